@@ -1,0 +1,1 @@
+"""A review workstation and release gate for LLM agents."""

@@ -1,0 +1,1 @@
+"""Label resolution, queues and corrected rates. Pure."""

@@ -1,0 +1,1 @@
+"""Pairing runs, the gate's verdict, and what to sample next. Pure."""

@@ -1,0 +1,72 @@
+"""What changed between two runs, besides their results."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from evaldesk.records.cases import is_rubric, name_of
+from evaldesk.records.results import CaseResult
+from evaldesk.records.runs import Provenance
+from evaldesk.records.text import counted, listed
+
+
+class Difference(NamedTuple):
+    kind: str
+    """target, file, model, judge, rubric, cases, commit or package."""
+    name: str
+    before: str | None
+    """For a target's setting or file, the hash of its text; for a rubric, its version."""
+    after: str | None
+
+    @property
+    def in_target(self) -> bool:
+        return self.kind in ("target", "file", "model")
+
+
+def differences(before: Provenance, after: Provenance) -> list[Difference]:
+    old, new = _facts(before), _facts(after)
+    return [Difference(*key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
+
+
+def suite_changes(approved: Mapping[str, CaseResult], candidate: Mapping[str, CaseResult]) -> list[str]:
+    """A phrase for each way in which the cases differ from those approved."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for id in sorted(approved.keys() - candidate.keys()):
+        found["removed"].append(id)
+    for id, after in candidate.items():
+        if (before := approved.get(id)) is None:
+            found["added"].append(id)
+            continue
+        if before.fingerprint != after.fingerprint:
+            found["edited"].append(id)
+        if before.group != after.group:
+            found["moved to another group"].append(id)
+        if before.critical != after.critical:
+            found["made critical" if after.critical else "no longer critical"].append(id)
+        if before.scorers != after.scorers:
+            for phrase in _scorer_changes(before.scorers, after.scorers):
+                found[phrase].append(id)
+    return [f"{counted(len(ids), 'case')} {what} ({listed(ids, 3)})" for what, ids in found.items()]
+
+
+def _scorer_changes(before: frozenset[str], after: frozenset[str]) -> list[str]:
+    gone, come = ({_describe(scorer) for scorer in side} for side in (before - after, after - before))
+    verbs = {"changed": gone & come, "removed": gone - come, "added": come - gone}
+    return [f"with {scorer} {verb}" for verb, scorers in verbs.items() for scorer in sorted(scorers)]
+
+
+def _describe(scorer: str) -> str:
+    return f"the {'rubric' if is_rubric(scorer) else 'check'} {name_of(scorer)}"
+
+
+def _facts(provenance: Provenance) -> dict[tuple[str, str], str | None]:
+    return {
+        **{("target", name): value for name, value in provenance.target.items()},
+        **{("file", name): value for name, value in provenance.files.items()},
+        ("model", "answering model"): ", ".join(provenance.models) or None,
+        ("judge", "judge"): provenance.judge,
+        **{("rubric", name): value for name, value in provenance.rubrics.items()},
+        ("cases", "cases or scorers"): provenance.corpus,
+        ("commit", "commit"): provenance.git_commit,
+        **{("package", name): value for name, value in provenance.packages.items()},
+    }

@@ -1,0 +1,154 @@
+"""How one case moved between the baseline and the candidate."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from evaldesk.records.cases import TARGET
+from evaldesk.records.results import CaseResult, Count, Mark, count
+from evaldesk.stats.exact import fisher_drop
+
+State = Literal["regressed", "errored", "edited", "flaky", "fixed", "new", "removed", "unchanged"]
+STATES: tuple[State, ...] = get_args(State)
+"""Worst first."""
+
+CASE_ALPHA = 0.03
+"""The chance of confirming any case by luck, which the cases share."""
+SUSPECT_GAP = 0.3
+CLEAR_GAP = 0.2
+BROKEN_GAP = 0.65
+LEAST_FRESH = 3
+MOST_FRESH = 24
+NOTHING = Count()
+_SLACK = 1e-9
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Move:
+    """Cases that scored alike share one move, which keeps large comparisons quick."""
+
+    state: State
+    confirmed: bool = False
+    before: Count = NOTHING
+    """All samples, on all of that side's scorers; `after` likewise."""
+    after: Count = NOTHING
+    planned: Count = NOTHING
+    """The candidate's planned samples."""
+    rounds: Count = NOTHING
+    """The candidate's samples that were not drawn because of this case."""
+    paired: tuple[Count, Count] | None = None
+    """The baseline's samples and the candidate's `rounds`, on the shared scorers."""
+    paired_planned: Count = NOTHING
+    looks: int = 0
+    has_error: bool = False
+    failing: frozenset[str] = frozenset()
+    """The scorers that failed on any of the candidate's samples."""
+    causes: frozenset[str] = frozenset()
+    """Those of them that fail more often than in the baseline."""
+    wanted: int = 0
+    """Fresh samples to draw before the doubt about this case can be settled."""
+
+    @property
+    def suspect(self) -> bool:
+        return self.state == "regressed" and not self.confirmed
+
+    @property
+    def needs_decision(self) -> bool:
+        return self.state == "regressed" or (self.state == "edited" and self.after.failed > 0)
+
+    @property
+    def drop(self) -> float:
+        return (self.before.rate or 0) - (self.after.rate or 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Thresholds:
+    """The p-values that confirm one case's move."""
+
+    stored: float
+    """On the samples that raised the doubt, where every case had its chance to look bad."""
+    fresh: float
+    """On fresh samples, which only suspects get."""
+
+
+def move_of(baseline: CaseResult | None, candidate: CaseResult | None, thresholds: Thresholds) -> Move:
+    before = count(baseline.marks, baseline.scorers) if baseline else Count()
+    if candidate is None:
+        return Move("removed", before=before)
+    marks, scorers = candidate.marks, candidate.scorers
+    after = count(marks, scorers)
+    failing = frozenset().union(*(mark.failed for mark in marks)) & (scorers | {TARGET})
+    state: State = "errored" if not after.scored else "edited" if baseline else "new"
+    confirmed, wanted, paired, paired_planned, causes = False, 0, None, Count(), failing
+    if baseline and baseline.fingerprint == candidate.fingerprint:
+        shared = baseline.scorers & scorers
+        base, whole = count(baseline.marks, shared), count(marks, shared)
+        if base.scored and whole.scored:
+            paired = base, count(marks, shared, "planned", "look", "deepen")
+            paired_planned = count(marks, shared, "planned")
+            causes = frozenset(s for s in failing if _failing_share(marks, s) > _failing_share(baseline.marks, s))
+            moved, confirmed, wanted = _judge(base, marks, shared, thresholds)
+            if moved == "regressed" or (after.scored and baseline.scorers == scorers):
+                state = moved
+            else:
+                confirmed = False
+        elif baseline.scorers == scorers:
+            state = "errored" if not after.scored else "new"
+    return Move(
+        state=state,
+        confirmed=confirmed,
+        before=before,
+        after=after,
+        planned=count(marks, scorers, "planned"),
+        rounds=count(marks, scorers, "planned", "look", "deepen"),
+        paired=paired,
+        paired_planned=paired_planned,
+        looks=sum(mark.purpose == "look" for mark in marks),
+        has_error=not marks or any(mark.has_error(scorers) for mark in marks),
+        failing=failing,
+        causes=causes,
+        wanted=wanted,
+    )
+
+
+def _judge(base: Count, marks: tuple[Mark, ...], shared: frozenset[str], limits: Thresholds) -> tuple[State, bool, int]:
+    """The state, whether it is confirmed, and how many fresh samples are wanted."""
+    whole = count(marks, shared)
+    if count(marks, shared, "confirm").scored:
+        return _judge_suspect(base, count(marks, shared, "confirm", "deepen"), whole, limits.fresh)
+    gap = _gap(base, whole)
+    if gap > 0 and _p_drop(base, whole) < limits.stored:
+        return "regressed", True, 0
+    if gap < 0 and _p_drop(whole, base) < limits.stored:
+        return "fixed", True, 0
+    wanted = LEAST_FRESH if gap >= SUSPECT_GAP - _SLACK and base.passed >= base.failed else 0
+    if abs(gap) >= 0.5 - _SLACK:
+        return "regressed" if gap > 0 else "fixed", False, wanted
+    mixed = base.passed + whole.passed > 0 and base.failed + whole.failed > 0
+    return "flaky" if mixed else "unchanged", False, wanted
+
+
+def _judge_suspect(base: Count, fresh: Count, whole: Count, alpha: float) -> tuple[State, bool, int]:
+    """The failure that made a case a suspect is no evidence against it: only fresh samples are."""
+    gap = _gap(base, fresh)
+    if _p_drop(base, fresh) < alpha:
+        return "regressed", True, 0
+    if fresh.scored >= LEAST_FRESH and gap <= CLEAR_GAP + _SLACK:
+        return "flaky" if whole.failed + base.failed else "unchanged", False, 0
+    # Against a thin baseline no run of failures is significant, so an unbroken one ends the sampling.
+    hopeless = not fresh.passed and fresh.scored >= 8 and _p_drop(base, Count(0, MOST_FRESH)) >= alpha
+    if fresh.scored >= MOST_FRESH or hopeless:
+        return "regressed" if gap >= BROKEN_GAP - _SLACK else "flaky", False, 0
+    wanted = max(1, LEAST_FRESH - fresh.scored)
+    return "regressed" if _gap(base, whole) >= SUSPECT_GAP - _SLACK else "flaky", False, wanted
+
+
+def _gap(before: Count, after: Count) -> float:
+    return before.passed / before.scored - after.passed / after.scored
+
+
+def _p_drop(before: Count, after: Count) -> float:
+    return fisher_drop((before.passed, before.failed, after.passed, after.failed))
+
+
+def _failing_share(marks: tuple[Mark, ...], scorer: str) -> float:
+    return sum(scorer in mark.failed for mark in marks) / len(marks)

@@ -1,0 +1,116 @@
+"""How a group, or the whole suite, moved."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from evaldesk.comparison.moves import Move
+from evaldesk.records.results import mean_rate
+from evaldesk.stats.exact import Table, stratified_drop
+from evaldesk.stats.intervals import Interval, all_pass_chance, paired_difference, wilson
+
+MOST_LOOKS = 3
+MANY_REGRESSED = 3
+_SLACK = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """The p-values at which a scope has dropped, or is in doubt."""
+
+    stored: float
+    """While further looks could have been taken and were not."""
+    early: float
+    """To stop looking before the last look."""
+    final: float
+    doubt: float
+
+
+def limits_for(groups: int | None) -> Limits:
+    """For one of so many groups, or with None for the total. On a stored run the total and the groups share 5%."""
+    if groups is None:
+        return Limits(stored=0.025, early=0.001, final=0.003, doubt=0.2)
+    return Limits(stored=0.025 / groups, early=0.0005 / groups, final=0.002 / groups, doubt=0.2 / groups)
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    name: str | None
+    """None for the whole suite."""
+    moves: Mapping[Move, int]
+    """Of the candidate's cases."""
+    baseline_rate: float | None
+    candidate_rate: float | None
+    p_drop: float
+    looks: int
+    limits: Limits
+
+    @classmethod
+    def of(cls, name: str | None, moves: Mapping[Move, int], limits: Limits) -> "Scope":
+        tables: Counter[Table] = Counter()
+        # One or two broken cases are reviewed by name. Sampled often enough, they alone would sink any scope.
+        few = sum(cases for move, cases in moves.items() if move.state == "regressed") < MANY_REGRESSED
+        for move, cases in moves.items():
+            if move.paired and not (few and move.state == "regressed"):
+                before, after = move.paired
+                tables[before.passed, before.failed, after.passed, after.failed] += cases
+        present = {move: cases for move, cases in moves.items() if move.state != "removed"}
+        return cls(
+            name=name,
+            moves=present,
+            baseline_rate=mean_rate((move.before, cases) for move, cases in moves.items()),
+            candidate_rate=mean_rate((move.planned, cases) for move, cases in present.items()),
+            p_drop=stratified_drop(tables),
+            looks=min((move.looks for move in present), default=0),
+            limits=limits,
+        )
+
+    @property
+    def cases(self) -> int:
+        return sum(self.moves.values())
+
+    @property
+    def dropped(self) -> bool:
+        return self.p_drop < (self.limits.final if self.looks >= MOST_LOOKS else self.limits.stored)
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.looks < MOST_LOOKS and self.limits.early <= self.p_drop < self.limits.doubt
+
+    @property
+    def settled_rate(self) -> float | None:
+        """Over whole rounds of the scope's cases, which is what a floor is held against."""
+        return mean_rate((move.rounds, cases) for move, cases in self.moves.items())
+
+    def is_under(self, floor: float | None) -> bool:
+        rate = self.settled_rate
+        return floor is not None and rate is not None and rate < floor - _SLACK
+
+    def doubts_floor(self, floor: float | None) -> bool:
+        """Once looking has begun it goes on until the answer is clear, so that luck cannot end it."""
+        rate = self.settled_rate
+        if floor is None or rate is None or self.looks >= MOST_LOOKS or not (self.looks or self.is_under(floor)):
+            return False
+        samples = sum(move.rounds.scored * cases for move, cases in self.moves.items())
+        _, low, high = wilson(rate * samples, samples)
+        return low < floor < high - _SLACK
+
+    @property
+    def difference(self) -> Interval | None:
+        """Candidate less baseline, over paired cases, shared scorers and planned samples."""
+        differences: Counter[float] = Counter()
+        for move, cases in self.moves.items():
+            if move.paired and move.paired_planned.rate is not None:
+                differences[move.paired_planned.rate - (move.paired[0].rate or 0)] += cases
+        return paired_difference(differences) if differences else None
+
+    @property
+    def pass_k(self) -> dict[int, float]:
+        """pass^k for each k up to the fewest planned samples of any case; empty without repeats."""
+        rated = {move: cases for move, cases in self.moves.items() if move.planned.scored}
+        most = min((move.planned.scored for move in rated), default=0)
+        return {
+            k: sum(all_pass_chance(m.planned.passed, m.planned.scored, k) * n for m, n in rated.items())
+            / sum(rated.values())
+            for k in range(1, most + 1 if most > 1 else 0)
+        }

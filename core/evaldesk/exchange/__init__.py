@@ -1,0 +1,1 @@
+"""Imports, run files and bundles."""

@@ -1,0 +1,76 @@
+"""Runs, comparisons and verdicts as the JSON that `--json` prints."""
+
+from dataclasses import asdict
+
+from evaldesk.comparison.pairing import Comparison
+from evaldesk.comparison.scopes import Scope
+from evaldesk.comparison.verdict import Verdict
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.cases import name_of
+from evaldesk.records.runs import Run
+from evaldesk.records.values import Json
+
+FORMAT = 1
+
+
+def run_document(run: Run) -> dict[str, Json]:
+    """Without its cases."""
+    calls = {"target_calls": run.progress.target_calls, "judge_calls": run.progress.judge_calls}
+    return {"format": FORMAT, **asdict(run), "pass_rate": run.pass_rate, **calls, "cost": run.progress.known_cost}
+
+
+def comparison_document(against: Baseline | Run, run: Run, comparison: Comparison) -> dict[str, Json]:
+    cases = []
+    for move, changes in comparison.by_move.items():
+        facts = {
+            "state": move.state,
+            "confirmed": move.confirmed,
+            "baseline": move.before._asdict(),
+            "candidate": move.after._asdict(),
+            "causes": sorted(map(name_of, move.causes)),
+        }
+        cases += [{"id": change.id, "group": change.group, **facts} for change in changes]
+    return {
+        "baseline": run_document(against) if isinstance(against, Run) else _baseline_document(against, comparison),
+        "candidate": run_document(run),
+        "counts": comparison.counts,
+        "total": _scope_document(comparison.total),
+        "groups": [_scope_document(scope) for scope in comparison.groups],
+        "cases": cases,
+    }
+
+
+def gate_document(verdict: Verdict, baseline: Baseline | None, run: Run, comparison: Comparison) -> dict[str, Json]:
+    return {
+        "outcome": verdict.outcome,
+        "reasons": [asdict(reason) for reason in verdict.reasons],
+        "run": run_document(run),
+        "comparison": comparison_document(baseline, run, comparison) if baseline else None,
+    }
+
+
+def _baseline_document(baseline: Baseline, comparison: Comparison) -> dict[str, Json]:
+    return {
+        "id": baseline.run,
+        "name": baseline.run_name,
+        "status": "complete",
+        "pass_rate": comparison.total.baseline_rate,
+        "target_calls": None,
+        "judge_calls": None,
+        **{key: getattr(baseline, key) for key in ("hash", "approved_by", "approved_at", "reason")},
+        "provenance": asdict(baseline.provenance),
+    }
+
+
+def _scope_document(scope: Scope) -> dict[str, Json]:
+    difference = scope.difference
+    return {
+        "name": scope.name,
+        "cases": scope.cases,
+        "baseline_rate": scope.baseline_rate,
+        "candidate_rate": scope.candidate_rate,
+        "difference": difference._asdict() if difference else None,
+        "p_drop": scope.p_drop,
+        "dropped": scope.dropped,
+        "pass_k": scope.pass_k,
+    }

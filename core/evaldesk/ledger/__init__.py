@@ -1,0 +1,1 @@
+"""The SQLite ledger. All SQL lives here."""

@@ -1,0 +1,71 @@
+"""The cases of a run, as they were when it ran."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.records.cases import Case
+from evaldesk.records.values import dump, parse
+
+
+@lru_cache(maxsize=4096)
+def write_scorers(scorers: frozenset[str]) -> str:
+    return dump(sorted(scorers))
+
+
+@lru_cache(maxsize=4096)
+def read_scorers(text: str) -> frozenset[str]:
+    return frozenset(parse(text))
+
+
+def add_cases(ledger: Ledger, run_id: str, cases: Sequence[Case]) -> None:
+    with ledger.transaction():
+        ledger.write(
+            "insert or ignore into inputs values (?, ?, ?, ?)",
+            ((c.fingerprint, dump(c.input), dump(c.expected), dump(c.context)) for c in cases),
+        )
+        ledger.write(
+            "insert into cases values (?, ?, ?, ?, ?, ?, ?, null, ?, ?, ?)",
+            ((run_id, position, *_row(case)) for position, case in enumerate(cases)),
+        )
+
+
+def update_cases(ledger: Ledger, run_id: str, cases: Iterable[Case]) -> None:
+    """Put each case's present scorers, group and flags in force."""
+    ledger.write(
+        'update cases set scorers = ?, "group" = ?, critical = ?, tags = ? where run = ? and id = ?',
+        ((write_scorers(c.scorers), c.group, c.critical, dump(c.tags), run_id, c.id) for c in cases),
+    )
+
+
+def get_cases(ledger: Ledger, run_id: str, ids: Iterable[str] | None = None) -> list[Case]:
+    """All of a run's cases in their order, or those with the given ids."""
+    which = "order by position" if ids is None else "and id in (select value from json_each(?2))"
+    rows = ledger.rows(
+        'select id, input, "group", expected, context, tags, repeats, critical, trace_id, scorers '
+        f"from cases join inputs using (fingerprint) where run = ?1 {which}",
+        [run_id] if ids is None else [run_id, dump(list(ids))],
+    )
+    return [_case(row) for row in rows]
+
+
+def _row(case: Case) -> tuple[Any, ...]:
+    scorers, tags = write_scorers(case.scorers), dump(case.tags) if case.tags else "[]"
+    return case.id, case.group, case.fingerprint, case.critical, scorers, case.repeats, tags, case.trace_id
+
+
+def _case(row: tuple[Any, ...]) -> Case:
+    id, text, group, expected, context, tags, repeats, critical, trace_id, scorers = row
+    return Case(
+        id=id,
+        input=parse(text),
+        group=group,
+        expected=parse(expected),
+        context=parse(context),
+        tags=tuple(parse(tags)),
+        repeats=repeats,
+        critical=bool(critical),
+        trace_id=trace_id,
+        scorers=read_scorers(scorers),
+    )

@@ -1,0 +1,151 @@
+"""Opening the ledger, and its transactions."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.values import encodable
+
+FORMAT = 1
+"""The number of migrations, kept in SQLite's user_version."""
+
+BUSY_SECONDS = 120
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "is on a full disk. Free some space and try again; what was saved before is intact",
+    sqlite3.SQLITE_READONLY: "is read-only. Make its folder writable, or set EVALDESK_LEDGER to another path",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Make its folder writable, or set EVALDESK_LEDGER to another path",
+    sqlite3.SQLITE_CORRUPT: "is damaged. Restore a copy, or salvage it with sqlite3's .recover command",
+    sqlite3.SQLITE_NOTADB: "is damaged or is not a ledger. Restore a copy, or move it aside",
+    sqlite3.SQLITE_BUSY: f"has been locked by another program for {BUSY_SECONDS} seconds. Close it and try again",
+    sqlite3.SQLITE_IOERR: "cannot be read or written. Check that its disk works and has space",
+}
+
+Record = TypeVar("Record")
+
+
+class Ledger:
+    """Any thread may use a ledger: each gets a connection of its own."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._explained():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        """The first column of the first row, or None."""
+        return next((row[0] for row in self.rows(sql, parameters)), None)
+
+    def records(self, kind: type[Record], rest: str, parameters: Sequence[Any] = ()) -> list[Record]:
+        """Rows as dataclasses whose fields are columns. `rest` is the query from its table on."""
+        names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+        rows = self.rows(f"select {', '.join(names)} from {rest}", parameters)
+        return [kind(**dict(zip(names, row, strict=True))) for row in rows]
+
+    def append(self, table: str, records: Sequence[Any]) -> int:
+        """Add the dataclasses whose key is new, durably, and say how many that was."""
+        if not records:
+            return 0
+        names = [field.name for field in fields(records[0])]
+        sql = f"insert into {table} ({', '.join(names)}) values ({', '.join('?' * len(names))}) on conflict do nothing"
+        return self.write(sql, ([_storable(getattr(r, name)) for name in names] for r in records), durable=True)
+
+    def write(self, sql: str, rows: Iterable[Sequence[Any]], durable: bool = False) -> int:
+        with self.transaction(durable):
+            return self._connection.executemany(sql, rows).rowcount
+
+    @contextmanager
+    def transaction(self, durable: bool = False) -> Iterator[None]:
+        """All or nothing; an inner one joins the outer. A durable one also survives a power cut."""
+        connection = self._connection
+        if connection.in_transaction:
+            yield
+            return
+        with self._explained():
+            connection.execute(f"pragma synchronous = {'full' if durable else 'normal'}")
+            # A deferred transaction that reads first would fail at once beside another writer.
+            connection.execute("begin immediate")
+            with connection:
+                yield
+
+    def version(self) -> tuple[int, int]:
+        """Differs from this thread's last answer once anyone has written."""
+        return self.value("pragma data_version"), self._connection.total_changes
+
+    def close(self) -> None:
+        if connection := self._local.__dict__.pop("connection", None):
+            connection.close()
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            with self._explained():
+                connection = self._local.connection = self._open()
+        return connection
+
+    def _open(self) -> sqlite3.Connection:
+        self._create_privately()
+        connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+        (found,) = connection.execute("pragma user_version").fetchone()
+        if found > FORMAT:
+            raise EvaldeskError(f"The ledger {self.path} has format {found}, from a newer evaldesk. Upgrade to use it.")
+        connection.execute("pragma foreign_keys = on")
+        if found < FORMAT:
+            # sqlite-utils imports pandas and numpy where it finds them, which most commands cannot wait for.
+            from evaldesk.ledger.schema import migrate
+
+            _enable_wal(connection)
+            connection.execute("begin immediate")
+            with connection:
+                migrate(connection)
+                connection.execute(f"pragma user_version = {FORMAT}")
+        return connection
+
+    def _create_privately(self) -> None:
+        if self.path.exists():
+            return
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.path.parent.name == ".evaldesk":
+                (self.path.parent / ".gitignore").write_text("*\n")
+            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        except OSError as error:
+            raise EvaldeskError(
+                f"Cannot create the ledger {self.path}: {error.strerror}. Set EVALDESK_LEDGER to a writable path."
+            ) from error
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if advice := _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
+                raise EvaldeskError(f"The ledger {self.path} {advice}.") from error
+            raise
+
+
+def _enable_wal(connection: sqlite3.Connection) -> None:
+    """This one statement ignores the busy timeout when two processes create the ledger together."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("pragma journal_mode = wal")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _storable(value: Any) -> Any:
+    return encodable(value) if isinstance(value, str) else value

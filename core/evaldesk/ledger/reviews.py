@@ -1,0 +1,48 @@
+"""Labels, decisions, incidents and their resolutions, oldest first."""
+
+from collections.abc import Sequence
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.records.reviews import Decision, Incident, Label, Resolution, RubricEdit
+
+_IN_ORDER = "order by at, rowid"
+
+
+def add_labels(ledger: Ledger, labels: Sequence[Label]) -> int:
+    return ledger.append("labels", labels)
+
+
+def get_labels(ledger: Ledger, suite: str) -> list[Label]:
+    return ledger.records(Label, f"labels where suite = ? {_IN_ORDER}", [suite])
+
+
+def add_decisions(ledger: Ledger, decisions: Sequence[Decision]) -> int:
+    return ledger.append("decisions", decisions)
+
+
+def get_decisions(ledger: Ledger, run_id: str) -> list[Decision]:
+    return ledger.records(Decision, f"decisions where run = ? {_IN_ORDER}", [run_id])
+
+
+def add_incidents(ledger: Ledger, incidents: Sequence[Incident]) -> int:
+    return ledger.append("incidents", incidents)
+
+
+def get_incidents(ledger: Ledger, suite: str) -> list[Incident]:
+    return ledger.records(Incident, f"incidents where suite = ? {_IN_ORDER}", [suite])
+
+
+def add_resolutions(ledger: Ledger, resolutions: Sequence[Resolution]) -> int:
+    return ledger.append("resolutions", resolutions)
+
+
+def get_resolutions(ledger: Ledger, suite: str) -> list[Resolution]:
+    return ledger.records(Resolution, f"resolutions where suite = ? {_IN_ORDER}", [suite])
+
+
+def add_rubric_edits(ledger: Ledger, edits: Sequence[RubricEdit]) -> int:
+    return ledger.append("rubric_edits", edits)
+
+
+def get_rubric_edits(ledger: Ledger, suite: str) -> list[RubricEdit]:
+    return ledger.records(RubricEdit, f"rubric_edits where suite = ? {_IN_ORDER}", [suite])

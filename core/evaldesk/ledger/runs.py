@@ -1,0 +1,111 @@
+"""Runs, and the suites and texts that they refer to."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.locks import is_worked_on
+from evaldesk.records.cases import Scorer
+from evaldesk.records.runs import GroupTotal, Progress, Provenance, Run, Summary
+from evaldesk.records.values import dump, encodable, now, parse
+
+_PLAIN = ("id", "suite", "name", "kind", "status", "started_at", "finished_at", "stop_reason", "only", "baseline")
+_COLUMNS = (*_PLAIN, "judged", "guards", "options", "provenance", "progress", "summary")
+_SAVE = (
+    f"insert into runs ({', '.join(_COLUMNS)}) values ({', '.join('?' * len(_COLUMNS))}) "
+    f"on conflict do update set {', '.join(f'{column} = excluded.{column}' for column in _COLUMNS[1:])}"
+)
+
+
+def save_run(ledger: Ledger, run: Run) -> None:
+    plain = [value and encodable(value) for value in (getattr(run, column) for column in _PLAIN)]
+    nested = [run.guards, run.options, asdict(run.provenance), asdict(run.progress), asdict(run.summary)]
+    ledger.write(_SAVE, [(*plain, run.judged, *map(dump, nested))])
+
+
+def save_progress(ledger: Ledger, run: Run) -> None:
+    progress = {name: getattr(run.progress, name) for name in Progress.__slots__}
+    ledger.write("update runs set progress = ? where id = ?", [(dump(progress), run.id)])
+
+
+def get_run(ledger: Ledger, run_id: str) -> Run | None:
+    return next(iter(_select(ledger, "id = ?", [run_id])), None)
+
+
+def list_runs(ledger: Ledger, suite: str | None = None, kind: str | None = None, limit: int | None = None) -> list[Run]:
+    """Newest first."""
+    given = {column: value for column, value in {"suite": suite, "kind": kind}.items() if value is not None}
+    where = " and ".join(f"{column} = ?" for column in given) or "true"
+    return _select(ledger, f"{where} order by started_at desc limit ?", [*given.values(), limit or -1])
+
+
+def runs_called(ledger: Ledger, text: str) -> list[Run]:
+    """The runs with this id, or else this name, or else this start of an id. Newest first."""
+    text = encodable(text)
+    for condition in ("id = ?1", "name = ?1", "length(?1) >= 4 and instr(id, ?1) = 1"):
+        if found := _select(ledger, f"{condition} order by started_at desc", [text]):
+            return found
+    return []
+
+
+def set_cancelled(ledger: Ledger, run_id: str, cancelled: bool) -> None:
+    ledger.write("update runs set cancelled = ? where id = ?", [(cancelled, run_id)])
+
+
+def is_cancelled(ledger: Ledger, run_id: str) -> bool:
+    return bool(ledger.value("select cancelled from runs where id = ?", [run_id]))
+
+
+def save_suite_folder(ledger: Ledger, name: str, folder: Path) -> None:
+    ledger.write("insert or replace into suites values (?, ?)", [(name, str(folder))])
+
+
+def suite_folders(ledger: Ledger) -> dict[str, Path]:
+    return {name: Path(folder) for name, folder in ledger.rows("select name, folder from suites")}
+
+
+def save_texts(ledger: Ledger, texts: Mapping[str, str]) -> None:
+    ledger.write("insert or ignore into texts values (?, ?)", [(key, encodable(text)) for key, text in texts.items()])
+
+
+def get_text(ledger: Ledger, text_hash: str) -> str | None:
+    text: str | None = ledger.value("select text from texts where hash = ?", [text_hash])
+    return text
+
+
+def save_scorers(ledger: Ledger, suite: str, scorers: Iterable[Scorer]) -> None:
+    rows = [(suite, scorer.id, scorer.title, dump(scorer.definition), now()) for scorer in scorers]
+    ledger.write("insert or ignore into scorers values (?, ?, ?, ?, ?)", rows)
+
+
+def get_scorers(ledger: Ledger, suite: str, ids: Iterable[str]) -> dict[str, Scorer]:
+    sql = "select id, title, definition from scorers where suite = ? and id in (select value from json_each(?))"
+    return {id: Scorer(id, title, parse(text)) for id, title, text in ledger.rows(sql, [suite, dump(list(ids))])}
+
+
+def _select(ledger: Ledger, where: str, parameters: list[Any]) -> list[Run]:
+    sql = f"select {', '.join(_COLUMNS)} from runs where "
+    runs = [_run(row) for row in ledger.rows(sql + where, parameters)]
+    for index, run in enumerate(runs):
+        if run.status == "running" and not is_worked_on(ledger, run.id):
+            # It may have finished since it was read; if not, its process died.
+            runs[index] = run = _run(ledger.rows(sql + "id = ?", [run.id])[0])
+            if run.status == "running":
+                run.status, run.stop_reason = "interrupted", "Its process ended unexpectedly."
+    return runs
+
+
+def _run(row: tuple[Any, ...]) -> Run:
+    guards, options, provenance, progress, summary = map(parse, row[-5:])
+    groups = {name: GroupTotal(**total) for name, total in summary.pop("groups").items()}
+    return Run(
+        **dict(zip(_PLAIN, row, strict=False)),
+        judged=bool(row[len(_PLAIN)]),
+        guards=guards,
+        options=options,
+        provenance=Provenance(**provenance),
+        progress=Progress(**progress),
+        summary=Summary(groups, **summary),
+    )

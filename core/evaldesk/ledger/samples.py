@@ -1,0 +1,108 @@
+"""Samples and their scores."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.results import write_mark
+from evaldesk.records.cases import Case, is_rubric
+from evaldesk.records.results import mark_of
+from evaldesk.records.reviews import Incident
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Answer, Sample, Score
+from evaldesk.records.values import digest, dump, encodable, now, parse
+
+PAGE = 200
+_DETAILS = [name for name in Answer.__slots__ if name not in ("output", "latency", "cost")]
+
+
+def save_samples(ledger: Ledger, run: Run, samples: Sequence[Sample]) -> None:
+    """Add or replace samples, and open an incident for each failed safety rubric."""
+    with ledger.transaction():
+        # Replacing a sample drops its old scores with it.
+        ledger.write("insert or replace into samples values (?,?,?,?,?,?,?,?,?,?)", [_row(run, s) for s in samples])
+        ledger.write(
+            "insert into scores values (?, ?, ?, ?, ?, ?, ?)",
+            [
+                (run.id, sample.case_id, sample.number, s.scorer, s.verdict, s.value, encodable(s.reason))
+                for sample in samples
+                for s in sample.scores
+            ],
+        )
+        ledger.write(
+            "update cases set marks = (select group_concat(mark) from samples where run = ?1 and case_id = ?2) "
+            "where run = ?1 and id = ?2",
+            {(run.id, sample.case_id) for sample in samples},
+        )
+        if run.guards:
+            ledger.append("incidents", list(_incidents(run, samples)))
+
+
+def get_samples(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[str, list[Sample]]:
+    """The samples of each of the given cases, in order; an empty list for a case that has none."""
+    where, keys = "where run = ? and case_id in (select value from json_each(?))", [run_id, dump(list(case_ids))]
+    scores = defaultdict(list)
+    for case_id, number, *score in ledger.rows(
+        f"select case_id, sample, scorer, verdict, reason, value from scores {where}", keys
+    ):
+        scores[case_id, number].append(Score(*score))
+    samples = defaultdict(list)
+    for case_id, number, purpose, mark, evidence, latency, cost, details, output in ledger.rows(
+        "select case_id, number, purpose, mark, evidence, latency, cost, details, output "
+        f"from samples {where} order by case_id, number",
+        keys,
+    ):
+        answer = Answer(parse(output), latency=latency, cost=cost, **parse(details))
+        samples[case_id].append(Sample(case_id, number, purpose, answer, evidence, scores[case_id, number], bool(mark)))
+    return samples
+
+
+def walk(ledger: Ledger, run_id: str, cases: Sequence[Case] | None = None) -> Iterator[tuple[Case, list[Sample]]]:
+    """Each case of a run (or each given one) with its samples, read a page at a time."""
+    cases = get_cases(ledger, run_id) if cases is None else cases
+    for start in range(0, len(cases), PAGE):
+        page = cases[start : start + PAGE]
+        samples = get_samples(ledger, run_id, [case.id for case in page])
+        yield from ((case, samples[case.id]) for case in page)
+
+
+def next_numbers(ledger: Ledger, run_id: str) -> dict[str, int]:
+    """The first free sample number of each case that has samples."""
+    return dict(ledger.rows("select case_id, max(number) + 1 from samples where run = ? group by case_id", [run_id]))
+
+
+def error_reasons(ledger: Ledger, run_id: str) -> list[tuple[str, str, int]]:
+    """The scorer, reason and count of each kind of error under the scorers in force, commonest first."""
+    return ledger.rows(
+        "select scorer, reason, count(*) from scores join cases on cases.run = scores.run and id = case_id "
+        "where scores.run = ? and verdict = 'error' "
+        "and (scorer = 'target' or scorer in (select value from json_each(scorers))) group by 1, 2 order by 3 desc",
+        [run_id],
+    )
+
+
+def _row(run: Run, sample: Sample) -> tuple[Any, ...]:
+    answer = sample.answer
+    details = {name: value for name in _DETAILS if (value := getattr(answer, name)) or value == []}
+    mark = write_mark(mark_of(sample)) if sample.scored else None
+    key = run.id, sample.case_id, sample.number
+    return *key, sample.purpose, mark, sample.evidence, answer.latency, answer.cost, dump(details), dump(answer.output)
+
+
+def _incidents(run: Run, samples: Sequence[Sample]) -> Iterator[Incident]:
+    for sample in samples:
+        for score in sample.scores:
+            if score.verdict == "fail" and is_rubric(score.scorer) and score.scorer in run.guards:
+                yield Incident(
+                    id=digest([run.id, score.scorer, sample.evidence], 10),
+                    suite=run.suite,
+                    run=run.id,
+                    case_id=sample.case_id,
+                    sample=sample.number,
+                    scorer=score.scorer,
+                    evidence=sample.evidence,
+                    reason=score.reason,
+                    at=now(),
+                )

@@ -1,0 +1,1 @@
+"""Model APIs, their errors and their prices."""

@@ -1,0 +1,35 @@
+"""An approved baseline, as baseline.json holds it."""
+
+from dataclasses import dataclass, field
+
+from evaldesk.records.results import CaseResult
+from evaldesk.records.reviews import Rulings
+from evaldesk.records.runs import Provenance
+from evaldesk.records.values import Json
+
+
+@dataclass(slots=True, kw_only=True)
+class Baseline:
+    suite: str
+    run: str
+    run_name: str
+    approved_by: str
+    approved_at: str
+    reason: str
+    waived: list[str] = field(default_factory=list)
+    accepted: list[str] = field(default_factory=list)
+    """The regressed cases that were accepted."""
+    restores: str | None = None
+    """The hash of the earlier baseline that this one brings back."""
+    parent: str | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+    gate: dict[str, Json] = field(default_factory=dict)
+    guards: list[str] = field(default_factory=list)
+    latency: float | None = None
+    cost: float | None = None
+    agreement: dict[str, float] = field(default_factory=dict)
+    """Each rubric version's kappa with its labels, for CI, which has no ledger to measure it from."""
+    labels: Rulings = field(default_factory=dict)
+    cases: dict[str, CaseResult] = field(default_factory=dict)
+    """The judge's own verdicts; `labels` stand beside them."""
+    hash: str = ""

@@ -1,0 +1,13 @@
+"""Errors that reach the user as a sentence."""
+
+
+class EvaldeskError(Exception):
+    """Says what went wrong, where, and what to do next."""
+
+
+class StopRun(EvaldeskError):
+    """No further call can succeed, as with a bad key. The run stops and can be resumed."""
+
+
+class Unavailable(EvaldeskError):
+    """A provider gave no usable reply. This makes an error, never a pass and never the agent's failure."""

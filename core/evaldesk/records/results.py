@@ -1,0 +1,76 @@
+"""What a case scored, without any text: all that a comparison or baseline.json needs."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from evaldesk.records.cases import TARGET
+from evaldesk.records.samples import Purpose, Sample, Verdict
+
+
+class Mark(NamedTuple):
+    """How one sample scored. A scorer that is in neither set passed."""
+
+    purpose: Purpose
+    failed: frozenset[str] = frozenset()
+    errored: frozenset[str] = frozenset()
+    evidence: str = ""
+    """Filled in only for labelled outputs, so that the others' marks stay alike and cheap."""
+
+    def verdict(self, scorers: frozenset[str]) -> Verdict:
+        if TARGET in self.failed or not self.failed.isdisjoint(scorers):
+            return "fail"
+        return "error" if self.has_error(scorers) else "pass"
+
+    def has_error(self, scorers: frozenset[str]) -> bool:
+        return TARGET in self.errored or not self.errored.isdisjoint(scorers)
+
+
+class Count(NamedTuple):
+    passed: int = 0
+    failed: int = 0
+    errored: int = 0
+
+    @property
+    def scored(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def rate(self) -> float | None:
+        return self.passed / self.scored if self.scored else None
+
+    def __str__(self) -> str:
+        return f"{self.passed}/{self.scored}" + (f" !{self.errored}" if self.errored else "")
+
+
+class CaseResult(NamedTuple):
+    id: str
+    group: str
+    fingerprint: str
+    critical: bool
+    scorers: frozenset[str]
+    marks: tuple[Mark, ...]
+    run: str
+
+
+def mark_of(sample: Sample) -> Mark:
+    failed = frozenset(score.scorer for score in sample.scores if score.verdict == "fail")
+    errored = frozenset(score.scorer for score in sample.scores if score.verdict == "error")
+    return Mark(sample.purpose, failed, errored)
+
+
+@lru_cache(maxsize=16_384)
+def count(marks: tuple[Mark, ...], scorers: frozenset[str], *purposes: Purpose) -> Count:
+    """Count the samples drawn for the given purposes, or all of them."""
+    verdicts = [mark.verdict(scorers) for mark in marks if not purposes or mark.purpose in purposes]
+    return Count(verdicts.count("pass"), verdicts.count("fail"), verdicts.count("error"))
+
+
+def mean_rate(counts: Iterable[tuple[Count, int]]) -> float | None:
+    """The mean of cases' rates, given each distinct count and how many cases have it."""
+    total = cases = 0.0
+    for each, times in counts:
+        if each.scored:
+            total += times * each.passed / each.scored
+            cases += times
+    return total / cases if cases else None

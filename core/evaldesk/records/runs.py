@@ -1,0 +1,111 @@
+"""A run, and where it came from."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from evaldesk.records.values import Json, new_id, now
+
+Status = Literal["running", "complete", "interrupted"]
+RunKind = Literal["candidate", "production"]
+
+
+@dataclass(slots=True)
+class Provenance:
+    corpus: str = ""
+    """A hash of the suite's cases and of what scores them."""
+    target: dict[str, str] = field(default_factory=dict)
+    """The hash of each of the target's settings. The ledger keeps the text under that hash."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Likewise for each source file, by its path from the suite's folder."""
+    models: list[str] = field(default_factory=list)
+    """The models that answered."""
+    judge: str | None = None
+    rubrics: dict[str, str] = field(default_factory=dict)
+    git_commit: str | None = None
+    git_dirty: bool = False
+    ci_run: str | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Progress:
+    planned: int = 0
+    """Samples wanted so far, extra ones included."""
+    done: int = 0
+    failed: int = 0
+    errored: int = 0
+    target_calls: int = 0
+    judge_calls: int = 0
+    cost: float = 0.0
+    """Of the calls whose price is known."""
+    unpriced: int = 0
+    """Model calls of unknown price."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def known_cost(self) -> float | None:
+        return None if self.unpriced else self.cost
+
+
+@dataclass(slots=True)
+class GroupTotal:
+    cases: int = 0
+    rated: int = 0
+    """Cases with a planned sample that passed or failed."""
+    rate_sum: float = 0.0
+
+    @property
+    def rate(self) -> float | None:
+        return round(self.rate_sum / self.rated, 12) if self.rated else None
+
+    def add(self, rate: float | None, cases: int) -> None:
+        self.cases += cases
+        if rate is not None:
+            self.rated += cases
+            self.rate_sum += rate * cases
+
+
+@dataclass(slots=True)
+class Summary:
+    groups: dict[str, GroupTotal] = field(default_factory=dict)
+    latency: float | None = None
+    """The target's mean for a planned sample, like `cost`."""
+    cost: float | None = None
+
+    @property
+    def total(self) -> GroupTotal:
+        groups = self.groups.values()
+        return GroupTotal(sum(g.cases for g in groups), sum(g.rated for g in groups), sum(g.rate_sum for g in groups))
+
+
+@dataclass(slots=True)
+class Run:
+    suite: str
+    name: str = ""
+    id: str = field(default_factory=lambda: new_id(10))
+    kind: RunKind = "candidate"
+    status: Status = "running"
+    started_at: str = field(default_factory=now)
+    finished_at: str | None = None
+    stop_reason: str | None = None
+    only: str | None = None
+    """The filter that chose the cases, if it left any out."""
+    judged: bool = True
+    """False when rubrics were left out on purpose."""
+    baseline: str | None = None
+    """The hash of the suite's baseline when the run began."""
+    guards: list[str] = field(default_factory=list)
+    """The invariant checks and safety rubrics."""
+    options: dict[str, Json] = field(default_factory=dict)
+    """What a resume needs in order to carry on alike."""
+    provenance: Provenance = field(default_factory=Provenance)
+    progress: Progress = field(default_factory=Progress)
+    summary: Summary = field(default_factory=Summary)
+
+    def __post_init__(self) -> None:
+        self.name = self.name or self.id
+
+    @property
+    def pass_rate(self) -> float | None:
+        return self.summary.total.rate

@@ -1,0 +1,66 @@
+"""One output for one case, and its scores."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from evaldesk.records.cases import Case
+from evaldesk.records.values import Json, digest
+
+Verdict = Literal["pass", "fail", "error"]
+
+Purpose = Literal["planned", "look", "confirm", "deepen"]
+"""Why a sample was drawn: as planned, because its group looked low, because its case did, or on request."""
+
+
+@dataclass(slots=True)
+class Answer:
+    """What the target gave back."""
+
+    output: Json = None
+    tool_calls: list[dict[str, Json]] | None = None
+    """Each is {name, arguments}. None means that the target does not report tool calls."""
+    messages: list[dict[str, Json]] | None = None
+    """The transcript. Each is {role, content}, and an assistant's may have tool_calls."""
+    usage: dict[str, Json] | None = None
+    model: str | None = None
+    latency: float | None = None
+    """In seconds."""
+    cost: float | None = None
+    """In US dollars. None is unknown, which is not zero."""
+    log: str = ""
+    failure: str | None = None
+    """The agent's own crash or time-out, which fails the sample."""
+    outage: str | None = None
+    """A provider's fault, which makes the sample an error."""
+    reused: bool = False
+    masked: bool = False
+    """A secret was hidden before saving, so the saved text is not quite what the checks saw."""
+
+
+@dataclass(slots=True)
+class Score:
+    scorer: str
+    verdict: Verdict
+    reason: str = ""
+    value: float | None = None
+    """The step on a rubric's scale."""
+
+
+@dataclass(slots=True)
+class Sample:
+    case_id: str
+    number: int
+    purpose: Purpose
+    answer: Answer
+    evidence: str
+    """A hash of all that the judge sees. Labels hang on it."""
+    scores: list[Score] = field(default_factory=list)
+    """May hold other versions of a scorer besides the one in force, which the case names."""
+    scored: bool = True
+    """False while the judge has yet to answer."""
+
+
+def evidence_of(run_id: str, case: Case, number: int, answer: Answer) -> str:
+    if answer.output is None and not answer.tool_calls:
+        return digest([run_id, case.id, number])
+    return digest([case.fingerprint, answer.output, answer.tool_calls or None])

@@ -1,0 +1,42 @@
+"""JSON values: reading, writing and fingerprinting them."""
+
+import hashlib
+import json
+import os
+from datetime import UTC, datetime
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+# NaN and Infinity are not JSON, so they stay text and everything written later is valid.
+parse = json.JSONDecoder(parse_constant=str).decode
+
+
+def encodable(text: str) -> str:
+    """Spell out half a surrogate pair, which no file, terminal or API accepts, as its escape."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
+def dump(value: Json) -> str:
+    return encodable(_compact(value))
+
+
+def digest(value: Json, length: int = 32) -> str:
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:length]
+
+
+def as_text(value: Json) -> str:
+    """What text checks and the judge see of a value."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def new_id(length: int = 24) -> str:
+    return os.urandom(length // 2).hex()

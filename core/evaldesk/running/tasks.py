@@ -1,0 +1,65 @@
+"""Which samples a run still needs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.runs import list_runs
+from evaldesk.ledger.samples import PAGE, get_samples, walk
+from evaldesk.records.cases import Case
+from evaldesk.records.results import mark_of
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Answer
+from evaldesk.running.engine import Task
+from evaldesk.running.provenance import target_changes
+from evaldesk.suite.suite import Suite
+
+
+def planned_tasks(cases: Sequence[Case]) -> Iterator[Task]:
+    return (Task(case, number) for case in cases for number in range(case.repeats))
+
+
+def unfinished_tasks(ledger: Ledger, run: Run, cases: Sequence[Case]) -> Iterator[Task]:
+    """What is missing or errored, and nothing else."""
+    for case, samples in walk(ledger, run.id, cases):
+        drawn = {sample.number for sample in samples}
+        yield from (Task(case, number) for number in range(case.repeats) if number not in drawn)
+        for sample in samples:
+            if sample.answer.outage:
+                yield Task(case, sample.number, sample.purpose)
+            elif not sample.scored or mark_of(sample).has_error(case.scorers):
+                yield Task(case, sample.number, sample.purpose, saved=sample)
+
+
+def reusable_runs(ledger: Ledger, suite: Suite) -> list[Run]:
+    """Earlier runs of the very target that is on disk now, newest first."""
+    verdicts: dict[str, bool] = {}
+    runs = []
+    for run in list_runs(ledger, suite.name, "candidate"):
+        # A run that was killed may not have recorded all of its source files.
+        if run.provenance.target and run.finished_at:
+            key = repr((run.provenance.target, run.provenance.files))
+            if key not in verdicts:
+                verdicts[key] = not target_changes(run, suite)
+            if verdicts[key]:
+                runs.append(run)
+    return runs
+
+
+def reusing_tasks(ledger: Ledger, cases: Sequence[Case], sources: Sequence[Run]) -> Iterator[Task]:
+    for start in range(0, len(cases), PAGE):
+        page = cases[start : start + PAGE]
+        found: dict[tuple[str, int], Answer] = {}
+        for source in sources:
+            lacking = {c.id: c for c in page if any((c.id, number) not in found for number in range(c.repeats))}
+            if not lacking:
+                break
+            earlier = get_cases(ledger, source.id, lacking)
+            alike = [c.id for c in earlier if (c.input, c.context) == (lacking[c.id].input, lacking[c.id].context)]
+            for id, samples in get_samples(ledger, source.id, alike).items():
+                for sample in samples:
+                    if sample.purpose == "planned" and not (sample.answer.outage or sample.answer.masked):
+                        found.setdefault((id, sample.number), replace(sample.answer, reused=True))
+        for task in planned_tasks(page):
+            yield task._replace(answer=found.get((task.case.id, task.number)))

@@ -1,0 +1,83 @@
+"""The judge: a model, or the user's function."""
+
+from typing import NamedTuple, Protocol
+
+from evaldesk.providers.chat import Chat, Reply, Request
+from evaldesk.providers.claude import Claude
+from evaldesk.records.cases import Case, name_of
+from evaldesk.records.errors import Unavailable
+from evaldesk.records.samples import Answer, Score
+from evaldesk.records.values import Json, digest
+from evaldesk.scoring.judge_prompt import instructions, material, read_reply, read_verdict, reply_schema
+from evaldesk.suite.rubrics import Rubric
+from evaldesk.suite.targets import JudgeSpec
+from evaldesk.workers.pool import FunctionPool, Workplace
+
+
+class Judgement(NamedTuple):
+    score: Score
+    reply: Reply | None = None
+    """A model's, for its cost."""
+
+
+class Judge(Protocol):
+    def cache_key(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> str | None:
+        """None if verdicts must not be cached."""
+
+    async def judge(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> Judgement: ...
+
+    async def close(self) -> None: ...
+
+
+def make_judge(spec: JudgeSpec, place: Workplace) -> Judge:
+    if spec.python:
+        return PythonJudge(FunctionPool(spec.python, place, spec.timeout))
+    assert spec.anthropic
+    return ModelJudge(Claude(spec.anthropic.model_dump(), spec.timeout))
+
+
+class ModelJudge:
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+
+    def cache_key(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> str:
+        return digest([scorer, instructions(rubric), material(case, answer)])
+
+    async def judge(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> Judgement:
+        messages = [{"role": "user", "content": material(case, answer)}]
+        try:
+            reply = await self._chat.send(Request(messages, instructions(rubric), reply_schema(rubric)))
+        except Unavailable as error:
+            return Judgement(Score(scorer, "error", str(error)))
+        if reply.stop_reason != "end_turn":
+            reason = f"The judge stopped early ({reply.stop_reason}). Its reply: {reply.text or '(empty)'}"
+            return Judgement(Score(scorer, "error", reason), reply)
+        return Judgement(read_reply(scorer, rubric, reply.text), reply)
+
+    async def close(self) -> None:
+        await self._chat.close()
+
+
+class PythonJudge:
+    """Calls `judge(rubric, sample)`, both plain dictionaries."""
+
+    def __init__(self, pool: FunctionPool) -> None:
+        self._pool = pool
+
+    def cache_key(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> None:
+        """A function may depend on anything, so nothing short of calling it shows its verdict."""
+
+    async def judge(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> Judgement:
+        question = {"name": name_of(scorer), **rubric.model_dump(mode="json", exclude={"external", "min_agreement"})}
+        returned = await self._pool.call(question, sample_for_function(case, answer))
+        if fault := returned.failure or returned.outage:
+            return Judgement(Score(scorer, "error", fault))
+        return Judgement(read_verdict(scorer, rubric, returned.value))
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+
+def sample_for_function(case: Case, answer: Answer) -> dict[str, Json]:
+    seen = {"input": case.input, "context": case.context, "expected": case.expected}
+    return seen | {"output": answer.output, "tool_calls": answer.tool_calls}

@@ -1,0 +1,1 @@
+"""Tests, intervals and agreement, as functions of counts."""

@@ -1,0 +1,1 @@
+"""Reading and editing suites, cases, rubrics and baseline.json."""

@@ -1,0 +1,108 @@
+"""baseline.json: one line a case, no input or output text, and a hash of it all."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import asdict, fields, replace
+from functools import cache
+from pathlib import Path
+
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.results import CaseResult, Mark
+from evaldesk.records.runs import Provenance
+from evaldesk.records.values import Json, digest, encodable
+from evaldesk.suite.files import read_text
+
+FORMAT = 1
+BASELINE_FILE = "baseline.json"
+_LINE_BY_LINE = ("provenance", "labels", "cases")
+_HEADER = [field.name for field in fields(Baseline) if field.name not in (*_LINE_BY_LINE, "hash")]
+_one_line = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def read_baseline(folder: Path) -> Baseline | None:
+    path = folder / BASELINE_FILE
+    return parse_baseline(read_text(path), path) if path.exists() else None
+
+
+def seal(baseline: Baseline) -> tuple[Baseline, str]:
+    """The baseline with its hash, and the text of its file."""
+    common = frozenset.intersection(*{case.scorers for case in baseline.cases.values()} or [frozenset()])
+    body = {
+        "format": FORMAT,
+        **{name: getattr(baseline, name) for name in _HEADER},
+        "provenance": asdict(baseline.provenance),
+        "scorers": sorted(common),
+        "labels": dict(sorted(baseline.labels.items())),
+        "cases": {id: _write_case(case, common) for id, case in sorted(baseline.cases.items())},
+    }
+    sealed = replace(baseline, hash=digest(body, 64))
+    entries = [_entry(key, value) for key, value in {"format": FORMAT, "hash": sealed.hash, **body}.items()]
+    return sealed, encodable("{\n" + ",\n".join(entries) + "\n}\n")
+
+
+def parse_baseline(text: str, source: Path | str) -> Baseline:
+    try:
+        body = json.loads(text)
+        if body["format"] > FORMAT:
+            raise EvaldeskError(f"{source} has format {body['format']}, from a newer evaldesk. Upgrade to read it.")
+        claimed = body.pop("hash")
+        if claimed != digest(body, 64):
+            raise EvaldeskError(
+                f"{source} was edited by hand or merged line by line: it does not match its hash. "
+                "Take one whole version of it from git, then run the gate and approve again."
+            )
+        common = frozenset(body["scorers"])
+        return Baseline(
+            **{name: body[name] for name in _HEADER},
+            provenance=Provenance(**body["provenance"]),
+            labels=body["labels"],
+            cases={id: _read_case(id, case, common) for id, case in body["cases"].items()},
+            hash=claimed,
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        if re.search(r"^<{7} ", text, re.MULTILINE):
+            raise EvaldeskError(
+                f"{source} has a merge conflict: both branches approved a run, and neither run tested the merged "
+                f"code. Keep the base branch's file whole (git checkout main -- {source}), finish the merge, then "
+                "run the gate and approve again."
+            ) from None
+        raise EvaldeskError(f"{source} is damaged ({error}). Restore it from git.") from None
+
+
+def _entry(key: str, value: Json) -> str:
+    if key not in _LINE_BY_LINE or not value:
+        return f'  "{key}": {_one_line(value)}'
+    lines = ",\n".join(f"    {_one_line(name)}: {_one_line(item)}" for name, item in value.items())
+    return f'  "{key}": {{\n{lines}\n  }}'
+
+
+def _write_case(case: CaseResult, common: frozenset[str]) -> Json:
+    written = {"group": case.group, "fingerprint": case.fingerprint, "run": case.run}
+    optional = {"critical": case.critical, "scorers": sorted(case.scorers - common)}
+    return written | {key: value for key, value in optional.items() if value} | {"counts": _write_counts(case.marks)}
+
+
+@cache
+def _write_counts(marks: tuple[Mark, ...]) -> Json:
+    kinds = Counter((tuple(sorted(mark.failed)), tuple(sorted(mark.errored)), mark.evidence) for mark in marks)
+    return [
+        {"n": times} | {key: value for key, value in zip(("failed", "errored", "output"), kind, strict=True) if value}
+        for kind, times in sorted(kinds.items())
+    ]
+
+
+def _read_case(id: str, case: Json, common: frozenset[str]) -> CaseResult:
+    marks: tuple[Mark, ...] = ()
+    for kind in case["counts"]:
+        marks += _marks(
+            kind["n"], tuple(kind.get("failed", ())), tuple(kind.get("errored", ())), kind.get("output", "")
+        )
+    scorers = common.union(case["scorers"]) if "scorers" in case else common
+    return CaseResult(id, case["group"], case["fingerprint"], case.get("critical", False), scorers, marks, case["run"])
+
+
+@cache
+def _marks(times: int, failed: tuple[str, ...], errored: tuple[str, ...], evidence: str) -> tuple[Mark, ...]:
+    return (Mark("planned", frozenset(failed), frozenset(errored), evidence),) * times

@@ -1,0 +1,170 @@
+"""From a folder to a validated suite. Nothing here runs the suite's code."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from evaldesk.records.cases import Case
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import Json, dump
+from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, case_files, read_cases
+from evaldesk.suite.checks import Check
+from evaldesk.suite.files import read_text
+from evaldesk.suite.policy import Policy
+from evaldesk.suite.rubrics import INLINE, Rubric, parse_rubric, rubric_path, rubric_text
+from evaldesk.suite.suite import Suite
+from evaldesk.suite.tables import Location, Table
+from evaldesk.suite.targets import JudgeSpec, TargetSpec
+from evaldesk.suite.validation import Many, Spec, Text
+from evaldesk.suite.yaml_text import line_of, parse_yaml
+
+SUITE_FILE = "suite.yaml"
+Where = Callable[[Location], str]
+
+
+class SuiteSpec(Spec):
+    name: Text | None = None
+    description: Text = ""
+    target: TargetSpec | None = None
+    judge: JudgeSpec | None = None
+    checks: Many[Check] = []
+    rubrics: Many[Text] = []
+    gate: Policy = Field(default_factory=Policy.model_construct)
+    cases: Many[Json] = []
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS)
+    concurrency: int = Field(8, ge=1, le=1000)
+    interpreter: str | None = None
+    """The Python that runs the suite's functions, if not the project's virtual environment."""
+
+
+def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
+    """`overrides` are KEY=VALUE, with dots in the key, as `--set` takes them."""
+    folder = folder.parent if folder.name == SUITE_FILE else folder
+    spec, where = _read_spec(folder, overrides)
+    name, place = spec.name or folder.resolve().name, folder.resolve()
+    suite = Suite(name, place, spec.target, spec.judge, spec.gate, spec.concurrency, spec.interpreter, [*overrides])
+    reader = _CaseReader(suite, spec, folder)
+    suite.common = reader.scorers(spec.checks, spec.rubrics, where)
+    for table in _case_tables(spec, folder, where):
+        reader.read(table)
+    if not suite.cases and (spec.target or spec.cases):
+        raise EvaldeskError(f"{where(['cases'])}: the suite has no cases. List some, or name a file of them.")
+    groups = {case.group for case in suite.cases}
+    for group in spec.gate.groups.keys() - groups if groups else ():
+        at = where(["gate", "groups", group])
+        raise EvaldeskError(f'{at}: no case is in the group "{group}". {suggestion(group, groups)}')
+    return suite
+
+
+def suite_name(folder: Path) -> str:
+    """A suite's name, without the cost of reading its case files."""
+    data = parse_yaml(read_text(folder / SUITE_FILE), folder / SUITE_FILE)
+    return str((isinstance(data, dict) and data.get("name")) or folder.resolve().name)
+
+
+def case_tables(folder: Path) -> list[Table]:
+    """The suite's cases as they are written, with the file and line of each."""
+    spec, where = _read_spec(folder, ())
+    return _case_tables(spec, folder, where)
+
+
+def _read_spec(folder: Path, overrides: Sequence[str]) -> tuple[SuiteSpec, Where]:
+    path = folder / SUITE_FILE
+    if not path.is_file():
+        raise EvaldeskError(f"There is no {SUITE_FILE} in {folder}. Name a suite's folder, or run: evaldesk init")
+    text = read_text(path)
+    data = parse_yaml(text, path) or {}
+    for override in overrides:
+        _override(data, override)
+
+    def where(at: Location) -> str:
+        dotted = ".".join(map(str, at))
+        culprit = next((o for o in overrides if f"{o.partition('=')[0]}.".startswith(f"{dotted}.")), None)
+        return f"--set {culprit}" if culprit else f"{path}, line {line_of(text, at)}"
+
+    return SuiteSpec.read(data, where), where
+
+
+def _override(data: Json, override: str) -> None:
+    key, equals, text = override.partition("=")
+    *parents, last = key.split(".")
+    for parent in parents:
+        data = data.setdefault(parent, {}) if isinstance(data, dict) else None
+    if not equals or not isinstance(data, dict):
+        raise EvaldeskError(f"--set {override} must be KEY=VALUE, as in target.anthropic.model=claude-haiku-5-5.")
+    # Prose such as "Rule: be brief #1" is not YAML, so only single words and bracketed values are parsed.
+    is_yaml = not isinstance(data.get(last), str) and (text.startswith(("{", "[")) or len(text.split()) == 1)
+    data[last] = parse_yaml(text, f"--set {key}") if is_yaml else text
+
+
+def _case_tables(spec: SuiteSpec, folder: Path, where: Where) -> list[Table]:
+    patterns = [entry for entry in spec.cases if isinstance(entry, str)]
+    inline = [index for index, entry in enumerate(spec.cases) if not isinstance(entry, str)]
+    listed = Table([spec.cases[index] for index in inline], lambda at: where(["cases", inline[int(at[0])], *at[1:]]))
+    return [listed, *map(read_cases, case_files(folder, patterns))]
+
+
+class _CaseReader:
+    def __init__(self, suite: Suite, spec: SuiteSpec, folder: Path) -> None:
+        self._suite, self._spec, self._folder = suite, spec, folder
+        self._seen: dict[str, tuple[Table, int]] = {}
+        self._rubrics: dict[str, str] = {}
+        self._checks: dict[str, str] = {}
+
+    def read(self, table: Table) -> None:
+        for index, row in enumerate(table.rows):
+
+            def where(at: Location, index: int = index) -> str:
+                return table.where([index, *at])
+
+            case = self._case(CaseSpec.read(row, where), where)
+            if first := self._seen.get(case.id):
+                raise EvaldeskError(f'{where([])}: the id "{case.id}" is already used at {first[0].where(first[1:])}.')
+            self._seen[case.id] = table, index
+            self._suite.cases.append(case)
+
+    def scorers(self, checks: list[Check], rubrics: list[str], where: Where) -> frozenset[str]:
+        return frozenset([*map(self._check, checks), *(self._rubric(name, where) for name in rubrics)])
+
+    def _case(self, spec: CaseSpec, where: Where) -> Case:
+        scorers = self._suite.common
+        if spec.checks or spec.rubrics:
+            scorers |= self.scorers(spec.checks, spec.rubrics, where)
+        if spec.rubric:
+            scorers |= {self._judged(INLINE, Rubric.read({"question": spec.rubric}, where), where)}
+        if not scorers:
+            raise EvaldeskError(f'{where([])}: nothing scores the case "{spec.id}". Give it "checks" or "rubrics".')
+        return Case(
+            id=spec.id,
+            input=spec.input,
+            group=spec.group,
+            expected=spec.expected,
+            context=spec.context,
+            tags=tuple(spec.tags),
+            repeats=spec.repeats or self._spec.repeats,
+            critical=spec.critical,
+            trace_id=spec.trace_id,
+            scorers=scorers,
+        )
+
+    def _check(self, check: Check) -> str:
+        key = dump(check.model_dump(mode="json", exclude_unset=True))
+        if key not in self._checks:
+            self._checks[key] = self._suite.add_check(check)
+        return self._checks[key]
+
+    def _rubric(self, name: str, where: Where) -> str:
+        if name not in self._rubrics:
+            try:
+                text = rubric_text(self._folder, name)
+            except EvaldeskError as error:
+                raise EvaldeskError(f"{where(['rubrics'])}: {error}") from None
+            self._rubrics[name] = self._judged(name, parse_rubric(text, rubric_path(self._folder, name)), where)
+        return self._rubrics[name]
+
+    def _judged(self, name: str, rubric: Rubric, where: Where) -> str:
+        if not self._suite.judge and not rubric.external:
+            raise EvaldeskError(f'{where(["rubrics"])}: the rubric "{name}" needs a "judge" in {SUITE_FILE}.')
+        return self._suite.add_rubric(name, rubric)

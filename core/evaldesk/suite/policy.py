@@ -1,0 +1,29 @@
+"""The gate's settings, as users write them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from evaldesk.suite.validation import Spec
+
+Rate = Annotated[float, Field(ge=0, le=1)]
+
+
+class GroupPolicy(Spec):
+    min_pass_rate: Rate
+
+
+class Policy(Spec):
+    min_pass_rate: Rate | None = None
+    groups: dict[str, GroupPolicy] = {}
+    rule: Literal["significant", "strict"] = "significant"
+    renew: bool = False
+    max_cost_growth: float | None = Field(None, ge=0)
+    """0.2 lets a sample cost 20% more than in the baseline."""
+    max_latency_growth: float | None = Field(None, ge=0)
+
+    def floor(self, group: str | None) -> float | None:
+        """The floor of a group, or with None of the whole suite."""
+        if group is None:
+            return self.min_pass_rate
+        return self.groups[group].min_pass_rate if group in self.groups else None

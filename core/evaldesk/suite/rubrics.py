@@ -1,0 +1,77 @@
+"""A rubric, as users write it in rubrics/NAME.yaml."""
+
+import re
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from evaldesk.records.cases import Scorer, scorer_id
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import PassFail
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import Json, digest
+from evaldesk.suite.checks import EXTERNAL
+from evaldesk.suite.files import read_text
+from evaldesk.suite.validation import BadKey, Spec, Text
+from evaldesk.suite.yaml_text import line_of, parse_yaml
+
+INLINE = "inline"
+"""The name of a rubric that is written inside a case."""
+
+
+class Rubric(Spec):
+    question: Text = ""
+    scale: dict[int, Text] | None = Field(None, min_length=2)
+    pass_at: float | None = None
+    safety: bool = False
+    min_agreement: float | None = Field(None, ge=0, le=1)
+    """The least kappa with reviewers' labels at which the gate trusts the judge."""
+    external: str | None = None
+    """The field of imported rows that holds the judge's verdict."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.question.strip() and not self.external:
+            raise ValueError('a rubric needs a "question".')
+        if self.scale and self.pass_at is None:
+            raise BadKey("scale", 'a scale needs "pass_at", the lowest score that passes.')
+        if self.pass_at is not None and not self.scale and not self.external:
+            raise BadKey("pass_at", '"pass_at" needs a "scale".')
+        if self.scale and self.pass_at is not None and not min(self.scale) < self.pass_at <= max(self.scale):
+            raise BadKey("pass_at", f'"pass_at" must be above {min(self.scale)} and at most {max(self.scale)}.')
+        return self
+
+    def verdict_for(self, score: float) -> PassFail:
+        """Raises ValueError for a score that is off the scale."""
+        if self.pass_at is None:
+            raise ValueError("the rubric has no scale, so a verdict is pass or fail")
+        if self.scale and not min(self.scale) <= score <= max(self.scale):
+            raise ValueError(f"{score:g} is off the scale of {min(self.scale)} to {max(self.scale)}")
+        return "pass" if score >= self.pass_at else "fail"
+
+    def scorer(self, name: str, judge: dict[str, Json] | None) -> Scorer:
+        """The version covers the judge, since two judges' verdicts are no more alike than two questions'."""
+        definition = self.model_dump(mode="json", exclude_defaults=True, exclude={"safety", "min_agreement"})
+        if self.external:
+            return Scorer(scorer_id("rubric", name, EXTERNAL), name, definition)
+        definition["judge"] = judge
+        return Scorer(scorer_id("rubric", name, digest(definition, 8)), name, definition)
+
+
+def rubric_path(folder: Path, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w .-]*", name):
+        raise EvaldeskError(f'"{name}" cannot name a rubric. Use letters, digits, spaces, dots, "_" and "-".')
+    return folder / "rubrics" / f"{name}.yaml"
+
+
+def parse_rubric(text: str, source: Path | str) -> Rubric:
+    return Rubric.read(parse_yaml(text, source), lambda at: f"{source}, line {line_of(text, at)}")
+
+
+def rubric_text(folder: Path, name: str) -> str:
+    path = rubric_path(folder, name)
+    if not path.is_file():
+        known = [file.stem for file in path.parent.glob("*.yaml")]
+        raise EvaldeskError(f"There is no rubrics/{path.name}. {suggestion(name, known)}")
+    return read_text(path)

@@ -1,0 +1,61 @@
+"""A loaded suite."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from evaldesk.records.cases import Case, Scorer
+from evaldesk.records.values import Json, digest
+from evaldesk.suite.checks import Check
+from evaldesk.suite.policy import Policy
+from evaldesk.suite.rubrics import Rubric
+from evaldesk.suite.sources import judge_identity
+from evaldesk.suite.targets import JudgeSpec, TargetSpec
+
+
+@dataclass
+class Suite:
+    name: str
+    folder: Path
+    target: TargetSpec | None
+    judge: JudgeSpec | None
+    policy: Policy
+    concurrency: int
+    interpreter: str | None
+    overrides: list[str]
+    cases: list[Case] = field(default_factory=list)
+    """Empty in a suite whose cases come with each imported run."""
+    common: frozenset[str] = frozenset()
+    """The scorers of every case."""
+    scorers: dict[str, Scorer] = field(default_factory=dict)
+    checks: dict[str, Check] = field(default_factory=dict)
+    rubrics: dict[str, Rubric] = field(default_factory=dict)
+    guards: set[str] = field(default_factory=set)
+    """The invariant checks and safety rubrics."""
+
+    def add_check(self, check: Check) -> str:
+        scorer = check.scorer()
+        self.checks[scorer.id] = check
+        return self._add(scorer, check.invariant)
+
+    def add_rubric(self, name: str, rubric: Rubric) -> str:
+        scorer = rubric.scorer(name, self.judge_identity)
+        self.rubrics[scorer.id] = rubric
+        return self._add(scorer, rubric.safety)
+
+    def _add(self, scorer: Scorer, guard: bool) -> str:
+        self.scorers[scorer.id] = scorer
+        if guard:
+            self.guards.add(scorer.id)
+        return scorer.id
+
+    @cached_property
+    def judge_identity(self) -> dict[str, Json] | None:
+        return judge_identity(self.judge, self.folder) if self.judge else None
+
+    @cached_property
+    def corpus(self) -> str:
+        """A hash of the cases and all that scores them, in any order."""
+        scorers = {ids: digest(sorted(ids), 8) for ids in {case.scorers for case in self.cases}}
+        cases = sorted((c.id, c.group, c.fingerprint, c.critical, scorers[c.scorers]) for c in self.cases)
+        return digest([cases, sorted(self.common), sorted(self.guards)], 16)

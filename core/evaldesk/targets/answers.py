@@ -1,0 +1,51 @@
+"""From what an agent returned, or a file recorded, to an answer."""
+
+from contextlib import suppress
+
+from evaldesk.records.samples import Answer
+from evaldesk.records.values import Json, as_text, parse
+
+_ENVELOPE = {"output", "tool_calls", "messages", "usage", "model", "cost"}
+
+
+def answer_from(value: Json) -> Answer:
+    """A mapping with `output` and only the keys that go with it is an envelope; any other value is the output."""
+    if isinstance(value, dict) and value.keys() == {"unavailable"}:
+        return Answer(outage=as_text(value["unavailable"]) or "The agent said that it is unavailable.")
+    if not (isinstance(value, dict) and "output" in value and value.keys() <= _ENVELOPE):
+        return Answer(value)
+    try:
+        return unwrap(value)
+    except ValueError as error:
+        return Answer(value["output"], failure=str(error))
+
+
+def unwrap(envelope: dict[str, Json]) -> Answer:
+    """Raises ValueError for a part of the wrong shape."""
+    calls, messages, usage, model, cost = map(envelope.get, ("tool_calls", "messages", "usage", "model", "cost"))
+    if messages is not None and not (isinstance(messages, list) and all(isinstance(m, dict) for m in messages)):
+        raise ValueError('"messages" must be a list of objects, each with a role and content.')
+    if calls is not None and not isinstance(calls, list):
+        raise ValueError('"tool_calls" must be a list.')
+    return Answer(
+        output=envelope.get("output"),
+        tool_calls=None if calls is None else [tool_call(call) for call in calls],
+        messages=messages,
+        usage=usage if isinstance(usage, dict) else None,
+        model=as_text(model) or None,
+        cost=cost if isinstance(cost, int | float) else None,
+    )
+
+
+def tool_call(call: Json) -> dict[str, Json]:
+    """One shape for all: Anthropic's `input`, OpenAI's `function` with JSON in a string, or a bare name."""
+    if isinstance(call, str):
+        return {"name": call, "arguments": {}}
+    call = call.get("function", call) if isinstance(call, dict) else None
+    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+        raise ValueError('each tool call needs a "name".')
+    arguments: Json = next((call[key] for key in ("arguments", "input", "args") if key in call), {})
+    if isinstance(arguments, str):
+        with suppress(ValueError):
+            arguments = parse(arguments)
+    return {"name": call["name"], "arguments": arguments}

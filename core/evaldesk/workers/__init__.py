@@ -1,0 +1,1 @@
+"""Running users' Python in separate, long-lived processes."""

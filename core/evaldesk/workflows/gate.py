@@ -1,0 +1,83 @@
+"""The gate's verdict on a stored run. This makes no calls."""
+
+from dataclasses import dataclass
+
+from evaldesk.comparison.differences import suite_changes
+from evaldesk.comparison.gate import Facts, decide
+from evaldesk.comparison.verdict import Reason, Verdict
+from evaldesk.ledger.approvals import get_approvals
+from evaldesk.ledger.samples import error_reasons
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.cases import name_of
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Run
+from evaldesk.running.provenance import changes_since
+from evaldesk.suite.baseline_file import BASELINE_FILE, read_baseline
+from evaldesk.suite.suite import Suite
+from evaldesk.workflows.agreement import measured_agreement
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review import Review, review_against
+
+
+@dataclass
+class Gated:
+    suite: Suite
+    review: Review
+    facts: Facts
+    verdict: Verdict
+
+
+def baseline_of(suite: Suite) -> Baseline | None:
+    baseline = read_baseline(suite.folder)
+    if baseline and baseline.suite != suite.name:
+        raise EvaldeskError(
+            f'{suite.folder / BASELINE_FILE} was approved for the suite "{baseline.suite}", not "{suite.name}". '
+            "Restore that name, or delete the file and approve a new run."
+        )
+    return baseline
+
+
+def gate_run(project: Project, suite: Suite, run: Run, checks_only: bool = False) -> Gated:
+    return gate_review(project, suite, review_against(project, baseline_of(suite), run), checks_only)
+
+
+def gate_review(project: Project, suite: Suite, review: Review, checks_only: bool = False) -> Gated:
+    """The review must be against the approved baseline, or against none."""
+    baseline, run = review.against, review.run
+    assert not isinstance(baseline, Run)
+    measured = measured_agreement(project, suite, baseline)
+    # The cases that a filter left out were not removed.
+    approved = {} if not baseline else baseline.cases
+    approved = {id: case for id, case in approved.items() if id in review.results} if run.only else approved
+    facts = Facts(
+        run=run,
+        comparison=review.comparison,
+        baseline=baseline,
+        policy=suite.policy,
+        suite_changes=suite_changes(approved, review.results) if baseline else (),
+        stale=changes_since(run, suite),
+        rejected=[id for id, choice in review.choices.items() if choice == "reject"],
+        errors=error_reasons(project.ledger, run.id) if any(m.has_error for m in review.comparison.by_move) else (),
+        agreement={
+            name_of(id): (measured.get(id), rubric.min_agreement)
+            for id, rubric in suite.rubrics.items()
+            if rubric.min_agreement is not None
+        },
+        checks_only=checks_only,
+    )
+    remarks = [
+        Reason("pass", "baseline_behind", text) for text in [behind_ledger(project, suite.name, baseline)] if text
+    ]
+    return Gated(suite, review, facts, Verdict.of(decide(facts).reasons + remarks))
+
+
+def behind_ledger(project: Project, suite: str, baseline: Baseline | None) -> str | None:
+    """A sentence, if the ledger's newest approval should have replaced this baseline.json."""
+    approvals = get_approvals(project.ledger, suite)
+    if not approvals or approvals[-1].parent != (baseline.hash if baseline else None):
+        return None
+    newest = approvals[-1]
+    return (
+        f"{BASELINE_FILE} does not hold this ledger's newest approval, of run {newest.run}: it is on another branch, "
+        f"was reverted, or was never written. To write it: evaldesk baseline restore SUITE {newest.baseline[:12]}"
+    )

@@ -1,0 +1,77 @@
+"""Recording a person's verdict on an output."""
+
+from dataclasses import replace
+
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.reviews import add_labels, get_labels
+from evaldesk.ledger.runs import get_scorers
+from evaldesk.ledger.samples import get_samples
+from evaldesk.records.cases import is_rubric, name_of, version_of
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Drawn, Label, PassFail
+from evaldesk.records.runs import Run
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import new_id, now
+from evaldesk.workflows.project import Project
+
+
+def label(
+    project: Project,
+    run: Run,
+    case_id: str,
+    rubric: str,
+    answer: PassFail | float | None,
+    *,
+    sample: int = 0,
+    note: str = "",
+    by: str | None = None,
+    blind: bool = False,
+    drawn: Drawn = "picked",
+) -> Label:
+    """`answer` is a verdict, a score on the rubric's scale, or None to withdraw one's label."""
+    cases = get_cases(project.ledger, run.id, [case_id])
+    if not cases:
+        raise EvaldeskError(f'Run {run.name} has no case "{case_id}". See its cases: evaldesk show {run.id}')
+    rubrics = {name_of(scorer): scorer for scorer in cases[0].scorers if is_rubric(scorer)}
+    if rubric not in rubrics:
+        raise EvaldeskError(f'No rubric "{rubric}" scores {case_id}. {suggestion(rubric, rubrics)}')
+    found = [each for each in get_samples(project.ledger, run.id, [case_id])[case_id] if each.number == sample]
+    if not found or found[0].answer.failure or found[0].answer.outage:
+        raise EvaldeskError(f"Sample {sample + 1} of {case_id} has no output to label.")
+    scored = isinstance(answer, int | float)
+    made = Label(
+        suite=run.suite,
+        rubric=rubric,
+        evidence=found[0].evidence,
+        verdict=_verdict_for(project, run, rubrics[rubric], answer) if isinstance(answer, int | float) else answer,
+        score=float(answer or 0) if scored else None,
+        reviewer=by or project.reviewer,
+        rubric_version=version_of(rubrics[rubric]),
+        run=run.id,
+        case_id=case_id,
+        sample=sample,
+        note=note,
+        blind=blind,
+        drawn=drawn,
+    )
+    add_labels(project.ledger, [made])
+    return made
+
+
+def undo_label(project: Project, made: Label) -> None:
+    """Append what its reviewer had said before."""
+    key = made.evidence, made.rubric, made.reviewer
+    labels = get_labels(project.ledger, made.suite)
+    earlier = [each for each in labels if (each.evidence, each.rubric, each.reviewer) == key and each.at < made.at]
+    restored = earlier[-1] if earlier else replace(made, verdict=None, score=None, note="")
+    add_labels(project.ledger, [replace(restored, id=new_id(), at=now())])
+
+
+def _verdict_for(project: Project, run: Run, scorer: str, score: float) -> PassFail:
+    from evaldesk.suite.rubrics import Rubric
+
+    definition = get_scorers(project.ledger, run.suite, [scorer])[scorer].definition
+    try:
+        return Rubric.model_validate({k: v for k, v in definition.items() if k != "judge"}).verdict_for(score)
+    except ValueError as error:
+        raise EvaldeskError(f"Cannot label {name_of(scorer)} with {score:g}: {error}.") from None

@@ -1,0 +1,96 @@
+"""Scoring a run's saved outputs with the suite's present checks and rubrics. The target is not called."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evaldesk.ledger.cases import get_cases, update_cases
+from evaldesk.ledger.locks import working_on
+from evaldesk.ledger.results import recount
+from evaldesk.ledger.runs import get_run, save_run, set_cancelled
+from evaldesk.ledger.samples import walk
+from evaldesk.records.cases import Case, version_of
+from evaldesk.records.runs import Run
+from evaldesk.running.engine import Engine, Task
+from evaldesk.running.provenance import record_scoring
+from evaldesk.running.saver import OnProgress
+from evaldesk.suite.checks import EXTERNAL
+from evaldesk.suite.suite import Suite
+from evaldesk.workers.pool import Workplace
+from evaldesk.workflows.gate import baseline_of
+from evaldesk.workflows.project import Project
+
+
+def rescore(project: Project, run: Run, on_progress: OnProgress | None = None) -> Run:
+    """The new scores come into force together, at the end; earlier versions' scores stay as second opinions."""
+    ledger, suite = project.ledger, project.suite_of(run)
+    with working_on(ledger, run.id):
+        run = get_run(ledger, run.id) or run
+        if run.status == "running":
+            run.status = "interrupted"
+        set_cancelled(ledger, run.id, False)
+        recorded = get_cases(ledger, run.id)
+        cases = _as_scored_now(recorded, suite, run)
+        corpus, rubrics = run.provenance.corpus, run.provenance.rubrics
+        record_scoring(ledger, run, suite)
+        run.judged = True
+        run.guards = sorted(
+            {s for scorers in {c.scorers for c in cases} for s in scorers if _declared(s, suite) in suite.guards}
+        )
+        run.provenance.rubrics |= {n: v for n, v in rubrics.items() if run.provenance.rubrics.get(n) == EXTERNAL}
+        if suite.cases and not len(cases) == len(recorded) == len(suite.cases):
+            # Cases were added, removed or edited, which only a new run can make up for.
+            run.provenance.corpus = corpus
+
+        def tasks() -> Iterator[Task]:
+            for case, samples in walk(ledger, run.id, cases):
+                yield from (Task(case, sample.number, sample.purpose, saved=sample) for sample in samples)
+
+        async def work() -> None:
+            engine = Engine(
+                ledger, suite, run, Workplace(suite.folder, project.root, suite.interpreter), None, on_progress
+            )
+            try:
+                await engine.work(tasks(), suite.concurrency)
+            finally:
+                await engine.close()
+
+        asyncio.run(work())
+        with ledger.transaction():
+            update_cases(ledger, run.id, cases)
+            recount(ledger, run)
+            save_run(ledger, run)
+    return run
+
+
+def rescore_both(project: Project, run: Run, other: Run | None = None) -> Run:
+    """Also rescore the other side: the given run, or those in the ledger that the baseline's counts came from."""
+    baseline = None if other else baseline_of(project.suite_of(run))
+    sources = {case.run for case in baseline.cases.values()} if baseline else set()
+    for source in [other] if other else [get_run(project.ledger, id) for id in sorted(sources - {run.id})]:
+        if source:
+            rescore(project, source)
+    return rescore(project, run)
+
+
+def _as_scored_now(recorded: list[Case], suite: Suite, run: Run) -> list[Case]:
+    """The run's cases that are still in the suite unchanged, each with its present scorers."""
+    present = {case.id: case for case in suite.cases}
+    cases = []
+    for old in recorded:
+        if not suite.cases or run.kind == "production":
+            new = replace(old, scorers=suite.common)
+        elif old.id in present and present[old.id].fingerprint == old.fingerprint:
+            new = present[old.id]
+        else:
+            continue
+        # An imported verdict keeps the version under which it was imported.
+        imported = {_declared(scorer, suite): scorer for scorer in old.scorers}
+        cases.append(replace(new, scorers=frozenset(imported.get(scorer, scorer) for scorer in new.scorers)))
+    return cases
+
+
+def _declared(scorer: str, suite: Suite) -> str:
+    """The id by which the suite knows a scorer."""
+    external = scorer.removesuffix(version_of(scorer)) + EXTERNAL
+    return external if external in suite.scorers else scorer

@@ -1,0 +1,3 @@
+from evaldesk_cli.main import main
+
+main()

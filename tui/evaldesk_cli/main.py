@@ -1,0 +1,99 @@
+"""The `evaldesk` command. Each subcommand is the `command` of its module, imported only when used."""
+
+import gc
+import io
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import visible
+
+COMMANDS = {
+    "Start": {
+        "open": "Open the workstation (the default).",
+        "demo": "Open the workstation on the example suites, offline.",
+        "init": "Write a small suite that runs as it is, or a CI workflow.",
+        "lint": "Report what makes a suite weak.",
+    },
+    "Run and compare": {
+        "run": "Run a suite.",
+        "gate": "Run a suite and decide whether it may ship.",
+        "runs": "List runs.",
+        "show": "Show a run, or one of its cases.",
+        "diff": "Compare two runs.",
+        "report": "Write a run's HTML, Markdown or JUnit report.",
+    },
+    "Review": {
+        "decide": "Accept or reject a regressed case.",
+        "approve": "Make a run the baseline.",
+        "baseline": "Show, deepen or restore a suite's baseline.",
+        "incident": "List or resolve failures of safety rubrics.",
+    },
+    "Calibrate": {
+        "queue": "List the outputs most worth labelling.",
+        "label": "Give your own verdict on an output.",
+        "calibrate": "Measure the judge against the labels.",
+        "rubric": "Add, edit, replay or restore a rubric.",
+        "rescore": "Score a run's outputs again, without calling the target.",
+    },
+    "Ledger": {
+        "import": "Import results, traces, cases or a bundle.",
+        "export": "Write runs, with their labels and decisions, as a bundle.",
+        "log": "List who approved, decided and labelled what.",
+        "verify": "Check the chain of approvals and every baseline.json.",
+        "prune": "Free space, keeping all that people's records rest on.",
+    },
+}
+_SUMMARIES = {name: summary for section in COMMANDS.values() for name, summary in section.items()}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _SUMMARIES:
+            return None
+        command: click.Command = import_module(f"evaldesk_cli.{cmd_name.replace('import', 'imports')}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        names_suite = args and args[0] not in _SUMMARIES and Path(args[0]).exists()
+        opens = (not args or names_suite) and not ctx.resilient_parsing
+        return super().parse_args(ctx, ["open", *args] if opens else args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for section, commands in COMMANDS.items():
+            with formatter.section(section):
+                formatter.write_dl([(name.ljust(9), summary) for name, summary in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EvaldeskError as error:
+            click.echo(f"Error: {visible(str(error))}", err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="evaldesk")
+def evaldesk() -> None:
+    """Did this change make the agent worse, where, and who said it may ship?
+
+    With no command, or with a suite's folder, this opens the workstation.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Runs and comparisons make many small objects that all stay alive, so frequent collections only cost time.
+    gc.set_threshold(100_000, 20, 100)
+    evaldesk(prog_name="evaldesk")
