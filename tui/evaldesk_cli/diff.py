@@ -5,19 +5,26 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import review_runs
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import print_json
-from evaldesk_cli.views import print_comparison
+from evaldesk_cli.views import MOST_CASES, print_comparison
 
 
 @click.command("diff")
 @click.argument("baseline", metavar="RUN")
 @click.argument("candidate", metavar="RUN")
+@click.option("--all", "every", is_flag=True, help=f"List every case that moved, not only the worst {MOST_CASES}.")
 @json_option
-def command(baseline: str, candidate: str, as_json: bool) -> None:
-    """Compare two runs."""
+def command(baseline: str, candidate: str, every: bool, as_json: bool) -> None:
+    """Compare two runs case by case, the baseline first. For a verdict, use gate.
+
+    \b
+    Examples:
+      evaldesk diff main latest
+      evaldesk diff before.json after.json --json
+    """
     project = Project.find()
     first = project.run(baseline)
-    review = review_runs(project, first, project.run(candidate))
+    review = review_runs(project, first, project.run(candidate, first.suite if candidate == "latest" else None))
     if as_json:
         print_json(comparison_document(review.against or first, review.run, review.comparison))
     else:
-        print_comparison(review)
+        print_comparison(review, None if every else MOST_CASES)

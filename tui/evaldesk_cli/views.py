@@ -1,13 +1,16 @@
 """Runs, comparisons and verdicts as the commands print them."""
 
+from evaldesk.comparison.pairing import Change
+from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
+from evaldesk.comparison.verdict import Verdict
 from evaldesk.exchange.run_file import run_json
 from evaldesk.records.cases import name_of
 from evaldesk.records.runs import Run
-from evaldesk.records.text import counted, dollars, listed, percent
+from evaldesk.records.text import clip, counted, dollars, listed, percent
 from evaldesk.workflows.history import reread, rulings
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import Review
-from evaldesk_cli.output import coloured, print_json_pieces, print_table, say
+from evaldesk_cli.output import COLOURS, Cell, coloured, print_json_pieces, print_table, say
 
 MOST_CASES = 20
 
@@ -29,23 +32,46 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
 
 
 def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
-    comparison, total = review.comparison, review.comparison.total
-    say(f"{percent(total.baseline_rate)} -> {percent(total.candidate_rate)}")
-    say("  ".join(f"{count:,} {state}" for state, count in comparison.counts.items() if count))
+    comparison, against = review.comparison, review.against
+    if against is None:
+        say((review.run.name, "bold"), f"  {percent(comparison.total.candidate_rate)} pass")
+        return
+    say((against.name if isinstance(against, Run) else against.run_name, "bold"), " -> ", (review.run.name, "bold"))
+    say(describe_rates(comparison.total))
+    say(*((f"{cases:,} {state}  ", COLOURS.get(state, "")) for state, cases in comparison.counts.items() if cases))
+    if repeats := describe_repeats(comparison.total):
+        say(repeats)
     if review.differences:
         say(f"changed: {listed([each.name for each in review.differences])}")
-    moved = comparison.where(lambda move: move.state != "unchanged")
-    print_table(
-        ("state", "case", "group", "baseline", "candidate", "cause"),
-        (
-            (
-                coloured(c.move.state),
-                c.id,
-                c.group,
-                str(c.move.before),
-                str(c.move.after),
-                listed([*map(name_of, c.move.causes)]),
-            )
-            for c in moved[:most]
-        ),
-    )
+    if len(comparison.groups) > 1:
+        say()
+        print_table(("group", "cases", "baseline", "candidate", ""), map(_group_row, comparison.groups))
+    if moved := comparison.where(lambda move: move.state != "unchanged"):
+        say()
+        header = ("state", "case", "group", "baseline", "candidate", "cause", "decision")
+        print_table(header, (_case_row(change, review) for change in moved[:most]))
+        if most and len(moved) > most:
+            say((f"and {len(moved) - most:,} more", "dim"))
+
+
+def print_verdict(verdict: Verdict) -> None:
+    say((verdict.outcome.upper(), f"bold {COLOURS[verdict.outcome]}"))
+    for reason in verdict.reasons:
+        say(
+            ("- note", "dim") if reason.outcome == "pass" else (f"- {reason.outcome}", COLOURS[reason.outcome]),
+            f": {reason.message}",
+        )
+        if reason.detail:
+            say((f"  {clip(reason.detail, 400)}", "dim"))
+
+
+def _group_row(scope: Scope) -> list[Cell]:
+    rates = percent(scope.baseline_rate), percent(scope.candidate_rate)
+    return [scope.name or "", f"{scope.cases:,}", *rates, ("dropped" if scope.dropped else "", "red")]
+
+
+def _case_row(change: Change, review: Review) -> list[Cell]:
+    move = change.move
+    state = ("suspect" if move.suspect else move.state, COLOURS.get(move.state, ""))
+    causes, decision = listed(sorted(map(name_of, move.causes))), coloured(review.choices.get(change.id, ""))
+    return [state, change.id, change.group, str(move.before), str(move.after), causes, decision]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from evaldesk.comparison.moves import Move
 from evaldesk.records.results import mean_rate
+from evaldesk.records.text import percent
 from evaldesk.stats.exact import Table, stratified_drop
 from evaldesk.stats.intervals import Interval, all_pass_chance, paired_difference, wilson
 
@@ -114,3 +115,20 @@ class Scope:
             / sum(rated.values())
             for k in range(1, most + 1 if most > 1 else 0)
         }
+
+
+def describe_rates(scope: Scope) -> str:
+    rates = f"pass {percent(scope.baseline_rate)} -> {percent(scope.candidate_rate)}"
+    if (difference := scope.difference) is None:
+        return rates
+    estimate, low, high = (f"{100 * each:+.1f}" for each in difference)
+    unclear = (
+        ", too few samples to tell from noise" if difference.estimate and difference.low < 0 < difference.high else ""
+    )
+    return f"{rates} (paired {estimate} points, 95% interval {low} to {high}{unclear})"
+
+
+def describe_repeats(scope: Scope) -> str:
+    """pass^k for a few k, or nothing without repeats."""
+    chances = scope.pass_k
+    return "  ".join(f"pass^{k} {percent(chance)}" for k, chance in chances.items() if k <= 4 or k == len(chances))

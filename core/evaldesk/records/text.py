@@ -1,6 +1,7 @@
 """Text for people to read."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from itertools import islice
 
 _BIDI = [0x061C, 0x200E, 0x200F, 0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
@@ -42,6 +43,10 @@ def dollars(cost: float | None) -> str:
     if cost is None:
         return "unknown cost"
     return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def local_time(moment: str) -> str:
+    return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from evaldesk_tui.dialogs.common import Pick, Reader
+from evaldesk_tui.lines import drawable, fit, wrap
+from support.workstation import workstation
+
+HOSTILE = "see [/note] [bold] [@click=app.quit]x \x1b[2J \x1b]52;c;aGk=\x07 \u202e"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.text("ab \n\t日😀\x1b", max_size=40), max_size=4), st.integers(2, 30))
+def test_wrapping_loses_nothing_and_fits(texts, width):
+    lines = ["".join(text for text, _ in line) for line in wrap([(text, "") for text in texts], width)]
+    assert "".join(lines) == "".join(map(drawable, texts)).replace("\n", "")
+    assert all(cell_len(line) <= width for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "fitted"), [("ab", "ab   "), ("abcdef", "abcd…"), ("日本語", "日本…"), ("a\nb", "a b  ")]
+)
+def test_fit_counts_cells(text, fitted):
+    assert fit(text, 5) == fitted
+
+
+async def test_untrusted_text_stays_text(project):
+    async with workstation(project) as desk:
+        for dialog in (Reader(HOSTILE, [(HOSTILE, "")]), Pick(HOSTILE, [HOSTILE], lambda item, _: [(item, "")])):
+            await desk.app.push_screen(dialog)
+            await desk.settle()
+            assert desk.screen.count("see [/note] [bold] [@click=app.quit]x ␛[2J ␛]52;c;aGk=␇ <U+202E>") == 2
+            await desk.press("escape")
+
+
+async def test_tabs_help_and_palette(project):
+    async with workstation(project) as desk:
+        await desk.press("4", "question_mark")
+        assert "Ledger: keys" in desk.screen
+        await desk.press("escape", "ctrl+p")
+        await desk.type("go to compare")
+        await desk.until("Key: 2")
+        await desk.press("enter")
+        assert desk.app.current_mode == "compare"
+
+
+async def test_quitting_finishes_every_save(project):
+    saved = []
+    async with workstation(project) as desk:
+        for number in range(50):
+            desk.app.chores.save(lambda number=number: saved.append(number))
+        await desk.pilot.press("q")
+    assert saved == list(range(50))

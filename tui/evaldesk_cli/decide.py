@@ -1,0 +1,42 @@
+from dataclasses import asdict
+from typing import Literal
+
+import click
+
+from evaldesk.workflows.decisions import decide
+from evaldesk.workflows.project import Project
+from evaldesk_cli.options import by_option, json_option, run_argument
+from evaldesk_cli.output import coloured, print_json, say
+
+
+@click.command("decide")
+@run_argument
+@click.argument("case_ids", metavar="CASE...", nargs=-1, required=True)
+@click.argument("choice", type=click.Choice(["accept", "reject", "withdraw"]))
+@click.option("--note", "--reason", default="", metavar="TEXT", help="Why.")
+@by_option
+@json_option
+def command(
+    reference: str,
+    case_ids: tuple[str, ...],
+    choice: Literal["accept", "reject", "withdraw"],
+    note: str,
+    by: str | None,
+    as_json: bool,
+) -> None:
+    """Accept or reject regressed cases of a run, or withdraw your decision.
+
+    A reject blocks the gate until its reviewer changes it. An accept lets the run be approved.
+
+    \b
+    Examples:
+      evaldesk decide latest wrong-year accept --note "The new wording is fine"
+      evaldesk decide latest fake-discount cancel-after-shipping reject
+    """
+    project = Project.find()
+    made = decide(project, project.run(reference), case_ids, None if choice == "withdraw" else choice, note, by)
+    if as_json:
+        print_json([asdict(decision) for decision in made])
+        return
+    for decision in made:
+        say(coloured(choice), f" {decision.case_id}, by {decision.reviewer}")

@@ -1,0 +1,41 @@
+import sys
+from pathlib import Path
+
+import click
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.project import Project
+
+
+@click.command("open")
+@click.argument("folder", metavar="[SUITE]", required=False, type=click.Path(path_type=Path))
+def command(folder: Path | None) -> None:
+    """Open the workstation, on the given suite or on the one that ran last.
+
+    \b
+    Examples:
+      evaldesk
+      evaldesk suites/booking
+    """
+    require_terminal()
+    suite = None
+    if folder:
+        from evaldesk.suite.loading import suite_name
+
+        suite = suite_name(folder.parent if folder.is_file() else folder)
+    open_workstation(Project.find(), suite)
+
+
+def require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise EvaldeskError("The workstation needs a terminal. Every action also has a command: evaldesk --help")
+
+
+def open_workstation(project: Project, suite: str | None) -> None:
+    from evaldesk_tui.app import Workstation
+
+    app = Workstation(project, suite)
+    app.run()
+    if app.chores.unsaved:
+        raise EvaldeskError(f"Your last change was not saved. {app.chores.unsaved[0]}")
+    sys.exit(app.return_code)

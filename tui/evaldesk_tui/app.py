@@ -1,0 +1,171 @@
+"""The workstation: four screens over one project."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from importlib import import_module
+from typing import Any
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.screen import Screen
+
+from evaldesk.ledger.runs import list_runs
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.project import Project
+from evaldesk_tui.chores import Chores, sentence
+from evaldesk_tui.lines import drawable
+from evaldesk_tui.looks import DARK, LIGHT, Line, Palette
+from evaldesk_tui.memory import recall, remember
+from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.widgets.top_bar import TABS, TopBar
+
+WATCH_SECONDS = 0.4
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """What the screens look at."""
+
+    suite: str | None = None
+    run: str | None = None
+    """The candidate's id. None is the suite's newest."""
+    against: str | None = None
+    """The id of a run that stands in for the approved baseline."""
+    case: str | None = None
+    """A case to open at."""
+
+
+def _screen(name: str) -> Screen[Any]:
+    screen: Screen[Any] = getattr(import_module(f"evaldesk_tui.screens.{name}"), f"{name.title()}Screen")()
+    return screen
+
+
+class Workstation(App[None]):
+    TITLE = "evaldesk"
+    MODES = {name: partial(_screen, name) for name in TABS}
+    CSS = """
+    * { scrollbar-size-vertical: 1; scrollbar-background: $background; scrollbar-color: $foreground 25%; }
+    .box { border: round $foreground 25%; border-title-color: $foreground 70%; border-subtitle-color: $foreground 60%; }
+    .box:focus, .box:focus-within { border: round $primary; border-title-color: $primary; }
+    """
+
+    def __init__(self, project: Project, suite: str | None = None) -> None:
+        super().__init__()
+        self.project = project
+        self.chores = Chores(self.complain)
+        self.memory = recall(project.ledger.path)
+        """Any JSON that a screen wants back next time, under a key of its own."""
+        newest = list_runs(project.ledger, suite, "candidate", limit=1)
+        self.selection = Selection(newest[0].suite if newest else suite)
+        self.landing = bool(newest)
+        """True until Compare has first loaded; it moves on to Runs if there is nothing to decide."""
+        self._seen = project.ledger.version()
+        self.animation_level = "none"
+        for theme in (DARK, LIGHT):
+            self.register_theme(theme)
+        self.theme = self.memory["theme"] if self.memory.get("theme") in self.available_themes else DARK.name
+
+    @cached_property
+    def palette(self) -> Palette:
+        return Palette(self.get_css_variables(), monochrome=bool(self.no_color))
+
+    def on_mount(self) -> None:
+        self.theme_changed_signal.subscribe(self, self._repaint)
+        self.switch_mode("compare" if self.landing else "runs")
+        self.set_interval(WATCH_SECONDS, self._watch_ledger)
+
+    def on_unmount(self) -> None:
+        self.chores.close()
+        remember(self.project.ledger.path, self.memory | {"theme": self.theme})
+
+    def go(self, screen: str, **selected: str | None) -> None:
+        """Show a screen, after changing the named parts of the selection."""
+        self.select(**selected)
+        if screen != self.current_mode:
+            self.switch_mode(screen)
+        elif selected:
+            self.desk.reload()
+
+    def select(self, **selected: str | None) -> None:
+        if selected.get("suite", self.selection.suite) != self.selection.suite:
+            self.selection = Selection()
+        self.selection = replace(self.selection, **selected)
+
+    @property
+    def desk(self) -> Desk:
+        """The screen that is showing, or that is under the open dialogs."""
+        return next(screen for screen in self.screen_stack if isinstance(screen, Desk))
+
+    def tell(self, message: str) -> None:
+        self.clear_notifications()
+        self.notify(drawable(message), markup=False, timeout=4)
+
+    def complain(self, message: str) -> None:
+        self.notify(drawable(message[:1500]), severity="error", markup=False, timeout=12)
+
+    async def _dispatch_action(self, namespace: Any, action_name: str, params: Any) -> bool:
+        """Every key's action passes through here, so none of them can take the app down with an expected error."""
+        try:
+            return await super()._dispatch_action(namespace, action_name, params)
+        except EvaldeskError as error:
+            self.complain(str(error))
+            return True
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints local variables, which may hold keys and private text."""
+        self.panic(drawable(f"{sentence(self._exception or Exception())}\nAll that was saved is in the ledger."))
+
+    def action_go(self, screen: str) -> None:
+        self.go(screen)
+
+    def action_help(self) -> None:
+        from evaldesk_tui.dialogs.common import Reader
+
+        keys: dict[str, list[str]] = {}
+        for binding in self._described_bindings():
+            keys.setdefault(binding.tooltip or binding.description, []).append(self.get_key_display(binding))
+        text: Line = [(f"{self.desk.LEGEND}\n\n", "")] if self.desk.LEGEND else []
+        for meaning, names in (keys | {"Search these commands, and change the theme": ["ctrl+p"]}).items():
+            text += [(f"{' '.join(names):>10}  ", "heading"), (f"{meaning}\n", "")]
+        self.push_screen(Reader(f"{self.current_mode.title()}: keys", text))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if isinstance(screen, Desk):
+            own = {binding.action: binding for binding in self._described_bindings(screen)}
+            for action, binding in own.items():
+                if screen.active_bindings.get(binding.key, (None,))[0] is screen:
+                    title, key = binding.tooltip or binding.description, self.get_key_display(binding)
+                    yield SystemCommand(title, f"Key: {key}", partial(self.run_action, action, screen))
+        yield SystemCommand("Change the theme", "Light, dark and others", self.action_change_theme)
+
+    def _described_bindings(self, screen: Screen[Any] | None = None) -> Iterator[Binding]:
+        """The screen's keys, also those that do not apply just now, then those of the focused list."""
+        screen = screen or self.desk
+        inherited = {binding.key for binding in Binding.make_bindings(Desk.BINDINGS)}
+        ours = [
+            binding for _, binding in screen._bindings if binding.tooltip or binding.key in inherited or binding.show
+        ]
+        yield from sorted(ours, key=lambda binding: binding.key in inherited)
+        if screen.focused:
+            yield from (
+                b for b in Binding.make_bindings(type(screen.focused).__dict__.get("BINDINGS", [])) if b.description
+            )
+
+    def _watch_ledger(self) -> None:
+        if not any(isinstance(screen, Desk) and screen.is_mounted for screen in self.screen_stack):
+            return
+        for bar in self.desk.query(TopBar):
+            bar.redraw()
+        if not self.chores.is_loading("version"):
+            self.chores.load("version", self.project.ledger.version, self._note_version, lambda _: None)
+
+    def _note_version(self, version: tuple[int, int]) -> None:
+        if version != self._seen:
+            self._seen = version
+            self.desk.ledger_changed()
+
+    def _repaint(self, _: object) -> None:
+        self.__dict__.pop("palette", None)
+        for widget in self.screen.query("*"):
+            widget.refresh()

@@ -1,0 +1,48 @@
+"""What the four screens share."""
+
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from evaldesk_tui.widgets.top_bar import TABS, TopBar
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Workstation
+
+
+class Desk(Screen[None]):
+    """Bindings with a description appear in the help and the palette, under their tooltip if they have one."""
+
+    app: "Workstation"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
+    BINDINGS = [
+        *(Binding(str(n), f"app.go('{name}')", f"Go to {name.title()}", show=False) for n, name in enumerate(TABS, 1)),
+        Binding("question_mark", "app.help", "help", tooltip="List the keys"),
+        Binding("q", "app.quit", "quit", tooltip="Quit; runs carry on"),
+    ]
+    LEGEND = ""
+    """What the help says of this screen, besides its keys."""
+
+    def compose(self) -> ComposeResult:
+        yield TopBar()
+        yield from self.compose_body()
+        yield Footer(show_command_palette=False)
+
+    def compose_body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def reload(self) -> None:
+        """Load what `app.selection` names. Called when the screen is shown, and when the selection changes."""
+        raise NotImplementedError
+
+    def ledger_changed(self) -> None:
+        """Called a few times a second for as long as anyone is writing to the ledger."""
+        self.reload()
+
+    def on_screen_resume(self) -> None:
+        self.query_one(TopBar).redraw()
+        self.reload()
