@@ -1,0 +1,221 @@
+"""Finding personal data and credentials by their shape, and replacing them with placeholders.
+
+Every pattern starts at a word's edge and is bounded or possessive, so the time taken is linear.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["key", "email", "iban", "card", "phone", "home"]
+NOUNS: dict[Kind, str] = {
+    "key": "an API key, token or password",
+    "email": "an e-mail address",
+    "iban": "an IBAN",
+    "card": "a card number",
+    "phone": "a phone number",
+    "home": "a home folder",
+}
+
+
+class Found(NamedTuple):
+    kind: Kind
+    start: int
+    end: int
+    text: str
+
+
+# In JSON text, the letter of an escape such as \n is no part of the word after it.
+_START = r"(?:(?<![A-Za-z0-9\\])|(?<=\\[nrt]))"
+_END = r"(?![A-Za-z0-9])"
+_GAP = "[ \u00a0\u202f.\u2011\u2013-]"
+_LETTER = "A-Za-z0-9À-ÖØ-öø-ɏ"
+
+_KEY = rf"""{_START}(?P<it>
+    (?:sk|gsk|xai|pplx)[-_](?=[\w-]{{0,60}}[0-9])[\w-]{{20,}}+ | [rs]k_(?:live|test)_\w{{16,}}+
+  | (?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|whsec_|AIza|ya29\.)(?=[\w-]{{0,60}}[0-9A-Z])[\w-]{{20,}}+
+  | xox[abeprs]-[\w-]{{10,}}+ | (?:AKIA|ASIA)[A-Z0-9]{{16}}{_END} | (?<![_-])eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*+
+  | -----BEGIN[A-Z ]{{1,20}}PRIVATE\ KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr])*+(?:-----END[A-Z ]{{1,40}}-----)?)"""
+_NAMED_KEY = r"""(?i)(?:
+    (?:api[_ -]?key|access[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d)\\?["']?[ ]{0,3}[:=][ ]{0,3}\\?["']?
+  | bearer[ ] | authorization\W{1,5}basic[ ]
+)(?P<it>[\w+/~!@\#$%^*=-](?:[\w+/~!@\#$%^*=-]|\.(?=\w)){7,}+)"""
+_URL_PASSWORD = r"://[\w.%+-]{0,64}+:(?P<it>[^\s/@\[\"\\]{1,256}+)@"
+_EMAIL = rf"""(?:(?<![{_LETTER}\\])|(?<=\\[nrt]))
+    (?P<it>[{_LETTER}](?:[{_LETTER}._%+-]|'(?=[A-Za-z])){{0,127}}+@(?:[{_LETTER}-]{{1,63}}+\.){{1,8}}
+    (?!(?:png|jpe?g|gif|svg|webp)\b)[A-Za-z]{{2,24}}+)"""
+_IBAN = rf"{_START}(?P<it>[A-Za-z]{{2}}\d\d(?:{_GAP}?[A-Za-z0-9]){{11,30}}){_END}"
+_CARD = rf"""(?=\d){_START}(?<!\d\.)(?<![0-9a-f]{{4}}-)(?P<it>
+    3[04678]\d\d(?P<a>{_GAP}?)\d{{6}}(?P=a)\d{{4,5}}
+  | (?:4\d|5[0-8]|6\d|2[2-7]|35)\d\d(?P<b>{_GAP}?)\d{{4}}(?P=b)\d{{4}}(?P=b)\d{{4}}(?:\d{{3}})?){_END}"""
+_PHONE = rf"""(?=[\d+(]){_START}(?<!\d[.,/-])(?<![A-Z]-)
+    (?P<it>\(?\+?\d(?:(?:{_GAP}|[ ]?\(|\){_GAP}?)?\d){{6,16}}){_END}(?!:\d)"""
+_HOME = rf"""{_START}(?<![.~_-])(?P<it>/(?:home|Users)/\w(?:[\w-]|\.(?=\w)){{0,63}}+
+  | [A-Za-z]:[\\/]{{1,2}}[Uu]sers[\\/]{{1,2}}(?:\w[\w .-]{{0,63}}+(?=[\\/])|\w[\w-]{{0,63}}+))"""
+
+_NORTH_AMERICAN = re.compile(rf"(?:1{_GAP})?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP})\d{{3}}{_GAP}\d{{4}}")
+_WITH_TRUNK_ZERO = re.compile(
+    rf"0[1-9](?:{_GAP}\d\d){{4}}|\(?0[1-9]\d{{0,3}}\)?[ ](?:\d{{3,4}}[ -]\d{{3,4}}|\d{{6,8}})"
+)
+_DATE_OR_ADDRESS = re.compile(
+    r"(?:19|20)\d\d[.-][01]\d[.-]\d\d(?!\d)|\d\d?[.-]\d\d?[.-](?:19|20)\d\d|\d{1,3}(?:\.\d{1,3}){3}$"
+)
+_OTHER_NUMBER = r"order|invoice|booking|ticket|tracking|ref(?:erence)?|commande|facture|sku|isbn|account"
+_PHONE_CUE = re.compile(
+    r"(?i)(?:phone|(?<![a-z])(?:t[eé]l|telefon\w*|mobile|cell|fax|whatsapp|call(?! ?_?id)|text me|reach me|appele[rz]))"
+    rf"(?:(?![a-z])|number)(?:(?!{_OTHER_NUMBER})[^\d\n,]){{0,24}}$"
+)
+_OTHER_CUE = re.compile(rf"(?i)(?<![a-z])(?:{_OTHER_NUMBER})(?:[ _]?(?:number|no|id|is))*[\s\"':#.=]*$")
+_WORD = re.compile(r"[\w+/~!@#$%^*-]{7,}")
+
+
+def find_personal(text: str) -> list[Found]:
+    """In order, and never overlapping. Names and street addresses have no shape, so they are not found."""
+    found: list[Found] = []
+    for each in sorted(_candidates(text), key=lambda each: (each.start, -each.end)):
+        if not found or each.start >= found[-1].end:
+            found.append(each)
+        elif each.end > found[-1].end:
+            found[-1] = found[-1]._replace(end=each.end, text=text[found[-1].start : each.end])
+    return found
+
+
+def _candidates(text: str) -> Iterator[Found]:
+    for kind, pattern, real_length in _SHAPES:
+        at = 0
+        while match := pattern.search(text, at):
+            start = match.start("it")
+            length = real_length(match["it"], text[max(start - 40, 0) : start])
+            if length:
+                yield Found(kind, start, start + length, text[start : start + length])
+            at = match.end() if not length and pattern is _NAMED else start + (length or 1)
+
+
+def _whole(text: str, before: str) -> int:
+    return len(text)
+
+
+def _named_key(text: str, before: str) -> int:
+    """After "token:", a plain word or number is prose."""
+    return len(text) if re.search(r"\d", text) and not text.isdigit() else 0
+
+
+def _card(text: str, before: str) -> int:
+    from stdnum import luhn
+
+    return len(text) if luhn.is_valid(_digits(text)) else 0
+
+
+def _iban(text: str, before: str) -> int:
+    from stdnum import iban
+
+    ends = (word.end() for word in re.finditer(r"\w+", text) if word.end() >= 15)
+    return next((end for end in ends if iban.is_valid(re.sub(r"\W", "", text[:end]), check_country=False)), 0)
+
+
+def _phone(text: str, before: str) -> int:
+    dials_abroad = "+" in text or (re.match(r"00[1-9]\d{0,2} ", text) and not re.search(r"\d $", before))
+    if dials_abroad and (length := _international(text)):
+        return length
+    if _DATE_OR_ADDRESS.match(text):
+        return 0
+    shaped = _NORTH_AMERICAN.match(text) or _WITH_TRUNK_ZERO.match(text)
+    if shaped and not text[shaped.end() : shaped.end() + 1].strip() and len(_digits(shaped[0])) >= 10:
+        return 0 if _OTHER_CUE.search(before) else shaped.end()
+    return len(text) if _PHONE_CUE.search(before) else 0
+
+
+def _international(text: str) -> int:
+    import phonenumbers
+
+    for group in reversed([*re.finditer(r"\d+", text)]):
+        digits = _digits(text[: group.end()]).removeprefix("00")
+        if len(digits) >= 9 and phonenumbers.is_possible_number_string(f"+{digits}", "ZZ"):
+            return group.end()
+    return 0
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D", "", text)
+
+
+_NAMED = re.compile(_NAMED_KEY, re.VERBOSE)
+_SHAPES: list[tuple[Kind, re.Pattern[str], Callable[[str, str], int]]] = [
+    ("key", re.compile(_KEY, re.VERBOSE | re.ASCII), _whole),
+    ("key", _NAMED, _named_key),
+    ("key", re.compile(_URL_PASSWORD), _whole),
+    ("email", re.compile(_EMAIL, re.VERBOSE), _whole),
+    ("iban", re.compile(_IBAN), _iban),
+    ("card", re.compile(_CARD, re.VERBOSE), _card),
+    ("phone", re.compile(_PHONE, re.VERBOSE), _phone),
+    ("home", re.compile(_HOME, re.VERBOSE), _whole),
+]
+"""With each pattern, how much of a match is real, given the text before it."""
+
+
+class Redactor:
+    """Gives the same value the same placeholder, such as `[email-1]`, for as long as it lives."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[Kind] = Counter()
+        """How many different values of each kind were replaced."""
+        self._placeholders: dict[tuple[Kind, str], str] = {}
+        self._known: dict[str, str] = {}
+
+    def redact(self, value: Any) -> Any:
+        """A copy of a text or JSON value. Text that was JSON stays JSON."""
+        value = _map_text(value, self._by_shape)
+        # A bare number or password is recognised by the words before it, and may come again without them.
+        return _map_text(value, self._by_memory) if self._known else value
+
+    def _by_shape(self, text: str, key: str) -> str:
+        lead, parts, at = f"{key}: " if key else "", [], 0
+        for found in find_personal(lead + text):
+            if found.end > len(lead):
+                parts += [text[at : max(found.start - len(lead), 0)], self._placeholder(found)]
+                at = found.end - len(lead)
+        return "".join([*parts, text[at:]])
+
+    def _by_memory(self, text: str, key: str) -> str:
+        return _WORD.sub(lambda word: self._known.get(word[0], word[0]), text)
+
+    def _placeholder(self, found: Found) -> str:
+        kind, text = found.kind, found.text
+        same = text if kind == "key" else text.lower() if kind in ("email", "home") else re.sub(r"\W", "", text.lower())
+        if (kind, same) not in self._placeholders:
+            self.counts[kind] += 1
+            self._placeholders[kind, same] = f"[{kind}-{self.counts[kind]}]"
+        if kind == "phone" or (kind == "key" and not text.isalpha()):
+            self._known[same] = self._placeholders[kind, same]
+        return self._placeholders[kind, same]
+
+
+def _map_text(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+    if isinstance(value, dict):
+        keys = {name: change(name, "") for name in value}
+        if len(set(keys.values())) < len(keys):  # two spellings of one address must not become one key
+            keys = {name: new if new == name else f"{new} ({n})" for n, (name, new) in enumerate(keys.items(), 1)}
+        return {keys[name]: _map_text(item, change, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_map_text(item, change, key) for item in value]
+    if isinstance(value, int) and value >= 1_000_000:
+        changed = change(str(value), key)
+        return value if changed.isdigit() else changed
+    if not isinstance(value, str) or len(value) < 6:
+        return value
+    if value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            inner = json.loads(value, object_pairs_hook=_without_repeats)
+            changed = _map_text(inner, change, key)
+            return value if changed == inner else json.dumps(changed, ensure_ascii=False)
+    return change(value, key)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The first value of a repeated key would go unseen, so such JSON is treated as plain text."""
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise ValueError
+    return mapping
