@@ -1,10 +1,13 @@
 """The target and the judge, as users write them."""
 
-from typing import Annotated, ClassVar, Self
+import shlex
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evaldesk.suite.validation import Many, Spec, Text
+from evaldesk.records.values import Json
+from evaldesk.suite.templates import check_body, check_template
+from evaldesk.suite.validation import BadKey, Many, Spec, Text
 
 
 def _function_reference(text: str) -> str:
@@ -14,17 +17,141 @@ def _function_reference(text: str) -> str:
     return text
 
 
+def _address(text: str) -> str:
+    if not text.startswith(("http://", "https://", "${")):
+        raise ValueError("an address starts with http:// or https://, or is a ${VARIABLE}.")
+    return text
+
+
+def _variable_name(text: str) -> str:
+    name = text.removeprefix("${").removesuffix("}")
+    if not name.isidentifier():
+        raise ValueError("give the name of the environment variable that holds the key, not the key.")
+    return name
+
+
+def _json_path(text: str) -> str:
+    import jsonpath_rfc9535
+
+    try:
+        jsonpath_rfc9535.compile(text)
+    except jsonpath_rfc9535.JSONPathError as error:
+        raise ValueError(f'"{text}" is not a JSONPath such as $.reply.text ({error}).') from None
+    return text
+
+
 Function = Annotated[str, AfterValidator(_function_reference)]
+Address = Annotated[str, AfterValidator(_address)]
+JsonPath = Annotated[str, AfterValidator(_json_path)]
+Words = Annotated[
+    list[Text], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v), Field(min_length=1)
+]
 
 
-class ModelSpec(Spec):
-    model: Text
-    base_url: str | None = None
+class Prices(Spec):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
+class Remote(Spec):
+    headers: dict[str, Text] = {}
+    retries: int = Field(4, ge=0, le=20)
+
+
+class ModelSpec(Remote):
+    model: Text = Field(min_length=1)
+    base_url: Address | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
     max_tokens: int = Field(4096, gt=0)
+    effort: str | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    stop: Many[Text] = []
+    extra: dict[str, Json] = {}
+    """Further fields of the request, sent as they are."""
+    prices: Prices | None = None
 
 
-class ModelTargetSpec(ModelSpec):
+class ClaudeSpec(ModelSpec):
+    top_k: int | None = None
+    thinking: dict[str, Json] | None = None
+    platform: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+    region: str | None = None
+    project: Text | None = None
+
+
+class OpenAISpec(ModelSpec):
+    seed: int | None = None
+    api_version: Text | None = None
+    """Makes `model` the name of an Azure deployment."""
+
+
+class Tool(Spec):
+    """With neither `result` nor `python`, a call to the tool ends the sample."""
+
+    name: Text
+    description: Text = ""
+    input_schema: dict[str, Json] = {"type": "object", "properties": {}}
+    result: Json = None
+    python: Function | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.python and self.result is not None:
+            raise BadKey("python", 'give a tool either "result" or "python", not both.')
+        return self
+
+
+class Prompted(Spec):
+    """What makes an agent of a model."""
+
     system: Text | None = None
+    system_file: str | None = None
+    prompt: Annotated[Text, AfterValidator(check_template)] | None = None
+    prompt_file: str | None = None
+    tools: list[Tool] = []
+    max_turns: int = Field(10, ge=1, le=200)
+
+    @model_validator(mode="after")
+    def _unambiguous(self) -> Self:
+        for key in ("system", "prompt"):
+            if getattr(self, key) is not None and getattr(self, f"{key}_file"):
+                raise BadKey(key, f'give either "{key}" or "{key}_file", not both.')
+        if len({tool.name for tool in self.tools}) < len(self.tools):
+            raise BadKey("tools", "two tools have the same name.")
+        return self
+
+
+class ClaudeTargetSpec(ClaudeSpec, Prompted):
+    pass
+
+
+class OpenAITargetSpec(OpenAISpec, Prompted):
+    pass
+
+
+class HttpSpec(Remote):
+    url: Address
+    method: Literal["POST", "PUT", "GET"] = "POST"
+    body: Annotated[Json, AfterValidator(check_body)] = {"input": "{{ input }}"}
+    output: JsonPath | None = None
+    tool_calls: JsonPath | None = None
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"url": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.method == "GET" and not isinstance(self.body, dict):
+            raise BadKey("body", 'with GET, "body" must be a mapping, as it becomes the query.')
+        if self.tool_calls and not self.output:
+            raise BadKey("tool_calls", '"tool_calls" needs "output", the JSONPath to the answer.')
+        return self
 
 
 class _OneKind(Spec):
@@ -45,24 +172,33 @@ class _OneKind(Spec):
     def kind(self) -> str:
         return next(kind for kind in self.KINDS if getattr(self, kind) is not None)
 
+    @property
+    def model(self) -> ModelSpec | None:
+        """The model's settings, whichever API serves it."""
+        chosen = getattr(self, self.kind)
+        return chosen if isinstance(chosen, ModelSpec) else None
+
 
 class TargetSpec(_OneKind):
-    KINDS = ("python", "anthropic", "recorded")
+    KINDS = ("python", "anthropic", "openai", "command", "http", "recorded")
 
     python: Function | None = None
-    anthropic: ModelTargetSpec | None = None
+    anthropic: ClaudeTargetSpec | None = None
+    openai: OpenAITargetSpec | None = None
+    command: Words | None = None
+    http: HttpSpec | None = None
     recorded: str | None = None
 
 
 class JudgeSpec(_OneKind):
-    KINDS = ("python", "anthropic")
+    KINDS = ("python", "anthropic", "openai")
 
     python: Function | None = None
-    anthropic: ModelSpec | None = None
+    anthropic: ClaudeSpec | None = None
+    openai: OpenAISpec | None = None
     name: Text | None = None
     """What screens and reports call the judge."""
 
     @property
     def title(self) -> str:
-        chosen = getattr(self, self.kind)
-        return self.name or (chosen if isinstance(chosen, str) else chosen.model)
+        return self.name or (self.model.model if self.model else str(self.python))

@@ -7,7 +7,7 @@ from evaldesk.records.cases import Case
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import as_text
-from evaldesk.suite.targets import ModelTargetSpec
+from evaldesk.suite.targets import ClaudeTargetSpec as ModelTargetSpec
 from evaldesk.targets.base import Target
 
 

@@ -42,6 +42,8 @@ class RunOptions:
     judged: bool = True
     settle: bool = False
     """Afterwards, sample more wherever the comparison with the baseline is in doubt."""
+    budget: float | None = None
+    batch: bool = False
 
 
 class Interrupted(KeyboardInterrupt):
@@ -83,7 +85,7 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
 
 
 def resume_run(
-    project: Project, run: Run, concurrency: int | None = None, on_progress: OnProgress | None = None
+    project: Project, run: Run, concurrency: int | None = None, on_progress: OnProgress | None = None, *rest: object
 ) -> Run:
     """Draw and score only what is missing or errored."""
     return _continue(project, run, concurrency, on_progress, lambda drawing: drawing.settle(run.options.get("settle")))

@@ -1,0 +1,78 @@
+"""What tokens cost. An unknown price is None, which is not zero."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from evaldesk.records.values import Json
+
+BATCH_DISCOUNT = 0.5
+CHARACTERS_PER_TOKEN = 3.5
+INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+"""As in the Messages API, `input_tokens` leaves out those read from or written to the prompt cache."""
+
+
+class Rates(NamedTuple):
+    """US dollars for a million tokens, in the order of INPUT_COUNTS and then output."""
+
+    input: float
+    cache_read: float
+    cache_write: float
+    output: float
+
+
+def price(
+    model: str,
+    usage: Mapping[str, Json],
+    overrides: Mapping[str, float | None] | None = None,
+    provider: str | None = None,
+    url: str | None = None,
+) -> float | None:
+    """The cost in US dollars of one call, from its `input_tokens`, `output_tokens` and any cached tokens."""
+    if not all(is_count(usage.get(name)) for name in ("input_tokens", "output_tokens")):
+        return None
+    counts = [usage[name] if is_count(usage.get(name)) else 0 for name in (*INPUT_COUNTS, "output_tokens")]
+    tiers = [(0, _rates(overrides))] if overrides else listed_tiers(model, provider, url)
+    if not tiers:
+        return None
+    rates = next(rates for start, rates in reversed(tiers) if start == 0 or sum(counts[:-1]) > start)
+    return float(sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6)
+
+
+def tokens_in(text: str) -> int:
+    """A rough count, for estimates."""
+    return int(len(text) / CHARACTERS_PER_TOKEN) + 1
+
+
+def is_count(value: Json) -> bool:
+    return type(value) is int and 0 <= value < 1 << 40
+
+
+@lru_cache(maxsize=256)
+def listed_tiers(model: str, provider: str | None, url: str | None) -> list[tuple[int, Rates]]:
+    """The rates from each size of prompt upwards, looked up once. Empty for a model that is not listed."""
+    from genai_prices.data_snapshot import get_snapshot
+    from genai_prices.types import TieredPrices
+
+    def at(given: Json, size: int) -> float | None:
+        if isinstance(given, TieredPrices):
+            given = next((tier.price for tier in reversed(given.tiers) if tier.start <= size), given.base)
+        return None if given is None else float(given)
+
+    for by in [(None, url), (provider, None)] if url else [(provider, None)]:
+        with suppress(LookupError):
+            listed = get_snapshot().find_provider_model(model, None, *by)[1].get_prices(datetime.now(UTC))
+            given = {name: getattr(listed, f"{name}_mtok") for name in Rates._fields}
+            if given["input"] is not None and given["output"] is not None:
+                starts = {
+                    tier.start for each in given.values() if isinstance(each, TieredPrices) for tier in each.tiers
+                }
+                return [(s, _rates({name: at(each, s) for name, each in given.items()})) for s in sorted({0, *starts})]
+    return []
+
+
+def _rates(given: Mapping[str, Json]) -> Rates:
+    """Cached tokens with no price of their own cost as much as any input."""
+    return Rates(*(given["input"] if given.get(name) is None else given[name] for name in Rates._fields))

@@ -1,0 +1,77 @@
+"""Prompts and request bodies that a case fills in. A case's text is data: it is never rendered itself."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import Json, as_text, dump, parse
+
+if TYPE_CHECKING:
+    from minijinja import Environment
+
+VARIABLES = ("input", "context")
+_FUNCTIONS = {"range", "dict", "namespace"}
+_ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
+
+
+def check_template(source: str) -> str:
+    """Raises ValueError for bad syntax or an unknown variable."""
+    from minijinja import Environment, TemplateError
+
+    try:
+        Environment().add_template("template", source)
+    except TemplateError as error:
+        raise ValueError(f"the template has a mistake on its line {error.line}: {error.detail}.") from None
+    for name in _environment().undeclared_variables_in_str(source) - {*VARIABLES, *_FUNCTIONS}:
+        raise ValueError(f'the template uses "{name}", which cases do not have. {suggestion(name, VARIABLES)}')
+    return source
+
+
+def check_body(body: Json) -> Json:
+    """JSON written as one text is taken apart, so that no quote in a case can break it."""
+    if isinstance(body, str):
+        with suppress(ValueError):
+            body = parse(body)
+    if isinstance(body, str) and not _ONE_EXPRESSION.fullmatch(body):
+        raise ValueError('write the body as a mapping, as in {question: "{{ input }}"}.')
+    return _map_texts(body, check_template)
+
+
+def render(source: str, input: Json, context: Json) -> str:
+    """Raises ValueError if the case lacks something that the template uses."""
+    from minijinja import TemplateError
+
+    try:
+        return _environment().render_str(source, **parse(dump({"input": input, "context": context})))
+    except TemplateError as error:
+        where = source.splitlines()[(error.line or 1) - 1].strip()
+        raise ValueError(f"The template cannot be filled in from this case ({error.kind}): {where}") from None
+
+
+def render_body(body: Json, input: Json, context: Json) -> Json:
+    """A text that is one expression and nothing else keeps that expression's type."""
+
+    def fill(source: str) -> Json:
+        if whole := _ONE_EXPRESSION.fullmatch(source):
+            return parse(render(f"{{{{ ({whole[1]})|json }}}}", input, context))
+        return render(source, input, context)
+
+    return _map_texts(body, fill)
+
+
+def _map_texts(value: Json, change: Callable[[str], Json]) -> Json:
+    if isinstance(value, dict):
+        return {key: _map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+@cache
+def _environment() -> "Environment":
+    from minijinja import Environment
+
+    return Environment(filters={"json": dump}, finalizer=as_text, undefined_behavior="strict", fuel=5_000_000)
