@@ -1,15 +1,13 @@
 """A file of recorded outputs as the target."""
 
-from collections import defaultdict
 from pathlib import Path
 
 from evaldesk.records.cases import Case
-from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer
-from evaldesk.records.values import as_text
 from evaldesk.suite.tables import read_table
-from evaldesk.targets.answers import unwrap
 from evaldesk.targets.base import Target
+from evaldesk.targets.fields import chosen_rows, require_field
+from evaldesk.targets.rows import FIELDS, NO_OUTPUT, Row, has_output, rows_by_case, same_input
 
 
 class RecordedTarget(Target):
@@ -18,19 +16,21 @@ class RecordedTarget(Target):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self._path = path
-        self._answers: dict[str, list[Answer]] = defaultdict(list)
+        self._rows: dict[str, list[Row]] = {}
 
     async def start(self) -> None:
-        table = read_table(self._path, ("id", "output"))
-        for index, row in enumerate(table.rows):
-            try:
-                self._answers[as_text(row["id"])].append(unwrap(row))
-            except (ValueError, KeyError) as error:
-                raise EvaldeskError(f"{table.where([index])}: {error}") from None
+        table = chosen_rows(read_table(self._path, FIELDS))
+        require_field(table, "output", str(self._path))
+        self._rows = rows_by_case(table, {})
 
     async def answer(self, case: Case, number: int) -> Answer:
-        answers = self._answers[case.id]
-        return answers[number] if number < len(answers) else Answer(outage=f"{self._path.name} has no row for it.")
+        rows = self._rows.get(case.id, [])
+        if number >= len(rows):
+            return Answer(outage=f"{self._path.name} has no row for it.")
+        _, fields, answer = rows[number]
+        if not same_input(fields.get("input"), case.input):
+            return Answer(outage=f"Its row in {self._path.name} answers another input. Record it again.")
+        return answer if has_output(answer) or answer.failure or answer.outage else Answer(outage=NO_OUTPUT)
 
     def samples_of(self, case: Case) -> int:
-        return len(self._answers[case.id]) or 1
+        return len(self._rows.get(case.id, [])) or 1

@@ -1,0 +1,120 @@
+"""From rows and their verdicts to the cases, samples and labels of a run. Nothing here is saved."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from evaldesk.exchange.scorers import Scoring
+from evaldesk.records.cases import DEFAULT_GROUP, TARGET, Case, is_rubric, name_of, version_of
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Label
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample, Score, evidence_of
+from evaldesk.records.text import clip
+from evaldesk.records.values import Json, as_text, digest, now
+from evaldesk.redaction.secrets import Secrets
+from evaldesk.scoring.checks import is_built_in, run_check
+from evaldesk.suite.suite import Suite
+from evaldesk.suite.tables import Table
+from evaldesk.targets.fields import unpacked
+from evaldesk.targets.rows import NO_OUTPUT, Row, has_output, same_input
+
+NOT_SCORED = "An import runs no judge and none of the suite's code. To score it: evaldesk rescore RUN"
+
+
+class RecordedRun:
+    def __init__(self, run: Run, suite: Suite, table: Table, scoring: Scoring) -> None:
+        self._run, self._suite, self._table, self._scoring = run, suite, table, scoring
+        self._built_in = {id: check for id, check in suite.checks.items() if is_built_in(check)}
+        self._secrets, self._at = Secrets(), now()
+        self.cases: list[Case] = []
+        self.samples: list[Sample] = []
+        self.labels: list[Label] = []
+
+    def fill(self, rows: dict[str, list[Row]]) -> None:
+        cases = self._suite.cases or [self._case(id, trials[0].fields) for id, trials in rows.items()]
+        in_force = {declared: self._scoring.in_force(declared) for declared in {case.scorers for case in cases}}
+        for declared in cases:
+            trials = rows.get(declared.id, [])
+            case = replace(declared, scorers=in_force[declared.scorers], repeats=len(trials) or 1)
+            self.cases.append(case)
+            for number, row in enumerate(trials):
+                self._require_same_input(case, row, trials[0])
+                self.samples.append(sample := self._sample(case, number, row))
+                self.labels += self._labels(case, sample, row)
+
+    def _case(self, id: str, fields: dict[str, Json]) -> Case:
+        fields = self._secrets.mask(fields)
+        tags = unpacked(fields.get("tags") or [])
+        return Case(
+            id=id,
+            input=unpacked(fields.get("input")) if self._table.all_text else fields.get("input"),
+            group=as_text(fields.get("group")).strip() or DEFAULT_GROUP,
+            expected=fields.get("expected"),
+            context=fields.get("context"),
+            tags=tuple(map(as_text, tags if isinstance(tags, list) else [tags])),
+            trace_id=as_text(fields.get("trace_id")) or None,
+            scorers=self._suite.common,
+        )
+
+    def _require_same_input(self, case: Case, row: Row, first: Row) -> None:
+        recorded = row.fields.get("input")
+        if not same_input(recorded, case.input) and not same_input(self._secrets.mask(recorded), case.input):
+            other = "the suite" if self._suite.cases else self._table.where([first.place])
+            raise EvaldeskError(
+                f'{self._table.where([row.place])}: the input of "{case.id}" is "{clip(as_text(recorded))}", but in '
+                f'{other} it is "{clip(as_text(case.input))}". To pair by id alone, add: --map input='
+            )
+
+    def _sample(self, case: Case, number: int, row: Row) -> Sample:
+        answer, fed = row.answer, self._scoring.fed
+        if fault := answer.outage or answer.failure:
+            scores = [Score(TARGET, "error" if answer.outage else "fail", fault)]
+        else:
+            scores = [self._score(id, case, row) for id in case.scorers if id not in fed]
+            for id in [*(case.scorers & fed.keys()), *self._scoring.second_opinions]:
+                verdict, value, reason = fed[id].given[row.place]
+                scores.append(Score(id, verdict, reason, value))
+        sample = Sample(case.id, number, "planned", answer, "", scores)
+        hide_secrets(sample, self._secrets)
+        sample.evidence = evidence_of(self._run.id, case, number, sample.answer)
+        return sample
+
+    def _score(self, id: str, case: Case, row: Row) -> Score:
+        if self._suite.scorers[id].definition.get("external"):
+            return Score(id, "error", f'No verdict was imported for "{name_of(id)}".')
+        if not has_output(row.answer):
+            return Score(id, "error", NO_OUTPUT)
+        check = self._built_in.get(id)
+        return run_check(id, check, case, row.answer) if check else Score(id, "error", NOT_SCORED)
+
+    def _labels(self, case: Case, sample: Sample, row: Row) -> Iterable[Label]:
+        for column, given in self._scoring.labels:
+            verdict, score, _ = given[row.place]
+            rubric = next((id for id in case.scorers if is_rubric(id) and name_of(id) == column.name), None)
+            if rubric and verdict != "error" and not (sample.answer.outage or sample.answer.failure):
+                yield Label(
+                    # The same label has the same id, so importing it again adds nothing.
+                    id=digest([self._run.suite, column.name, sample.evidence, column.variant, verdict, score], 24),
+                    suite=self._run.suite,
+                    rubric=column.name,
+                    evidence=sample.evidence,
+                    verdict=verdict,
+                    score=score,
+                    reviewer=column.variant,
+                    rubric_version=version_of(rubric),
+                    run=self._run.id,
+                    case_id=case.id,
+                    sample=sample.number,
+                    drawn="imported",
+                    at=self._at,
+                )
+
+
+def hide_secrets(sample: Sample, secrets: Secrets) -> None:
+    answer = sample.answer
+    before = [answer.output, answer.tool_calls, answer.messages, answer.failure, answer.outage]
+    answer.output, answer.tool_calls, answer.messages, answer.failure, answer.outage = secrets.mask(before)
+    answer.masked = [answer.output, answer.tool_calls] != before[:2]
+    for score in sample.scores:
+        # A reason may quote part of a secret, which no mask would find.
+        score.reason = "" if answer.masked and score.verdict != "error" else secrets.mask(score.reason)

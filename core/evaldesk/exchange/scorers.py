@@ -1,0 +1,125 @@
+"""Which scorers an import puts in force, and which fields feed them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from evaldesk.exchange.verdicts import Column, Given, read_column
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.runs import get_scorers, list_runs
+from evaldesk.records.cases import Scorer, is_rubric, name_of, scorer_id, version_of
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import suggestion
+from evaldesk.scoring.checks import is_built_in
+from evaldesk.suite.checks import EXTERNAL
+from evaldesk.suite.rubrics import Rubric, rubric_path
+from evaldesk.suite.suite import Suite
+from evaldesk.suite.tables import Table
+from evaldesk.targets.fields import has_field, require_field
+
+
+@dataclass(slots=True)
+class Fed:
+    """A scorer, and its verdict on each row."""
+
+    scorer: Scorer
+    given: list[Given]
+
+
+class Scoring:
+    def __init__(
+        self, ledger: Ledger, suite: Suite, table: Table, columns: Sequence[Column], bars: Mapping[str, float]
+    ) -> None:
+        self._ledger, self._suite, self._table, self._bars = ledger, suite, table, bars
+        self.fed: dict[str, Fed] = {}
+        self.stand_ins: dict[str, str] = {}
+        """The imported scorer in force in place of each of the suite's."""
+        self.undeclared: dict[str, Column] = {}
+        """Scorers in force that the suite does not have."""
+        self.second_opinions: list[str] = []
+        self.labels: list[tuple[Column, list[Given]]] = []
+
+        columns = [*columns, *self._declared_columns(columns)]
+        for name in bars.keys() - {column.name for column in columns}:
+            known = {column.name for column in columns}
+            raise EvaldeskError(f'--pass-at {name}: no verdicts are imported for "{name}". {suggestion(name, known)}')
+        for column in sorted(columns, key=lambda column: column.role == "label"):
+            require_field(table, column.field, str(column))
+            (self._add_labels if column.role == "label" else self._add_scorer)(column)
+
+    def in_force(self, declared: frozenset[str]) -> frozenset[str]:
+        return frozenset(self.stand_ins.get(id, id) for id in declared).union(self.undeclared)
+
+    def _declared_columns(self, named: Sequence[Column]) -> list[Column]:
+        """The suite's external scorers that no option names, each with the field that the suite gives it."""
+        columns = []
+        for id, scorer in self._suite.scorers.items():
+            if path := scorer.definition.get("external"):
+                column = Column("judge" if is_rubric(id) else "check", name_of(id), path)
+                roles = {each.role for each in named if each.name == column.name}
+                if column.role in roles:
+                    continue
+                if has_field(self._table, path):
+                    columns.append(replace(column, variant=self._last_version(column)))
+                elif "label" not in roles:
+                    option = f"--{column.role} {column.name}=FIELD"
+                    require_field(self._table, path, f'The suite needs verdicts for "{column.name}" ({option})')
+        return columns
+
+    def _last_version(self, column: Column) -> str:
+        """The version under which this field was last imported, so that the two runs can be compared."""
+        for run in list_runs(self._ledger, self._suite.name) if column.role == "judge" else ():
+            id = scorer_id("rubric", column.name, run.provenance.rubrics.get(column.name, ""))
+            if (saved := self._saved(id)) and saved.definition.get("external") == column.field:
+                return version_of(id)
+        return ""
+
+    def _add_scorer(self, column: Column) -> None:
+        judged = column.role == "judge"
+        if judged:
+            rubric_path(self._suite.folder, column.name)
+        id = scorer_id("rubric" if judged else "check", column.name, column.variant or EXTERNAL)
+        if id in self.fed:
+            advice = f" Give each its own version, as in {column.name}@v2." * judged
+            raise EvaldeskError(f'{column}: "{column.name}" is named twice.{advice}')
+        saved = self._saved(id)
+        bar = self._bar(column, saved)
+        if saved and saved.definition.get("pass_at") not in (None, bar.pass_at):
+            other = f"version, as in --judge {column.name}@v2={column.field}" if judged else "name"
+            raise EvaldeskError(
+                f'Earlier runs passed "{column.name}" at {saved.definition["pass_at"]:g}. '
+                f"With another bar they cannot be compared, so give it another {other}."
+            )
+        definition = bar.model_dump(mode="json", exclude_defaults=True, exclude={"safety", "min_agreement"})
+        rivals = [each for each in self.fed if (is_rubric(each), name_of(each)) == (judged, column.name)]
+        self.fed[id] = Fed(Scorer(id, column.name, definition), read_column(self._table, column, bar))
+        if rivals:
+            self.second_opinions.append(id)
+        elif replaced := self._namesakes(column):
+            self.stand_ins |= dict.fromkeys(replaced, id)
+        else:
+            self.undeclared[id] = column
+
+    def _add_labels(self, column: Column) -> None:
+        known = {name_of(id) for id in [*self._suite.rubrics, *self.fed] if is_rubric(id)}
+        if column.name not in known:
+            raise EvaldeskError(f'{column}: the suite has no rubric "{column.name}". {suggestion(column.name, known)}')
+        column = replace(column, variant=column.variant or column.field)
+        if any((other.name, other.variant) == (column.name, column.variant) for other, _ in self.labels):
+            raise EvaldeskError(f"{column}: that reviewer is named twice. Give each field a reviewer of its own.")
+        self.labels.append((column, read_column(self._table, column, self._bar(column))))
+
+    def _namesakes(self, column: Column) -> list[str]:
+        """The suite's scorers that this field speaks for. A built-in check is always run instead."""
+        if column.role != "check":
+            return [id for id in self._suite.rubrics if name_of(id) == column.name]
+        return [id for id, check in self._suite.checks.items() if name_of(id) == column.name and not is_built_in(check)]
+
+    def _bar(self, column: Column, saved: Scorer | None = None) -> Rubric:
+        declared = [self._suite.rubrics[id] for id in self._namesakes(column) if is_rubric(id)]
+        settings = declared[0].written() if declared else {}
+        earlier = saved.definition.get("pass_at") if saved else None
+        pass_at = self._bars.get(column.name, settings.get("pass_at", earlier))
+        return Rubric.read(settings | {"external": column.field, "pass_at": pass_at}, lambda _: str(column))
+
+    def _saved(self, id: str) -> Scorer | None:
+        return get_scorers(self._ledger, self._suite.name, [id]).get(id)

@@ -1,0 +1,82 @@
+"""Verdicts that were given elsewhere, as people and tools write them."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.samples import Verdict
+from evaldesk.records.text import clip
+from evaldesk.records.values import Json, as_text
+from evaldesk.suite.rubrics import Rubric
+from evaldesk.suite.tables import Table
+from evaldesk.targets.fields import reach
+from evaldesk.targets.rows import number_in
+
+_WORDS: dict[str, Verdict] = {
+    **dict.fromkeys(("true", "yes", "y", "pass", "passed", "correct"), "pass"),
+    **dict.fromkeys(("false", "no", "n", "fail", "failed", "incorrect"), "fail"),
+    **dict.fromkeys(("", "null", "none", "nan", "n/a", "na", "error"), "error"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A field that holds verdicts."""
+
+    role: Literal["check", "judge", "label"]
+    name: str
+    field: str
+    variant: str = ""
+    """A judge's version, or a label's reviewer."""
+    reason: str = ""
+    """The field that explains each verdict, if one does."""
+
+    def __str__(self) -> str:
+        return f"--{self.role} {self.name}{'@' * bool(self.variant)}{self.variant}={self.field}"
+
+
+class Given(NamedTuple):
+    verdict: Verdict
+    value: float | None = None
+    reason: str = ""
+
+
+def read_column(table: Table, column: Column, bar: Rubric) -> list[Given]:
+    """One verdict for each row. `bar` turns a number into pass or fail."""
+    given = []
+    for index, row in enumerate(table.rows):
+        try:
+            found = _given(reach(row, column.field), column, bar)
+        except ValueError as error:
+            raise EvaldeskError(f"{table.where([index])}: {error}") from None
+        if column.reason and (reason := as_text(reach(row, column.reason))):
+            found = found._replace(reason=reason)
+        given.append(found)
+    return given
+
+
+def _given(value: Json, column: Column, bar: Rubric) -> Given:
+    if isinstance(value, bool):
+        return Given("pass" if value else "fail")
+    if word := _WORDS.get(as_text(value).strip().lower()):
+        return Given(word, None, f'No verdict was recorded in "{column.field}".' * (word == "error"))
+    number = number_in(value)
+    if number is None:
+        hint = f" Pick one item, as in {column.field}.0" if isinstance(value, list) else ""
+        raise ValueError(
+            f'"{column.field}" is {clip(as_text(value))}, which is not a verdict. '
+            f"Use pass or fail, true or false, yes or no, or a number.{hint}"
+        )
+    if bar.pass_at is None:
+        if number not in (0, 1):
+            raise ValueError(
+                f'"{column.field}" is the score {number:g}, and nothing says which scores pass. '
+                f"Give the lowest that does: --pass-at {column.name}=N"
+            )
+        return Given("pass" if number else "fail")
+    try:
+        return Given(bar.verdict_for(number), number)
+    except ValueError as error:
+        if column.role == "label":
+            raise ValueError(f'"{column.field}": {error}.') from None
+        return Given("error", None, f"The score {error}.")

@@ -1,0 +1,104 @@
+"""A recorded file's rows as answers, for the `recorded` target and for imports alike."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.samples import Answer
+from evaldesk.records.text import clip
+from evaldesk.records.values import Json, as_text
+from evaldesk.suite.tables import Table
+from evaldesk.targets.answers import unwrap
+from evaldesk.targets.fields import reach, sources_of, unpacked
+
+_AMOUNTS = ("latency", "latency_s", "latency_ms", "cost", "cost_usd", "input_tokens", "output_tokens")
+ANSWER_FIELDS = ("output", "tool_calls", "messages", "model", "usage", "failure", "outage", *_AMOUNTS)
+FIELDS = ("id", "trial", "input", "group", "expected", "context", "tags", "trace_id", *ANSWER_FIELDS)
+NO_OUTPUT = "No output was recorded."
+
+
+class Row(NamedTuple):
+    place: int
+    """Its index in the table."""
+    fields: dict[str, Json]
+    """Under our names."""
+    answer: Answer
+
+
+def rows_by_case(table: Table, mapping: Mapping[str, str]) -> dict[str, list[Row]]:
+    """Each id's rows, in the order of their trials."""
+    sources = sources_of(table, FIELDS, mapping).items()
+    cases: dict[str, dict[tuple[float, str], Row]] = {}
+    for index, theirs in enumerate(table.rows):
+        fields = {ours: reach(theirs, path) for ours, path in sources}
+        try:
+            id, row = _id(fields.get("id")), Row(index, fields, recorded_answer(fields, table.all_text))
+        except ValueError as error:
+            raise EvaldeskError(f"{table.where([index])}: {error}") from None
+        first = cases.setdefault(id, {}).setdefault(_trial(fields.get("trial")), row)
+        if first is not row:
+            raise EvaldeskError(
+                f'{table.where([index])}: the id "{id}" is already used at {table.where([first.place])}. '
+                'Give repeats different "trial"s, or import one set of rows with --where FIELD=VALUE.'
+            )
+    return {id: [trials[trial] for trial in sorted(trials)] for id, trials in cases.items()}
+
+
+def recorded_answer(fields: dict[str, Json], all_text: bool = False) -> Answer:
+    """Raises ValueError for a field of the wrong shape."""
+    parts = {name: unpacked(fields[name]) for name in ("tool_calls", "messages", "usage") if name in fields}
+    answer = unwrap({**parts, "output": fields.get("output"), "model": fields.get("model")})
+    if all_text and answer.output is None and "output" in fields:
+        answer.output = ""
+    amounts = {name: _amount(name, fields[name]) for name in _AMOUNTS if fields.get(name) not in (None, "")}
+    if "latency_ms" in amounts:
+        amounts["latency_s"] = amounts["latency_ms"] / 1000
+    answer.latency = amounts.get("latency", amounts.get("latency_s"))
+    answer.cost = amounts.get("cost", amounts.get("cost_usd"))
+    if tokens := {name: int(amounts[name]) for name in ("input_tokens", "output_tokens") if name in amounts}:
+        answer.usage = (answer.usage or {}) | tokens
+    answer.failure, answer.outage = (as_text(fields.get(name) or None) or None for name in ("failure", "outage"))
+    return answer
+
+
+def has_output(answer: Answer) -> bool:
+    return answer.output is not None or bool(answer.tool_calls)
+
+
+def same_input(recorded: Json, wanted: Json) -> bool:
+    """A row need not repeat its input. One that does may differ only as saving it as text would make it."""
+    if recorded is None or recorded == wanted:
+        return True
+    first, second = (unpacked(as_text(value).replace("\r\n", "\n").strip()) for value in (recorded, wanted))
+    return bool(first == second)
+
+
+def number_in(value: Json) -> float | None:
+    """A finite number, even one in text or with a decimal comma."""
+    if isinstance(value, str) and len(value.partition(",")[2]) != 3:  # "1,250" could be either
+        value = value.replace(",", ".")
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) and not isinstance(value, bool) else None
+
+
+def _amount(name: str, value: Json) -> float:
+    number = number_in(value.strip().removeprefix("$") if isinstance(value, str) else value)
+    if number is None or number < 0:
+        raise ValueError(f'"{name}" must be a plain number, 0 or more, not {clip(as_text(value))}.')
+    return number
+
+
+def _id(value: Json) -> str:
+    id = as_text(value).strip()
+    if not id:
+        raise ValueError('the row has no "id". If another field holds it, import with --map id=FIELD.')
+    return id
+
+
+def _trial(value: Json) -> tuple[float, str]:
+    number = None if value is None else number_in(value)
+    return (math.inf, as_text(value)) if number is None else (number, "")

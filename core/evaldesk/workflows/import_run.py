@@ -1,0 +1,163 @@
+"""Importing results that were recorded elsewhere as a candidate run."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evaldesk.exchange.new_suite import new_suite
+from evaldesk.exchange.recorded_run import NOT_SCORED, RecordedRun
+from evaldesk.exchange.results import read_results
+from evaldesk.exchange.scorers import Scoring
+from evaldesk.exchange.verdicts import Column
+from evaldesk.ledger.cases import add_cases
+from evaldesk.ledger.results import recount
+from evaldesk.ledger.reviews import add_labels, get_labels
+from evaldesk.ledger.runs import save_run, save_scorers
+from evaldesk.ledger.samples import save_samples
+from evaldesk.records.cases import is_rubric, name_of, version_of
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Label
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, listed
+from evaldesk.records.values import now
+from evaldesk.running.provenance import record_scoring, surroundings
+from evaldesk.suite.loading import SUITE_FILE, load_suite
+from evaldesk.suite.suite import Suite
+from evaldesk.targets.fields import chosen_rows
+from evaldesk.targets.rows import Row, has_output, rows_by_case
+from evaldesk.workflows.gate import baseline_of
+from evaldesk.workflows.project import Project
+
+
+@dataclass(frozen=True, slots=True)
+class ImportOptions:
+    name: str = ""
+    columns: Sequence[Column] = ()
+    """The fields that hold verdicts and labels."""
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    bars: Mapping[str, float] = field(default_factory=dict)
+    """The lowest score that passes, by the name of a rubric or check."""
+    where: Sequence[tuple[str, str]] = ()
+    column: str | None = None
+    """Which prompt and provider of a promptfoo file."""
+
+
+@dataclass(slots=True)
+class Imported:
+    run: Run
+    notes: list[str] = field(default_factory=list)
+    """What the user should know, in sentences."""
+
+
+def import_run(project: Project, path: Path, folder: Path, options: ImportOptions) -> Imported:
+    """All or nothing. A suite that does not exist is created."""
+    folder = folder.parent if folder.name == SUITE_FILE else folder
+    results = read_results(path, options.column)
+    if not results.table.rows:
+        raise EvaldeskError(f"{path} has no rows.")
+    table = chosen_rows(results.table, options.where)
+    rows = rows_by_case(table, options.mapping)
+    columns = list(options.columns)
+    if all(column.role == "label" for column in columns):
+        columns = results.columns + columns
+    is_new = not (folder / SUITE_FILE).is_file()
+    with new_suite(folder, columns, options.bars) if is_new else nullcontext():
+        suite = load_suite(folder) if is_new else project.load_suite(folder)
+        scoring = Scoring(project.ledger, suite, table, columns, options.bars)
+        run = new_run(suite, options.name, path)
+        made = RecordedRun(run, suite, table, scoring)
+        made.fill(rows)
+        if not made.samples:
+            raise EvaldeskError(
+                f"No row of {path} has the id of a case in {suite.name}: the rows have {listed(rows, 3)}, and the "
+                f"cases {listed([case.id for case in suite.cases], 3)}. If another field holds it, use --map id=FIELD."
+            )
+        if not all(case.scorers for case in made.cases):
+            raise EvaldeskError(f"Nothing in {suite.name} scores these rows. Use --check NAME=FIELD or --judge.")
+        if results.unfinished:
+            run.status, run.stop_reason = "interrupted", results.unfinished
+        with project.ledger.transaction(durable=True):
+            if is_new:
+                project.load_suite(folder)
+            _save(project, suite, run, made, scoring)
+            labelled = _save_labels(project, suite, made.labels)
+    created = [f"Created the suite {folder}."] * is_new
+    return Imported(run, created + _remarks(suite, run, rows, made, scoring) + labelled)
+
+
+def new_run(suite: Suite, name: str, source: Path) -> Run:
+    if name == "latest":
+        raise EvaldeskError('"latest" always means the newest run. Choose another name.')
+    baseline = baseline_of(suite)
+    return Run(
+        suite=suite.name,
+        name=name,
+        status="complete",
+        baseline=baseline.hash if baseline else None,
+        options={"imported": source.name},
+        provenance=surroundings(suite.folder),
+    )
+
+
+def _save(project: Project, suite: Suite, run: Run, made: RecordedRun, scoring: Scoring) -> None:
+    ledger, progress = project.ledger, run.progress
+    save_scorers(ledger, suite.name, [fed.scorer for fed in scoring.fed.values()])
+    record_scoring(ledger, run, suite)
+    run.guards = sorted({scoring.stand_ins.get(id, id) for id in run.guards})
+    in_force = [*scoring.stand_ins.values(), *scoring.undeclared]
+    run.provenance.rubrics |= {name_of(id): version_of(id) for id in in_force if is_rubric(id)}
+    if suite.rubrics.keys() <= scoring.stand_ins.keys():
+        run.provenance.judge = None
+    answers = [sample.answer for sample in made.samples]
+    run.provenance.models = sorted({answer.model for answer in answers if answer.model})
+    progress.planned = sum(case.repeats for case in made.cases)
+    progress.cost = sum(answer.cost or 0 for answer in answers)
+    progress.unpriced = sum(answer.cost is None for answer in answers)
+    for side in ("input_tokens", "output_tokens"):
+        counts = (answer.usage.get(side) for answer in answers if answer.usage)
+        setattr(progress, side, sum(count for count in counts if isinstance(count, int)))
+    run.finished_at = now()
+    save_run(ledger, run)
+    add_cases(ledger, run.id, made.cases)
+    save_samples(ledger, run, made.samples)
+    recount(ledger, run)
+    save_run(ledger, run)
+
+
+def _save_labels(project: Project, suite: Suite, labels: list[Label]) -> list[str]:
+    if not labels:
+        return []
+
+    def key(label: Label) -> tuple[str, str, str]:
+        return label.evidence, label.rubric, label.reviewer
+
+    by_hand = {key(label) for label in get_labels(project.ledger, suite.name) if label.drawn != "imported"}
+    verdicts = Counter(each for each, _ in {(key(label), label.verdict) for label in labels})
+    clashing = dict.fromkeys(label.case_id for label in labels if verdicts[key(label)] > 1)
+    added = add_labels(
+        project.ledger, [each for each in labels if key(each) not in by_hand and verdicts[key(each)] < 2]
+    )
+    notes = [f"Added {added:,} of {counted(len(labels), 'label')}."]
+    if clashing:
+        notes.append(f"Left out labels that both pass and fail the very same output: {listed(clashing)}.")
+    return notes
+
+
+def _remarks(suite: Suite, run: Run, rows: dict[str, list[Row]], made: RecordedRun, scoring: Scoring) -> list[str]:
+    notes = []
+    ids = {case.id for case in made.cases}
+    if strays := [id for id in rows if id not in ids]:
+        notes.append(f"Left out {counted(len(strays), 'id')} with no case in the suite: {listed(strays)}.")
+    if missing := [case.id for case in made.cases if case.id not in rows]:
+        notes.append(f"No row for {counted(len(missing), 'case')}, so the gate cannot decide: {listed(missing)}.")
+    if not any(has_output(sample.answer) for sample in made.samples):
+        notes.append('No row has an "output". If another field holds it, import with --map output=FIELD.')
+    if len(run.provenance.models) > 1:
+        notes.append(f"The rows mix models: {listed(run.provenance.models)}. To pick one: --where model=NAME")
+    if names := [column.name for column in scoring.undeclared.values()]:
+        notes.append(f"In force for this run only, since {SUITE_FILE} does not list them: {listed(names)}.")
+    if waiting := {name_of(s.scorer) for sample in made.samples for s in sample.scores if s.reason == NOT_SCORED}:
+        notes.append(f"Not scored yet: {listed(sorted(waiting))}. To score: evaldesk rescore {run.id}")
+    return notes

@@ -1,0 +1,94 @@
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from evaldesk.exchange.verdicts import Column
+from evaldesk.targets.rows import number_in
+from evaldesk.workflows.import_run import Imported, ImportOptions, import_run
+from evaldesk.workflows.project import Project
+from evaldesk_cli.import_options import (
+    Pairs,
+    file_argument,
+    map_option,
+    name_option,
+    pairs_option,
+    suite_option,
+    where_option,
+)
+from evaldesk_cli.options import json_option
+from evaldesk_cli.output import say
+from evaldesk_cli.views import print_run
+
+
+@click.group("import")
+def command() -> None:
+    """Import results, traces, cases or a bundle."""
+
+
+@command.command("run")
+@file_argument
+@suite_option
+@name_option
+@map_option
+@pairs_option("--check", "checks", "NAME=FIELD", "A field that holds a check's verdict.")
+@pairs_option("--judge", "judges", "RUBRIC[@VERSION]=FIELD", "A judge's verdict. The first version is in force.")
+@pairs_option("--label", "labels", "RUBRIC[@REVIEWER]=FIELD", "A person's verdict.")
+@pairs_option("--pass-at", "bars", "RUBRIC=N", "The lowest score that passes, where verdicts are numbers.")
+@where_option
+@click.option("--column", metavar="N|TEXT", help="Which prompt and provider of a promptfoo file.")
+@json_option
+def run(
+    path: Path,
+    folder: Path,
+    name: str,
+    mapping: Pairs,
+    checks: Pairs,
+    judges: Pairs,
+    labels: Pairs,
+    bars: Pairs,
+    where: Pairs,
+    column: str | None,
+    as_json: bool,
+) -> None:
+    """Import recorded outputs, or promptfoo's or Inspect's results, as a run.
+
+    A recorded file has one row a sample: id, output, and optionally input, group, trial, expected, tool_calls and
+    messages. Dots in a FIELD reach into objects and lists. If SUITE does not exist, it is created.
+
+    \b
+    Examples:
+      evaldesk import run march.jsonl --suite primes --name march --check correct=correct
+      evaldesk import run rated.csv --suite stories --judge good=llm --label good@first=human --pass-at good=4
+      evaldesk import run results.json --suite support --name shorter --column 2
+      evaldesk import run logs/latest.eval --suite popularity
+    """
+    columns = [*_columns("check", checks), *_columns("judge", judges), *_columns("label", labels)]
+    options = ImportOptions(name, columns, dict(mapping), {key: _bar(text) for key, text in bars}, where, column)
+    project = Project.find()
+    _print(project, import_run(project, path, folder, options), as_json)
+
+
+def _columns(role: Literal["check", "judge", "label"], pairs: Pairs) -> list[Column]:
+    columns = []
+    for named, field in pairs:
+        name, _, variant = named.partition("@")
+        if not name or not field or (variant and role == "check"):
+            raise click.UsageError(
+                f"--{role} {named}={field} needs a plain name and a field, as in --{role} ok=passed."
+            )
+        columns.append(Column(role, name, field, variant))
+    return columns
+
+
+def _bar(text: str) -> float:
+    number = number_in(text)
+    if number is None:
+        raise click.UsageError(f'--pass-at needs a number, not "{text}".')
+    return number
+
+
+def _print(project: Project, imported: Imported, as_json: bool) -> None:
+    print_run(project, imported.run, as_json)
+    for note in imported.notes:
+        say(note, err=as_json)
