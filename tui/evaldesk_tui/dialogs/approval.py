@@ -1,0 +1,294 @@
+"""Approving a run: exactly what would be accepted, what stands in the way, and the reason."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input
+
+from evaldesk.comparison.pairing import Change
+from evaldesk.comparison.renewal import DEEP_ENOUGH
+from evaldesk.comparison.scopes import describe_rates
+from evaldesk.records.cases import name_of
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, listed, local_time, percent
+from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
+from evaldesk.workflows.project import Project
+from evaldesk_tui.dialogs.common import Dialog
+from evaldesk_tui.lines import fit, fit_line, spread
+from evaldesk_tui.looks import SIGNS, Line, badge
+from evaldesk_tui.widgets.drawing import Lines
+from evaldesk_tui.widgets.facts import bullet, fact
+from evaldesk_tui.widgets.pane import Pane
+from evaldesk_tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Workstation
+
+_DRAFTS = "approval reasons"
+_MOST_CASES = 1000
+
+
+def approve_run(app: "Workstation", run: Run) -> None:
+    """Bind its key with `priority=True`, so that keys typed hard on its heels wait for the reason's box."""
+    app.call_next(app.push_screen(ApprovalDialog(run)))
+
+
+class Offer(NamedTuple):
+    name: str
+    key: str
+    text: str
+
+
+class ApprovalDialog(Dialog[None]):
+    DEFAULT_CSS = """
+    ApprovalDialog.-large > Vertical { max-width: 110; max-height: 38; }
+    ApprovalDialog Pane { height: 1fr; }
+    ApprovalDialog RowList { height: auto; }
+    ApprovalDialog Input, ApprovalDialog Input:focus { margin: 0; background: $panel; }
+    """
+    BINDINGS = [
+        Binding("enter", "approve", "approve", priority=True),
+        Binding("ctrl+r", "offer('regressions')", show=False),
+        Binding("ctrl+g", "offer('waive')", show=False),
+        Binding("ctrl+o", "offer('outputs')", show=False),
+        Binding("ctrl+n", "offer('deepen')", show=False),
+        Binding("space", "offer", "choose"),
+        Binding("tab", "app.focus_next", "options"),
+        Binding("down", "scroll(1)", "scroll", key_display="↑↓"),
+        Binding("up", "scroll(-1)", show=False),
+        Binding("pagedown", "scroll(10)", show=False),
+        Binding("pageup", "scroll(-10)", show=False),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"Approve {run.name} as the baseline of {run.suite}", "-large")
+        self._run = run
+        self._plan: ApprovalPlan | None = None
+        self._chosen: set[str] = set()
+        self._busy = ""
+        self._asked_early = False
+        self._terms = Pane([("Working out what this would accept…", "dim")])
+        self._terms.can_focus = False
+        self._offers = RowList(self._offer_row)
+        self._status = Lines()
+        self._reason = Input(placeholder="Why may this ship?", compact=True, select_on_focus=False)
+
+    def compose_body(self) -> ComposeResult:
+        yield from (self._terms, self._offers, self._status, self._reason)
+
+    def on_mount(self) -> None:
+        self._offers.display = False
+        self._reason.insert_text_at_cursor(self.app.memory.get(_DRAFTS, {}).get(self._run.id, ""))
+        self.set_focus(self._reason)
+        self._load()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        self._keep_draft()
+
+    def on_row_list_chosen(self) -> None:
+        self.action_offer()
+
+    def action_close(self) -> None:
+        self._keep_draft()
+        self.dismiss(None)
+
+    def action_scroll(self, lines: int) -> None:
+        self._terms.scroll_relative(y=lines, animate=False)
+
+    def action_offer(self, name: str | None = None) -> None:
+        offer = next((each for each in self._offers.items if each.name == name), None) if name else self._offers.current
+        if offer and offer.name == "deepen":
+            self._deepen()
+        elif offer:
+            self._chosen ^= {offer.name}
+            self._offers.refresh()
+            self._say()
+
+    def action_approve(self) -> None:
+        # Characters typed just before this key may still be in the box's own queue.
+        self._reason.call_later(self._approve)
+
+    def _approve(self) -> None:
+        plan, reason, chosen = self._plan, self._reason.value, frozenset(self._chosen)
+        if self._busy or not self.is_current:
+            return
+        if not reason.strip():
+            self._say(self._hindrance() or "Type the reason first.")
+        elif plan is None:
+            self._asked_early = True
+        elif hindrance := self._hindrance():
+            self._say(hindrance)
+        else:
+            self._busy = "Approving…"
+            self._say()
+            work = partial(_approve_as_shown, self.app.project, plan, reason, chosen)
+            self.app.chores.save(work, partial(self._answered, self.app), partial(self._refused, self.app))
+
+    def _answered(self, app: "Workstation", changed: ApprovalPlan | None) -> None:
+        if changed:
+            self._refused(app, "Not approved: the run's standing has changed. Read it again.")
+            return
+        app.memory.get(_DRAFTS, {}).pop(self._run.id, None)
+        app.tell(f"{self._run.name} is now the baseline of {self._run.suite}. Commit its baseline.json.")
+        if self.is_attached and self.is_current:
+            self.dismiss(None)
+
+    def _refused(self, app: "Workstation", why: str) -> None:
+        self._busy = ""
+        if self.is_attached:
+            self._load(why)
+        else:
+            app.complain(why)
+
+    def _deepen(self) -> None:
+        from evaldesk.workflows.run import deepen_run
+
+        if self._plan and not self._busy:
+            self._busy = "Sampling more… Escape leaves it running."
+            self._say()
+            done = partial(self._deepened, self.app)
+            work = partial(deepen_run, self.app.project, self._run, DEEP_ENOUGH, self._plan.thin)
+            self.app.chores.launch(f"sampling {self._run.name}", work, done, partial(self._refused, self.app))
+
+    def _deepened(self, app: "Workstation", run: Run) -> None:
+        self._busy = ""
+        if run.stop_reason:
+            self._refused(app, run.stop_reason)
+        elif self.is_attached:
+            self._load()
+
+    def _load(self, problem: str = "") -> None:
+        self._say(problem)
+        work = partial(plan_approval, self.app.project, self._run)
+        self.app.chores.load("approval", work, partial(self._show, problem=problem), self._cannot_plan)
+
+    def _cannot_plan(self, why: str) -> None:
+        if self.is_attached:
+            self._plan = None
+            self._terms.show([("This run cannot be approved.\n\n", "bad bold"), (why, "")])
+
+    def _show(self, plan: ApprovalPlan, problem: str) -> None:
+        if not self.is_attached:
+            return
+        if self._plan and _terms_of(plan) != _terms_of(self._plan):
+            self._chosen &= {"outputs"}
+        self._plan = plan
+        self._terms.show(lambda width: list(_describe(plan, width)))
+        self._offers.show(list(_offers(plan)))
+        self._offers.display = bool(self._offers.items)
+        asked, self._asked_early = self._asked_early, False
+        # An Enter that came before the plan counts only if there is nothing to read but that counts are thin.
+        if asked and len(plan.warnings) > bool(plan.thin):
+            problem = "Read the warnings above, then press Enter again."
+        self._say(problem)
+        if asked and not problem:
+            self._approve()
+
+    def _hindrance(self) -> str:
+        plan = self._plan
+        if plan and plan.obstacles:
+            return "It cannot be approved until what stands in the way is dealt with."
+        if plan and plan.undecided and "regressions" not in self._chosen:
+            return f"{counted(len(plan.undecided), 'case')} undecided: accept with ctrl+r, or decide in Compare."
+        if plan and plan.waivers and "waive" not in self._chosen:
+            return "It needs a waiver: give one with ctrl+g."
+        return ""
+
+    def _say(self, problem: str = "") -> None:
+        note = self._busy or self._hindrance() or "Enter approves, and writes baseline.json."
+        self._status.show([("\nReason  ", "heading"), (f"✗ {problem}", "bad bold") if problem else (note, "dim")])
+
+    def _keep_draft(self) -> None:
+        drafts = self.app.memory.setdefault(_DRAFTS, {})
+        drafts[self._run.id] = self._reason.value
+        if not self._reason.value:
+            del drafts[self._run.id]
+
+    def _offer_row(self, offer: Offer, width: int) -> Line:
+        box = " ▶ " if offer.name == "deepen" else "[x]" if offer.name in self._chosen else "[ ]"
+        return spread([(f"{box} ", "accent bold"), (offer.text, "")], [(f" {offer.key} ", "accent")], width)
+
+
+def _approve_as_shown(project: Project, shown: ApprovalPlan, reason: str, chosen: frozenset[str]) -> ApprovalPlan | None:
+    """The dialog may have been open for long. If its terms no longer hold, return the new ones instead."""
+    plan = plan_approval(project, shown.gated.review.run)
+    if _terms_of(plan) != _terms_of(shown):
+        return plan
+    approve(project, plan, reason, accept_regressions="regressions" in chosen, waive="waive" in chosen)
+    return None
+
+
+def _terms_of(plan: ApprovalPlan) -> object:
+    baseline = plan.gated.facts.baseline
+    return plan.obstacles, plan.undecided, plan.waivers, plan.warnings, baseline and baseline.hash
+
+
+def _offers(plan: ApprovalPlan) -> Iterator[Offer]:
+    if plan.obstacles:
+        return
+    if plan.undecided:
+        yield Offer("regressions", "ctrl+r", f"Accept the {counted(len(plan.undecided), 'undecided case')}")
+    if plan.waivers:
+        yield Offer("waive", "ctrl+g", f"Waive {counted(len(plan.waivers), 'rule')}, on the record")
+    yield Offer("outputs", "ctrl+o", "Keep the outputs beside baseline.json, for git")
+    if plan.thin and plan.gated.review.run.provenance.target:
+        yield Offer("deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP_ENOUGH} times first")
+
+
+def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
+    review, baseline = plan.gated.review, plan.gated.facts.baseline
+    comparison = review.comparison
+    for title, sign, style, sentences in (
+        ("In the way", "✗", "bad", plan.obstacles),
+        ("Needs a waiver", "!", "warn", plan.waivers),
+    ):
+        if sentences:
+            yield [(title, f"{style} bold")]
+            for sentence in sentences:
+                yield from bullet((sign, style), [(sentence, "")], width)
+            yield []
+    yield from fact("Gate now", [badge(plan.gated.verdict.outcome)], width)
+    if baseline:
+        given = f"  {baseline.approved_by}, {local_time(baseline.approved_at)}"
+        yield from fact("Replaces", [(baseline.run_name, "bold"), (given, "dim")], width)
+        yield from fact("Rates", [(describe_rates(comparison.total), "")], width)
+        counts = [(f"{SIGNS[s][0]} {n:,} {s}  ", SIGNS[s][1]) for s, n in comparison.counts.items() if n]
+        yield from fact("Cases", counts, width)
+        for group in comparison.groups if len(comparison.groups) > 1 else ():
+            if group.dropped:
+                rates = f"{percent(group.baseline_rate)} -> {percent(group.candidate_rate)}"
+                yield from fact("Dropped", [(f"{group.name}  ", "bad"), (rates, "")], width)
+        changed = [*(each.name for each in review.differences), *plan.gated.facts.suite_changes]
+        yield from fact("Changed", [(listed(changed, 30) or "nothing", "")], width)
+    else:
+        yield from fact("Replaces", [("nothing: this is the suite's first baseline", "")], width)
+        rate = f"pass {percent(comparison.total.candidate_rate)}, over {counted(len(plan.cases), 'case')}"
+        yield from fact("Rates", [(rate, "")], width)
+    for warning in plan.warnings:
+        yield from fact("Warning", [(warning, "warn")], width)
+    if changes := comparison.where(lambda move: move.needs_decision):
+        yield from ([], [(f"Accepts {counted(len(changes), 'regression')}", "heading")])
+        changes.sort(key=lambda change: review.choices.get(change.id) == "accept")
+        id_width = min(width // 3, max(len(change.id) for change in changes[:_MOST_CASES]))
+        yield from (_case_row(c, review.choices.get(c.id), id_width, width) for c in changes[:_MOST_CASES])
+        if len(changes) > _MOST_CASES:
+            yield [(f"  and {len(changes) - _MOST_CASES:,} more, which Compare lists", "dim")]
+
+
+def _case_row(change: Change, choice: str | None, id_width: int, width: int) -> Line:
+    move = change.move
+    sign, style = SIGNS["suspect" if move.suspect else move.state]
+    decided = (f"{SIGNS[choice][0]} {choice}ed", SIGNS[choice][1]) if choice else ("? undecided", "warn")
+    row = [
+        (f"{sign} ", style),
+        (fit(change.id, id_width), "bold"),
+        (f" {move.before!s:>6} -> {move.after!s:<6} ", ""),
+        (fit(decided[0], 13), decided[1]),
+        ("critical  " * change.critical, "bad bold"),
+        (listed(sorted(map(name_of, move.causes))), "dim"),
+    ]
+    return fit_line(row, width)
