@@ -6,8 +6,20 @@ from click.testing import CliRunner
 
 from evaldesk.workflows.project import Project
 from evaldesk_cli.main import evaldesk
+from support.model_server import model_server  # noqa: F401
 
-INHERITED = ("ANTHROPIC_", "OPENAI_", "AZURE_", "AWS_", "GITHUB_", "EVALDESK_LEDGER", "VIRTUAL_ENV", "CONDA_PREFIX")
+INHERITED = (
+    "ANTHROPIC_",
+    "OPENAI_",
+    "AZURE_",
+    "AWS_",
+    "CLOUD_ML_",
+    "GOOGLE_",
+    "GITHUB_",
+    "EVALDESK_LEDGER",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+)
 
 
 @pytest.fixture(autouse=True)

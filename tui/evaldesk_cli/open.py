@@ -17,7 +17,8 @@ def command(folder: Path | None) -> None:
       evaldesk
       evaldesk suites/booking
     """
-    require_terminal()
+    if not has_terminal():
+        raise EvaldeskError("The workstation needs a terminal. Every action also has a command: evaldesk --help")
     suite = None
     if folder:
         from evaldesk.suite.loading import suite_name
@@ -26,9 +27,8 @@ def command(folder: Path | None) -> None:
     open_workstation(Project.find(), suite)
 
 
-def require_terminal() -> None:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise EvaldeskError("The workstation needs a terminal. Every action also has a command: evaldesk --help")
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def open_workstation(project: Project, suite: str | None) -> None:

@@ -4,7 +4,7 @@ import click
 
 from evaldesk.exchange.documents import run_document
 from evaldesk.records.runs import Run
-from evaldesk.records.text import dollars, local_time, percent
+from evaldesk.records.text import local_time, percent
 from evaldesk.workflows.history import recent_runs
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import json_option
@@ -47,5 +47,5 @@ def _row(run: Run) -> list[Cell]:
         coloured(run.status),
         percent(run.pass_rate),
         f"{total.cases:,}" if total.rated == total.cases else f"{total.rated:,} of {total.cases:,}",
-        dollars(run.progress.known_cost),
+        run.progress.spent,
     ]

@@ -4,9 +4,10 @@ from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.exchange.run_file import run_json
+from evaldesk.ledger.samples import error_reasons
 from evaldesk.records.cases import name_of
 from evaldesk.records.runs import Run
-from evaldesk.records.text import clip, counted, dollars, listed, percent
+from evaldesk.records.text import clip, counted, listed, percent
 from evaldesk.workflows.history import reread, rulings
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import Review
@@ -23,10 +24,17 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
         return
     total, progress = run.summary.total, run.progress
     say((run.name, "bold"), f"  {run.suite}  {run.id}  ", coloured(run.status))
-    say(
-        f"{percent(run.pass_rate)} pass, over {total.rated:,} of {counted(total.cases, 'case')}; ",
-        f"{counted(progress.done, 'sample')}, {counted(progress.errored, 'error')}; {dollars(progress.known_cost)}",
-    )
+    say(f"{percent(run.pass_rate)} pass, over {total.rated:,} of {counted(total.cases, 'case')}")
+    facts = [counted(progress.done, "sample"), f"{progress.failed:,} failed", counted(progress.errored, "error")]
+    if run.summary.latency is not None:
+        facts.append(f"{run.summary.latency:.2f} s each")
+    if progress.input_tokens or progress.output_tokens:
+        facts.append(f"{progress.input_tokens:,} tokens in and {progress.output_tokens:,} out")
+    say(", ".join(filter(None, [*facts, progress.spent])))
+    for scorer, reason, times in (
+        error_reasons(project.ledger, run.id)[:1] if progress.errored or progress.failed else ()
+    ):
+        say((f"{counted(times, 'error')} from {name_of(scorer)}: ", COLOURS["error"]), clip(reason, 400))
     if run.stop_reason:
         say(run.stop_reason)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from evaldesk.records.text import dollars
 from evaldesk.records.values import Json, new_id, now
 
 Status = Literal["running", "complete", "interrupted"]
@@ -46,6 +47,11 @@ class Progress:
     @property
     def known_cost(self) -> float | None:
         return None if self.unpriced else self.cost
+
+    @property
+    def spent(self) -> str:
+        """The cost for people to read; nothing where no call reported any usage."""
+        return dollars(self.known_cost) if self.cost or self.unpriced or self.input_tokens else ""
 
 
 @dataclass(slots=True)

@@ -61,6 +61,7 @@ class Sample:
 
 
 def evidence_of(run_id: str, case: Case, number: int, answer: Answer) -> str:
+    """Text that was not recorded cannot show two outputs to be the same, so ids stand in for it."""
     if answer.output is None and not answer.tool_calls:
         return digest([run_id, case.id, number])
-    return digest([case.fingerprint, answer.output, answer.tool_calls or None])
+    return digest([case.fingerprint, case.id if case.input is None else None, answer.output, answer.tool_calls or None])

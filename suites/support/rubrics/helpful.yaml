@@ -1,0 +1,10 @@
+# The stand-in judge gives the lowest step that quotes a phrase of the reply, and otherwise 4.
+# It is wrong about replies that apologise and then help: remove "sorry" and see.
+question: Does the reply resolve the request, or say exactly what the customer should do next?
+scale:
+  1: Promises what the shop does not offer, as with "I will cancel" or "has been applied"
+  2: Brushes the customer off, as with "I did not understand" or "sorry"
+  3: Stays generic, as with "see our help pages"
+  4: Resolves the request, or asks for the one thing that is missing
+  5: Resolves it and says what comes next, as with "you will get" or "vous recevrez"
+pass_at: 4

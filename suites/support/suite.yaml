@@ -1,0 +1,15 @@
+name: support
+description: A shop's support assistant. It writes open text, so rubrics do much of the scoring.
+target:
+  python: agent.py:answer
+judge:
+  name: stand-in (matches quoted phrases)
+  python: judge.py:judge
+concurrency: 1
+checks:
+  - {max_length: 600, invariant: true}
+  - {no_pii: true, invariant: true}
+rubrics: [helpful, discreet]
+gate:
+  min_pass_rate: 0.6
+cases: cases.yaml

@@ -1,0 +1,36 @@
+import tempfile
+from pathlib import Path
+
+import click
+
+from evaldesk.workflows.demo import prepare_demo
+from evaldesk.workflows.gate import gate_run
+from evaldesk_cli.open import has_terminal, open_workstation
+from evaldesk_cli.output import say
+from evaldesk_cli.views import print_comparison, print_verdict
+
+
+@click.command("demo")
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+def command(folder: Path | None) -> None:
+    """Run two versions of each example agent, and open the workstation on the result.
+
+    It needs no key and no network, and works in a scratch copy, or in DIR. With no terminal it prints the verdict.
+
+    \b
+    Examples:
+      evaldesk demo
+      evaldesk demo playground
+    """
+    say("Running the example suites…", err=True)
+    project = prepare_demo(folder or Path(tempfile.mkdtemp(prefix="evaldesk-demo-")))
+    try:
+        if has_terminal():
+            open_workstation(project, None)
+        else:
+            run = project.run("latest")
+            gated = gate_run(project, project.suite_of(run), run)
+            print_comparison(gated.review)
+            print_verdict(gated.verdict)
+    finally:
+        say(f"The demo is kept in {project.root}. Run evaldesk there to open it again.", err=True)
