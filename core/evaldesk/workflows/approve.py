@@ -1,30 +1,33 @@
 """Making a run the baseline. This needs no network."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from evaldesk.comparison.gate import gate_settings
 from evaldesk.comparison.renewal import DEEP_ENOUGH, next_cases
-from evaldesk.ledger.approvals import add_approval
+from evaldesk.ledger.approvals import add_approval, keep_baseline
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.results import CaseResult
 from evaldesk.records.reviews import Approval, Rulings
 from evaldesk.records.runs import Run
-from evaldesk.records.text import counted, listed
+from evaldesk.records.text import counted, listed, percent
 from evaldesk.records.values import now
 from evaldesk.running.provenance import target_changes
 from evaldesk.suite.baseline_file import BASELINE_FILE, read_baseline, seal
-from evaldesk.suite.files import staged
+from evaldesk.suite.files import read_text, staged
 from evaldesk.workflows.agreement import measured_agreement
-from evaldesk.workflows.decisions import choices, decide
+from evaldesk.workflows.decisions import decide
 from evaldesk.workflows.gate import Gated, gate_run
 from evaldesk.workflows.incidents import incidents
+from evaldesk.workflows.outputs import OUTPUTS_FILE, load_outputs, missing_outputs, outputs_lines
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import compare_with_file
 
 _NEVER_APPROVED = {"production", "incomplete", "filtered", "unjudged", "errors", "invariant", "rejected"}
+WAY_OUT = "Or put an approved baseline back: evaldesk baseline restore SUITE"
 
 
 @dataclass
@@ -42,9 +45,20 @@ class ApprovalPlan:
     thin: list[str]
     """Cases whose counts would be too few to confirm a later regression."""
 
+    @property
+    def has_outputs(self) -> bool:
+        """Whether the present baseline keeps its outputs beside it."""
+        return (self.gated.suite.folder / OUTPUTS_FILE).exists()
+
 
 def plan_approval(project: Project, run: Run) -> ApprovalPlan:
-    gated = gate_run(project, project.suite_of(run), run)
+    suite = project.suite_of(run)
+    try:
+        gated = gate_run(project, suite, run)
+    except EvaldeskError as error:
+        if is_damaged(suite.folder):
+            raise EvaldeskError(f"{error} {WAY_OUT}") from None
+        raise
     review = gated.review
     # CI has none of this ledger's labels on the baseline, and what it would call regressed must be renewed too.
     as_in_ci = compare_with_file(review.earlier, review.results, review.rulings, {}, review.run.judged)
@@ -62,6 +76,7 @@ def approve(
     by: str | None = None,
     accept_regressions: bool = False,
     waive: bool = False,
+    with_outputs: bool = False,
 ) -> Approval:
     suite, review, facts = plan.gated.suite, plan.gated.review, plan.gated.facts
     run, obstacles = review.run, list(plan.obstacles)
@@ -72,13 +87,12 @@ def approve(
         obstacles.append(f"{waiting} Decide each one, or pass --accept-regressions.")
     if not waive:
         obstacles += [f"{waiver} Pass --waive to approve it anyway." for waiver in plan.waivers]
-    if obstacles:
-        raise EvaldeskError("\n".join([f"Run {run.name} cannot be approved.", *(f"- {each}" for each in obstacles)]))
+    _refuse(run, obstacles)
     baseline = Baseline(
         suite=suite.name,
         run=run.id,
         run_name=run.name,
-        approved_by=by or project.reviewer,
+        approved_by=(by or "").strip() or project.reviewer,
         approved_at=now(),
         reason=reason.strip(),
         waived=plan.waivers,
@@ -95,43 +109,107 @@ def approve(
     )
 
     def before_recording() -> None:
-        if "reject" in choices(project, run).values():
-            raise EvaldeskError(f"A reviewer has just rejected a case of run {run.name}. Look at it again.")
-        decide(project, run, plan.undecided, "accept", reason, baseline.approved_by)
+        # Other reviewers, runs and editors were free to write while the plan was on someone's screen.
+        fresh = plan_approval(project, run)
+        _refuse(run, fresh.obstacles)
+        if _substance(fresh) != _substance(plan) or not set(fresh.undecided) <= set(plan.undecided):
+            raise EvaldeskError(f"The results, labels or suite of run {run.name} have just changed. Look at it again.")
+        decide(project, run, fresh.undecided, "accept", baseline.reason, baseline.approved_by)
 
-    return record_baseline(project, suite.folder, baseline, before_recording)
+    return record_baseline(project, suite.folder, baseline, before_recording, with_outputs)
 
 
 def record_baseline(
-    project: Project, folder: Path, baseline: Baseline, alongside: Callable[[], None] = lambda: None
+    project: Project,
+    folder: Path,
+    baseline: Baseline,
+    alongside: Callable[[], None] = lambda: None,
+    with_outputs: bool = False,
+    over_damage: bool = False,
 ) -> Approval:
-    """The file is on disk before the ledger commits and in place after, so a failure of either changes nothing."""
+    """The files are on disk before the ledger commits and in place after, so a failure of either changes nothing.
+
+    With `over_damage`, this replaces a baseline.json that cannot be read.
+    """
     baseline, text = seal(baseline)
-    with staged(folder / BASELINE_FILE, text), project.ledger.transaction(durable=True):
-        present = read_baseline(folder)
-        if (present.hash if present else None) != baseline.parent:
-            raise EvaldeskError(f"{BASELINE_FILE} has just changed. Review the run against it, then approve again.")
-        alongside()
-        return add_approval(project.ledger, baseline, text)
+    with ExitStack() as files:
+        if not over_damage:
+            _save_outputs(project, folder)
+        if with_outputs:
+            if missing := missing_outputs(project, baseline):
+                raise EvaldeskError(
+                    f"Some counts are kept from runs whose outputs are not in this ledger: {listed(missing)}. "
+                    "Import their bundle, approve a run with as many samples a case, or leave out --with-outputs."
+                )
+            files.enter_context(staged(folder / OUTPUTS_FILE, b"".join(outputs_lines(project, baseline))))
+        files.enter_context(staged(folder / BASELINE_FILE, text))
+        with project.ledger.transaction(durable=True):
+            if not (over_damage and is_damaged(folder)):
+                _keep_parent(project, folder, baseline.parent)
+            alongside()
+            approval = add_approval(project.ledger, baseline, text)
+    if not with_outputs:
+        (folder / OUTPUTS_FILE).unlink(missing_ok=True)
+    return approval
+
+
+def is_damaged(folder: Path) -> bool:
+    """Whether baseline.json is edited, conflicted or broken. One from a newer evaldesk is none of these."""
+    try:
+        read_baseline(folder)
+    except EvaldeskError as error:
+        return "newer evaldesk" not in str(error)
+    return False
+
+
+def _save_outputs(project: Project, folder: Path) -> None:
+    """The outputs file is about to go, and counts that are kept still need what it holds."""
+    if (folder / OUTPUTS_FILE).exists() and (present := read_baseline(folder)):
+        with suppress(EvaldeskError):
+            load_outputs(project, folder, present)
+
+
+def _keep_parent(project: Project, folder: Path, parent: str | None) -> None:
+    """It may be a teammate's, which the ledger needs in order to restore it."""
+    present = read_baseline(folder)
+    if (present.hash if present else None) != parent:
+        raise EvaldeskError(f"{BASELINE_FILE} has just changed. Review the run against it, then approve again.")
+    if present:
+        keep_baseline(project.ledger, present.hash, read_text(folder / BASELINE_FILE))
+
+
+def _refuse(run: Run, obstacles: list[str]) -> None:
+    if obstacles:
+        raise EvaldeskError("\n".join([f"Run {run.name} cannot be approved.", *(f"- {each}" for each in obstacles)]))
+
+
+def _substance(plan: ApprovalPlan) -> tuple[object, ...]:
+    """All that an approval of this plan would fix."""
+    return plan.cases, plan.waivers, _labels_to_keep(plan), plan.gated.suite.policy
 
 
 def _obstacles(project: Project, gated: Gated) -> Iterator[str]:
     yield from (reason.message for reason in gated.verdict.reasons if reason.code in _NEVER_APPROVED)
-    if gated.review.run.provenance.corpus != gated.suite.corpus:
+    run, suite = gated.review.run, gated.suite
+    if run.provenance.corpus != suite.corpus:
         yield "The suite's cases, checks or rubrics have changed since this run. Rescore it, or run the suite again."
-    states = incidents(project, gated.suite.name, gated.review.rulings)
+    elif not run.only and (lacking := [case.id for case in suite.cases if case.id not in gated.review.results]):
+        yield f"The run lacks {counted(len(lacking), 'case')} of the suite: {listed(lacking)}. Run the whole suite."
+    states = incidents(project, suite.name, gated.review.rulings)
     if open_ids := [state.incident.id for state in states if state.is_open]:
-        advice = "Resolve each with a note, or label its output as a pass."
+        advice = "Resolve each (evaldesk incident resolve ID --note TEXT), or label its output as a pass."
         yield f"{counted(len(open_ids), 'incident')} open: {listed(open_ids)}. {advice}"
 
 
 def _waivers(gated: Gated) -> Iterator[str]:
-    yield from (
-        reason.message.partition(". Fix")[0] + "." for reason in gated.verdict.reasons if reason.code == "floor"
-    )
+    comparison = gated.review.comparison
+    for scope in (comparison.total, *comparison.groups):
+        if scope.is_under(floor := gated.suite.policy.floor(scope.name)):
+            title = "The suite" if scope.name is None else f'The group "{scope.name}"'
+            yield f"{title} passes {percent(scope.settled_rate)}, under its floor of {percent(floor)}."
     changed = [
         change.id
-        for change in gated.review.comparison.changes
+        for change in comparison.changes
         if change.baseline
         and change.critical
         and (
@@ -145,12 +223,15 @@ def _waivers(gated: Gated) -> Iterator[str]:
 
 def _warnings(gated: Gated, thin: list[str]) -> Iterator[str]:
     run, baseline = gated.review.run, gated.facts.baseline
-    if baseline and baseline.hash != run.baseline and baseline.run != run.id and baseline.approved_at > run.started_at:
-        yield f"The baseline has moved since this run began: {baseline.approved_by} approved {baseline.run_name}."
+    if baseline and baseline.hash != run.baseline and baseline.run != run.id:
+        # An imported run may not know which baseline it met.
+        knows = run.baseline or run.provenance.target
+        if knows or baseline.approved_at > run.started_at:
+            yield f"The baseline has moved since this run began: {baseline.approved_by} approved {baseline.run_name}."
     if changed := target_changes(run, gated.suite):
         yield f"Changed since this run: {listed(changed)}. The baseline will describe the target as it was."
     if thin:
-        advice = f"Sample more: evaldesk baseline deepen SUITE --run {run.id}" if run.provenance.target else ""
+        advice = "Sample more: evaldesk baseline deepen SUITE" if run.provenance.target else ""
         few = f"{counted(len(thin), 'case')} will have under {DEEP_ENOUGH} samples"
         yield f"{few}, too few to confirm a later regression. {advice}".strip()
 

@@ -1,0 +1,59 @@
+"""Checking the ledger's file, and freeing space in it."""
+
+from collections.abc import Collection
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.judge_cache import expiry
+from evaldesk.records.values import dump
+
+_GONE = "(select value from json_each(?1))"
+_LEFTOVERS = {
+    "inputs": f"inputs where fingerprint not in (select fingerprint from cases where run not in {_GONE})",
+    "texts": f"""texts where hash not in (select value from json_each(?2) union
+        select value from runs, json_each(provenance, '$.target') where runs.id not in {_GONE} union
+        select value from runs, json_each(provenance, '$.files') where runs.id not in {_GONE})""",
+    "verdicts": "judge_cache where at <= ?3",
+}
+
+
+def damage(ledger: Ledger) -> list[str]:
+    """SQLite's own findings."""
+    return [finding for (finding,) in ledger.rows("pragma quick_check(5)") if finding != "ok"]
+
+
+def reviewed_runs(ledger: Ledger) -> set[str]:
+    """The runs that a label, decision, incident or approval names."""
+    tables = ("labels", "decisions", "incidents", "approvals")
+    return {run for (run,) in ledger.rows(" union ".join(f"select run from {table}" for table in tables))}
+
+
+def labelled_elsewhere(ledger: Ledger) -> set[str]:
+    """For each label whose own run lacks its output, as after importing a bundle, a run that has it."""
+    rows = ledger.rows(
+        """select (select min(run) from samples where evidence = labels.evidence) from labels
+           where not exists (select 1 from samples where evidence = labels.evidence and run = labels.run)"""
+    )
+    return {run for (run,) in rows if run}
+
+
+def remove_runs(ledger: Ledger, run_ids: Collection[str], kept_texts: Collection[str], really: bool) -> dict[str, int]:
+    """Remove runs with all that only they needed, and expired verdicts. Says how many of each leftover that is."""
+    parameters = [dump(list(run_ids)), dump(list(kept_texts)), expiry()]
+    counts = {}
+    with ledger.transaction():
+        if really:
+            ledger.write(f"delete from runs where id in {_GONE}", [parameters[:1]])
+        for used, (name, rows) in enumerate(_LEFTOVERS.items(), 1):
+            counts[name] = ledger.value(f"select count(*) from {rows}", parameters[:used])
+            if really:
+                ledger.write(f"delete from {rows}", [parameters[:used]])
+    return counts
+
+
+def size(ledger: Ledger) -> int:
+    return int(ledger.value("pragma page_count") * ledger.value("pragma page_size"))
+
+
+def compact(ledger: Ledger) -> None:
+    ledger.rows("vacuum")
+    ledger.rows("pragma wal_checkpoint(truncate)")

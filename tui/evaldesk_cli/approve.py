@@ -1,0 +1,67 @@
+"""`evaldesk approve`."""
+
+from dataclasses import asdict
+
+import click
+
+from evaldesk.records.text import counted
+from evaldesk.suite.baseline_file import BASELINE_FILE
+from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
+from evaldesk.workflows.outputs import OUTPUTS_FILE
+from evaldesk.workflows.project import Project
+from evaldesk_cli.options import by_option, json_option, run_argument
+from evaldesk_cli.output import print_json, say
+
+with_outputs_option = click.option(
+    "--with-outputs", is_flag=True, help=f"Also write {OUTPUTS_FILE}, which holds input and output text."
+)
+
+
+@click.command("approve")
+@run_argument
+@click.option("--reason", required=True, metavar="TEXT", help="Why this run may ship.")
+@by_option
+@click.option("--accept-regressions", is_flag=True, help="Accept every case that still needs a decision.")
+@click.option("--waive", is_flag=True, help="Approve despite a missed floor or a changed critical case.")
+@with_outputs_option
+@json_option
+def command(
+    reference: str,
+    reason: str,
+    by: str | None,
+    accept_regressions: bool,
+    waive: bool,
+    with_outputs: bool,
+    as_json: bool,
+) -> None:
+    """Make a run the baseline: record who approved it and why, and write baseline.json.
+
+    The run must be a complete, unfiltered candidate of the suite's present cases, with no error, failed invariant,
+    open incident or reject, and with each regression accepted. This needs no network.
+
+    \b
+    Examples:
+      evaldesk approve latest --reason "First baseline"
+      evaldesk approve shorter-prompt --reason "Terser replies are intended" --accept-regressions
+    """
+    project = Project.find()
+    plan = plan_approval(project, project.run(reference))
+    approval = approve(project, plan, reason, by, accept_regressions, waive, with_outputs)
+    for warning in plan.warnings:
+        say(("Warning: ", "yellow"), warning, err=True)
+    if plan.has_outputs and not with_outputs:
+        say(f"Removed the last baseline's {OUTPUTS_FILE}. To keep one, approve --with-outputs.", err=True)
+    if as_json:
+        print_json(asdict(approval) | {"warnings": plan.warnings, "waived": plan.waivers, "thin": plan.thin})
+    else:
+        print_approved(plan, approval.reviewer, with_outputs)
+
+
+def print_approved(plan: ApprovalPlan, reviewer: str, with_outputs: bool) -> None:
+    suite, run = plan.gated.suite, plan.gated.review.run
+    say(("Approved ", "green"), (run.name, "bold"), f" as the baseline of {suite.name}, by {reviewer}.")
+    if plan.undecided:
+        say(f"Accepted {counted(len(plan.undecided), 'case')}.")
+    for waiver in plan.waivers:
+        say(f"Waived: {waiver}")
+    say(f"Commit {suite.folder / BASELINE_FILE}" + f" and {OUTPUTS_FILE} beside it" * with_outputs)

@@ -1,0 +1,37 @@
+"""`evaldesk verify`."""
+
+from dataclasses import asdict
+
+import click
+
+from evaldesk.records.text import counted
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.verify import verify
+from evaldesk_cli.options import json_option
+from evaldesk_cli.output import print_json, say
+
+
+@click.command("verify")
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """Check the ledger's chain of approvals and every baseline.json in the project.
+
+    Names each approval that was altered or is missing, and each baseline.json that was edited by hand or lacks the
+    ledger's newest approval. Exits 1 if it finds any.
+
+    \b
+    Examples:
+      evaldesk verify
+      evaldesk verify --json
+    """
+    problems = verify(Project.find())
+    if as_json:
+        print_json({"ok": not problems, "problems": list(map(asdict, problems))})
+    elif problems:
+        say((counted(len(problems), "problem"), "bold red"))
+        for problem in problems:
+            say(f"- {problem.message}")
+    else:
+        say(("Verified", "green"), ": the chain of approvals is whole, and no baseline.json was edited.")
+    context.exit(1 if problems else 0)
