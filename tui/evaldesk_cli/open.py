@@ -35,6 +35,7 @@ def open_workstation(project: Project, suite: str | None) -> None:
     from evaldesk_tui.app import Workstation
 
     app = Workstation(project, suite)
+    sys.setswitchinterval(0.001)  # a paint beside a loading thread waits this long at every system call
     app.run()
     if app.chores.unsaved:
         raise EvaldeskError(f"Your last change was not saved. {app.chores.unsaved[0]}")

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
@@ -103,6 +104,17 @@ class Workstation(App[None]):
 
     def complain(self, message: str) -> None:
         self.notify(drawable(message[:1500]), severity="error", markup=False, timeout=12)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Act on each key as it comes. Textual first sends it round the widgets, which reorders keys typed fast."""
+        if isinstance(event, events.Key) and not event.is_forwarded and not self._is_typing():
+            self.app_focus = True
+            if await self._check_bindings(event.key, priority=True) or await self._check_bindings(event.key):
+                return
+        await super().on_event(event)
+
+    def _is_typing(self) -> bool:
+        return self.focused is not None and self.focused.check_consume_key("a", "a")
 
     async def _dispatch_action(self, namespace: Any, action_name: str, params: Any) -> bool:
         """Every key's action passes through here, so none of them can take the app down with an expected error."""

@@ -11,13 +11,14 @@ State = Literal["regressed", "errored", "edited", "flaky", "fixed", "new", "remo
 STATES: tuple[State, ...] = get_args(State)
 """Worst first."""
 
-CASE_ALPHA = 0.03
+CASE_ALPHA = 0.015
 """The chance of confirming any case by luck, which the cases share."""
 SUSPECT_GAP = 0.3
+"""A case whose rate is this far under the baseline's gets fresh samples, until those are within CLEAR_GAP of it."""
 CLEAR_GAP = 0.2
-BROKEN_GAP = 0.65
-LEAST_FRESH = 3
-MOST_FRESH = 24
+BROKEN_GAP, BROKEN_RATE = 0.65, 0.25
+"""A suspect that ends this far down, and this low, is regressed even where the baseline is too thin to confirm it."""
+LEAST_FRESH, HOPELESS_FRESH, MOST_FRESH = 3, 8, 24
 NOTHING = Count()
 _SLACK = 1e-9
 
@@ -135,9 +136,10 @@ def _judge_suspect(base: Count, fresh: Count, whole: Count, alpha: float) -> tup
     if fresh.scored >= LEAST_FRESH and gap <= CLEAR_GAP + _SLACK:
         return "flaky" if whole.failed + base.failed else "unchanged", False, 0
     # Against a thin baseline no run of failures is significant, so an unbroken one ends the sampling.
-    hopeless = not fresh.passed and fresh.scored >= 8 and _p_drop(base, Count(0, MOST_FRESH)) >= alpha
+    hopeless = not fresh.passed and fresh.scored >= HOPELESS_FRESH and _p_drop(base, Count(0, MOST_FRESH)) >= alpha
     if fresh.scored >= MOST_FRESH or hopeless:
-        return "regressed" if gap >= BROKEN_GAP - _SLACK else "flaky", False, 0
+        broken = gap >= BROKEN_GAP - _SLACK and fresh.passed <= BROKEN_RATE * fresh.scored
+        return "regressed" if broken else "flaky", False, 0
     wanted = max(1, LEAST_FRESH - fresh.scored)
     return "regressed" if _gap(base, whole) >= SUSPECT_GAP - _SLACK else "flaky", False, wanted
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from evaldesk.comparison.pairing import Comparison
+from evaldesk.comparison.scopes import MANY_REGRESSED
 from evaldesk.records.samples import Purpose
 from evaldesk.suite.policy import Policy
 
@@ -20,6 +21,9 @@ def next_samples(comparison: Comparison, policy: Policy) -> list[Want]:
     if wants := suspects(comparison):
         return wants
     doubted = {scope.name: scope.looks for scope in comparison.scopes if scope.in_doubt}
+    confirmed = comparison.where(lambda move: move.state == "regressed" and move.confirmed)
+    if len(confirmed) == MANY_REGRESSED - 1 and not comparison.total.looks:
+        doubted[None] = 0  # one broken case that passed by luck stands between a review and a hold
     for scope in (comparison.total, *comparison.groups):
         if scope.doubts_floor(policy.floor(scope.name)):
             doubted[scope.name] = scope.looks

@@ -30,8 +30,8 @@ class Limits:
 def limits_for(groups: int | None) -> Limits:
     """For one of so many groups, or with None for the total. On a stored run the total and the groups share 5%."""
     if groups is None:
-        return Limits(stored=0.025, early=0.001, final=0.003, doubt=0.2)
-    return Limits(stored=0.025 / groups, early=0.0005 / groups, final=0.002 / groups, doubt=0.2 / groups)
+        return Limits(stored=0.025, early=0.0005, final=0.002, doubt=0.2)
+    return Limits(stored=0.025 / groups, early=0.0002 / groups, final=0.001 / groups, doubt=0.1 / groups)
 
 
 @dataclass(frozen=True, slots=True)

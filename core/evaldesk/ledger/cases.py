@@ -19,7 +19,7 @@ def read_scorers(text: str) -> frozenset[str]:
     return frozenset(parse(text))
 
 
-def add_cases(ledger: Ledger, run_id: str, cases: Sequence[Case]) -> None:
+def add_cases(ledger: Ledger, run_id: str, cases: Sequence[Case], positions: Iterable[int] | None = None) -> None:
     with ledger.transaction():
         ledger.write(
             "insert or ignore into inputs values (?, ?, ?, ?)",
@@ -27,7 +27,10 @@ def add_cases(ledger: Ledger, run_id: str, cases: Sequence[Case]) -> None:
         )
         ledger.write(
             "insert into cases values (?, ?, ?, ?, ?, ?, ?, null, ?, ?, ?)",
-            ((run_id, position, *_row(case)) for position, case in enumerate(cases)),
+            (
+                (run_id, position, *_row(case))
+                for position, case in zip(positions or range(len(cases)), cases, strict=True)
+            ),
         )
 
 

@@ -13,7 +13,7 @@ from evaldesk.records.values import digest
 @contextmanager
 def working_on(ledger: Ledger, run_id: str) -> Iterator[None]:
     ledger.version()  # creates the ledger's folder, or explains why it cannot
-    path = _lock_path(ledger, run_id)
+    path = lock_path(ledger, run_id)
     try:
         path.parent.mkdir(exist_ok=True)
         lock = sqlite3.connect(path, timeout=0.5, isolation_level=None)
@@ -29,12 +29,15 @@ def working_on(ledger: Ledger, run_id: str) -> Iterator[None]:
 
 def is_worked_on(ledger: Ledger, run_id: str) -> bool:
     try:
-        with closing(sqlite3.connect(f"{_lock_path(ledger, run_id).as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
+        with closing(sqlite3.connect(f"{lock_path(ledger, run_id).as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
             lock.execute("pragma schema_version")
     except sqlite3.OperationalError as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
     return False
 
 
-def _lock_path(ledger: Ledger, run_id: str) -> Path:
+def lock_path(ledger: Ledger, run_id: str) -> Path:
     return ledger.path.resolve().with_name(f"{ledger.path.name}-locks") / digest(run_id, 16)
+
+
+_lock_path = lock_path
