@@ -1,78 +1,116 @@
 """The built-in checks. None runs users' code or opens a connection."""
 
-import json
 from collections.abc import Callable
 
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer, Score
-from evaldesk.records.text import clip
-from evaldesk.records.values import Json, as_text
-from evaldesk.suite.checks import Check
-
-REGEX_SECONDS = 1.0
-
-Finding = tuple[bool, str]
-"""Whether the check holds, and what came."""
+from evaldesk.records.text import clip, counted, listed
+from evaldesk.records.values import Json, as_text, dump
+from evaldesk.scoring.values import TESTS, Finding, NotJson, Subject, as_json, same, shown
+from evaldesk.suite.checks import Check, CountRange
+from evaldesk.suite.patterns import compiled_path, find_matches
 
 
 def is_built_in(check: Check) -> bool:
-    return check.kind in _EVALUATORS
+    return check.kind not in ("python", "external")
 
 
 def run_check(scorer: str, check: Check, case: Case, answer: Answer) -> Score:
+    """A check that cannot be evaluated is an error, negated or not."""
     try:
-        holds, found = _EVALUATORS[check.kind](check, case, answer)
-    except (ValueError, TimeoutError) as error:
-        return Score(scorer, "error", str(error))
-    return Score(scorer, "pass") if holds != check.negate else Score(scorer, "fail", found)
+        filled = check.for_case(case.expected)
+        holds, came = _OF_THE_ANSWER.get(check.kind, _values)(filled, answer, check.refers)
+    except NotJson as fault:
+        holds, came = check.negate, str(fault)
+    except RecursionError:
+        return Score(scorer, "error", "Not checked: the output is nested too deeply.")
+    except (ValueError, ArithmeticError) as error:
+        return Score(scorer, "error", f"Not checked: {error}")
+    if holds != check.negate:
+        return Score(scorer, "pass")
+    return Score(scorer, "fail", f"Expected {filled.words(200)}; got {came}.")
 
 
-def _json(output: Json) -> Json:
-    return json.loads(output) if isinstance(output, str) else output
+def _values(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
+    """Every picked value must pass; if the check is negated, none may."""
+    values = [answer.output]
+    if check.json_path:
+        values = compiled_path(check.json_path)(as_json(answer.output))
+    elif check.extract:
+        found = find_matches(check.extract, as_text(answer.output), check.ignore_case, every=True)
+        values = [next((group for group in match.groups() if group is not None), match[0]) for match in found]
+    if not values:
+        return check.exists is False, f"nothing there, in {shown(answer.output)}"
+    for value in values:
+        holds, remark = check.exists is not False, ""
+        for test in dict.fromkeys(TESTS[name] for name in check.tests):
+            holds, remark = test(check, Subject(value, bool(check.json_path), untyped_wish))
+            if not holds:
+                break
+        if holds == check.negate:
+            # Reasons reach reports, where personal data must not be repeated.
+            return holds, " ".join(filter(None, ["an output" if check.no_pii else shown(value), remark]))
+    return not check.negate, ""
 
 
-def _is_json(check: Check, case: Case, answer: Answer) -> Finding:
+def _is_json(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
     try:
-        _json(answer.output)
-    except ValueError as error:
-        return False, f"not JSON: {error}"
-    return True, "it is JSON"
+        as_json(answer.output)
+    except NotJson as fault:
+        return not check.is_json, str(fault)
+    return bool(check.is_json), f"the JSON {shown(answer.output)}"
 
 
-def _regex(check: Check, case: Case, answer: Answer) -> Finding:
-    import regex
-
-    return bool(regex.search(check.regex or "", as_text(answer.output), timeout=REGEX_SECONDS)), _got(answer)
-
-
-def _json_path(check: Check, case: Case, answer: Answer) -> Finding:
-    import jsonpath_rfc9535
-
-    try:
-        values: list[Json] = jsonpath_rfc9535.find(check.json_path or "", _json(answer.output)).values()
-    except ValueError:
-        return False, "not JSON"
-    if check.exists is False:
-        return not values, f"found {clip(as_text(values))}"
-    holds = all(
-        ("equals" not in check.model_fields_set or value == check.equals)
-        and (check.one_of is None or value in check.one_of)
-        and (check.min is None or (isinstance(value, int | float) and value >= check.min))
-        and (check.max is None or (isinstance(value, int | float) and value <= check.max))
-        for value in values
-    )
-    return bool(values) and holds, f"found {clip(as_text(values))}"
+def _calls(answer: Answer) -> list[dict[str, Json]]:
+    if answer.tool_calls is None:
+        raise ValueError('the target does not report its tool calls. Have it return "tool_calls", even if empty.')
+    return answer.tool_calls
 
 
-def _got(answer: Answer) -> str:
-    return f'got "{clip(as_text(answer.output))}"'
+def _named(calls: list[dict[str, Json]]) -> str:
+    names = listed([call["name"] for call in calls], 12)
+    return f"{counted(len(calls), 'call')}: {names}" if calls else "no calls"
 
 
-_EVALUATORS: dict[str, Callable[[Check, Case, Answer], Finding]] = {
-    "equals": lambda check, _, answer: (as_text(answer.output) == as_text(check.equals), _got(answer)),
-    "contains": lambda check, _, answer: ((check.contains or "") in as_text(answer.output), _got(answer)),
-    "max_length": lambda check, _, answer: (len(as_text(answer.output)) <= (check.max_length or 0), _got(answer)),
-    "regex": _regex,
+def _within(count: int, wanted: CountRange | None) -> bool:
+    return count > 0 if wanted is None else wanted.min <= count <= (count if wanted.max is None else wanted.max)
+
+
+def _tool_called(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
+    calls = [call for call in _calls(answer) if call["name"] == check.tool_called]
+    if not check.arguments or not calls:
+        return _within(len(calls), check.times), _named(_calls(answer))
+    fitting = sum(same(check.arguments, call.get("arguments"), check, untyped_wish, subset=True) for call in calls)
+    made = [f"{call['name']} {clip(dump(call.get('arguments')), 200)}" for call in calls]
+    return _within(fitting, check.times), listed(made)
+
+
+def _tool_order(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
+    remaining = (call["name"] for call in _calls(answer))
+    return all(name in remaining for name in check.tool_order or ()), _named(_calls(answer))
+
+
+def _tool_count(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
+    return _within(len(_calls(answer)), check.tool_count), _named(_calls(answer))
+
+
+def _latency(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
+    if answer.latency is None:
+        raise ValueError("the latency of this answer was not recorded.")
+    return answer.latency <= (check.max_latency or 0), f"{answer.latency:g} seconds"
+
+
+def _cost(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
+    if answer.cost is None:
+        raise ValueError('the cost of this answer is unknown. Have the target return "cost", or "usage" and "model".')
+    return answer.cost <= (check.max_cost or 0), f"${answer.cost:g}"
+
+
+_OF_THE_ANSWER: dict[str, Callable[[Check, Answer, bool], Finding]] = {
     "is_json": _is_json,
-    "json_path": _json_path,
+    "tool_called": _tool_called,
+    "tool_order": _tool_order,
+    "tool_count": _tool_count,
+    "max_latency": _latency,
+    "max_cost": _cost,
 }

@@ -1,6 +1,7 @@
 """A case, as users write it, and the files that hold cases."""
 
 import glob
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ from pydantic import Field
 from evaldesk.records.cases import DEFAULT_GROUP
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json
-from evaldesk.suite.checks import Check
+from evaldesk.suite.json_text import parse_json
 from evaldesk.suite.tables import Table, read_table
 from evaldesk.suite.validation import BadKey, Many, Spec, Text
+from evaldesk.suite.yaml_text import parse_yaml
 
 MAX_REPEATS = 1000
 _SPELLINGS = {"question": "input", "assertions": "checks"}
+_WITH_PARTS = ("input", "expected", "context")
 
 
 class CaseSpec(Spec):
@@ -23,19 +26,27 @@ class CaseSpec(Spec):
     group: Text = DEFAULT_GROUP
     expected: Json = None
     context: Json = None
-    checks: Many[Check] = Field(default_factory=list)
+    checks: Many[Json] = Field(default_factory=list)
+    """As written. Many cases share a check, so loading reads each different one once."""
     rubrics: Many[Text] = Field(default_factory=list)
     rubric: Text | None = None
     tags: Many[Text] = Field(default_factory=list)
     repeats: int | None = Field(None, ge=1, le=MAX_REPEATS)
     critical: bool = False
     trace_id: Text | None = None
+    notes: Text | None = None
+    """For people only."""
 
     @classmethod
     def expand(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
         data = {key: value for key, value in data.items() if value is not None}
+        for key in ("id", "group"):
+            if isinstance(data.get(key), str):
+                data[key] = data[key].strip()
+        if data.get("group") == "":
+            del data["group"]
         for other, ours in _SPELLINGS.items():
             if other in data:
                 if ours in data:
@@ -50,15 +61,53 @@ class CaseSpec(Spec):
         return data
 
 
+def matching_files(folder: Path, pattern: str) -> list[Path]:
+    pattern = pattern.replace("\\", "/")
+    found = [pattern] if (folder / pattern).is_file() else glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    # Excel keeps a ~$ file beside each open workbook.
+    files = [path for name in sorted(found) if (path := folder / name).is_file() and not path.name.startswith("~$")]
+    if not files:
+        raise EvaldeskError(f'No file in {folder} matches "{pattern}".')
+    return files
+
+
 def case_files(folder: Path, patterns: list[str]) -> list[Path]:
-    files: list[Path] = []
-    for pattern in patterns:
-        found = [pattern] if (folder / pattern).is_file() else glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-        if not found:
-            raise EvaldeskError(f'No file in {folder} matches "{pattern}".')
-        files += [folder / name for name in sorted(found)]
-    return list(dict.fromkeys(files))
+    return list(dict.fromkeys(path for pattern in patterns for path in matching_files(folder, pattern)))
 
 
 def read_cases(path: Path) -> Table:
-    return read_table(path, [*CaseSpec.model_fields, *_SPELLINGS, "mustContain"])
+    table = read_table(path, [*CaseSpec.model_fields, *_SPELLINGS, "mustContain"])
+    if table.all_text:
+        parsed: dict[str, Json] = {}
+        for index, row in enumerate(table.rows):
+            try:
+                table.rows[index] = _from_cells(row, parsed)
+            except EvaldeskError as error:
+                raise EvaldeskError(f"{table.where([index])}: {error}") from None
+    return table
+
+
+def _from_cells(row: dict[str, str], parsed: dict[str, Json]) -> dict[str, Json]:
+    """Give a spreadsheet's cells the shapes that their columns have in YAML."""
+    case: dict[str, Json] = {}
+    for column, cell in row.items():
+        value: Json = cell if column in ("input", "question") else cell.strip()
+        if not value:
+            continue
+        is_quoted_list = value.startswith(('["', "['")) or value == "[]"
+        if column in ("checks", "assertions") or (is_quoted_list and column in ("tags", "rubrics", "mustContain")):
+            if value not in parsed:
+                parsed[value] = parse_yaml(value, f'in the cell "{column}"')
+            value = parsed[value]
+        elif column in ("tags", "rubrics"):
+            value = [name for part in re.split(r"[,;|\n]", value.strip("[]")) if (name := part.strip())]
+        elif column == "input" and re.match(r'\s*\{\s*"messages"\s*:\s*\[', value):
+            value = parse_json(value, 'in the cell "input"')
+        whole, dot, part = column.partition(".")
+        if dot and whole.lower() in _WITH_PARTS:
+            if whole.lower() in row:
+                raise EvaldeskError(f'fill in "{whole}" or "{column}", not both.')
+            case.setdefault(whole.lower(), {})[part] = value
+        else:
+            case[column] = value
+    return case

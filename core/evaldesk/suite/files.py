@@ -1,15 +1,19 @@
 """Reading and writing users' files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.values import new_id
+from evaldesk.records.values import Json, new_id
 
 MAX_BYTES = 1 << 30
 MAX_DEPTH = 100
+TOO_DEEP = f"nested past the limit of {MAX_DEPTH} levels"
+
+Steps = tuple[str | int | None, ...]
+"""The keys and indexes that lead to a value."""
 
 
 def read_bytes(path: Path) -> bytes:
@@ -24,34 +28,59 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    # The threshold is off because models' outputs can be any mess and still be well encoded.
-    found = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
+    # No text is sampled for plausibility, since models' outputs can be any mess: the first encoding that fits wins.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    found = from_bytes(read_bytes(path), 1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
     if found is None:
         raise EvaldeskError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(found)
 
 
+def is_too_deep(value: Json) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        inner = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
+        if not inner:
+            return False
+        level = [item for items in inner for item in items]
+    return True
+
+
+def nearest_line(lines: dict[Steps, int], location: Sequence[str | int]) -> int:
+    """Steps that the file does not have, as when a shorthand was expanded, are passed over."""
+    place: Steps = ()
+    for step in location:
+        place = next((longer for each in (step, str(step)) if (longer := (*place, each)) in lines), place)
+    return lines.get(place, 1)
+
+
 @contextmanager
-def staged(path: Path, content: str | bytes) -> Iterator[None]:
+def staged(path: Path, content: str | bytes | Iterable[bytes]) -> Iterator[None]:
     """Put content safely on disk beside a file, and swap it in only if the block succeeds."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{new_id(8)}.tmp")
     try:
         try:
             with draft.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+                content = content.encode() if isinstance(content, str) else content
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
             raise EvaldeskError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
         yield
-        draft.replace(path)
+        try:
+            if path.is_file():
+                draft.chmod(path.stat().st_mode)
+            draft.replace(path)
+        except OSError as error:
+            raise EvaldeskError(f"Cannot replace {path}: {error.strerror}.") from error
     finally:
         if draft.exists():
             draft.unlink()
 
 
-def write_file(path: Path, content: str | bytes) -> None:
+def write_file(path: Path, content: str | bytes | Iterable[bytes]) -> None:
     """Replace a file whole or not at all."""
     with staged(path, content):
         pass

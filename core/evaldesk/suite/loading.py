@@ -8,9 +8,9 @@ from pydantic import Field
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import suggestion
-from evaldesk.records.values import Json, dump
+from evaldesk.records.values import Json, as_text
 from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, case_files, read_cases
-from evaldesk.suite.checks import Check
+from evaldesk.suite.check_reader import CheckReader
 from evaldesk.suite.files import read_text
 from evaldesk.suite.policy import Policy
 from evaldesk.suite.rubrics import INLINE, Rubric, parse_rubric, rubric_path, rubric_text
@@ -29,7 +29,7 @@ class SuiteSpec(Spec):
     description: Text = ""
     target: TargetSpec | None = None
     judge: JudgeSpec | None = None
-    checks: Many[Check] = []
+    checks: Many[Json] = []
     rubrics: Many[Text] = []
     gate: Policy = Field(default_factory=Policy.model_construct)
     cases: Many[Json] = []
@@ -46,13 +46,13 @@ def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
     name, place = spec.name or folder.resolve().name, folder.resolve()
     suite = Suite(name, place, spec.target, spec.judge, spec.gate, spec.concurrency, spec.interpreter, [*overrides])
     reader = _CaseReader(suite, spec, folder)
-    suite.common = reader.scorers(spec.checks, spec.rubrics, where)
+    suite.common = reader.scorers(spec.checks, spec.rubrics, where, of_one_case=False)
     for table in _case_tables(spec, folder, where):
         reader.read(table)
     if not suite.cases and (spec.target or spec.cases):
         raise EvaldeskError(f"{where(['cases'])}: the suite has no cases. List some, or name a file of them.")
     groups = {case.group for case in suite.cases}
-    for group in spec.gate.groups.keys() - groups if groups else ():
+    for group in sorted(spec.gate.groups.keys() - groups) if groups else ():
         at = where(["gate", "groups", group])
         raise EvaldeskError(f'{at}: no case is in the group "{group}". {suggestion(group, groups)}')
     return suite
@@ -61,7 +61,7 @@ def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
 def suite_name(folder: Path) -> str:
     """A suite's name, without the cost of reading its case files."""
     data = parse_yaml(read_text(folder / SUITE_FILE), folder / SUITE_FILE)
-    return str((isinstance(data, dict) and data.get("name")) or folder.resolve().name)
+    return as_text(data.get("name") if isinstance(data, dict) else None) or folder.resolve().name
 
 
 def case_tables(folder: Path) -> list[Table]:
@@ -103,7 +103,11 @@ def _case_tables(spec: SuiteSpec, folder: Path, where: Where) -> list[Table]:
     patterns = [entry for entry in spec.cases if isinstance(entry, str)]
     inline = [index for index, entry in enumerate(spec.cases) if not isinstance(entry, str)]
     listed = Table([spec.cases[index] for index in inline], lambda at: where(["cases", inline[int(at[0])], *at[1:]]))
-    return [listed, *map(read_cases, case_files(folder, patterns))]
+    try:
+        files = case_files(folder, patterns)
+    except EvaldeskError as error:
+        raise EvaldeskError(f"{where(['cases'])}: {error}") from None
+    return [listed, *map(read_cases, files)]
 
 
 class _CaseReader:
@@ -111,7 +115,7 @@ class _CaseReader:
         self._suite, self._spec, self._folder = suite, spec, folder
         self._seen: dict[str, tuple[Table, int]] = {}
         self._rubrics: dict[str, str] = {}
-        self._checks: dict[str, str] = {}
+        self._checks = CheckReader(suite, folder)
 
     def read(self, table: Table) -> None:
         for index, row in enumerate(table.rows):
@@ -125,8 +129,9 @@ class _CaseReader:
             self._seen[case.id] = table, index
             self._suite.cases.append(case)
 
-    def scorers(self, checks: list[Check], rubrics: list[str], where: Where) -> frozenset[str]:
-        return frozenset([*map(self._check, checks), *(self._rubric(name, where) for name in rubrics)])
+    def scorers(self, checks: list[Json], rubrics: list[str], where: Where, of_one_case: bool = True) -> frozenset[str]:
+        checked = self._checks.add(checks, lambda at: where(["checks", *at]), of_one_case)
+        return frozenset([*checked, *(self._rubric(name, where) for name in rubrics)])
 
     def _case(self, spec: CaseSpec, where: Where) -> Case:
         scorers = self._suite.common
@@ -148,12 +153,6 @@ class _CaseReader:
             trace_id=spec.trace_id,
             scorers=scorers,
         )
-
-    def _check(self, check: Check) -> str:
-        key = dump(check.model_dump(mode="json", exclude_unset=True))
-        if key not in self._checks:
-            self._checks[key] = self._suite.add_check(check)
-        return self._checks[key]
 
     def _rubric(self, name: str, where: Where) -> str:
         if name not in self._rubrics:

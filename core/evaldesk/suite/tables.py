@@ -2,17 +2,25 @@
 
 import csv
 import io
-import json
-from collections.abc import Callable, Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.values import Json, parse
+from evaldesk.records.text import clip, listed
+from evaldesk.records.values import Json, dump
 from evaldesk.suite.files import MAX_BYTES, read_text
+from evaldesk.suite.grids import SEARCHED_LINES, Line, filled, find_header, named_rows
+from evaldesk.suite.json_text import json_line_of
+from evaldesk.suite.json_text import parse_json as parse_json
 from evaldesk.suite.yaml_text import line_of, parse_yaml
 
 Location = Sequence[str | int]
+
+_SEPARATORS = ",;\t|"
 
 
 @dataclass(slots=True)
@@ -28,43 +36,84 @@ def read_table(path: Path, columns: Collection[str]) -> Table:
     """`columns` are the names that the caller knows: they locate a spreadsheet's header and fix its letter case."""
     match path.suffix.lower():
         case ".jsonl" | ".ndjson":
-            return _json_lines(path)
-        case ".json" | ".yaml" | ".yml":
-            return _document(path)
+            table = _json_lines(path)
+        case ".json":
+            table = _document(path, parse_json, json_line_of)
+        case ".yaml" | ".yml":
+            table = _document(path, parse_yaml, line_of)
         case ".csv" | ".tsv":
-            return _delimited(path, columns)
-    raise EvaldeskError(f"{path} is not a kind of file that holds rows. Use JSONL, JSON, YAML or CSV.")
+            table = _grid(_delimited(path, columns), columns, f"{path}, line")
+        case ".xlsx" | ".xlsm":
+            from evaldesk.suite.workbooks import read_sheet
 
-
-def parse_json(text: str, path: Path, first_line: int = 1) -> Json:
-    try:
-        return parse(text)
-    except json.JSONDecodeError as error:
-        raise EvaldeskError(f"{path}, line {first_line + error.lineno - 1}: not JSON ({error.msg}).") from None
+            name, lines = read_sheet(path, columns)
+            table = _grid(lines, columns, f'{path}, sheet "{name}", row')
+        case _:
+            raise EvaldeskError(f"{path} is not a kind of file that holds rows. Use JSONL, JSON, YAML, CSV or xlsx.")
+    for index, row in enumerate(table.rows):
+        if not isinstance(row, dict):
+            raise EvaldeskError(f"{table.where([index])}: a row must be an object with keys, not {clip(dump(row))}.")
+    return table
 
 
 def _json_lines(path: Path) -> Table:
-    lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
-    return Table([parse_json(line, path, n) for n, line in lines], lambda at: f"{path}, line {lines[int(at[0])][0]}")
+    rows, numbers = [], []
+    # Files that were joined keep their byte-order marks.
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+        if line := line.strip().removeprefix("\ufeff"):
+            if line in ("[", "{", "[{") or (line.startswith("[{") and not rows):
+                raise EvaldeskError(
+                    f"{path}, line {number}: JSONL has one whole object on each line. "
+                    "If the file holds one list, name it .json; otherwise put each object on one line (jq -c)."
+                )
+            rows.append(parse_json(line, path, number))
+            numbers.append(number)
+    return Table(rows, lambda at: f"{path}, line {numbers[int(at[0])]}")
 
 
-def _document(path: Path) -> Table:
+def _document(path: Path, read: Callable[[str, Path], Json], locate: Callable[[str, Location], int]) -> Table:
     text = read_text(path)
-    rows = parse_json(text, path) if path.suffix.lower() == ".json" else parse_yaml(text, path) or []
-    if not isinstance(rows, list):
-        raise EvaldeskError(f"{path} must hold a list, with one item for each row.")
-    return Table(rows, lambda at: f"{path}, line {line_of(text, at)}")
+    rows = read(text, path) if text.strip() else None
+    if not isinstance(rows, list | None):
+        found = f"an object with the keys {listed(rows)}" if isinstance(rows, dict) else clip(dump(rows))
+        raise EvaldeskError(f"{path} must hold a list, with one item for each row, not {found}.")
+    return Table(rows or [], lambda at: f"{path}, line {locate(text, at)}")
 
 
-def _delimited(path: Path, columns: Collection[str]) -> Table:
-    text, known = read_text(path), {column.lower(): column for column in columns}
+def _grid(lines: Iterable[Line], columns: Collection[str], place: str) -> Table:
+    rows = dict(named_rows(lines, columns, place))
+    numbers = list(rows)
+    return Table(list(rows.values()), lambda at: f"{place} {numbers[int(at[0])]}", all_text=True)
+
+
+def _delimited(path: Path, columns: Collection[str]) -> Iterator[Line]:
+    text = read_text(path)
+    if "\0" in text[:4]:
+        raise EvaldeskError(f"{path} is not text in UTF-8, UTF-16 with its mark, or Windows-1252. Save it as UTF-8.")
     csv.field_size_limit(MAX_BYTES)
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-    header = [known.get(name.strip().lower(), name.strip()) for name in next(reader, [])]
-    rows, lines = [], []
-    for cells in reader:
-        if row := {name: cell for name, cell in zip(header, cells, strict=False) if cell}:
-            rows.append(row)
-            lines.append(reader.line_num)
-    return Table(rows, lambda at: f"{path}, line {lines[int(at[0])]}", all_text=True)
+    declared = re.match(r'(?i)"?sep=(.)"?[,;\t]*(?=[\r\n])', text)
+    text = text[declared.end() :] if declared else text
+    start, fits = text[: 1 << 20], []
+    for separator in declared[1] if declared else _SEPARATORS:
+        top = list(islice(filled(_cells(start, separator, path, strict=False)), SEARCHED_LINES))
+        header = find_header(top, columns)
+        width = len(header.cells)
+        alike = sum(len(cells) == width for _, cells in top) / len(top) if width > 1 else 0
+        # In a file typed as `id, input`, the space belongs to the separator.
+        is_spaced = any(header.cells[1:]) and all(cell.startswith(" ") for cell in header.cells[1:] if cell)
+        fits.append(((header.known, alike, width), separator, is_spaced))
+    _, separator, is_spaced = max(fits, key=lambda fit: fit[0])
+    return _cells(text, separator, path, strict=True, skipinitialspace=is_spaced)
+
+
+def _cells(text: str, separator: str, path: Path, **style: Any) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, **style)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error:
+        raise EvaldeskError(
+            f'{path}, line {number}: a quote (") is not closed where its cell ends. Inside quotes, write it twice ("").'
+        ) from None

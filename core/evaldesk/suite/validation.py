@@ -29,8 +29,10 @@ class Spec(BaseModel):
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         data = cls.expand(data)
         if isinstance(data, dict):
-            for key in data.keys() - cls.__pydantic_fields__.keys():
-                raise BadKey(key, f'unknown key "{key}". {suggestion(key, cls.__pydantic_fields__)}')
+            fields = cls.__pydantic_fields__
+            if not data.keys() <= fields.keys():
+                key = next(str(key) for key in data if key not in fields)
+                raise BadKey(key, f'unknown key "{clip(key)}". {suggestion(key[:80].lower(), fields)}')
         return data
 
     @classmethod

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.values import Json
-from evaldesk.suite.files import MAX_DEPTH
+from evaldesk.records.values import Json, encodable
+from evaldesk.suite.files import MAX_DEPTH, TOO_DEEP, Steps, is_too_deep, nearest_line
 
 MAX_ALIASED_VALUES = 5_000_000
 
@@ -21,6 +23,16 @@ _OTHER_CASES = {"True": True, "TRUE": True, "False": False, "FALSE": False, "Nul
 _AS_WRITTEN = {
     *("id", "name", "group", "tags", "trace_id", "input", "question", "expected", "context", "output"),
     *("contains", "contains_any", "contains_all", "mustContain", "equals", "one_of", "regex", "similar_to"),
+    *("extract", "rubric", "rubrics", "system", "prompt", "content", "tool_called", "tool_order"),
+}
+_DOUBTFUL_COMMENT = re.compile(r" #\w")
+"""Such as the end of `input: Where is order #81?`, which YAML would drop."""
+_TYPE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+_TAGS = {None, *_TYPE_TAGS, *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq"))}
+_ADVICE = {
+    "mapping values are not allowed": ' Check the indentation, and put text that holds ": " in quotes.',
+    "cannot start any token": " Indent with spaces, not tabs, and put text that starts with @, ` or % in quotes.",
+    "escape": " Put a regex or a Windows path in 'single quotes'.",
 }
 _NO_KEY = object()
 
@@ -39,31 +51,49 @@ class _Open:
 
 def parse_yaml(text: str, source: Path | str) -> Json:
     try:
-        return _build(yaml.CSafeLoader(text))
+        return _build(yaml.CSafeLoader(encodable(text)), {found.start() for found in _DOUBTFUL_COMMENT.finditer(text)})
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise EvaldeskError(
-            f"{source}, line {line}: {' '.join(filter(None, [error.problem, error.context]))}."
-        ) from None
-    except yaml.YAMLError as error:
-        raise EvaldeskError(f"{source} is not YAML: {str(error).splitlines()[0]}.") from None
+        problem = " ".join(filter(None, [error.problem, error.context]))
+        if error.context_mark and error.context_mark.line + 1 != line:
+            problem += f" that starts on line {error.context_mark.line + 1}"
+        advice = next((advice for sign, advice in _ADVICE.items() if sign in problem), "")
+        raise EvaldeskError(f"{source}, line {line}: {problem}.{advice}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode(errors="replace").count(b"\n", 0, error.position) + 1
+        raise EvaldeskError(f'{source}, line {line}: YAML takes no control code. Escape it, as in "\\x1b".') from None
 
 
 def line_of(text: str, location: Sequence[str | int]) -> int:
     """The line of the value at a path of keys and indexes, or of as much of that path as exists."""
-    node, line = yaml.compose(text, Loader=yaml.CSafeLoader), 0
-    for step in location:
-        if isinstance(node, yaml.MappingNode):
-            for key, value in node.value:
-                if key.value == str(step):
-                    node, line = value, key.start_mark.line
-        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
-            node = node.value[step]
-            line = node.start_mark.line
-    return line + 1
+    return nearest_line(_lines(text), location)
 
 
-def _build(parser: Any) -> Json:
+@lru_cache(maxsize=4)
+def _lines(text: str) -> dict[Steps, int]:
+    lines: dict[Steps, int] = {}
+    steps: list[str | int | None] = []  # in each open list its latest index, in each mapping its key or None
+    with suppress(yaml.YAMLError):
+        for event in iter(yaml.CSafeLoader(encodable(text)).get_event, None):
+            if len(steps) > MAX_DEPTH:
+                break
+            if isinstance(event, yaml.CollectionEndEvent):
+                steps.pop()
+            elif isinstance(event, yaml.NodeEvent):
+                is_key = bool(steps) and steps[-1] is None
+                if steps and not isinstance(steps[-1], str):
+                    steps[-1] = getattr(event, "value", "") if steps[-1] is None else steps[-1] + 1
+                    lines[tuple(steps)] = event.start_mark.line + 1  # type: ignore[union-attr]
+                if isinstance(event, yaml.CollectionStartEvent):
+                    steps.append(-1 if isinstance(event, yaml.SequenceStartEvent) else None)
+                elif is_key:
+                    continue
+            if steps and isinstance(steps[-1], str):
+                steps[-1] = None
+    return lines
+
+
+def _build(parser: Any, doubtful_ends: set[int]) -> Json:
     root = _Open([], None, 0, None)
     stack, anchors, values, aliased = [root], {}, 0, 0
     for event in iter(parser.get_event, None):
@@ -71,14 +101,21 @@ def _build(parser: Any) -> Json:
         is_key = top.lines is not None and top.key is _NO_KEY
         under = top.under if top.lines is None else top.key
         if kind is yaml.ScalarEvent:
-            plain = event.implicit[0] and not is_key
-            value = _scalar(event.value, under in _AS_WRITTEN) if plain else event.value
-            values += 1
+            value = event.value
+            if (event.implicit[0] or (event.tag and _known_tag(event) in _TYPE_TAGS)) and not is_key:
+                value = _scalar(value, under in _AS_WRITTEN)
+                if doubtful_ends and event.end_mark.index in doubtful_ends and under in _AS_WRITTEN:
+                    raise _problem(
+                        event, 'from " #" on, the text would be lost; quote it, or start a comment with "# "'
+                    )
+            size = 1 + len(event.value) // 100  # a long text counts as many values
+            values += size
             if event.anchor:
-                anchors[event.anchor] = value, 1
+                anchors[event.anchor] = value, size
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(stack) > MAX_DEPTH:
-                raise _problem(event, f"nested past the limit of {MAX_DEPTH} levels")
+                raise _problem(event, TOO_DEEP)
+            _known_tag(event)
             mapping = kind is yaml.MappingStartEvent
             stack.append(_Open({} if mapping else [], event.anchor, values, under, lines={} if mapping else None))
             values += 1
@@ -97,11 +134,22 @@ def _build(parser: Any) -> Json:
                 raise _problem(event, f"aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
         else:
             continue
-        _place(top, value, event)
-    documents = [document for document in root.value if document is not None]
-    if len(documents) > 1:
-        raise yaml.MarkedYAMLError(problem="the file holds several YAML documents; remove the --- between them")
-    return documents[0] if documents else None
+        if top is not root:
+            _place(top, value, event)
+        elif value is not None:
+            if root.value:
+                raise _problem(event, "the file holds several YAML documents; remove the --- between them")
+            if aliased and is_too_deep(value):
+                raise _problem(event, TOO_DEEP)
+            root.value.append(value)
+    return root.value[0] if root.value else None
+
+
+def _known_tag(event: Any) -> str | None:
+    tag: str | None = event.tag
+    if tag not in _TAGS:
+        raise _problem(event, f"the tag {tag} means nothing here; put text that starts with ! in quotes")
+    return tag
 
 
 def _place(into: _Open, value: Json, event: Any) -> None:

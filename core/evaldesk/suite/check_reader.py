@@ -1,0 +1,72 @@
+"""From checks as written to a suite's scorers. The files that a check names are part of its version."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.values import Json
+from evaldesk.suite.cases import matching_files
+from evaldesk.suite.checks import Check
+from evaldesk.suite.files import read_text
+from evaldesk.suite.json_text import parse_json
+from evaldesk.suite.references import is_reference
+from evaldesk.suite.sources import file_hash
+from evaldesk.suite.suite import Suite
+from evaldesk.suite.tables import Location
+from evaldesk.suite.yaml_text import parse_yaml
+
+
+class CheckReader:
+    """Reads each different check, and each file, once."""
+
+    def __init__(self, suite: Suite, folder: Path) -> None:
+        self._suite, self._folder = suite, folder
+        self._ids: dict[tuple[str, bool], str] = {}
+        self._schema, self._hashes = cache(self._read_schema), cache(self._hash_files)
+
+    def add(self, written: list[Json], where: Callable[[Location], str], of_one_case: bool) -> Iterator[str]:
+        """Gives the scorers' ids. An item may itself be a list, as a YAML alias of several checks is."""
+        for index, item in enumerate(written):
+
+            def at(location: Location, index: int = index) -> str:
+                return where([index, *location])
+
+            if isinstance(item, list):
+                yield from self.add(item, at, of_one_case)
+                continue
+            key = repr(item), of_one_case
+            if key not in self._ids:
+                self._ids[key] = self._suite.add_check(self._read(item, at, of_one_case))
+            yield self._ids[key]
+
+    def _read(self, written: Json, where: Callable[[Location], str], of_one_case: bool) -> Check:
+        check = Check.read(written, where)
+        try:
+            if isinstance(name := check.json_schema, str) and not is_reference(name):
+                check = Check.read(check.written() | {"json_schema": self._schema(name)}, lambda _: name)
+            if check.python:
+                check.depends_on["files"] = self._hashes(check.python.rpartition(":")[0], *check.sources or ())
+        except EvaldeskError as error:
+            raise EvaldeskError(f"{where([])}: {error}") from None
+        if check.invariant and of_one_case:
+            # Otherwise the same check would block in other cases, where it is not invariant.
+            check.depends_on["invariant"] = True
+        return check
+
+    def _read_schema(self, name: str) -> Json:
+        path = self._folder / name
+        schema = (parse_json if path.suffix.lower() == ".json" else parse_yaml)(read_text(path), path)
+        if not isinstance(schema, dict):
+            raise EvaldeskError(f"{path} must hold a JSON Schema, which is an object.")
+        return schema
+
+    def _hash_files(self, module: str, *sources: str) -> list[str]:
+        if not module.endswith(".py"):
+            # A module in the suite's folder counts too; an installed one has no file here.
+            stem = module.replace(".", "/")
+            module = next(
+                (name for name in (f"{stem}.py", f"{stem}/__init__.py") if (self._folder / name).is_file()), ""
+            )
+        patterns = filter(None, [module, *sources])
+        return [file_hash(path) for pattern in patterns for path in matching_files(self._folder, pattern)]
