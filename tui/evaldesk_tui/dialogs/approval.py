@@ -15,7 +15,6 @@ from evaldesk.records.cases import name_of
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, listed, local_time, percent
 from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
-from evaldesk.workflows.project import Project
 from evaldesk_tui.dialogs.common import Dialog
 from evaldesk_tui.lines import fit, fit_line, spread
 from evaldesk_tui.looks import SIGNS, Line, badge
@@ -113,7 +112,7 @@ class ApprovalDialog(Dialog[None]):
         self._reason.call_later(self._approve)
 
     def _approve(self) -> None:
-        plan, reason, chosen = self._plan, self._reason.value, frozenset(self._chosen)
+        plan, reason = self._plan, self._reason.value
         if self._busy or not self.is_current:
             return
         if not reason.strip():
@@ -125,13 +124,11 @@ class ApprovalDialog(Dialog[None]):
         else:
             self._busy = "Approving…"
             self._say()
-            work = partial(_approve_as_shown, self.app.project, plan, reason, chosen)
-            self.app.chores.save(work, partial(self._answered, self.app), partial(self._refused, self.app))
+            options = [name in self._chosen for name in ("regressions", "waive", "outputs")]
+            work = partial(approve, self.app.project, plan, reason, None, *options)
+            self.app.chores.save(work, partial(self._approved, self.app), partial(self._refused, self.app))
 
-    def _answered(self, app: "Workstation", changed: ApprovalPlan | None) -> None:
-        if changed:
-            self._refused(app, "Not approved: the run's standing has changed. Read it again.")
-            return
+    def _approved(self, app: "Workstation", _: object) -> None:
         app.memory.get(_DRAFTS, {}).pop(self._run.id, None)
         app.tell(f"{self._run.name} is now the baseline of {self._run.suite}. Commit its baseline.json.")
         if self.is_attached and self.is_current:
@@ -174,7 +171,9 @@ class ApprovalDialog(Dialog[None]):
     def _show(self, plan: ApprovalPlan, problem: str) -> None:
         if not self.is_attached:
             return
-        if self._plan and _terms_of(plan) != _terms_of(self._plan):
+        if self._plan is None:
+            self._chosen = {"outputs"} if plan.has_outputs else set()
+        elif (plan.undecided, plan.waivers) != (self._plan.undecided, self._plan.waivers):
             self._chosen &= {"outputs"}
         self._plan = plan
         self._terms.show(lambda width: list(_describe(plan, width)))
@@ -213,20 +212,6 @@ class ApprovalDialog(Dialog[None]):
         return spread([(f"{box} ", "accent bold"), (offer.text, "")], [(f" {offer.key} ", "accent")], width)
 
 
-def _approve_as_shown(project: Project, shown: ApprovalPlan, reason: str, chosen: frozenset[str]) -> ApprovalPlan | None:
-    """The dialog may have been open for long. If its terms no longer hold, return the new ones instead."""
-    plan = plan_approval(project, shown.gated.review.run)
-    if _terms_of(plan) != _terms_of(shown):
-        return plan
-    approve(project, plan, reason, accept_regressions="regressions" in chosen, waive="waive" in chosen)
-    return None
-
-
-def _terms_of(plan: ApprovalPlan) -> object:
-    baseline = plan.gated.facts.baseline
-    return plan.obstacles, plan.undecided, plan.waivers, plan.warnings, baseline and baseline.hash
-
-
 def _offers(plan: ApprovalPlan) -> Iterator[Offer]:
     if plan.obstacles:
         return
@@ -234,9 +219,11 @@ def _offers(plan: ApprovalPlan) -> Iterator[Offer]:
         yield Offer("regressions", "ctrl+r", f"Accept the {counted(len(plan.undecided), 'undecided case')}")
     if plan.waivers:
         yield Offer("waive", "ctrl+g", f"Waive {counted(len(plan.waivers), 'rule')}, on the record")
-    yield Offer("outputs", "ctrl+o", "Keep the outputs beside baseline.json, for git")
+    yield Offer("outputs", "ctrl+o", "Write the outputs beside baseline.json (they hold text)")
     if plan.thin and plan.gated.review.run.provenance.target:
-        yield Offer("deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP_ENOUGH} times first")
+        yield Offer(
+            "deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP_ENOUGH} times first"
+        )
 
 
 def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:

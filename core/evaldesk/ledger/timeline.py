@@ -1,0 +1,62 @@
+"""What people have recorded, across suites and in bulk. `?1` is a suite's name, or null for all."""
+
+from typing import Any
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.records.values import Json, parse
+
+_OF_SUITE = "(?1 is null or suite = ?1)"
+_TABLES = ("labels", "decisions", "incidents", "resolutions", "rubric_edits", "approvals", "scorers")
+
+
+def records_stamp(ledger: Ledger) -> tuple[int, ...]:
+    """Changes when any record is added, but not with a run's progress."""
+    (counts,) = ledger.rows(f"select {', '.join(f'(select count(*) from {table})' for table in _TABLES)}")
+    return tuple(counts)
+
+
+def run_names(ledger: Ledger) -> dict[str, str]:
+    return dict(ledger.rows("select id, name from runs"))
+
+
+def recorded_suites(ledger: Ledger, suite: str | None, table: str) -> list[str]:
+    return [name for (name,) in ledger.rows(f"select distinct suite from {table} where {_OF_SUITE}", [suite])]
+
+
+def decision_batches(ledger: Ledger, suite: str | None) -> list[tuple[Any, ...]]:
+    """Suite, run, reviewer, note, time, and [case, choice, note, time] for each decision that was made at once."""
+    sql = (
+        "select suite, run, reviewer, note, at, "
+        "json_group_array(json_array(case_id, coalesce(choice, 'withdrawn'), '', at)) "
+        f"from decisions where {_OF_SUITE} group by 1, 2, 3, 4, 5"
+    )
+    return [(*head, parse(members)) for *head, members in ledger.rows(sql, [suite])]
+
+
+def label_batches(ledger: Ledger, suite: str | None) -> list[tuple[Any, ...]]:
+    """Suite, run, reviewer, rubric, whether imported, last time, and [case, verdict, note, time] for a day's labels."""
+    verdict = "coalesce(verdict, 'withdrawn') || iif(score is null, '', printf(' %g', score))"
+    sql = (
+        "select suite, run, reviewer, rubric, drawn = 'imported', max(at), "
+        f"json_group_array(json_array(case_id, {verdict}, note, at)) "
+        f"from labels not indexed where {_OF_SUITE} group by 1, 2, 3, 4, 5, date(at, 'localtime')"
+    )
+    return [(*head, parse(members)) for *head, members in ledger.rows(sql, [suite])]
+
+
+def rubric_definitions(ledger: Ledger, suite: str | None) -> list[tuple[str, str, Json, str]]:
+    """Suite, scorer id, definition and time of each rubric version's first use, oldest first."""
+    named = "id like 'rubric:%' and id not like 'rubric:inline@%'"
+    sql = f"select suite, id, definition, at from scorers where {named} and {_OF_SUITE} order by at"
+    return [(name, id, parse(definition), at) for name, id, definition, at in ledger.rows(sql, [suite])]
+
+
+def approval_terms(ledger: Ledger, baseline_hash: str) -> tuple[str | None, list[str], list[str], str | None]:
+    """A baseline's run name, accepted cases, waivers and the hash that it restores, without building its cases."""
+    terms = ledger.value(
+        "select json_extract(text, '$.run_name', '$.accepted', '$.waived', '$.restores') "
+        "from baselines where hash = ? and json_valid(text)",
+        [baseline_hash],
+    )
+    name, accepted, waived, restores = parse(terms) if terms else [None] * 4
+    return name, accepted or [], waived or [], restores

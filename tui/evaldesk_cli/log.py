@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import click
+
+from evaldesk.records.text import local_time
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.timeline import Entry, entry_document, search, timeline
+from evaldesk_cli.options import json_option
+from evaldesk_cli.output import Cell, print_json, print_table, say
+
+_COLOURS = {"approval": "green", "incident": "red", "resolution": "green", "rubric": "magenta", "decision": "blue"}
+
+
+@click.command("log")
+@click.argument("folder", metavar="[SUITE]", required=False, type=click.Path(path_type=Path))
+@click.option("--only", metavar="FILTER", default="", help="Words, and kind: by: suite: run: case: rubric: state:")
+@click.option("--limit", type=click.IntRange(1), help="List only the newest so many.")
+@json_option
+def command(folder: Path | None, only: str, limit: int | None, as_json: bool) -> None:
+    """List approvals, decisions, labels, rubric versions, incidents and resolutions, newest first.
+
+    Decisions made at once are one entry, as are a reviewer's labels on one run, rubric and day. --json lists
+    every case of each entry.
+
+    \b
+    Examples:
+      evaldesk log
+      evaldesk log suites/booking --only "kind:approval,decision refund"
+      evaldesk log --only "kind:incident state:open" --json
+    """
+    suite = None
+    if folder:
+        from evaldesk.suite.loading import suite_name
+
+        suite = suite_name(folder)
+    entries = search(timeline(Project.find(), suite), only)[:limit]
+    if as_json:
+        print_json(list(map(entry_document, entries)))
+    elif entries:
+        print_table(("when", "kind", "suite", "by", "what", "why"), map(_row, entries))
+    elif only:
+        say(f'No entry matches "{only}".', err=True)
+    else:
+        say("Nothing is recorded yet. Approve a run: evaldesk approve latest --reason TEXT", err=True)
+
+
+def _row(entry: Entry) -> list[Cell]:
+    kind = entry.kind, _COLOURS.get(entry.kind, "")
+    return [(local_time(entry.at), "dim"), kind, entry.suite, (entry.by, "bold"), entry.what, entry.note]

@@ -1,0 +1,91 @@
+"""An entry of the timeline, as a row and in full."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from evaldesk.records.text import counted, local_time
+from evaldesk.workflows.timeline import Entry, Member
+from evaldesk_tui.lines import fit, fit_line, wrap
+from evaldesk_tui.looks import SIGNS, Line, Span
+from evaldesk_tui.widgets.facts import bullet, fact
+from evaldesk_tui.widgets.table import Column
+
+KINDS: dict[str, Span] = {
+    "approval": ("◆", "good"),
+    "decision": ("●", "accent"),
+    "label": ("◇", "dim"),
+    "rubric": ("±", "odd"),
+    "incident": ("!", "bad"),
+    "resolution": ("✓", "good"),
+}
+_MOST_CASES = 300
+
+
+def _kind(entry: Entry) -> Line:
+    sign, style = KINDS[entry.kind]
+    return [(f"{sign} {entry.kind}", "dim" if entry.kind == "incident" and entry.state != "open" else style)]
+
+
+def _what(entry: Entry) -> Line:
+    alarming = entry.state == "open" or entry.what.startswith("rejected")
+    return [(entry.what, "bad" if alarming else "bold" * (entry.kind == "approval")), (f"  {entry.note}", "dim")]
+
+
+COLUMNS: list[Column[Entry]] = [
+    Column(" when", 12, lambda entry: [(f" {local_time(entry.at)[5:]}", "dim")]),
+    Column("kind", 12, _kind),
+    Column("suite", 10, lambda entry: [(entry.suite, "")], 90, share=0.08),
+    Column("by", 8, lambda entry: [(entry.by or "–", "" if entry.by else "dim")], share=0.08),
+    Column("what and why", 36, _what),
+]
+
+
+def member_row(member: Member, width: int) -> Line:
+    case_id, said, note, _ = member
+    sign, style = SIGNS.get(said.partition(" ")[0], ("↶", "dim"))
+    return fit_line([(f"{sign} {said:<9} ", style), (case_id, ""), (f"  {note}", "dim")], width)
+
+
+def entry_lines(entry: Entry, faults: Sequence[str], width: int) -> Iterator[Line]:
+    """`faults` are what verifying found wrong with it."""
+    yield from wrap([(entry.what, "bold")], width)
+    yield []
+    for fault in faults:
+        yield from bullet(("✗", "bad"), [(fault, "bad")], width)
+    approval, incident = entry.approval, entry.incident
+    facts = [
+        ("Judge" if entry.kind == "incident" else "Why", entry.note),
+        ("By", entry.by or "first used by a run, with no edit on record" * (entry.kind == "rubric")),
+        ("When", local_time(entry.at)),
+        ("Suite", entry.suite),
+        ("Run", entry.run_name + f"  {entry.run}" * (entry.run_name != entry.run) if entry.run else ""),
+        ("Incident", f"{incident.id}, sample {incident.sample + 1}" if incident else ""),
+        *(("Waived", waiver) for waiver in entry.waived),
+    ]
+    if approval:
+        replaced = f"replacing {approval.parent[:12]}" if approval.parent else "the first"
+        link = f"after {approval.previous[:12]}" if approval.previous else "the first"
+        facts.append(("Baseline", f"{approval.baseline[:12]}, {replaced}"))
+        facts.append(("Chain", f"#{approval.number} {approval.hash[:12]}, {link}"))
+    for label, value in facts:
+        if value:
+            yield from fact(label, [(value, "warn" * (label == "Waived"))], width)
+    if entry.kind == "rubric":
+        yield []
+        yield from _diff(*entry.texts, width)
+    elif len(entry.members) > 1 or (approval and entry.members):
+        yield from ([], [(counted(len(entry.members), "case") + " accepted" * bool(approval), "heading")])
+        yield from (member_row(member, width) for member in entry.members[:_MOST_CASES])
+        if len(entry.members) > _MOST_CASES:
+            yield [(fit(f"and {len(entry.members) - _MOST_CASES:,} more: search with case:ID", width), "dim")]
+
+
+def _diff(before: str, after: str, width: int) -> Iterator[Line]:
+    old, new = (before or after).splitlines(), after.splitlines()
+    for change, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
+        sides = [(" ", "dim", "", new[k:m])]
+        if change != "equal":
+            sides = [("-", "bad", "removed", old[i:j]), ("+", "good", "added", new[k:m])]
+        for sign, colour, style, lines in sides:
+            for line in lines:
+                yield from bullet((sign, colour), [(line, style)], width)

@@ -1,0 +1,237 @@
+"""The keys of the Runs screen that start or stop work. Workflows are imported when first needed, to start quickly."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from textual.binding import Binding
+from textual.screen import Screen
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, dollars, percent
+from evaldesk.workflows.overview import Listed, Live, Standing
+from evaldesk_tui.dialogs.common import Confirm, Pick, Prompt
+from evaldesk_tui.editor import edit_file
+from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.screens.runs.rows import RunRow
+
+if TYPE_CHECKING:
+    from evaldesk.exchange.merging import Merged
+    from evaldesk.workflows.run import RunOptions
+
+T = TypeVar("T")
+
+
+class RunActions(Desk):
+    # Keys that open a box for text have priority, so that what is typed straight after them lands in it.
+    BINDINGS = [
+        Binding("r", "run", "run", tooltip="Run the suite"),
+        Binding("R", "options", show=False, priority=True, tooltip="Run with a name, repeats, filter or budget"),
+        Binding("x", "cancel", "cancel", tooltip="Cancel the run, keeping what has finished"),
+        Binding("c", "resume", "continue", tooltip="Continue the run: draw what is missing or errored"),
+        Binding("A", "approve", "approve", priority=True, tooltip="Approve the run as the baseline"),
+        Binding("s", "rescore", show=False, tooltip="Rescore the run with the present checks and rubrics"),
+        Binding("w", "report", show=False, priority=True, tooltip="Write the run's HTML report"),
+        Binding("e", "export", show=False, priority=True, tooltip="Export the run, or the marked runs, as a bundle"),
+        Binding("i", "import", show=False, priority=True, tooltip="Import a bundle"),
+        Binding("o", "edit", show=False, tooltip="Open suite.yaml in your editor"),
+        Binding("n", "init", show=False, priority=True, tooltip="Write a new suite that runs as it is"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lives: list[Live] = []
+        self.marked: list[Run] = []
+
+    @property
+    def suite(self) -> Listed | None:
+        raise NotImplementedError
+
+    @property
+    def standing(self) -> Standing | None:
+        raise NotImplementedError
+
+    @property
+    def row(self) -> RunRow | None:
+        raise NotImplementedError
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        folder, run = self.suite and self.suite.folder, self.row.run if self.row else None
+        stopped = run if run and run.status != "running" and folder else None
+        runnable = folder and (self.standing is None or self.standing.runnable)
+        applies = {
+            "run": runnable,
+            "options": runnable,
+            "cancel": self.lives,
+            "resume": stopped and stopped.provenance.target and (stopped.stop_reason or stopped.progress.errored),
+            "approve": stopped and stopped.status == "complete" and stopped.kind == "candidate",
+            "rescore": stopped,
+            "report": stopped,
+            "export": run,
+            "edit": folder,
+        }
+        return bool(applies.get(action, True))
+
+    def action_run(self) -> None:
+        from evaldesk.workflows.run import RunOptions
+
+        if self.suite:
+            self._start(self.suite, RunOptions(settle=True))
+
+    def action_options(self) -> None:
+        from evaldesk_tui.screens.runs.options import OptionsDialog
+
+        if self.suite and self.suite.folder:
+            self._ask(OptionsDialog(self.suite.name, self.suite.folder), partial(self._start, self.suite))
+
+    def action_cancel(self) -> None:
+        from evaldesk.workflows.run import cancel_run
+
+        def cancel(run: Run) -> None:
+            self.app.chores.save(partial(cancel_run, self.app.project, run))
+            self.app.tell(f"Stopping {run.name}. What has finished is kept, and c continues it.")
+
+        running = [live.run for live in self.lives]
+        if self.row and self.row.run.id in {run.id for run in running}:
+            cancel(self.row.run)
+        else:
+            self._ask(Pick("Cancel which run?", running, lambda run, _: [(f"{run.suite}  {run.name}", "")]), cancel)
+
+    def action_resume(self) -> None:
+        from evaldesk.workflows.run import resume_run
+        from evaldesk_tui.screens.runs.options import read_budget
+
+        if not self.row:
+            return
+        run = self.row.run
+
+        def resume(budget: str) -> None:
+            work = partial(resume_run, self.app.project, run, budget=read_budget(budget))
+            self.app.chores.launch(f"continuing {run.name}", work, self._ended)
+
+        if budget := run.options.get("budget"):
+            hint = f"It has spent {dollars(run.progress.cost)}. Its budget in dollars, that included:"
+            self._ask(Prompt(f"Continue {run.name}", hint, f"{budget:g}"), resume)
+        else:
+            resume("")
+
+    def action_approve(self) -> None:
+        from evaldesk_tui.dialogs.approval import approve_run
+
+        if self.row:
+            approve_run(self.app, self.row.run)
+
+    def action_rescore(self) -> None:
+        from evaldesk.workflows.rescore import rescore
+
+        if not self.row:
+            return
+        run = self.row.run
+        question = (
+            f"Score its {counted(run.progress.done, 'output')} with the suite's present checks and rubrics? "
+            "The target is not called, but the judge is, wherever its verdict is not cached."
+        )
+        work = partial(rescore, self.app.project, run)
+        self._ask(
+            Confirm(f"Rescore {run.name}", [(question, "")]),
+            lambda _: self.app.chores.launch(f"rescoring {run.name}", work, self._ended),
+        )
+
+    def action_report(self) -> None:
+        from evaldesk.workflows.errands import write_html_report
+
+        if self.row:
+            self._write("report", self.row.run, ".html", partial(write_html_report, self.app.project, self.row.run))
+
+    def action_export(self) -> None:
+        from evaldesk.workflows.bundles import export_bundle
+
+        if self.row:
+            runs = self.marked or [self.row.run]
+            self._write("bundle", runs[-1], ".evaldesk", partial(export_bundle, self.app.project, runs))
+
+    def action_import(self) -> None:
+        from evaldesk.workflows.bundles import import_bundle
+
+        def imported(merged: "Merged") -> None:
+            self.app.tell("\n".join([merged.sentence, *merged.notes]))
+            self._turn_to(merged.runs[0].suite if merged.runs else None)
+
+        def start(path: Path) -> None:
+            self.app.chores.launch("importing", partial(import_bundle, self.app.project, path), imported)
+
+        self._ask_path("Import a bundle", "The file that evaldesk export, or the gate in CI, wrote:", "", start)
+
+    def action_edit(self) -> None:
+        if self.suite and self.suite.folder:
+            edit_file(self.app, self.suite.folder / "suite.yaml")
+            self.reload()
+
+    def action_init(self) -> None:
+        from evaldesk.workflows.scaffold import init_suite
+
+        def written(folder: Path) -> None:
+            self.app.tell(f"Wrote {folder}. Press r to run it, or o to edit it.")
+            self._turn_to(folder.name)
+
+        def start(folder: Path) -> None:
+            self.app.chores.save(partial(init_suite, folder), lambda _: written(folder))
+
+        self._ask_path("New suite", "Its folder:", "suites/example", start)
+
+    def _start(self, suite: Listed, options: "RunOptions") -> None:
+        from evaldesk.workflows.errands import run_folder
+
+        if suite.folder:
+            self.app.tell(f"Starting {suite.name}. It carries on if you quit.")
+            self.app.memory["runs"].get("at", {}).pop(suite.name, None)
+            self.app.chores.launch(
+                suite.name, partial(run_folder, self.app.project, suite.folder, options), self._ended
+            )
+
+    def _ended(self, run: Run) -> None:
+        result = f"{percent(run.pass_rate)} pass, {counted(run.progress.errored, 'error')}"
+        self.app.tell(f"{run.suite} {run.name}: {run.stop_reason or result}")
+        self.reload()
+
+    def _turn_to(self, suite: str | None) -> None:
+        if self.is_active and suite:
+            self.app.select(suite=suite)
+        self.reload()
+
+    def _write(self, what: str, run: Run, suffix: str, write: "partial[T]") -> None:
+        def start(path: Path) -> None:
+            def written(notes: object) -> None:
+                self.app.tell("\n".join([f"Wrote {path}", *(notes if isinstance(notes, list) else [])]))
+
+            self.app.chores.launch(f"writing the {what}", partial(write, path), written)
+
+        def chosen(path: Path) -> None:
+            if path.exists():
+                self._ask(Confirm("Replace it?", [(f"{path} exists.", "")]), lambda _: start(path))
+            else:
+                start(path)
+
+        name = re.sub(r"[^\w.-]+", "-", f"{run.suite}-{run.name}")[:100] + suffix
+        self._ask_path(f"Write the {what}", "It holds the cases' inputs and outputs. Its path:", name, chosen)
+
+    def _ask_path(self, heading: str, hint: str, suggested: str, then: Callable[[Path], object]) -> None:
+        def typed(text: str) -> None:
+            # A file that is dropped on a terminal arrives in quotes.
+            if name := text.strip().strip("'\""):
+                then(Path(name).expanduser().absolute())
+
+        self._ask(Prompt(heading, hint, suggested), typed)
+
+    def _ask(self, dialog: Screen[T | None], then: Callable[[T], object]) -> None:
+        def answered(answer: T | None) -> None:
+            try:
+                if answer is not None:
+                    then(answer)
+            except (EvaldeskError, OSError, RuntimeError) as error:  # RuntimeError: a path under an unknown ~user
+                self.app.complain(str(error))
+
+        self.app.call_next(self.app.push_screen(dialog, answered))

@@ -1,0 +1,73 @@
+"""All that the Runs screen says of one suite's gate and of one run."""
+
+from collections.abc import Iterator
+
+from evaldesk.records.text import clip, counted, dollars, listed, local_time, percent
+from evaldesk.workflows.overview import Listed, Standing
+from evaldesk_tui.lines import fit, wrap
+from evaldesk_tui.looks import OUTCOME_STYLES, Line
+from evaldesk_tui.screens.runs.rows import RunRow, bar, duration, gate_state, took
+from evaldesk_tui.widgets.facts import bullet, fact
+
+_MOST_GROUPS = 200
+
+
+def gate_lines(suite: Listed, standing: Standing | None, width: int) -> Iterator[Line]:
+    yield from wrap([gate_state(suite, standing), (f"  {suite.newest.name}" if suite.newest else "", "bold")], width)
+    if standing is None:
+        return
+    yield []
+    if standing.problem:
+        advice = "\n\nPress o to edit its suite.yaml." if suite.folder else ""
+        yield from wrap([(standing.problem, ""), (advice, "dim")], width)
+    elif standing.verdict is None:
+        waiting = "The gate decides when the run ends." if suite.newest else next_step(standing)
+        yield from wrap([(waiting, "dim")], width)
+    elif not standing.verdict.reasons:
+        yield from wrap([("Nothing regressed against the approved baseline.", "")], width)
+    for reason in standing.verdict.reasons if standing.verdict else ():
+        detail = f"\n{clip(reason.detail, 300)}" if reason.detail else ""
+        yield from bullet(("•", OUTCOME_STYLES[reason.outcome]), [(reason.message, ""), (detail, "dim")], width)
+
+
+def next_step(standing: Standing | None) -> str:
+    if standing and standing.problem:
+        return "No runs yet, and the suite does not load. Press d to read why, or o to edit it."
+    if standing and not standing.runnable:
+        return "No runs yet, and no target to run. Import results with evaldesk import run, or press i for a bundle."
+    return "No runs yet. Press r to run the suite, or R to choose options first."
+
+
+def run_lines(row: RunRow, width: int) -> Iterator[Line]:
+    run = row.run
+    progress, provenance, total = run.progress, run.provenance, run.summary.total
+    tokens = f", {progress.input_tokens:,} tokens in, {progress.output_tokens:,} out" * bool(progress.input_tokens)
+    approval = row.approval
+    facts = {
+        "Run": run.name + f"  {run.id}" * (run.name != run.id),
+        "Started": local_time(run.started_at) + f", took {took(run)}" * bool(run.finished_at),
+        "Stopped": run.stop_reason and run.stop_reason + " Press c to continue." * bool(provenance.target),
+        "Approved": approval and f"by {approval.reviewer}: {approval.reason}",
+        "Filter": run.only,
+        "Settings": ", ".join(run.options.get("overrides", [])),
+        "Pass": total.cases and f"{percent(run.pass_rate)}, over {total.rated:,} of {counted(total.cases, 'case')}",
+        "Samples": f"{progress.done:,}: {progress.failed:,} failed, {progress.errored:,} errored",
+        "Cost": dollars(progress.known_cost) + tokens,
+        "Latency": run.summary.latency is not None and f"{duration(run.summary.latency)} a sample",
+        "Model": listed(provenance.models),
+        "Judge": provenance.judge,
+        "Commit": provenance.git_commit and provenance.git_commit[:10] + ", with changes" * provenance.git_dirty,
+        "CI run": provenance.ci_run,
+    }
+    for label, value in facts.items():
+        if value:
+            yield from fact(label, [(str(value), "")], width)
+    groups = sorted(run.summary.groups.items(), key=lambda group: group[1].rate or 0)
+    if len(groups) > 1:
+        yield []
+        name_width = min(width // 2, max(len(name) for name, _ in groups))
+        for name, group in groups[:_MOST_GROUPS]:
+            label = f"{fit(name, name_width)} {percent(group.rate):>6} "
+            yield [(label, ""), *bar(group.rate, min(30, width - name_width - 9), "accent")]
+        if len(groups) > _MOST_GROUPS:
+            yield [(f"and {len(groups) - _MOST_GROUPS:,} better groups", "dim")]

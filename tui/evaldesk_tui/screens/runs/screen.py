@@ -1,0 +1,293 @@
+"""Every suite with its gate state, its runs, and those under way. The keys that start work are in actions.py."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Vertical
+from textual.content import Content
+from textual.widgets import Input
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import counted
+from evaldesk.workflows.overview import History, Listed, Live, Standing, Watcher, history, standing
+from evaldesk_tui.dialogs.common import Pick, Reader
+from evaldesk_tui.lines import one_line
+from evaldesk_tui.looks import Line
+from evaldesk_tui.screens.runs.actions import RunActions
+from evaldesk_tui.screens.runs.details import gate_lines, next_step, run_lines
+from evaldesk_tui.screens.runs.rows import COLUMNS, RunRow, live_lines, matching, suite_row
+from evaldesk_tui.screens.runs.trends import MEASURES, Trends
+from evaldesk_tui.widgets.drawing import Lines
+from evaldesk_tui.widgets.pane import Pane
+from evaldesk_tui.widgets.row_list import RowList
+from evaldesk_tui.widgets.search_box import SearchBox
+from evaldesk_tui.widgets.table import Table
+from evaldesk_tui.widgets.top_bar import TopBar
+
+_NO_SUITE = (
+    "No suite was found in this project.\n\nPress n to write a small one that runs as it is (evaldesk init), "
+    "or i to import a bundle.\nTo look around first, quit and run: evaldesk demo"
+)
+
+
+class RunsScreen(RunActions):
+    DEFAULT_CSS = """
+    RunsScreen {
+        #body { layout: horizontal; }
+        #side { width: 30%; min-width: 38; max-width: 64; }
+        #suites { height: auto; max-height: 14; }
+        #gate { height: 2fr; padding-left: 1; }
+        #run { height: 3fr; padding-left: 1; }
+        #runs { height: 1fr; }
+        #live, #trends { padding: 0 1; }
+        #trends { height: 40%; max-height: 22; }
+        &.-narrow #body { layout: vertical; }
+        &.-narrow #side { width: 100%; max-width: 100%; height: auto; }
+        &.-narrow #suites { max-height: 6; }
+        &.-narrow #gate, &.-narrow #run, &.-short #run, &.-short.-live #trends { display: none; }
+        &.-short #trends { height: 8; }
+        &.-empty #side, &.-empty #trends, &.-empty Table > Lines { display: none; }
+    }
+    """
+    AUTO_FOCUS = "#runs-rows"
+    BINDINGS = [
+        Binding("enter", "open", "open", priority=True, tooltip="Open the run in Compare, or compare the marked runs"),
+        Binding("space", "mark", "mark", tooltip="Mark a run, to compare another with it or to export it"),
+        Binding("left,h", "suite(-1)", show=False, priority=True, tooltip="Previous suite"),
+        Binding("right,l", "suite(1)", "suite", priority=True, tooltip="Next suite"),
+        Binding("d", "details", "details", tooltip="Read the gate's reasons and the run's details"),
+        Binding("slash", "filter", show=False, priority=True, tooltip="Filter the runs"),
+        Binding("escape", "clear", show=False, tooltip="Clear the marks and the filter"),
+        Binding("right_square_bracket", "measure(1)", show=False, tooltip="Plot the next measure"),
+        Binding("left_square_bracket", "measure(-1)", show=False, tooltip="Plot the previous measure"),
+        Binding("g", "group", show=False, tooltip="Plot one group"),
+        Binding("ctrl+r", "recheck", show=False, tooltip="Look for suites and work out their gates again"),
+    ]
+    LEGEND = "● complete   ▶ running   ■ interrupted   ◆ approved   ○ production   » marked"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._suites: RowList[Listed] = RowList(self._suite_row, id="suites")
+        self._runs = Table(COLUMNS, id="runs")
+        self._search = SearchBox("Words, or name: state: commit:", self._runs.rows)
+        self._gate, self._run, self._live, self._trends = Pane(id="gate"), Pane(id="run"), Lines(id="live"), Trends()
+        self._standings: dict[str, tuple[tuple[int, int], Standing]] = {}
+        self._histories: dict[str, tuple[int, History]] = {}
+        self._looked = False
+
+    @property
+    def suite(self) -> Listed | None:
+        return self._suites.current
+
+    @property
+    def standing(self) -> Standing | None:
+        return self._standing_of(self.suite) if self.suite else None
+
+    @property
+    def row(self) -> RunRow | None:
+        return self._runs.rows.current
+
+    def compose_body(self) -> ComposeResult:
+        for box, title in ((self._suites, "Suites"), (self._gate, "Gate"), (self._run, "Run"), (self._live, "Live")):
+            box.add_class("box").border_title = title
+        self._live.display = False
+        with Container(id="body"):
+            yield Vertical(self._suites, self._gate, self._run, id="side")
+            yield Vertical(self._live, self._search, self._runs, self._trends)
+
+    def on_mount(self) -> None:
+        self._watcher = Watcher(self.app.project)
+        self._place = self.app.memory.setdefault("runs", {})
+        self._trends.measure = self._place.get("measure", 0) % len(MEASURES)
+        # Files change and processes die without a write to the ledger.
+        self.set_interval(1, lambda: self.is_active and self.ledger_changed())
+
+    def reload(self) -> None:
+        self._watcher.look_again()
+        self.app.chores.load("suites", self._watcher.look, self._show_look, self._cannot_look)
+
+    def ledger_changed(self) -> None:
+        if not self.app.chores.is_loading("suites"):
+            self.app.chores.load("suites", self._watcher.look, self._show_look, self._cannot_look)
+
+    def on_row_list_moved(self, event: RowList.Moved) -> None:
+        if event.rows is self._suites:
+            self._show_runs()
+        else:
+            self._show_run()
+
+    def on_row_list_chosen(self, event: RowList.Chosen) -> None:
+        if event.rows is self._suites:
+            self.set_focus(self._runs.rows)
+        else:
+            self.action_open()
+
+    def on_input_changed(self, _: Input.Changed) -> None:
+        self._show_runs()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        applies = {
+            "open": self.row and self.focused is not self._search,
+            "mark": self.row,
+            "suite": len(self._suites.items) > 1 and self.focused is not self._search,
+            "details": self.suite,
+            "filter": self.suite,
+            "group": len(self._trends.groups) > 1,
+        }
+        return bool(applies[action]) if action in applies else super().check_action(action, parameters)
+
+    def action_open(self) -> None:
+        if row := self.row:
+            pair = sorted(self.marked, key=lambda run: run.started_at) if len(self.marked) > 1 else self.marked
+            against, run = (pair[0], pair[-1]) if len(pair) > 1 else (next(iter(pair), row.run), row.run)
+            other = against.id if against.id != run.id else None
+            self.app.go("compare", suite=run.suite, run=run.id, against=other, case=None)
+
+    def action_mark(self) -> None:
+        if row := self.row:
+            others = [run for run in self.marked if run.id != row.run.id]
+            self.marked = others if row.marked else [*others[-1:], row.run]
+            self._show_runs()
+
+    def action_suite(self, steps: int) -> None:
+        self._suites.move_to((self._suites.cursor + steps) % len(self._suites.items))
+        self._show_runs()
+
+    def action_details(self) -> None:
+        if suite := self.suite:
+            found, row = self.standing, self.row
+
+            def lines(width: int) -> list[Line]:
+                return list(chain(gate_lines(suite, found, width), [[]], run_lines(row, width) if row else ()))
+
+            self.app.push_screen(Reader(suite.name, lines))
+
+    def action_filter(self) -> None:
+        self._search.open()
+
+    def action_clear(self) -> None:
+        self.marked = []
+        self._search.fill("")
+        self._show_runs()
+
+    def action_measure(self, steps: int) -> None:
+        self._place["measure"] = self._trends.measure = (self._trends.measure + steps) % len(MEASURES)
+        self._trends.redraw()
+
+    def action_group(self) -> None:
+        choices: list[tuple[str | None]] = [(None,), *((name,) for name in self._trends.groups)]
+
+        def chosen(choice: tuple[str | None] | None) -> None:
+            if choice:
+                self._trends.group = choice[0]
+                self._trends.redraw()
+
+        cursor = choices.index((self._trends.group,))
+        self.app.push_screen(Pick("Plot", choices, lambda each, _: [(each[0] or "All groups", "")], cursor), chosen)
+
+    def action_recheck(self) -> None:
+        self._standings.clear()
+        self.reload()
+
+    def _cannot_look(self, why: str) -> None:
+        self._standings.clear()
+        self._suites.show([])
+        self._runs.rows.show([], when_empty=why)
+
+    def _show_look(self, look: tuple[list[Listed], list[Live]]) -> None:
+        suites, self.lives = look
+        if self._live.display or self.lives:
+            self._live.display = bool(self.lives)
+            self._live.border_title = f"Live · {counted(len(self.lives), 'run')}"
+            self._live.show(lambda width: list(live_lines(look[1], width, 6 if self.has_class("-short") else 12)))
+            self.set_class(bool(self.lives), "-live")
+        self.set_class(not suites, "-empty")
+        names, wanted = [each.name for each in suites], self.app.selection.suite
+        stamps = [[(each.name, each[3:]) for each in side] for side in (suites, self._suites.items)]
+        if (
+            not self._looked
+            or stamps[0] != stamps[1]
+            or (wanted in names and self.suite != suites[names.index(wanted)])
+        ):
+            self._looked = True
+            self._suites.show(suites, names.index(wanted) if wanted in names else None)
+        self._check_next()
+
+    def _check_next(self) -> None:
+        """Work out one suite's gate, the shown suite's first."""
+        stale = [each for each in (self.suite, *self._suites.items) if each and self._standing_of(each) is None]
+        if not stale or self.app.chores.is_loading("gate"):
+            return
+
+        def checked(found: Standing) -> None:
+            self._standings[stale[0].name] = stale[0][3:], found
+            self._suites.refresh()
+            if self.suite and self.suite.name == stale[0].name:
+                self._show_runs()
+            if self.is_active:
+                self._check_next()
+
+        work = partial(standing, self.app.project, stale[0])
+        self.app.chores.load("gate", work, checked, lambda why: checked(Standing(why)))
+
+    def _standing_of(self, suite: Listed) -> Standing | None:
+        """None once anything has changed, since an old verdict may be falsely green."""
+        stamps, found = self._standings.get(suite.name, (None, None))
+        return found if stamps == suite[3:] else None
+
+    def _suite_row(self, suite: Listed, width: int) -> Line:
+        return suite_row(suite, self._standing_of(suite), width)
+
+    def _show_runs(self) -> None:
+        suite, found, table = self.suite, self.standing, self._runs
+        if suite is None:
+            table.border_title = "Welcome"
+            if self.has_class("-empty"):
+                table.rows.show([], when_empty=_NO_SUITE)
+            return
+        if self.is_active and self.app.selection.suite != suite.name:
+            self.app.select(suite=suite.name)
+            self.query_one(TopBar).redraw()
+        self.marked = [run for run in self.marked if run.suite == suite.name]
+        self._gate.show(lambda width: list(gate_lines(suite, found, width)), keep_place=True)
+        table.border_title = Content(one_line(f"Runs of {suite.name}"))
+        known = self._history_of(suite)
+        try:
+            rows, note = matching(list(self._rows_of(suite, known)) if known else [], self._search.value), ""
+        except EvaldeskError as error:
+            rows, note = [], str(error)
+        note = note or ("Loading…" if not known else "No run matches." if known.runs else next_step(found))
+        ids, wanted = [row.run.id for row in rows], self._place.get("at", {}).get(suite.name)
+        table.rows.show(rows, ids.index(wanted) if wanted in ids else 0, note)
+
+    def _rows_of(self, suite: Listed, known: History) -> Iterator[RunRow]:
+        last = self._standings.get(suite.name)
+        baseline, marked = last and last[1].baseline_run, {run.id for run in self.marked}
+        return (RunRow(run, known.approvals.get(run.id), run.id == baseline, run.id in marked) for run in known.runs)
+
+    def _history_of(self, suite: Listed) -> History | None:
+        """The last that was read, while a newer one loads."""
+        stamp, known = self._histories.get(suite.name, (None, None))
+
+        def loaded(found: History) -> None:
+            self._histories[suite.name] = suite.ledger_stamp, found
+            self._show_runs()
+
+        if stamp != suite.ledger_stamp and not self.app.chores.is_loading(f"history {suite.name}"):
+            self.app.chores.load(f"history {suite.name}", partial(history, self.app.project, suite.name), loaded)
+        return known
+
+    def _show_run(self) -> None:
+        row, rows = self.row, self._runs.rows
+        if row:
+            # A cursor on the newest run stays on whichever is newest.
+            self._place.setdefault("at", {})[row.run.suite] = row.run.id if rows.cursor else None
+        self._run.show(lambda width: list(run_lines(row, width)) if row else [])
+        position = f"{rows.cursor + 1:,} of {len(rows.items):,}" if row else ""
+        marks = {1: "Enter compares with the marked run · ", 2: "Enter compares the marked runs · "}
+        self._runs.border_subtitle = marks.get(len(self.marked), "") + position
+        self._trends.follow(rows.items, row)
+        self.refresh_bindings()

@@ -1,0 +1,132 @@
+"""Pass rate, cost and latency over a suite's runs."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.content import Content
+
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, local_time, percent
+from evaldesk.workflows.overview import Measures, measures
+from evaldesk_tui.lines import fit_line, one_line, spread, wrap
+from evaldesk_tui.looks import Line
+from evaldesk_tui.screens.runs.rows import APPROVED, PRODUCTION, RunRow, duration
+from evaldesk_tui.widgets.drawing import Lines
+from evaldesk_tui.widgets.plot import Point, plot
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Workstation
+
+MOST_RUNS = 60
+_LEAST_WIDTH = 34
+_GAP = 3
+
+
+class Measure(NamedTuple):
+    field: str
+    title: str
+    say: Callable[[float], str]
+    ceiling: float | None = None
+
+
+MEASURES = (
+    Measure("pass_rate", "Pass rate", percent, 1.0),
+    Measure("cost", "Cost a sample", lambda cost: f"${cost:.{2 if cost >= 1 else 4 if cost >= 0.01 else 6}f}"),
+    Measure("latency", "Latency", duration),
+)
+
+
+class Trends(Lines):
+    """As many measures as fit side by side, from the chosen one on. Partial runs would mislead, and are left out."""
+
+    app: "Workstation"
+
+    def __init__(self) -> None:
+        super().__init__(id="trends")
+        self.add_class("box")
+        self.measure = 0
+        self.group: str | None = None
+        self._rows: Sequence[RunRow] = ()
+        self._current: str | None = None
+        self._by_group: dict[tuple[str, int, str], Measures] = {}
+
+    @property
+    def groups(self) -> list[str]:
+        return sorted({name for row in self._rows for name in row.run.summary.groups})
+
+    def follow(self, rows: Sequence[RunRow], current: RunRow | None) -> None:
+        whole = [row for row in rows if row.run.status == "complete" and not row.run.only]
+        newer = sum(row.run.started_at > current.run.started_at for row in whole) if current else 0
+        # The window turns by half pages, so that it holds still while the cursor moves within it.
+        half = MOST_RUNS // 2
+        start = max(0, min((newer // half - 1) * half, len(whole) - MOST_RUNS))
+        self._rows, self._current = whole[start : start + MOST_RUNS][::-1], current and current.run.id
+        self.redraw()
+
+    def redraw(self) -> None:
+        if self.group is not None and self.group not in self.groups:
+            self.group = None
+        group, project = self.group, self.app.project
+        if group is not None and (missing := [row.run for row in self._rows if self._measures(row.run) is None]):
+            self.app.chores.load(
+                "trends", lambda: {_key(run, group): measures(project, run, group) for run in missing}, self._measured
+            )
+        scope = "" if group is None else f" · group {group}"
+        self.border_title = Content(one_line(f"Over {counted(len(self._rows), 'run')}{scope}"))
+        production = f"  {PRODUCTION[0]} production" * any(row.run.kind == "production" for row in self._rows)
+        self.border_subtitle = Content(f"• candidate  {APPROVED[0]} approved{production}")
+        self.show(self._lay_out)
+
+    def on_resize(self) -> None:
+        self.show(self._lay_out)
+
+    def _measured(self, found: dict[tuple[str, int, str], Measures]) -> None:
+        self._by_group |= found
+        self.redraw()
+
+    def _measures(self, run: Run) -> Measures | None:
+        if self.group is None:
+            return measures(self.app.project, run, None)
+        known, total = self._by_group.get(_key(run, self.group)), run.summary.groups.get(self.group)
+        return known and known._replace(pass_rate=total and total.rate)
+
+    def _lay_out(self, width: int) -> list[Line]:
+        if not self._rows:
+            return wrap([("Plots appear once a run of the whole suite is complete.", "dim")], width)
+        chosen, *others = MEASURES[self.measure :] + MEASURES[: self.measure]
+        recorded = [each for each in others if any(point.value for point in self._points(each))]
+        shown = [chosen, *recorded][: max(1, (width + _GAP) // (_LEAST_WIDTH + _GAP))]
+        each_width = (width + _GAP) // len(shown) - _GAP
+        panels = [self._panel(measure, each_width) for measure in shown]
+        return [
+            [span for panel in panels for span in (*(panel[y] if y < len(panel) else [(" " * each_width, "")]), gap)]
+            for gap in [(" " * _GAP, "")]
+            for y in range(max(map(len, panels)))
+        ]
+
+    def _panel(self, measure: Measure, width: int) -> list[Line]:
+        points = self._points(measure)
+        at_cursor = [p.value for p, row in zip(points, self._rows, strict=True) if row.run.id == self._current]
+        value = [(measure.say(each), "bold") for each in at_cursor if each is not None]
+        title = spread([(measure.title, "heading"), ("  ", ""), *value], [], width)
+        if all(point.value is None for point in points):
+            note = "Reading the samples…" if self.app.chores.is_loading("trends") else "None was recorded."
+            return [title, fit_line([(note, "dim")], width)]
+        return [title, *plot(points, width, self.size.height - 1, measure.say, measure.ceiling)]
+
+    def _points(self, measure: Measure) -> list[Point]:
+        points = []
+        for run, approval, is_baseline, _ in self._rows:
+            production, approved, current = run.kind == "production", approval or is_baseline, run.id == self._current
+            sign, style = PRODUCTION if production else APPROVED if approved else ("•", "accent")
+            value = getattr(self._measures(run), measure.field, None)
+            mark = sign, f"{style} bold" + " reverse" * current
+            notable = bool(production or approved or current)
+            points.append(
+                Point(value, "odd" if production else "accent", mark, local_time(run.started_at)[5:], notable)
+            )
+        return points
+
+
+def _key(run: Run, group: str) -> tuple[str, int, str]:
+    return run.id, run.progress.done, group
