@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from evaldesk.records.runs import Run
-from evaldesk.records.text import counted, dollars, visible
+from evaldesk.records.text import counted, visible
 
 
 @contextmanager
@@ -40,6 +40,6 @@ def _tally(run: Run) -> str:
     parts = [
         progress.failed and f"{progress.failed:,} failed",
         progress.errored and counted(progress.errored, "error"),
-        (progress.cost or progress.unpriced) and dollars(progress.known_cost),
+        progress.spent,
     ]
     return "  ".join(part for part in parts if part)

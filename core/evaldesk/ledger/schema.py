@@ -52,6 +52,11 @@ def first_tables(db: Database) -> None:
         create table judge_cache (
             key text primary key, verdict text not null, value real, reason text not null, at text not null
         );
+        -- Message Batches that are paid for and not yet used. `id` is null while one is being submitted.
+        create table batches (
+            run text not null references runs on delete cascade, role text not null, at text not null,
+            requests integer not null, id text, primary key (run, role, at)
+        );
 
         -- People's records are only ever added to.
         create table labels (

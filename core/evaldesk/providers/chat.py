@@ -1,26 +1,60 @@
-"""What every model API offers."""
+"""What every model API offers, in shapes that belong to none of them."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from evaldesk.records.values import Json
 
+Message = dict[str, Json]
+"""{role, content}. An assistant's may have tool_calls, each {id, name, arguments}; a tool's has tool_call_id."""
+
 
 @dataclass(slots=True)
 class Request:
-    messages: list[dict[str, Json]]
+    messages: list[Message]
     system: str | None = None
     schema: dict[str, Json] | None = None
     """Asks for a reply that is JSON of this shape."""
+    tools: list[dict[str, Json]] = field(default_factory=list)
+    """Each is {name, description, input_schema}."""
+    cache_system: bool = False
+    draw: Json = None
+    """Tells apart like requests that each want an answer of their own."""
 
 
 @dataclass(slots=True)
 class Reply:
     text: str
     stop_reason: str
+    """In the words of the Messages API."""
     model: str | None = None
     usage: dict[str, int] = field(default_factory=dict)
+    tool_calls: list[dict[str, Json]] = field(default_factory=list)
+    thinking: str = ""
+    native: Json = None
+    """The turn as the API gave it. A message with this key is sent back unchanged, as thinking blocks require."""
     cost: float | None = None
+    latency: float | None = None
+
+
+class Api(Protocol):
+    """One provider's dialect, and one attempt at a call."""
+
+    address: str | None
+    """The server, where it is not the provider's own."""
+
+    def body(self, request: Request) -> dict[str, Json]: ...
+
+    def read(self, reply: Json) -> Reply:
+        """Raises LookupError, TypeError or AttributeError for a reply of the wrong shape."""
+
+    async def open(self) -> None:
+        """Raises StopRun if there is no key, or the like."""
+
+    async def post(self, body: dict[str, Json]) -> Json:
+        """Raises Fault."""
+
+    async def close(self) -> None: ...
 
 
 class Chat(Protocol):
@@ -28,3 +62,8 @@ class Chat(Protocol):
         """Raises Unavailable when this call failed, and StopRun when every call will."""
 
     async def close(self) -> None: ...
+
+
+def given(fields: dict[str, Json]) -> dict[str, Json]:
+    """Only what was set: a default that is sent is still a parameter that a model can refuse."""
+    return {name: value for name, value in fields.items() if value is not None and value != [] and value != {}}

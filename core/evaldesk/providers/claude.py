@@ -1,10 +1,18 @@
-"""The Messages API, through the anthropic SDK."""
+"""The Messages API, through the anthropic SDK, which is imported only once a call is made."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from json import JSONDecodeError
+from typing import TYPE_CHECKING, Any
 
-from evaldesk.providers.chat import Reply, Request
-from evaldesk.records.errors import StopRun, Unavailable
+from evaldesk.providers.chat import Message, Reply, Request, given
+from evaldesk.providers.faults import Fault, Unreachable
+from evaldesk.providers.prices import INPUT_COUNTS, is_count
+from evaldesk.providers.web import expand, header_values, load, variable
+from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json
 
 if TYPE_CHECKING:
@@ -12,34 +20,136 @@ if TYPE_CHECKING:
 
 
 class Claude:
-    def __init__(self, settings: dict[str, Json], timeout: float) -> None:
-        self._settings, self._timeout = settings, timeout
+    client: "anthropic.AsyncAnthropic"
 
-    @cached_property
-    def _client(self) -> "anthropic.AsyncAnthropic":
-        import anthropic
+    def __init__(self, settings: dict[str, Json]) -> None:
+        self._settings, self._platform = settings, settings["platform"]
+        platform = "" if self._platform == "anthropic" else f"{self._platform.upper()}_"
+        self.address = settings["base_url"] or os.environ.get(f"ANTHROPIC_{platform}BASE_URL")
 
-        return anthropic.AsyncAnthropic(
-            base_url=self._settings.get("base_url"), timeout=self._timeout, http_client=anthropic.DefaultAioHttpClient()
+    def body(self, request: Request) -> dict[str, Json]:
+        settings, system = self._settings, request.system
+        cached = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
+        form = request.schema and {"type": "json_schema", "schema": request.schema}
+        fields = {
+            **{name: settings[name] for name in ("model", "max_tokens", "temperature", "top_p", "top_k", "thinking")},
+            "stop_sequences": settings["stop"],
+            "output_config": given({"effort": settings["effort"], "format": form}),
+            "system": (cached if request.cache_system else system) if system else None,
+            "tools": request.tools,
+            "messages": list(_turns(request.messages)),
+        }
+        return given(fields | settings["extra"])
+
+    def read(self, reply: Json) -> Reply:
+        blocks, usage = reply["content"], reply.get("usage") or {}
+        return Reply(
+            text="".join(block["text"] for block in blocks if block["type"] == "text"),
+            stop_reason=reply["stop_reason"],
+            model=reply.get("model"),
+            usage={name: usage[name] for name in (*INPUT_COUNTS, "output_tokens") if is_count(usage.get(name))},
+            tool_calls=[
+                {"id": block["id"], "name": block["name"], "arguments": block["input"]}
+                for block in blocks
+                if block["type"] == "tool_use"
+            ],
+            thinking="\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
+            native={"role": "assistant", "content": blocks},
         )
 
-    async def send(self, request: Request) -> Reply:
-        import anthropic
+    async def open(self) -> None:
+        await load("anthropic")
+        with self.faults():
+            self.client = await asyncio.to_thread(self._make_client)
 
-        body = {key: self._settings[key] for key in ("model", "max_tokens")} | {"messages": request.messages}
-        if request.system:
-            body["system"] = request.system
-        if request.schema:
-            body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
-        try:
-            message: Json = await self._client.post("/v1/messages", body=body, cast_to=object)
-        except (anthropic.AuthenticationError, anthropic.NotFoundError) as error:
-            raise StopRun(str(error)) from error
-        except anthropic.APIError as error:
-            raise Unavailable(str(error)) from error
-        text = "".join(block["text"] for block in message["content"] if block["type"] == "text")
-        return Reply(text, message["stop_reason"], message["model"], message["usage"])
+    async def post(self, body: dict[str, Json]) -> Json:
+        # `messages.create` builds typed models that nothing here reads, for a third more CPU.
+        with self.faults():
+            return await self.client.post("/v1/messages", body=body, cast_to=object)
 
     async def close(self) -> None:
-        if "_client" in self.__dict__:
-            await self._client.close()
+        if hasattr(self, "client"):
+            await self.client.close()
+
+    @contextmanager
+    def faults(self) -> Iterator[None]:
+        """Turns the SDK's errors into ours."""
+        import aiohttp
+        import anthropic
+        import httpx2
+
+        try:
+            yield
+        except anthropic.APIStatusError as error:
+            raise Fault.of_reply(error.status_code, error.body, error.response.headers) from None
+        except (anthropic.APIError, httpx2.TransportError) as error:
+            cause: BaseException = error
+            while cause.__cause__ and not isinstance(cause, aiohttp.ClientError):
+                cause = cause.__cause__
+            if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+                raise Unreachable(cause) from None
+            raise Fault(f"The connection broke ({type(cause).__name__}).", retry=True) from None
+        except (JSONDecodeError, UnicodeDecodeError, RecursionError):
+            raise Fault("The reply is not valid JSON.", retry=True) from None
+        except StopRun:
+            raise
+        except Exception as error:
+            # Each cloud's library has errors of its own for credentials that are missing or have expired.
+            raise StopRun(self._cannot_call(error)) from None
+
+    def _cannot_call(self, error: Exception) -> str:
+        if "Could not resolve authentication" in str(error):
+            return "There is no key for Claude. Set ANTHROPIC_API_KEY (to anything, for a local server)."
+        if self._platform in ("bedrock", "vertex") and (isinstance(error, ImportError) or "install" in str(error)):
+            return f"Claude on {self._platform} needs more packages: pip install 'evaldesk[{self._platform}]'"
+        return f"Claude cannot be called: {error}"
+
+    def _make_client(self) -> Any:
+        import anthropic
+
+        settings = self._settings
+        key = settings["api_key_env"] and variable(settings["api_key_env"])
+        region, project = settings["region"], settings["project"]
+        platforms: dict[str, tuple[Any, dict[str, Json]]] = {
+            "anthropic": (anthropic.AsyncAnthropic, {"api_key": key}),
+            "bedrock": (anthropic.AsyncAnthropicBedrock, {"api_key": key, "aws_region": region}),
+            "vertex": (anthropic.AsyncAnthropicVertex, {"access_token": key, "region": region, "project_id": project}),
+            "foundry": (anthropic.AsyncAnthropicFoundry, {"api_key": key}),
+        }
+        make, own = platforms[self._platform]
+        return make(
+            **given(own | {"base_url": settings["base_url"] and expand(settings["base_url"])}),
+            default_headers=header_values(settings["headers"]),
+            # Retries and the time-out are the pacer's: the SDK's would wait as long as any server told it to.
+            max_retries=0,
+            timeout=anthropic.Timeout(None, connect=10),
+            http_client=anthropic.DefaultAioHttpClient(follow_redirects=False),
+        )
+
+
+def _turns(messages: list[Message]) -> Iterator[Json]:
+    for are_results, run in groupby(messages, lambda message: message["role"] == "tool"):
+        if are_results:
+            yield {"role": "user", "content": [_result(message) for message in run]}
+        else:
+            yield from (message.get("native") or _turn(message) for message in run)
+
+
+def _turn(message: Message) -> Json:
+    content = message["content"]
+    if calls := message.get("tool_calls"):
+        said = content if isinstance(content, list) else [{"type": "text", "text": content}] * bool(content)
+        content = [
+            *said,
+            *({"type": "tool_use", "id": c["id"], "name": c["name"], "input": c["arguments"]} for c in calls),
+        ]
+    return {"role": message["role"], "content": content}
+
+
+def _result(message: Message) -> Json:
+    fields = {
+        "tool_use_id": message["tool_call_id"],
+        "content": message["content"],
+        "is_error": message.get("is_error"),
+    }
+    return {"type": "tool_result", **given(fields)}

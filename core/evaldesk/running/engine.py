@@ -3,26 +3,28 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.judge_cache import cached_score
 from evaldesk.ledger.runs import is_cancelled
-from evaldesk.records.cases import TARGET, Case, is_rubric
+from evaldesk.ledger.samples import get_samples
+from evaldesk.providers.batches import Deferred
+from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
 from evaldesk.records.results import mark_of
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer, Purpose, Sample, Score, evidence_of
-from evaldesk.records.values import Json
-from evaldesk.redaction.secrets import Secrets
+from evaldesk.records.samples import Answer, Purpose, Sample
+from evaldesk.running.chats import Chats
+from evaldesk.running.grader import Grader
 from evaldesk.running.saver import OnProgress, Saver
+from evaldesk.running.spending import Meter
 from evaldesk.scoring.checker import Checker
 from evaldesk.scoring.judge import make_judge
 from evaldesk.suite.suite import Suite
-from evaldesk.targets.base import Target
+from evaldesk.suite.targets import TargetSpec
+from evaldesk.targets.choose import make_target
 from evaldesk.workers.pool import Workplace
-
-_TEXT_FIELDS = ("output", "tool_calls", "messages", "log", "failure", "outage")
 
 
 class Task(NamedTuple):
@@ -32,7 +34,7 @@ class Task(NamedTuple):
     answer: Answer | None = None
     """An answer to score in place of asking the target."""
     saved: Sample | None = None
-    """A saved sample whose missing and errored scores are wanted."""
+    """A saved sample whose missing and errored scores are wanted. After an outage, the target is asked again."""
 
 
 class Engine:
@@ -42,122 +44,125 @@ class Engine:
         suite: Suite,
         run: Run,
         place: Workplace,
-        target: Target | None = None,
+        target: TargetSpec | None = None,
         on_progress: OnProgress | None = None,
+        batch: bool = False,
+        budget: float | None = None,
     ) -> None:
-        self._ledger, self._suite, self._run, self._target = ledger, suite, run, target
-        self._checker = Checker(place)
-        self._judge = make_judge(suite.judge, place) if suite.judge else None
-        self._saver = Saver(ledger, run, on_progress)
-        self._secrets = Secrets()
+        """With no target, it only scores saved samples."""
+        self._ledger, self._run, self._on_progress = ledger, run, on_progress
+        self._meter = Meter(run.progress, budget)
+        self._saver = Saver(ledger, run, self._report)
+        spec = suite.judge if run.judged and suite.rubrics else None
+        self._chats = Chats(ledger, run, target, spec, batch, self._meter)
+        self.target = make_target(target, place, self._chats.by_role.get("target")) if target else None
+        judge = make_judge(spec, place, self._chats.by_role.get("judge")) if spec else None
+        self._grader = Grader(ledger, suite, run, Checker(place), judge, self._saver, self._meter)
+        self._under_way = self._finished = 0
+        self._deferred: list[Task] = []
 
     async def work(self, tasks: Iterable[Task], concurrency: int) -> None:
         """Raises StopRun, with all that had finished saved, if the run is cancelled or cannot go on."""
-        queue = iter(tasks)
         try:
+            self._report()
             async with asyncio.TaskGroup() as group:
                 watch = group.create_task(self._watch_for_cancel())
-                await asyncio.wait([group.create_task(self._work_through(queue)) for _ in range(concurrency)])
+                await self._work_in_rounds(iter(tasks), concurrency)
                 watch.cancel()
         except ExceptionGroup as errors:
-            first = errors.exceptions[0]
-            raise (StopRun(self._secrets.mask(str(first))) if isinstance(first, StopRun) else first) from None
+            first: Exception = errors
+            while isinstance(first, ExceptionGroup):
+                first = first.exceptions[0]
+            raise (StopRun(self._grader.safe(str(first))) if isinstance(first, StopRun) else first) from None
         finally:
             self._saver.flush()
+        self._chats.finish()
+
+    async def start(self) -> None:
+        """Raises StopRun if the target cannot start."""
+        try:
+            if self.target:
+                await self.target.start()
+        except StopRun as error:
+            raise StopRun(self._grader.safe(str(error))) from None
 
     async def close(self) -> None:
-        await self._checker.close()
-        if self._judge:
-            await self._judge.close()
+        await asyncio.gather(self._grader.close(), *([self.target.close()] if self.target else ()))
 
     async def _watch_for_cancel(self) -> None:
         while not is_cancelled(self._ledger, self._run.id):
             await asyncio.sleep(0.2)
         raise StopRun("Cancelled.")
 
+    async def _work_in_rounds(self, queue: Iterator[Task], concurrency: int) -> None:
+        """One round, unless calls wait for batches."""
+        await self._chats.recover()
+        if self._meter.budget is not None:
+            # One sample first shows what those in flight will cost.
+            await self._work_through(islice(queue, 1))
+        while True:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(concurrency):
+                    group.create_task(self._work_through(queue))
+            if next(queue, None):
+                raise self._meter.stop()
+            if not self._deferred:
+                return
+            await self._chats.exchange()
+            queue, self._deferred = map(self._as_saved, self._deferred), []
+
     async def _work_through(self, queue: Iterator[Task]) -> None:
-        for task in queue:
-            sample = task.saved or await self._draw(task)
-            await self._score(task.case, sample, fresh=task.saved is None)
-            if not (task.saved and task.saved.scored):
-                verdict = mark_of(sample).verdict(task.case.scorers)
-                self._run.progress.done += 1
-                self._run.progress.failed += verdict == "fail"
-                self._run.progress.errored += verdict == "error"
-            sample.scored = True
+        while self._meter.allows_another(self._under_way, self._finished) and (task := next(queue, None)):
+            self._under_way += 1
+            try:
+                await self._do(task)
+            except Deferred:
+                # Without its text, so that memory stays flat while it waits.
+                self._deferred.append(Task(task.case, task.number, task.purpose))
+                await asyncio.sleep(0)
+            self._under_way -= 1
+
+    async def _do(self, task: Task) -> None:
+        case, saved = task.case, task.saved
+        earlier = mark_of(saved).verdict(case.scorers) if saved and saved.scored else None
+        sample = saved if saved and not (saved.answer.outage and self.target) else await self._draw(task)
+        if earlier and sample is not saved:
+            self._tally(earlier, -1)
+            earlier = None
+        if not await self._grader.score(case, sample):
             await self._saver.save(sample)
+            raise Deferred
+        if earlier:
+            self._tally(earlier, -1)
+        self._tally(mark_of(sample).verdict(case.scorers), 1)
+        self._finished += 1
+        sample.scored = True
+        await self._saver.save(sample)
 
     async def _draw(self, task: Task) -> Sample:
+        run = self._run
         if (answer := task.answer) is None:
-            assert self._target
-            answer = await self._target.answer(task.case, task.number)
-            self._run.progress.target_calls += 1
-            self._account(answer.usage, answer.cost)
-        if answer.model and answer.model not in self._run.provenance.models:
-            self._run.provenance.models = sorted([*self._run.provenance.models, answer.model])
+            assert self.target
+            answer = await self.target.answer(task.case, task.number)
+            run.progress.target_calls += 1
+            self._meter.add_answer(answer)
+        if answer.model and (model := self._grader.safe(answer.model)) not in run.provenance.models:
+            run.provenance.models = sorted([*run.provenance.models, model])
         return Sample(task.case.id, task.number, task.purpose, answer, evidence="", scored=False)
 
-    async def _score(self, case: Case, sample: Sample, fresh: bool) -> None:
-        answer = sample.answer
-        if fault := answer.outage or answer.failure:
-            sample.scores, wanted = [Score(TARGET, "error" if answer.outage else "fail", fault)], []
-        else:
-            settled = {score.scorer for score in sample.scores if score.verdict != "error"}
-            wanted = sorted(scorer for scorer in case.scorers - settled if scorer in self._suite.scorers)
-        for scorer in wanted:
-            if not is_rubric(scorer):
-                _put(sample, await self._check(scorer, case, answer))
-        # Checks see secrets, so that they can catch a leak; the ledger and the judge do not.
-        self._mask(sample)
-        if fresh:
-            sample.evidence = evidence_of(self._run.id, case, sample.number, sample.answer)
-        for scorer in filter(is_rubric, wanted if self._run.judged else ()):
-            _put(sample, await self._verdict(scorer, case, sample))
+    def _as_saved(self, task: Task) -> Task:
+        samples = get_samples(self._ledger, self._run.id, [task.case.id])[task.case.id]
+        return task._replace(saved=next((sample for sample in samples if sample.number == task.number), None))
 
-    async def _check(self, scorer: str, case: Case, answer: Answer) -> Score:
-        if answer.masked:
-            return Score(scorer, "error", "A secret in this output was hidden before it was saved. Run the case again.")
-        return await self._checker.score(scorer, self._suite.checks[scorer], case, answer)
-
-    async def _verdict(self, scorer: str, case: Case, sample: Sample) -> Score:
-        rubric = self._suite.rubrics[scorer]
-        if rubric.external or not self._judge:
-            return Score(scorer, "error", "This rubric is external: its verdicts can only be imported.")
-        key = self._judge.cache_key(scorer, rubric, case, sample.answer)
-        if key and (cached := cached_score(self._ledger, key, scorer)):
-            return cached
-        if not sample.scored:
-            # Should the process die while the judge thinks, the target's answer is not paid for twice.
-            await self._saver.save(sample)
-        score, reply = await self._judge.judge(scorer, rubric, case, sample.answer)
-        score.reason = self._secrets.mask(score.reason)
-        self._run.progress.judge_calls += 1
-        if reply:
-            self._account(reply.usage, reply.cost)
-        if key:
-            self._saver.verdicts[key] = score
-        return score
-
-    def _mask(self, sample: Sample) -> None:
-        answer = sample.answer
-        masked = replace(answer, **{name: self._secrets.mask(getattr(answer, name)) for name in _TEXT_FIELDS})
-        masked.masked |= (masked.output, masked.tool_calls) != (answer.output, answer.tool_calls)
-        sample.answer = masked
-        for score in sample.scores:
-            # A reason may quote part of a secret, which no mask would find.
-            hide = masked.masked and not answer.masked and score.reason
-            score.reason = (
-                "The output holds a secret, so it is not quoted." if hide else self._secrets.mask(score.reason)
-            )
-
-    def _account(self, usage: dict[str, Json] | None, cost: float | None) -> None:
+    def _tally(self, verdict: str, samples: int) -> None:
         progress = self._run.progress
-        progress.cost += cost or 0
-        progress.unpriced += cost is None and bool(usage)
-        for side in ("input_tokens", "output_tokens"):
-            if usage and isinstance(usage.get(side), int):
-                setattr(progress, side, getattr(progress, side) + usage[side])
+        progress.done += samples
+        progress.failed += samples * (verdict == "fail")
+        progress.errored += samples * (verdict == "error")
 
-
-def _put(sample: Sample, score: Score) -> None:
-    sample.scores = [*(other for other in sample.scores if other.scorer != score.scorer), score]
+    def _report(self) -> None:
+        run = self._run
+        if self._on_progress:
+            # Scoring saved samples adds none, so there it is the samples gone through that count.
+            progress = replace(run.progress, done=self._finished, planned=max(run.progress.done, self._finished))
+            self._on_progress(run if self.target else replace(run, progress=progress))

@@ -11,9 +11,8 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import save_scorers, save_texts
 from evaldesk.records.cases import name_of, version_of
 from evaldesk.records.runs import Provenance, Run
-from evaldesk.redaction.secrets import Secrets
 from evaldesk.suite.rubrics import INLINE
-from evaldesk.suite.sources import declared_files, file_hash, target_settings, text_hash
+from evaldesk.suite.sources import declared_files, file_hash, secrets_of, target_settings, text_hash
 from evaldesk.suite.suite import Suite
 
 MAX_KEPT_BYTES = 256 << 10
@@ -50,19 +49,20 @@ def record_scoring(ledger: Ledger, run: Run, suite: Suite) -> None:
 
 def record_target(ledger: Ledger, run: Run, suite: Suite) -> None:
     assert suite.target
-    settings, secrets = target_settings(suite.target), Secrets()
+    settings, secrets = target_settings(suite.target), secrets_of(suite.target, suite.judge)
     run.provenance.target = {name: text_hash(text) for name, text in settings.items()}
     save_texts(ledger, {text_hash(text): secrets.mask(text) for text in settings.values()})
-    _record_files(ledger, run, suite.folder, declared_files(suite.target, suite.folder))
+    _record_files(ledger, run, suite, declared_files(suite.target, suite.folder))
 
 
-def record_touched(ledger: Ledger, run: Run, folder: Path, touched: dict[str, bool]) -> None:
+def record_touched(ledger: Ledger, run: Run, suite: Suite, touched: dict[str, bool]) -> None:
     """Add the files that the target has read. One that it also writes is its state, not its source."""
+    folder = suite.folder
     names = {Path(os.path.relpath(path, folder)).as_posix(): read_only for path, read_only in touched.items()}
     sources = [
         name for name, read_only in names.items() if read_only and _is_source(name) and (folder / name).is_file()
     ]
-    _record_files(ledger, run, folder, sources)
+    _record_files(ledger, run, suite, sources)
     run.provenance.files = {name: h for name, h in sorted(run.provenance.files.items()) if names.get(name, True)}
 
 
@@ -88,15 +88,15 @@ def _is_source(name: str) -> bool:
     return not any(part in _NOT_SOURCE or (part.startswith(".") and part != "..") for part in name.split("/"))
 
 
-def _record_files(ledger: Ledger, run: Run, folder: Path, names: Iterable[str]) -> None:
+def _record_files(ledger: Ledger, run: Run, suite: Suite, names: Iterable[str]) -> None:
     new = [name for name in names if name not in run.provenance.files]
     if not new:
         return
     # What git ignores may be private, and the texts travel in bundles.
-    ignored = (git(folder, "check-ignore", "-z", "--stdin", stdin="\0".join(new)) or "").split("\0")
-    texts, secrets = {}, Secrets()
+    ignored = (git(suite.folder, "check-ignore", "-z", "--stdin", stdin="\0".join(new)) or "").split("\0")
+    texts, secrets = {}, secrets_of(suite.target, suite.judge)
     for name in new:
-        path = folder / name
+        path = suite.folder / name
         run.provenance.files[name] = content = file_hash(path)
         if name not in ignored and _is_source(name) and path.stat().st_size <= MAX_KEPT_BYTES:
             texts[content] = secrets.mask(path.read_text("utf-8", "replace"))

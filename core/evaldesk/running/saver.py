@@ -16,8 +16,8 @@ OnProgress = Callable[[Run], None]
 class Saver:
     """Samples that finish in the same turn of the event loop share one commit."""
 
-    def __init__(self, ledger: Ledger, run: Run, on_progress: OnProgress | None) -> None:
-        self._ledger, self._run, self._on_progress = ledger, run, on_progress
+    def __init__(self, ledger: Ledger, run: Run, on_saved: Callable[[], None]) -> None:
+        self._ledger, self._run, self._on_saved = ledger, run, on_saved
         self._samples: list[Sample] = []
         self.verdicts: dict[str, Score] = {}
         """For the judge's cache, by key."""
@@ -25,11 +25,10 @@ class Saver:
     async def save(self, sample: Sample) -> None:
         self._samples.append(sample)
         await asyncio.sleep(0)
-        self.flush()
+        if self._samples:
+            self.flush()
 
     def flush(self) -> None:
-        if not self._samples:
-            return
         samples, self._samples = self._samples, []
         with self._ledger.transaction():
             save_samples(self._ledger, self._run, samples)
@@ -37,5 +36,4 @@ class Saver:
             if self.verdicts:
                 cache_scores(self._ledger, self.verdicts)
                 self.verdicts.clear()
-        if self._on_progress:
-            self._on_progress(self._run)
+        self._on_saved()

@@ -2,18 +2,38 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import list_runs
 from evaldesk.ledger.samples import PAGE, get_samples, walk
 from evaldesk.records.cases import Case
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.filters import matches, parse_filter
 from evaldesk.records.results import mark_of
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer
+from evaldesk.records.values import as_text
 from evaldesk.running.engine import Task
 from evaldesk.running.provenance import target_changes
 from evaldesk.suite.suite import Suite
+
+
+def chosen_cases(suite: Suite, only: str | None) -> list[Case]:
+    if not only:
+        return suite.cases
+    terms = parse_filter(only, ("id", "group", "tag"))
+
+    def values_of(case: Case, field: str | None) -> Sequence[str]:
+        if field is None:
+            return [case.id, as_text(case.input)]
+        return case.tags if field == "tag" else [getattr(case, field)]
+
+    chosen = [case for case in suite.cases if matches(terms, partial(values_of, case))]
+    if not chosen:
+        raise EvaldeskError(f'No case of {suite.name} matches "{only}".')
+    return chosen
 
 
 def planned_tasks(cases: Sequence[Case]) -> Iterator[Task]:
@@ -26,9 +46,7 @@ def unfinished_tasks(ledger: Ledger, run: Run, cases: Sequence[Case]) -> Iterato
         drawn = {sample.number for sample in samples}
         yield from (Task(case, number) for number in range(case.repeats) if number not in drawn)
         for sample in samples:
-            if sample.answer.outage:
-                yield Task(case, sample.number, sample.purpose)
-            elif not sample.scored or mark_of(sample).has_error(case.scorers):
+            if not sample.scored or mark_of(sample).has_error(case.scorers):
                 yield Task(case, sample.number, sample.purpose, saved=sample)
 
 

@@ -1,17 +1,21 @@
 """The judge: a model, or the user's function."""
 
+from os.path import expandvars
 from typing import NamedTuple, Protocol
 
 from evaldesk.providers.chat import Chat, Reply, Request
-from evaldesk.providers.claude import Claude
+from evaldesk.providers.model import Model
 from evaldesk.records.cases import Case, name_of
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer, Score
 from evaldesk.records.values import Json, digest
 from evaldesk.scoring.judge_prompt import instructions, material, read_reply, read_verdict, reply_schema
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.suite.targets import JudgeSpec
+from evaldesk.suite.targets import JudgeSpec, TargetSpec
 from evaldesk.workers.pool import FunctionPool, Workplace
+
+VERDICT_TOKENS = 150
+"""A typical verdict, for estimates."""
 
 
 class Judgement(NamedTuple):
@@ -29,24 +33,41 @@ class Judge(Protocol):
     async def close(self) -> None: ...
 
 
-def make_judge(spec: JudgeSpec, place: Workplace) -> Judge:
+def make_judge(spec: JudgeSpec, place: Workplace, chat: Chat | None = None) -> Judge:
+    """`chat` is another way to the spec's model than calling it directly."""
     if spec.python:
         return PythonJudge(FunctionPool(spec.python, place, spec.timeout))
-    assert spec.anthropic
-    return ModelJudge(Claude(spec.anthropic.model_dump(), spec.timeout))
+    model = model_of(spec)
+    return ModelJudge(chat or model, model.api.address)
+
+
+def model_of(spec: JudgeSpec | TargetSpec) -> Model:
+    assert spec.model
+    return Model(spec.kind, spec.model.model_dump(), spec.timeout)
+
+
+def estimated_cost(spec: JudgeSpec, rubric: Rubric, case: Case, answer: Answer) -> float | None:
+    """Of one verdict, in US dollars. None if the model's price is unknown, or the judge is a function."""
+    return model_of(spec).estimate(judge_request(rubric, case, answer), VERDICT_TOKENS) if spec.model else None
+
+
+def judge_request(rubric: Rubric, case: Case, answer: Answer) -> Request:
+    messages = [{"role": "user", "content": material(case, answer)}]
+    return Request(messages, instructions(rubric), reply_schema(rubric), cache_system=True)
 
 
 class ModelJudge:
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, chat: Chat, address: str | None) -> None:
         self._chat = chat
+        # The environment can point the same settings at another server, whose verdicts are not this one's.
+        self._server = address and expandvars(address)
 
     def cache_key(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> str:
-        return digest([scorer, instructions(rubric), material(case, answer)])
+        return digest([scorer, self._server, instructions(rubric), material(case, answer)])
 
     async def judge(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> Judgement:
-        messages = [{"role": "user", "content": material(case, answer)}]
         try:
-            reply = await self._chat.send(Request(messages, instructions(rubric), reply_schema(rubric)))
+            reply = await self._chat.send(judge_request(rubric, case, answer))
         except Unavailable as error:
             return Judgement(Score(scorer, "error", str(error)))
         if reply.stop_reason != "end_turn":

@@ -1,14 +1,19 @@
-"""Fingerprints of the target and the judge, taken without running them."""
+"""Fingerprints of the target and the judge, taken without running them, and the secrets that they hold."""
 
 import glob
 import hashlib
 import json
+import os
 from pathlib import Path
 
-from evaldesk.records.values import Json
-from evaldesk.suite.targets import JudgeSpec, TargetSpec
+from evaldesk.records.values import Json, digest
+from evaldesk.redaction.secrets import VARIABLE, Secrets, looks_secret, url_secrets
+from evaldesk.suite.targets import JudgeSpec, Prompted, Remote, TargetSpec
 
 MISSING = "missing"
+_NOT_SHAPING = ("prices", "retries", "api_key_env")
+_ADDRESSES = ("url", "base_url")
+_PUBLIC_HEADERS = ("accept", "accept-language", "content-type", "user-agent", "anthropic-beta", "anthropic-version")
 
 
 def text_hash(text: str | bytes) -> str:
@@ -19,24 +24,33 @@ def text_hash(text: str | bytes) -> str:
 
 def file_hash(path: Path) -> str:
     try:
-        return text_hash(path.read_bytes())
-    except OSError:
+        if not path.is_file():
+            return MISSING
+        with path.open("rb") as file:
+            # A path may come from someone's bundle, and some special files never end.
+            return text_hash(file.read(path.stat().st_size))
+    except (OSError, ValueError):
         return MISSING
 
 
 def declared_files(spec: TargetSpec | JudgeSpec, folder: Path) -> list[str]:
     """The files that the suite itself names. A Python agent's other files show when it runs."""
-    named = [spec.python.rpartition(":")[0]] if spec.python else []
-    if isinstance(spec, TargetSpec) and spec.recorded:
-        named.append(spec.recorded)
+    named, functions = [], [spec.python]
+    if isinstance(spec, TargetSpec):
+        named += [spec.recorded, *(word for word in spec.command or () if not Path(word).is_absolute())]
+    if isinstance(model := spec.model, Prompted):
+        named += [model.system_file, model.prompt_file]
+        functions += [tool.python for tool in model.tools]
+    named += [function.rpartition(":")[0] for function in functions if function]
     for pattern in spec.sources:
         named += glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-    return sorted({Path(name).as_posix() for name in named if (folder / name).is_file()})
+    # Unlike Path.is_file, this takes a command's argument that is too long for a name.
+    return sorted({Path(name).as_posix() for name in named if name and os.path.isfile(folder / name)})  # noqa: PTH113
 
 
 def target_settings(spec: TargetSpec) -> dict[str, str]:
     """The text of each setting that shapes the target's answers, such as `model`, `system` and `tools`."""
-    chosen = spec.written()[spec.kind]
+    chosen = _shaping(spec)
     settings = {"kind": spec.kind, **chosen} if isinstance(chosen, dict) else {spec.kind: chosen}
     return {
         key: value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
@@ -47,4 +61,35 @@ def target_settings(spec: TargetSpec) -> dict[str, str]:
 def judge_identity(spec: JudgeSpec, folder: Path) -> dict[str, Json]:
     """All that shapes the judge's verdicts."""
     files = {name: file_hash(folder / name) for name in declared_files(spec, folder)}
-    return {spec.kind: spec.written()[spec.kind]} | ({"files": files} if files else {})
+    return {spec.kind: _shaping(spec)} | ({"files": files} if files else {})
+
+
+def secrets_of(*specs: TargetSpec | JudgeSpec | None) -> Secrets:
+    """The environment's secrets, and whatever these put in a header or take from a variable, under any name."""
+    named: list[str] = []
+    literal: dict[str, str] = {}
+    for spec in specs:
+        if not spec or not isinstance(remote := getattr(spec, spec.kind), Remote):
+            continue
+        written = remote.written()
+        given = [(text, name) for name, text in remote.headers.items() if name.lower() not in _PUBLIC_HEADERS]
+        for address in (written[key] for key in _ADDRESSES if key in written):
+            named += VARIABLE.findall(address)
+            given += [(text, "url") for text in url_secrets(address)]
+        named += [written.get("api_key_env", ""), *VARIABLE.findall(" ".join(remote.headers.values()))]
+        literal |= {text: name for text, name in given if not VARIABLE.search(text)}
+    return Secrets(named, literal)
+
+
+def _shaping(spec: TargetSpec | JudgeSpec) -> Json:
+    """Credentials are left out: they must not be saved, and a new key makes no new target."""
+    chosen = spec.written()[spec.kind]
+    if not isinstance(chosen, dict):
+        return chosen
+    settings = {key: value for key, value in chosen.items() if key not in (*_NOT_SHAPING, "headers")}
+    if headers := {name: digest(text, 8) for name, text in chosen.get("headers", {}).items() if not looks_secret(name)}:
+        settings["headers"] = headers
+    for key in settings.keys() & _ADDRESSES:
+        for secret in url_secrets(chosen[key]):
+            settings[key] = settings[key].replace(secret, "[secret]")
+    return settings

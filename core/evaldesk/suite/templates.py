@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from evaldesk.records.text import suggestion
-from evaldesk.records.values import Json, as_text, dump, parse
+from evaldesk.records.values import Json, as_text, dump, encodable, parse
 
 if TYPE_CHECKING:
     from minijinja import Environment
@@ -45,7 +45,7 @@ def render(source: str, input: Json, context: Json) -> str:
     from minijinja import TemplateError
 
     try:
-        return _environment().render_str(source, **parse(dump({"input": input, "context": context})))
+        return _environment().render_str(source, **_map_texts({"input": input, "context": context}, encodable))
     except TemplateError as error:
         where = source.splitlines()[(error.line or 1) - 1].strip()
         raise ValueError(f"The template cannot be filled in from this case ({error.kind}): {where}") from None
@@ -55,9 +55,8 @@ def render_body(body: Json, input: Json, context: Json) -> Json:
     """A text that is one expression and nothing else keeps that expression's type."""
 
     def fill(source: str) -> Json:
-        if whole := _ONE_EXPRESSION.fullmatch(source):
-            return parse(render(f"{{{{ ({whole[1]})|json }}}}", input, context))
-        return render(source, input, context)
+        text, whole = render(source, input, context), _ONE_EXPRESSION.fullmatch(source)
+        return parse(render(f"{{{{ ({whole[1].strip('-')})|json }}}}", input, context)) if whole else text
 
     return _map_texts(body, fill)
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer
+from evaldesk.workers.pool import Returned
 
 
 class Target(ABC):
@@ -26,3 +27,9 @@ class Target(ABC):
 
     async def close(self) -> None:  # noqa: B027
         pass
+
+    def note_files(self, returned: Returned) -> None:
+        for path in returned.read:
+            self.files.setdefault(path, True)
+        for path in returned.written:
+            self.files[path] = False

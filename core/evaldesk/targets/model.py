@@ -1,31 +1,148 @@
-"""A model with a prompt as the target."""
+"""A model with a prompt, and perhaps tools, as the target."""
 
-import time
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, field
 
-from evaldesk.providers.chat import Chat, Request
+from evaldesk.providers.batches import Deferred
+from evaldesk.providers.chat import Chat, Message, Reply, Request
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer
-from evaldesk.records.values import as_text
-from evaldesk.suite.targets import ClaudeTargetSpec as ModelTargetSpec
+from evaldesk.records.values import Json, as_text, encodable
+from evaldesk.suite.targets import Prompted
 from evaldesk.targets.base import Target
+from evaldesk.targets.prompting import Prompter
+from evaldesk.workers.pool import FunctionPool, Workplace
+
+_FINISHED = ("end_turn", "stop_sequence", "refusal")
+_CUT_OFF = {
+    "max_tokens": 'The answer was cut off at its token limit. If it should be this long, raise "max_tokens".',
+    "model_context_window_exceeded": "The answer was cut off, as the model's context window is full.",
+}
+
+
+@dataclass(slots=True)
+class _Conversation:
+    request: Request
+    replies: list[Reply] = field(default_factory=list)
+    tool_seconds: float = 0.0
+    log: str = ""
+
+    def add(self, reply: Reply) -> None:
+        self.replies.append(reply)
+        turn = {"role": "assistant", "content": reply.text, "native": reply.native}
+        optional = {"tool_calls": reply.tool_calls, "thinking": reply.thinking}
+        self.request.messages.append(turn | {key: value for key, value in optional.items() if value})
+
+    def answer(self, failure: str | None = None, outage: str | None = None) -> Answer:
+        replies = self.replies
+        if not replies:
+            return Answer(outage=outage)
+        usage: Counter[str] = Counter()
+        for reply in replies:
+            usage.update(reply.usage)
+        seconds = _total([reply.latency for reply in replies])
+        # A paused turn and its continuation are one answer.
+        start = max((n + 1 for n, reply in enumerate(replies[:-1]) if reply.stop_reason != "pause_turn"), default=0)
+        return Answer(
+            output=None if outage else "".join(reply.text for reply in replies[start:]),
+            tool_calls=[_call(call) for reply in replies for call in reply.tool_calls],
+            # One question and one plain answer are the input and the output over again.
+            messages=self._transcript() if len(self.request.messages) > 2 or replies[0].thinking else None,
+            usage=dict(usage),
+            model=replies[-1].model,
+            latency=seconds and seconds + self.tool_seconds,
+            cost=_total([reply.cost for reply in replies]),
+            log=self.log + "The model refused.\n" * (replies[-1].stop_reason == "refusal"),
+            failure=failure,
+            outage=outage,
+        )
+
+    def _transcript(self) -> list[Message]:
+        turns = [
+            {k: v for k, v in turn.items() if k not in ("native", "tool_call_id")} for turn in self.request.messages
+        ]
+        return [t | {"tool_calls": [*map(_call, t["tool_calls"])]} if "tool_calls" in t else t for t in turns]
 
 
 class ModelTarget(Target):
-    def __init__(self, spec: ModelTargetSpec, chat: Chat) -> None:
+    def __init__(self, spec: Prompted, chat: Chat, place: Workplace, timeout: float) -> None:
         super().__init__()
-        self._spec, self._chat = spec, chat
+        self._spec, self._chat, self._prompter = spec, chat, Prompter(spec, place.folder)
+        self._tools = {tool.name: tool for tool in spec.tools}
+        self._pools = {tool.name: FunctionPool(tool.python, place, timeout) for tool in spec.tools if tool.python}
+        self._deferred: dict[tuple[str, int], _Conversation] = {}
+
+    async def start(self) -> None:
+        for pool in self._pools.values():
+            self.note_files(await pool.start())
 
     async def answer(self, case: Case, number: int) -> Answer:
-        started = time.perf_counter()
         try:
-            reply = await self._chat.send(
-                Request([{"role": "user", "content": as_text(case.input)}], self._spec.system)
-            )
-        except Unavailable as error:
+            talk = self._deferred.pop((case.id, number), None) or _Conversation(self._prompter.request(case, number))
+        except ValueError as error:
             return Answer(outage=str(error))
-        latency = time.perf_counter() - started
-        return Answer(reply.text, [], usage=reply.usage, model=reply.model, latency=latency, cost=reply.cost)
+        try:
+            return await self._converse(talk)
+        except Unavailable as error:
+            return talk.answer(outage=str(error))
+        except Deferred:
+            if talk.replies:
+                # Kept, so that tools do not run again for each later batch.
+                self._deferred[case.id, number] = talk
+            raise
 
     async def close(self) -> None:
-        await self._chat.close()
+        await asyncio.gather(self._chat.close(), *(pool.close() for pool in self._pools.values()))
+
+    async def _converse(self, talk: _Conversation) -> Answer:
+        while True:
+            talk.add(reply := await self._chat.send(talk.request))
+            stop, calls = reply.stop_reason, reply.tool_calls
+            if stop in _CUT_OFF:
+                return talk.answer(failure=_CUT_OFF[stop])
+            if stop in _FINISHED or (stop == "tool_use" and any(map(self._is_final, calls))):
+                return talk.answer()
+            if stop != "pause_turn" and not (stop == "tool_use" and calls):
+                return talk.answer(outage=f"The model stopped without a usable answer ({stop}).")
+            if len(talk.replies) == self._spec.max_turns:
+                return talk.answer(failure=f'The model had not finished after {len(talk.replies)} turns ("max_turns").')
+            for call in calls:
+                if failure := await self._use(call, talk):
+                    return talk.answer(failure=failure)
+
+    def _is_final(self, call: dict[str, Json]) -> bool:
+        tool = self._tools.get(call["name"])
+        return tool is not None and not tool.python and tool.result is None
+
+    async def _use(self, call: dict[str, Json], talk: _Conversation) -> str | None:
+        """Add a tool's result to the conversation, or say how the tool crashed."""
+        name, turn = call["name"], {"role": "tool", "name": call["name"], "tool_call_id": call["id"]}
+        if name not in self._tools:
+            result, turn["is_error"] = f'There is no tool "{name}".', True
+        elif not isinstance(call["arguments"], dict):
+            result, turn["is_error"] = "The arguments must be one JSON object.", True
+        elif name in self._pools:
+            returned = await self._pools[name].call(call["arguments"])
+            self.note_files(returned)
+            talk.log += returned.log
+            talk.tool_seconds += returned.latency or 0
+            if returned.outage:
+                raise Unavailable(returned.outage)
+            if returned.failure:
+                return f'The tool "{name}" failed: {returned.failure}'
+            result = returned.value
+        else:
+            result = self._tools[name].result
+        talk.request.messages.append(turn | {"content": encodable(as_text(result))})
+        return None
+
+
+def _call(call: dict[str, Json]) -> dict[str, Json]:
+    """Without its id, which differs every time and would make like answers unlike."""
+    return {"name": call["name"], "arguments": call["arguments"]}
+
+
+def _total(parts: list[float | None]) -> float | None:
+    return None if None in parts else sum(filter(None, parts), 0.0)

@@ -9,12 +9,12 @@ import importlib
 import importlib.util
 import json
 import os
-import signal
 import sys
-import threading
 import time
-import traceback
-from typing import Any
+
+TYPE_CHECKING = False  # importing `typing` would double the time that a worker takes to start
+if TYPE_CHECKING:
+    from typing import Any
 
 PROVIDER_SDKS = ("anthropic", "openai", "litellm", "groq", "mistralai", "cohere", "google", "botocore", "pydantic_ai")
 OUTAGE_NAMES = (
@@ -112,6 +112,8 @@ def is_outage(error: BaseException | None) -> bool:
 
 
 def describe(error: BaseException) -> str:
+    import traceback
+
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith((__file__, "<frozen")):
         frames = frames.tb_next
@@ -134,14 +136,8 @@ def plain(value: Any) -> Any:
     raise TypeError(f"The function returned a {type(value).__name__}, which is not text or a JSON value.")
 
 
-def end_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os.killpg(0, signal.SIGKILL)
-
-
 def main() -> None:
-    reference, root, parent = sys.argv[1:]
+    reference, root = sys.argv[1:]
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # The function's prints go to the log, and its reads find nothing.
     os.dup2(2, 1)
@@ -149,18 +145,18 @@ def main() -> None:
     sys.argv = [reference]
     sys.path[:1] = [os.getcwd(), root]
     sys.dont_write_bytecode = True  # a cached module could hide an edit made within the same second
-    if hasattr(os, "killpg"):
-        threading.Thread(target=end_with_parent, args=(int(parent),), daemon=True).start()
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]  # so that a crash loses no print
     files, loop = FileWatch(root), None
 
     def send(message: dict[str, Any]) -> None:
         news = files.news()
         try:
             line = json.dumps({**message, **news}, default=plain)
-        except (TypeError, ValueError, RecursionError) as error:
+        except Exception as error:
             line = json.dumps({"failure": str(error), **news})
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in (sys.stdout, sys.stderr):
+            if not getattr(stream, "closed", True):
+                stream.flush()
         replies.write(line.encode() + b"\n")
         replies.flush()
 
@@ -178,6 +174,7 @@ def main() -> None:
                 import asyncio
 
                 loop = loop or asyncio.new_event_loop()
+                asyncio.set_event_loop(loop)
                 value = loop.run_until_complete(value)
             result = {"value": value}
         except BaseException as error:

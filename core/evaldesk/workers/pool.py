@@ -1,20 +1,18 @@
 """A pool of processes that each call one of the user's functions, one call at a time."""
 
 import asyncio
+import math
 import os
-import signal
 import sys
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json, dump, parse
+from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
 
 START_SECONDS = 300
-MAX_REPLY_BYTES = 64 << 20
-MAX_LOG_BYTES = 64 << 10
 
 
 @dataclass(slots=True)
@@ -48,109 +46,146 @@ class Workplace:
         return next((str(each / program) for each in environments if (each / program).exists()), sys.executable)
 
 
-def kill_group(process: asyncio.subprocess.Process) -> None:
-    """End a process that leads its own session, and whatever it started."""
-    with suppress(ProcessLookupError, PermissionError):
-        if os.name == "nt":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-
-
 class FunctionPool:
-    """Grows to as many processes as there are calls at once."""
+    """Grows towards as many processes as there are calls at once. A call takes whichever is free first."""
 
     def __init__(self, reference: str, place: Workplace, timeout: float) -> None:
         self._reference, self._place, self._timeout = reference, place, timeout
-        self._idle: list[_Worker] = []
-        self._all: set[_Worker] = set()
+        self._processes = Processes()
+        self._free: asyncio.Queue[_Worker | StopRun] = asyncio.Queue()
+        self._workers: set[_Worker] = set()
+        self._starting: set[asyncio.Task[None]] = set()
+        self._calls = 0
+        self._most = math.inf
 
     async def start(self) -> Returned:
         """Load the function once, so that one that cannot load stops the run before it begins."""
-        worker, loaded = await self._spawn()
-        self._idle.append(worker)
+        worker = _Worker(self._processes)
+        self._workers.add(worker)
+        loaded = await self._load(worker)
+        self._free.put_nowait(worker)
         return loaded
 
     async def call(self, *arguments: Json) -> Returned:
-        worker = self._idle.pop() if self._idle else (await self._spawn())[0]
-        returned = await worker.exchange(dump(arguments).encode() + b"\n", self._timeout)
+        self._calls += 1
+        try:
+            worker = await self._take()
+            returned = await worker.exchange(dump(arguments).encode() + b"\n", self._timeout)
+        finally:
+            self._calls -= 1
         if worker.alive:
-            self._idle.append(worker)
+            self._free.put_nowait(worker)
         else:
-            self._all.discard(worker)
-            await worker.close()
+            await self._drop(worker)
         return returned
 
     async def close(self) -> None:
-        await asyncio.gather(*(worker.close() for worker in self._all))
-        self._all.clear()
-        self._idle.clear()
+        for task in self._starting:
+            task.cancel()
+        await asyncio.gather(*self._starting, return_exceptions=True)
+        await asyncio.gather(*(worker.close() for worker in self._workers))
+        self._workers.clear()
+        self._processes.close()
 
-    async def _spawn(self) -> tuple["_Worker", Returned]:
-        worker = _Worker()
+    async def _take(self) -> "_Worker":
+        while True:
+            self._grow()
+            free = await self._free.get()
+            if isinstance(free, StopRun):
+                self._free.put_nowait(free)
+                raise free
+            if free.alive:
+                return free
+            await self._drop(free)
+
+    async def _drop(self, worker: "_Worker") -> None:
+        await worker.close()
+        self._workers.discard(worker)
+        self._grow()
+
+    def _grow(self) -> None:
+        while len(self._workers) < min(self._calls, self._most):
+            worker = _Worker(self._processes)
+            self._workers.add(worker)
+            task = asyncio.create_task(self._add(worker))
+            self._starting.add(task)
+            task.add_done_callback(self._starting.discard)
+
+    async def _add(self, worker: "_Worker") -> None:
+        try:
+            await self._load(worker)
+        except StopRun as error:
+            # An agent that takes a port or a lock on import loads only once: those that did load do the work.
+            await worker.close()
+            self._workers.discard(worker)
+            self._most = len(self._workers)
+            if not self._workers:
+                self._free.put_nowait(error)
+        else:
+            self._free.put_nowait(worker)
+
+    async def _load(self, worker: "_Worker") -> Returned:
         await worker.start(self._reference, self._place)
-        self._all.add(worker)
         loaded = await worker.exchange(b"", START_SECONDS)
         if loaded.failure:
-            raise StopRun(f"{self._reference} cannot start in {self._place.python()}:\n{loaded.failure}\n{loaded.log}")
-        return worker, loaded
+            problem = f"{loaded.failure}\n{loaded.log}".strip()
+            raise StopRun(f"{self._reference} cannot start in {self._place.python()}:\n{problem}")
+        return loaded
 
 
 class _Worker:
-    alive = True
+    def __init__(self, processes: Processes) -> None:
+        self._processes = processes
+        self._process: asyncio.subprocess.Process | None = None
+        self._log: Capture | None = None
+        self._idle = False
+
+    @property
+    def alive(self) -> bool:
+        return self._idle and self._process is not None and self._process.returncode is None
 
     async def start(self, reference: str, place: Workplace) -> None:
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        self._logged = 0
         root = place.root if place.folder.is_relative_to(place.root) else place.folder
         try:
-            self._process = await asyncio.create_subprocess_exec(
-                *(place.python(), Path(__file__).with_name("child.py"), reference, root, str(os.getpid())),
+            self._log = Capture()
+            self._process = await self._processes.start(
+                *(place.python(), Path(__file__).with_name("child.py"), reference, root),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
-                stderr=self._log,
+                stderr=self._log.file,
                 cwd=place.folder,
                 env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
                 limit=MAX_REPLY_BYTES,
-                start_new_session=True,
             )
         except OSError as error:
-            self._log.close()
-            raise StopRun(
-                f'Cannot start {place.python()}: {error.strerror}. Check the suite\'s "interpreter".'
-            ) from error
+            raise StopRun(f'Cannot start {place.python()}: {error.strerror}. Check "interpreter".') from error
 
     async def exchange(self, request: bytes, timeout: float) -> Returned:
-        assert self._process.stdin and self._process.stdout
+        process = self._process
+        assert process and process.stdin and process.stdout and self._log
+        self._idle = False
         try:
             async with asyncio.timeout(timeout):
-                self._process.stdin.write(request)
-                if line := await self._process.stdout.readline():
-                    return Returned(**parse(line.decode()), log=self._new_log())
-                failure = f"The process ended with exit status {await self._process.wait()}."
+                process.stdin.write(request)
+                if line := await process.stdout.readline():
+                    self._idle = True
+                    return Returned(**parse(line.decode()), log=self._log.take())
+                failure = f"The process ended with exit status {await process.wait()}."
         except TimeoutError:
             failure = f"No answer within {timeout:g} seconds."
-        except ValueError:
-            failure = f"The answer is over the limit of {MAX_REPLY_BYTES >> 20} MiB."
-        self.alive = False
-        return Returned(failure=failure, log=self._new_log())
+        except (ValueError, RecursionError):
+            failure = f"The answer is over the limit of {MAX_REPLY_BYTES >> 20} MiB, or nested too deeply."
+        self._idle = False
+        return Returned(failure=failure, log=self._log.take())
 
     async def close(self) -> None:
-        assert self._process.stdin and self._process.stdout
-        self._process.stdin.close()
-        if self.alive:
-            # An idle worker ends by itself, after running the agent's exit handlers.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._process.wait(), 0.5)
-        kill_group(self._process)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._process.communicate(), 2)
-        self._log.close()
-
-    def _new_log(self) -> str:
-        size = os.fstat(self._log.fileno()).st_size
-        if size == self._logged:
-            return ""
-        self._log.seek(max(self._logged, size - MAX_LOG_BYTES))
-        self._logged = size
-        return self._log.read().decode(errors="replace")
+        if (process := self._process) and process.stdin:
+            process.stdin.close()
+            if self.alive:
+                # An idle worker ends by itself, after running the agent's exit handlers.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(process.wait(), 0.5)
+            self._process = None
+            await self._processes.end(process)
+        if self._log:
+            self._log.close()

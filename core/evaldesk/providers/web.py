@@ -1,0 +1,109 @@
+"""Plain HTTP with JSON, for servers that need no SDK."""
+
+import asyncio
+import os
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from evaldesk.providers.faults import Fault, Unreachable
+from evaldesk.records.errors import StopRun
+from evaldesk.records.values import Json, as_text, dump, parse
+from evaldesk.redaction.secrets import VARIABLE
+
+if TYPE_CHECKING:
+    import aiohttp
+
+MAX_REPLY_BYTES = 64 << 20
+
+
+async def load(module: str) -> None:
+    """Import off the event loop, where the wait would count in the latency of every call under way."""
+    await asyncio.to_thread(import_module, module)
+
+
+def variable(name: str) -> str:
+    """The value of an environment variable that the suite needs."""
+    if value := os.environ.get(name, "").strip():
+        return value
+    raise StopRun(f"The suite needs the environment variable {name}, which is not set.")
+
+
+def expand(text: str) -> str:
+    """Fill in each ${VARIABLE}."""
+    return VARIABLE.sub(lambda match: variable(match[1]), text)
+
+
+def header_values(headers: dict[str, str]) -> dict[str, str]:
+    """With variables filled in, and checked here because a library's complaint would quote the value."""
+    values = {name: expand(text).strip() for name, text in headers.items()}
+    for name, value in values.items():
+        if not (value.isascii() and value.isprintable()):
+            raise StopRun(f'The header "{name}" holds a line break or another character that cannot be sent.')
+    return values
+
+
+def json_or_text(text: str) -> Json:
+    with suppress(ValueError, RecursionError):
+        return parse(text)
+    return text
+
+
+class Web:
+    """Follows no redirect and keeps no cookie: headers go to one address only, and samples stay independent."""
+
+    def __init__(self, url: str, headers: dict[str, str], keep_alive: bool = True) -> None:
+        import aiohttp
+
+        self._url = url
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, force_close=not keep_alive),
+            headers={"content-type": "application/json"} | {n.lower(): v for n, v in header_values(headers).items()},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=10),
+        )
+        self._proxy = _proxy_for(url)
+
+    async def send(self, method: str, body: Json) -> str:
+        """Raises Fault, or StopRun if the request cannot be made at all."""
+        import aiohttp
+
+        query = {name: as_text(value) for name, value in body.items()} if method == "GET" else None
+        data = None if method == "GET" else dump(body).encode()
+        try:
+            async with self._session.request(
+                method, self._url, params=query, data=data, proxy=self._proxy, allow_redirects=False
+            ) as response:
+                text = await _text_of(response)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise Unreachable(error) from None
+        except (ValueError, aiohttp.NonHttpUrlClientError) as error:
+            raise StopRun(f"The request cannot be sent. Check the address and the headers: {error}") from None
+        except aiohttp.ClientError as error:
+            raise Fault(f"The connection broke ({type(error).__name__}).", retry=True) from None
+        if response.status >= 300:
+            raise Fault.of_reply(response.status, json_or_text(text), response.headers)
+        return text
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+async def _text_of(response: "aiohttp.ClientResponse") -> str:
+    data = bytearray()
+    async for piece in response.content.iter_any():
+        data += piece
+        if len(data) > MAX_REPLY_BYTES:
+            raise Fault(f"The reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB.")
+    try:
+        return data.decode(response.charset or "utf-8-sig", "replace")
+    except LookupError:
+        raise Fault(f'The reply is in the unknown character set "{response.charset}".') from None
+
+
+def _proxy_for(url: str) -> str | None:
+    """Looked up once: aiohttp's own `trust_env` does so, and reads .netrc, on every call."""
+    from urllib.request import getproxies, proxy_bypass
+
+    scheme, _, rest = url.partition("://")
+    return None if proxy_bypass(rest.partition("/")[0].rpartition("@")[2]) else getproxies().get(scheme)

@@ -1,0 +1,102 @@
+"""Giving one sample the scores that it lacks, with no secret left in it."""
+
+from dataclasses import replace
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.judge_cache import cached_score
+from evaldesk.providers.batches import Deferred
+from evaldesk.records.cases import TARGET, Case, is_rubric
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Answer, Sample, Score, evidence_of
+from evaldesk.running.saver import Saver
+from evaldesk.running.spending import Meter
+from evaldesk.scoring.checker import Checker
+from evaldesk.scoring.judge import Judge
+from evaldesk.suite.sources import secrets_of
+from evaldesk.suite.suite import Suite
+
+LONGEST_REASON = 8000
+_TEXT_FIELDS = ("output", "tool_calls", "messages", "usage", "model", "log", "failure", "outage")
+
+
+class Grader:
+    def __init__(
+        self, ledger: Ledger, suite: Suite, run: Run, checker: Checker, judge: Judge | None, saver: Saver, meter: Meter
+    ) -> None:
+        self._ledger, self._suite, self._run = ledger, suite, run
+        self._checker, self._judge, self._saver, self._meter = checker, judge, saver, meter
+        self._secrets = secrets_of(suite.target, suite.judge)
+
+    async def score(self, case: Case, sample: Sample) -> bool:
+        """False if a verdict waits for a batch."""
+        answer = sample.answer
+        if fault := answer.outage or answer.failure:
+            sample.scores, wanted = [Score(TARGET, "error" if answer.outage else "fail", fault)], []
+        else:
+            settled = {score.scorer for score in sample.scores if score.verdict != "error"}
+            wanted = sorted(scorer for scorer in case.scorers - settled if scorer in self._suite.scorers)
+        for scorer in wanted:
+            if not is_rubric(scorer):
+                _put(sample, await self._check(scorer, case, answer))
+        # Checks see secrets, so that they can catch a leak; the ledger and the judge do not.
+        self._mask(sample)
+        sample.evidence = sample.evidence or evidence_of(self._run.id, case, sample.number, sample.answer)
+        complete = True
+        for scorer in filter(is_rubric, wanted if self._run.judged else ()):
+            try:
+                _put(sample, await self._verdict(scorer, case, sample))
+            except Deferred:
+                complete = False
+        return complete
+
+    def safe(self, reason: str) -> str:
+        """Masked before it is shortened, since half of a secret would escape its mask."""
+        text: str = self._secrets.mask(reason)
+        half = LONGEST_REASON // 2
+        return text if len(text) <= LONGEST_REASON + 3 else f"{text[:half]}\n…\n{text[-half:]}"
+
+    async def close(self) -> None:
+        await self._checker.close()
+        if self._judge:
+            await self._judge.close()
+
+    async def _check(self, scorer: str, case: Case, answer: Answer) -> Score:
+        if answer.masked:
+            return Score(scorer, "error", "A secret in this output was hidden before it was saved. Run the case again.")
+        return await self._checker.score(scorer, self._suite.checks[scorer], case, answer)
+
+    async def _verdict(self, scorer: str, case: Case, sample: Sample) -> Score:
+        rubric = self._suite.rubrics[scorer]
+        if rubric.external or not self._judge:
+            return Score(scorer, "error", "This rubric is external: its verdicts can only be imported.")
+        key = self._judge.cache_key(scorer, rubric, case, sample.answer)
+        if key and (cached := self._saver.verdicts.get(key) or cached_score(self._ledger, key, scorer)):
+            return replace(cached)
+        if not sample.scored:
+            # Should the process die while the judge thinks, the target's answer is not paid for twice.
+            await self._saver.save(sample)
+        score, reply = await self._judge.judge(scorer, rubric, case, sample.answer)
+        score.reason = self.safe(score.reason)
+        self._run.progress.judge_calls += 1
+        if reply:
+            self._meter.add(reply.usage, reply.cost)
+        if key and score.verdict != "error":
+            self._saver.verdicts[key] = score
+        return score
+
+    def _mask(self, sample: Sample) -> None:
+        raw, mask = sample.answer, self._secrets.mask
+        changes = {name: new for name in _TEXT_FIELDS if (old := getattr(raw, name)) and (new := mask(old)) != old}
+        leaks = bool(changes.keys() & {"output", "tool_calls"})
+        if changes:
+            sample.answer = replace(raw, **changes, masked=raw.masked or leaks)
+        answer = sample.answer
+        answer.failure, answer.outage = (fault and self.safe(fault) for fault in (answer.failure, answer.outage))
+        for score in sample.scores:
+            # A check's reason may quote part of a secret, which no mask would find.
+            hide = leaks and score.reason and score.scorer != TARGET
+            score.reason = "The output holds a secret, so it is not quoted." if hide else self.safe(score.reason)
+
+
+def _put(sample: Sample, score: Score) -> None:
+    sample.scores = [*(other for other in sample.scores if other.scorer != score.scorer), score]

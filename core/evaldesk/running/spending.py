@@ -1,0 +1,52 @@
+"""Counting what a run spends, and keeping it within a budget."""
+
+from evaldesk.providers.openai_chat import usage_of
+from evaldesk.providers.prices import INPUT_COUNTS, is_count, price
+from evaldesk.records.errors import StopRun
+from evaldesk.records.runs import Progress, Run
+from evaldesk.records.samples import Answer
+from evaldesk.records.text import dollars
+from evaldesk.records.values import Json
+
+
+def standing_budget(run: Run) -> float | None:
+    """The run's own, unless that is what stopped it: to resume then is to decide to spend more."""
+    return None if "--budget" in (run.stop_reason or "") else run.options.get("budget")
+
+
+class Meter:
+    def __init__(self, progress: Progress, budget: float | None) -> None:
+        self._progress, self.budget = progress, budget
+        self._cost_before = progress.cost
+
+    def add_answer(self, answer: Answer) -> None:
+        """An agent that reports its model and tokens, but no cost, is priced here."""
+        usage = usage_of(answer.usage) or answer.usage if answer.usage else {}
+        if answer.cost is None and answer.model and usage:
+            answer.cost = price(answer.model, usage)
+        if usage or answer.model or answer.cost is not None:
+            self.add(usage, answer.cost)
+
+    def add(self, usage: dict[str, Json], cost: float | None) -> None:
+        progress = self._progress
+        progress.cost += cost or 0
+        progress.unpriced += cost is None
+        progress.input_tokens += sum(filter(is_count, map(usage.get, INPUT_COUNTS)))  # type: ignore[arg-type]
+        progress.output_tokens += sum(filter(is_count, [usage.get("output_tokens", 0)]))
+
+    def allows_another(self, under_way: int, finished: int) -> bool:
+        """Whether money will be left once the samples under way have cost as much as those that finished."""
+        typical = (self._progress.cost - self._cost_before) / max(finished, 1)
+        return self.allows(under_way * typical)
+
+    def allows(self, more: float) -> bool:
+        return self.budget is None or (not self._progress.unpriced and self._progress.cost + more < self.budget)
+
+    def stop(self, next_batch: float = 0.0) -> StopRun:
+        if self._progress.unpriced:
+            return StopRun("A call's cost is unknown, so the budget cannot be kept. Give its price, or drop --budget.")
+        coming = f" and about {dollars(next_batch)} in the next batch" if next_batch else ""
+        return StopRun(
+            f"Stopped at the budget of {dollars(self.budget)}, with {dollars(self._progress.cost)} spent{coming}. "
+            "Resume with a larger --budget, or with none."
+        )

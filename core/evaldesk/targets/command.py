@@ -1,0 +1,78 @@
+"""A program in any language as the target: one process a sample, JSON in, text or JSON out."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from evaldesk.records.cases import Case
+from evaldesk.records.errors import StopRun
+from evaldesk.records.samples import Answer
+from evaldesk.records.values import dump
+from evaldesk.targets.base import Target
+from evaldesk.targets.replies import answer_in
+from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
+
+_QUOTED_CHARACTERS = 2000
+
+
+class CommandTarget(Target):
+    def __init__(self, words: list[str], folder: Path, timeout: float) -> None:
+        super().__init__()
+        self._words, self._folder, self._timeout = words, folder, timeout
+        self._processes = Processes()
+
+    async def start(self) -> None:
+        name = self._words[0]
+        program = shutil.which(self._folder / name if os.sep in name or "/" in name else name)
+        if not program:
+            hint = f"Write ./{name}" if (self._folder / name).is_file() else "Check its name and the PATH"
+            raise StopRun(f'The command "{name}" cannot be run. {hint}, and see that it is executable.')
+        self._words = [str(program), *self._words[1:]]
+
+    async def answer(self, case: Case, number: int) -> Answer:
+        try:
+            with tempfile.TemporaryFile() as stdin, closing(Capture()) as stdout, closing(Capture()) as stderr:
+                stdin.write(dump(case.input).encode() + b"\n")
+                stdin.seek(0)
+                process = await self._processes.start(
+                    *self._words, stdin=stdin, stdout=stdout.file, stderr=stderr.file, cwd=self._folder
+                )
+                started = time.perf_counter()
+                try:
+                    failure = await self._wait(process, stdout, stderr)
+                    latency = time.perf_counter() - started
+                finally:
+                    await self._processes.end(process)
+                log = stderr.take()
+                printed = stdout.take() if failure else stdout.take(MAX_REPLY_BYTES)
+        except OSError as error:
+            raise StopRun(f'The command "{self._words[0]}" cannot be run: {error.strerror}.') from None
+        answer = answer_in(printed.removeprefix("\ufeff").rstrip("\r\n"))
+        if failure and not answer.outage:
+            answer.failure = f"{failure}\n{_last_lines(log)}".strip()
+        answer.latency, answer.log = latency, log
+        return answer
+
+    async def close(self) -> None:
+        self._processes.close()
+
+    async def _wait(self, process: asyncio.subprocess.Process, *captures: Capture) -> str | None:
+        """Why the sample fails, if it does."""
+        deadline, ended = time.monotonic() + self._timeout, asyncio.ensure_future(process.wait())
+        while True:
+            await asyncio.wait([ended], timeout=min(0.1, deadline - time.monotonic()))
+            if any(capture.size > MAX_REPLY_BYTES for capture in captures):
+                return f"The command printed more than the limit of {MAX_REPLY_BYTES >> 20} MiB."
+            if ended.done():
+                return f"The command ended with exit status {ended.result()}." if ended.result() else None
+            if time.monotonic() >= deadline:
+                return f"No answer within {self._timeout:g} seconds."
+
+
+def _last_lines(log: str) -> str:
+    """Whole lines only, since half of a secret would escape its mask."""
+    return log if len(log) <= _QUOTED_CHARACTERS else log[-_QUOTED_CHARACTERS:].partition("\n")[2]
