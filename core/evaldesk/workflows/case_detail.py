@@ -1,0 +1,109 @@
+"""One case of a comparison, with its texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evaldesk.calibration.labels import merged, overruled, rulings_of, standing
+from evaldesk.comparison.pairing import Change
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.lookups import case_history, labels_on
+from evaldesk.ledger.runs import get_run, get_scorers
+from evaldesk.ledger.samples import get_samples
+from evaldesk.records.cases import Case, Scorer, is_rubric, name_of
+from evaldesk.records.results import CaseResult, Count, Mark, count, mark_of
+from evaldesk.records.reviews import Label, Rulings
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample, Verdict
+from evaldesk.workflows.project import Project
+
+HISTORY_RUNS = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    result: CaseResult
+    run: Run | None
+    """None, like `case`, where only baseline.json knows of the run."""
+    case: Case | None
+    samples: list[Sample]
+    marks: tuple[Mark, ...]
+    """One for each sample, with labels applied."""
+
+    def verdict(self, index: int) -> Verdict:
+        return self.marks[index].verdict(self.result.scorers)
+
+    @property
+    def rubrics(self) -> dict[str, str]:
+        """Scorer ids by name."""
+        return {name_of(scorer): scorer for scorer in sorted(self.result.scorers) if is_rubric(scorer)}
+
+
+@dataclass(frozen=True, slots=True)
+class CaseDetail:
+    change: Change
+    baseline: Side | None
+    candidate: Side | None
+    scorers: dict[str, Scorer]
+    labels: dict[tuple[str, str], list[Label]]
+    """Each reviewer's latest, by evidence and rubric."""
+    history: list[tuple[str, Count]]
+    """By run, oldest first."""
+
+    @property
+    def telling_pair(self) -> tuple[int, int]:
+        before, after = (side.marks if side else () for side in (self.baseline, self.candidate))
+        return telling_pair(self.change, before, after)
+
+
+def case_detail(project: Project, suite: str, change: Change, ruled: Rulings) -> CaseDetail:
+    """The ledger's newest labels count, over those in `ruled`."""
+    ledger, results = project.ledger, (change.baseline, change.candidate)
+    drawn = [
+        counted_samples(each, get_samples(ledger, each.run, [each.id])[each.id]) if each else [] for each in results
+    ]
+    past = case_history(ledger, suite, change.id, HISTORY_RUNS)
+    evidence = {s.evidence for samples in drawn for s in samples} | {m.evidence for case in past for m in case.marks}
+    labels = labels_on(ledger, suite, evidence)
+    ruled = merged({key: ruled[key] for key in evidence if key in ruled}, rulings_of(labels))
+
+    def side(result: CaseResult, samples: list[Sample]) -> Side:
+        case = next(iter(get_cases(ledger, result.run, [result.id])), None)
+        return Side(result, get_run(ledger, result.run), case, samples, ruled_marks(result, samples, ruled))
+
+    before, after = (side(result, samples) if result else None for result, samples in zip(results, drawn, strict=True))
+    return CaseDetail(
+        change=change,
+        baseline=before,
+        candidate=after,
+        scorers=get_scorers(ledger, suite, {scorer for result in results if result for scorer in result.scorers}),
+        labels=standing(labels),
+        history=[(case.run, count(overruled(case, ruled).marks, case.scorers)) for case in past],
+    )
+
+
+def counted_samples(result: CaseResult, samples: Sequence[Sample]) -> list[Sample]:
+    """A run may have been sampled further since its counts were approved."""
+    return [sample for sample in samples if sample.scored][: len(result.marks)]
+
+
+def ruled_marks(result: CaseResult, samples: Sequence[Sample], ruled: Rulings) -> tuple[Mark, ...]:
+    marks = tuple(mark_of(sample)._replace(evidence=sample.evidence) for sample in samples)
+    return overruled(result._replace(marks=marks), ruled).marks
+
+
+def telling_pair(change: Change, before: Sequence[Mark], after: Sequence[Mark]) -> tuple[int, int]:
+    """The samples that show the move: a passing baseline beside a failing candidate, or the reverse for a fix."""
+    move = change.move
+
+    def first(marks: Sequence[Mark], result: CaseResult | None, *wanted: Verdict) -> int:
+        scorers = result.scorers if result else frozenset()
+        ranks = [(wanted.index(mark.verdict(scorers)), mark.failed.isdisjoint(move.causes)) for mark in marks]
+        return ranks.index(min(ranks)) if ranks else 0
+
+    if move.state == "fixed" or (move.before.failed and move.after.passed == sum(move.after)):
+        return first(before, change.baseline, "fail", "pass", "error"), first(
+            after, change.candidate, "pass", "fail", "error"
+        )
+    return first(before, change.baseline, "pass", "fail", "error"), first(
+        after, change.candidate, "fail", "error", "pass"
+    )

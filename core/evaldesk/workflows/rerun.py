@@ -1,0 +1,40 @@
+"""Going back from a review to the suite: running it again, sampling one case again, finding where a case is written.
+
+The imports are late because the workstation names these functions long before another process calls them.
+"""
+
+from pathlib import Path
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.results import CaseResult, count
+from evaldesk.records.runs import Run
+from evaldesk.workflows.project import Project
+
+
+def rerun_suite(project: Project, run: Run) -> Run:
+    from evaldesk.workflows.run import RunOptions, run_suite
+
+    return run_suite(project, project.suite_of(run), RunOptions(settle=True))
+
+
+def rerun_case(project: Project, run: Run, case: CaseResult, settle: bool) -> Run:
+    """Draw one more sample, or with `settle` as many as it takes to confirm or clear a suspect."""
+    from evaldesk.workflows.run import deepen_run, settle_run
+
+    if settle:
+        return settle_run(project, run, [case.id])
+    return deepen_run(project, run, count(case.marks, case.scorers, "planned", "deepen").scored + 1, [case.id])
+
+
+def case_location(folder: Path, case_id: str) -> tuple[Path, int]:
+    """The file and line."""
+    from evaldesk.suite.loading import case_tables
+
+    for table in case_tables(folder):
+        for index, row in enumerate(table.rows):
+            if isinstance(row, dict) and str(row.get("id")) == case_id:
+                path, found, line = table.where([index]).rpartition(", line ")
+                if not found:
+                    raise EvaldeskError(f'The case "{case_id}" is in {line}, which is no text file.')
+                return Path(path), int(line)
+    raise EvaldeskError(f'No file in {folder} holds the case "{case_id}": it was imported with its run, or removed.')

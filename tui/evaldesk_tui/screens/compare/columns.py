@@ -1,0 +1,134 @@
+"""Setting a diff's rows on a page: side by side, one above the other, or one side alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, zip_longest
+from typing import Literal
+
+from evaldesk.comparison.rows import Cell, Row
+from evaldesk.records.text import counted
+from evaldesk_tui.lines import fit_line, width_of, wrap
+from evaldesk_tui.looks import Line, Span
+
+Arrangement = Literal["split", "unified", "before", "after"]
+
+GUTTER = 2
+NARROWEST_SPLIT = 56
+_CONTEXT = 3
+_LEAST_FOLDED = 4
+_RESULT_LINES = 2
+_BAR: Span = ("│", "faint")
+_NO_MARK: Span = (" " * GUTTER, "")
+_MARKS: dict[str, Span] = {"removed": ("- ", "bad bold"), "added": ("+ ", "good bold")}
+_LEADS: dict[str, Span] = {"call": ("▸ ", "odd"), "result": ("◂ ", "dim")}
+_STYLES = {"text": "", "speaker": "heading", "call": "odd", "result": "dim"}
+
+
+@dataclass
+class Sheet:
+    """Lines of one width, added from the top down."""
+
+    width: int
+    arrangement: Arrangement = "split"
+    folded: bool = True
+    lines: list[Line] = field(default_factory=list)
+    changes: list[int] = field(default_factory=list)
+    """The first line of each change."""
+    heads: range = range(0)
+    """The lines that name the two sides."""
+
+    def __post_init__(self) -> None:
+        if self.arrangement == "split" and self.width < NARROWEST_SPLIT:
+            self.arrangement = "unified"
+
+    @property
+    def column(self) -> int:
+        return (self.width - 1) // 2 if self.arrangement == "split" else self.width
+
+    def add_heads(self, before: Line, after: Line) -> None:
+        sides = [
+            [_MARKS[mark] if self.arrangement == "unified" else _NO_MARK, *head]
+            for mark, head in zip(_MARKS, (before, after), strict=True)
+        ]
+        banded = self._arrange([fit_line(sides[0], self.column)], [fit_line(sides[1], self.column)], same=False)
+        self.heads = range(len(self.lines), len(self.lines) + len(banded))
+        self.lines += [[(text, f"{style} band") for text, style in fit_line(line, self.width)] for line in banded]
+
+    def add_rule(self, title: str, note: str = "") -> None:
+        line: Line = [("─ ", "faint"), (f"{title} ", "dim bold"), *([(f"{note} ", "dim")] if note else [])]
+        line.append(("─" * (self.width - width_of(line)), "faint"))
+        self.lines.append(line)
+
+    def add_pair(self, before: Line | None, after: Line | None) -> None:
+        """Two texts that start with a sign of their own, which the rest hangs from."""
+        sides = [self._hanging(spans[0], spans[1:], 0) if spans else [] for spans in (before, after)]
+        marks = _MARKS.values() if self.arrangement == "unified" and before != after else (_NO_MARK, _NO_MARK)
+        left, right = ([[mark, *line] for line in lines] for mark, lines in zip(marks, sides, strict=True))
+        self.lines += self._arrange(left, right, before == after)
+
+    def add_rows(self, rows: Sequence[Row], marked: bool = True) -> None:
+        marked = marked and self.arrangement in ("split", "unified")
+        runs = [(same, list(run)) for same, run in groupby(rows, lambda row: row.same)]
+        for number, (same, run) in enumerate(runs):
+            lines = [line for row in run for line in self._row(row, marked)]
+            if marked and same and self.folded and len(runs) > 1:
+                head, tail = _CONTEXT * (number > 0), _CONTEXT * (number < len(runs) - 1)
+                lines = folded(lines, head, tail, "equal line")
+            elif marked and not same:
+                hot = [any(span in _MARKS.values() for span in line) for line in lines]
+                self.changes += [
+                    len(self.lines) + n for n, on in enumerate(hot) if on and not any(hot[max(0, n - 2) : n])
+                ]
+            self.lines += lines
+
+    def _row(self, row: Row, marked: bool) -> list[Line]:
+        left, right = (
+            self._cell(row, cell, mark if marked and not row.same else "")
+            for mark, cell in zip(_MARKS, (row.before, row.after), strict=True)
+        )
+        return self._arrange(left, right, row.same)
+
+    def _cell(self, row: Row, cell: Cell, mark: str) -> list[Line]:
+        if cell is None:
+            return []
+        spans: Line = []
+        for index, (text, changed) in enumerate(cell):
+            style = "" if row.kind == "call" and index else _STYLES[row.kind]
+            if changed and mark:
+                text, style = text if text.strip() else text.replace("\n", "↵\n"), f"{style} {mark}"
+            spans.append((text, style))
+        if spans:
+            spans[-1] = spans[-1][0].removesuffix("\n").removesuffix("\r"), spans[-1][1]
+        lines = self._hanging(_LEADS.get(row.kind, ("", "")), spans, min(2 * row.depth, self.column // 2))
+        if row.kind == "result" and self.folded:
+            lines = folded(lines, _RESULT_LINES, 0, "more line", " " * 2 * row.depth)
+        if not mark:
+            return [[_NO_MARK, *line] for line in lines]
+        # Where words are marked, only their lines get the sign; in one column every line needs it to tell the sides apart.
+        by_line = self.arrangement == "split" and any(p.changed for c in (row.before, row.after) for p in c or ())
+        by_line = by_line and row.before is not None and row.after is not None
+        return [
+            [_MARKS[mark] if not by_line or any(mark in style for _, style in line) else _NO_MARK, *line]
+            for line in lines
+        ]
+
+    def _hanging(self, lead: Span, spans: Line, indent: int) -> list[Line]:
+        hang = indent + width_of([lead])
+        first, *rest = wrap(spans, self.column - GUTTER - hang - 1)
+        return [[(" " * indent, ""), lead, *first], *([(" " * hang, ""), *line] for line in rest)]
+
+    def _arrange(self, left: list[Line], right: list[Line], same: bool) -> list[Line]:
+        if self.arrangement == "split":
+            pairs = zip_longest(left, right, fillvalue=list[Span]())
+            return [[*old, (" " * (self.column - width_of(old)), ""), _BAR, *new] for old, new in pairs]
+        if self.arrangement == "unified":
+            return right if same else left + right
+        return left if self.arrangement == "before" else right
+
+
+def folded(lines: list[Line], head: int, tail: int, noun: str, indent: str = "") -> list[Line]:
+    hidden = len(lines) - head - tail
+    if hidden < _LEAST_FOLDED:
+        return lines
+    note: Line = [(f"{indent}  ⋯ {counted(hidden, noun)}  ", "dim italic"), ("z", "accent")]
+    return [*lines[:head], note, *lines[len(lines) - tail :]]

@@ -1,0 +1,124 @@
+"""The keys that lead away from the comparison: other runs, new samples, the editor, the clipboard and dialogs."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from evaldesk.comparison.pairing import Change
+from evaldesk.records.cases import is_rubric, name_of
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, local_time, percent
+from evaldesk.workflows.history import recent_runs
+from evaldesk.workflows.opening import Opened
+from evaldesk.workflows.reading import answer_text, diff_runs
+from evaldesk.workflows.rerun import case_location, rerun_case, rerun_suite
+from evaldesk.workflows.review import Review
+from evaldesk_tui.clipboard import copy
+from evaldesk_tui.dialogs.common import Pick, Reader
+from evaldesk_tui.editor import edit_file
+from evaldesk_tui.lines import spread
+from evaldesk_tui.looks import SIGNS, Line
+from evaldesk_tui.screens.compare.case_pane import Shown
+from evaldesk_tui.screens.compare.readers import difference_lines
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Workstation
+
+ERRAND = "compare-errand"
+_APPROVED = "the approved baseline"
+_MOST_RUNS = 200
+
+
+def run_again(app: "Workstation", run: Run) -> None:
+    title = f"run {run.suite}"
+    if title in app.chores.jobs:
+        raise EvaldeskError(f"{run.suite} is already running. Press 1 to watch it.")
+
+    def finished(made: Run) -> None:
+        app.tell(f"Run {made.name}: {made.stop_reason or percent(made.pass_rate) + ' pass.'} In Compare, L opens it.")
+
+    app.chores.launch(title, partial(rerun_suite, app.project, run), finished)
+    app.tell(f"Running {run.suite} in the background. Keep working.")
+
+
+def sample_again(app: "Workstation", review: Review, change: Change) -> None:
+    if not change.candidate:
+        raise EvaldeskError(f"{change.id} is not in this run.")
+    if review.run.status == "running" or any(job.startswith("sample ") for job in app.chores.jobs):
+        raise EvaldeskError("This run is being sampled. Try again when that has finished.")
+    settle = bool(change.move.suspect and change.move.wanted and not isinstance(review.against, Run))
+    app.chores.launch(
+        f"sample {change.id}",
+        partial(rerun_case, app.project, review.run, change.candidate, settle),
+        lambda run: app.complain(run.stop_reason) if run.stop_reason else app.desk.ledger_changed(),
+    )
+    app.tell(f"Sampling {change.id} {'until it is confirmed or cleared' if settle else 'once more'}.")
+
+
+def pick_run(app: "Workstation", opened: Opened, baseline: bool) -> None:
+    run = opened.review.run
+
+    def row(item: Run | str, width: int) -> Line:
+        if isinstance(item, str):
+            return [(f"   {item}", "bold")]
+        sign, style = SIGNS[item.status]
+        kind = "production  " * (item.kind == "production")
+        facts = f"  {kind}{percent(item.pass_rate):>6}  {local_time(item.started_at)} "
+        return spread([(f" {sign} ", style), (item.name, "")], [(facts, "dim")], width)
+
+    def chosen(item: Run | str | None) -> None:
+        if item and baseline:
+            app.go("compare", against=item.id if isinstance(item, Run) else None)
+        elif isinstance(item, Run):
+            app.go("compare", run=item.id, against=None if opened.picked == item.id else opened.picked)
+
+    def offer(runs: list[Run]) -> None:
+        items: list[Run | str] = [*runs]
+        if baseline:
+            items = [_APPROVED, *(each for each in runs if each.id != run.id and each.kind == "candidate")]
+        now = opened.picked if baseline else run.id
+        cursor = next((n for n, item in enumerate(items) if isinstance(item, Run) and item.id == now), 0)
+        app.push_screen(Pick(f"Compare {run.name} with" if baseline else "Review the run", items, row, cursor), chosen)
+
+    app.chores.load(ERRAND, lambda: recent_runs(app.project, run.suite, _MOST_RUNS), offer)
+
+
+def show_differences(app: "Workstation", review: Review) -> None:
+    app.chores.load(
+        ERRAND,
+        lambda: diff_runs(app.project, review),
+        lambda sections: app.push_screen(Reader("What changed", partial(difference_lines, review, sections))),
+    )
+
+
+def open_case(app: "Workstation", run: Run, case_id: str) -> None:
+    project = app.project
+    app.chores.load(
+        ERRAND, lambda: case_location(project.folder_of(run.suite), case_id), lambda at: edit_file(app, *at)
+    )
+
+
+def copy_output(app: "Workstation", shown: Shown, which: int) -> None:
+    output, side = shown.output(which), ("baseline", "candidate")[which]
+    if not output:
+        raise EvaldeskError(f"The {side} has no output here to copy.")
+    text = answer_text(output[2].answer)
+    copy(app, text, f"the {side}'s output, {counted(len(text), 'character')}")
+
+
+def choose_rubric(app: "Workstation", review: Review, change: Change) -> None:
+    from evaldesk_tui.dialogs.rubric_editor import edit_rubric
+
+    scorers = sorted(filter(is_rubric, change.candidate.scorers if change.candidate else ()))
+    if not scorers:
+        raise EvaldeskError("No rubric scores this case.")
+
+    def chosen(scorer: str | None) -> None:
+        if scorer:
+            edit_rubric(app, review.run, name_of(scorer), review.against if isinstance(review.against, Run) else None)
+
+    if len(scorers) == 1:
+        chosen(scorers[0])
+    else:
+        failing = next((n for n, scorer in enumerate(scorers) if scorer in change.move.failing), 0)
+        app.push_screen(Pick("Edit the rubric", scorers, lambda id, _: [(f" {name_of(id)}", "")], failing), chosen)

@@ -1,0 +1,201 @@
+"""One case as a page: its state, its input, each side's scores, and the diff of the two answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evaldesk.comparison.rows import ABSENT, Row
+from evaldesk.records.cases import is_rubric, name_of
+from evaldesk.records.results import Count
+from evaldesk.records.samples import Sample
+from evaldesk.records.text import clip, dollars
+from evaldesk.workflows.case_detail import CaseDetail, Side
+from evaldesk.workflows.reading import diff_answers, diff_inputs
+from evaldesk_tui.lines import fit, spread, width_of
+from evaldesk_tui.looks import SIGNS, Line, Span
+from evaldesk_tui.screens.compare.columns import GUTTER, Arrangement, Sheet, folded
+from evaldesk_tui.screens.compare.signs import sign_of, state_of
+
+Mode = Literal["side by side", "unified", "raw"]
+MODES: tuple[Mode, ...] = ("side by side", "unified", "raw")
+_LABEL = 9
+_MOST_SAMPLE_SIGNS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    mode: Mode = "side by side"
+    folded: bool = True
+    width: int = 0
+    height: int = 0
+    other_side: str = ""
+    """What to call the side that the candidate is set against; empty for a run that stands alone."""
+
+
+def lay_out(detail: CaseDetail, pair: tuple[int, int], view: View) -> Sheet:
+    sides = detail.baseline, detail.candidate
+    before, after = (side.samples[n] if side and side.samples else None for side, n in zip(sides, pair, strict=True))
+    both: Arrangement = "unified" if view.mode == "unified" else "split"
+    sheet = Sheet(view.width, both if all(sides) else "before" if detail.baseline else "after", view.folded)
+    sheet.lines.append(_summary(detail, view))
+    _add_case(sheet, detail, view)
+    sheet.add_heads(
+        _head(detail.baseline, pair[0], view.other_side, detail.change.move.before, sheet.column),
+        _head(
+            detail.candidate, pair[1], "candidate" if view.other_side else "", detail.change.move.after, sheet.column
+        ),
+    )
+    if not all(side.samples for side in sides if side):
+        sheet.add_pair(*(_absence(side) if side and not side.samples else None for side in sides))
+    scores = _scores(detail, pair)
+    for telling, question, old, new in scores:
+        if telling:
+            sheet.lines += [[(f"  {fit(question, view.width - GUTTER - 1)}", "dim italic")]] * bool(
+                question and view.height > 16
+            )
+            sheet.add_pair(old, new)
+    marked = view.mode != "raw" and bool(before and after)
+    for title, rows in diff_answers(before and before.answer, after and after.answer, raw=view.mode == "raw"):
+        sheet.add_rule(title, _remark(rows) if marked else "")
+        sheet.add_rows(rows, marked)
+    if quiet := [(old, new) for telling, _, old, new in scores if not telling]:
+        sheet.add_rule("checks that pass")
+        for old, new in quiet:
+            sheet.add_pair(old, new)
+    if any(costs := [_costs(sample) for sample in (before, after)]):
+        sheet.add_rule("sample")
+        sheet.add_pair(*costs)
+    return sheet
+
+
+def _summary(detail: CaseDetail, view: View) -> Line:
+    change, alone = detail.change, not view.other_side
+    sign, style = sign_of(change.move, alone)
+    left: Line = [(f"{sign} {state_of(change.move, alone)}", f"{style} bold")]
+    if change.move.suspect and detail.candidate and detail.candidate.run and detail.candidate.run.provenance.target:
+        left += [("  R", "accent"), (" confirms or clears", "dim")] * bool(change.move.wanted)
+    elif change.move.confirmed:
+        left.append((", beyond noise", style))
+    left += [("  critical", "warn bold")] * change.critical
+    case = detail.candidate and detail.candidate.case
+    left += [(f"  #{tag}", "dim") for tag in case.tags] if case else []
+    history: Line = [("history ", "dim")] * (len(detail.history) > 1)
+    for run, count in detail.history if history else ():
+        sign, style = SIGNS[_word_for(count)]
+        history.append((f"[{sign}]" if change.candidate and run == change.candidate.run else sign, style))
+    return spread(left, [*history, (" ", "")], view.width)
+
+
+def _word_for(count: Count) -> str:
+    return (
+        "error"
+        if not count.scored
+        else "flaky"
+        if count.passed and count.failed
+        else "pass"
+        if count.passed
+        else "fail"
+    )
+
+
+def _add_case(sheet: Sheet, detail: CaseDetail, view: View) -> None:
+    cases = [side.case for side in (detail.baseline, detail.candidate) if side and side.case]
+    for part in ("input", "context", "expected") if cases else ():
+        old, new = getattr(cases[0], part), getattr(cases[-1], part)
+        if old != new:
+            sheet.add_rule(part, "edited")
+            sheet.add_rows(diff_inputs(*(ABSENT if value is None else value for value in (old, new))))
+        elif new is not None:
+            text = Sheet(view.width - _LABEL + GUTTER, "after", view.folded)
+            text.add_rows(diff_inputs(ABSENT, new))
+            lines = [line[1:] for line in text.lines]
+            lines = folded(lines, max(1, view.height // 9), 1, "more line") if view.folded else lines
+            sheet.lines += [[(fit("" if n else part, _LABEL), "dim"), *line] for n, line in enumerate(lines)]
+
+
+def _head(side: Side | None, index: int, role: str, count: Count, width: int) -> Line:
+    if not side:
+        return []
+    shown: Line = [(f"{count} pass ", "dim")]
+    if len(side.samples) > _MOST_SAMPLE_SIGNS:
+        shown += [SIGNS[side.verdict(index)], (f" {index + 1} of {len(side.samples)} ", "")]
+    elif len(side.samples) > 1:
+        signs = [SIGNS[side.verdict(n)] for n in range(len(side.samples))]
+        shown += [*((f"[{sign}]" if n == index else sign, style) for n, (sign, style) in enumerate(signs)), (" ", "")]
+    name: Line = [(f"{role} " * bool(role), "bold"), (side.run.name if side.run else side.result.run, "")]
+    if width_of(name + shown) + GUTTER >= width and len(shown) > 1:
+        shown = shown[1:]
+    return spread(name, [(" ", ""), *shown], width - GUTTER)
+
+
+def _absence(side: Side) -> Line:
+    result = side.result
+    if not result.marks:
+        return [("", ""), ("No sample yet.", "dim")]
+    failed = sorted({name_of(scorer) for mark in result.marks for scorer in mark.failed})
+    counts = f"Failures were in {', '.join(failed)}. " if failed else ""
+    advice = f"Its outputs are not in this ledger. To read them, import a bundle of run {result.run}: "
+    return [("", ""), (counts + advice, "dim"), ("evaldesk import bundle FILE", "accent")]
+
+
+def _scores(detail: CaseDetail, pair: tuple[int, int]) -> list[tuple[bool, str, Line | None, Line | None]]:
+    """For each check and rubric: whether it needs reading, its question, and each side's result. Failures first."""
+    found: dict[str, list[Line | None]] = {}
+    questions, troubled = {}, set()
+    for number, (side, index) in enumerate(zip((detail.baseline, detail.candidate), pair, strict=True)):
+        if not side or not side.samples:
+            continue
+        mark = side.marks[index]
+        for scorer in sorted(side.result.scorers):
+            # Two versions of a rubric belong on one row; two checks of one kind do not.
+            key = name_of(scorer) if is_rubric(scorer) else scorer
+            found.setdefault(key, [None, None])[number] = _score(detail, side, index, scorer)
+            troubled |= {key} if scorer in mark.failed | mark.errored else set()
+            if is_rubric(scorer):
+                questions[key] = (
+                    clip(str(detail.scorers[scorer].definition.get("question") or ""), 300)
+                    if scorer in detail.scorers
+                    else ""
+                )
+    keys = sorted((key for key in found if any(found[key])), key=lambda key: key not in troubled)
+    return [(key in troubled or key in questions, questions.get(key, ""), found[key][0], found[key][1]) for key in keys]
+
+
+def _score(detail: CaseDetail, side: Side, index: int, scorer: str) -> Line | None:
+    sample, mark = side.samples[index], side.marks[index]
+    score = next((score for score in sample.scores if score.scorer == scorer), None)
+    if score is None:
+        return None
+    verdict = "fail" if scorer in mark.failed else "error" if scorer in mark.errored else "pass"
+    sign, style = SIGNS[verdict]
+    title = detail.scorers[scorer].title if scorer in detail.scorers and not is_rubric(scorer) else name_of(scorer)
+    line: Line = [(f"{sign} ", f"{style} bold"), (title, "" if verdict == "pass" else f"{style} bold")]
+    judged: list[Span] = [] if score.value is None else [(f" {score.value:g}", "bold")]
+    labels = detail.labels.get((sample.evidence, name_of(scorer)), []) if is_rubric(scorer) else []
+    if labels or verdict != score.verdict:
+        said = ", ".join(f"{label.verdict} by {label.reviewer}" for label in labels[:3]) or verdict
+        said += f" and {len(labels) - 3} more" if labels[3:] else ""
+        disputed = labels and 2 * sum(label.verdict == "pass" for label in labels) == len(labels)
+        line.append((f"  ✎ labelled {said}{'; disputed, so the judge stands' if disputed else ''}", "accent"))
+        judged.insert(0, (f"\njudge: {score.verdict}", "dim"))
+    return line + judged + [(f"  {score.reason}", "dim" if verdict == "pass" else "")] * bool(score.reason)
+
+
+def _remark(rows: list[Row]) -> str:
+    if all(row.same for row in rows):
+        return "is the same"
+    unmarked = len(rows) == 1 and rows[0].kind == "text" and rows[0].before and rows[0].after
+    return "differs too much to mark" if unmarked and not any(p.changed for c in rows[0][:2] for p in c or ()) else ""
+
+
+def _costs(sample: Sample | None) -> Line | None:
+    if sample is None:
+        return None
+    answer = sample.answer
+    facts = [
+        answer.model,
+        answer.latency and f"{answer.latency:.2f} s",
+        answer.cost and dollars(answer.cost),
+        answer.reused and "reused",
+        answer.masked and "a secret is masked",
+    ]
+    return [("", ""), (" · ".join(map(str, filter(None, facts))), "dim")] if any(facts) else None

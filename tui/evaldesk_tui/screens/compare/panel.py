@@ -1,0 +1,182 @@
+"""The left of the screen: the causes, the cases, and the search that narrows both."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widgets import Input
+
+from evaldesk.comparison.pairing import Change
+from evaldesk.workflows.finding import search_cases
+from evaldesk_tui.lines import fit, one_line, spread
+from evaldesk_tui.looks import SIGNS, Line
+from evaldesk_tui.screens.compare.signs import sign_of
+from evaldesk_tui.screens.compare.sitting import Sitting
+from evaldesk_tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Workstation
+
+SEARCH = "compare-search"
+_MOST_CAUSE_ROWS = 8
+
+
+class Cause(NamedTuple):
+    name: str | None
+    """None for all causes together."""
+    ids: list[str]
+
+
+class Panel(Vertical):
+    """The cases keep their places whatever happens to them, until the reviewer asks for another list."""
+
+    app: "Workstation"
+
+    def __init__(self, sitting: Sitting) -> None:
+        super().__init__(id="panel")
+        self._sitting = sitting
+        self.causes = RowList(self._cause_row, id="causes").add_class("box")
+        self.cases = RowList(self._case_row, id="cases").add_class("box")
+        self.search = Input(placeholder="refund state:regressed group: tag: id: cause: decided:no", compact=True)
+        self.labelled: set[str] = set()
+        self.cause: str | None = None
+        """The cause that the cases are narrowed to."""
+        self._found: Sequence[str] = []
+        self._searched = ""
+
+    def compose(self) -> ComposeResult:
+        self.causes.border_title = Content.assemble(("c", "bold $primary"), " causes")
+        self.causes.display = self.search.display = False
+        yield self.causes
+        yield self.cases
+        yield self.search
+
+    @property
+    def current(self) -> Change | None:
+        review, id = self._sitting.review, self.cases.current
+        return review.comparison.by_id.get(id) if review and id is not None else None
+
+    def start(self, at: str | None) -> None:
+        """List every case, worst first, at the given one or else the first that is undecided."""
+        review = self._sitting.review
+        self.search.value = self._searched = ""
+        self.search.display, self.cause = False, None
+        self._found = list(review.comparison.by_id) if review else []
+        self._list(at)
+        self.list_causes()
+
+    def find(self, again: bool = False) -> None:
+        text, review, sitting = self.search.value.strip(), self._sitting.review, self._sitting
+        if not review or (text == self._searched and not again):
+            return
+        self._searched, choices, causes, at = text, dict(sitting.choices), sitting.causes, self.cases.current
+
+        def arrived(ids: list[str], problem: str = "") -> None:
+            if text == self._searched:
+                self._found = ids
+                self.list_causes()
+                self._list(at if again or not text else None, problem)
+
+        self.app.chores.load(
+            SEARCH,
+            lambda: search_cases(self.app.project, review, text, choices, causes),
+            arrived,
+            lambda why: arrived([], why),
+        )
+
+    def list_causes(self) -> None:
+        by_cause = defaultdict(list)
+        for id in self._found:
+            if id in self._sitting.causes:
+                by_cause[self._sitting.causes[id]].append(id)
+        rows = sorted((Cause(*each) for each in by_cause.items()), key=lambda cause: -len(cause.ids))
+        # The rows keep their order too, and the one that is chosen stays even if labels have emptied it.
+        places = {cause.name: n for n, cause in enumerate(self.causes.items)} if self.causes.has_focus else {}
+        rows.sort(key=lambda cause: places.get(cause.name, len(places)))
+        rows += [Cause(self.cause, [])] * (self.cause is not None and self.cause not in by_cause)
+        rows.insert(0, Cause(None, list(chain.from_iterable(by_cause.values()))))
+        self.causes.display = len(rows) > 1 or self.causes.has_focus
+        self.causes.styles.height = min(len(rows), _MOST_CAUSE_ROWS) + 2
+        self.causes.show(rows, [cause.name for cause in rows].index(self.cause))
+
+    def follow_cause(self) -> None:
+        chosen = self.causes.current
+        if chosen and chosen.name != self.cause:
+            self.cause = chosen.name
+            self._list(self.cases.current)
+
+    def choose_cause_of_current(self) -> None:
+        cause = self._sitting.causes.get(self.cases.current or "")
+        self.causes.move_to(next((n for n, row in enumerate(self.causes.items) if row.name == cause), 0))
+        self.follow_cause()
+
+    def go_to(self, id: str) -> None:
+        if id in self.cases.items:
+            self.cases.move_to(self.cases.items.index(id))
+        else:
+            self.start(id)
+
+    def next_undecided(self) -> bool:
+        """Move on to the next listed case that needs a decision, from the top again if need be."""
+        index = self._undecided_from(self.cases.items, self.cases.cursor + 1)
+        if index is not None:
+            self.cases.move_to(index)
+        return index is not None
+
+    def next_undecided_cause(self) -> None:
+        waiting = self._sitting.wanting - self._sitting.choices.keys()
+        rows, after = self.causes.items, self.causes.cursor + 1
+        turn = chain(range(after, len(rows)), range(1, after))
+        self.causes.move_to(next((n for n in turn if not waiting.isdisjoint(rows[n].ids)), self.causes.cursor))
+        self.follow_cause()
+
+    def redraw(self) -> None:
+        self.cases.refresh()
+        self.causes.refresh()
+
+    def show_position(self) -> None:
+        cases = self.cases
+        cases.border_subtitle = f"{cases.cursor + 1:,} of {len(cases.items):,}" if cases.items else None
+
+    def _list(self, at: str | None, problem: str = "") -> None:
+        causes = self._sitting.causes
+        ids = self._found if self.cause is None else [id for id in self._found if causes.get(id) == self.cause]
+        cursor = ids.index(at) if at is not None and at in ids else self._undecided_from(ids, 0)
+        self.cases.border_title = Content("cases" if self.cause is None else f"cases · {one_line(self.cause)}")
+        nothing = "No case matches. Escape lists them all." if self._sitting.review else ""
+        self.cases.show(ids, cursor or 0, problem or nothing)
+
+    def _undecided_from(self, ids: Sequence[str], start: int) -> int | None:
+        wanting, choices = self._sitting.wanting, self._sitting.choices
+        turn = chain(range(start, len(ids)), range(start))
+        return next((n for n in turn if ids[n] in wanting and ids[n] not in choices), None) if wanting else None
+
+    def _case_row(self, id: str, width: int) -> Line:
+        review = self._sitting.review
+        change = review.comparison.by_id.get(id) if review else None
+        if not review or not change:
+            return [(f"   {id}", "dim")]
+        move, choice = change.move, self._sitting.choices.get(id)
+        sign, style = sign_of(move, not review.against)
+        right: Line = [(" ✎", "accent")] * (id in self.labelled)
+        if choice:
+            right.append(
+                (f" {SIGNS[choice][0]} {choice}ed" if width > 38 else f" {SIGNS[choice][0]}", SIGNS[choice][1])
+            )
+        elif width > 56:
+            right.append((" " + fit(self._sitting.causes.get(id) or change.group, width // 2 - 12, right=True), "dim"))
+        if review.against:
+            right.append((f" {str(move.before) if change.baseline else '–':>5}", "dim"))
+        right.append((f" {str(move.after) if change.candidate else '–':>5} ", style))
+        return spread([(f" {sign} ", style), (id, "dim" if move.state == "unchanged" else "")], right, width)
+
+    def _cause_row(self, cause: Cause, width: int) -> Line:
+        decided = len(self._sitting.choices.keys() & cause.ids) if self._sitting.choices else 0
+        done = "" if not decided else " ✓ " if decided == len(cause.ids) else f" {decided:,} decided "
+        digits = len(f"{len(self.causes.items[0].ids):,}")
+        name = ("all causes", "dim") if cause.name is None else (cause.name, "")
+        return spread([(f" {len(cause.ids):>{digits},} ", "bad bold"), name], [(done, "good")], width)

@@ -1,0 +1,71 @@
+"""Two pages that open over the screen: every reason for the verdict, and what changed between the runs."""
+
+from collections.abc import Sequence
+
+from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
+from evaldesk.comparison.verdict import Verdict
+from evaldesk.records.runs import Run
+from evaldesk.records.text import local_time, percent
+from evaldesk.workflows.reading import Section
+from evaldesk.workflows.review import Review
+from evaldesk_tui.lines import fit, wrap
+from evaldesk_tui.looks import OUTCOME_STYLES, Line
+from evaldesk_tui.screens.compare.columns import Sheet
+from evaldesk_tui.widgets.facts import bullet, fact
+
+_MOST_GROUPS = 500
+
+
+def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for reason in verdict.reasons if verdict else ():
+        word, style = ("note", "dim") if reason.outcome == "pass" else (reason.outcome, OUTCOME_STYLES[reason.outcome])
+        detail = [(f"\n{reason.detail[:2000]}", "dim")] * bool(reason.detail)
+        lines += bullet((fit(word, 9), f"{style} bold"), [(reason.message, ""), *detail], width)
+    if not lines:
+        lines = wrap([("Nothing stands in the way." if verdict else "There is no verdict yet.", "")], width)
+    against, total = review.against, review.comparison.total
+    lines += [[], *fact("rates", [(describe_rates(total) if against else percent(total.candidate_rate), "")], width)]
+    if repeats := describe_repeats(total):
+        lines += fact("repeats", [(repeats, "")], width)
+    if against and not isinstance(against, Run):
+        approval = f"{against.run_name}, approved by {against.approved_by} at {local_time(against.approved_at)}: "
+        lines += fact("baseline", [(approval, ""), (against.reason, "italic")], width)
+    if review.run.provenance.judge:
+        lines += fact("judge", [(review.run.provenance.judge, "")], width)
+    groups = sorted(review.comparison.groups, key=lambda scope: (not scope.dropped, _moved(scope)))
+    names = min(max([5, *(len(scope.name or "") for scope in groups)]), max(8, width - 58))
+    heads = f"{'cases':>8}{'before':>8}{'now':>8}{'regressed':>11}{'fixed':>7}"
+    lines += [[], [(fit("group", names) + heads, "dim")], *(_group(scope, names) for scope in groups[:_MOST_GROUPS])]
+    return lines + [[(f"and {len(groups) - _MOST_GROUPS:,} groups that did better", "dim")]] * bool(
+        groups[_MOST_GROUPS:]
+    )
+
+
+def difference_lines(review: Review, sections: Sequence[Section], width: int) -> list[Line]:
+    against = review.against
+    assert against
+    sheet = Sheet(width)
+    sheet.add_heads(
+        [(against.name if isinstance(against, Run) else against.run_name, "bold")], [(review.run.name, "bold")]
+    )
+    for title, rows in sections:
+        sheet.add_rule(title)
+        sheet.add_rows(rows)
+    # Nothing unfolds here, so the key's name goes.
+    return [line[:-1] if line[-1:] == [("z", "accent")] else line for line in sheet.lines]
+
+
+def _moved(scope: Scope) -> float:
+    return (scope.candidate_rate or 0) - (scope.baseline_rate or 0)
+
+
+def _group(scope: Scope, names: int) -> Line:
+    regressed, fixed = (sum(n for move, n in scope.moves.items() if move.state == s) for s in ("regressed", "fixed"))
+    return [
+        (fit(scope.name or "", names), "bold"),
+        (f"{scope.cases:>8,}{percent(scope.baseline_rate):>8}{percent(scope.candidate_rate):>8}", ""),
+        (f"{regressed:>11,}", "bad" if regressed else "dim"),
+        (f"{fixed:>7,}", "good" if fixed else "dim"),
+        ("  dropped" if scope.dropped else "", "bad bold"),
+    ]

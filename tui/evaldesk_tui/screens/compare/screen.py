@@ -1,0 +1,308 @@
+"""The screen: its layout, and what each key sets off."""
+
+import asyncio
+from functools import partial
+from time import monotonic
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.widgets import Footer, Input
+
+from evaldesk.comparison.pairing import Change
+from evaldesk.records.cases import is_rubric
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Choice, PassFail
+from evaldesk.workflows.review import Review
+from evaldesk_tui.dialogs.common import Reader
+from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.screens.compare import errands, keys
+from evaldesk_tui.screens.compare.case_pane import CasePane, Shown
+from evaldesk_tui.screens.compare.header import header_lines
+from evaldesk_tui.screens.compare.panel import SEARCH, Panel
+from evaldesk_tui.screens.compare.readers import reason_lines
+from evaldesk_tui.screens.compare.sitting import News, Sitting
+from evaldesk_tui.screens.compare.verdicts import Verdicts
+from evaldesk_tui.widgets.drawing import Lines
+from evaldesk_tui.widgets.row_list import RowList
+from evaldesk_tui.widgets.top_bar import TopBar
+
+FILE_WATCH_SECONDS = 1.0
+PATIENCE_SECONDS = 5.0
+
+
+class CompareScreen(Desk):
+    DEFAULT_CSS = """
+    CompareScreen {
+        #header { height: 3; padding: 0 1; }
+        #body { height: 1fr; layout: horizontal; }
+        #panel { width: 27%; min-width: 34; max-width: 64; }
+        #cases { height: 1fr; }
+        #case { width: 1fr; height: 1fr; padding-left: 1; }
+        &.-tall #header { height: 4; padding-top: 1; }
+        &.-narrow #body { layout: vertical; }
+        &.-narrow #panel { width: 100%; max-width: 100%; height: 28%; min-height: 5; }
+        &.-narrow #causes { position: absolute; width: 0; max-height: 0; border: none; }
+        &.-narrow #causes:focus { width: 100%; min-height: 100%; max-height: 100%; border: round $primary; }
+        &.-enlarged #panel { position: absolute; width: 0; min-width: 0; height: 0; min-height: 0; }
+    }
+    """
+    AUTO_FOCUS = "#cases"
+    BINDINGS = keys.KEYS
+    LEGEND = keys.LEGEND
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sitting = Sitting(self.app, self._hear)
+        self.panel, self.pane, self._header = Panel(self.sitting), CasePane(), Lines(id="header")
+        self._verdicts = Verdicts(self.app, self.sitting, self.panel, self.pane)
+        self._applicable: dict[str, bool] = {}
+        self._run: str | None = None
+        self._unfinished = False
+
+    def compose_body(self) -> ComposeResult:
+        yield self._header
+        yield Container(self.panel, self.pane, id="body")
+
+    def on_mount(self) -> None:
+        self.pane.say(self.sitting.problem)
+        self.set_interval(FILE_WATCH_SECONDS, lambda: self.is_current and self.sitting.opened and self.sitting.poll())
+
+    def on_resize(self) -> None:
+        self.query_one(Footer).compact = self.size.width < 110
+
+    def reload(self) -> None:
+        self.sitting.follow_selection()
+        if not self.sitting.switching and (asked := self._asked_case()):
+            self.panel.go_to(asked)
+
+    def ledger_changed(self) -> None:
+        self.sitting.poll()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._what_applies().get(action, True)
+
+    def on_row_list_moved(self) -> None:
+        self._follow_cursor()
+
+    def on_row_list_chosen(self, event: RowList.Chosen) -> None:
+        self.set_focus(self.panel.cases if event.rows is self.panel.causes else self.pane)
+
+    def on_descendant_focus(self) -> None:
+        self._note_what_applies()
+
+    def on_input_changed(self) -> None:
+        self.panel.find()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.panel.find()
+        self.panel.search.display = bool(event.value.strip())
+        self.set_focus(self.panel.cases)
+
+    async def action_decide(self, choice: Choice) -> None:
+        change = await self._case()
+        if self.focused is self.panel.causes and self.panel.causes.current:
+            self._verdicts.decide_cause(self.panel.causes.current, choice)
+        elif self._can_decide(change):
+            self._verdicts.decide_case(change.id, choice)
+
+    async def action_label(self, which: int, verdict: PassFail) -> None:
+        self._verdicts.label(await self._shown(), which, verdict)
+
+    def action_undo(self) -> None:
+        self._verdicts.undo()
+
+    async def action_rubric(self) -> None:
+        change = await self._case()
+        errands.choose_rubric(self.app, self._review, change)
+
+    async def action_approve(self) -> None:
+        from evaldesk_tui.dialogs.approval import approve_run
+
+        await self._catch_up()
+        approve_run(self.app, self._review.run)
+
+    async def action_promote(self) -> None:
+        from evaldesk_tui.dialogs.promote import promote_case
+
+        change = await self._case()
+        promote_case(self.app, self._review.run, change.id)
+
+    def action_run(self) -> None:
+        errands.run_again(self.app, self._review.run)
+
+    async def action_resample(self) -> None:
+        change = await self._case()
+        errands.sample_again(self.app, self._review, change)
+
+    async def action_open_case(self) -> None:
+        change = await self._case()
+        errands.open_case(self.app, self._review.run, change.id)
+
+    async def action_copy(self, which: int) -> None:
+        errands.copy_output(self.app, await self._shown(), which)
+
+    def action_pick(self, baseline: bool) -> None:
+        if self.sitting.opened:
+            errands.pick_run(self.app, self.sitting.opened, baseline)
+
+    def action_latest(self) -> None:
+        if self.sitting.newer:
+            self.app.go("compare", run=self.sitting.newer.id)
+
+    def action_why(self) -> None:
+        verdict = self.sitting.verdict
+        heading = f"{self._review.run.name}: {verdict.outcome if verdict else 'no verdict'}"
+        self.app.push_screen(Reader(heading, partial(reason_lines, self._review, verdict)))
+
+    def action_differences(self) -> None:
+        errands.show_differences(self.app, self._review)
+
+    def action_search(self) -> None:
+        self.remove_class("-enlarged")
+        self.panel.search.display = True
+        self.set_focus(self.panel.search)
+
+    def action_causes(self) -> None:
+        self.remove_class("-enlarged")
+        if self.focused is self.panel.causes:
+            self.set_focus(self.panel.cases)
+        elif self.panel.causes.display:
+            self.panel.choose_cause_of_current()
+            self.set_focus(self.panel.causes)
+        else:
+            self.app.tell("No listed case has regressed, so there are no causes.")
+
+    def action_back(self) -> None:
+        if self.has_class("-enlarged") or self.focused is self.pane:
+            self.remove_class("-enlarged")
+        else:
+            self.panel.start(self.panel.cases.current)
+        self.set_focus(self.panel.cases)
+
+    def action_enlarge(self) -> None:
+        self.toggle_class("-enlarged")
+        self.set_focus(self.panel.cases)
+
+    async def action_change(self, step: int) -> None:
+        await self._shown()
+        self.pane.go_to_change(step)
+
+    async def action_sample(self, which: int, step: int) -> None:
+        await self._shown()
+        self.pane.step(which, step)
+
+    def action_scroll_case(self, direction: int) -> None:
+        self.pane.scroll_relative(y=direction * max(1, self.pane.size.height // 3), animate=False, immediate=True)
+
+    def action_view(self) -> None:
+        self.pane.next_mode()
+
+    def action_fold(self) -> None:
+        self.pane.toggle_folds()
+
+    @property
+    def _review(self) -> Review:
+        if self.sitting.review is None:
+            raise EvaldeskError(self.sitting.problem)
+        return self.sitting.review
+
+    def _behind(self) -> bool:
+        return self.sitting.switching or self.app.chores.is_loading(SEARCH)
+
+    async def _catch_up(self, *loads: str) -> None:
+        """Keys are handled one at a time, so those typed ahead wait in order behind this one while the screen paints."""
+        deadline = monotonic() + PATIENCE_SECONDS
+        self._follow_cursor()
+        while self._behind() or any(map(self.app.chores.is_loading, loads)):
+            if monotonic() > deadline:
+                raise EvaldeskError("The case was not on screen yet, so that key did nothing. Press it again.")
+            await asyncio.sleep(0.002)
+            self._follow_cursor()
+
+    async def _case(self, *loads: str) -> Change:
+        await self._catch_up(*loads)
+        if self.panel.current is None:
+            raise EvaldeskError(
+                "No case is listed. Escape lists them all." if self.sitting.review else self.sitting.problem
+            )
+        return self.panel.current
+
+    async def _shown(self) -> Shown:
+        change = await self._case(CasePane.LOAD)
+        if not self.pane.shown or self.pane.shown.detail.change.id != change.id:
+            raise EvaldeskError(f"{change.id} is not on screen.")
+        return self.pane.shown
+
+    def _hear(self, news: News) -> None:
+        review = self.sitting.review
+        if news == "opened":
+            self._begin(review)
+        elif news == "causes":
+            self.panel.list_causes()
+        elif news == "results" and review and self._unfinished and review.run.status != "running":
+            self.panel.find(again=True)
+        if review and news in ("opened", "results"):
+            waiting = any(not sum(move.after) and move.state != "removed" for move in review.comparison.by_move)
+            self._unfinished = review.run.status == "running" and (waiting or self._unfinished)
+            if asked := self._asked_case():
+                self.panel.go_to(asked)
+        self._header.show(partial(header_lines, self.sitting))
+        self.panel.redraw()
+        self._follow_cursor()
+
+    def _begin(self, review: Review | None) -> None:
+        run = review.run.id if review else None
+        if run != self._run:
+            self._verdicts.steps.clear()
+            self.panel.labelled.clear()
+        place = self.app.memory.get("compare")
+        self._run = run
+        self.panel.start(place[1] if isinstance(place, list) and len(place) == 2 and place[0] == run else None)
+        self.query_one(TopBar).redraw()
+        landing, self.app.landing = self.app.landing, False
+        if landing and self.is_current and not self.sitting.wanting - self.sitting.choices.keys():
+            self.app.go("runs")
+
+    def _asked_case(self) -> str | None:
+        asked = self.app.selection.case
+        self.app.select(case=None)
+        return asked if self.sitting.review and asked in self.sitting.review.comparison.by_id else None
+
+    def _follow_cursor(self) -> None:
+        self.panel.follow_cause()
+        review, change = self.sitting.review, self.panel.current
+        if review and change:
+            self.pane.open(review, change)
+            self.app.memory["compare"] = [review.run.id, change.id]
+        else:
+            self.pane.say("" if review else self.sitting.problem)
+        self.panel.show_position()
+        self._note_what_applies()
+
+    def _can_decide(self, change: Change) -> bool:
+        return change.move.needs_decision or change.id in self.sitting.choices
+
+    def _note_what_applies(self) -> None:
+        # Rebuilding the footer costs more than all the rest of a key press.
+        if self._applicable != (applicable := self._what_applies()):
+            self._applicable = applicable
+            self.refresh_bindings()
+
+    def _what_applies(self) -> dict[str, bool]:
+        review, change = self.sitting.review, self.panel.current
+        case = change and (change.candidate or change.baseline)
+        judged = bool(case and any(map(is_rubric, case.scorers)))
+        candidate = bool(review and review.run.kind == "candidate")
+        in_causes = self.focused is self.panel.causes and bool(self.sitting.wanting)
+        return {
+            # While the list is on its way these stay live, and are judged on the case that comes.
+            "decide": self._behind() or in_causes or bool(change and self._can_decide(change)),
+            **dict.fromkeys(("label", "rubric"), self._behind() or judged),
+            **dict.fromkeys(("run", "resample"), bool(review and candidate and review.run.provenance.target)),
+            **dict.fromkeys(("search", "why", "causes", "pick", "back"), bool(review)),
+            "undo": bool(self._verdicts.steps),
+            "approve": candidate,
+            "promote": bool(change) and not candidate,
+            "differences": bool(review and review.differences),
+            "latest": bool(self.sitting.newer),
+        }

@@ -1,0 +1,167 @@
+"""What the reviewer records. Each record shows at once, is saved in order, and can be undone, newest first."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from evaldesk.records.cases import name_of
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Choice, Decision, Label, PassFail
+from evaldesk.records.text import counted
+from evaldesk.workflows.case_detail import Side
+from evaldesk.workflows.decisions import decide, undo_decisions
+from evaldesk_tui.dialogs.common import Confirm, Pick
+from evaldesk_tui.lines import fit_line
+from evaldesk_tui.looks import SIGNS, Line
+from evaldesk_tui.screens.compare.case_pane import CasePane, Shown
+from evaldesk_tui.screens.compare.panel import Cause, Panel
+from evaldesk_tui.screens.compare.sitting import Sitting
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Workstation
+
+
+class Step(NamedTuple):
+    what: str
+    case_id: str
+    undo: Callable[[], None]
+
+
+class Verdicts:
+    def __init__(self, app: "Workstation", sitting: Sitting, panel: Panel, pane: CasePane) -> None:
+        self._app, self._sitting, self._panel, self._pane = app, sitting, panel, pane
+        self.steps: list[Step] = []
+
+    def decide_case(self, id: str, choice: Choice) -> None:
+        if self._sitting.choices.get(id) != choice:
+            self._decide([id], choice, f"{choice} of {id}")
+        if not self._panel.next_undecided():
+            self._say_what_is_left()
+
+    def decide_cause(self, cause: Cause, choice: Choice) -> None:
+        """Those still undecided, or if there are none, those decided the other way."""
+        choices, review = self._sitting.choices, self._sitting.review
+        wanting = [id for id in cause.ids if id in self._sitting.wanting]
+        ids = [id for id in wanting if id not in choices] or [id for id in wanting if choices[id] != choice]
+        if not ids:
+            self._app.tell(f"No case of this cause is left to {choice}.")
+            return
+        cases, search = counted(len(ids), "case"), self._panel.search.value.strip()
+        question: Line = [(f"{choice.title()} {cases}?", "bold"), (f"\nCause: {cause.name or 'any'}", "")]
+        question += [(f"\nSearch: {search}", "")] * bool(search)
+        if ids[0] in choices:
+            question.append((f"\nThis replaces your decision on {'it' if len(ids) == 1 else 'each'}.", "warn"))
+        elif kept := len(wanting) - len(ids):
+            question.append((f"\n{counted(kept, 'case')} already decided will stay so.", "dim"))
+
+        def answered(yes: bool | None) -> None:
+            if yes and review and self._sitting.review and self._sitting.review.run.id == review.run.id:
+                self._decide(ids, choice, f"{choice} of {cases}")
+                self._panel.next_undecided_cause()
+                self._say_what_is_left(f"{choice.title()}ed {cases}. ")
+
+        self._app.push_screen(Confirm("Decide a cause", [*question, ("\nOne u undoes it all.", "dim")]), answered)
+
+    def label(self, shown: Shown, which: int, verdict: PassFail) -> None:
+        output, side_name = shown.output(which), ("baseline", "candidate")[which]
+        if not output or output[2].answer.failure or output[2].answer.outage:
+            raise EvaldeskError(f"The {side_name} has no output here to label.")
+        side, index, _ = output
+        rubrics, mark = list(side.rubrics.values()), side.marks[index]
+        if not rubrics:
+            raise EvaldeskError("No rubric scores this case. A label corrects the judge, never a check.")
+
+        def standing(scorer: str) -> str:
+            return "fail" if scorer in mark.failed else "error" if scorer in mark.errored else "pass"
+
+        def row(scorer: str, width: int) -> Line:
+            sign, style = SIGNS[standing(scorer)]
+            known = shown.detail.scorers.get(scorer)
+            question = str(known.definition.get("question") or "") if known else ""
+            return fit_line([(f" {sign} ", style), (f"{name_of(scorer)}  ", "bold"), (question, "dim")], width)
+
+        def chosen(scorer: str | None) -> None:
+            if scorer:
+                self._label(side, index, name_of(scorer), verdict, side_name)
+                self._move_on(shown, which, scorer)
+
+        if len(rubrics) == 1:
+            chosen(rubrics[0])
+        else:
+            disagreeing = next((n for n, scorer in enumerate(rubrics) if standing(scorer) != verdict), 0)
+            self._app.push_screen(Pick(f"Label the {side_name} {verdict} on", rubrics, row, disagreeing), chosen)
+
+    def undo(self) -> None:
+        step = self.steps.pop()
+        step.undo()
+        self._panel.go_to(step.case_id)
+        self._app.tell(f"Undid the {step.what}.")
+
+    def _decide(self, ids: Sequence[str], choice: Choice, what: str) -> None:
+        assert self._sitting.review
+        project, sitting, run = self._app.project, self._sitting, self._sitting.review.run
+        earlier = {id: sitting.choices.get(id) for id in ids}
+        made: list[Decision] = []
+
+        def undo() -> None:
+            self._save(lambda: made and undo_decisions(project, made), sitting.poll)
+            sitting.choose(earlier)
+
+        self.steps.append(Step(what, ids[0], undo))
+        self._save(lambda: made.extend(decide(project, run, ids, choice)), sitting.poll)
+        sitting.choose(dict.fromkeys(ids, choice))
+
+    def _label(self, side: Side, index: int, rubric: str, verdict: PassFail, side_name: str) -> None:
+        from evaldesk.workflows.labelling import label, undo_label
+
+        assert side.run
+        project, run, id, number = self._app.project, side.run, side.result.id, side.samples[index].number
+        made: list[Label] = []
+        first = id not in self._panel.labelled
+
+        def save(work: Callable[[], object]) -> None:
+            self._save(work, self._sitting.poll)
+            self._sitting.reread()
+            self._pane.reread()
+            self._sitting.choose({})
+
+        def undo() -> None:
+            self._panel.labelled -= {id} if first else set()
+            save(lambda: made and undo_label(project, made[0]))
+
+        self.steps.append(Step(f"label on {id}", id, undo))
+        self._panel.labelled.add(id)
+        save(lambda: made.append(label(project, run, id, rubric, verdict, sample=number)))
+        self._app.tell(f"Labelled the {side_name} of {id} {verdict} on {rubric}.")
+
+    def _move_on(self, shown: Shown, which: int, scorer: str) -> None:
+        """To another output of this case that the judge treated alike and nobody has labelled, or to the next case."""
+        output = shown.output(which)
+        assert output
+        side, index, sample = output
+        for later in range(index + 1, len(side.samples)):
+            other = side.samples[later]
+            alike = side.marks[later][1:3] == side.marks[index][1:3] and side.verdict(index) != "pass"
+            if (
+                alike
+                and other.evidence != sample.evidence
+                and not shown.detail.labels.get((other.evidence, name_of(scorer)))
+            ):
+                self._pane.step(which, later - index)
+                return
+        self._panel.cases.action_move(1)
+
+    def _save(self, work: Callable[[], object], then: Callable[[], None]) -> None:
+        def failed(problem: str) -> None:
+            self._app.complain(f"Not saved. {problem}")
+            then()
+
+        self._app.chores.save(work, lambda _: then(), failed)
+
+    def _say_what_is_left(self, done: str = "") -> None:
+        left = len(self._sitting.wanting - self._sitting.choices.keys())
+        if left:
+            self._app.tell(f"{done}{counted(left, 'case')} still undecided{'' if done else ', outside this list'}.")
+        elif "reject" in self._sitting.choices.values():
+            self._app.tell(f"{done}All decided. Fix the agent, then r runs it again.")
+        else:
+            self._app.tell(f"{done}All decided. A approves the run.")
