@@ -83,6 +83,13 @@ def find_personal(text: str) -> list[Found]:
     return found
 
 
+def kinds_in(text: str) -> list[Kind]:
+    """A placeholder counts as what it replaced, so that redacting an output cannot hide a leak."""
+    found = {each.kind for each in find_personal(text)}
+    found.update(re.findall(rf"\[({'|'.join(NOUNS)})-\d+\]", text))
+    return [kind for kind in NOUNS if kind in found]
+
+
 def _candidates(text: str) -> Iterator[Found]:
     for kind, pattern, real_length in _SHAPES:
         at = 0

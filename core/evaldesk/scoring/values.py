@@ -77,7 +77,9 @@ def same(wanted: Json, found: Json, check: Check, untyped_wish: bool, subset: bo
 
 
 def _folded(text: str, check: Check) -> str:
-    return unicodedata.normalize("NFC", (text.casefold() if check.ignore_case else text).replace("\r\n", "\n"))
+    """Without the differences that no reader sees."""
+    text = text.replace("\r\n", "\n").replace("\u00a0", " ").replace("\u202f", " ")
+    return unicodedata.normalize("NFC", text.casefold() if check.ignore_case else text)
 
 
 def _equals(check: Check, subject: Subject, wanted: Json) -> bool:
@@ -165,10 +167,10 @@ def _schema(check: Check, subject: Subject) -> Finding:
 
 
 def _no_pii(check: Check, subject: Subject) -> Finding:
-    from evaldesk.redaction.personal import NOUNS, find_personal
+    from evaldesk.redaction.personal import NOUNS, kinds_in
 
     kinds = NOUNS.keys() - {"home"} if True in (check.no_pii or ()) else check.no_pii or ()
-    found = {NOUNS[each.kind]: 1 for text in _readings(subject) for each in find_personal(text) if each.kind in kinds}
+    found = [NOUNS[kind] for kind in kinds_in("\n".join(_readings(subject))) if kind in kinds]
     return not found, f"with {listed(found) or 'no personal data'}"
 
 

@@ -2,6 +2,7 @@
 
 import glob
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ class CaseSpec(Spec):
         data = {key: value for key, value in data.items() if value is not None}
         for key in ("id", "group"):
             if isinstance(data.get(key), str):
-                data[key] = data[key].strip()
+                data[key] = unicodedata.normalize("NFC", data[key].strip())
         if data.get("group") == "":
             del data["group"]
         for other, ours in _SPELLINGS.items():

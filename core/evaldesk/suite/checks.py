@@ -134,6 +134,8 @@ class Check(Spec):
             inner, outer = cls.expand(data["not"]), {key: value for key, value in data.items() if key != "not"}
             for key in outer.keys() & ({"negate", *inner} | KINDS.keys() - {"json_path", "extract"}):
                 raise BadKey(key, f'"{key}" beside "not" could be read two ways. Make it a check of its own.')
+            if isinstance(inner.get("negate"), str):
+                raise BadKey("not", 'give "not" or "negate", not both.')
             data = outer | inner | {"negate": not inner.get("negate")}
         for key, value in data.items():
             if key in cls.__pydantic_fields__ and _is_empty(key, value):

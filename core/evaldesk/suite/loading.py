@@ -1,6 +1,9 @@
 """From a folder to a validated suite. Nothing here runs the suite's code."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import Field
@@ -75,7 +78,9 @@ def _read_spec(folder: Path, overrides: Sequence[str]) -> tuple[SuiteSpec, Where
     if not path.is_file():
         raise EvaldeskError(f"There is no {SUITE_FILE} in {folder}. Name a suite's folder, or run: evaldesk init")
     text = read_text(path)
-    data = parse_yaml(text, path) or {}
+    data = parse_yaml(text, path)
+    if data is None:
+        raise EvaldeskError(f'{path} is empty. Give it a "target" and "cases", as evaldesk init does.')
     for override in overrides:
         _override(data, override)
 
@@ -110,10 +115,16 @@ def _case_tables(spec: SuiteSpec, folder: Path, where: Where) -> list[Table]:
     return [listed, *map(read_cases, files)]
 
 
+@lru_cache(maxsize=1024)
+def _plain(group: str) -> str:
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", group)).casefold().rstrip(".")
+
+
 class _CaseReader:
     def __init__(self, suite: Suite, spec: SuiteSpec, folder: Path) -> None:
         self._suite, self._spec, self._folder = suite, spec, folder
         self._seen: dict[str, tuple[Table, int]] = {}
+        self._groups: dict[str, str] = {}
         self._rubrics: dict[str, str] = {}
         self._checks = CheckReader(suite, folder)
 
@@ -126,6 +137,11 @@ class _CaseReader:
             case = self._case(CaseSpec.read(row, where), where)
             if first := self._seen.get(case.id):
                 raise EvaldeskError(f'{where([])}: the id "{case.id}" is already used at {first[0].where(first[1:])}.')
+            if (other := self._groups.setdefault(_plain(case.group), case.group)) != case.group:
+                # As a group of its own, the case would escape the other's floor.
+                raise EvaldeskError(
+                    f'{where(["group"])}: the group "{case.group}" is spelled "{other}" elsewhere. Use one spelling.'
+                )
             self._seen[case.id] = table, index
             self._suite.cases.append(case)
 

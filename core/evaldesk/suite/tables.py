@@ -57,7 +57,8 @@ def read_table(path: Path, columns: Collection[str]) -> Table:
 
 
 def _json_lines(path: Path) -> Table:
-    rows, numbers = [], []
+    rows: list[Json] = []
+    numbers = []
     # Files that were joined keep their byte-order marks.
     for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
         if line := line.strip().removeprefix("\ufeff"):

@@ -64,6 +64,7 @@ def explain(error: ValidationError, where: Callable[[Location], str]) -> Evaldes
         problem = f'"{key}" is missing.'
     else:
         wanted = "should be a mapping of keys to values" if first["type"] == "model_type" else first["msg"]
+        wanted = wanted.partition(", unable to")[0].removeprefix("String ").removeprefix("List ")
         problem = f"{key} {wanted.removeprefix('Input ')}, not {clip(as_text(first['input'])) or 'empty'}."
     return EvaldeskError(f"{where(location)}: {problem}")
 

@@ -22,12 +22,16 @@ MAX_CELLS = 20_000_000
 _FILLED_CELL = re.compile(rb"""c\s[^<>]{0,200}?\br=["']([A-Z]{1,7})(\d{1,9})["'][^<>]{0,200}(?<!/)>""")
 
 
+class _BrokenFormula(str):
+    """Such as #REF!"""
+
+
 def read_sheet(path: Path, columns: Collection[str]) -> tuple[str, list[Line]]:
     """Its name and its lines."""
     data = read_bytes(path)
     try:
         _refuse_oversized(data, path)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=True)
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = {name: lines for name in shown if (lines := _lines(book.get_sheet_by_name(name)))}
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -38,7 +42,12 @@ def read_sheet(path: Path, columns: Collection[str]) -> tuple[str, list[Line]]:
     names = [name for name in sheets if known[name] > 1] or list(sheets)
     if len(names) > 1:
         raise EvaldeskError(f"{path} has rows in the sheets {listed(names)}. Keep one, or save each as its own file.")
-    return (names[0], sheets[names[0]]) if names else ("", [])
+    name = next(iter(names), "")
+    for number, cells in sheets.get(name, []):
+        for cell in cells:
+            if isinstance(cell, _BrokenFormula):
+                raise EvaldeskError(f'{path}, sheet "{name}", row {number}: a formula gives {cell}. Fix or clear it.')
+    return name, sheets.get(name, [])
 
 
 def _refuse_oversized(data: bytes, path: Path) -> None:
@@ -78,5 +87,5 @@ def _text(cell: object) -> str:
         case datetime():
             return cell.isoformat()
         case CellError():
-            return cell.value
+            return _BrokenFormula(cell.value)
     return str(cell)

@@ -30,6 +30,7 @@ _DOUBTFUL_COMMENT = re.compile(r" #\w")
 _TYPE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _TAGS = {None, *_TYPE_TAGS, *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq"))}
 _ADVICE = {
+    "maximum nesting depth": f" It is {TOO_DEEP}.",
     "mapping values are not allowed": ' Check the indentation, and put text that holds ": " in quotes.',
     "cannot start any token": " Indent with spaces, not tabs, and put text that starts with @, ` or % in quotes.",
     "escape": " Put a regex or a Windows path in 'single quotes'.",
@@ -99,6 +100,8 @@ def _build(parser: Any, doubtful_ends: set[int]) -> Json:
     for event in iter(parser.get_event, None):
         kind, top = type(event), stack[-1]
         is_key = top.lines is not None and top.key is _NO_KEY
+        if root.value and isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
+            raise _problem(event, "the file holds several YAML documents; remove the --- between them")
         under = top.under if top.lines is None else top.key
         if kind is yaml.ScalarEvent:
             value = event.value
@@ -137,8 +140,6 @@ def _build(parser: Any, doubtful_ends: set[int]) -> Json:
         if top is not root:
             _place(top, value, event)
         elif value is not None:
-            if root.value:
-                raise _problem(event, "the file holds several YAML documents; remove the --- between them")
             if aliased and is_too_deep(value):
                 raise _problem(event, TOO_DEEP)
             root.value.append(value)
