@@ -31,3 +31,6 @@ def pairs_option(flag: str, name: str, metavar: str, help: str) -> Callable[[Com
 
 map_option = pairs_option("--map", "mapping", "OURS=THEIRS", "Read one of our fields from a field of another name.")
 where_option = pairs_option("--where", "where", "FIELD=VALUE", "Take only the rows with this value.")
+redact_option = click.option(
+    "--redact/--no-redact", default=True, help="Replace personal data with placeholders. On by default."
+)

@@ -4,20 +4,25 @@ from typing import Literal
 import click
 
 from evaldesk.exchange.verdicts import Column
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.targets.rows import number_in
 from evaldesk.workflows.import_run import Imported, ImportOptions, import_run
+from evaldesk.workflows.import_traces import TraceOptions, import_traces
 from evaldesk.workflows.project import Project
+from evaldesk_cli.import_cases import cases
 from evaldesk_cli.import_options import (
     Pairs,
     file_argument,
     map_option,
     name_option,
     pairs_option,
+    redact_option,
     suite_option,
     where_option,
 )
 from evaldesk_cli.options import json_option
-from evaldesk_cli.output import say
+from evaldesk_cli.output import print_json, say
+from evaldesk_cli.progress import progress_bar
 from evaldesk_cli.views import print_run
 
 
@@ -67,6 +72,70 @@ def run(
     options = ImportOptions(name, columns, dict(mapping), {key: _bar(text) for key, text in bars}, where, column)
     project = Project.find()
     _print(project, import_run(project, path, folder, options), as_json)
+
+
+@command.command("traces")
+@file_argument
+@suite_option
+@name_option
+@map_option
+@where_option
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="Score only so many, picked at random.")
+@click.option("--no-judge", is_flag=True, help="Run the checks only.")
+@redact_option
+@json_option
+def traces(
+    path: Path,
+    folder: Path,
+    name: str,
+    mapping: Pairs,
+    where: Pairs,
+    sample: int | None,
+    no_judge: bool,
+    redact: bool,
+    as_json: bool,
+) -> None:
+    """Score production traffic with the checks and rubrics that a suite has for all its cases.
+
+    FILE is a log of Anthropic or OpenAI messages, OpenTelemetry GenAI spans, Langfuse traces, or rows with an input
+    and an output. The result is a production run, which is never gated or approved.
+
+    \b
+    Examples:
+      evaldesk import traces requests.jsonl --suite support --name monday
+      evaldesk import traces spans.json --suite support --sample 200
+      evaldesk import traces chats.csv --suite support --map input=Question --map output=Reply --no-judge
+    """
+    project = Project.find()
+    options = TraceOptions(name, dict(mapping), where, sample, not no_judge, redact)
+    with progress_bar() as on_progress:
+        imported = import_traces(project, path, project.load_suite(folder), options, on_progress)
+    _print(project, imported, as_json)
+    if imported.run.stop_reason:
+        raise EvaldeskError(imported.run.stop_reason)
+
+
+command.add_command(cases)
+
+
+@command.command("bundle")
+@file_argument
+@json_option
+def bundle(path: Path, as_json: bool) -> None:
+    """Merge a bundle's runs, labels and decisions into the ledger. Importing one again adds nothing.
+
+    \b
+    Example:
+      evaldesk import bundle candidate.zip
+    """
+    from evaldesk.exchange.documents import merged_document
+    from evaldesk.workflows.bundles import import_bundle
+
+    merged = import_bundle(Project.find(), path)
+    if as_json:
+        print_json(merged_document(merged))
+    for sentence in [merged.sentence, *merged.notes]:
+        say(sentence, err=as_json)
 
 
 def _columns(role: Literal["check", "judge", "label"], pairs: Pairs) -> list[Column]:

@@ -19,11 +19,6 @@ _PREFACE = "# Cases come with each imported run. `external` names the field of i
 @contextmanager
 def new_suite(folder: Path, columns: Sequence[Column], bars: Mapping[str, float]) -> Iterator[None]:
     """Write a suite of external scorers, and take it away again unless the block succeeds."""
-    if not columns:
-        raise EvaldeskError(
-            f"There is no suite in {folder}, so nothing would score these rows. Name an existing suite, "
-            "or a field that holds verdicts: --check NAME=FIELD or --judge RUBRIC=FIELD."
-        )
     checks = [{"name": column.name, "external": column.field} for column in columns if column.role == "check"]
     rubrics: dict[str, dict[str, Json]] = {}
     for name, field in [

@@ -10,7 +10,7 @@ from evaldesk.records.reviews import Label
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample, Score, evidence_of
 from evaldesk.records.text import clip
-from evaldesk.records.values import Json, as_text, digest, now
+from evaldesk.records.values import Json, as_text, digest, encodable, now
 from evaldesk.redaction.secrets import Secrets
 from evaldesk.scoring.checks import is_built_in, run_check
 from evaldesk.suite.suite import Suite
@@ -43,18 +43,9 @@ class RecordedRun:
                 self.labels += self._labels(case, sample, row)
 
     def _case(self, id: str, fields: dict[str, Json]) -> Case:
-        fields = self._secrets.mask(fields)
-        tags = unpacked(fields.get("tags") or [])
-        return Case(
-            id=id,
-            input=unpacked(fields.get("input")) if self._table.all_text else fields.get("input"),
-            group=as_text(fields.get("group")).strip() or DEFAULT_GROUP,
-            expected=fields.get("expected"),
-            context=fields.get("context"),
-            tags=tuple(map(as_text, tags if isinstance(tags, list) else [tags])),
-            trace_id=as_text(fields.get("trace_id")) or None,
-            scorers=self._suite.common,
-        )
+        if self._table.all_text:
+            fields = fields | {"input": unpacked(fields.get("input"))}
+        return case_of(id, self._secrets.mask(fields), self._suite.common)
 
     def _require_same_input(self, case: Case, row: Row, first: Row) -> None:
         recorded = row.fields.get("input")
@@ -75,7 +66,7 @@ class RecordedRun:
                 verdict, value, reason = fed[id].given[row.place]
                 scores.append(Score(id, verdict, reason, value))
         sample = Sample(case.id, number, "planned", answer, "", scores)
-        hide_secrets(sample, self._secrets)
+        _hide_secrets(sample, self._secrets)
         sample.evidence = evidence_of(self._run.id, case, number, sample.answer)
         return sample
 
@@ -110,7 +101,21 @@ class RecordedRun:
                 )
 
 
-def hide_secrets(sample: Sample, secrets: Secrets) -> None:
+def case_of(id: str, fields: dict[str, Json], scorers: frozenset[str]) -> Case:
+    tags = unpacked(fields.get("tags") or [])
+    return Case(
+        id=id,
+        input=fields.get("input"),
+        group=encodable(as_text(fields.get("group")).strip()) or DEFAULT_GROUP,
+        expected=fields.get("expected"),
+        context=fields.get("context"),
+        tags=tuple(map(as_text, tags if isinstance(tags, list) else [tags])),
+        trace_id=encodable(as_text(fields.get("trace_id"))) or None,
+        scorers=scorers,
+    )
+
+
+def _hide_secrets(sample: Sample, secrets: Secrets) -> None:
     answer = sample.answer
     before = [answer.output, answer.tool_calls, answer.messages, answer.failure, answer.outage]
     answer.output, answer.tool_calls, answer.messages, answer.failure, answer.outage = secrets.mask(before)

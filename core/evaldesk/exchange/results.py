@@ -1,21 +1,33 @@
 """A file of results, from whichever tool, as rows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
 from pathlib import Path
 
-from evaldesk.exchange.verdicts import Column
-from evaldesk.suite.tables import Table, read_table
+from evaldesk.exchange.foreign import Results, document_in, shaped_as
+from evaldesk.exchange.inspect_log import read_archive, read_log
+from evaldesk.exchange.promptfoo import is_promptfoo_row, read_promptfoo
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.suite.tables import read_table
+from evaldesk.targets.fields import reach
 from evaldesk.targets.rows import FIELDS
 
 
-@dataclass(slots=True)
-class Results:
-    table: Table
-    columns: list[Column] = field(default_factory=list)
-    """The tool's own verdicts."""
-    unfinished: str | None = None
-    """Why the tool's run did not finish."""
-
-
-def read_results(path: Path, column: str | None = None) -> Results:
-    return Results(read_table(path, FIELDS))
+def read_results(path: Path, column: str | None = None, named: Collection[str] = ()) -> Results:
+    """`named` are the fields that the user's options name."""
+    document = document_in(path) or {}
+    if path.suffix.lower() == ".eval" or {"eval", "status"} <= document.keys():
+        with shaped_as("an Inspect log", path):
+            results = read_log(path, document, document.get("samples") or []) if document else read_archive(path)
+    else:
+        rows = reach(document, "results.results") or document.get("results")
+        if not (isinstance(rows, list) and rows and is_promptfoo_row(rows[0])):
+            if {"evalId", "results"} <= document.keys():
+                raise EvaldeskError(f"{path} is a promptfoo file with no results in it.")
+            results = Results(read_table(path, [*FIELDS, *named]))
+            rows = results.table.rows
+        if rows and is_promptfoo_row(rows[0]):
+            with shaped_as("promptfoo's results", path):
+                return read_promptfoo(path, rows, column)
+    if column:
+        raise EvaldeskError(f"--column is for promptfoo's results, which {path} is not. Use --where FIELD=VALUE.")
+    return results

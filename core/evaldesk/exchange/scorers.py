@@ -16,6 +16,8 @@ from evaldesk.suite.suite import Suite
 from evaldesk.suite.tables import Table
 from evaldesk.targets.fields import has_field, require_field
 
+UNSCORED = Scorer(scorer_id("rubric", "quality", EXTERNAL), "quality", {"external": "quality"})
+
 
 @dataclass(slots=True)
 class Fed:
@@ -27,24 +29,35 @@ class Fed:
 
 class Scoring:
     def __init__(
-        self, ledger: Ledger, suite: Suite, table: Table, columns: Sequence[Column], bars: Mapping[str, float]
+        self,
+        ledger: Ledger,
+        suite: Suite,
+        table: Table,
+        columns: Sequence[Column],
+        bars: Mapping[str, float],
+        unscored: bool,
     ) -> None:
+        """`unscored` rows are known to hold no verdicts, so the lack of one is an error and no mistake."""
         self._ledger, self._suite, self._table, self._bars = ledger, suite, table, bars
         self.fed: dict[str, Fed] = {}
         self.stand_ins: dict[str, str] = {}
         """The imported scorer in force in place of each of the suite's."""
-        self.undeclared: dict[str, Column] = {}
+        self.undeclared: list[str] = []
         """Scorers in force that the suite does not have."""
         self.second_opinions: list[str] = []
         self.labels: list[tuple[Column, list[Given]]] = []
 
-        columns = [*columns, *self._declared_columns(columns)]
+        columns = [*columns, *([] if unscored else self._declared_columns(columns))]
         for name in bars.keys() - {column.name for column in columns}:
             known = {column.name for column in columns}
             raise EvaldeskError(f'--pass-at {name}: no verdicts are imported for "{name}". {suggestion(name, known)}')
         for column in sorted(columns, key=lambda column: column.role == "label"):
             require_field(table, column.field, str(column))
             (self._add_labels if column.role == "label" else self._add_scorer)(column)
+        if not suite.scorers and not self.fed:
+            # With no scorer at all, every sample would count as a pass.
+            self.fed[UNSCORED.id] = Fed(UNSCORED, [Given("error", None, "No verdict was imported.")] * len(table.rows))
+            self.undeclared.append(UNSCORED.id)
 
     def in_force(self, declared: frozenset[str]) -> frozenset[str]:
         return frozenset(self.stand_ins.get(id, id) for id in declared).union(self.undeclared)
@@ -97,7 +110,7 @@ class Scoring:
         elif replaced := self._namesakes(column):
             self.stand_ins |= dict.fromkeys(replaced, id)
         else:
-            self.undeclared[id] = column
+            self.undeclared.append(id)
 
     def _add_labels(self, column: Column) -> None:
         known = {name_of(id) for id in [*self._suite.rubrics, *self.fed] if is_rubric(id)}

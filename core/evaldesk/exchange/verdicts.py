@@ -28,8 +28,6 @@ class Column:
     field: str
     variant: str = ""
     """A judge's version, or a label's reviewer."""
-    reason: str = ""
-    """The field that explains each verdict, if one does."""
 
     def __str__(self) -> str:
         return f"--{self.role} {self.name}{'@' * bool(self.variant)}{self.variant}={self.field}"
@@ -42,14 +40,14 @@ class Given(NamedTuple):
 
 
 def read_column(table: Table, column: Column, bar: Rubric) -> list[Given]:
-    """One verdict for each row. `bar` turns a number into pass or fail."""
+    """One verdict for each row. `bar` turns a number into pass or fail, and a field FIELD_reason explains it."""
     given = []
     for index, row in enumerate(table.rows):
         try:
             found = _given(reach(row, column.field), column, bar)
         except ValueError as error:
             raise EvaldeskError(f"{table.where([index])}: {error}") from None
-        if column.reason and (reason := as_text(reach(row, column.reason))):
+        if reason := as_text(reach(row, f"{column.field}_reason")):
             found = found._replace(reason=reason)
         given.append(found)
     return given

@@ -38,10 +38,11 @@ def unwrap(envelope: dict[str, Json]) -> Answer:
 
 
 def tool_call(call: Json) -> dict[str, Json]:
-    """One shape for all: Anthropic's `input`, OpenAI's `function` with JSON in a string, or a bare name."""
+    """One shape for all: Anthropic's `input`, OpenAI's `function` with JSON in a string, Inspect's, or a bare name."""
     if isinstance(call, str):
         return {"name": call, "arguments": {}}
-    call = call.get("function", call) if isinstance(call, dict) else None
+    if isinstance(call, dict) and "function" in call:
+        call = call | {"name": call["function"]} if isinstance(call["function"], str) else call["function"]
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise ValueError('each tool call needs a "name".')
     arguments: Json = next((call[key] for key in ("arguments", "input", "args") if key in call), {})

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import clip
-from evaldesk.records.values import Json, as_text
+from evaldesk.records.values import Json, as_text, encodable
 from evaldesk.suite.tables import Table
 from evaldesk.targets.answers import unwrap
 from evaldesk.targets.fields import reach, sources_of, unpacked
 
-_AMOUNTS = ("latency", "latency_s", "latency_ms", "cost", "cost_usd", "input_tokens", "output_tokens")
-ANSWER_FIELDS = ("output", "tool_calls", "messages", "model", "usage", "failure", "outage", *_AMOUNTS)
+AMOUNTS = ("latency", "latency_s", "latency_ms", "cost", "cost_usd", "input_tokens", "output_tokens")
+ANSWER_FIELDS = ("output", "tool_calls", "messages", "model", "usage", "failure", "outage", *AMOUNTS)
 FIELDS = ("id", "trial", "input", "group", "expected", "context", "tags", "trace_id", *ANSWER_FIELDS)
 NO_OUTPUT = "No output was recorded."
 
@@ -47,11 +47,13 @@ def rows_by_case(table: Table, mapping: Mapping[str, str]) -> dict[str, list[Row
 
 def recorded_answer(fields: dict[str, Json], all_text: bool = False) -> Answer:
     """Raises ValueError for a field of the wrong shape."""
-    parts = {name: unpacked(fields[name]) for name in ("tool_calls", "messages", "usage") if name in fields}
+    parts: dict[str, Json] = {
+        name: unpacked(fields[name]) for name in ("tool_calls", "messages", "usage") if name in fields
+    }
     answer = unwrap({**parts, "output": fields.get("output"), "model": fields.get("model")})
     if all_text and answer.output is None and "output" in fields:
         answer.output = ""
-    amounts = {name: _amount(name, fields[name]) for name in _AMOUNTS if fields.get(name) not in (None, "")}
+    amounts = {name: _amount(name, fields[name]) for name in AMOUNTS if fields.get(name) not in (None, "")}
     if "latency_ms" in amounts:
         amounts["latency_s"] = amounts["latency_ms"] / 1000
     answer.latency = amounts.get("latency", amounts.get("latency_s"))
@@ -93,7 +95,7 @@ def _amount(name: str, value: Json) -> float:
 
 
 def _id(value: Json) -> str:
-    id = as_text(value).strip()
+    id = encodable(as_text(value).strip())
     if not id:
         raise ValueError('the row has no "id". If another field holds it, import with --map id=FIELD.')
     return id

@@ -9,7 +9,7 @@ from pathlib import Path
 from evaldesk.exchange.new_suite import new_suite
 from evaldesk.exchange.recorded_run import NOT_SCORED, RecordedRun
 from evaldesk.exchange.results import read_results
-from evaldesk.exchange.scorers import Scoring
+from evaldesk.exchange.scorers import UNSCORED, Scoring
 from evaldesk.exchange.verdicts import Column
 from evaldesk.ledger.cases import add_cases
 from evaldesk.ledger.results import recount
@@ -54,7 +54,8 @@ class Imported:
 def import_run(project: Project, path: Path, folder: Path, options: ImportOptions) -> Imported:
     """All or nothing. A suite that does not exist is created."""
     folder = folder.parent if folder.name == SUITE_FILE else folder
-    results = read_results(path, options.column)
+    named = [*options.mapping.values(), *(column.field for column in options.columns), *dict(options.where)]
+    results = read_results(path, options.column, named)
     if not results.table.rows:
         raise EvaldeskError(f"{path} has no rows.")
     table = chosen_rows(results.table, options.where)
@@ -65,7 +66,7 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
     is_new = not (folder / SUITE_FILE).is_file()
     with new_suite(folder, columns, options.bars) if is_new else nullcontext():
         suite = load_suite(folder) if is_new else project.load_suite(folder)
-        scoring = Scoring(project.ledger, suite, table, columns, options.bars)
+        scoring = Scoring(project.ledger, suite, table, columns, options.bars, results.unscored)
         run = new_run(suite, options.name, path)
         made = RecordedRun(run, suite, table, scoring)
         made.fill(rows)
@@ -74,8 +75,6 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
                 f"No row of {path} has the id of a case in {suite.name}: the rows have {listed(rows, 3)}, and the "
                 f"cases {listed([case.id for case in suite.cases], 3)}. If another field holds it, use --map id=FIELD."
             )
-        if not all(case.scorers for case in made.cases):
-            raise EvaldeskError(f"Nothing in {suite.name} scores these rows. Use --check NAME=FIELD or --judge.")
         if results.unfinished:
             run.status, run.stop_reason = "interrupted", results.unfinished
         with project.ledger.transaction(durable=True):
@@ -84,7 +83,7 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
             _save(project, suite, run, made, scoring)
             labelled = _save_labels(project, suite, made.labels)
     created = [f"Created the suite {folder}."] * is_new
-    return Imported(run, created + _remarks(suite, run, rows, made, scoring) + labelled)
+    return Imported(run, created + results.notes + _remarks(suite, run, rows, made, scoring) + labelled)
 
 
 def new_run(suite: Suite, name: str, source: Path) -> Run:
@@ -156,7 +155,9 @@ def _remarks(suite: Suite, run: Run, rows: dict[str, list[Row]], made: RecordedR
         notes.append('No row has an "output". If another field holds it, import with --map output=FIELD.')
     if len(run.provenance.models) > 1:
         notes.append(f"The rows mix models: {listed(run.provenance.models)}. To pick one: --where model=NAME")
-    if names := [column.name for column in scoring.undeclared.values()]:
+    if any(fed.scorer is UNSCORED for fed in scoring.fed.values()):
+        notes.append("No verdicts were imported, so each sample is an error. Name them with --check or --judge.")
+    elif names := [*map(name_of, scoring.undeclared)]:
         notes.append(f"In force for this run only, since {SUITE_FILE} does not list them: {listed(names)}.")
     if waiting := {name_of(s.scorer) for sample in made.samples for s in sample.scores if s.reason == NOT_SCORED}:
         notes.append(f"Not scored yet: {listed(sorted(waiting))}. To score: evaldesk rescore {run.id}")

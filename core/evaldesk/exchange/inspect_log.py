@@ -1,0 +1,124 @@
+"""Inspect's logs, as JSON or as an .eval archive, as rows."""
+
+import io
+import re
+import struct
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from evaldesk.exchange.foreign import Results
+from evaldesk.exchange.messages import calls_in, input_of, output_of, transcript
+from evaldesk.exchange.verdicts import Column
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.values import Json, as_text, parse
+from evaldesk.suite.files import MAX_BYTES, read_bytes
+from evaldesk.suite.tables import Table
+from evaldesk.targets.fields import reach
+
+_ZIP_ZSTANDARD = 93
+_GRADES = {"C": True, "I": False, "N": False, "P": 0.5}
+
+
+def read_log(path: Path, header: dict[str, Json], samples: Iterable[Json]) -> Results:
+    rows = sorted(map(_row, samples), key=lambda row: (isinstance(row["id"], str), row["id"], row["trial"]))
+    status = header.get("status", "started")
+    if not rows:
+        raise EvaldeskError(f'{path} is an Inspect log with no samples in it. Its status is "{status}".')
+    names = dict.fromkeys(name for row in rows for name in row["scores"] if f"{name}_reason" in row["scores"])
+    return Results(
+        Table(rows, lambda at: f"{path}, sample {rows[int(at[0])]['id']}, epoch {rows[int(at[0])]['trial']}"),
+        [Column("judge", name, f"scores.{name}") for name in names],
+        unscored=not names,
+        notes=["Inspect did not score this log."] * (not names),
+        unfinished=None if status == "success" else f'Inspect did not finish: its status is "{status}".',
+    )
+
+
+def read_archive(path: Path) -> Results:
+    from zstandard import ZstdError
+
+    data = read_bytes(path)
+    try:
+        with ZipFile(io.BytesIO(data)) as archive:
+            # A sample that was retried is in the archive twice, and the later one counts.
+            members = {member.filename: member for member in archive.infolist()}
+            samples = [m for name, m in members.items() if name.startswith("samples/") and name.endswith(".json")]
+            header = members.get("header.json") or members["_journal/start.json"]
+            if sum(member.file_size for member in [header, *samples]) > MAX_BYTES:
+                raise EvaldeskError(f"{path} unpacks past the limit of {MAX_BYTES >> 30} GiB for one file.")
+            return read_log(path, _unpack(archive, data, header), (_unpack(archive, data, each) for each in samples))
+    except (BadZipFile, ZstdError, zlib.error, struct.error, EOFError, RuntimeError) as error:
+        raise EvaldeskError(f"{path} is damaged, or is not an Inspect archive: {error}.") from error
+
+
+def _unpack(archive: ZipFile, data: bytes, member: ZipInfo) -> Json:
+    """Never more than the size that the member declares."""
+    if member.compress_type in (ZIP_STORED, ZIP_DEFLATED):
+        with archive.open(member) as file:
+            return parse(file.read(member.file_size + 1).decode())
+    if member.compress_type != _ZIP_ZSTANDARD:
+        raise BadZipFile(f"{member.filename} is compressed in a way that Inspect does not use")
+    from zstandard import ZstdDecompressor
+
+    # zipfile reads Zstandard only from Python 3.14. A member's data follows its header, name and extra field.
+    start = member.header_offset + 30 + sum(struct.unpack_from("<HH", data, member.header_offset + 26))
+    packed = data[start : start + member.compress_size]
+    content = ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(member.file_size + 1)
+    if len(content) != member.file_size or zlib.crc32(content) != member.CRC:
+        raise BadZipFile(f"{member.filename} does not match its size and checksum")
+    return parse(content.decode())
+
+
+def _row(sample: Json) -> dict[str, Json]:
+    attachments = sample.get("attachments") or reach(sample, "transcript.content") or {}
+    given, said, output = (_attached(sample.get(key), attachments) for key in ("input", "messages", "output"))
+    messages = transcript([_with_error(message) for message in said or []])
+    usages = (sample.get("model_usage") or {}).values() or filter(None, [reach(output, "usage")])
+    totals: dict[str, float] = {}
+    for usage in usages:
+        for ours, theirs in (("input_tokens",) * 2, ("output_tokens",) * 2, ("cost", "total_cost")):
+            if usage.get(theirs) is not None:
+                totals[ours] = totals.get(ours, 0) + usage[theirs]
+    return {
+        "id": sample["id"],
+        "trial": sample.get("epoch", 1),
+        "input": given if isinstance(given, str) else input_of(transcript(given)),
+        "expected": sample.get("target") or None,
+        "context": {"choices": sample["choices"]} if sample.get("choices") else None,
+        "metadata": sample.get("metadata"),
+        "output": reach(output, "completion") or output_of(transcript(output)),
+        "messages": messages,
+        "tool_calls": calls_in(messages),
+        "model": reach(output, "model"),
+        "latency": sample.get("working_time") or reach(output, "time"),
+        "outage": reach(sample, "error.message"),
+        "scores": _scores(sample.get("scores") or {}),
+        **totals,
+    }
+
+
+def _scores(scores: dict[str, Json]) -> dict[str, Json]:
+    """A scorer that gives several values becomes several scorers."""
+    flat: dict[str, Json] = {}
+    for scorer, score in scores.items():
+        value = score["value"]
+        parts = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else None
+        for name, each in [(scorer, value)] if parts is None else [(f"{scorer}-{key}", part) for key, part in parts]:
+            name = re.sub(r"[^\w.-]+", "-", name).lstrip(".-")
+            flat |= {name: _GRADES.get(as_text(each), each), f"{name}_reason": score.get("explanation")}
+    return flat
+
+
+def _with_error(message: Json) -> Json:
+    error = reach(message, "error.message")
+    return message | {"content": f"Error: {error}"} if error else message
+
+
+def _attached(value: Json, attachments: dict[str, str]) -> Json:
+    if isinstance(value, str):
+        return attachments.get(value.partition("://")[2], value) if value.startswith(("attachment:", "tc:")) else value
+    if isinstance(value, dict):
+        return {key: _attached(item, attachments) for key, item in value.items()}
+    return [_attached(item, attachments) for item in value] if isinstance(value, list) else value

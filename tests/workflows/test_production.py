@@ -1,0 +1,131 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.import_cases import add_draft, draft_from_run
+from evaldesk_tui.dialogs.promote import promote_case
+from support.imports import write_rows
+from support.suites import KEYWORD_JUDGE, scripted_suite, write
+from support.workstation import workstation
+
+TRACES = [
+    {"id": "good", "input": "Hello", "output": "ok", "latency": 1, "user": "private-user"},
+    {"id": "bad", "input": "I am Quux, at quux@example.com", "output": "ok, rude quux@example.com", "latency": 3},
+]
+
+
+@pytest.fixture
+def traces(cli):
+    scripted_suite(cases=1)
+
+    def invoke(*options, rows=TRACES, exit=0):
+        path = write_rows("log.jsonl", rows)
+        result = cli("import", "traces", path, "--suite", "suite", "--name", "live", "--json", *options, exit=exit)
+        return result.stderr if exit else json.loads(result.stdout)
+
+    return invoke
+
+
+def inputs(project):
+    return {case.id: case.input for case in project.load_suite("suite").cases}
+
+
+def test_traffic_is_scored_as_a_run_that_is_no_candidate(project, traces):
+    made = traces()
+    assert (made["kind"], made["status"], made["pass_rate"]) == ("production", "complete", 0.5)
+    assert (made["target_calls"], made["judge_calls"], made["summary"]["latency"]) == (0, 2, 2)
+    with pytest.raises(EvaldeskError, match="no run"):
+        project.run("latest")
+
+
+def test_neither_the_judge_nor_the_ledger_sees_personal_data_but_no_pii_does(project, traces):
+    scripted_suite(checks=[{"no_pii": True}, {"max_length": 10}], rubrics=["polite"])
+    spy = "    open('seen.txt', 'a').write(repr(sample))\n    word ="
+    write("suite", {"judge.py": KEYWORD_JUDGE.replace("    word =", spy)})
+    bad = traces(rows=[*TRACES, {"id": "quux@example.com", "input": "x", "output": "y"}])["cases"][1]
+    assert (bad["input"], bad["samples"][0]["output"]) == ("I am Quux, at [email-1]", "ok, rude [email-1]")
+    assert [score["verdict"] for score in bad["samples"][0]["scores"]] == ["fail"] * 3
+    stored = b"".join(path.read_bytes() for path in [*Path(".evaldesk").glob("ledger.db*[!s]"), project.ledger.path, Path("suite/seen.txt")])
+    assert (b"[email-1]" in stored, b"quux@" in stored, b"private-user" in stored) == (True, False, False)
+
+
+def test_a_sample_without_the_judge(traces):
+    rows = [{"q": f"q{n}", "a": "ok"} for n in range(30)]
+    assert "--map input=FIELD" in traces(rows=rows, exit=2)
+    assert "--map output=FIELD" in traces("--map", "input=q", rows=rows, exit=2)
+    options = ["--map", "input=q", "--map", "output=a", "--sample", "5", "--no-judge"]
+    first, second = (traces(*options, rows=rows) for _ in range(2))
+    assert (len(first["cases"]), first["judge_calls"], first["pass_rate"]) == (5, 0, 1)
+    assert [case["id"] for case in first["cases"]] == [case["id"] for case in second["cases"]]
+
+
+def test_a_check_that_needs_an_expected_value_cannot_score_traffic(traces):
+    scripted_suite(cases=[{"id": "a", "input": "b", "expected": "c"}], checks=[{"equals": "$expected"}], rubrics=[])
+    assert "can score a trace" in traces(exit=2)
+
+
+def test_the_failing_traces_become_cases_once(project, traces, cli):
+    traces()
+    assert "It failed: polite" in cli("import", "cases", "live", "--suite", "suite", "--dry-run").stdout
+    assert list(inputs(project)) == ["c0"]
+    cli("import", "cases", "live", "--suite", "suite", "--check", "contains: sorry")
+    case = project.load_suite("suite").cases[1]
+    assert (case.input, case.group, case.trace_id) == ("I am Quux, at [email-1]", "production", "bad")
+    assert len(case.scorers) == 3
+    assert "already: bad" in cli("import", "cases", "live", "--suite", "suite").stdout
+    cli("import", "cases", "live", "--suite", "suite", "--only", "good")
+    assert list(inputs(project)) == ["c0", "bad", "good"]
+
+
+def test_an_edited_draft_is_validated_and_still_never_added_twice(project, traces):
+    run = project.run(traces()["id"])
+    draft = draft_from_run(project, run, Path("suite"))
+    with pytest.raises(EvaldeskError, match=r'The draft, line \d+: unknown key "cheks"'):
+        add_draft(draft, draft.text + "  cheks: []\n")
+    assert add_draft(draft, draft.text.replace("Quux", "[name]").replace("- id: bad", "- id: renamed")) == ["renamed"]
+    with pytest.raises(EvaldeskError, match='already, as "renamed"'):
+        add_draft(draft)
+
+
+def test_rows_that_are_numbered_afresh_are_other_traces(project, traces, cli):
+    for text in ("Monday", "Tuesday"):
+        cli("import", "cases", traces(rows=[{"id": 1, "input": text, "output": "no"}])["id"], "--suite", "suite")
+    assert inputs(project) == {"c0": "c0", "1": "Monday", "1-2": "Tuesday"}
+
+
+def test_cases_from_a_spreadsheet_and_from_a_log(project, cli):
+    scripted_suite(cases=[])
+    Path("q.csv").write_text('ID,Prompt,checks,Owner\n007,Write to a@example.com,"contains: x",someone\n8,Hi,,\n')
+    for _ in range(2):
+        said = cli("import", "cases", "q.csv", "--suite", "suite", "--map", "input=Prompt").stdout
+    assert "Left out the fields Owner" in said
+    write_rows("log.jsonl", [{"id": "msg_1", "messages": [{"role": "user", "content": "Bye"}]}])
+    cli("import", "cases", "log.jsonl", "--suite", "suite")
+    assert inputs(project) == {"007": "Write to [email-1]", "8": "Hi", "msg_1": "Bye"}
+    cases = project.load_suite("suite").cases
+    assert [(len(case.scorers), case.trace_id) for case in cases] == [(3, None), (2, None), (2, "msg_1")]
+
+
+@pytest.fixture
+def live(project, traces):
+    return project.run(traces()["id"])
+
+
+async def test_the_reviewer_edits_the_text_before_it_is_written(project, live):
+    async with workstation(project, size=(80, 24)) as desk:
+        promote_case(desk.app, live, "bad")
+        await desk.settle()
+        assert "I am Quux, at [email-1]" in desk.screen
+        area = desk.app.screen.query_one("TextArea")
+        area.text = area.text.replace("Quux", "[name]").replace("group:", "grup:")
+        await desk.press("ctrl+s")
+        assert 'unknown key "grup"' in desk.screen
+        await desk.press("escape", "n")
+        area.text = area.text.replace("grup:", "group:")
+        await desk.press("ctrl+s")
+        assert inputs(project)["bad"] == "I am [name], at [email-1]"
+        promote_case(desk.app, live, "bad")
+        await desk.settle()
+        assert desk.notices == ["In the suite already: bad."]

@@ -1,0 +1,98 @@
+import sys
+from pathlib import Path
+
+import click
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import counted, listed
+from evaldesk.suite.loading import SUITE_FILE
+from evaldesk.suite.yaml_text import parse_yaml
+from evaldesk.workflows.import_cases import Draft, Extras, add_draft, draft_from_file, draft_from_run
+from evaldesk.workflows.project import Project
+from evaldesk_cli.import_options import Pairs, map_option, redact_option, suite_option, where_option
+from evaldesk_cli.options import json_option
+from evaldesk_cli.output import print_json, say
+
+MOST_LINES = 200
+
+
+@click.command("cases")
+@click.argument("source", metavar="FILE|RUN")
+@suite_option
+@click.option("--only", "ids", multiple=True, metavar="ID", help="Take this one. Default for a run: all that failed.")
+@click.option("--group", metavar="NAME", help="The new cases' group.")
+@click.option("--check", "checks", multiple=True, metavar="YAML", help="A check for each, as in 'contains: refund'.")
+@click.option("--rubric", metavar="QUESTION", help="A question for the judge about each.")
+@map_option
+@where_option
+@click.option("--into", type=click.Path(path_type=Path), help="Which of the suite's case files. Default: its last.")
+@redact_option
+@click.option("--dry-run", is_flag=True, help="Print the cases, and add nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def cases(
+    source: str,
+    folder: Path,
+    ids: tuple[str, ...],
+    group: str | None,
+    checks: tuple[str, ...],
+    rubric: str | None,
+    mapping: Pairs,
+    where: Pairs,
+    into: Path | None,
+    redact: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Add cases to a suite: the failing traces of a production run, or the rows of a file.
+
+    In a terminal you see the text first, and can edit it. A case that the suite has already is left out.
+
+    \b
+    Examples:
+      evaldesk import cases monday --suite support
+      evaldesk import cases monday --suite support --only msg_01 --check 'contains: refund'
+      evaldesk import cases questions.csv --suite support --map input=Prompt --map expected=Answer
+    """
+    folder = folder.parent if folder.name == SUITE_FILE else folder
+    extras = Extras(group, [parse_yaml(check, "--check") for check in checks], rubric)
+    if Path(source).is_file():
+        draft = draft_from_file(Path(source), folder, dict(mapping), where, ids, extras, into, redact)
+    elif mapping or where:
+        raise EvaldeskError(f"--map and --where are for a file, and there is no file {source}.")
+    else:
+        project = Project.find()
+        draft = draft_from_run(project, project.run(source), folder, ids, extras, into)
+    for note in draft.notes:
+        say(note, err=as_json or dry_run)
+    asks = sys.stdin.isatty() and sys.stdout.isatty() and not (yes or as_json)
+    added = [] if dry_run or not draft.text else _review(draft) if asks else add_draft(draft)
+    if as_json:
+        print_json({"file": str(draft.path), "added": added, "draft": draft.text})
+    elif dry_run:
+        say(draft.text.rstrip("\n"))
+    elif added:
+        say(f"Added {counted(len(added), 'case')} to {draft.path}: {listed(added)}. Read them before you commit.")
+    else:
+        say("Nothing was added.")
+
+
+def _review(draft: Draft) -> list[str]:
+    text = draft.text
+    while True:
+        lines = text.splitlines()
+        say("\n".join(lines[:MOST_LINES]))
+        if len(lines) > MOST_LINES:
+            say((f"… and {len(lines) - MOST_LINES:,} more lines, which the editor shows.", "dim"))
+        say(("Patterns cannot find names or street addresses. Edit out any that you see.", "yellow"))
+        choice = click.prompt("Add (y), edit (e) or leave (n)?", type=click.Choice([*"yen"]), show_choices=False)
+        if choice == "n":
+            return []
+        if choice == "e":
+            text = click.edit(text, extension=".yaml", require_save=False) or ""
+            continue
+        try:
+            return add_draft(draft, text)
+        except EvaldeskError as error:
+            say((str(error), "red"))

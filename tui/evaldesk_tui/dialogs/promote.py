@@ -1,0 +1,88 @@
+"""Making a production trace a permanent case, after a person has read and edited its text."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static, TextArea
+
+from evaldesk.records.runs import Run
+from evaldesk.records.text import listed
+from evaldesk.workflows.import_cases import Draft, add_draft, draft_from_run
+from evaldesk_tui.dialogs.common import Confirm, Dialog
+from evaldesk_tui.editor import edit_text
+from evaldesk_tui.lines import drawable
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Workstation
+
+_ADVICE = (
+    "This text goes into the suite, and so into git. Patterns cannot find names or street addresses: take out any "
+    "that you see. The suite's own checks and rubrics apply; add `checks:` or a `rubric:` for what is particular."
+)
+
+
+def promote_case(app: "Workstation", run: Run, case_id: str) -> None:
+    def draft() -> Draft:
+        return draft_from_run(app.project, run, app.project.folder_of(run.suite), [case_id])
+
+    def show(made: Draft) -> None:
+        if made.text:
+            app.push_screen(Promote(made))
+        else:
+            app.tell(" ".join(made.notes))
+
+    app.chores.load("promote", draft, show)
+
+
+class Promote(Dialog[None]):
+    DEFAULT_CSS = """
+    Promote TextArea { height: 1fr; margin: 1 0; }
+    Promote #advice { color: $foreground 70%; }
+    Promote #problem { color: $text-error; max-height: 5; }
+    """
+    BINDINGS = [
+        Binding("ctrl+s", "add", "add the case", priority=True),
+        Binding("ctrl+o", "edit", "open in your editor", priority=True),
+    ]
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(f"New case for {draft.path.name}", "-large")
+        self._draft, self._saving = draft, False
+        self._text = TextArea(draft.text, compact=True, show_line_numbers=True)
+        self._problem = Static(id="problem", markup=False)
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(_ADVICE, id="advice", markup=False)
+        yield self._text
+        yield self._problem
+
+    def action_edit(self) -> None:
+        self._text.text = edit_text(self.app, self._text.text, ".yaml")
+
+    def action_add(self) -> None:
+        if not self._saving:
+            self._saving = True
+            self._problem.update("")
+            self.app.chores.save(partial(add_draft, self._draft, self._text.text), self._added, self._refused)
+
+    def action_close(self) -> None:
+        if self._saving:
+            return
+        if self._text.text == self._draft.text:
+            self.dismiss(None)
+        else:
+            self.app.push_screen(Confirm("Not added", [("Throw away your edits?", "")]), self._discard)
+
+    def _discard(self, confirmed: bool | None) -> None:
+        if confirmed:
+            self.dismiss(None)
+
+    def _added(self, ids: list[str]) -> None:
+        self.app.tell(f"Added {listed(ids)} to {self._draft.path.name}." if ids else "Nothing was added.")
+        self.dismiss(None)
+
+    def _refused(self, problem: str) -> None:
+        self._saving = False
+        self._problem.update(drawable(problem))
