@@ -1,10 +1,10 @@
 """Scoring a run's saved outputs with the suite's present checks and rubrics. The target is not called."""
 
 import asyncio
-from collections.abc import Iterator
 from dataclasses import replace
 
 from evaldesk.ledger.cases import get_cases, update_cases
+from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.results import recount
 from evaldesk.ledger.runs import get_run, save_run, set_cancelled
@@ -18,40 +18,31 @@ from evaldesk.suite.checks import EXTERNAL
 from evaldesk.suite.suite import Suite
 from evaldesk.workers.pool import Workplace
 from evaldesk.workflows.gate import baseline_of
+from evaldesk.workflows.import_traces import trace_scorers
 from evaldesk.workflows.project import Project
 
 
-def rescore(project: Project, run: Run, on_progress: OnProgress | None = None) -> Run:
+def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, batch: bool = False) -> Run:
     """The new scores come into force together, at the end; earlier versions' scores stay as second opinions."""
     ledger, suite = project.ledger, project.suite_of(run)
+    run = get_run(ledger, run.id) or run
     with working_on(ledger, run.id):
-        run = get_run(ledger, run.id) or run
-        if run.status == "running":
-            run.status = "interrupted"
         set_cancelled(ledger, run.id, False)
         recorded = get_cases(ledger, run.id)
         cases = _as_scored_now(recorded, suite, run)
-        corpus, rubrics = run.provenance.corpus, run.provenance.rubrics
-        record_scoring(ledger, run, suite)
-        run.judged = True
-        run.guards = sorted(
-            {s for scorers in {c.scorers for c in cases} for s in scorers if _declared(s, suite) in suite.guards}
+        # Cases that were added, removed or edited can only be made up for by a new run.
+        _record(ledger, run, suite, cases, whole=not suite.cases or len(cases) == len(recorded) == len(suite.cases))
+        place = Workplace(suite.folder, project.root, suite.interpreter)
+        tasks = (
+            Task(case, sample.number, sample.purpose, saved=sample)
+            for case, samples in walk(ledger, run.id, cases)
+            for sample in samples
         )
-        run.provenance.rubrics |= {n: v for n, v in rubrics.items() if run.provenance.rubrics.get(n) == EXTERNAL}
-        if suite.cases and not len(cases) == len(recorded) == len(suite.cases):
-            # Cases were added, removed or edited, which only a new run can make up for.
-            run.provenance.corpus = corpus
-
-        def tasks() -> Iterator[Task]:
-            for case, samples in walk(ledger, run.id, cases):
-                yield from (Task(case, sample.number, sample.purpose, saved=sample) for sample in samples)
 
         async def work() -> None:
-            engine = Engine(
-                ledger, suite, run, Workplace(suite.folder, project.root, suite.interpreter), None, on_progress
-            )
+            engine = Engine(ledger, suite, run, place, on_progress=on_progress, batch=batch)
             try:
-                await engine.work(tasks(), suite.concurrency)
+                await engine.work(tasks, suite.concurrency)
             finally:
                 await engine.close()
 
@@ -63,14 +54,29 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None) -
     return run
 
 
-def rescore_both(project: Project, run: Run, other: Run | None = None) -> Run:
+def rescore_both(
+    project: Project, run: Run, other: Run | None = None, on_progress: OnProgress | None = None, batch: bool = False
+) -> Run:
     """Also rescore the other side: the given run, or those in the ledger that the baseline's counts came from."""
     baseline = None if other else baseline_of(project.suite_of(run))
     sources = {case.run for case in baseline.cases.values()} if baseline else set()
     for source in [other] if other else [get_run(project.ledger, id) for id in sorted(sources - {run.id})]:
         if source:
-            rescore(project, source)
-    return rescore(project, run)
+            rescore(project, source, on_progress, batch)
+    return rescore(project, run, on_progress, batch)
+
+
+def _record(ledger: Ledger, run: Run, suite: Suite, cases: list[Case], whole: bool) -> None:
+    corpus, rubrics = run.provenance.corpus, run.provenance.rubrics
+    record_scoring(ledger, run, suite)
+    in_force = frozenset().union(*{case.scorers for case in cases})
+    run.judged = True
+    run.guards = sorted(scorer for scorer in in_force if _declared(scorer, suite) in suite.guards)
+    run.provenance.rubrics |= {
+        name: was for name, was in rubrics.items() if run.provenance.rubrics.get(name) == EXTERNAL
+    }
+    if not whole:
+        run.provenance.corpus = corpus
 
 
 def _as_scored_now(recorded: list[Case], suite: Suite, run: Run) -> list[Case]:
@@ -78,7 +84,9 @@ def _as_scored_now(recorded: list[Case], suite: Suite, run: Run) -> list[Case]:
     present = {case.id: case for case in suite.cases}
     cases = []
     for old in recorded:
-        if not suite.cases or run.kind == "production":
+        if run.kind == "production":
+            new = replace(old, scorers=trace_scorers(suite, old))
+        elif not suite.cases:
             new = replace(old, scorers=suite.common)
         elif old.id in present and present[old.id].fingerprint == old.fingerprint:
             new = present[old.id]

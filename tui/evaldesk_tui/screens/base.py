@@ -1,9 +1,10 @@
 """What the four screens share."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
-from textual.binding import Binding
+from textual.binding import ActiveBinding, Binding
 from textual.screen import Screen
 from textual.widgets import Footer
 
@@ -11,6 +12,8 @@ from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
+
+_LAST = ("question_mark", "q")
 
 
 class Desk(Screen[None]):
@@ -26,6 +29,21 @@ class Desk(Screen[None]):
     ]
     LEGEND = ""
     """What the help says of this screen, besides its keys."""
+
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        """The footer gets the screen's keys in their own order, as many as fit, then help and quit."""
+        found = super().active_bindings
+        own = [each.key for each in Binding.make_bindings(self.BINDINGS) if each.key in found and each.key not in _LAST]
+        room = self.size.width
+        for key in [*filter(found.__contains__, _LAST), *own]:
+            binding = found[key].binding
+            room -= binding.show * (len(self.app.get_key_display(binding)) + len(binding.description) + 3)
+            found[key] = found[key]._replace(binding=replace(binding, show=binding.show and room >= 0))
+        return {key: found[key] for key in [*own, *sorted(found, key=_LAST.__contains__)]}
+
+    def on_resize(self) -> None:
+        self.refresh_bindings()
 
     def compose(self) -> ComposeResult:
         yield TopBar()
