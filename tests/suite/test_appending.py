@@ -20,7 +20,7 @@ FILES = {
     "yaml": ("cases.yaml", "---\n- &first\n  id: a\n  input: 'é'  # kept\n# end\n"),
     "json": ("cases.json", '[\n\t{"id": "a", "input": "\\u00e9"}\n]\n'),
     "jsonl": ("cases.jsonl", '{"id":  "a", "input": "é"}'),
-    "csv": ("cases.csv", 'Our cases\n\nID;Question\na;"é\nb"\n'),
+    "csv": ("cases.csv", 'Our cases\n\nID;Input\na;"é\nb"\n'),
 }
 
 

@@ -47,7 +47,10 @@ def test_neither_the_judge_nor_the_ledger_sees_personal_data_but_no_pii_does(pro
     bad = traces(rows=[*TRACES, {"id": "quux@example.com", "input": "x", "output": "y"}])["cases"][1]
     assert (bad["input"], bad["samples"][0]["output"]) == ("I am Quux, at [email-1]", "ok, rude [email-1]")
     assert [score["verdict"] for score in bad["samples"][0]["scores"]] == ["fail"] * 3
-    stored = b"".join(path.read_bytes() for path in [*Path(".evaldesk").glob("ledger.db*[!s]"), project.ledger.path, Path("suite/seen.txt")])
+    stored = b"".join(
+        path.read_bytes()
+        for path in [*Path(".evaldesk").glob("ledger.db*[!s]"), project.ledger.path, Path("suite/seen.txt")]
+    )
     assert (b"[email-1]" in stored, b"quux@" in stored, b"private-user" in stored) == (True, False, False)
 
 

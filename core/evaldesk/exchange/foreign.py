@@ -7,8 +7,9 @@ from pathlib import Path
 
 from evaldesk.exchange.verdicts import Column
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.values import Json, parse
+from evaldesk.records.values import Json
 from evaldesk.suite.files import read_text
+from evaldesk.suite.json_text import parse_json
 from evaldesk.suite.tables import Table
 
 
@@ -27,8 +28,8 @@ class Results:
 def document_in(path: Path) -> dict[str, Json] | None:
     """The object that a .json file holds. Anything else is for `read_table` to read or refuse."""
     if path.suffix.lower() == ".json" and (text := read_text(path).lstrip()).startswith("{"):
-        with suppress(ValueError, RecursionError):
-            return dict(parse(text))
+        with suppress(EvaldeskError):
+            return dict(parse_json(text, path))
     return None
 
 

@@ -12,8 +12,9 @@ from evaldesk.exchange.foreign import Results
 from evaldesk.exchange.messages import calls_in, input_of, output_of, transcript
 from evaldesk.exchange.verdicts import Column
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.values import Json, as_text, parse
+from evaldesk.records.values import Json, as_text
 from evaldesk.suite.files import MAX_BYTES, read_bytes
+from evaldesk.suite.json_text import parse_json
 from evaldesk.suite.tables import Table
 from evaldesk.targets.fields import reach
 
@@ -57,7 +58,7 @@ def _unpack(archive: ZipFile, data: bytes, member: ZipInfo) -> Json:
     """Never more than the size that the member declares."""
     if member.compress_type in (ZIP_STORED, ZIP_DEFLATED):
         with archive.open(member) as file:
-            return parse(file.read(member.file_size + 1).decode())
+            return parse_json(file.read(member.file_size + 1).decode(), member.filename)
     if member.compress_type != _ZIP_ZSTANDARD:
         raise BadZipFile(f"{member.filename} is compressed in a way that Inspect does not use")
     from zstandard import ZstdDecompressor
@@ -68,7 +69,7 @@ def _unpack(archive: ZipFile, data: bytes, member: ZipInfo) -> Json:
     content = ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(member.file_size + 1)
     if len(content) != member.file_size or zlib.crc32(content) != member.CRC:
         raise BadZipFile(f"{member.filename} does not match its size and checksum")
-    return parse(content.decode())
+    return parse_json(content.decode(), member.filename)
 
 
 def _row(sample: Json) -> dict[str, Json]:

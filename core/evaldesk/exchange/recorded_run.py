@@ -13,6 +13,7 @@ from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, encodable, now
 from evaldesk.redaction.secrets import Secrets
 from evaldesk.scoring.checks import is_built_in, run_check
+from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.tables import Table
 from evaldesk.targets.fields import unpacked
@@ -25,7 +26,7 @@ class RecordedRun:
     def __init__(self, run: Run, suite: Suite, table: Table, scoring: Scoring) -> None:
         self._run, self._suite, self._table, self._scoring = run, suite, table, scoring
         self._built_in = {id: check for id, check in suite.checks.items() if is_built_in(check)}
-        self._secrets, self._at = Secrets(), now()
+        self._secrets, self._at = secrets_of(suite.target, suite.judge), now()
         self.cases: list[Case] = []
         self.samples: list[Sample] = []
         self.labels: list[Label] = []

@@ -73,8 +73,8 @@ def named_fields(table: Table, ours: Sequence[str], mapping: Mapping[str, str], 
 class Redaction:
     """Hides personal data and secrets in rows, with the same placeholder for a value wherever it comes."""
 
-    def __init__(self, personal: bool = True) -> None:
-        self._redactor, self._secrets = Redactor() if personal else None, Secrets()
+    def __init__(self, personal: bool, secrets: Secrets | None = None) -> None:
+        self._redactor, self._secrets = Redactor() if personal else None, secrets or Secrets()
 
     def of(self, row: dict[str, Json]) -> dict[str, Json]:
         row = dict(self._secrets.mask(row))

@@ -6,7 +6,8 @@ from itertools import islice
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, listed, suggestion
-from evaldesk.records.values import Json, as_text, parse
+from evaldesk.records.values import Json, as_text
+from evaldesk.suite.json_text import parse_json
 from evaldesk.suite.tables import Table
 
 ABSENT: Json = object()
@@ -35,8 +36,8 @@ def reach(value: Json, path: str, default: Json = None) -> Json:
 def unpacked(value: Json) -> Json:
     """The object or list that a text spells out, or else the value as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return parse(value)
+        with suppress(EvaldeskError):
+            return parse_json(value, "")
     return value
 
 

@@ -60,7 +60,7 @@ def recorded_answer(fields: dict[str, Json], all_text: bool = False) -> Answer:
     answer.cost = amounts.get("cost", amounts.get("cost_usd"))
     if tokens := {name: int(amounts[name]) for name in ("input_tokens", "output_tokens") if name in amounts}:
         answer.usage = (answer.usage or {}) | tokens
-    answer.failure, answer.outage = (as_text(fields.get(name) or None) or None for name in ("failure", "outage"))
+    answer.failure, answer.outage = _fault(fields.get("failure")), _fault(fields.get("outage"))
     return answer
 
 
@@ -92,6 +92,12 @@ def _amount(name: str, value: Json) -> float:
     if number is None or number < 0:
         raise ValueError(f'"{name}" must be a plain number, 0 or more, not {clip(as_text(value))}.')
     return number
+
+
+def _fault(value: Json) -> str | None:
+    return (
+        as_text(value) if value and as_text(value).strip().lower() not in ("false", "no", "none", "null", "0") else None
+    )
 
 
 def _id(value: Json) -> str:

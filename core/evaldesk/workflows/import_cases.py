@@ -17,7 +17,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import clip, listed, suggestion, visible
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.appending import KnownCases, append_cases, case_file, read_draft
-from evaldesk.suite.cases import CaseSpec, _from_cells
+from evaldesk.suite.cases import CaseSpec, from_cells
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.suite.splicing import as_yaml
 from evaldesk.targets.fields import chosen_rows, sources_of
@@ -90,7 +90,7 @@ def draft_from_file(
     table, is_traffic = chosen_rows(whole, where), isinstance(whole, Traces)
     shaped = {name for row in table.rows for name in row if name.partition(".")[0] in ("input", "expected", "context")}
     if table.all_text:
-        table.rows[:] = [row | _from_cells({n: row[n] for n in shaped & row.keys()}, {}) for row in table.rows]
+        table.rows[:] = [row | from_cells({n: row[n] for n in shaped & row.keys()}, {}) for row in table.rows]
     sources = sources_of(table, _FIELDS, mapping)
     for other, ours in (("question", "input"), ("assertions", "checks")):
         if other in sources and ours not in sources:
@@ -103,7 +103,7 @@ def draft_from_file(
         if (ids and row["id"] not in ids) or (is_traffic and row["input"] is None):
             continue
         if table.all_text:
-            row |= _from_cells({name: cell for name, cell in row.items() if isinstance(cell, str)}, {})
+            row |= from_cells({name: cell for name, cell in row.items() if isinstance(cell, str)}, {})
         row = redaction.of(({"trace_id": row["id"]} if is_traffic else {}) | row)
         spec = CaseSpec.read(row, lambda _: named.where([index]))  # noqa: B023
         entries.append((spec.model_dump(exclude_defaults=True), list[str]()))

@@ -15,12 +15,13 @@ from evaldesk.records.cases import Case, name_of
 from evaldesk.records.errors import EvaldeskError, StopRun
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score, evidence_of
-from evaldesk.records.text import counted, listed
+from evaldesk.records.text import counted, dollars, listed
 from evaldesk.records.values import Json, digest, now
 from evaldesk.running.engine import Engine, Task
 from evaldesk.running.provenance import record_scoring
 from evaldesk.running.saver import OnProgress
 from evaldesk.scoring.checks import is_built_in, run_check
+from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.fields import chosen_rows
 from evaldesk.targets.rows import FIELDS, NO_OUTPUT, has_output, recorded_answer
@@ -51,7 +52,7 @@ def import_traces(
     chosen = sorted(sorted(usable, key=lambda index: digest(table.rows[index]["id"]))[: options.sample])
     run = replace(new_run(suite, options.name, path), kind="production", status="running", baseline=None)
     run.judged = options.judged or not suite.rubrics
-    redaction, tasks = Redaction(options.redacted), []
+    redaction, tasks = Redaction(options.redacted, secrets_of(suite.target, suite.judge)), []
     for index in chosen:
         try:
             tasks.append(_task(suite, run, table.rows[index], redaction, table.all_text))
@@ -139,6 +140,9 @@ async def _work_to_the_end(project: Project, run: Run, engine: Engine, tasks: li
 
 
 def _remarks(suite: Suite, run: Run, tasks: list[Task], usable: int, found: int) -> Iterator[str]:
+    latency, cost = run.summary.latency, run.summary.cost
+    if means := [f"{latency or 0:.2f} s"] * (latency is not None) + [dollars(cost)] * (cost is not None):
+        yield f"The mean for a trace: {' and '.join(means)}."
     if usable < found:
         yield f"Left out {counted(found - usable, 'trace')} with no input."
     if len(tasks) < usable:
