@@ -1,8 +1,10 @@
+import json
+
 from evaldesk.records.samples import Answer
 from evaldesk.scoring.checker import Checker
 from evaldesk.suite.loading import load_suite
 from evaldesk.workers.pool import Workplace
-from support.suites import write
+from support.suites import scripted_suite, write
 
 FUNCTION = """
 import os
@@ -40,3 +42,10 @@ async def test_a_function_passes_fails_or_errors_and_negation_keeps_errors():
     }
     assert "KeyError: 'price'" in scores["crash"][0].reason
     assert scores["reason"][0].reason == "too dear"
+
+
+def test_a_run_scores_with_a_function(cli):
+    function = "async def short(sample):\n    return {'pass': sample['id'] == 'c0'}"
+    write(scripted_suite(cases=2, checks={"python": "mine.py:short"}, rubrics=[]), {"mine.py": function})
+    cases = json.loads(cli("run", "suite", "--json").stdout)["cases"]
+    assert [(case["passed"], case["failed"], case["errored"]) for case in cases] == [(1, 0, 0), (0, 1, 0)]

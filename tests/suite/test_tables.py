@@ -59,6 +59,7 @@ def sheet(after="", **cells):
         "sep=;\n" + CLEAN,
         "Cases, March\n;\n\n" + CLEAN + ";\n\n",
         "id\n" + CLEAN,
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("id;question", " ID ;Question;;"),
         CLEAN.replace('"\n0', '"\nid;question\n\n0'),
         CLEAN.replace("id", ";id").replace("a1", "0;a1").replace("007", "1;007"),

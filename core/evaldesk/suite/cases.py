@@ -82,13 +82,13 @@ def read_cases(path: Path) -> Table:
         parsed: dict[str, Json] = {}
         for index, row in enumerate(table.rows):
             try:
-                table.rows[index] = _from_cells(row, parsed)
+                table.rows[index] = from_cells(row, parsed)
             except EvaldeskError as error:
                 raise EvaldeskError(f"{table.where([index])}: {error}") from None
     return table
 
 
-def _from_cells(row: dict[str, str], parsed: dict[str, Json]) -> dict[str, Json]:
+def from_cells(row: dict[str, str], parsed: dict[str, Json]) -> dict[str, Json]:
     """Give a spreadsheet's cells the shapes that their columns have in YAML."""
     case: dict[str, Json] = {}
     for column, cell in row.items():

@@ -53,7 +53,7 @@ def named_rows(lines: Iterable[Line], columns: Collection[str], place: str) -> I
     below = [line for line in top if line[0] > header.number]
     longest = max([len(names), *(length for length, _ in Counter(len(line[1]) for line in below).most_common(1))])
     for number, cells in chain(below, rest):
-        if cells == header.cells:  # files that were joined
+        if cells in (header.cells, ["```"]):  # files that were joined, or copied with their code fence
             continue
         pairs = zip(names, map(str.strip, cells) if is_padded else cells, strict=False)
         row = {name: cell for name, cell in pairs if cell}

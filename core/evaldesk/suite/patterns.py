@@ -61,7 +61,7 @@ def compiled_path(path: str) -> Callable[[Json], list[Json]]:
 
     try:
         query = _path_language().compile(path)
-    except (JSONPathError, RecursionError) as error:
+    except (JSONPathError, RecursionError, OverflowError) as error:
         raise ValueError(f"{clip(path)} is not a JSONPath such as $.items[0].name or $['a-b']: {error}.") from None
 
     def find(value: Json) -> list[Json]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, suggestion
-from evaldesk.records.values import Json, as_text
+from evaldesk.records.values import Json, as_text, encodable
 from evaldesk.suite.tables import Location
 
 T = TypeVar("T")
@@ -46,6 +46,8 @@ class Spec(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             raise explain(error, where) from None
+        except UnicodeEncodeError as error:  # pydantic cannot carry a message that quotes half a surrogate pair
+            raise EvaldeskError(f"{where([])}: {encodable(error.object)}") from None
 
     def written(self) -> dict[str, Json]:
         """The settings that differ from their defaults, so that a new option changes no fingerprint."""

@@ -31,9 +31,11 @@ def read_sheet(path: Path, columns: Collection[str]) -> tuple[str, list[Line]]:
     data = read_bytes(path)
     try:
         _refuse_oversized(data, path)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=True)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: lines for name in shown if (lines := _lines(book.get_sheet_by_name(name)))}
+        sheets = {
+            name: lines for name in shown if (lines := _lines(book.get_sheet_by_name(name, load_merged_cells=True)))
+        }
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise EvaldeskError(
             f"{path} is damaged, locked by a password or not xlsx ({error}). Save it again as xlsx or CSV."
