@@ -1,17 +1,20 @@
 """`evaldesk approve`."""
 
+import sys
 from dataclasses import asdict
 
 import click
 
-from evaldesk.records.text import counted
+from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
-from evaldesk.workflows.outputs import OUTPUTS_FILE
+from evaldesk.workflows.outputs import OUTPUTS_FILE, missing_outputs
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import by_option, json_option, run_argument
 from evaldesk_cli.output import print_json, say
+from evaldesk_cli.progress import progress_bar
 
+DEEP = 10
 with_outputs_option = click.option(
     "--with-outputs", is_flag=True, help=f"Also write {OUTPUTS_FILE}, which holds input and output text."
 )
@@ -37,7 +40,8 @@ def command(
     """Make a run the baseline: record who approved it and why, and write baseline.json.
 
     The run must be a complete, unfiltered candidate of the suite's present cases, with no error, failed invariant,
-    open incident or reject, and with each regression accepted. This needs no network.
+    open incident or reject, and with each regression accepted. This needs no network. In a terminal, it offers to
+    sample more where the baseline would be thin.
 
     \b
     Examples:
@@ -46,15 +50,34 @@ def command(
     """
     project = Project.find()
     plan = plan_approval(project, project.run(reference))
+    approvable = not plan.obstacles and (accept_regressions or not plan.undecided) and (waive or not plan.waivers)
+    if approvable and not as_json and sys.stdin.isatty() and sys.stderr.isatty():
+        plan = _offer_to_deepen(project, plan)
+    had_outputs = plan.has_outputs
     approval = approve(project, plan, reason, by, accept_regressions, waive, with_outputs)
     for warning in plan.warnings:
         say(("Warning: ", "yellow"), warning, err=True)
-    if plan.has_outputs and not with_outputs:
+    if with_outputs and (missing := missing_outputs(project, plan.cases)):
+        say(f"{OUTPUTS_FILE} lacks the cases that keep their counts from run {listed(missing)}.", err=True)
+    if had_outputs and not with_outputs:
         say(f"Removed the last baseline's {OUTPUTS_FILE}. To keep one, approve --with-outputs.", err=True)
     if as_json:
         print_json(asdict(approval) | {"warnings": plan.warnings, "waived": plan.waivers, "thin": plan.thin})
     else:
         print_approved(plan, approval.reviewer, with_outputs)
+
+
+def _offer_to_deepen(project: Project, plan: ApprovalPlan) -> ApprovalPlan:
+    run, target = plan.gated.review.run, plan.gated.suite.target
+    if not (plan.thin and run.provenance.target and target) or target.kind == "recorded" or plan.gated.facts.stale:
+        return plan
+    few = f"{counted(len(plan.thin), 'case')} would have too few samples to confirm a later regression"
+    if not click.confirm(f"{few}. Call the target until each has {DEEP}?", err=True):
+        return plan
+    from evaldesk.workflows.run import deepen_run
+
+    with progress_bar() as on_progress:
+        return plan_approval(project, deepen_run(project, run, DEEP, set(plan.thin), on_progress))
 
 
 def print_approved(plan: ApprovalPlan, reviewer: str, with_outputs: bool) -> None:

@@ -1,62 +1,118 @@
-"""`evaldesk gate`."""
+"""`evaldesk gate`. With --run it must answer at once, so whatever only some options need is imported late."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from evaldesk.comparison.verdict import FailOn
 from evaldesk.exchange.documents import gate_document
-from evaldesk.workflows.gate import gate_run
+from evaldesk.records.runs import Run
+from evaldesk.records.values import Json
+from evaldesk.suite.suite import Suite
+from evaldesk.workflows.branches import find_base, with_base
+from evaldesk.workflows.gate import Gated, gate_run
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import json_option, suite_argument
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
+from evaldesk_cli.report import FILE, report_options
 from evaldesk_cli.views import print_comparison, print_verdict
+
+INTERRUPTED = 130
+_REPORTS = ("html", "markdown", "junit", "with_text")
 
 
 @click.command("gate")
 @suite_argument
-@click.option("--run", "reference", metavar="RUN")
-@click.option("--fail-on", type=click.Choice(["block", "hold", "review"]), default="review")
-@click.option("--report-only", is_flag=True)
-@click.option("--no-judge", is_flag=True)
-@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE")
-@click.option("--name", default="")
-@click.option("--repeats", type=click.IntRange(1, 1000))
-@click.option("--concurrency", type=click.IntRange(1, 1000))
-@click.option("--budget", type=click.FloatRange(0, min_open=True))
+@click.option("--run", "reference", metavar="RUN", help="Decide on a stored run, making no calls.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["block", "hold", "review"]),
+    default="review",
+    help="Let milder outcomes exit 0. An undecided run still exits 5.",
+)
+@click.option("--report-only", is_flag=True, help="Exit 0 whatever the outcome.")
+@click.option("--no-judge", is_flag=True, help="Run the checks alone. Such a run cannot be approved.")
+@click.option("--base", metavar="REF", help="Also say what changed against the baseline on this git branch.")
+@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a setting of suite.yaml.")
+@click.option("--name", default="", metavar="NAME", help="A name by which to refer to the run.")
+@click.option("--repeats", type=click.IntRange(1, 1000), metavar="N", help="Planned samples of each case.")
+@click.option("--concurrency", type=click.IntRange(1, 1000), metavar="N", help="Samples at once. Default: the suite's.")
+@click.option("--budget", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop once this much is spent.")
+@report_options
+@click.option("--bundle", type=FILE, help="Export the run, for a reviewer to import.")
 @json_option
-@click.pass_context
 def command(
-    context,
     folder: Path,
-    reference,
+    reference: str | None,
     fail_on: FailOn,
-    report_only,
-    no_judge,
-    overrides,
-    name,
-    repeats,
-    concurrency,
-    budget,
-    as_json,
+    report_only: bool,
+    no_judge: bool,
+    base: str | None,
+    overrides: tuple[str, ...],
+    bundle: Path | None,
+    as_json: bool,
+    **rest: Any,
 ) -> None:
-    """Run a suite and decide whether it may ship."""
+    """Run a suite, sample more wherever it is in doubt, and decide whether it may ship.
+
+    Exits 0 for pass, 1 for block, 3 for review, 4 for hold and 5 for undecided; 2 is a usage or suite error.
+    Reports and the bundle are written whatever the outcome.
+
+    \b
+    Examples:
+      evaldesk gate suites/booking
+      evaldesk gate suites/booking --run latest --json
+      evaldesk gate suites/booking --base main --html report.html --bundle run.evaldesk
+    """
+    wanted = {name: rest.pop(name) for name in _REPORTS}
+    if reference and any(rest.values()):
+        raise click.UsageError(
+            "--run decides on a stored run: leave out --name, --repeats, --concurrency and --budget."
+        )
+    if any(wanted.values()):
+        from evaldesk.workflows.reports import ReportFiles, write_reports, write_unfinished
+
+        write_unfinished(ReportFiles(**wanted))
     project = Project.find()
     suite = project.load_suite(folder, overrides)
-    if reference:
-        run = project.run(reference, suite.name)
-    else:
-        from evaldesk.workflows.run import RunOptions, run_suite
+    on_base = find_base(suite, base) if base else None
+    run, interrupted = (
+        (project.run(reference, suite.name), False) if reference else _run(project, suite, no_judge, rest)
+    )
+    gated, against_base = gate_run(project, suite, run, no_judge), None
+    if on_base:
+        gated, against_base = with_base(project, gated, on_base)
 
-        options = RunOptions(name, repeats, concurrency, judged=not no_judge, settle=True, budget=budget)
-        with progress_bar() as on_progress:
-            run = run_suite(project, suite, options, on_progress)
-    gated = gate_run(project, suite, run, no_judge)
     if as_json:
-        print_json(gate_document(gated.verdict, gated.facts.baseline, gated.review.run, gated.review.comparison))
+        print_json(_document(gated) | ({"base": {"ref": base, **_document(against_base)}} if against_base else {}))
     else:
         print_comparison(gated.review)
         say()
         print_verdict(gated.verdict)
-    context.exit(0 if report_only else gated.verdict.exit_code(fail_on))
+    if any(wanted.values()):
+        write_reports(project, gated, ReportFiles(**wanted))
+    if bundle:
+        from evaldesk_cli.export import export
+
+        export(project, [run], bundle)
+    status = 0 if report_only else gated.verdict.exit_code(fail_on)
+    click.get_current_context().exit(INTERRUPTED if interrupted else status)
+
+
+def _run(project: Project, suite: Suite, no_judge: bool, planning: dict[str, Any]) -> tuple[Run, bool]:
+    """The run, and whether Ctrl-C ended it."""
+    from evaldesk.workflows.run import Interrupted, RunOptions, run_suite
+
+    try:
+        with progress_bar() as on_progress:
+            return run_suite(
+                project, suite, RunOptions(judged=not no_judge, settle=True, **planning), on_progress
+            ), False
+    except Interrupted as interrupt:
+        return interrupt.run, True
+
+
+def _document(gated: Gated) -> dict[str, Json]:
+    return gate_document(gated.verdict, gated.facts.baseline, gated.review.run, gated.review.comparison)

@@ -1,14 +1,19 @@
 """Runs, comparisons and verdicts as the JSON that `--json` prints."""
 
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from evaldesk.comparison.pairing import Comparison
 from evaldesk.comparison.scopes import Scope
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import name_of
+from evaldesk.records.results import count, mean_rate
 from evaldesk.records.runs import Run
 from evaldesk.records.values import Json
+
+if TYPE_CHECKING:
+    from evaldesk.exchange.merging import Merged
 
 FORMAT = 1
 
@@ -31,7 +36,7 @@ def comparison_document(against: Baseline | Run, run: Run, comparison: Compariso
         }
         cases += [{"id": change.id, "group": change.group, **facts} for change in changes]
     return {
-        "baseline": run_document(against) if isinstance(against, Run) else _baseline_document(against, comparison),
+        "baseline": run_document(against) if isinstance(against, Run) else _as_run(against, comparison),
         "candidate": run_document(run),
         "counts": comparison.counts,
         "total": _scope_document(comparison.total),
@@ -42,6 +47,7 @@ def comparison_document(against: Baseline | Run, run: Run, comparison: Compariso
 
 def gate_document(verdict: Verdict, baseline: Baseline | None, run: Run, comparison: Comparison) -> dict[str, Json]:
     return {
+        "format": FORMAT,
         "outcome": verdict.outcome,
         "reasons": [asdict(reason) for reason in verdict.reasons],
         "run": run_document(run),
@@ -49,7 +55,20 @@ def gate_document(verdict: Verdict, baseline: Baseline | None, run: Run, compari
     }
 
 
-def _baseline_document(baseline: Baseline, comparison: Comparison) -> dict[str, Json]:
+def merged_document(merged: "Merged") -> dict[str, Json]:
+    return vars(merged) | {"runs": list(map(run_document, merged.runs))}
+
+
+def baseline_document(baseline: Baseline) -> dict[str, Json]:
+    """By the judge's own verdicts."""
+    counts = {id: count(case.marks, case.scorers) for id, case in baseline.cases.items()}
+    header = {name: getattr(baseline, name) for name in Baseline.__slots__}
+    cases = [{"id": id, "group": c.group, "run": c.run, **counts[id]._asdict()} for id, c in baseline.cases.items()]
+    rate = mean_rate((each, 1) for each in counts.values())
+    return header | {"provenance": asdict(baseline.provenance), "pass_rate": rate, "cases": cases}
+
+
+def _as_run(baseline: Baseline, comparison: Comparison) -> dict[str, Json]:
     return {
         "id": baseline.run,
         "name": baseline.run_name,

@@ -2,6 +2,9 @@
 
 from evaldesk.ledger.connection import Ledger
 
+EXCERPT = "the cases that a baseline rests on"
+"""The `only` of a run that came without its other cases."""
+
 
 def positions(ledger: Ledger, run_id: str) -> dict[str, int]:
     """Each case's place in its run, in order."""
@@ -13,10 +16,10 @@ def case_ids(ledger: Ledger, run_id: str) -> set[str]:
 
 
 def is_finished(ledger: Ledger, run_id: str) -> bool:
-    """Whether every case has all its planned samples, and every sample its scores."""
+    """Whether every sample has its scores, and every case that was begun has all its planned samples."""
     return not ledger.value(
         """select 1 from samples where run = ?1 and mark is null
-           union all select 1 from cases where run = ?1 and repeats >
+           union all select 1 from cases where run = ?1 and marks is not null and repeats >
                (select count(*) from samples where run = ?1 and case_id = id and purpose = 'planned') limit 1""",
         [run_id],
     )

@@ -1,11 +1,14 @@
 """Checking the ledger's file, and freeing space in it."""
 
+import time
 from collections.abc import Collection
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.judge_cache import expiry
+from evaldesk.ledger.locks import lock_path
 from evaldesk.records.values import dump
 
+_LOCK_GRACE_SECONDS = 3600
 _GONE = "(select value from json_each(?1))"
 _LEFTOVERS = {
     "inputs": f"inputs where fingerprint not in (select fingerprint from cases where run not in {_GONE})",
@@ -19,6 +22,10 @@ _LEFTOVERS = {
 def damage(ledger: Ledger) -> list[str]:
     """SQLite's own findings."""
     return [finding for (finding,) in ledger.rows("pragma quick_check(5)") if finding != "ok"]
+
+
+def suites_with_incidents(ledger: Ledger) -> list[str]:
+    return [suite for (suite,) in ledger.rows("select distinct suite from incidents order by 1")]
 
 
 def reviewed_runs(ledger: Ledger) -> set[str]:
@@ -48,6 +55,20 @@ def remove_runs(ledger: Ledger, run_ids: Collection[str], kept_texts: Collection
             if really:
                 ledger.write(f"delete from {rows}", [parameters[:used]])
     return counts
+
+
+def remove_locks(ledger: Ledger, staying: Collection[str], really: bool) -> int:
+    """The lock files of runs that are gone. A young one may be of a run that has yet to save itself."""
+    needed = {lock_path(ledger, run_id) for run_id in staying}
+    files = set(lock_path(ledger, "").parent.glob("*")) - needed
+    stale = [path for path in files if path.stat().st_mtime < time.time() - _LOCK_GRACE_SECONDS]
+    for path in stale if really else ():
+        path.unlink(missing_ok=True)
+    return len(stale)
+
+
+def kept_baselines(ledger: Ledger) -> list[str]:
+    return [text for (text,) in ledger.rows("select text from baselines")]
 
 
 def size(ledger: Ledger) -> int:

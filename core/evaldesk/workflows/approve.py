@@ -22,7 +22,7 @@ from evaldesk.workflows.agreement import measured_agreement
 from evaldesk.workflows.decisions import decide
 from evaldesk.workflows.gate import Gated, gate_run
 from evaldesk.workflows.incidents import incidents
-from evaldesk.workflows.outputs import OUTPUTS_FILE, load_outputs, missing_outputs, outputs_lines
+from evaldesk.workflows.outputs import OUTPUTS_FILE, load_outputs, outputs_lines
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import compare_with_file
 
@@ -136,12 +136,7 @@ def record_baseline(
         if not over_damage:
             _save_outputs(project, folder)
         if with_outputs:
-            if missing := missing_outputs(project, baseline):
-                raise EvaldeskError(
-                    f"Some counts are kept from runs whose outputs are not in this ledger: {listed(missing)}. "
-                    "Import their bundle, approve a run with as many samples a case, or leave out --with-outputs."
-                )
-            files.enter_context(staged(folder / OUTPUTS_FILE, b"".join(outputs_lines(project, baseline))))
+            files.enter_context(staged(folder / OUTPUTS_FILE, outputs_lines(project, baseline)))
         files.enter_context(staged(folder / BASELINE_FILE, text))
         with project.ledger.transaction(durable=True):
             if not (over_damage and is_damaged(folder)):

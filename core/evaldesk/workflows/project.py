@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.merging import EXCERPT
 from evaldesk.ledger.runs import list_runs, runs_called, save_suite_folder, suite_folders
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
@@ -93,9 +94,15 @@ class Project:
         """By id, name, `latest`, or the path of a file that `run --json` wrote."""
         if reference == "latest":
             found = list_runs(self.ledger, suite, "candidate", limit=1)
+            if found and found[0].only == EXCERPT:
+                found = [run for run in list_runs(self.ledger, suite, "candidate") if run.only != EXCERPT][:1]
         else:
             found = runs_called(self.ledger, reference)
         ours = [run for run in found if suite in (None, run.suite)]
+        if not ours and reference != "latest" and os.path.isfile(reference):  # noqa: PTH113
+            from evaldesk.workflows.bundles import import_run_file
+
+            return import_run_file(self, Path(reference), suite)
         if found and not ours:
             raise EvaldeskError(f'The run "{reference}" is of the suite {found[0].suite}, not {suite}.')
         if not ours:

@@ -1,0 +1,82 @@
+"""What every report is made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from evaldesk.comparison.differences import Difference
+from evaldesk.comparison.pairing import Change, Comparison
+from evaldesk.comparison.verdict import Outcome, Verdict
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.cases import Case, name_of
+from evaldesk.records.reviews import Choice
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample
+from evaldesk.records.samples import Verdict as Scored
+
+MEANINGS: dict[Outcome, str] = {
+    "block": "This run must not ship.",
+    "hold": "This run is worse than the baseline, beyond noise.",
+    "undecided": "This run cannot settle the question.",
+    "review": "A person needs to look at this run.",
+    "pass": "This run may ship.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    run: Run
+    baseline: Baseline | None
+    verdict: Verdict
+    comparison: Comparison
+    differences: Sequence[Difference]
+    choices: Mapping[str, Choice]
+
+
+class ScoreLine(NamedTuple):
+    title: str
+    verdict: Scored
+    value: float | None
+    reason: str
+    labelled: bool
+    """A reviewer overruled the judge."""
+
+
+class Shown(NamedTuple):
+    """The sample that stands for one side of a case."""
+
+    sample: Sample
+    scores: list[ScoreLine]
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    case: Case | None = None
+    before: Shown | None = None
+    after: Shown | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Background:
+    """What only the HTML report shows."""
+
+    trend: Sequence[Run] = ()
+    """Oldest first."""
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The text of changed prompts and files, by hash."""
+
+
+def state_of(change: Change) -> str:
+    return "suspect" if change.move.suspect else change.move.state
+
+
+def failing(change: Change) -> list[str]:
+    """The names of the scorers to blame. Unlike their titles, these quote no expected text."""
+    return sorted(set(map(name_of, change.move.causes or change.move.failing)))
+
+
+def noteworthy(report: Report) -> list[Change]:
+    """First the cases that the verdict rests on, then those that moved, then those that fail as they did."""
+    named = {id for reason in report.verdict.reasons if reason.outcome != "pass" for id in reason.cases}
+    chosen = [c for c in report.comparison.changes if c.id in named or c.move.state != "unchanged" or c.move.failing]
+    return sorted(chosen, key=lambda c: (c.id not in named, c.move.state == "new" and not c.move.failing))

@@ -1,0 +1,100 @@
+"""The report for a pull request or a job summary."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from evaldesk.comparison.pairing import Change
+from evaldesk.comparison.scopes import describe_rates, describe_repeats
+from evaldesk.records.text import clip, counted, percent, visible
+from evaldesk.records.values import as_text
+from evaldesk.reports.contents import MEANINGS, Report, Texts, failing, noteworthy, state_of
+
+MOST_ROWS = 30
+MOST_TEXTS = 10
+"""These two keep a report under GitHub's 65,536 characters for a comment."""
+
+_MARKS = {"block": "⛔", "hold": "🛑", "undecided": "❔", "review": "⚠️", "pass": "✅"}
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]")
+# GitHub finds mentions, issue numbers, emoji and links after escapes are gone, so only a character inside stops it.
+_LINKED = re.compile(r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)", re.IGNORECASE)
+
+
+def markdown_report(report: Report, texts_of: Callable[[Change], Texts] | None = None) -> str:
+    """Without `texts_of` it holds no input or output text."""
+    return "\n".join(_lines(report, texts_of)) + "\n"
+
+
+def markdown_failure(problem: str) -> str:
+    return f"## {_MARKS['undecided']} evaldesk: UNDECIDED\n\n{_plain(problem)}\n"
+
+
+def _lines(report: Report, texts_of: Callable[[Change], Texts] | None) -> Iterator[str]:
+    run, baseline, outcome, comparison = report.run, report.baseline, report.verdict.outcome, report.comparison
+    yield f"## {_MARKS[outcome]} {_plain(run.suite)}: {outcome.upper()}\n"
+    against = f" against the baseline {_plain(baseline.run_name)}" if baseline else ""
+    yield f"{MEANINGS[outcome]} Run {_plain(run.name)}{against}.\n"
+    for reason in report.verdict.reasons[:MOST_ROWS]:
+        yield f"- **{'note' if reason.outcome == 'pass' else reason.outcome}**: {_plain(reason.message, 700)}"
+        if texts_of and reason.detail:
+            yield f"  Cause: {_plain(reason.detail, 400)}"
+    yield from _more(len(report.verdict.reasons), "reason")
+    total = comparison.total
+    rates = describe_rates(total) if baseline else f"pass {percent(total.candidate_rate)}"
+    counts = ", ".join(f"{cases:,} {state}" for state, cases in comparison.counts.items() if cases)
+    yield "\n" + " · ".join(filter(None, [rates.replace("->", "→"), counts, describe_repeats(total)]))
+    if report.differences:
+        yield "\nChanged: " + ", ".join(_plain(each.name) for each in report.differences[:MOST_ROWS])
+    if len(groups := sorted(comparison.groups, key=lambda scope: scope.p_drop)) > 1:
+        yield from _table(
+            ("group", "cases", "baseline", "candidate", ""),
+            (
+                (
+                    g.name or "",
+                    f"{g.cases:,}",
+                    percent(g.baseline_rate),
+                    percent(g.candidate_rate),
+                    "dropped" * g.dropped,
+                )
+                for g in groups[:MOST_ROWS]
+            ),
+        )
+        yield from _more(len(groups), "group")
+    changes = [change for change in noteworthy(report) if baseline or change.move.failing or change.move.has_error]
+    if changes:
+        header = ("state", "case", "group", "baseline", "candidate", "failing", "decision")
+        yield from _table(header, (_row(change, report) for change in changes[:MOST_ROWS]))
+        yield from _more(len(changes), "case")
+    for change in changes[:MOST_TEXTS] if texts_of else ():
+        assert texts_of
+        yield from _texts(change, texts_of(change))
+
+
+def _row(change: Change, report: Report) -> Sequence[str]:
+    counts = str(change.move.before) if change.baseline else "", str(change.move.after) if change.candidate else ""
+    decision = report.choices.get(change.id, "")
+    return state_of(change), change.id, change.group, *counts, ", ".join(failing(change)), decision
+
+
+def _texts(change: Change, texts: Texts) -> Iterator[str]:
+    yield f"\n### {_plain(change.id)}\n"
+    if texts.case:
+        yield f"- Input: {_plain(as_text(texts.case.input), 400)}"
+    for side, shown in (("Baseline", texts.before), ("Candidate", texts.after)):
+        if shown:
+            yield f"- {side}: {_plain(as_text(shown.sample.answer.output), 400)}"
+    for score in [score for score in texts.after.scores if score.verdict != "pass"][:3] if texts.after else ():
+        yield f"- {score.verdict}, {_plain(score.title)}: {_plain(score.reason, 200)}"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    yield f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}"
+    yield from (f"| {' | '.join(map(_plain, row))} |" for row in rows)
+
+
+def _more(count: int, noun: str) -> Iterator[str]:
+    if count > MOST_ROWS:
+        yield f"\nAnd {counted(count - MOST_ROWS, f'more {noun}')}."
+
+
+def _plain(text: str, length: int = 100) -> str:
+    return _LINKED.sub("\u2060", _MARKUP.sub(r"\\\g<0>", visible(clip(text, length))))

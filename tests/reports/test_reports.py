@@ -1,0 +1,151 @@
+import html
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from evaldesk.reports import html as page
+from support.suites import reply, run, run_and_approve, scripted_suite, write
+
+FILES = "--html", "out/report.html", "--markdown", "out/report.md", "--junit", "out/junit.xml"
+HOSTILE = "</pre><script>alert(1)</script> \0 \x1b[2J =2+2 @team a|b \\| [x](y) <img src=x> #12 \ud83d"
+
+
+def read(name):
+    return Path("out", name).read_text("utf-8")
+
+
+def junit():
+    return ElementTree.fromstring(read("junit.xml"))
+
+
+def faults():
+    root = junit()
+    return int(root.get("failures")) + int(root.get("errors"))
+
+
+class Page(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(read("report.html"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def named(self, name):
+        return [attrs for tag, attrs in self.tags if tag == name]
+
+
+@pytest.fixture
+def regressed(project):
+    cases = [{"id": f"c{n}", "input": f"question {n}", "group": "even" if n % 2 == 0 else "odd"} for n in range(6)]
+    folder = scripted_suite(cases=cases, checks=[{"contains": "ok"}, {"not": {"contains": "forbidden"}}])
+    reply(folder, **{"question 0": "It is ok to cancel", "question 5": "no"})
+    run_and_approve(project, folder, repeats=5)
+    reply(folder, **{"question 0": "It is forbidden to cancel", "question 5": "no"})
+    return folder
+
+
+def test_a_failing_gate_writes_all_three_and_only_the_page_holds_text(regressed, cli):
+    cli("gate", regressed, *FILES, exit=3)
+    for part in ("Trend over 2 runs", "What changed", "replies.json", "<del>ok</del>", "<ins>forbidden</ins>"):
+        assert part in read("report.html")
+    assert not [attrs for _, attrs in Page().tags if {"src", "href"} & attrs.keys()]
+    assert "REVIEW" in read("report.md") and "| regressed | c0 | even | 5/5 |" in read("report.md")
+    results = {case.get("name"): [each.tag for each in case] for case in junit().iter("testcase")}
+    assert (results["c0"], results["c1"], results["c5"]) == (["failure"], [], ["skipped"])
+    assert not re.search("question|cancel|forbidden", read("report.md") + read("junit.xml"))
+
+    cli("report", "latest", *FILES, "--with-text")
+    assert all("forbidden to cancel" in read(name) for name in ("report.md", "junit.xml"))
+    assert cli("report", "latest", "--markdown", "-").stdout.startswith("## ")
+    assert Path(cli("report", "latest").stdout.split()[-1]).is_file()
+
+
+def test_junit_is_green_only_when_the_gate_is(project, cli):
+    folder = scripted_suite()
+    cli("gate", folder, *FILES, "--report-only")
+    assert faults() == 1  # every case passes, but there is no baseline
+    run_and_approve(project, folder)
+    cli("gate", folder, *FILES)
+    assert faults() == 0
+    write(folder, {"suite.yaml": "cheks: []"})
+    cli("gate", folder, *FILES, exit=2)
+    assert faults() == 1
+    assert "UNDECIDED" in read("report.md") and "did not finish" in read("report.html")
+
+
+def test_an_errors_own_words_stay_out_of_the_summaries(cli):
+    folder = scripted_suite()
+    reply(folder, c0={"unavailable": "quoting private words"})
+    cli("gate", folder, *FILES, exit=5)
+    assert junit().get("errors") == "2"
+    assert ["private" in read(name) for name in ("report.html", "report.md", "junit.xml")] == [True, False, False]
+
+
+def test_a_report_that_cannot_be_written_stops_the_gate_before_any_call(cli):
+    write(".", {"out": "a file"})
+    assert "Cannot write" in cli("gate", scripted_suite(), *FILES, exit=2).stderr
+    assert cli("runs", "--json").stdout == "[]\n"
+
+
+def test_hostile_text_stays_text(project, cli):
+    name = '"><img src=x> @team a|b'
+    folder = scripted_suite(cases=[{"id": name, "input": "q", "group": name}, {"id": "b", "input": "b"}])
+    run_and_approve(project, folder)
+    reply(folder, q=HOSTILE)
+    run(project, folder, name=name)
+    cli("report", "latest", *FILES, "--with-text")
+
+    parsed = Page()
+    assert (len(parsed.named("script")), parsed.named("img")) == (1, [])
+    assert "<script>alert(1)</script> ␀ ␛[2J =2+2" in parsed.text
+    assert name in [attrs.get("data-group") for attrs in parsed.named("details")]
+    (failure,) = next(case for case in junit().iter("testcase") if case.get("name") == name)
+    assert "<script>alert(1)</script> ␀ ␛[2J =2+2 @team" in failure.text
+    markdown = read("report.md")
+    assert not re.search(r"(?<!\\)[<\[]|@team|#12|\0", markdown)
+    row = next(line for line in markdown.splitlines() if line.startswith("| regressed"))
+    assert len(re.findall(r"(?<!\\)\|", row)) == 8
+
+
+def test_a_large_run_lists_its_worst_cases_and_a_long_output_keeps_its_change(project, cli, monkeypatch):
+    monkeypatch.setattr(page, "MOST_CASES", 3)
+    monkeypatch.setattr(page, "MOST_TEXTS", 1)
+    folder = scripted_suite()
+    filler = " ".join(f"w{n}" for n in range(15_000))
+    reply(folder, c5=f"{filler} ok {filler}")
+    run_and_approve(project, folder)
+    reply(folder, c5=f"{filler} no {filler}")
+    cli("gate", folder, *FILES, exit=3)
+    assert "worst 3 of 6" in read("report.html") and "<ins>no</ins>" in read("report.html")
+    assert len(read("report.html")) < 50_000
+
+
+def test_without_the_baselines_outputs_the_page_names_their_run(project, regressed, cli, monkeypatch):
+    approved = project.run("latest")
+    monkeypatch.setenv("EVALDESK_LEDGER", "empty.db")
+    cli("gate", regressed, *FILES, exit=3)
+    assert f"The output is in run {approved.id}" in Page().text
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_filters_work_in_a_browser(regressed, cli, tmp_path):
+    cli("gate", regressed, *FILES, exit=3)
+    chosen = read("report.html").replace('value="even"', 'value="even" selected')
+    write("out", {"report.html": chosen.replace('value="unchanged"', 'value="unchanged" selected')})
+    quiet = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = ["--headless", "--disable-gpu", *quiet.split(), f"--user-data-dir={tmp_path / 'profile'}"]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = ["chromium", *flags, "--dump-dom", (tmp_path / "out/report.html").as_uri()]
+    shown = html.unescape(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
+    assert ">2 of 6<" in shown and shown.count('hidden=""') == 4

@@ -1,0 +1,165 @@
+"""`evaldesk baseline`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from evaldesk.comparison.renewal import DEEP_ENOUGH
+from evaldesk.exchange.documents import baseline_document
+from evaldesk.ledger.approvals import get_approvals
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip, counted, listed, local_time, percent
+from evaldesk.suite.baseline_file import BASELINE_FILE
+from evaldesk.workflows.baselines import restore_baseline
+from evaldesk.workflows.gate import baseline_of, behind_ledger
+from evaldesk.workflows.project import Project
+from evaldesk_cli.approve import DEEP, print_approved, with_outputs_option
+from evaldesk_cli.options import by_option, json_option, suite_argument
+from evaldesk_cli.output import print_json, print_table, say
+from evaldesk_cli.progress import progress_bar
+from evaldesk_cli.views import print_run, print_verdict
+
+UNFINISHED = 5
+
+
+@click.group("baseline")
+def command() -> None:
+    """Show, deepen or restore a suite's baseline.
+
+    \b
+    Examples:
+      evaldesk baseline show suites/booking
+      evaldesk baseline deepen suites/booking --samples 10
+      evaldesk baseline restore suites/booking previous --reason "The release was rolled back"
+    """
+
+
+@command.command()
+@suite_argument
+@json_option
+def show(folder: Path, as_json: bool) -> None:
+    """Show who approved the baseline and why, how deep it is, and the ledger's earlier approvals.
+
+    \b
+    Examples:
+      evaldesk baseline show suites/booking
+    """
+    project = Project.find()
+    suite = project.load_suite(folder)
+    approvals = get_approvals(project.ledger, suite.name)[::-1]
+    try:
+        baseline = baseline_of(suite)
+    except EvaldeskError as error:
+        known = listed([f"{each.baseline[:12]} (run {each.run})" for each in approvals])
+        raise EvaldeskError(f"{error} This ledger can restore {known}." if known else str(error)) from None
+    if behind := behind_ledger(project, suite.name, baseline):
+        say(("Warning: ", "yellow"), behind, err=True)
+    if baseline is None:
+        raise EvaldeskError(f"{suite.name} has no baseline. Run it, then: evaldesk approve latest --reason TEXT")
+    facts = baseline_document(baseline)
+    if as_json:
+        print_json(facts | {"approvals": list(map(asdict, approvals))})
+        return
+    depths = sorted(len(case.marks) for case in baseline.cases.values()) or [0]
+    depth = f"{depths[0]}" if depths[0] == depths[-1] else f"{depths[0]} to {depths[-1]}"
+    say((baseline.run_name, "bold"), f"  {suite.name}  ", (baseline.hash[:12], "dim"))
+    say(f"Approved by {baseline.approved_by} on {local_time(baseline.approved_at)}: {baseline.reason}")
+    rate = f"{percent(facts['pass_rate'])} pass by the judge's own verdicts"
+    say(f"{rate}; {counted(len(baseline.cases), 'case')}; samples a case: {depth}")
+    for title, items in (("Accepted", baseline.accepted), ("Waived", baseline.waived)):
+        if items:
+            say(f"{title}: {listed(items)}")
+    if depths[0] < DEEP_ENOUGH and baseline.provenance.target:
+        say(f"That is too few to confirm a regression. Sample more: evaldesk baseline deepen {folder}")
+    if approvals:
+        say()
+        rows = (
+            (
+                a.baseline[:12] + " *" * (a.baseline == baseline.hash),
+                local_time(a.at),
+                a.run,
+                a.reviewer,
+                clip(a.reason),
+            )
+            for a in approvals
+        )
+        print_table(("baseline", "approved", "run", "by", "reason"), rows)
+
+
+@command.command()
+@suite_argument
+@click.option(
+    "--samples", "--repeats", type=click.IntRange(2, 1000), default=DEEP, metavar="N", help=f"Samples a case ({DEEP})."
+)
+@click.option("--run", "reference", metavar="RUN", help="Deepen this run instead, before you approve it.")
+@by_option
+@json_option
+@click.pass_context
+def deepen(
+    context: click.Context, folder: Path, samples: int, reference: str | None, by: str | None, as_json: bool
+) -> None:
+    """Sample the approved target again until each case has enough samples, and record the deeper counts.
+
+    The target must be as it was approved. If the new samples do not pass the gate, baseline.json stays as it is,
+    the run waits for your review, and the exit code is the gate's.
+
+    \b
+    Examples:
+      evaldesk baseline deepen suites/booking
+      evaldesk baseline deepen suites/booking --run latest --samples 20
+    """
+    from evaldesk.workflows.deepen import deepen_baseline
+    from evaldesk.workflows.run import deepen_run
+
+    project = Project.find()
+    suite = project.load_suite(folder)
+    if reference:
+        with progress_bar() as on_progress:
+            run = deepen_run(project, project.run(reference, suite.name), samples, on_progress=on_progress)
+        print_run(project, run, as_json)
+        context.exit(0 if run.status == "complete" else UNFINISHED)
+    with progress_bar() as on_progress:
+        plan, approval = deepen_baseline(project, suite, samples, by, on_progress)
+    run, verdict = plan.gated.review.run, plan.gated.verdict
+    if as_json:
+        print_json({"run": run.id, "outcome": verdict.outcome, "approval": approval and asdict(approval)})
+    elif approval:
+        print_approved(plan, approval.reviewer, plan.has_outputs)
+    else:
+        print_verdict(verdict)
+        say(
+            "\n".join(
+                [*plan.obstacles, f"{BASELINE_FILE} is unchanged. Review the run, then: evaldesk approve {run.id}"]
+            )
+        )
+    context.exit(0 if approval else verdict.exit_code() or UNFINISHED)
+
+
+@command.command()
+@suite_argument
+@click.argument("reference", metavar="[BASELINE]", required=False)
+@click.option("--reason", default="", metavar="TEXT", help="Why. Needed, except to recover the newest approval.")
+@by_option
+@with_outputs_option
+@json_option
+def restore(
+    folder: Path, reference: str | None, reason: str, by: str | None, with_outputs: bool, as_json: bool
+) -> None:
+    """Put an earlier baseline back, as a new approval.
+
+    BASELINE is the start of its hash, its run, `previous`, or a git branch or commit. Without one, this recovers
+    the ledger's newest approval, as when baseline.json was lost, edited by hand or left with a merge conflict.
+
+    \b
+    Examples:
+      evaldesk baseline restore suites/booking previous --reason "The release was rolled back"
+      evaldesk baseline restore suites/booking
+    """
+    project = Project.find()
+    suite = project.load_suite(folder)
+    approval = restore_baseline(project, suite, reference, reason, by, with_outputs)
+    if as_json:
+        print_json(asdict(approval))
+    else:
+        say(("Restored", "green"), f" the baseline of run {approval.run}. Commit {suite.folder / BASELINE_FILE}")

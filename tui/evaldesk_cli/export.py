@@ -1,0 +1,46 @@
+"""`evaldesk export`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted
+from evaldesk.workflows.bundles import SUFFIX, export_bundle
+from evaldesk.workflows.project import Project
+from evaldesk_cli.options import json_option
+from evaldesk_cli.output import print_json, say
+from evaldesk_cli.report import FILE
+
+
+@click.command("export")
+@click.argument("references", metavar="RUN...", nargs=-1, required=True)
+@click.option("-o", "--output", "path", type=FILE, help=f"Where to write. Default: the first run's id and {SUFFIX}.")
+@json_option
+def command(references: tuple[str, ...], path: Path | None, as_json: bool) -> None:
+    """Write runs as one bundle, with their labels, decisions and incidents, and the baseline's outputs.
+
+    A bundle holds inputs, outputs and the target's prompts and source files. A teammate merges it with
+    `evaldesk import bundle FILE`.
+
+    \b
+    Examples:
+      evaldesk export latest
+      evaldesk export before after -o review.evaldesk
+    """
+    project = Project.find()
+    runs = list({run.id: run for run in map(project.run, references)}.values())
+    path = path or Path(runs[0].id + SUFFIX)
+    notes = export(project, runs, path)
+    if as_json:
+        print_json({"path": str(path), "runs": [run.id for run in runs], "notes": notes})
+    else:
+        say(f"Wrote {path}, with {counted(len(runs), 'run')}.")
+
+
+def export(project: Project, runs: Sequence[Run], path: Path) -> list[str]:
+    notes = export_bundle(project, runs, path)
+    for note in notes:
+        say((f"{path}: {note}", "dim"), err=True)
+    return notes

@@ -1,0 +1,73 @@
+"""`evaldesk report`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from evaldesk.workflows.gate import gate_run
+from evaldesk.workflows.project import Project
+from evaldesk_cli.options import json_option, run_argument
+from evaldesk_cli.output import print_json, say
+
+Command = TypeVar("Command", bound=Callable[..., None])
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def report_options(command: Command) -> Command:
+    for option in (
+        click.option("--with-text", is_flag=True, help="Put inputs and outputs in the Markdown and JUnit too."),
+        click.option("--junit", type=FILE, help="Write a JUnit report."),
+        click.option("--markdown", type=FILE, help="Write a summary for a pull request."),
+        click.option("--html", type=FILE, help="Write one self-contained page, with inputs and outputs."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command("report")
+@run_argument
+@report_options
+@click.option("--base", metavar="REF", help="Also say what changed against the baseline on this git branch.")
+@json_option
+def command(
+    reference: str,
+    html: Path | None,
+    markdown: Path | None,
+    junit: Path | None,
+    with_text: bool,
+    base: str | None,
+    as_json: bool,
+) -> None:
+    """Write the reports of a stored run against its suite's baseline. This makes no calls, and exits 0.
+
+    With no file named, it writes report-RUN.html. `--markdown -` prints the summary.
+
+    \b
+    Examples:
+      evaldesk report latest
+      evaldesk report shorter-prompt --html report.html --junit junit.xml
+      evaldesk report latest --markdown -
+    """
+    from evaldesk.workflows.branches import find_base, with_base
+    from evaldesk.workflows.reports import ReportFiles, markdown_of, write_reports
+
+    printed = str(markdown) == "-"
+    if printed and as_json:
+        raise click.UsageError("--json leaves no room on standard output for --markdown -.")
+    project = Project.find()
+    run = project.run(reference)
+    gated = gate_run(project, project.suite_of(run), run)
+    if base:
+        gated, _ = with_base(project, gated, find_base(gated.suite, base))
+    html = html if html or markdown or junit else Path(f"report-{run.id}.html")
+    files = ReportFiles(html, None if printed else markdown, junit, with_text)
+    write_reports(project, gated, files)
+    written = [str(path) for path in (files.html, files.markdown, files.junit) if path]
+    if printed:
+        click.echo(markdown_of(project, gated, with_text), nl=False)
+    if as_json:
+        print_json({"outcome": gated.verdict.outcome, "files": written})
+    for path in () if as_json else written:
+        say(f"Wrote {path}", err=printed)
