@@ -13,17 +13,39 @@ from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, digest
 from evaldesk.suite.checks import EXTERNAL
 from evaldesk.suite.files import read_text
-from evaldesk.suite.validation import BadKey, Spec, Text
+from evaldesk.suite.validation import BadKey, Many, Spec, Text
 from evaldesk.suite.yaml_text import line_of, parse_yaml
 
 INLINE = "inline"
 """The name of a rubric that is written inside a case."""
 
 
+class Example(Spec):
+    """An output with the grade that it deserves, for the judge to go by."""
+
+    input: Json = None
+    context: Json = None
+    expected: Json = None
+    tool_calls: list[dict[str, Json]] | None = None
+    output: Json
+    verdict: PassFail | None = None
+    score: float | None = None
+    note: Text = ""
+    pinned: Text | None = None
+    """The evidence of the labelled output that it was made from, which no longer measures the judge."""
+
+    @model_validator(mode="after")
+    def _graded(self) -> Self:
+        if (self.verdict is None) == (self.score is None):
+            raise ValueError('an example needs either a "verdict" or a "score".')
+        return self
+
+
 class Rubric(Spec):
     question: Text = ""
     scale: dict[int, Text] | None = Field(None, min_length=2)
     pass_at: float | None = None
+    examples: Many[Example] = []
     safety: bool = False
     min_agreement: float | None = Field(None, ge=0, le=1)
     """The least kappa with reviewers' labels at which the gate trusts the judge."""
@@ -40,7 +62,31 @@ class Rubric(Spec):
             raise BadKey("pass_at", '"pass_at" needs a "scale".')
         if self.scale and self.pass_at is not None and not min(self.scale) < self.pass_at <= max(self.scale):
             raise BadKey("pass_at", f'"pass_at" must be above {min(self.scale)} and at most {max(self.scale)}.')
+        for number, example in enumerate(self.examples, 1):
+            try:
+                if example.score is not None:
+                    self.verdict_for(example.score)
+            except ValueError as error:
+                raise BadKey("examples", f"example {number} has a score, but {error}.") from None
         return self
+
+    @classmethod
+    def recorded(cls, definition: dict[str, Json]) -> Self:
+        """A version from the ledger."""
+        written = {key: value for key, value in definition.items() if key in cls.model_fields}
+        return cls.model_validate(written) if written else cls.model_construct()
+
+    @property
+    def pinned(self) -> set[str]:
+        return {example.pinned for example in self.examples if example.pinned}
+
+    @property
+    def near_bar(self) -> tuple[float, float] | None:
+        """The highest step that fails and the lowest that passes."""
+        if self.pass_at is None:
+            return None
+        steps = self.scale or (self.pass_at - 1, self.pass_at)
+        return max(step for step in steps if step < self.pass_at), min(step for step in steps if step >= self.pass_at)
 
     def verdict_for(self, score: float) -> PassFail:
         """Raises ValueError for a score that is off the scale."""
@@ -66,7 +112,7 @@ def rubric_path(folder: Path, name: str) -> Path:
 
 
 def parse_rubric(text: str, source: Path | str) -> Rubric:
-    return Rubric.read(parse_yaml(text, source), lambda at: f"{source}, line {line_of(text, at)}")
+    return Rubric.read(parse_yaml(text, source) or {}, lambda at: f"{source}, line {line_of(text, at)}")
 
 
 def rubric_text(folder: Path, name: str) -> str:

@@ -1,18 +1,32 @@
 """Recording a person's verdict on an output."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.reviews import add_labels, get_labels
 from evaldesk.ledger.runs import get_scorers
 from evaldesk.ledger.samples import get_samples
-from evaldesk.records.cases import is_rubric, name_of, version_of
+from evaldesk.records.cases import Case, is_rubric, name_of, version_of
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.outputs import Output
 from evaldesk.records.reviews import Drawn, Label, PassFail
 from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import new_id, now
 from evaldesk.workflows.project import Project
+
+
+class Exhibit(NamedTuple):
+    output: Output
+    case: Case
+    sample: Sample
+
+    def explanation(self, scorer: str | None = None) -> str:
+        """The judge's, under the version in force or the given one."""
+        return next((s.reason for s in self.sample.scores if s.scorer == (scorer or self.output.scorer)), "")
 
 
 def label(
@@ -29,20 +43,15 @@ def label(
     drawn: Drawn = "picked",
 ) -> Label:
     """`answer` is a verdict, a score on the rubric's scale, or None to withdraw one's label."""
-    cases = get_cases(project.ledger, run.id, [case_id])
-    if not cases:
-        raise EvaldeskError(f'Run {run.name} has no case "{case_id}". See its cases: evaldesk show {run.id}')
-    rubrics = {name_of(scorer): scorer for scorer in cases[0].scorers if is_rubric(scorer)}
+    case, found = saved_output(project, run, case_id, sample)
+    rubrics = {name_of(scorer): scorer for scorer in case.scorers if is_rubric(scorer)}
     if rubric not in rubrics:
         raise EvaldeskError(f'No rubric "{rubric}" scores {case_id}. {suggestion(rubric, rubrics)}')
-    found = [each for each in get_samples(project.ledger, run.id, [case_id])[case_id] if each.number == sample]
-    if not found or found[0].answer.failure or found[0].answer.outage:
-        raise EvaldeskError(f"Sample {sample + 1} of {case_id} has no output to label.")
     scored = isinstance(answer, int | float)
     made = Label(
         suite=run.suite,
         rubric=rubric,
-        evidence=found[0].evidence,
+        evidence=found.evidence,
         verdict=_verdict_for(project, run, rubrics[rubric], answer) if isinstance(answer, int | float) else answer,
         score=float(answer or 0) if scored else None,
         reviewer=by or project.reviewer,
@@ -58,6 +67,16 @@ def label(
     return made
 
 
+def saved_output(project: Project, run: Run, case_id: str, number: int) -> tuple[Case, Sample]:
+    cases = get_cases(project.ledger, run.id, [case_id])
+    if not cases:
+        raise EvaldeskError(f'Run {run.name} has no case "{case_id}". See its cases: evaldesk show {run.id}')
+    found = [each for each in get_samples(project.ledger, run.id, [case_id])[case_id] if each.number == number]
+    if not found or found[0].answer.failure or found[0].answer.outage:
+        raise EvaldeskError(f"Sample {number + 1} of {case_id} has no output to label.")
+    return cases[0], found[0]
+
+
 def undo_label(project: Project, made: Label) -> None:
     """Append what its reviewer had said before."""
     key = made.evidence, made.rubric, made.reviewer
@@ -67,11 +86,22 @@ def undo_label(project: Project, made: Label) -> None:
     add_labels(project.ledger, [replace(restored, id=new_id(), at=now())])
 
 
+def exhibits(project: Project, outputs: Sequence[Output]) -> list[Exhibit]:
+    """The outputs with their text, less any that has been pruned since."""
+    found = {}
+    for run_id in {output.run for output in outputs}:
+        ids = {output.case for output in outputs if output.run == run_id}
+        samples = get_samples(project.ledger, run_id, ids)
+        for case in get_cases(project.ledger, run_id, ids):
+            found |= {(run_id, case.id, sample.number): (case, sample) for sample in samples[case.id]}
+    return [Exhibit(output, *found[output[:3]]) for output in outputs if output[:3] in found]
+
+
 def _verdict_for(project: Project, run: Run, scorer: str, score: float) -> PassFail:
     from evaldesk.suite.rubrics import Rubric
 
     definition = get_scorers(project.ledger, run.suite, [scorer])[scorer].definition
     try:
-        return Rubric.model_validate({k: v for k, v in definition.items() if k != "judge"}).verdict_for(score)
+        return Rubric.recorded(definition).verdict_for(score)
     except ValueError as error:
         raise EvaldeskError(f"Cannot label {name_of(scorer)} with {score:g}: {error}.") from None

@@ -1,0 +1,180 @@
+"""The figures of a calibration or a replay in words, the same on the screen and in the commands."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from evaldesk.calibration.audit import LEAST_AUDIT, Audit
+from evaldesk.calibration.measures import LEAST_LABELS, Change, Measures
+from evaldesk.records.cases import version_of
+from evaldesk.records.text import counted, percent
+from evaldesk.stats.agreement import Confusion
+from evaldesk.stats.intervals import Interval
+
+ENOUGH_AUDIT = 100
+"""About six points either way on a typical pass rate."""
+
+BEYOND_CHANCE = 0.05
+_DRY_AFTER = 20
+_CLEARLY_BETTER = 0.02
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+def figure(value: float | None) -> str:
+    return "–" if value is None else f"{value:.3f}"
+
+
+def kappa_alone(confusion: Confusion) -> str:
+    return figure(confusion.kappa and confusion.kappa.estimate)
+
+
+def kappa_text(confusion: Confusion) -> str:
+    kappa = confusion.kappa
+    return f"{kappa.estimate:.3f} ({kappa.low:.2f} to {kappa.high:.2f})" if kappa else "–"
+
+
+def rate_text(rate: Interval | None) -> str:
+    if rate is None or rate.low == rate.high:
+        return percent(rate and rate.estimate)
+    return f"{percent(rate.estimate)} ({rate.low * 100:.0f}–{rate.high:.0%})"
+
+
+def tables(measures: Measures) -> Iterator[Table]:
+    every = measures.confusion
+    if every.total:
+        passed, failed = (every.agree_pass, every.false_pass), (every.false_fail, every.agree_fail)
+        yield Table(
+            ["", "people pass", "people fail"],
+            [
+                ["judge passes", f"{passed[0]:,}", counted(passed[1], "false pass", "false passes")],
+                ["judge fails", counted(failed[0], "false fail"), f"{failed[1]:,}"],
+            ],
+        )
+        scopes = {"all (biased)" if measures.hand_picked else "all": every}
+        scopes |= {"random": measures.audited} if measures.hand_picked else {}
+        yield _scopes("labels", scopes | {"held out": measures.held_out})
+    if len(measures.groups) > 1:
+        yield _scopes("group (biased)" if measures.hand_picked else "group", measures.groups)
+    if scale := measures.scale:
+        row = [f"{scale.outputs:,}", figure(scale.weighted_kappa), figure(scale.spearman)]
+        yield Table(["scored outputs", "weighted kappa", "rank correlation"], [row])
+    if measures.versions:
+        yield changes("other version", {version_of(id): change for id, change in measures.versions.items()})
+    if measures.reviewers:
+        rows = [
+            [" and ".join(names), f"{both.total - both.mistakes:,} of {both.total:,}", kappa_text(both)]
+            for names, both in measures.reviewers.items()
+        ]
+        yield Table(["reviewers", "agree on", "kappa"], rows)
+
+
+def changes(title: str, found: dict[str, Change]) -> Table:
+    rows = [
+        [
+            name,
+            f"{change.before.total:,}",
+            f"{kappa_alone(change.before)} -> {kappa_alone(change.after)}",
+            f"{len(change.fixed):,}",
+            f"{len(change.broken):,}",
+            _significance(change),
+        ]
+        for name, change in found.items()
+    ]
+    return Table([title, "labels", "kappa", "fixes", "breaks", ""], rows)
+
+
+def conclusion(every: Change, held_out: Change) -> tuple[str, str]:
+    """What a replay shows: "better", "worse" or "unclear", and a sentence."""
+    gain, held_gain = (len(change.fixed) - len(change.broken) for change in (every, held_out))
+    if not every.before.total:
+        return "unclear", "No labelled output has a verdict from both versions, so nothing can be said."
+    if every.p_value >= BEYOND_CHANCE:
+        moved = "The difference could be chance" if every.fixed or every.broken else "No verdict changed"
+        return "unclear", f"{moved}. More labels would tell."
+    if gain < 0:
+        return "worse", "It agrees with people less, beyond chance."
+    if held_gain <= 0:
+        return "unclear", "It gains on the cases that you have seen, but not on those held out. It may be overfitted."
+    return "better", "It agrees with people better, beyond chance, and gains on the held-out cases too."
+
+
+def warnings(measures: Measures, bar: float | None, required: float | None) -> Iterator[str]:
+    every = measures.confusion
+    if every.failures and not every.agree_fail:
+        yield f"The judge catches 0% of failures: it passed all {every.failures:,} that people found."
+    elif every.total and not every.failures:
+        yield "People have failed no output yet, so nothing shows whether the judge catches failures."
+    if measures.hand_picked:
+        yield (
+            f"{measures.hand_picked:,} of {counted(every.total, 'label')} were hand-picked, so figures over all labels "
+            "are biased. Only the random ones measure the judge."
+        )
+    if measures.favours_long:
+        yield "The judge favours long answers: of outputs that people rate alike, it passes the longer ones more often."
+    best = measures.best_bar
+    if best and every.kappa and every.total >= LEAST_LABELS and best[1] > every.kappa.estimate + _CLEARLY_BETTER:
+        now = f" at {bar:g}" if bar is not None else ""
+        yield f"pass_at: {best[0]:g} would agree best, with kappa {best[1]:.3f} against {kappa_alone(every)}{now}."
+    if required is not None and (gate_kappa(measures) is None or (gate_kappa(measures) or 0) < required):
+        yield (
+            f"The gate requires kappa {required:g} on at least {LEAST_LABELS} labels, "
+            f"and finds {kappa_alone(measures.trusted)} on {measures.trusted.total:,}."
+        )
+    if measures.unjudged:
+        yield f"This version has no verdict on {counted(measures.unjudged, 'labelled output')}, so far left out."
+    if measures.disputes:
+        yield f"Reviewers tie on {counted(len(measures.disputes), 'output')}, where the judge stands meanwhile."
+
+
+def gate_kappa(measures: Measures) -> float | None:
+    kappa = measures.trusted.kappa
+    return kappa.estimate if kappa and measures.trusted.total >= LEAST_LABELS else None
+
+
+def advice(measures: Measures, audit: Audit) -> tuple[str, str]:
+    """The queue that deserves the reviewer's next minutes, and why."""
+    audited = len(audit.members)
+    hunted = sorted(
+        (each for each in measures.compared if any(label.drawn == "ranked" for label in each.labels)),
+        key=lambda each: each.labels[-1].at,
+    )
+    dry = len(hunted) >= _DRY_AFTER and sum(each.wrong for each in hunted[-_DRY_AFTER:]) <= 1
+    if not audit.census:
+        if len(hunted) < _DRY_AFTER:
+            return "ranked", f"Label {_DRY_AFTER - len(hunted)} more likely mistakes to see where the judge goes wrong."
+        if audited < LEAST_AUDIT:
+            return "random", f"Label {LEAST_AUDIT - audited} at random to get a corrected pass rate."
+        if audited < ENOUGH_AUDIT and (dry or audited < len(hunted) * 2):
+            return "random", f"Label up to {ENOUGH_AUDIT - audited} more at random to narrow the corrected pass rate."
+    if measures.disputes:
+        return "disputes", f"Settle {counted(len(measures.disputes), 'dispute')} between reviewers."
+    if measures.disagreements:
+        return "disagreements", f"Read {counted(len(measures.disagreements), 'disagreement')}, then edit the rubric."
+    if audit.census or dry:
+        return "", "No disagreement is left to read."
+    return "ranked", "Carry on with the likely mistakes."
+
+
+def _scopes(title: str, scopes: dict[str, Confusion]) -> Table:
+    rows = [
+        [
+            name,
+            f"{each.total:,}",
+            kappa_text(each),
+            f"{each.agree_fail:,}/{each.failures:,} {rate_text(each.caught)}",
+            f"{each.false_fail:,}/{each.passes:,} {rate_text(each.false_alarms)}",
+        ]
+        for name, each in scopes.items()
+        if each.total
+    ]
+    return Table([title, "n", "kappa", "failures caught", "false alarms"], rows)
+
+
+def _significance(change: Change) -> str:
+    if not change.fixed and not change.broken:
+        return "no change"
+    p_value = f"p = {change.p_value:.3f}" if change.p_value >= 0.001 else "p < 0.001"
+    return f"{'beyond' if change.p_value < BEYOND_CHANCE else 'could be'} chance, {p_value}"

@@ -1,0 +1,186 @@
+"""The judge, measured against what people said of the same outputs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from itertools import combinations
+from math import floor
+from statistics import fmean, median
+from typing import NamedTuple
+
+from evaldesk.records.outputs import Output
+from evaldesk.records.reviews import Label, PassFail
+from evaldesk.stats.agreement import Confusion, sign_test, spearman, weighted_kappa
+from evaldesk.stats.exact import stratified_drop
+
+HELD_OUT_SHARE = 0.25
+LEAST_LABELS = 20
+"""Fewer than this prove nothing to the gate."""
+
+_LENGTH_BIAS_P = 0.01
+
+
+def is_held_out(case_id: str) -> bool:
+    """By the id alone, so that a case is held out in every run, for every rubric and on every machine."""
+    return blake2b(case_id.encode("utf-8", "backslashreplace"), digest_size=1).digest()[0] < 256 * HELD_OUT_SHARE
+
+
+class Labelled(NamedTuple):
+    output: Output
+    labels: list[Label]
+    """Each reviewer's latest."""
+    verdict: PassFail | None
+    """Their majority. None is a dispute."""
+    audited: bool = False
+    """Part of a random audit, or of a run that is labelled completely."""
+    pinned: bool = False
+    """The judge is shown this output's label as an example, so its verdict measures nothing."""
+
+    @property
+    def wrong(self) -> bool:
+        return bool(self.verdict and self.output.verdict and self.verdict != self.output.verdict)
+
+    @property
+    def scores(self) -> list[float]:
+        return [label.score for label in self.labels if label.score is not None]
+
+
+class ScaleAgreement(NamedTuple):
+    outputs: int
+    weighted_kappa: float | None
+    spearman: float | None
+
+
+class Change(NamedTuple):
+    """Two versions on the labelled outputs that both judged."""
+
+    before: Confusion
+    after: Confusion
+    fixed: list[Labelled]
+    broken: list[Labelled]
+
+    @property
+    def p_value(self) -> float:
+        return sign_test(len(self.fixed), len(self.broken))
+
+
+def confusion_of(labelled: Iterable[Labelled], scorer: str | None = None) -> Confusion:
+    """Of the version in force, or of the given one."""
+    said = ((each.output.opinions.get(scorer or each.output.scorer), each.verdict) for each in labelled)
+    return Confusion.of((opinion.verdict == "pass", truth == "pass") for opinion, truth in said if opinion and truth)
+
+
+def change_to(scorer: str, labelled: Iterable[Labelled]) -> Change:
+    both = [each for each in labelled if each.verdict and each.output.verdict and scorer in each.output.opinions]
+    moved = [each for each in both if each.output.opinions[scorer].verdict != each.output.verdict]
+    fixed, broken = ([each for each in moved if each.wrong == was_wrong] for was_wrong in (True, False))
+    return Change(confusion_of(both), confusion_of(both, scorer), fixed, broken)
+
+
+@dataclass
+class Measures:
+    labelled: Sequence[Labelled]
+
+    @cached_property
+    def compared(self) -> list[Labelled]:
+        """The outputs on which the judge can be told right or wrong."""
+        return [each for each in self.labelled if each.verdict and each.output.verdict and not each.pinned]
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return confusion_of(self.compared)
+
+    @cached_property
+    def audited(self) -> Confusion:
+        return confusion_of(each for each in self.compared if each.audited)
+
+    @cached_property
+    def held_out(self) -> Confusion:
+        return confusion_of(each for each in self.compared if is_held_out(each.output.case))
+
+    @property
+    def hand_picked(self) -> int:
+        return self.confusion.total - self.audited.total
+
+    @property
+    def trusted(self) -> Confusion:
+        """The audit's figures once there are enough of them, as they are unbiased; until then, all."""
+        return self.audited if self.audited.total >= LEAST_LABELS else self.confusion
+
+    @cached_property
+    def groups(self) -> dict[str, Confusion]:
+        """The most mistakes first."""
+        members = defaultdict(list)
+        for each in self.compared:
+            members[each.output.group].append(each)
+        groups = {name: confusion_of(its) for name, its in sorted(members.items())}
+        return dict(sorted(groups.items(), key=lambda group: -group[1].mistakes))
+
+    @cached_property
+    def disagreements(self) -> list[Labelled]:
+        """False passes first, since they let a fault ship."""
+        wrong = (each for each in self.compared if each.wrong and not is_held_out(each.output.case))
+        return sorted(wrong, key=lambda each: (each.output.verdict != "pass", each.output.group, each.output.case))
+
+    @cached_property
+    def disputes(self) -> list[Labelled]:
+        return [each for each in self.labelled if each.verdict is None]
+
+    @cached_property
+    def unjudged(self) -> int:
+        return sum(each.output.verdict is None for each in self.labelled)
+
+    @cached_property
+    def versions(self) -> dict[str, Change]:
+        """Each other version against the one in force."""
+        others = {scorer for each in self.compared for scorer in each.output.opinions if scorer != each.output.scorer}
+        return {scorer: change_to(scorer, self.compared) for scorer in sorted(others)}
+
+    @cached_property
+    def scale(self) -> ScaleAgreement | None:
+        """Several reviewers' scores count as their median for kappa, and as their mean for the correlation."""
+        scored = [
+            (score, each.scores)
+            for each in self.labelled
+            if (score := each.output.score) is not None and each.scores and not each.pinned
+        ]
+        steps = [(floor(score + 0.5), floor(median(given) + 0.5)) for score, given in scored]
+        means = [(score, fmean(given)) for score, given in scored]
+        return ScaleAgreement(len(scored), weighted_kappa(steps), spearman(means)) if scored else None
+
+    @cached_property
+    def best_bar(self) -> tuple[float, float] | None:
+        """The `pass_at` whose verdicts would agree best with people's, and its kappa."""
+        seen = Counter((e.output.score, e.verdict) for e in self.compared if e.output.score is not None)
+        passes, failures = self.confusion.passes, self.confusion.failures
+        passed = failed = 0
+        bars = []
+        for bar in sorted({score for score, _ in seen}, reverse=True)[:-1]:
+            passed, failed = passed + seen[bar, "pass"], failed + seen[bar, "fail"]
+            if kappa := Confusion(passed, failures - failed, failed, passes - passed).kappa:
+                bars.append((bar, kappa.estimate))
+        return max(bars, key=lambda found: found[1], default=None)
+
+    @cached_property
+    def favours_long(self) -> bool:
+        """Among outputs that people rate alike, does the judge pass the longer half more often than chance explains?"""
+        tables: Counter[tuple[int, int, int, int]] = Counter()
+        for truth in ("pass", "fail"):
+            alike = [each.output for each in self.compared if each.verdict == truth]
+            middle = median(output.length for output in alike) if alike else 0
+            # Where many outputs are of the median length, either way of placing them may be the one that splits.
+            tied = 2 * sum(output.length > middle for output in alike) < sum(o.length < middle for o in alike)
+            seen = Counter((o.length > middle or (tied and o.length == middle), o.verdict) for o in alike)
+            tables[seen[True, "pass"], seen[True, "fail"], seen[False, "pass"], seen[False, "fail"]] += 1
+        return stratified_drop(tables) < _LENGTH_BIAS_P
+
+    @cached_property
+    def reviewers(self) -> dict[tuple[str, str], Confusion]:
+        """Each pair of reviewers, on the outputs that both labelled."""
+        pairs = defaultdict(list)
+        for each in self.labelled:
+            for one, other in combinations(sorted(each.labels, key=lambda label: label.reviewer), 2):
+                pairs[one.reviewer, other.reviewer].append((one.verdict == "pass", other.verdict == "pass"))
+        return {names: Confusion.of(passes) for names, passes in sorted(pairs.items())}

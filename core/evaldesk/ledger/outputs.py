@@ -1,0 +1,90 @@
+"""Outputs with their verdicts under every version of one rubric."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from evaldesk.ledger.cases import read_scorers
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.results import read_marks
+from evaldesk.records.cases import TARGET, Scorer, is_rubric, name_of, scorer_id
+from evaldesk.records.outputs import Opinion, Output
+from evaldesk.records.reviews import PassFail
+from evaldesk.records.values import dump, parse
+
+Key = tuple[str, str, int]
+"""A run, a case and a sample's number."""
+
+_COLUMNS = """s.run, s.case_id, s.number, s.evidence, c."group", s.purpose = 'planned', c.scorers, s.mark, (
+    select json_group_array(json_array(scorer, verdict, value)) from scores
+    where run = s.run and case_id = s.case_id and sample = s.number and instr(scorer, ?1) = 1 and verdict != 'error')"""
+_WITH_CASES = "cross join cases c on c.run = s.run and c.id = s.case_id"
+
+
+def run_outputs(ledger: Ledger, run_id: str, rubric: str) -> list[Output]:
+    sql = f"select {_COLUMNS}, 0 from samples s {_WITH_CASES} where s.run = ?2 and s.mark is not null"
+    return _outputs(ledger, sql, rubric, run_id)
+
+
+def outputs_at(ledger: Ledger, keys: Iterable[Key], rubric: str) -> list[Output]:
+    """With their lengths. A key that is not in the ledger is left out."""
+    at = "s.run = json_extract(k.value, '$[0]') and s.case_id = json_extract(k.value, '$[1]')"
+    sql = (
+        f"select {_COLUMNS}, length(s.output) from json_each(?2) k cross join samples s "
+        f"on {at} and s.number = json_extract(k.value, '$[2]') {_WITH_CASES} where s.mark is not null"
+    )
+    return _outputs(ledger, sql, rubric, dump(list(keys)))
+
+
+def run_rubrics(ledger: Ledger, run_id: str) -> list[str]:
+    """The names of the rubrics that score any of a run's cases."""
+    rows = ledger.rows("select distinct scorers from cases where run = ?", [run_id])
+    return sorted({name_of(scorer) for (text,) in rows for scorer in read_scorers(text) if is_rubric(scorer)})
+
+
+def count_outputs(ledger: Ledger, run_id: str, rubric: str, lacking: str) -> int:
+    """How many of a run's samples the rubric scores, and the scorer `lacking` has not."""
+    count: int = ledger.value(
+        f"select count(*) from samples s {_WITH_CASES} where s.run = ?1 and instr(c.scorers, ?2) and not exists ("
+        "select 1 from scores where run = ?1 and case_id = s.case_id and sample = s.number "
+        "and (scorer = 'target' or scorer = ?3 and verdict != 'error'))",
+        [run_id, scorer_id("rubric", rubric, ""), lacking],
+    )
+    return count
+
+
+def rubric_versions(ledger: Ledger, suite: str, rubric: str) -> list[tuple[str, Scorer]]:
+    """Every version that has judged anything, with when it first did, oldest first."""
+    rows = ledger.rows(
+        "select at, id, title, definition from scorers where suite = ? and instr(id, ?) = 1 order by at, rowid",
+        [suite, scorer_id("rubric", rubric, "")],
+    )
+    return [(at, Scorer(id, title, parse(definition))) for at, id, title, definition in rows]
+
+
+def _outputs(ledger: Ledger, sql: str, rubric: str, parameter: Any) -> list[Output]:
+    outputs = []
+    for *where, planned, scorers, mark, opinions, length in ledger.rows(
+        sql, [scorer_id("rubric", rubric, ""), parameter]
+    ):
+        if scored := _scored(rubric, scorers, mark):
+            run, case, sample, evidence, group = where
+            said = _opinions(opinions)
+            outputs.append(Output(run, case, sample, evidence, group, planned == 1, scored[0], said, scored[1], length))
+    return outputs
+
+
+@lru_cache(maxsize=4096)
+def _scored(rubric: str, scorers: str, written_mark: str) -> tuple[str, PassFail | None] | None:
+    """The version in force and the checks' verdict. None where the rubric has no output to judge."""
+    (mark,), in_force = read_marks(written_mark), read_scorers(scorers)
+    version = next((scorer for scorer in sorted(in_force) if is_rubric(scorer) and name_of(scorer) == rubric), None)
+    if version is None or TARGET in mark.failed | mark.errored:
+        return None
+    checks = {scorer for scorer in in_force if not is_rubric(scorer)}
+    return version, "fail" if checks & mark.failed else "pass" if checks - mark.errored else None
+
+
+@lru_cache(maxsize=4096)
+def _opinions(text: str) -> dict[str, Opinion]:
+    return {scorer: Opinion(verdict, score) for scorer, verdict, score in parse(text)}

@@ -1,0 +1,39 @@
+"""An output as calibration sees it: what was said of it under one rubric, without its text."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from evaldesk.records.reviews import PassFail
+
+
+class Opinion(NamedTuple):
+    verdict: PassFail
+    score: float | None
+
+
+class Output(NamedTuple):
+    run: str
+    case: str
+    sample: int
+    evidence: str
+    group: str
+    planned: bool
+    scorer: str
+    """The rubric's version in force."""
+    opinions: Mapping[str, Opinion]
+    """By scorer id: every version that gave a verdict."""
+    checks: PassFail | None = None
+    """What the case's checks said, if it has any."""
+    length: int = 0
+    """Read only for labelled outputs."""
+
+    @property
+    def verdict(self) -> PassFail | None:
+        """None where the judge gave none."""
+        opinion = self.opinions.get(self.scorer)
+        return opinion.verdict if opinion else None
+
+    @property
+    def score(self) -> float | None:
+        opinion = self.opinions.get(self.scorer)
+        return opinion.score if opinion else None

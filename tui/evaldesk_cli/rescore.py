@@ -1,0 +1,30 @@
+import click
+
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.rescore import rescore, rescore_both
+from evaldesk_cli.options import json_option, run_argument
+from evaldesk_cli.views import print_run
+
+
+@click.command("rescore")
+@run_argument
+@click.option("--against", metavar="RUN", help="Rescore this run too, in place of the baseline's.")
+@click.option("--alone", is_flag=True, help="Leave the baseline's outputs as they are scored.")
+@json_option
+def command(reference: str, against: str | None, alone: bool, as_json: bool) -> None:
+    """Score a run's saved outputs with the suite's present checks and rubrics. The target is not called.
+
+    The baseline's outputs are scored too, so that both sides of the comparison are judged alike. Only missing and
+    errored scores are asked for, and earlier versions' verdicts stay as second opinions.
+
+    \b
+    Examples:
+      evaldesk rescore latest
+      evaldesk rescore shorter-prompt --against main
+    """
+    if against and alone:
+        raise click.UsageError("Give only one of --against and --alone.")
+    project = Project.find()
+    run = project.run(reference)
+    other = project.run(against, run.suite) if against else None
+    print_run(project, rescore(project, run) if alone else rescore_both(project, run, other), as_json)

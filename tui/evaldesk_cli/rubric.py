@@ -1,0 +1,259 @@
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip, counted, local_time
+from evaldesk.records.values import as_text
+from evaldesk.suite.files import read_text
+from evaldesk.suite.rubric_files import built_in_names, built_in_text
+from evaldesk.suite.rubrics import parse_rubric
+from evaldesk.workflows.calibration import run_to_calibrate
+from evaldesk.workflows.calibration_document import replay_document
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.replay import Replay, plan_replay, replay
+from evaldesk.workflows.rubrics import RubricFile, text_diff
+from evaldesk_cli.options import by_option, json_option, run_argument, suite_argument
+from evaldesk_cli.output import print_json, print_table, say
+
+_name_argument = click.argument("name", metavar="RUBRIC")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
+_CONCLUSION_COLOURS = {"better": "green", "worse": "red", "unclear": "yellow"}
+
+
+@click.group("rubric")
+def command() -> None:
+    """Add, edit, replay or restore a rubric. Its file in git is the source; the ledger keeps every version.
+
+    \b
+    Examples:
+      evaldesk rubric add suites/booking tone
+      evaldesk rubric edit suites/booking helpful
+      evaldesk rubric replay suites/booking helpful
+    """
+
+
+@command.command("list")
+@json_option
+def list_built_in(as_json: bool) -> None:
+    """List the built-in rubrics.
+
+    \b
+    Examples:
+      evaldesk rubric list
+    """
+    rubrics = {name: parse_rubric(built_in_text(name), name) for name in built_in_names()}
+    if as_json:
+        print_json([{"name": name, **rubric.written()} for name, rubric in rubrics.items()])
+        return
+    rows = ([(name, "bold"), "safety" * r.safety, r.question.partition("?")[0] + "?"] for name, r in rubrics.items())
+    print_table(("name", "", "question"), rows)
+
+
+@command.command()
+@suite_argument
+@click.argument("built_in", metavar="BUILT-IN")
+@click.option("--as", "name", metavar="NAME", help="Give the copy another name.")
+def add(folder: Path, built_in: str, name: str | None) -> None:
+    """Copy a built-in rubric into the suite's rubrics/, to use as it is or to edit.
+
+    \b
+    Examples:
+      evaldesk rubric add suites/booking groundedness
+      evaldesk rubric add suites/booking tone --as house-style
+    """
+    file = RubricFile.at(Project.find(), folder, name or built_in)
+    file.copy_built_in(built_in)
+    say(f'Wrote {file.path}. To use it, list {file.name} under "rubrics" in suite.yaml or in a case.')
+
+
+@command.command()
+@suite_argument
+@_name_argument
+@by_option
+def edit(folder: Path, name: str, by: str | None) -> None:
+    """Edit a rubric in $EDITOR. A valid text is saved; any other is kept as a draft for next time.
+
+    \b
+    Examples:
+      evaldesk rubric edit suites/booking helpful
+    """
+    file = RubricFile.at(Project.find(), folder, name)
+    if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise EvaldeskError(f"There is no terminal to open an editor in. Edit {file.path} itself.")
+    click.edit(filename=str(file.open_draft(file.draft())))
+    text = file.draft()
+    if file.path.exists() and text == file.text():
+        file.keep_draft(text)
+        say("Nothing changed.")
+        return
+    try:
+        file.save(text, "edited", by)
+    except EvaldeskError as error:
+        raise EvaldeskError(f"{error} Your draft is kept: run this command again to mend it.") from None
+    _say_saved(file)
+
+
+@command.command()
+@suite_argument
+@_name_argument
+@json_option
+def history(folder: Path, name: str, as_json: bool) -> None:
+    """List a rubric's versions, oldest first.
+
+    \b
+    Examples:
+      evaldesk rubric history suites/booking helpful
+    """
+    file = RubricFile.at(Project.find(), folder, name)
+    edits = list(enumerate(file.history(), 1))
+    if as_json:
+        print_json([{"number": number, **asdict(each)} for number, each in edits])
+        return
+    present = file.text() if file.path.exists() or not edits else None
+    rows = (
+        [
+            str(n),
+            each.version,
+            local_time(each.at),
+            each.reviewer,
+            each.note,
+            ("the file" * (each.text == present), "green"),
+        ]
+        for n, each in edits
+    )
+    print_table(("number", "version", "when", "by", "how", ""), rows)
+
+
+@command.command()
+@suite_argument
+@_name_argument
+@click.argument("old", metavar="[VERSION]", required=False)
+@click.argument("new", metavar="[VERSION]", required=False)
+def diff(folder: Path, name: str, old: str | None, new: str | None) -> None:
+    """Compare two versions. The second is the file by default, and the first the latest that differs from it.
+
+    \b
+    Examples:
+      evaldesk rubric diff suites/booking helpful
+      evaldesk rubric diff suites/booking helpful 1 3
+    """
+    file = RubricFile.at(Project.find(), folder, name)
+    after = file.earlier(new).text if new else file.text()
+    differing = (each.text for each in reversed(file.history()) if each.text != after)
+    before = file.earlier(old).text if old else next(differing, after)
+    lines = text_diff(before, after, (old or "earlier", new or str(file.path)))
+    for line in lines or ["There is no difference."]:
+        say((line, _DIFF_COLOURS.get(line[0], "")))
+
+
+@command.command()
+@suite_argument
+@_name_argument
+@click.argument("version")
+@by_option
+def restore(folder: Path, name: str, version: str, by: str | None) -> None:
+    """Write an earlier version, named by its number or its hash, back into the file.
+
+    \b
+    Examples:
+      evaldesk rubric restore suites/booking helpful 1
+    """
+    file = RubricFile.at(Project.find(), folder, name)
+    file.save(file.earlier(version).text, f"restored {version}", by)
+    _say_saved(file)
+
+
+@command.command()
+@run_argument
+@click.argument("case_id", metavar="CASE")
+@_name_argument
+@click.option("--sample", type=click.IntRange(1), default=1, help="Counted from 1.")
+@by_option
+def pin(reference: str, case_id: str, name: str, sample: int, by: str | None) -> None:
+    """Copy a labelled output into a rubric's file, as an example for the judge. Its text then goes into git.
+
+    \b
+    Examples:
+      evaldesk rubric pin latest wrong-year helpful
+    """
+    project = Project.find()
+    run = project.run(reference)
+    file = RubricFile.of(project, run, name)
+    file.save(file.pinning(file.text(), run, case_id, sample - 1), f"pinned {case_id}", by)
+    _say_saved(file)
+
+
+@command.command("replay")
+@suite_argument
+@_name_argument
+@click.option("--draft", type=click.Path(path_type=Path), help="Try this file in place of the rubric's own.")
+@click.option("--model", "models", multiple=True, metavar="MODEL", help="Try this judge model as well. Repeatable.")
+@click.option("--run", "reference", metavar="RUN", help="Compare with the version that judged it. Default: the newest.")
+@click.option("--dry-run", is_flag=True, help="Only say what it would cost.")
+@click.option("--yes", is_flag=True, help="Do not ask before spending.")
+@json_option
+def replay_command(
+    folder: Path,
+    name: str,
+    draft: Path | None,
+    models: tuple[str, ...],
+    reference: str | None,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Judge the labelled outputs with the rubric as it is now, and show what that fixes and breaks.
+
+    No agent is called and no result changes. To put the rubric in force: evaldesk rescore RUN
+
+    \b
+    Examples:
+      evaldesk rubric replay suites/booking helpful
+      evaldesk rubric replay suites/booking helpful --model claude-haiku-5-5 --dry-run
+    """
+    project = Project.find()
+    file = RubricFile.at(project, folder, name)
+    run, text = run_to_calibrate(project, file.suite, name, reference), read_text(draft) if draft else file.text()
+    if draft:
+        parse_rubric(text, draft)  # so that an error names the draft
+    plan = plan_replay(project, run, name, text, models)
+    say(f"Replaying {counted(plan.labelled, 'labelled output')} takes {plan.cost}.", err=as_json or not dry_run)
+    if dry_run:
+        if as_json:
+            print_json({"labelled": plan.labelled, "calls": plan.cost.calls, "cost": plan.cost.dollars})
+        return
+    if plan.cost.calls and not yes and sys.stdin.isatty() and not click.confirm("Go ahead?", err=True):
+        return
+    replayed = replay(project, run, name, text, models)
+    if as_json:
+        print_json(replay_document(replayed))
+    else:
+        _print_replay(replayed)
+
+
+def _print_replay(replayed: Replay) -> None:
+    for trial in replayed.trials:
+        outcome, sentence = trial.conclusion
+        say((trial.judge, "bold"), "  ", (sentence, _CONCLUSION_COLOURS[outcome]))
+        print_table(*trial.table)
+        rows = [
+            [word, each.output.case, clip(as_text(each.sample.answer.output), 50), clip(each.explanation(trial.scorer))]
+            for word, moved in ((("breaks", "red"), trial.broken), (("fixes", "green"), trial.fixed))
+            for each in moved
+        ]
+        if rows:
+            say()
+            print_table(("", "case", "output", "the judge now says"), rows)
+        say()
+    if len(replayed.trials) > 1:
+        print_table(*replayed.judges)
+
+
+def _say_saved(file: RubricFile) -> None:
+    say(f"Saved {file.path}.")
+    say((f"Try it on your labels: evaldesk rubric replay {file.folder} {file.name}", "dim"))
+    say(("Put it in force: evaldesk rescore RUN", "dim"))

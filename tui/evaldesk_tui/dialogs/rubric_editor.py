@@ -1,0 +1,223 @@
+"""Editing a rubric: the draft is kept at every key, replayed on the labels, and adopted on request."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import TextArea
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, visible
+from evaldesk.workflows.replay import Cost, Plan, Replay, adoption_cost, plan_replay, put_in_force, replay
+from evaldesk.workflows.rubrics import RubricFile
+from evaldesk_tui.dialogs.common import Confirm, Dialog, Prompt
+from evaldesk_tui.dialogs.rubric_history import RubricHistory
+from evaldesk_tui.dialogs.rubric_replay import ReplayResult
+from evaldesk_tui.editor import edit_file
+from evaldesk_tui.looks import Line
+from evaldesk_tui.widgets.drawing import Lines
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Workstation
+
+
+def edit_rubric(
+    app: "Workstation", run: Run, rubric_name: str, other: Run | None = None, pin: tuple[Run, str, int] | None = None
+) -> None:
+    """`other` stands in for the baseline. `pin` is a run, case and sample to add to the draft as an example."""
+
+    def load() -> tuple[RubricFile, str]:
+        file = RubricFile.of(app.project, run, rubric_name)
+        file.record_file()
+        if pin:
+            file.keep_draft(file.pinning(file.draft(), *pin))
+        return file, file.draft()
+
+    app.chores.load("rubric", load, lambda loaded: app.push_screen(RubricEditor(*loaded, run, other)))
+
+
+class _Source(TextArea):
+    def get_line(self, line_index: int) -> Text:
+        """One mark for each control code, so that the cursor still lines up."""
+        line = super().get_line(line_index)
+        if visible(line.plain) != line.plain:
+            line.plain = "".join(each if visible(each) == each else "�" for each in line.plain)
+        return line
+
+
+class RubricEditor(Dialog[None]):
+    DEFAULT_CSS = """
+    RubricEditor #source { height: 1fr; border: none; padding: 0; background: $background; }
+    RubricEditor #status { min-height: 2; max-height: 5; border-top: solid $foreground 25%; }
+    """
+    BINDINGS = [
+        Binding("ctrl+r", "replay", "replay", priority=True),
+        Binding("ctrl+s", "adopt", "adopt", priority=True),
+        Binding("ctrl+o", "outside", "$EDITOR", priority=True),
+        Binding("ctrl+t", "history", "history", priority=True),
+        Binding("ctrl+g", "judges", "judges", priority=True),
+        Binding("escape", "close", "close", priority=True),
+    ]
+
+    def __init__(self, file: RubricFile, text: str, run: Run, other: Run | None) -> None:
+        super().__init__(f"rubrics/{file.path.name}", "-large")
+        self._file, self._run, self._other = file, run, other
+        self._source = _Source(
+            text, id="source", show_line_numbers=True, tab_behavior="indent", highlight_cursor_line=False
+        )
+        self._source.indent_width = 2
+        self._status = Lines(id="status")
+        self._latest = self._kept = text
+        self._replaying = False
+
+    def compose_body(self) -> ComposeResult:
+        yield self._source
+        yield self._status
+
+    def on_mount(self) -> None:
+        self._check()
+
+    def on_text_area_changed(self) -> None:
+        self._take_text()
+        self._check()
+
+    def action_close(self) -> None:
+        self._take_text()
+        self.dismiss(None)
+
+    def action_outside(self) -> None:
+        def edit(path: Path) -> None:
+            edit_file(self.app, path, self._source.cursor_location[0] + 1)
+            self._replace(self._file.draft())
+
+        self.app.chores.load("rubric", partial(self._file.open_draft, self._take_text()), edit)
+
+    def action_history(self) -> None:
+        draft = self._take_text()
+
+        def go_back(text: str | None) -> None:
+            if text is not None:
+                self.app.chores.save(partial(self._file.record, draft, "draft, set aside"))
+                self._replace(text)
+
+        self.app.chores.load(
+            "rubric",
+            lambda: RubricHistory.content(self._file),
+            lambda content: self.app.push_screen(RubricHistory(*content, draft), go_back),
+        )
+
+    def action_judges(self) -> None:
+        def compare(names: str | None) -> None:
+            if names:
+                self.app.memory["judges"] = names
+                self.action_replay(names.replace(",", " ").split())
+
+        hint = "Other models to replay beside the suite's judge, with commas between them."
+        self.app.push_screen(Prompt("Compare judges", hint, str(self.app.memory.get("judges", ""))), compare)
+
+    def action_replay(self, models: Sequence[str] = ()) -> None:
+        if self._replaying:
+            raise EvaldeskError("A replay is under way. Wait for its result.")
+        app, text = self.app, self._take_text()
+        arguments = app.project, self._run, self._file.name, text, models
+
+        def start(confirmed: bool | None) -> None:
+            if confirmed:
+                self._replaying = True
+                self._status.show([("▶ Replaying. You can carry on, or close this.", "accent")])
+                app.chores.launch(f"replaying {self._file.name}", partial(replay, *arguments), show, failed)
+
+        def ask(plan: Plan) -> None:
+            outputs = counted(plan.labelled, "labelled output")
+            question = [(f"Replaying the draft on {outputs} takes ", ""), (str(plan.cost), "bold")]
+            if not plan.cost.calls:
+                start(True)
+            elif self.is_active:
+                app.push_screen(
+                    Confirm("Replay?", [*question, (". No agent is called; no result changes.", "")]), start
+                )
+
+        def show(replayed: Replay) -> None:
+            self._replaying = False
+            # A dialog that opened under someone's typing would take their keys.
+            if self.is_attached and self.is_active and self._source.text == text:
+                app.push_screen(ReplayResult(self._file.name, replayed), lambda adopt: adopt and self.action_adopt())
+            else:
+                app.tell(
+                    f"Replayed {self._file.name}. {replayed.trials[0].conclusion[1]} Replay again to see, at no cost."
+                )
+            self._check()
+
+        def failed(message: str) -> None:
+            self._replaying = False
+            app.complain(message)
+            self._check()
+
+        app.chores.load("rubric", partial(plan_replay, *arguments), ask)
+
+    def action_adopt(self) -> None:
+        if self._replaying:
+            raise EvaldeskError("A replay is under way. Wait for its result.")
+        app, file, text = self.app, self._file, self._take_text()
+
+        def cost() -> Cost | None:
+            file.parse(text)
+            try:
+                return adoption_cost(app.project, self._run, file.name, text, self._other)
+            except EvaldeskError:
+                # The suite may not load until this very draft has mended it.
+                return None
+
+        def adopt(confirmed: bool | None) -> None:
+            if confirmed:
+                app.chores.save(partial(file.save, text, "adopted"))
+                work = partial(put_in_force, file, text, self._run, self._other)
+                app.chores.launch(f"judging {file.name}", work, lambda _: app.tell(f"The new {file.name} is in force."))
+                self.dismiss(None)
+
+        def ask(cost: Cost | None) -> None:
+            question: Line = [
+                (f"This saves rubrics/{file.path.name}, and judges {self._run.name} and its baseline again: ", ""),
+                (str(cost or "at an unknown cost"), "bold"),
+                (". No agent is called.", ""),
+            ]
+            if self.is_active:
+                app.push_screen(Confirm("Adopt the draft?", question), adopt)
+
+        app.chores.load("rubric", cost, ask)
+
+    def _take_text(self) -> str:
+        self._latest = self._source.text
+        self.app.chores.save(self._keep_latest)
+        return self._latest
+
+    def _keep_latest(self) -> None:
+        """Keys that come faster than the disk share one write."""
+        if (text := self._latest) != self._kept:
+            self._file.keep_draft(text)
+            self._kept = text
+
+    def _replace(self, text: str) -> None:
+        if text != self._source.text:
+            self._source.replace(text, (0, 0), self._source.document.end)
+            self._source.move_cursor((0, 0))
+
+    def _check(self) -> None:
+        file, text = self._file, self._latest
+
+        def check() -> Line:
+            try:
+                rubric = file.parse(text)
+            except EvaldeskError as error:
+                return [(f"✗ {error}", "bad"), (" The draft is kept.", "dim")]
+            state = "The same as the file." if text == file.text() else "A draft: the file changes when you adopt it."
+            imported = " Its verdicts are imported, so an edit changes none of them." if rubric.external else ""
+            return [("✓ Valid. ", "good"), (state + imported, "dim")]
+
+        if self.is_attached and not self._replaying:
+            self.app.chores.load("rubric check", check, self._status.show)

@@ -1,0 +1,66 @@
+"""A rubric's versions, each as a diff against the draft, and the way back to one."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from evaldesk.records.reviews import RubricEdit
+from evaldesk.records.text import local_time
+from evaldesk.workflows.rubrics import RubricFile, text_diff
+from evaldesk_tui.dialogs.common import Dialog
+from evaldesk_tui.lines import fit, spread
+from evaldesk_tui.looks import Line
+from evaldesk_tui.widgets.pane import Pane
+from evaldesk_tui.widgets.row_list import RowList
+
+_STYLES = {"+": "good", "-": "bad", "@": "faint"}
+
+
+class RubricHistory(Dialog[str]):
+    """Gives the text of the chosen version."""
+
+    DEFAULT_CSS = """
+    RubricHistory RowList { height: auto; max-height: 40%; }
+    RubricHistory Pane { height: 1fr; border-top: solid $foreground 25%; }
+    """
+    BINDINGS = [Binding("b", "go_back", "back to this version")]
+
+    @staticmethod
+    def content(file: RubricFile) -> tuple[list[RubricEdit], str]:
+        return file.history(), file.text()
+
+    def __init__(self, edits: list[RubricEdit], saved: str, draft: str) -> None:
+        super().__init__("History", "-large")
+        self._edits, self._saved, self._draft = list(enumerate(edits, 1))[::-1], saved, draft
+        self._rows: RowList[tuple[int, RubricEdit]] = RowList(self._row)
+        self._diff = Pane()
+
+    def compose_body(self) -> ComposeResult:
+        yield self._rows
+        yield self._diff
+
+    def on_mount(self) -> None:
+        self._rows.show(self._edits, 0)
+
+    def on_row_list_moved(self) -> None:
+        if self._rows.current:
+            number, edit = self._rows.current
+            lines = text_diff(self._draft, edit.text, ("the draft", f"version {number}"))
+            shown = [(f"{line}\n", _STYLES.get(line[0], "")) for line in lines]
+            self._diff.show(shown or [("The same as the draft.", "dim")])
+
+    def on_row_list_chosen(self) -> None:
+        self.action_go_back()
+
+    def action_go_back(self) -> None:
+        if self._rows.current:
+            self.dismiss(self._rows.current[1].text)
+
+    def _row(self, numbered: tuple[int, RubricEdit], width: int) -> Line:
+        number, edit = numbered
+        left = [
+            (f"{number:>3}  ", "bold"),
+            (fit(edit.version or "invalid", 10), "accent"),
+            (f"{local_time(edit.at)}  ", "dim"),
+            (edit.note + (f", by {edit.reviewer}" if edit.reviewer else ""), ""),
+        ]
+        return spread(left, [(" the file " * (edit.text == self._saved), "good")], width)

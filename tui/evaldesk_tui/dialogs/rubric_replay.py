@@ -1,0 +1,69 @@
+"""What a replay found: the mistakes that a draft fixed and made, and whether that is beyond chance."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from evaldesk.records.text import clip
+from evaldesk.records.values import as_text
+from evaldesk.workflows.labelling import Exhibit
+from evaldesk.workflows.replay import Replay, Trial
+from evaldesk_tui.dialogs.common import Dialog
+from evaldesk_tui.lines import wrap
+from evaldesk_tui.looks import Line, Span
+from evaldesk_tui.screens.calibrate.figures import table_lines
+from evaldesk_tui.widgets.facts import bullet, fact
+from evaldesk_tui.widgets.pane import Pane
+
+_SIGNS: dict[str, Span] = {"better": ("▲", "good"), "worse": ("▼", "bad"), "unclear": ("~", "warn")}
+
+
+class ReplayResult(Dialog[bool]):
+    """Gives True to adopt the draft."""
+
+    BINDINGS = [Binding("a,ctrl+s", "adopt", "adopt", key_display="a"), Binding("e", "close", "edit on")]
+
+    def __init__(self, name: str, replayed: Replay) -> None:
+        super().__init__(f"Replay of {name}", "-large")
+        self._replayed = replayed
+
+    def compose_body(self) -> ComposeResult:
+        yield Pane(self._lines)
+
+    def action_adopt(self) -> None:
+        self.dismiss(True)
+
+    def _lines(self, width: int) -> list[Line]:
+        trials, lines = self._replayed.trials, []
+        if len(trials) > 1:
+            lines += [*table_lines(self._replayed.judges, width)]
+            lines += [*wrap([("To change the judge, name its model in suite.yaml.", "dim")], width), []]
+        for trial in trials:
+            lines += [[(trial.judge, "heading")]] * (len(trials) > 1) + _trial_lines(trial, width)
+        return lines
+
+
+def _trial_lines(trial: Trial, width: int) -> list[Line]:
+    outcome, sentence = trial.conclusion
+    sign = _SIGNS[outcome]
+    lines = [*bullet(sign, [(sentence, f"{sign[1]} bold")], width), [], *table_lines(trial.table, width), []]
+    for title, sign, listed, moved in (
+        ("New mistakes", _SIGNS["worse"], trial.broken, trial.seen.broken),
+        ("Mistakes fixed", _SIGNS["better"], trial.fixed, trial.seen.fixed),
+    ):
+        if listed:
+            part = f"{len(listed)} of " * (len(listed) < len(moved))
+            lines.append([(title, "heading"), (f"  {part}{len(moved):,}; held-out cases are not listed", "dim")])
+            lines += [line for exhibit in listed for line in _moved_lines(exhibit, sign, trial.scorer, width)]
+    return lines
+
+
+def _moved_lines(exhibit: Exhibit, sign: Span, scorer: str, width: int) -> list[Line]:
+    output = exhibit.output
+    facts = {
+        "input": clip(as_text(exhibit.case.input), 200),
+        "output": clip(as_text(exhibit.sample.answer.output), 300),
+        "judge": clip(exhibit.explanation(scorer), 500),
+    }
+    head = [(output.case, "bold"), (f"  {output.verdict} -> {output.opinions[scorer].verdict}", "dim")]
+    body = [line for label, text in facts.items() if text for line in fact(f"  {label}", [(text, "")], width)]
+    return [*bullet(sign, head, width), *body, []]

@@ -1,0 +1,102 @@
+"""The Calibrate screen's figures, as lines."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from rich.cells import cell_len
+
+from evaldesk.calibration.findings import Table, kappa_alone, kappa_text, rate_text, tables
+from evaldesk.calibration.measures import Measures
+from evaldesk.records.text import percent
+from evaldesk.stats.intervals import Interval
+from evaldesk.workflows.calibration import Calibration
+from evaldesk_tui.lines import fit, one_line, spread, wrap
+from evaldesk_tui.looks import Line
+from evaldesk_tui.widgets.facts import bullet
+
+_GAP = 2
+_LEAST_NAME = 10
+_WORST_GROUPS = 5
+
+
+def table_lines(table: Table, width: int) -> list[Line]:
+    """The first column gives way. Where that is not enough, each row's name takes a line of its own."""
+    widths = [
+        max(cell_len(one_line(cell)) for cell in column) for column in zip(table.header, *table.rows, strict=True)
+    ]
+    room = width - sum(widths[1:]) - _GAP * (len(widths) - 1)
+    stacked = room < min(widths[0], _LEAST_NAME * 2)
+    lines: list[Line] = []
+    for row, style in ((table.header, "dim"), *((row, "") for row in table.rows)):
+        cells = [(" " * _GAP + fit(cell, size), style) for cell, size in zip(row[1:], widths[1:], strict=True)]
+        name = fit(row[0], width if stacked else min(room, widths[0])), style or "bold"
+        lines += [[name], cells] if stacked else [[name, *cells]]
+    return lines
+
+
+def report_lines(calibration: Calibration, width: int) -> list[Line]:
+    lines = wrap([(calibration.rates, "bold")], width) + _warnings(calibration, width)
+    for table in tables(calibration.measures):
+        lines += [[], *table_lines(table, width)]
+    return lines
+
+
+def headline(calibration: Calibration, width: int) -> Line:
+    subject, measures, corrected = calibration.subject, calibration.measures, calibration.corrected
+    right: Line = [("judge ", "dim"), (percent(subject.pool.pass_rate), "bold")]
+    if corrected:
+        right += [("  people " if calibration.audit.census else "  corrected ", "dim"), (rate_text(corrected), "bold")]
+    if measures.trusted.kappa:
+        biased = measures.hand_picked and measures.trusted is measures.confusion
+        right += [("  kappa ", "dim"), (kappa_alone(measures.trusted), "bold"), (" biased" if biased else "", "warn")]
+    left = [
+        (f" {subject.name}", "heading"),
+        (f"  {subject.run.name}", ""),
+        (f"  @{subject.version or 'several'}", "dim"),
+    ]
+    return spread(left if width >= 110 else left[:2], [(" ", ""), *right, (" ", "")], width)
+
+
+def side_lines(calibration: Calibration, width: int) -> list[Line]:
+    measures = calibration.measures
+    shown = measures.trusted
+    if not shown.total:
+        return wrap([("Figures appear here as you label.", "dim")], width)
+    scope = "random" if shown is measures.audited else "hand-picked, so biased" if measures.hand_picked else "all"
+    lines: list[Line] = [
+        [(fit(f"labels: {shown.total:,}, {scope}", width), "dim")],
+        [],
+        [(" " * 12 + "people pass  people fail", "dim")],
+        [("judge passes", "dim"), (f"{shown.agree_pass:>9,} ✓", "good"), (f"{shown.false_pass:>11,} ✗", "bad bold")],
+        [("judge fails ", "dim"), (f"{shown.false_fail:>9,} ✗", "bad bold"), (f"{shown.agree_fail:>11,} ✓", "good")],
+        [],
+        spread([("kappa", "dim")], [(kappa_text(shown), "")], width),
+        *_gauge("failures caught", shown.caught, width),
+        *_gauge("false alarms", shown.false_alarms, width),
+    ]
+    if calibration.corrected:
+        lines += _gauge("corrected pass rate", calibration.corrected, width)
+    return lines + _worst_groups(measures, width) + _warnings(calibration, width)
+
+
+def _gauge(name: str, rate: Interval | None, width: int) -> list[Line]:
+    """From 0 to 100%, with the interval drawn thick around the estimate."""
+    title = spread([(name, "dim")], [(rate_text(rate), "")], width)
+    if rate is None:
+        return [title]
+    at, low, high = (round(value * (width - 1)) for value in rate)
+    thick = "━" * (at - low) + "●" + "━" * (high - at)
+    return [title, [("─" * low, "faint"), (thick, "accent"), ("─" * (width - 1 - high), "faint")]]
+
+
+def _worst_groups(measures: Measures, width: int) -> list[Line]:
+    worst = [(name, each) for name, each in islice(measures.groups.items(), _WORST_GROUPS) if each.mistakes]
+    rows = [spread([(name, "")], [(f" {each.mistakes:,} of {each.total:,}", "")], width) for name, each in worst]
+    return [[], [("most mistakes, over all labels", "dim")], *rows] if rows and len(measures.groups) > 1 else []
+
+
+def _warnings(calibration: Calibration, width: int) -> list[Line]:
+    lines: Sequence[Line] = [
+        line for text in calibration.warnings for line in bullet(("!", "warn bold"), [(text, "")], width)
+    ]
+    return [[], *lines] if lines else []

@@ -1,0 +1,301 @@
+"""The screen's layout and keys."""
+
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widget import Widget
+
+from evaldesk.ledger.runs import get_run
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.outputs import Output
+from evaldesk.records.reviews import PassFail
+from evaldesk.records.runs import Run
+from evaldesk.records.text import local_time
+from evaldesk.workflows.calibration import runs_judged_by
+from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
+from evaldesk_tui.lines import one_line, spread, wrap
+from evaldesk_tui.looks import Line
+from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.screens.calibrate import text
+from evaldesk_tui.screens.calibrate.figures import headline, report_lines, side_lines
+from evaldesk_tui.screens.calibrate.sheet import LISTS, Sheet, Wanted, load_sheet
+from evaldesk_tui.screens.calibrate.sitting import Sitting
+from evaldesk_tui.widgets.drawing import Lines
+from evaldesk_tui.widgets.pane import Pane
+from evaldesk_tui.widgets.row_list import RowList
+from evaldesk_tui.widgets.top_bar import TABS
+
+
+class CalibrateScreen(Desk):
+    AUTO_FOCUS = ""
+    LEGEND = (
+        "Likely mistakes find where the judge goes wrong. Only the random audit measures it, so label that in order. "
+        "In both, its verdict stays hidden until you have answered. A quarter of the cases are held out: they are "
+        "scored apart, and never listed as disagreements or pinned. ▸ marks the queue that needs you most."
+    )
+    DEFAULT_CSS = """
+    CalibrateScreen .box { padding: 0 0 0 1; }
+    CalibrateScreen #work { height: 1fr; }
+    CalibrateScreen #list { width: 32; padding: 0; display: none; }
+    CalibrateScreen.-listing.-wide #list { display: block; }
+    CalibrateScreen #output { height: 1fr; border: round $primary; border-title-color: $primary; }
+    CalibrateScreen #verdict { height: 8; }
+    CalibrateScreen.-short #verdict { height: 5; }
+    CalibrateScreen #side { width: 30%; min-width: 44; }
+    CalibrateScreen #rubric { max-height: 50%; padding: 0 1; }
+    CalibrateScreen #figures { height: 1fr; }
+    CalibrateScreen.-narrow #side { dock: top; width: 100%; height: auto; }
+    CalibrateScreen.-narrow #rubric { max-height: 6; }
+    CalibrateScreen.-narrow #figures { display: none; }
+    """
+    BINDINGS = [
+        Binding("p", "answer('pass')", "pass", tooltip="Label the output a pass"),
+        Binding("f", "answer('fail')", "fail", tooltip="Label the output a fail"),
+        Binding("d", "digits", "score", show=False, tooltip="Let the digits give scores, until Escape"),
+        Binding("s", "skip", "skip", tooltip="Skip the output for now"),
+        Binding("n", "note", "note", tooltip="Write a note to go with your label"),
+        Binding("N", "note_last", show=False, tooltip="Add a note to your last label"),
+        Binding("u", "undo", "undo", tooltip="Undo the last label or skip"),
+        Binding("right_square_bracket", "turn(1)", "queue", key_display="]", tooltip="Next queue"),
+        Binding("left_square_bracket", "turn(-1)", show=False, key_display="[", tooltip="Previous queue"),
+        Binding("e", "edit", "rubric", tooltip="Edit, replay and adopt the rubric"),
+        Binding("i", "pin", show=False, tooltip="Pin the labelled output into the rubric as an example"),
+        Binding("m", "report", "figures", tooltip="Show all figures, by group, version and reviewer"),
+        Binding("v", "view", show=False, tooltip="Read the rubric and the judge's explanation in full"),
+        Binding("b", "pick_rubric", show=False, tooltip="Choose another rubric"),
+        Binding("c", "pick_run", show=False, tooltip="Choose another run"),
+        Binding("j,down", "move(1)", show=False, tooltip="Next in a list; otherwise scroll down"),
+        Binding("k,up", "move(-1)", show=False, tooltip="Previous in a list; otherwise scroll up"),
+        Binding("J,space,pagedown", "page(1)", show=False, tooltip="Scroll the output down"),
+        Binding("K,pageup", "page(-1)", show=False, tooltip="Scroll the output up"),
+        Binding("escape", "stop_digits", show=False),
+        *(Binding(str(n), f"digit({n})", f"Go to {name.title()}", show=False) for n, name in enumerate(TABS, 1)),
+        *(Binding(str(n), f"digit({n})", show=False) for n in (0, *range(len(TABS) + 1, 10))),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sitting: Sitting | None = None
+        self._scoring = self._stale = False
+        self._drawn: Output | None = None
+        self._header, self._rubric = Lines(id="header"), Lines(id="rubric")
+        self._output, self._verdict, self._figures = Pane(id="output"), Pane(id="verdict"), Pane(id="figures")
+        self._list: RowList[Output] = RowList(text.output_row, id="list")
+
+    @property
+    def sitting(self) -> Sitting:
+        if self._sitting is None:
+            raise EvaldeskError("There is nothing to calibrate here.")
+        return self._sitting
+
+    def compose_body(self) -> ComposeResult:
+        for box in (self._rubric, self._output, self._verdict, self._figures, self._list):
+            box.can_focus = False
+            box.add_class("box")
+        yield self._header
+        with Horizontal(id="work"):
+            yield self._list
+            yield Vertical(self._output, self._verdict)
+            yield Vertical(self._rubric, self._figures, id="side")
+
+    def reload(self) -> None:
+        app, sitting = self.app, self._sitting
+        rubric = app.memory.get("rubric")
+        wanted = sitting.wanted(rubric) if sitting else Wanted(app.selection, rubric, None, None, 0, set())
+        self._stale = False
+        work = partial(load_sheet, app.project, wanted, sitting and sitting.sheet)
+        app.chores.load("calibrate", work, self._loaded, self._show_problem)
+
+    def ledger_changed(self) -> None:
+        if self.app.chores.is_loading("calibrate"):
+            self._stale = True
+        else:
+            self.reload()
+
+    def _loaded(self, sheet: Sheet) -> None:
+        subject, known = sheet.calibration.subject, self._sitting and self._sitting.sheet.calibration.subject
+        if self._sitting and known and (known.run.id, known.name) == (subject.run.id, subject.name):
+            self._sitting.take(sheet)
+        else:
+            self._sitting, self._scoring = Sitting(self.app, sheet, self._moved), False
+        self._rubric.show(lambda width: text.rubric_lines(subject.rubric, width, self.has_class("-narrow")))
+        self._figures.show(lambda width: side_lines(sheet.calibration, width - 1), keep_place=True)
+        _title(self._rubric, subject.title, "b other rubrics" if len(sheet.rubrics) > 1 else "")
+        _title(self._figures, "the judge against people")
+        self._draw()
+        if self._stale:
+            self.reload()
+
+    def _show_problem(self, message: str) -> None:
+        self._sitting = self._drawn = None
+        self._header.show([])
+        self._rubric.show([])
+        for box in (self._output, self._verdict, self._figures):
+            box.show([(message, "dim")] if box is self._output else [])
+        for titled in (self._output, self._verdict, self._figures, self._rubric):
+            _title(titled, "")
+
+    def _moved(self) -> None:
+        self._draw()
+        self.reload()
+
+    def _draw(self) -> None:
+        if not (sitting := self._sitting):
+            return
+        sheet, exhibit, listing = sitting.sheet, sitting.exhibit, sitting.queue in LISTS
+        self.set_class(listing, "-listing")
+        self._header.show(
+            lambda width: text.header_lines(sheet, sitting.queue, headline(sheet.calibration, width), width)
+        )
+        if listing:
+            self._list.show(sitting.outputs, sitting.at)
+        if exhibit is None:
+            self._output.show([(text.when_empty(sitting), "dim")])
+        elif not self._drawn or self._drawn.evidence != exhibit.output.evidence:
+            self._output.show(lambda width: text.exhibit_lines(exhibit, width - 1))
+        self._drawn = exhibit and exhibit.output
+        _title(self._output, text.heading(sitting), text.prompt(sitting, self._scoring))
+        title, verdict = text.verdict(sitting)
+        self._verdict.show(verdict)
+        _title(self._verdict, title)
+
+    def action_answer(self, given: PassFail | float) -> None:
+        self.sitting.answer(given)
+        self._moved()
+
+    def action_skip(self) -> None:
+        self.sitting.skip()
+        self._moved()
+
+    def action_undo(self) -> None:
+        self.sitting.undo()
+        self._moved()
+
+    def action_digits(self) -> None:
+        """Digits also change screens, and a slip must not record a label, so scoring is asked for first."""
+        rubric = self.sitting.sheet.calibration.subject.rubric
+        if rubric.pass_at is None:
+            raise EvaldeskError("This rubric has no scale. Press p for pass, or f for fail.")
+        if all(0 <= step <= 9 for step in rubric.scale or [rubric.pass_at]):
+            self._scoring = not self._scoring
+            self._draw()
+        else:
+            self.app.push_screen(Prompt("Score", "A step on the rubric's scale."), self._typed_score)
+
+    def _typed_score(self, typed: str | None) -> None:
+        try:
+            if typed:
+                self.action_answer(int(typed))
+        except (ValueError, EvaldeskError):
+            self.app.complain(f'Not labelled: "{typed}" is not on the scale.')
+
+    def action_stop_digits(self) -> None:
+        self._scoring = False
+        self._draw()
+
+    def action_digit(self, digit: int) -> None:
+        if self._scoring:
+            self.action_answer(digit)
+        elif 1 <= digit <= len(TABS):
+            self.app.go(TABS[digit - 1])
+
+    def action_turn(self, step: int) -> None:
+        queues = list(self.sitting.sheet.left)
+        at = queues.index(self.sitting.queue) if self.sitting.queue in queues else 0
+        self.sitting.switch(queues[(at + step) % len(queues)])
+        self._moved()
+
+    def action_move(self, step: int) -> None:
+        if self.sitting.queue in LISTS:
+            self._go_to(self.sitting.at + step)
+        else:
+            self._output.scroll_relative(y=step, animate=False)
+
+    def on_click(self) -> None:
+        if self._sitting and self._sitting.queue in LISTS and self._list.cursor != self._sitting.at:
+            self._go_to(self._list.cursor)
+
+    def _go_to(self, place: int) -> None:
+        sitting = self.sitting
+        sitting.at = max(0, min(place, len(sitting.outputs) - 1))
+        self._moved()
+
+    def action_page(self, pages: int) -> None:
+        self._output.scroll_relative(y=pages * max(1, self._output.size.height - 2), animate=False)
+
+    def action_note(self) -> None:
+        sitting = self.sitting
+        if output := sitting.current:
+
+            def keep(note: str | None) -> None:
+                if note is not None:
+                    sitting.notes[output.evidence] = note
+                    self._draw()
+
+            hint = "It is saved with the label that you give next."
+            self.app.push_screen(Prompt(f"Note on {output.case}", hint, sitting.notes.get(output.evidence, "")), keep)
+
+    def action_note_last(self) -> None:
+        sitting, step = self.sitting, self.sitting.last_label
+        if step is None:
+            raise EvaldeskError("You have given no label here yet.")
+        prompt = Prompt(f"Note on {step.exhibit.output.case}", f"You labelled it {step.verdict}.", step.note)
+        self.app.push_screen(prompt, lambda note: None if note is None else sitting.annotate(step, note))
+
+    def action_edit(self, pin: tuple[Run, str, int] | None = None) -> None:
+        from evaldesk_tui.dialogs.rubric_editor import edit_rubric
+
+        sheet = self.sitting.sheet
+        edit_rubric(self.app, sheet.calibration.subject.run, sheet.calibration.subject.name, sheet.other, pin)
+
+    def action_pin(self) -> None:
+        sitting = self.sitting
+        last = sitting.last_label
+        output = sitting.current if sitting.queue in LISTS else last and last.exhibit.output
+        if not output:
+            raise EvaldeskError("Label an output first, or choose one among the disagreements.")
+        run_of = partial(get_run, self.app.project.ledger, output.run)
+        self.app.chores.load("pin", run_of, lambda run: run and self.action_edit((run, output.case, output.sample)))
+
+    def action_report(self) -> None:
+        calibration = self.sitting.sheet.calibration
+        heading = f"{calibration.subject.title} on {calibration.subject.run.name}"
+        self.app.push_screen(Reader(heading, partial(report_lines, calibration)))
+
+    def action_view(self) -> None:
+        subject, (title, verdict) = self.sitting.sheet.calibration.subject, text.verdict(self.sitting)
+
+        def lines(width: int) -> list[Line]:
+            return [*text.rubric_lines(subject.rubric, width), [], [(title, "heading")], *wrap(verdict, width)]
+
+        self.app.push_screen(Reader(subject.title, lines))
+
+    def action_pick_rubric(self) -> None:
+        def choose(name: str | None) -> None:
+            if name:
+                self.app.memory["rubric"] = name
+                self.reload()
+
+        sheet = self.sitting.sheet
+        cursor = sheet.rubrics.index(sheet.calibration.subject.name)
+        self.app.push_screen(Pick("Rubric", sheet.rubrics, lambda name, _: [(name, "")], cursor), choose)
+
+    def action_pick_run(self) -> None:
+        app, subject = self.app, self.sitting.sheet.calibration.subject
+
+        def row(run: Run, width: int) -> Line:
+            return spread([(run.name, "")], [(local_time(run.started_at), "dim")], width)
+
+        def pick(runs: list[Run]) -> None:
+            app.push_screen(Pick("Run", runs, row), lambda run: app.go("calibrate", run=run.id) if run else None)
+
+        app.chores.load(
+            "runs to pick", lambda: list(runs_judged_by(app.project, subject.run.suite, subject.name)), pick
+        )
+
+
+def _title(box: Widget, title: str, subtitle: str = "") -> None:
+    box.border_title, box.border_subtitle = Content(one_line(title)), Content(one_line(subtitle))

@@ -1,0 +1,124 @@
+"""All that the Calibrate screen shows at one moment, read off the app's thread."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from evaldesk.calibration.findings import ENOUGH_AUDIT, advice
+from evaldesk.ledger.outputs import run_rubrics
+from evaldesk.ledger.runs import get_run, list_runs
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.outputs import Output
+from evaldesk.records.runs import Run
+from evaldesk.workflows.calibration import Calibration, Queue, Subject, calibrate, subject_of
+from evaldesk.workflows.labelling import Exhibit, exhibits
+from evaldesk.workflows.project import Project
+from evaldesk_tui.screens.calibrate.figures import headline, report_lines
+
+if TYPE_CHECKING:
+    from evaldesk_tui.app import Selection
+
+TITLES: dict[Queue, str] = {
+    "ranked": "Likely mistakes",
+    "random": "Random audit",
+    "disagreements": "Disagreements",
+    "disputes": "Disputes",
+    "second": "Second look",
+}
+LISTS = ("disagreements", "disputes")
+"""These show their labels. The others come one output at a time, and blind."""
+
+AHEAD = 16
+
+
+@dataclass(frozen=True)
+class Wanted:
+    selection: "Selection"
+    rubric: str | None
+    queue: Queue | None
+    """None leaves the choice to the advice."""
+    current: Output | None
+    """What is on the screen, and must stay there."""
+    at: int
+    """Its place in a list, for when it has left the list."""
+    passed_over: Set[str]
+
+
+@dataclass
+class Sheet:
+    calibration: Calibration
+    other: Run | None
+    rubrics: list[str]
+    reviewer: str
+    queue: Queue
+    outputs: list[Output]
+    at: int
+    texts: dict[str, Exhibit]
+    """By evidence, for the outputs that come next."""
+    left: dict[Queue, int]
+    """Of each queue that is on offer."""
+    advice: tuple[str, str]
+
+    def tab(self, queue: Queue) -> str:
+        audit = self.calibration.audit
+        if queue == "random":
+            goal = min(ENOUGH_AUDIT, len(self.calibration.subject.pool.planned))
+            return f"{len(audit.members):,}" + f"/{goal}" * (len(audit.members) < goal)
+        return "" if queue == "ranked" else f"{self.left[queue]:,}"
+
+
+def load_sheet(project: Project, wanted: Wanted, earlier: Sheet | None) -> Sheet:
+    run, rubrics = _chosen_run(project, wanted.selection)
+    other = get_run(project.ledger, wanted.selection.against) if wanted.selection.against else None
+    name = wanted.rubric if wanted.rubric in rubrics else rubrics[0]
+    known: Subject | None = earlier and earlier.calibration.subject
+    same = known and (known.run.id, known.name) == (run.id, name)
+    unchanged = known and earlier and same and known.run == run and earlier.other == other
+    calibration = calibrate(project, known if known and unchanged else subject_of(project, run, name, other))
+    measures, reviewer = calibration.measures, project.reviewer
+    left: dict[Queue, int] = {
+        "ranked": calibration.unlabelled,
+        "random": calibration.unlabelled,
+        "disagreements": len(measures.disagreements),
+        "disputes": len(measures.disputes),
+        "second": sum(1 for _ in calibration.queue("second", reviewer)),
+    }
+    advised = advice(measures, calibration.audit)
+    queue = (same and wanted.queue) or next((each for each in TITLES if each == advised[0]), "ranked")
+    left = {each: count for each, count in left.items() if count or each == queue or each not in ("disputes", "second")}
+    outputs, at = _outputs(calibration, queue, reviewer, wanted if same else None)
+    texts = {each.output.evidence: each for each in exhibits(project, outputs[max(0, at - 2) : at + AHEAD])}
+    # The figures are worked out here, and only drawn on the app's thread.
+    headline(calibration, 80), report_lines(calibration, 80)
+    return Sheet(calibration, other, rubrics, reviewer, queue, outputs, at, texts, left, advised)
+
+
+def _chosen_run(project: Project, selection: "Selection") -> tuple[Run, list[str]]:
+    chosen = get_run(project.ledger, selection.run) if selection.run else None
+    runs = [chosen] if chosen else list_runs(project.ledger, selection.suite) if selection.suite else []
+    if not runs:
+        raise EvaldeskError("There is no run to calibrate on yet. Start one on the Runs screen.")
+    for run in sorted(runs, key=lambda run: run.kind != "candidate"):
+        if run.judged and (rubrics := run_rubrics(project.ledger, run.id)):
+            return run, rubrics
+    raise EvaldeskError(
+        f"No rubric has judged {chosen.name if chosen else selection.suite}, so there is no judge to calibrate. "
+        "To add one: evaldesk rubric add SUITE NAME"
+    )
+
+
+def _outputs(calibration: Calibration, queue: Queue, reviewer: str, wanted: Wanted | None) -> tuple[list[Output], int]:
+    """And the place of the current one among them."""
+    waiting, current = calibration.queue(queue, reviewer), wanted and wanted.current
+    if queue in LISTS:
+        outputs = list(waiting)
+        near = min(wanted.at if wanted else 0, max(0, len(outputs) - 1))
+        return outputs, next((n for n, o in enumerate(outputs) if current and o.evidence == current.evidence), near)
+    passed_over = set(wanted.passed_over if wanted else ())
+    first = []
+    if current:
+        labelled = calibration.labelled.get(current.evidence)
+        first = [labelled.output if labelled else calibration.subject.pool.by_evidence.get(current.evidence, current)]
+        passed_over.add(current.evidence)
+    return [*first, *islice((o for o in waiting if o.evidence not in passed_over), AHEAD - len(first))], 0
