@@ -13,6 +13,6 @@ def run_folder(project: Project, folder: Path, options: RunOptions) -> Run:
 
 
 def write_html_report(project: Project, run: Run, path: Path) -> None:
-    from evaldesk.workflows.reports import ReportFiles, write_reports
+    from evaldesk.workflows.reports import ReportFiles, write_reports  # which a run need not wait for
 
     write_reports(project, gate_run(project, project.suite_of(run), run), ReportFiles(html=path))

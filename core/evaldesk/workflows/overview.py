@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ RATE_SECONDS = 30
 MOST_FAILURES = 4
 _MOST_FILES = 2000
 _SEARCH_SECONDS = 3
+_PASS_SECONDS = 30
 
 
 class Listed(NamedTuple):
@@ -35,6 +36,10 @@ class Listed(NamedTuple):
     """Its newest candidate."""
     ledger_stamp: int
     files_stamp: int
+
+    @property
+    def stamps(self) -> tuple[int, int]:
+        return self.ledger_stamp, self.files_stamp
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +53,12 @@ class Standing:
     verdict: Verdict | None = None
     pass_rate: float | None = None
     baseline_run: str | None = None
+    checked_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def due(self) -> bool:
+        """A pass is checked again now and then, since the stamps miss a case file outside the suite's folder."""
+        return bool(self.verdict and self.verdict.passed) and time.monotonic() - self.checked_at > _PASS_SECONDS
 
 
 class Live(NamedTuple):

@@ -16,7 +16,7 @@ from evaldesk.records.filters import Term, parse_filter
 from evaldesk.records.reviews import Approval, Incident
 from evaldesk.records.text import counted, suggestion
 from evaldesk.records.values import Json
-from evaldesk.workflows.incidents import incidents
+from evaldesk.workflows.incidents import all_incidents
 from evaldesk.workflows.project import Project
 
 Kind = Literal["approval", "decision", "label", "rubric", "incident", "resolution"]
@@ -185,7 +185,7 @@ def _rubrics(project: Project, suite: str | None) -> Iterator[Entry]:
 def _incidents(project: Project, suite: str | None) -> Iterator[Entry]:
     for name in queries.recorded_suites(project.ledger, suite, "incidents"):
         opened = {}
-        for state in incidents(project, name):
+        for state in all_incidents(project, name):
             incident = state.incident
             opened[incident.id] = Entry(
                 kind="incident",

@@ -31,7 +31,7 @@ _MOST_CASES = 1000
 
 
 def approve_run(app: "Workstation", run: Run) -> None:
-    """Bind its key with `priority=True`, so that keys typed hard on its heels wait for the reason's box."""
+    """The app takes no further key until the dialog is mounted, so what is typed at once lands in the reason."""
     app.call_next(app.push_screen(ApprovalDialog(run)))
 
 
@@ -43,9 +43,9 @@ class Offer(NamedTuple):
 
 class ApprovalDialog(Dialog[None]):
     DEFAULT_CSS = """
-    ApprovalDialog.-large > Vertical { max-width: 110; max-height: 38; }
-    ApprovalDialog Pane { height: 1fr; }
-    ApprovalDialog RowList { height: auto; }
+    ApprovalDialog > Vertical { width: 104; }
+    ApprovalDialog Pane { height: auto; max-height: 55vh; }
+    ApprovalDialog RowList { height: auto; margin-top: 1; }
     ApprovalDialog Input, ApprovalDialog Input:focus { margin: 0; background: $panel; }
     """
     BINDINGS = [
@@ -63,7 +63,7 @@ class ApprovalDialog(Dialog[None]):
     ]
 
     def __init__(self, run: Run) -> None:
-        super().__init__(f"Approve {run.name} as the baseline of {run.suite}", "-large")
+        super().__init__(f"Approve {run.name} as the baseline of {run.suite}")
         self._run = run
         self._plan: ApprovalPlan | None = None
         self._chosen: set[str] = set()
@@ -256,7 +256,7 @@ def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
         rate = f"pass {percent(comparison.total.candidate_rate)}, over {counted(len(plan.cases), 'case')}"
         yield from fact("Rates", [(rate, "")], width)
     for warning in plan.warnings:
-        yield from fact("Warning", [(warning, "warn")], width)
+        yield from fact("Warning", [(warning.partition(" Sample more:")[0], "warn")], width)
     if changes := comparison.where(lambda move: move.needs_decision):
         yield from ([], [(f"Accepts {counted(len(changes), 'regression')}", "heading")])
         changes.sort(key=lambda change: review.choices.get(change.id) == "accept")

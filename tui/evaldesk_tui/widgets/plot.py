@@ -1,7 +1,10 @@
 """A line plot in braille dots, with a mark on each point."""
 
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from evaldesk_tui.lines import fit, fit_line, spread
@@ -27,7 +30,7 @@ def plot(
     """Points are evenly spaced, in order. At least one must have a value."""
     low, high = _span([point.value for point in points if point.value is not None], ceiling)
     rows = max(2, height - 1)
-    ticks = {row: say(high - (high - low) * row / (rows - 1)) for row in (0, (rows - 1) // 2, rows - 1)}
+    ticks = {row: say(low + (high - low) * (1 - row / (rows - 1))) for row in (0, rows // 2 * (rows % 2), rows - 1)}
     margin = max(map(len, ticks.values()))
     columns = max(2, width - margin - 2)
     places = [
@@ -36,9 +39,13 @@ def plot(
         if point.value is not None
     ]
     cells: dict[tuple[int, int], Span] = {}
+    bits: dict[tuple[int, int], int] = defaultdict(int)
     for series in dict.fromkeys(point.series for point in points):
         dots = [(2 * x, round(4 * y + 1.5)) for point, x, y in places if point.series == series]
-        cells |= {cell: (chr(0x2800 + bits), series) for cell, bits in _joined(dots).items()}
+        for across, down in _joined(dots):
+            cell = across // 2, down // 4
+            bits[cell] |= _DOTS[down % 4][across % 2]
+            cells[cell] = chr(0x2800 + bits[cell]), series
     roomy = columns >= 3 * len(points)
     for point, x, y in sorted(places, key=lambda place: place[0].notable):
         if roomy or point.notable:
@@ -47,34 +54,35 @@ def plot(
         [
             (fit(ticks.get(row, ""), margin, right=True), "dim"),
             (" ┤" if row in ticks else " │", "faint"),
-            *(cells.get((x, row), (" ", "")) for x in range(columns)),
+            *_row(cells, row, columns),
         ]
         for row in range(rows)
     ]
-    last: Line = [(points[-1].label, "dim")] if len(points) > 1 and columns > 2 * len(points[-1].label) else []
+    last: Line = [(points[-1].label, "dim")] if len(points) > 1 and columns > 2 * len(points[-1].label) + 2 else []
     axis = spread([(" " * (margin + 2), ""), (points[0].label, "dim")], last, width)
     return [*lines, fit_line(axis, width)]
 
 
 def _span(values: list[float], ceiling: float | None) -> tuple[float, float]:
-    """A flat series gets some room, so that a hair's difference does not look like a cliff."""
-    low, high = min(values), max(values)
-    short = max(0.0, (0.1 * (ceiling or high) or 1.0) - (high - low))
-    top = high + short / 2 if ceiling is None else max(high, min(ceiling, high + short / 2))
-    bottom = max(0.0, top - (high - low) - short)
-    return bottom, bottom + (high - low) + short
+    """A rate spans whole tenths of its ceiling and any other measure starts at 0, so that no hair looks a cliff."""
+    if ceiling is None:
+        return 0, max(values) or 1
+    top = max(1, math.ceil(10 * max(values) / ceiling))
+    return ceiling * min(top - 1, math.floor(10 * min(values) / ceiling)) / 10, ceiling * top / 10
+
+
+def _row(cells: dict[tuple[int, int], Span], y: int, columns: int) -> Line:
+    row = (cells.get((x, y), (" ", "")) for x in range(columns))
+    return [("".join(text for text, _ in alike), style) for style, alike in groupby(row, itemgetter(1))]
 
 
 def _column(index: int, points: int, columns: int) -> int:
     return round(index * (columns - 1) / (points - 1)) if points > 1 else 0
 
 
-def _joined(dots: Sequence[tuple[int, int]]) -> dict[tuple[int, int], int]:
-    """The braille bits of each cell that the line through these dots crosses."""
-    cells: dict[tuple[int, int], int] = {}
+def _joined(dots: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Every dot of the line through these."""
     for (x0, y0), (x1, y1) in pairwise([*dots[:1], *dots]):
         steps = max(abs(x1 - x0), abs(y1 - y0), 1)
         for step in range(steps + 1):
-            x, y = round(x0 + (x1 - x0) * step / steps), round(y0 + (y1 - y0) * step / steps)
-            cells[x // 2, y // 4] = cells.get((x // 2, y // 4), 0) | _DOTS[y % 4][x % 2]
-    return cells
+            yield round(x0 + (x1 - x0) * step / steps), round(y0 + (y1 - y0) * step / steps)

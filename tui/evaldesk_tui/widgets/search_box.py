@@ -6,8 +6,6 @@ from textual.widgets import Input
 
 
 class SearchBox(Input):
-    """Bind its key with `priority=True`, so that what is typed straight after that key lands here."""
-
     DEFAULT_CSS = "SearchBox, SearchBox:focus { background: $panel; } SearchBox.-textual-compact { padding: 0 1; }"
     BINDINGS = [Binding("enter", "leave", "keep"), Binding("down", "leave"), Binding("escape", "drop", "clear")]
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from evaldesk.records.text import local_time
 from evaldesk_tui.lines import fit_line, width_of
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.drawing import Lines
@@ -14,6 +16,12 @@ from evaldesk_tui.widgets.row_list import RowList
 
 Item = TypeVar("Item")
 _GAP = "  "
+
+
+def short_time(moment: str) -> str:
+    """Eleven cells at most: this year's moments without the year, and others without the hour."""
+    time = local_time(moment)
+    return time[5:] if time.startswith(str(date.today().year)) else time[:10]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from evaldesk.workflows.timeline import Entry, Member
 from evaldesk_tui.lines import fit, fit_line, wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
 from evaldesk_tui.widgets.facts import bullet, fact
-from evaldesk_tui.widgets.table import Column
+from evaldesk_tui.widgets.table import Column, short_time
 
 KINDS: dict[str, Span] = {
     "approval": ("◆", "good"),
@@ -32,7 +32,7 @@ def _what(entry: Entry) -> Line:
 
 
 COLUMNS: list[Column[Entry]] = [
-    Column(" when", 12, lambda entry: [(f" {local_time(entry.at)[5:]}", "dim")]),
+    Column(" when", 12, lambda entry: [(f" {short_time(entry.at)}", "dim")]),
     Column("kind", 12, _kind),
     Column("suite", 10, lambda entry: [(entry.suite, "")], 90, share=0.08),
     Column("by", 8, lambda entry: [(entry.by or "–", "" if entry.by else "dim")], share=0.08),

@@ -46,12 +46,12 @@ class LedgerScreen(Desk):
     AUTO_FOCUS = "#timeline-rows"
     BINDINGS = [
         Binding("enter", "open", "open", priority=True, tooltip="Open the entry's case or run in Compare"),
-        Binding("slash", "search", "search", priority=True, tooltip="Search the timeline"),
+        Binding("slash", "search", "search", tooltip="Search the timeline"),
         Binding("escape", "clear", "clear", tooltip="Clear the search"),
         Binding("right_square_bracket", "kind(1)", "kind", tooltip="Show only the next kind of entry"),
         Binding("left_square_bracket", "kind(-1)", show=False, tooltip="Show only the previous kind of entry"),
-        Binding("r", "resolve", "resolve", priority=True, tooltip="Resolve the incident, with a note"),
-        Binding("b", "restore", "restore", priority=True, tooltip="Restore the baseline that this approval wrote"),
+        Binding("r", "resolve", "resolve", tooltip="Resolve the incident, with a note"),
+        Binding("b", "restore", "restore", tooltip="Restore the baseline that this approval wrote"),
         Binding("v", "verify", "verify", tooltip="Verify the chain again, and list its faults"),
         Binding("J", "scroll(3)", show=False, tooltip="Scroll the entry down"),
         Binding("K", "scroll(-3)", show=False, tooltip="Scroll the entry up"),
@@ -67,6 +67,7 @@ class LedgerScreen(Desk):
         self._search = SearchBox("Words, or kind: by: suite: run: case: rubric: state:", self._table.rows)
         self._chain, self._detail = Lines(id="chain"), Pane(id="entry")
         self._stamp: object = None
+        self._behind = False
         self._entries: list[Entry] = []
         self._problems: list[Problem] | None = None
         self._drafts: dict[object, str] = {}
@@ -91,9 +92,9 @@ class LedgerScreen(Desk):
             self._verify()
 
     def ledger_changed(self) -> None:
-        if self.app.chores.is_loading("timeline"):
-            self.set_timer(0.4, self.ledger_changed)
-        else:
+        # A load that was replaced on every tick of a busy ledger would never arrive.
+        self._behind = self.app.chores.is_loading("timeline")
+        if not self._behind:
             self._read()
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -192,14 +193,16 @@ class LedgerScreen(Desk):
 
     def _show_read(self, read: Read | None) -> None:
         if read:
-            self._stamp, self._entries = read
+            first, (self._stamp, self._entries) = self._stamp is None, read
             approvals, self._approvals = self._approvals, sum(entry.kind == "approval" for entry in self._entries)
             self._open_incidents = sum(entry.state == "open" for entry in self._entries)
-            if approvals != self._approvals and self._problems is not None:
+            if approvals != self._approvals and not first:
                 self._problems = None
                 self._verify()
             self._show_chain()
             self._filter()
+        if self._behind:
+            self.ledger_changed()
 
     def _filter(self) -> None:
         def show(entries: Sequence[Entry], note: str = "") -> None:

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from textual.binding import Binding
 from textual.screen import Screen
 
 from evaldesk.records.errors import EvaldeskError
@@ -26,21 +25,6 @@ T = TypeVar("T")
 
 
 class RunActions(Desk):
-    # Keys that open a box for text have priority, so that what is typed straight after them lands in it.
-    BINDINGS = [
-        Binding("r", "run", "run", tooltip="Run the suite"),
-        Binding("R", "options", show=False, priority=True, tooltip="Run with a name, repeats, filter or budget"),
-        Binding("x", "cancel", "cancel", tooltip="Cancel the run, keeping what has finished"),
-        Binding("c", "resume", "continue", tooltip="Continue the run: draw what is missing or errored"),
-        Binding("A", "approve", "approve", priority=True, tooltip="Approve the run as the baseline"),
-        Binding("s", "rescore", show=False, tooltip="Rescore the run with the present checks and rubrics"),
-        Binding("w", "report", show=False, priority=True, tooltip="Write the run's HTML report"),
-        Binding("e", "export", show=False, priority=True, tooltip="Export the run, or the marked runs, as a bundle"),
-        Binding("i", "import", show=False, priority=True, tooltip="Import a bundle"),
-        Binding("o", "edit", show=False, tooltip="Open suite.yaml in your editor"),
-        Binding("n", "init", show=False, priority=True, tooltip="Write a new suite that runs as it is"),
-    ]
-
     def __init__(self) -> None:
         super().__init__()
         self.lives: list[Live] = []
@@ -101,6 +85,7 @@ class RunActions(Desk):
             self._ask(Pick("Cancel which run?", running, lambda run, _: [(f"{run.suite}  {run.name}", "")]), cancel)
 
     def action_resume(self) -> None:
+        from evaldesk.running.spending import standing_budget
         from evaldesk.workflows.run import resume_run
         from evaldesk_tui.screens.runs.options import read_budget
 
@@ -112,9 +97,9 @@ class RunActions(Desk):
             work = partial(resume_run, self.app.project, run, budget=read_budget(budget))
             self.app.chores.launch(f"continuing {run.name}", work, self._ended)
 
-        if budget := run.options.get("budget"):
-            hint = f"It has spent {dollars(run.progress.cost)}. Its budget in dollars, that included:"
-            self._ask(Prompt(f"Continue {run.name}", hint, f"{budget:g}"), resume)
+        if (budget := run.options.get("budget")) and not standing_budget(run):
+            hint = f"Its budget stopped it at {dollars(run.progress.cost)}. The new budget in all, or empty for none:"
+            self._ask(Prompt(f"Continue {run.name}", hint, f"{2 * budget:g}"), resume)
         else:
             resume("")
 
@@ -147,11 +132,11 @@ class RunActions(Desk):
             self._write("report", self.row.run, ".html", partial(write_html_report, self.app.project, self.row.run))
 
     def action_export(self) -> None:
-        from evaldesk.workflows.bundles import export_bundle
+        from evaldesk.workflows.bundles import SUFFIX, export_bundle
 
         if self.row:
             runs = self.marked or [self.row.run]
-            self._write("bundle", runs[-1], ".evaldesk", partial(export_bundle, self.app.project, runs))
+            self._write("bundle", runs[-1], SUFFIX, partial(export_bundle, self.app.project, runs))
 
     def action_import(self) -> None:
         from evaldesk.workflows.bundles import import_bundle
@@ -171,14 +156,14 @@ class RunActions(Desk):
             self.reload()
 
     def action_init(self) -> None:
-        from evaldesk.workflows.scaffold import init_suite
+        from evaldesk.workflows.init import write_starter
 
         def written(folder: Path) -> None:
             self.app.tell(f"Wrote {folder}. Press r to run it, or o to edit it.")
             self._turn_to(folder.name)
 
         def start(folder: Path) -> None:
-            self.app.chores.save(partial(init_suite, folder), lambda _: written(folder))
+            self.app.chores.save(partial(write_starter, folder), lambda _: written(folder))
 
         self._ask_path("New suite", "Its folder:", "suites/example", start)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evaldesk.records.text import clip, counted, dollars, listed, local_time, percent
+from evaldesk.records.text import clip, counted, listed, local_time, percent
 from evaldesk.workflows.overview import Listed, Standing
 from evaldesk_tui.lines import fit, wrap
 from evaldesk_tui.looks import OUTCOME_STYLES, Line
@@ -10,6 +10,7 @@ from evaldesk_tui.screens.runs.rows import RunRow, bar, duration, gate_state, to
 from evaldesk_tui.widgets.facts import bullet, fact
 
 _MOST_GROUPS = 200
+_REASON_SIGNS = {"block": "✗", "hold": "▼", "undecided": "!", "review": "?", "pass": "•"}
 
 
 def gate_lines(suite: Listed, standing: Standing | None, width: int) -> Iterator[Line]:
@@ -27,7 +28,8 @@ def gate_lines(suite: Listed, standing: Standing | None, width: int) -> Iterator
         yield from wrap([("Nothing regressed against the approved baseline.", "")], width)
     for reason in standing.verdict.reasons if standing.verdict else ():
         detail = f"\n{clip(reason.detail, 300)}" if reason.detail else ""
-        yield from bullet(("•", OUTCOME_STYLES[reason.outcome]), [(reason.message, ""), (detail, "dim")], width)
+        sign = _REASON_SIGNS[reason.outcome], OUTCOME_STYLES[reason.outcome]
+        yield from bullet(sign, [(reason.message, ""), (detail, "dim")], width)
 
 
 def next_step(standing: Standing | None) -> str:
@@ -52,7 +54,7 @@ def run_lines(row: RunRow, width: int) -> Iterator[Line]:
         "Settings": ", ".join(run.options.get("overrides", [])),
         "Pass": total.cases and f"{percent(run.pass_rate)}, over {total.rated:,} of {counted(total.cases, 'case')}",
         "Samples": f"{progress.done:,}: {progress.failed:,} failed, {progress.errored:,} errored",
-        "Cost": dollars(progress.known_cost) + tokens,
+        "Cost": progress.spent + tokens,
         "Latency": run.summary.latency is not None and f"{duration(run.summary.latency)} a sample",
         "Model": listed(provenance.models),
         "Judge": provenance.judge,

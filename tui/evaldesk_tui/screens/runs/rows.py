@@ -8,11 +8,11 @@ from evaldesk.records.cases import name_of
 from evaldesk.records.filters import matches, parse_filter
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
-from evaldesk.records.text import clip, dollars, local_time, percent
+from evaldesk.records.text import clip, local_time, percent
 from evaldesk.workflows.overview import Listed, Live, Standing
 from evaldesk_tui.lines import fit, fit_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line, Span, badge
-from evaldesk_tui.widgets.table import Column
+from evaldesk_tui.widgets.table import Column, short_time
 
 APPROVED: Span = ("◆", "good")
 PRODUCTION: Span = ("○", "odd")
@@ -55,8 +55,8 @@ def matching(rows: Sequence[RunRow], text: str) -> list[RunRow]:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
-    if seconds < 1:
-        return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms"
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.{2 if 0 < seconds < 0.001 else 0}f} ms"
     if seconds < 59.5:
         return f"{seconds:.{1 if seconds < 10 else 0}f} s"
     minutes, rest = divmod(round(seconds), 60)
@@ -77,7 +77,7 @@ def bar(share: float | None, width: int, style: str) -> Line:
 
 def gate_state(listed: Listed, standing: Standing | None) -> Span:
     if standing and standing.problem:
-        return "✗ does not load", "bad"
+        return "✗ broken", "bad"
     if listed.newest and listed.newest.status == "running":
         return "▶ running", "accent"
     if standing is None:
@@ -115,8 +115,8 @@ def _rate(row: RunRow) -> float | None:
 
 
 def _cost(row: RunRow) -> Line:
-    cost = row.run.progress.known_cost
-    return [("?" if cost is None else dollars(cost) if cost else "–", "" if cost else "dim")]
+    progress = row.run.progress
+    return [("unknown" if progress.unpriced else progress.spent or "–", "" if progress.known_cost else "dim")]
 
 
 def _commit(row: RunRow) -> Line:
@@ -131,7 +131,7 @@ def _states(row: RunRow) -> Line:
 
 COLUMNS: list[Column[RunRow]] = [
     Column("   run", 19, _name, share=0.3),
-    Column("started", 11, lambda row: [(local_time(row.run.started_at)[5:], "dim")]),
+    Column("started", 11, lambda row: [(short_time(row.run.started_at), "dim")]),
     Column("pass", 6, lambda row: [(percent(_rate(row)), "bold")], right=True),
     Column("", 10, lambda row: bar(_rate(row), 10, "odd" if row.run.kind == "production" else "accent"), 90),
     Column("cases", 9, _cases, right=True),
@@ -156,7 +156,7 @@ def live_lines(lives: Sequence[Live], width: int, most: int) -> Iterator[Line]:
             f"{live.rate:,.{1 if live.rate >= 1 else 2}f}/s   {duration(live.seconds_left)} left" if live.rate else ""
         )
         yield [
-            (f"  {pace or 'timing…'}   {dollars(progress.known_cost)}   ", ""),
+            (f"  {pace or 'timing…'}   " + f"{progress.spent}   " * bool(progress.spent), ""),
             (f"✗ {progress.failed:,} failed   ", "bad" if progress.failed else "dim"),
             (f"! {progress.errored:,} errored", "odd" if progress.errored else "dim"),
         ]

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import chain
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widgets import Input
@@ -18,6 +17,7 @@ from evaldesk_tui.lines import one_line
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.runs.actions import RunActions
 from evaldesk_tui.screens.runs.details import gate_lines, next_step, run_lines
+from evaldesk_tui.screens.runs.keys import KEYS
 from evaldesk_tui.screens.runs.rows import COLUMNS, RunRow, live_lines, matching, suite_row
 from evaldesk_tui.screens.runs.trends import MEASURES, Trends
 from evaldesk_tui.widgets.drawing import Lines
@@ -39,8 +39,8 @@ class RunsScreen(RunActions):
         #body { layout: horizontal; }
         #side { width: 30%; min-width: 38; max-width: 64; }
         #suites { height: auto; max-height: 14; }
-        #gate { height: 2fr; padding-left: 1; }
-        #run { height: 3fr; padding-left: 1; }
+        #gate { height: 1fr; padding-left: 1; }
+        #run { height: 1fr; padding-left: 1; }
         #runs { height: 1fr; }
         #live, #trends { padding: 0 1; }
         #trends { height: 40%; max-height: 22; }
@@ -53,19 +53,7 @@ class RunsScreen(RunActions):
     }
     """
     AUTO_FOCUS = "#runs-rows"
-    BINDINGS = [
-        Binding("enter", "open", "open", priority=True, tooltip="Open the run in Compare, or compare the marked runs"),
-        Binding("space", "mark", "mark", tooltip="Mark a run, to compare another with it or to export it"),
-        Binding("left,h", "suite(-1)", show=False, priority=True, tooltip="Previous suite"),
-        Binding("right,l", "suite(1)", "suite", priority=True, tooltip="Next suite"),
-        Binding("d", "details", "details", tooltip="Read the gate's reasons and the run's details"),
-        Binding("slash", "filter", show=False, priority=True, tooltip="Filter the runs"),
-        Binding("escape", "clear", show=False, tooltip="Clear the marks and the filter"),
-        Binding("right_square_bracket", "measure(1)", show=False, tooltip="Plot the next measure"),
-        Binding("left_square_bracket", "measure(-1)", show=False, tooltip="Plot the previous measure"),
-        Binding("g", "group", show=False, tooltip="Plot one group"),
-        Binding("ctrl+r", "recheck", show=False, tooltip="Look for suites and work out their gates again"),
-    ]
+    BINDINGS = KEYS
     LEGEND = "● complete   ▶ running   ■ interrupted   ◆ approved   ○ production   » marked"
 
     def __init__(self) -> None:
@@ -76,7 +64,7 @@ class RunsScreen(RunActions):
         self._gate, self._run, self._live, self._trends = Pane(id="gate"), Pane(id="run"), Lines(id="live"), Trends()
         self._standings: dict[str, tuple[tuple[int, int], Standing]] = {}
         self._histories: dict[str, tuple[int, History]] = {}
-        self._looked = False
+        self._shown: object = None
 
     @property
     def suite(self) -> Listed | None:
@@ -135,14 +123,15 @@ class RunsScreen(RunActions):
             "suite": len(self._suites.items) > 1 and self.focused is not self._search,
             "details": self.suite,
             "filter": self.suite,
+            "clear": self.marked or self._search.value,
+            "measure": self.row,
             "group": len(self._trends.groups) > 1,
         }
         return bool(applies[action]) if action in applies else super().check_action(action, parameters)
 
     def action_open(self) -> None:
         if row := self.row:
-            pair = sorted(self.marked, key=lambda run: run.started_at) if len(self.marked) > 1 else self.marked
-            against, run = (pair[0], pair[-1]) if len(pair) > 1 else (next(iter(pair), row.run), row.run)
+            against, run = [*sorted(self.marked, key=lambda run: run.started_at), row.run, row.run][:2]
             other = against.id if against.id != run.id else None
             self.app.go("compare", suite=run.suite, run=run.id, against=other, case=None)
 
@@ -190,10 +179,11 @@ class RunsScreen(RunActions):
 
     def action_recheck(self) -> None:
         self._standings.clear()
+        self._shown = None
         self.reload()
 
     def _cannot_look(self, why: str) -> None:
-        self._standings.clear()
+        self._shown = None
         self._suites.show([])
         self._runs.rows.show([], when_empty=why)
 
@@ -201,29 +191,28 @@ class RunsScreen(RunActions):
         suites, self.lives = look
         if self._live.display or self.lives:
             self._live.display = bool(self.lives)
+            self.refresh_bindings()
             self._live.border_title = f"Live · {counted(len(self.lives), 'run')}"
             self._live.show(lambda width: list(live_lines(look[1], width, 6 if self.has_class("-short") else 12)))
             self.set_class(bool(self.lives), "-live")
         self.set_class(not suites, "-empty")
         names, wanted = [each.name for each in suites], self.app.selection.suite
-        stamps = [[(each.name, each[3:]) for each in side] for side in (suites, self._suites.items)]
-        if (
-            not self._looked
-            or stamps[0] != stamps[1]
-            or (wanted in names and self.suite != suites[names.index(wanted)])
-        ):
-            self._looked = True
-            self._suites.show(suites, names.index(wanted) if wanted in names else None)
+        cursor = names.index(wanted) if wanted in names else self._suites.cursor
+        shown = [(each.name, each.stamps) for each in suites], cursor
+        if shown != self._shown:
+            self._shown = shown
+            self._suites.show(suites, cursor)
         self._check_next()
 
     def _check_next(self) -> None:
         """Work out one suite's gate, the shown suite's first."""
-        stale = [each for each in (self.suite, *self._suites.items) if each and self._standing_of(each) is None]
+        known = [(each, self._standing_of(each)) for each in (self.suite, *self._suites.items) if each]
+        stale = [each for each, found in known if found is None or found.due]
         if not stale or self.app.chores.is_loading("gate"):
             return
 
         def checked(found: Standing) -> None:
-            self._standings[stale[0].name] = stale[0][3:], found
+            self._standings[stale[0].name] = stale[0].stamps, found
             self._suites.refresh()
             if self.suite and self.suite.name == stale[0].name:
                 self._show_runs()
@@ -236,7 +225,7 @@ class RunsScreen(RunActions):
     def _standing_of(self, suite: Listed) -> Standing | None:
         """None once anything has changed, since an old verdict may be falsely green."""
         stamps, found = self._standings.get(suite.name, (None, None))
-        return found if stamps == suite[3:] else None
+        return found if stamps == suite.stamps else None
 
     def _suite_row(self, suite: Listed, width: int) -> Line:
         return suite_row(suite, self._standing_of(suite), width)

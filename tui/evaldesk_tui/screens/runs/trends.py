@@ -1,18 +1,21 @@
 """Pass rate, cost and latency over a suite's runs."""
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from textual.content import Content
 
 from evaldesk.records.runs import Run
-from evaldesk.records.text import counted, local_time, percent
+from evaldesk.records.text import counted, percent
 from evaldesk.workflows.overview import Measures, measures
-from evaldesk_tui.lines import fit_line, one_line, spread, wrap
+from evaldesk_tui.lines import fit_line, one_line, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.runs.rows import APPROVED, PRODUCTION, RunRow, duration
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.plot import Point, plot
+from evaldesk_tui.widgets.table import short_time
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
@@ -29,9 +32,14 @@ class Measure(NamedTuple):
     ceiling: float | None = None
 
 
+def _small_dollars(cost: float) -> str:
+    """To two significant digits at least, since a sample may cost a thousandth of a cent."""
+    return f"${cost:.{max(2, 1 - math.floor(math.log10(cost))) if cost > 0 else 0}f}"
+
+
 MEASURES = (
     Measure("pass_rate", "Pass rate", percent, 1.0),
-    Measure("cost", "Cost a sample", lambda cost: f"${cost:.{2 if cost >= 1 else 4 if cost >= 0.01 else 6}f}"),
+    Measure("cost", "Cost a sample", _small_dollars),
     Measure("latency", "Latency", duration),
 )
 
@@ -98,17 +106,17 @@ class Trends(Lines):
         shown = [chosen, *recorded][: max(1, (width + _GAP) // (_LEAST_WIDTH + _GAP))]
         each_width = (width + _GAP) // len(shown) - _GAP
         panels = [self._panel(measure, each_width) for measure in shown]
+        blank: Line = [(" " * each_width, "")]
         return [
-            [span for panel in panels for span in (*(panel[y] if y < len(panel) else [(" " * each_width, "")]), gap)]
-            for gap in [(" " * _GAP, "")]
-            for y in range(max(map(len, panels)))
+            [span for line in side_by_side for span in (*line, (" " * _GAP, ""))]
+            for side_by_side in zip_longest(*panels, fillvalue=blank)
         ]
 
     def _panel(self, measure: Measure, width: int) -> list[Line]:
         points = self._points(measure)
         at_cursor = [p.value for p, row in zip(points, self._rows, strict=True) if row.run.id == self._current]
         value = [(measure.say(each), "bold") for each in at_cursor if each is not None]
-        title = spread([(measure.title, "heading"), ("  ", ""), *value], [], width)
+        title = fit_line([(measure.title, "heading"), ("  ", ""), *value], width)
         if all(point.value is None for point in points):
             note = "Reading the samples…" if self.app.chores.is_loading("trends") else "None was recorded."
             return [title, fit_line([(note, "dim")], width)]
@@ -122,9 +130,7 @@ class Trends(Lines):
             value = getattr(self._measures(run), measure.field, None)
             mark = sign, f"{style} bold" + " reverse" * current
             notable = bool(production or approved or current)
-            points.append(
-                Point(value, "odd" if production else "accent", mark, local_time(run.started_at)[5:], notable)
-            )
+            points.append(Point(value, "odd" if production else "accent", mark, short_time(run.started_at), notable))
         return points
 
 
