@@ -66,6 +66,8 @@ def command(
     if estimate:
         _print_estimate(project, suite, options, as_json)
         return
+    if batch:
+        say("Batches can take up to a day. Stopping is safe: --resume collects what was sent.", err=True)
     status = 0
     try:
         with progress_bar() as on_progress:

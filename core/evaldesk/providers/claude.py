@@ -91,6 +91,8 @@ class Claude:
             raise Fault(f"The connection broke ({type(cause).__name__}).", retry=True) from None
         except (JSONDecodeError, UnicodeDecodeError, RecursionError):
             raise Fault("The reply is not valid JSON.", retry=True) from None
+        except UnicodeEncodeError:
+            raise Fault("The request holds text that is not valid Unicode.") from None
         except StopRun:
             raise
         except Exception as error:

@@ -26,21 +26,22 @@ class Throttle:
         self._active = self._cuts = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
 
-    async def enter(self) -> int:
-        """Returns a ticket for `busy`."""
-        while self._active + 1 > self.limit:
-            self._waiting.append(turn := asyncio.get_running_loop().create_future())
+    async def enter(self, again: bool) -> int:
+        """Returns a ticket for `busy`. A retry goes first, while calls are fewest, so that none is always refused."""
+        turn = asyncio.get_running_loop().create_future()
+        (self._waiting.appendleft if again else self._waiting.append)(turn)
+        self._admit()
+        try:
             await turn
-        self._active += 1
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.leave()
+            raise
         return self._cuts
 
     def leave(self) -> None:
         self._active -= 1
-        room = self.limit - self._active
-        while self._waiting and room >= 1:
-            if not (turn := self._waiting.popleft()).done():
-                turn.set_result(None)
-                room -= 1
+        self._admit()
 
     def busy(self, ticket: int) -> None:
         # Calls that began before the last cut say nothing about it.
@@ -49,6 +50,12 @@ class Throttle:
 
     def succeeded(self) -> None:
         self.limit += 1 / self.limit
+
+    def _admit(self) -> None:
+        while self._waiting and self._active + 1 <= self.limit:
+            if not (turn := self._waiting.popleft()).cancelled():
+                turn.set_result(None)
+                self._active += 1
 
 
 class Pacer:
@@ -64,12 +71,12 @@ class Pacer:
         """The result, and the seconds that its own attempt took. Raises the last Fault, or StopRun."""
         failures = 0
         while True:
-            ticket = await self._throttle.enter()
+            ticket = await self._throttle.enter(again=failures > 0)
             try:
                 started = time.perf_counter()
                 result = await self._timed(attempt)
             except Fault as fault:
-                self._give_up_or_pass(fault, failures)
+                self._raise_unless_retried(fault, failures)
                 if fault.status in BUSY:
                     self._throttle.busy(ticket)
                 # Waiting in the slot keeps other calls from taking it and being refused too.
@@ -89,7 +96,7 @@ class Pacer:
         except TimeoutError:
             raise TimedOut(self._timeout) from None
 
-    def _give_up_or_pass(self, fault: Fault, failures: int) -> None:
+    def _raise_unless_retried(self, fault: Fault, failures: int) -> None:
         self._reached |= not isinstance(fault, Unreachable)
         if not self._reached and failures >= min(1, self._retries):
             raise StopRun(f"{self._name} cannot be reached. Check its address, and that it is up. {fault}") from None

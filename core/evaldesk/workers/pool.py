@@ -159,6 +159,14 @@ class _Worker:
             )
         except OSError as error:
             raise StopRun(f'Cannot start {place.python()}: {error.strerror}. Check "interpreter".') from error
+        self._limit_log()
+
+    def _limit_log(self) -> None:
+        """A function that prints without end must not fill the disk before it times out."""
+        if self._process and self._log:
+            if self._log.size > MAX_REPLY_BYTES:
+                self._log.take()
+            asyncio.get_running_loop().call_later(0.5, self._limit_log)
 
     async def exchange(self, request: bytes, timeout: float) -> Returned:
         process = self._process

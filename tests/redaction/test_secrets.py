@@ -1,0 +1,105 @@
+"""The canary must be in no ledger, log or error."""
+
+import json
+
+import pytest
+
+from evaldesk.redaction.secrets import Secrets
+from evaldesk.running.provenance import changes_since
+from support.model_server import KEY, Raw, fault, says
+from support.running import MODEL, answers, ledger_bytes, model_suite, python_suite, suite_of, tally
+from support.suites import run
+
+CANARY = "canary-123"
+
+
+def assert_no_canary(*results, canary=CANARY):
+    assert canary.encode() not in ledger_bytes()
+    assert not any(canary in result.output for result in results)
+
+
+@pytest.mark.parametrize(
+    "header", ["Bearer ${DEMO_TOKEN}", "${PLAIN}", CANARY, f"Bearer {CANARY}", f"id={CANARY}; a=b"]
+)
+@pytest.mark.parametrize("name", ["Authorization", "X-Caller"])
+def test_a_header_that_the_server_echoes(cli, model_server, monkeypatch, name, header):
+    for variable in ("DEMO_TOKEN", "PLAIN"):
+        if variable in header:
+            monkeypatch.setenv(variable, CANARY)
+    replies = iter(
+        [Raw(200, f"ok {CANARY}"), fault(500, CANARY), fault(502, "x" * 3986 + CANARY * 900), fault(401, CANARY)]
+    )
+    model_server.on_other = lambda call: next(replies) if CANARY in call.headers[name.lower()] else fault(400)
+    target = {"http": {"url": f"{model_server.url}/agent", "headers": {name: header}}, "sources": "*.yaml"}
+    result = cli(
+        "run", suite_of(target, 4, judge={"anthropic": {"model": MODEL}}, rubrics=["helpful"]), "--json", exit=5
+    )
+    assert json.loads(result.stdout)["cases"][0]["samples"][0]["output"].startswith("ok [secret:")
+    assert_no_canary(result, canary="canary")
+    assert CANARY not in json.dumps([call.body for call in model_server.judge_calls])
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "openai"])
+def test_a_models_key_and_a_judges_header(cli, model_server, monkeypatch, kind):
+    monkeypatch.setenv("PLAIN", CANARY)
+    judge = {kind: {"model": MODEL, "headers": {"X-Caller": "literal-canary"}}}
+    model_server.script(fault(400, f"{CANARY} {KEY}"), says("ok"), fault(400, "literal-canary"), fault(401, CANARY))
+    result = cli("run", model_suite(3, kind, True, {"api_key_env": "PLAIN"}, judge=judge), exit=5)
+    assert model_server.calls[0].headers["authorization"] == f"Bearer {CANARY}"
+    assert model_server.calls[2].headers["x-caller"] == "literal-canary"
+    assert_no_canary(result, canary="canary")
+    assert_no_canary(result, canary=KEY)
+
+
+def test_a_secret_in_the_address(cli, model_server):
+    model_server.on_other = lambda call: fault(500, call.path)
+    url = f"{model_server.url}/agent?api_key={CANARY}".replace("//", "//me:other-canary@")
+    assert_no_canary(cli("run", suite_of({"http": url})), canary="canary")
+
+
+def test_a_secret_given_with_set_is_not_saved_and_resume_asks_for_it(cli, model_server):
+    folder, override = model_suite(), ("--set", f"target.anthropic.headers.X-Api-Key={CANARY}")
+    model_server.script(fault(401))
+    first = cli("run", folder, *override, exit=5)
+    assert "X-Api-Key again" in cli("run", folder, "--resume", "latest", exit=2).stderr
+    assert_no_canary(first, cli("run", folder, "--resume", "latest", *override))
+
+
+def test_a_new_key_is_no_new_target_but_another_header_is(project, model_server):
+    made = run(project, model_suite(model={"headers": {"X-Api-Key": CANARY, "X-Variant": "a"}}))
+
+    def changes(headers):
+        return changes_since(made, project.load_suite(model_suite(model={"headers": headers})))
+
+    assert changes({"X-Api-Key": "another-key", "X-Variant": "a"}) == []
+    assert changes({"X-Api-Key": CANARY, "X-Variant": "b"}) == ["the target's headers"]
+
+
+def test_checks_see_a_leak_that_the_ledger_does_not(project, monkeypatch):
+    monkeypatch.setenv("DEMO_TOKEN", CANARY)
+    source = """
+    import os
+    def answer(input):
+        print(secret := os.environ["DEMO_TOKEN"])
+        if input == "raise":
+            raise ValueError(secret)
+        return {"output": secret, "model": secret, "usage": {"note": secret}, "tool_calls": [secret]}
+    """
+    made = run(project, python_suite(source, ["say", "raise"], checks=[{"regex": "^[^3]*$"}]))
+    assert tally(made) == (0, 2, 0)
+    assert answers(project, made)[0].output == "[secret:DEMO_TOKEN]"
+    assert_no_canary()
+
+
+def test_an_agent_that_cannot_load_shows_no_secret(cli, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", f"postgres://me:{CANARY}@127.0.0.1/db")
+    result = cli("run", python_suite("import os\nraise ValueError(os.environ['DATABASE_URL'])"), exit=2)
+    assert "[secret:DATABASE_URL]" in result.stderr
+    assert_no_canary(result)
+
+
+def test_escaped_forms_are_masked_and_short_values_are_not(monkeypatch):
+    monkeypatch.setenv("A_TOKEN", 'pa/ss"wörd+1')
+    monkeypatch.setenv("B_TOKEN", "true")
+    echoes = ['pa/ss\\"w\\u00f6rd+1', 'pa\\/ss\\"w\\u00f6rd+1', "pa%2Fss%22w%C3%B6rd%2B1", "true"]
+    assert Secrets().mask(echoes) == [*["[secret:A_TOKEN]"] * 3, "true"]
