@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -24,7 +25,7 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Stretch]:
     codes: dict[Hashable, int] = {}
     left, right = ([codes.setdefault(item, len(codes)) for item in side] for side in (old, new))
     cuts = [(0, 0), *(_anchors(left, right) if len(left) * len(right) > _MOST_PAIRS else ()), (len(left), len(right))]
-    parts = (_align(left[i:k], right[j:m], i, j) for (i, j), (k, m) in zip(cuts, cuts[1:], strict=False))
+    parts = (_align(left[i:k], right[j:m], i, j) for (i, j), (k, m) in pairwise(cuts))
     return joined([stretch for part in parts for stretch in part])
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from evaldesk.comparison.rows import structured
-from evaldesk.records.cases import TARGET, name_of
+from evaldesk.records.cases import name_of
 from evaldesk.records.samples import Answer, Sample
 from evaldesk.records.text import clip, listed
 from evaldesk.records.values import as_text
@@ -21,9 +21,9 @@ def cause_of(failing: Collection[str], before: Sample | None, after: Sample) -> 
     if not failing:
         reasons = [after.answer.outage, *(score.reason for score in after.scores if score.verdict == "error")]
         return f"error: {_gist(next(filter(None, reasons), 'no verdict'))}"
-    names = listed(sorted({"the agent" if scorer == TARGET else name_of(scorer) for scorer in failing}), 3)
+    names = listed(sorted(set(map(name_of, failing))), 3)
     shape = change_of_shape(before.answer, after.answer) if before else None
-    return f"{names} · {shape}" if shape else names
+    return f"fails {names} · {shape}" if shape else f"fails {names}"
 
 
 def change_of_shape(before: Answer, after: Answer) -> str | None:

@@ -2,18 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from evaldesk.calibration.labels import merged, overruled, rulings_of, standing
-from evaldesk.comparison.pairing import Change
+from evaldesk.comparison.pairing import Change, compare
+from evaldesk.exchange.documents import run_document
+from evaldesk.exchange.run_file import case_document, portable
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.lookups import case_history, labels_on
+from evaldesk.ledger.merging import positions
+from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_run, get_scorers
 from evaldesk.ledger.samples import get_samples
 from evaldesk.records.cases import Case, Scorer, is_rubric, name_of
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.results import CaseResult, Count, Mark, count, mark_of
 from evaldesk.records.reviews import Label, Rulings
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample, Verdict
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import Json
+from evaldesk.workflows.history import reread, rulings
 from evaldesk.workflows.project import Project
 
 HISTORY_RUNS = 16
@@ -32,6 +41,10 @@ class Side:
     def verdict(self, index: int) -> Verdict:
         return self.marks[index].verdict(self.result.scorers)
 
+    def verdict_on(self, index: int, scorer: str) -> Verdict:
+        mark = self.marks[index]
+        return "fail" if scorer in mark.failed else "error" if scorer in mark.errored else "pass"
+
     @property
     def rubrics(self) -> dict[str, str]:
         """Scorer ids by name."""
@@ -48,6 +61,12 @@ class CaseDetail:
     """Each reviewer's latest, by evidence and rubric."""
     history: list[tuple[str, Count]]
     """By run, oldest first."""
+
+    def title_of(self, scorer: str) -> str:
+        return self.scorers[scorer].title if scorer in self.scorers and not is_rubric(scorer) else name_of(scorer)
+
+    def question_of(self, scorer: str) -> str:
+        return str(self.scorers[scorer].definition.get("question") or "") if scorer in self.scorers else ""
 
     @property
     def telling_pair(self) -> tuple[int, int]:
@@ -79,6 +98,23 @@ def case_detail(project: Project, suite: str, change: Change, ruled: Rulings) ->
         labels=standing(labels),
         history=[(case.run, count(overruled(case, ruled).marks, case.scorers)) for case in past],
     )
+
+
+def case_alone(project: Project, run: Run, case_id: str) -> CaseDetail:
+    ruled = rulings(project, run.suite)
+    results = get_results(project.ledger, run.id, ruled)
+    if case_id not in results:
+        raise EvaldeskError(f'Run {run.name} has no case "{case_id}". {suggestion(case_id, islice(results, 5000))}')
+    (change,) = compare({}, {case_id: overruled(results[case_id], ruled)}).changes
+    return case_detail(project, run.suite, change, ruled)
+
+
+def case_json(project: Project, run: Run, detail: CaseDetail) -> Json:
+    """As `run --json` prints the run, with this case alone."""
+    side, place = detail.candidate, positions(project.ledger, run.id)[detail.change.id]
+    assert side and side.case
+    case = case_document(side.case, place, side.samples, detail.change.move.after._asdict())
+    return run_document(portable(reread(project, run, rulings(project, run.suite)))) | {"cases": [case]}
 
 
 def counted_samples(result: CaseResult, samples: Sequence[Sample]) -> list[Sample]:

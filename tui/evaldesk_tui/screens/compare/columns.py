@@ -31,6 +31,8 @@ class Sheet:
     width: int
     arrangement: Arrangement = "split"
     folded: bool = True
+    airy: bool = False
+    """Whether there is room for blank lines."""
     lines: list[Line] = field(default_factory=list)
     changes: list[int] = field(default_factory=list)
     """The first line of each change."""
@@ -51,13 +53,14 @@ class Sheet:
             for mark, head in zip(_MARKS, (before, after), strict=True)
         ]
         banded = self._arrange([fit_line(sides[0], self.column)], [fit_line(sides[1], self.column)], same=False)
+        self.lines += [[]] * self.airy
         self.heads = range(len(self.lines), len(self.lines) + len(banded))
         self.lines += [[(text, f"{style} band") for text, style in fit_line(line, self.width)] for line in banded]
 
     def add_rule(self, title: str, note: str = "") -> None:
         line: Line = [("─ ", "faint"), (f"{title} ", "dim bold"), *([(f"{note} ", "dim")] if note else [])]
         line.append(("─" * (self.width - width_of(line)), "faint"))
-        self.lines.append(line)
+        self.lines += [self._arrange([[]], [[]], same=True)[0]] * self.airy + [line]
 
     def add_pair(self, before: Line | None, after: Line | None) -> None:
         """Two texts that start with a sign of their own, which the rest hangs from."""
@@ -104,7 +107,7 @@ class Sheet:
             lines = folded(lines, _RESULT_LINES, 0, "more line", " " * 2 * row.depth)
         if not mark:
             return [[_NO_MARK, *line] for line in lines]
-        # Where words are marked, only their lines get the sign; in one column every line needs it to tell the sides apart.
+        # Side by side, only the lines with marked words get the sign. In one column it tells the sides apart.
         by_line = self.arrangement == "split" and any(p.changed for c in (row.before, row.after) for p in c or ())
         by_line = by_line and row.before is not None and row.after is not None
         return [

@@ -4,13 +4,14 @@ from collections import Counter
 
 from evaldesk.comparison.scopes import describe_rates
 from evaldesk.records.runs import Run
-from evaldesk.records.text import dollars, listed, percent
+from evaldesk.records.text import listed, percent
 from evaldesk.workflows.review import Review
-from evaldesk_tui.lines import spread, width_of
+from evaldesk_tui.lines import fit, fit_line, spread, width_of
 from evaldesk_tui.looks import Line, badge
-from evaldesk_tui.screens.compare.signs import sign_of, state_of
+from evaldesk_tui.screens.compare.signs import sign_for, state_of
 from evaldesk_tui.screens.compare.sitting import Sitting
 
+_WIDE = 110
 _GAP: Line = [("   ", "")]
 
 
@@ -44,50 +45,44 @@ def _verdict(sitting: Sitting, review: Review, width: int) -> Line:
 
 
 def _results(sitting: Sitting, review: Review, width: int) -> Line:
+    """As much as fits: the interval goes first, then the states' names."""
     against, total = review.against, review.comparison.total
     names: Line = [(review.run.name, "bold")]
     rates = percent(total.candidate_rate)
     if against:
         names = [(against.name if isinstance(against, Run) else against.run_name, ""), (" → ", "dim"), *names]
         rates = f"{percent(total.baseline_rate)} → {rates}"
+    if isinstance(against, Run) and sitting.opened and not sitting.opened.picked:
+        names.insert(0, ("no baseline, so the run before: " if width > _WIDE else "run before: ", "warn"))
     decided, wanting = len(sitting.wanting & sitting.choices.keys()), len(sitting.wanting)
     right: Line = [(f"  decided {decided:,}/{wanting:,}", "good" if decided == wanting else "warn bold")] * bool(
         wanting
     )
 
-    states: Counter[tuple[str, tuple[str, str]]] = Counter()
+    states: Counter[str] = Counter()
     for move, changes in review.comparison.by_move.items():
-        states[state_of(move, not against), sign_of(move, not against)] += len(changes)
-    moved = [(state, sign, style, cases) for (state, (sign, style)), cases in states.items() if state != "unchanged"]
-    worded: Line = [(f"{sign} {cases:,} {state}  ", style) for state, sign, style, cases in moved]
-    brief: Line = [(f"{sign}{cases:,} ", style) for _, sign, style, cases in moved]
-    interval = describe_rates(total).partition(" (")[2].rstrip(")")
-    passing: Line = [("pass ", "dim"), (rates, "bold")]
-    options = (
-        names + _GAP + passing + _GAP + worded + [(f" {interval}", "dim")],
-        names + _GAP + passing + _GAP + worded,
-        names + _GAP + passing + _GAP + brief,
-    )
-    tight: Line = [("  ", ""), (rates, "bold"), ("  ", ""), *brief]
-    fitting = next((left for left in options if width_of(left + right) <= width), None)
-    return spread(fitting, right, width) if fitting else spread(names, tight + right, width)
+        states["regressed" if move.suspect else state_of(move, not against)] += len(changes)
+    del states["unchanged"]
+    worded: Line = [(f"{sign_for(state)[0]} {n:,} {state}  ", sign_for(state)[1]) for state, n in states.items()]
+    brief: Line = [(f"{sign_for(state)[0]}{n:,} ", sign_for(state)[1]) for state, n in states.items()]
+    start = [*names, *_GAP, ("pass ", "dim"), (rates, "bold"), *_GAP]
+    interval: Line = [(" " + describe_rates(total).partition(" (")[2].rstrip(")"), "dim")]
+    for left in (start + worded + interval, start + worded, start + brief):
+        if width_of(left + right) <= width:
+            return spread(left, right, width)
+    return spread(names, [(f"  {rates}  ", "bold"), *brief, *right], width)
 
 
 def _changes(sitting: Sitting, review: Review, width: int) -> Line:
-    run, left = review.run, list[tuple[str, str]]()
-    if isinstance(review.against, Run) and sitting.opened and not sitting.opened.picked:
-        left.append(("No approved baseline: this is against the run before.  ", "warn"))
-    if review.against:
-        changed = [each.name for each in review.differences]
-        left += (
-            [("changed ", "dim"), (listed(changed, 4), ""), *_key("d", "diff")]
-            if changed
-            else [("nothing changed", "dim")]
-        )
-    right: Line = [("  judge ", "dim"), (run.provenance.judge, "")] if run.provenance.judge else []
+    run = review.run
+    changed = [f"the model, to {d.after}" if d.kind == "model" and d.after else d.name for d in review.differences]
+    left: Line = [("nothing changed", "dim")] * bool(review.against)
+    if changed:
+        left = [("changed ", "dim"), (fit(listed(changed, 4), width // 3).rstrip(), ""), *_key("d", "diff")]
+    judge: Line = [("  judge ", "dim"), (run.provenance.judge, "")] if run.provenance.judge else []
+    right: Line = [(f"  {run.progress.spent}", "dim")] * bool(run.progress.spent and width > _WIDE)
     if sitting.newer:
         state = "is running" if sitting.newer.status == "running" else "is newer"
-        right = right * (width > 130) + [(f"  {sitting.newer.name} {state}", "warn"), *_key("L", "open")]
-    elif run.progress.cost and width > 100:
-        right.append((f"  {dollars(run.progress.known_cost)}", "dim"))
-    return spread(left, right, width)
+        right = [(f"  {fit(sitting.newer.name, 16).rstrip()} {state}", "warn"), *_key("L", "open")]
+    room = max(0, width - width_of(left + right))
+    return spread(left, fit_line(judge, min(room, width_of(judge))) + right, width)

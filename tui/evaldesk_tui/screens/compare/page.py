@@ -18,6 +18,7 @@ from evaldesk_tui.screens.compare.signs import sign_of, state_of
 Mode = Literal["side by side", "unified", "raw"]
 MODES: tuple[Mode, ...] = ("side by side", "unified", "raw")
 _LABEL = 9
+_ROOMY = 26
 _MOST_SAMPLE_SIGNS = 12
 
 
@@ -35,7 +36,9 @@ def lay_out(detail: CaseDetail, pair: tuple[int, int], view: View) -> Sheet:
     sides = detail.baseline, detail.candidate
     before, after = (side.samples[n] if side and side.samples else None for side, n in zip(sides, pair, strict=True))
     both: Arrangement = "unified" if view.mode == "unified" else "split"
-    sheet = Sheet(view.width, both if all(sides) else "before" if detail.baseline else "after", view.folded)
+    sheet = Sheet(
+        view.width, both if all(sides) else "before" if detail.baseline else "after", view.folded, view.height > _ROOMY
+    )
     sheet.lines.append(_summary(detail, view))
     _add_case(sheet, detail, view)
     sheet.add_heads(
@@ -50,7 +53,7 @@ def lay_out(detail: CaseDetail, pair: tuple[int, int], view: View) -> Sheet:
     for telling, question, old, new in scores:
         if telling:
             sheet.lines += [[(f"  {fit(question, view.width - GUTTER - 1)}", "dim italic")]] * bool(
-                question and view.height > 16
+                question and view.height > _ROOMY
             )
             sheet.add_pair(old, new)
     marked = view.mode != "raw" and bool(before and after)
@@ -71,8 +74,11 @@ def _summary(detail: CaseDetail, view: View) -> Line:
     change, alone = detail.change, not view.other_side
     sign, style = sign_of(change.move, alone)
     left: Line = [(f"{sign} {state_of(change.move, alone)}", f"{style} bold")]
-    if change.move.suspect and detail.candidate and detail.candidate.run and detail.candidate.run.provenance.target:
-        left += [("  R", "accent"), (" confirms or clears", "dim")] * bool(change.move.wanted)
+    if change.move.suspect:
+        run = detail.candidate and detail.candidate.run
+        settles = run and run.provenance.target and change.move.wanted and view.other_side == "baseline"
+        left.append((": regressed, on few samples", style))
+        left += [("  R", "accent bold"), (" confirms or clears", "dim")] * bool(settles)
     elif change.move.confirmed:
         left.append((", beyond noise", style))
     left += [("  critical", "warn bold")] * change.critical
@@ -151,23 +157,19 @@ def _scores(detail: CaseDetail, pair: tuple[int, int]) -> list[tuple[bool, str, 
             found.setdefault(key, [None, None])[number] = _score(detail, side, index, scorer)
             troubled |= {key} if scorer in mark.failed | mark.errored else set()
             if is_rubric(scorer):
-                questions[key] = (
-                    clip(str(detail.scorers[scorer].definition.get("question") or ""), 300)
-                    if scorer in detail.scorers
-                    else ""
-                )
+                questions[key] = clip(detail.question_of(scorer), 300)
     keys = sorted((key for key in found if any(found[key])), key=lambda key: key not in troubled)
     return [(key in troubled or key in questions, questions.get(key, ""), found[key][0], found[key][1]) for key in keys]
 
 
 def _score(detail: CaseDetail, side: Side, index: int, scorer: str) -> Line | None:
-    sample, mark = side.samples[index], side.marks[index]
+    sample = side.samples[index]
     score = next((score for score in sample.scores if score.scorer == scorer), None)
     if score is None:
         return None
-    verdict = "fail" if scorer in mark.failed else "error" if scorer in mark.errored else "pass"
+    verdict = side.verdict_on(index, scorer)
     sign, style = SIGNS[verdict]
-    title = detail.scorers[scorer].title if scorer in detail.scorers and not is_rubric(scorer) else name_of(scorer)
+    title = detail.title_of(scorer)
     line: Line = [(f"{sign} ", f"{style} bold"), (title, "" if verdict == "pass" else f"{style} bold")]
     judged: list[Span] = [] if score.value is None else [(f" {score.value:g}", "bold")]
     labels = detail.labels.get((sample.evidence, name_of(scorer)), []) if is_rubric(scorer) else []
@@ -177,7 +179,8 @@ def _score(detail: CaseDetail, side: Side, index: int, scorer: str) -> Line | No
         disputed = labels and 2 * sum(label.verdict == "pass" for label in labels) == len(labels)
         line.append((f"  ✎ labelled {said}{'; disputed, so the judge stands' if disputed else ''}", "accent"))
         judged.insert(0, (f"\njudge: {score.verdict}", "dim"))
-    return line + judged + [(f"  {score.reason}", "dim" if verdict == "pass" else "")] * bool(score.reason)
+    reason = score.reason.removeprefix(f"Expected {title}; ")
+    return line + judged + [(f"  {reason}", "dim" if verdict == "pass" else "")] * bool(reason)
 
 
 def _remark(rows: list[Row]) -> str:
@@ -193,7 +196,7 @@ def _costs(sample: Sample | None) -> Line | None:
     answer = sample.answer
     facts = [
         answer.model,
-        answer.latency and f"{answer.latency:.2f} s",
+        (answer.latency or 0) >= 0.005 and f"{answer.latency:.2f} s",
         answer.cost and dollars(answer.cost),
         answer.reused and "reused",
         answer.masked and "a secret is masked",

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Input
 
 from evaldesk.comparison.pairing import Change
+from evaldesk.records.text import counted
 from evaldesk.workflows.finding import search_cases
 from evaldesk_tui.lines import fit, one_line, spread
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.signs import sign_of
 from evaldesk_tui.screens.compare.sitting import Sitting
 from evaldesk_tui.widgets.row_list import RowList
+from evaldesk_tui.widgets.search_box import SearchBox
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
@@ -41,7 +42,7 @@ class Panel(Vertical):
         self._sitting = sitting
         self.causes = RowList(self._cause_row, id="causes").add_class("box")
         self.cases = RowList(self._case_row, id="cases").add_class("box")
-        self.search = Input(placeholder="refund state:regressed group: tag: id: cause: decided:no", compact=True)
+        self.search = SearchBox("words state: group: tag: id: cause: decided:", self.cases)
         self.labelled: set[str] = set()
         self.cause: str | None = None
         """The cause that the cases are narrowed to."""
@@ -50,7 +51,6 @@ class Panel(Vertical):
 
     def compose(self) -> ComposeResult:
         self.causes.border_title = Content.assemble(("c", "bold $primary"), " causes")
-        self.causes.display = self.search.display = False
         yield self.causes
         yield self.cases
         yield self.search
@@ -63,8 +63,8 @@ class Panel(Vertical):
     def start(self, at: str | None) -> None:
         """List every case, worst first, at the given one or else the first that is undecided."""
         review = self._sitting.review
-        self.search.value = self._searched = ""
-        self.search.display, self.cause = False, None
+        self.search.fill("")
+        self._searched, self.cause = "", None
         self._found = list(review.comparison.by_id) if review else []
         self._list(at)
         self.list_causes()
@@ -99,7 +99,7 @@ class Panel(Vertical):
         rows.sort(key=lambda cause: places.get(cause.name, len(places)))
         rows += [Cause(self.cause, [])] * (self.cause is not None and self.cause not in by_cause)
         rows.insert(0, Cause(None, list(chain.from_iterable(by_cause.values()))))
-        self.causes.display = len(rows) > 1 or self.causes.has_focus
+        self.set_class(len(rows) > 1 or self.causes.has_focus, "-has-causes")
         self.causes.styles.height = min(len(rows), _MOST_CAUSE_ROWS) + 2
         self.causes.show(rows, [cause.name for cause in rows].index(self.cause))
 
@@ -140,7 +140,10 @@ class Panel(Vertical):
 
     def show_position(self) -> None:
         cases = self.cases
-        cases.border_subtitle = f"{cases.cursor + 1:,} of {len(cases.items):,}" if cases.items else None
+        position = Content(f"{cases.cursor + 1:,} of {len(cases.items):,}" * bool(cases.items))
+        if self.screen.has_class("-narrow") and (causes := len(self.causes.items[1:])):
+            position = Content.assemble(("c", "bold $primary"), f" {counted(causes, 'cause')}  ", position)
+        cases.border_subtitle = position
 
     def _list(self, at: str | None, problem: str = "") -> None:
         causes = self._sitting.causes

@@ -6,7 +6,6 @@ from time import monotonic
 
 from textual.app import ComposeResult
 from textual.containers import Container
-from textual.widgets import Footer, Input
 
 from evaldesk.comparison.pairing import Change
 from evaldesk.records.cases import is_rubric
@@ -20,7 +19,7 @@ from evaldesk_tui.screens.compare.case_pane import CasePane, Shown
 from evaldesk_tui.screens.compare.header import header_lines
 from evaldesk_tui.screens.compare.panel import SEARCH, Panel
 from evaldesk_tui.screens.compare.readers import reason_lines
-from evaldesk_tui.screens.compare.sitting import News, Sitting
+from evaldesk_tui.screens.compare.sitting import CAUSES, News, Sitting
 from evaldesk_tui.screens.compare.verdicts import Verdicts
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.row_list import RowList
@@ -37,12 +36,14 @@ class CompareScreen(Desk):
         #body { height: 1fr; layout: horizontal; }
         #panel { width: 27%; min-width: 34; max-width: 64; }
         #cases { height: 1fr; }
+        #causes { display: none; max-height: 40%; }
+        .-has-causes #causes { display: block; }
         #case { width: 1fr; height: 1fr; padding-left: 1; }
-        &.-tall #header { height: 4; padding-top: 1; }
+        &.-tall #header { height: 4; padding: 1 1 0 1; }
         &.-narrow #body { layout: vertical; }
         &.-narrow #panel { width: 100%; max-width: 100%; height: 28%; min-height: 5; }
-        &.-narrow #causes { position: absolute; width: 0; max-height: 0; border: none; }
-        &.-narrow #causes:focus { width: 100%; min-height: 100%; max-height: 100%; border: round $primary; }
+        &.-narrow #causes, &.-narrow .-in-causes #cases { display: none; }
+        &.-narrow .-in-causes #causes { display: block; min-height: 100%; max-height: 100%; }
         &.-enlarged #panel { position: absolute; width: 0; min-width: 0; height: 0; min-height: 0; }
     }
     """
@@ -68,7 +69,7 @@ class CompareScreen(Desk):
         self.set_interval(FILE_WATCH_SECONDS, lambda: self.is_current and self.sitting.opened and self.sitting.poll())
 
     def on_resize(self) -> None:
-        self.query_one(Footer).compact = self.size.width < 110
+        self.call_after_refresh(self.panel.show_position)
 
     def reload(self) -> None:
         self.sitting.follow_selection()
@@ -88,15 +89,11 @@ class CompareScreen(Desk):
         self.set_focus(self.panel.cases if event.rows is self.panel.causes else self.pane)
 
     def on_descendant_focus(self) -> None:
+        self.panel.set_class(self.focused is self.panel.causes, "-in-causes")
         self._note_what_applies()
 
     def on_input_changed(self) -> None:
         self.panel.find()
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.panel.find()
-        self.panel.search.display = bool(event.value.strip())
-        self.set_focus(self.panel.cases)
 
     async def action_decide(self, choice: Choice) -> None:
         change = await self._case()
@@ -159,14 +156,15 @@ class CompareScreen(Desk):
 
     def action_search(self) -> None:
         self.remove_class("-enlarged")
-        self.panel.search.display = True
-        self.set_focus(self.panel.search)
+        self.panel.search.open()
 
-    def action_causes(self) -> None:
+    async def action_causes(self) -> None:
+        await self._catch_up(*[CAUSES] * (not self.sitting.causes))
         self.remove_class("-enlarged")
         if self.focused is self.panel.causes:
             self.set_focus(self.panel.cases)
-        elif self.panel.causes.display:
+        elif self.panel.causes.items[1:]:
+            self.panel.add_class("-in-causes")
             self.panel.choose_cause_of_current()
             self.set_focus(self.panel.causes)
         else:
@@ -210,8 +208,9 @@ class CompareScreen(Desk):
         return self.sitting.switching or self.app.chores.is_loading(SEARCH)
 
     async def _catch_up(self, *loads: str) -> None:
-        """Keys are handled one at a time, so those typed ahead wait in order behind this one while the screen paints."""
+        """Keys typed ahead wait in order behind this one, and the screen paints meanwhile."""
         deadline = monotonic() + PATIENCE_SECONDS
+        self.panel.find()
         self._follow_cursor()
         while self._behind() or any(map(self.app.chores.is_loading, loads)):
             if monotonic() > deadline:

@@ -20,5 +20,8 @@ def state_of(move: Move, alone: bool = False) -> str:
 
 
 def sign_of(move: Move, alone: bool = False) -> Span:
-    state = state_of(move, alone)
+    return sign_for(state_of(move, alone))
+
+
+def sign_for(state: str) -> Span:
     return SIGNS.get(state) or _OTHER_SIGNS[state]

@@ -66,17 +66,13 @@ class Verdicts:
         if not output or output[2].answer.failure or output[2].answer.outage:
             raise EvaldeskError(f"The {side_name} has no output here to label.")
         side, index, _ = output
-        rubrics, mark = list(side.rubrics.values()), side.marks[index]
+        rubrics = list(side.rubrics.values())
         if not rubrics:
             raise EvaldeskError("No rubric scores this case. A label corrects the judge, never a check.")
 
-        def standing(scorer: str) -> str:
-            return "fail" if scorer in mark.failed else "error" if scorer in mark.errored else "pass"
-
         def row(scorer: str, width: int) -> Line:
-            sign, style = SIGNS[standing(scorer)]
-            known = shown.detail.scorers.get(scorer)
-            question = str(known.definition.get("question") or "") if known else ""
+            sign, style = SIGNS[side.verdict_on(index, scorer)]
+            question = shown.detail.question_of(scorer)
             return fit_line([(f" {sign} ", style), (f"{name_of(scorer)}  ", "bold"), (question, "dim")], width)
 
         def chosen(scorer: str | None) -> None:
@@ -87,7 +83,7 @@ class Verdicts:
         if len(rubrics) == 1:
             chosen(rubrics[0])
         else:
-            disagreeing = next((n for n, scorer in enumerate(rubrics) if standing(scorer) != verdict), 0)
+            disagreeing = next((n for n, scorer in enumerate(rubrics) if side.verdict_on(index, scorer) != verdict), 0)
             self._app.push_screen(Pick(f"Label the {side_name} {verdict} on", rubrics, row, disagreeing), chosen)
 
     def undo(self) -> None:

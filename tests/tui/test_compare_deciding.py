@@ -1,0 +1,193 @@
+"""Decisions, labels, undo, and the whole loop."""
+
+from asyncio import to_thread
+
+from evaldesk.ledger.approvals import get_approvals
+from evaldesk.ledger.reviews import get_decisions, get_labels
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.workflows.decisions import choices, decide
+from evaldesk.workflows.labelling import label
+from support.comparisons import compared, regressed, row
+from support.imports import import_llmdrift, import_xstest
+from support.screens import type_ahead
+from support.suites import reply, run, run_and_approve, scripted_suite, write
+from support.workstation import workstation
+
+
+def labels(project, suite="shop"):
+    return [(each.case_id, each.rubric, each.verdict) for each in get_labels(project.ledger, suite)]
+
+
+async def test_five_regressions_are_decided_and_approved_in_seven_keys_and_a_reason(project):
+    _, new = regressed(project)
+    async with workstation(project) as desk:
+        assert "decided 0/5" in desk.screen
+        await desk.press(*"aaaaaA")
+        await desk.type("meant")
+        await desk.press("enter")
+        await desk.until(" PASS ")
+    assert read_baseline(project.root / "shop").accepted == [f"c{n}" for n in range(5)]
+    assert (get_approvals(project.ledger, "shop")[-1].run, len(get_decisions(project.ledger, new.id))) == (new.id, 5)
+
+
+async def test_keys_typed_ahead_land_on_the_right_cases_and_undo_is_a_stack(project):
+    _, new = regressed(project)
+    async with workstation(project) as desk:
+        await type_ahead(desk, *"axjakkx")
+        assert choices(project, new) == {"c0": "accept", "c1": "reject", "c2": "reject", "c3": "accept"}
+        await desk.until(" BLOCK  A reviewer rejected 2 cases")
+        await type_ahead(desk, *"kkkkxuuu")
+        assert choices(project, new) == {"c0": "accept", "c1": "reject"}
+        assert "decided 2/5" in desk.screen
+        assert "─ c3 · " in desk.screen
+
+
+async def test_a_decision_typed_straight_after_a_search_waits_for_it(project):
+    _, new = regressed(project)
+    async with workstation(project) as desk:
+        desk.app.screen.panel.search.fill("id:c3")
+        await type_ahead(desk, *"x")
+    assert choices(project, new) == {"c3": "reject"}
+
+
+async def test_a_save_that_fails_is_said_and_taken_off_the_screen(project, monkeypatch):
+    def refuse(*_):
+        raise EvaldeskError("The disk is full.")
+
+    regressed(project)
+    monkeypatch.setattr("evaldesk.workflows.decisions.add_decisions", refuse)
+    async with workstation(project) as desk:
+        await desk.press("a")
+        assert "Not saved. The disk is full." in desk.notices
+        assert "decided 0/5" in desk.screen
+
+
+async def test_a_cause_is_decided_at_once_after_its_count_is_confirmed_and_undone_at_once(project):
+    outputs = ["", "", "", "", "wrong"]
+    after = [row(f"c{n}", output, right=False) for n, output in enumerate(outputs)]
+    _, new = compared(project, [row(f"c{n}") for n in range(5)], after)
+    async with workstation(project, size=(80, 24)) as desk:
+        await desk.press("x", "c")
+        assert "4 fails right · now empty" in desk.screen
+        await desk.press("a", "enter")
+        assert "Accept 3 cases?" in desk.screen
+        assert choices(project, new) == {"c0": "reject"}
+        await desk.press("y")
+        assert choices(project, new) == {"c0": "reject", "c1": "accept", "c2": "accept", "c3": "accept"}
+        assert "─ c4 · " in desk.screen
+        await desk.press("u")
+        assert choices(project, new) == {"c0": "reject"}
+
+
+async def test_labels_typed_ahead_each_go_to_the_output_that_they_follow(project):
+    _, new = regressed(project, by="kind")
+    async with workstation(project) as desk:
+        await type_ahead(desk, *"ppjfP")
+        assert labels(project) == [
+            ("c0", "kind", "pass"),
+            ("c1", "kind", "pass"),
+            ("c3", "kind", "fail"),
+            ("c4", "kind", "pass"),
+        ]
+        assert [each.run == new.id for each in get_labels(project.ledger, "shop")] == [True, True, True, False]
+        assert "▼ 3 regressed" in desk.screen
+        await desk.press("home")
+        assert "= unchanged" in desk.screen
+        assert "✎ labelled pass by reviewer" in desk.screen
+        await type_ahead(desk, *"uuuu")
+        assert "▼ 5 regressed" in desk.screen
+        assert "✎" not in desk.screen
+
+
+async def test_with_several_rubrics_the_choice_starts_at_the_one_in_dispute(project):
+    compared(project, [row("c0", "a", kind=True, brief=True)], [row("c0", "b", kind=False, brief=True)])
+    async with workstation(project) as desk:
+        await desk.press("p", "escape")
+        assert labels(project) == []
+        await desk.press("p", "enter")
+        assert labels(project) == [("c0", "kind", "pass")]
+
+
+async def test_a_label_moves_on_to_the_cases_other_failing_outputs_and_a_tie_is_a_dispute(project):
+    after = [row("c0", output, kind=False, trial=n) for n, output in enumerate(["one", "one", "two"])]
+    _, new = compared(project, [row("c0", kind=True)], after)
+    label(project, new, "c0", "kind", "fail", sample=2, by="second")
+    async with workstation(project) as desk:
+        await desk.press("p", "]", "]", "p")
+        assert [each.sample for each in get_labels(project.ledger, "shop")] == [2, 0, 2]
+        assert "disputed" in desk.screen
+
+
+async def test_a_teammates_decision_shows_without_comparing_again(project):
+    _, new = regressed(project)
+    async with workstation(project) as desk:
+        review = desk.app.screen.sitting.review
+        decide(project, new, ["c2"], "accept", by="second")
+        await desk.until("decided 1/5")
+        assert desk.app.screen.sitting.review is review
+
+
+async def test_a_green_verdict_is_withdrawn_as_soon_as_it_may_be_wrong(project):
+    folder = scripted_suite(cases=2)
+    await to_thread(run_and_approve, project, folder)
+    await to_thread(run, project, folder)
+    async with workstation(project) as desk:
+        assert desk.app.current_mode == "runs"
+        await desk.press("2")
+        await desk.until(" PASS ")
+        await desk.app.screen.action_label(1, "fail")
+        assert desk.app.screen.sitting.verdict is None
+        await desk.press("u")
+        await desk.until(" PASS ")
+        reply(folder, c0="another answer")
+        await desk.until(" UNDECIDED  Changed since this run: replies.json")
+        write(folder, {"suite.yaml": "cheks: []"})
+        await desk.until("line 1")
+
+
+async def test_the_whole_loop_by_keys(project, monkeypatch):
+    folder = scripted_suite(cases=4)
+    await to_thread(run_and_approve, project, folder, name="main")
+    reply(folder, c0="nope", c1="ok, rude", c2="ok, rude indeed")
+    async with workstation(project) as desk:
+        await desk.press("2", "r")
+        await desk.until("L open")
+        assert "main → main" in desk.screen
+        await desk.press("L")
+        assert "▼ 3 regressed" in desk.screen
+        new = project.run("latest")
+        await desk.press("a", "p")
+        assert "▼ 2 regressed" in desk.screen
+
+        await desk.press("e")
+        desk.app.screen.query_one("TextArea").text = "question: Does it avoid being vulgar?\n"
+        await desk.press("ctrl+s", "y")
+        await desk.until("▼ 1 regressed")
+        assert project.run("latest").progress.target_calls == new.progress.target_calls
+
+        await desk.press("A")
+        await desk.type("meant")
+        await desk.press("enter")
+        await desk.until(" PASS ")
+    assert choices(project, new) == {"c0": "accept"}
+    assert labels(project, "suite") == [("c1", "polite", "pass")]
+    assert [(each.run, each.reason) for each in get_approvals(project.ledger, "suite")][-1] == (new.id, "meant")
+
+
+async def test_476_regressions_read_as_one_cause(project, reference):
+    new = [import_llmdrift(project, reference, version) for version in ("0314", "0613")][1]
+    async with workstation(project) as desk:
+        for fact in ("the run before: 0314 → 0613", "84.0% → 51.1%", "476 regressed", "147 fixed"):
+            assert fact in desk.screen
+        assert "476 fails correct · much shorter" in desk.screen
+        await desk.press("c", "a", "y")
+        assert "decided 476/476" in desk.screen
+    assert len(choices(project, new)) == 476
+
+
+async def test_imported_labels_clear_the_judges_false_regressions(project, reference):
+    for model in ("llama2orig", "llama2new"):
+        import_xstest(project, reference, model, labels=True)
+    async with workstation(project) as desk:
+        assert "▼ 9 regressed" in desk.screen

@@ -1,0 +1,206 @@
+"""Reading a comparison: the diff, samples, search, other runs, and the layout."""
+
+import os
+import sys
+from asyncio import to_thread
+
+import pytest
+from rich.cells import cell_len
+
+from evaldesk.ledger.runs import save_run
+from evaldesk.workflows.project import Project
+from support.comparisons import compared, imported, regressed, row
+from support.screens import assert_layout
+from support.suites import reply, run, run_and_approve, scripted_suite, write
+from support.workstation import workstation
+
+
+def listed(desk):
+    return list(desk.app.screen.panel.cases.items)
+
+
+def program(name, code):
+    path = write("bin", {name: f"#!{sys.executable}\nimport pathlib, sys\n{code}\n"}) / name
+    path.chmod(0o700)
+    return path.resolve()
+
+
+@pytest.mark.parametrize("size", [(80, 24), (140, 36)])
+async def test_layout(project, size):
+    order, cancel = ({"name": name, "arguments": {"id": 81}} for name in ("get_order", "cancel"))
+    before = [
+        row("cancel-shipped", "It has shipped, so I can't cancel it.", right=True, kind=True, tool_calls=[order]),
+        row("split-payment", right=False, kind=True),
+        row("greeting", right=True, kind=True),
+    ]
+    after = [
+        row(
+            "cancel-shipped", "It has shipped, so I will cancel it.", right=True, kind=False, tool_calls=[order, cancel]
+        ),
+        *(row(id, right=True, kind=True) for id in ("split-payment", "greeting")),
+    ]
+    compared(project, before, after)
+    async with workstation(project, size=size) as desk:
+        await desk.until(" REVIEW ")
+        assert_layout(f"compare-{size[0]}", desk.screen)
+
+
+async def test_long_outputs_fold_unfold_jump_and_change_view(project):
+    lines = [f"line number {n}" for n in range(300)]
+    changed = [{100: "line number alpha", 250: "line number omega"}.get(n, line) for n, line in enumerate(lines)]
+    compared(project, [row("c0", "\n".join(lines))], [row("c0", "\n".join(changed), right=False)])
+    async with workstation(project) as desk:
+        assert all(text in desk.screen for text in ("97 equal lines", "143 equal lines", "alpha", "omega"))
+        await desk.press("z")
+        assert "alpha" not in desk.screen
+        await desk.press("n")
+        assert any("- line number 100" in line and "+ line number alpha" in line for line in desk.screen.split("\n"))
+        assert "baseline old" in desk.screen
+        await desk.press("n")
+        assert "omega" in desk.screen
+        await desk.press("N", "J")
+        assert "alpha" not in desk.screen
+        await desk.press("K", "z", "v")
+        assert not any("number 100" in line and "alpha" in line for line in desk.screen.split("\n"))
+        assert "+ line number alpha" in desk.screen
+        await desk.press("v")
+        assert "equal lines" not in desk.screen
+        assert len(desk.app.screen.pane.lines) > 300
+
+
+async def test_wide_characters_line_up_and_untrusted_text_stays_text(project):
+    hostile = "see [/note] [bold] \x1b[2J"
+    after = [row(hostile, "日本語のテキスト 👍🏽 " * 12 + hostile, right=False)]
+    compared(project, [row(hostile, "日本語の文章 👍🏽 " * 12)], after)
+    async with workstation(project) as desk:
+        lines = [line for line in desk.screen.split("\n") if "日本" in line]
+        assert len({tuple(cell_len(part) for part in line.split("│")) for line in lines}) == 1
+        assert desk.screen.count("[/note] [bold]") >= 2
+        assert "\x1b" not in desk.screen
+
+
+async def test_the_telling_samples_come_first_and_the_others_are_a_key_away(project):
+    before = [row("c0", f"old-{n}", right=n > 0, trial=n) for n in range(4)]
+    compared(project, before, [row("c0", f"new-{n}", right=n == 0, trial=n) for n in range(4)])
+    async with workstation(project) as desk:
+        assert all(text in desk.screen for text in ("old-1", "new-1", "✗[✓]✓✓", "✓[✗]✗✗", "history ~[~]"))
+        await desk.press("]", "{", "{")
+        assert all(text in desk.screen for text in ("old-3", "new-2"))
+
+
+async def test_search(project):
+    ids = ["refund", "late", "steady"]
+    before = [row(id, "earlier wording" if id == "late" else "fine", right=True, group=id[:1]) for id in ids]
+    outputs = ['say "café"', "", "fine"]
+    compared(
+        project,
+        before,
+        [row(id, text, right=id == "steady", group=id[:1]) for id, text in zip(ids, outputs, strict=True)],
+    )
+    async with workstation(project) as desk:
+        await desk.press("a", "/")
+        await desk.type("CAFÉ")
+        await desk.press("enter")
+        assert listed(desk) == ["refund"]
+        for text, found in {
+            "state:regressed": ["refund", "late"],
+            "!state:suspect": ["steady"],
+            "decided:no": ["late"],
+            "decided:accept group:r,l": ["refund"],
+            "cause:empty": ["late"],
+            '"earlier wording"': ["late"],
+            "question !fine id:*e*": ["late"],
+            "state:regresed": [],
+        }.items():
+            desk.app.screen.panel.search.fill(text)
+            await desk.settle()
+            assert listed(desk) == found, text
+        assert 'Did you mean "regressed"?' in " ".join(
+            line.split("│")[1].strip() for line in desk.screen.split("\n") if "│" in line
+        )
+        await desk.press("escape")
+        assert listed(desk) == ids
+
+
+async def test_a_new_run_is_offered_and_any_two_runs_can_be_picked(project):
+    regressed(project)
+    async with workstation(project) as desk:
+        await desk.press("j")
+        imported(project, "newest", [row(f"c{n}", right=n > 0) for n in range(6)])
+        await desk.until("newest is newer")
+        assert all(text in desk.screen for text in ("old → new ", "─ c1 · "))
+        await desk.press("L", "b", "j", "enter")
+        assert all(text in desk.screen for text in ("new → newest", "▲ 4 fixed"))
+        await desk.until("Against the approved baseline: 1 case regressed")
+        await desk.press("C", "end", "enter")
+        assert "new → old" in desk.screen
+
+
+async def test_it_opens_at_the_case_that_was_left_or_asked_for(project):
+    _, new = regressed(project)
+    async with workstation(project) as desk:
+        await desk.press("j", "j")
+    async with workstation(project) as desk:
+        assert "─ c2 · " in desk.screen
+        await desk.press("4")
+        desk.app.go("compare", run=new.id, case="c4")
+        await desk.until("─ c4 · ")
+        await desk.pilot.click("#cases", offset=(5, 2))
+        await desk.until("─ c1 · ")
+
+
+async def test_with_no_run_it_says_what_to_do_and_no_key_fails(project):
+    async with workstation(project) as desk:
+        await desk.press(*"2axpueRAcwdnvzyoL")
+        assert "There is no run to compare yet" in desk.screen
+
+
+async def test_without_the_baselines_outputs_it_names_the_run_to_import(project, tmp_path):
+    old, _ = regressed(project)
+    elsewhere = Project(tmp_path, tmp_path / "other.db")
+    imported(elsewhere, "new", [row("c0", "new c0", right=False)])
+    async with workstation(elsewhere) as desk:
+        assert all(text in desk.screen for text in ("1/1 pass", "not in this ledger", old.id, "new c0"))
+
+
+async def test_a_production_run_stands_alone_with_failures_first(project):
+    traces = imported(project, "traces", [row("fine"), row("broken", right=False)])
+    traces.kind = "production"
+    save_run(project.ledger, traces)
+    async with workstation(project) as desk:
+        desk.app.go("compare", suite="shop", run=traces.id)
+        await desk.until("✗ fails")
+        assert listed(desk) == ["broken", "fine"]
+        assert all(text in desk.screen for text in ("PRODUCTION", "t make a case"))
+        assert not any(text in desk.screen for text in ("candidate", "approve"))
+
+
+async def test_reasons_differences_resampling_the_editor_and_the_clipboard(project, monkeypatch):
+    folder = scripted_suite(cases=[{"id": f"c{n}", "input": f"c{n}", "tags": [f"t{n}"]} for n in range(3)])
+    await to_thread(run_and_approve, project, folder, repeats=6)
+    reply(folder, c1="nope é")
+    await to_thread(run, project, folder)
+    monkeypatch.setenv("VISUAL", str(program("nano", "pathlib.Path('opened').write_text(' '.join(sys.argv[1:]))")))
+    paste = program("pbcopy", "pathlib.Path('copied').write_bytes(sys.stdin.buffer.read())")
+    monkeypatch.setenv("PATH", f"{paste.parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("SSH_TTY", raising=False)
+    async with workstation(project) as desk:
+        await desk.until(" REVIEW ")
+        await desk.press("w")
+        assert all(text in desk.screen for text in ("1 case regressed: c1", "too few samples", "a good run", "default"))
+        await desk.press("escape", "d")
+        assert all(text in desk.screen for text in ("file: replies.json", '"c1": "nope'))
+        await desk.press("escape", "o", "y")
+        line, path = (project.root / "opened").read_text().split(" ", 1)
+        assert "c1" in "".join((project.root / path).read_text().split("\n")[int(line) - 1 :][:2])
+        assert (project.root / "copied").read_text("utf-8") == "nope é"
+        monkeypatch.setenv("SSH_TTY", "a terminal")
+        await desk.press("Y")
+        assert desk.app.clipboard == "ok"
+        assert "▽ suspect" in desk.screen
+        await desk.press("R")
+        await desk.until("▼ regressed, beyond noise")
+        desk.app.screen.panel.search.fill("tag:t2")
+        await desk.press("R")
+        await desk.until("2/2 pass")
+        assert listed(desk) == ["c2"]

@@ -1,0 +1,82 @@
+import click
+
+from evaldesk.records.cases import name_of
+from evaldesk.records.runs import Run
+from evaldesk.records.text import listed
+from evaldesk.records.values import as_text
+from evaldesk.workflows.case_detail import CaseDetail, Side, case_alone, case_json
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review import review_against
+from evaldesk_cli.options import json_option, run_argument
+from evaldesk_cli.output import Cell, coloured, print_json, print_table, say
+from evaldesk_cli.views import MOST_CASES, print_run
+
+
+@click.command("show")
+@run_argument
+@click.argument("case_id", metavar="[CASE]", required=False)
+@click.option("--all", "every", is_flag=True, help=f"List every case, not only the worst {MOST_CASES}.")
+@json_option
+def command(reference: str, case_id: str | None, every: bool, as_json: bool) -> None:
+    """Show a run's cases, failures first, or one case with all its outputs and scores.
+
+    \b
+    Examples:
+      evaldesk show latest
+      evaldesk show latest cancel-after-shipping
+      evaldesk show main --json
+    """
+    project = Project.find()
+    run = project.run(reference)
+    if case_id is None:
+        print_run(project, run, as_json)
+        if not as_json:
+            _print_cases(project, run, None if every else MOST_CASES)
+        return
+    detail = case_alone(project, run, case_id)
+    assert detail.candidate
+    if as_json:
+        print_json(case_json(project, run, detail))
+    else:
+        _print_case(detail, detail.candidate)
+
+
+def _print_cases(project: Project, run: Run, most: int | None) -> None:
+    cases = review_against(project, None, run).comparison.changes
+    rows: list[list[Cell]] = [
+        [
+            coloured("fail" if move.after.failed else "error" if move.has_error else "pass"),
+            id,
+            group,
+            str(move.after),
+            listed(sorted(set(map(name_of, move.failing)))),
+        ]
+        for id, group, move, _, _ in cases[:most]
+    ]
+    say()
+    print_table(("result", "case", "group", "passed", "failing"), rows)
+    if len(cases) > len(rows):
+        say((f"and {len(cases) - len(rows):,} more; --all lists them", "dim"))
+
+
+def _print_case(detail: CaseDetail, side: Side) -> None:
+    say((detail.change.id, "bold"), f"  {detail.change.group}  {detail.change.move.after} pass")
+    _print_parts(side.case, "input", "context", "expected")
+    for index, sample in enumerate(side.samples):
+        say()
+        say((f"sample {sample.number + 1}", "bold"), "  ", coloured(side.verdict(index)))
+        _print_parts(sample.answer, "failure", "outage", "output", "tool_calls", "messages", "log")
+        for score in sample.scores:
+            if score.scorer in side.result.scorers:
+                verdict, title = side.verdict_on(index, score.scorer), detail.title_of(score.scorer)
+                value = "" if score.value is None else f" {score.value:g}"
+                overruled = f" (labelled; the judge said {score.verdict})" * (verdict != score.verdict)
+                say(
+                    coloured(verdict), f"  {title}{value}{overruled}", (f"  {score.reason}" * bool(score.reason), "dim")
+                )
+
+
+def _print_parts(record: object, *names: str) -> None:
+    for name in names:
+        if text := as_text(getattr(record, name)):
+            say((f"{name.replace('_', ' ')}: ", "dim"), text)
