@@ -151,6 +151,7 @@ def test_checks_of_the_rest_of_the_answer(written, answer, verdict):
         ("contains: $expected", "anything", "", "error"),
         ("contains_all: $expected", "a b", ["a", "c"], "fail"),
         ("regex: $expected", "a", "(", "error"),
+        pytest.param("regex: $expected", "9" * 5000, "9" * 5000, "error", id="long literal"),
         ("{json_path: $.n, equals: $expected}", {"n": 3}, "3", "pass"),
         ("{near: $expected, tolerance: 1}", "It is 12", "12.5", "pass"),
         ("near: $expected", "It is 12", "twelve", "error"),

@@ -176,3 +176,12 @@ def test_loading_plain_checks_imports_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     heavy = {"regex", "jsonpath_rfc9535", "jsonschema_rs", "rapidfuzz", "phonenumbers", "python_calamine"}
     assert heavy.isdisjoint(loaded.split())
+
+
+@pytest.mark.parametrize(
+    "text", ["{{ input }}!", "{{ input }}", "[Rules] be brief", "Rule: be brief #1", "Rule:", "@all"]
+)
+def test_set_takes_prose_as_text_and_the_rest_as_yaml(text):
+    folder = write("s", {"suite.yaml": "target: {anthropic: {model: m}}\n" + HEAD + "- {id: a, input: x}"})
+    suite = load_suite(folder, [f"target.anthropic.system={text}", "repeats=3", "gate={min_pass_rate: 0.5}"])
+    assert (suite.target.anthropic.system, suite.cases[0].repeats, suite.policy.min_pass_rate) == (text, 3, 0.5)

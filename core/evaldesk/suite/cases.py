@@ -102,8 +102,8 @@ def from_cells(row: dict[str, str], parsed: dict[str, Json]) -> dict[str, Json]:
             value = parsed[value]
         elif column in ("tags", "rubrics"):
             value = [name for part in re.split(r"[,;|\n]", value.strip("[]")) if (name := part.strip())]
-        elif column == "input" and re.match(r'\s*\{\s*"messages"\s*:\s*\[', value):
-            value = parse_json(value, 'in the cell "input"')
+        elif column in ("input", "question") and re.match(r'\s*\{\s*"messages"\s*:\s*\[', value):
+            value = parse_json(value, f'in the cell "{column}"')
         whole, dot, part = column.partition(".")
         if dot and whole.lower() in _WITH_PARTS:
             if whole.lower() in row:

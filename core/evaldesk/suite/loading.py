@@ -24,6 +24,7 @@ from evaldesk.suite.validation import Many, Spec, Text
 from evaldesk.suite.yaml_text import line_of, parse_yaml
 
 SUITE_FILE = "suite.yaml"
+_YAML_VALUE = re.compile(r"""[\w.+-]+|\[.*\]|\{(?![{%]).*\}|"[^"]*"|'[^']*'|~""", re.DOTALL)
 Where = Callable[[Location], str]
 
 
@@ -99,8 +100,8 @@ def _override(data: Json, override: str) -> None:
         data = data.setdefault(parent, {}) if isinstance(data, dict) else None
     if not equals or not isinstance(data, dict):
         raise EvaldeskError(f"--set {override} must be KEY=VALUE, as in target.anthropic.model=claude-haiku-5-5.")
-    # Prose such as "Rule: be brief #1" is not YAML, so only single words and bracketed values are parsed.
-    is_yaml = not isinstance(data.get(last), str) and (text.startswith(("{", "[")) or len(text.split()) == 1)
+    # Prose and templates, such as "Rule: be brief #1", are not YAML: only words and enclosed values are parsed.
+    is_yaml = not isinstance(data.get(last), str) and _YAML_VALUE.fullmatch(text)
     data[last] = parse_yaml(text, f"--set {key}") if is_yaml else text
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 REGEX_SECONDS = 1.0
 MAX_REPEAT = 100_000
+MAX_BRANCH = 1000
 
 _STEP = re.compile(r"\.([A-Za-z_]\w*)|\[(0|[1-9]\d{0,8})\]", re.ASCII)
 _PLAIN_PATH = re.compile(rf"\$(?:{_STEP.pattern})*", re.ASCII)
@@ -32,6 +33,9 @@ def compiled_regex(pattern: str, ignore_case: bool = False) -> "regex.Pattern[st
     of_groups = math.prod(max(int(count), 1) for group, count in counts if group)
     if of_groups * max([1, *(int(count) for group, count in counts if not group)]) > MAX_REPEAT:
         raise ValueError(f"the regex {clip(pattern)} repeats past the limit of {MAX_REPEAT:,} times.")
+    # It also prepares a long literal in cubic time, which no time-out interrupts.
+    if max(map(len, re.split(r"(?<!\\)\|", pattern))) > MAX_BRANCH:
+        raise ValueError(f"the regex {clip(pattern)} is past the limit of {MAX_BRANCH:,} characters for one choice.")
     try:
         return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)
     except (regex.error, RecursionError) as error:

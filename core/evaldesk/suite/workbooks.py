@@ -36,7 +36,7 @@ def read_sheet(path: Path, columns: Collection[str]) -> tuple[str, list[Line]]:
         sheets = {
             name: lines for name in shown if (lines := _lines(book.get_sheet_by_name(name, load_merged_cells=True)))
         }
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise EvaldeskError(
             f"{path} is damaged, locked by a password or not xlsx ({error}). Save it again as xlsx or CSV."
         ) from None
