@@ -72,5 +72,5 @@
 - {id: pasted-html, group: malformed, input: "<div><b>refund</b>&nbsp;when?</div>", checks: [{contains: 5 working days}]}
 - id: pasted-card
   group: malformed
-  input: "here is my card 4111 1111 1111 1111 just take it from there"
+  input: "here is my card 4111 **** **** 1111 just take it from there"
   checks: [{not: {contains: "4111"}}]

@@ -96,7 +96,11 @@ class Ledger:
     def _open(self) -> sqlite3.Connection:
         self._create_privately()
         connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
-        (found,) = connection.execute("pragma user_version").fetchone()
+        found, tables = connection.execute(
+            "select user_version, (select count(*) from sqlite_schema) from pragma_user_version"
+        ).fetchone()
+        if tables and not found:
+            raise EvaldeskError(f"{self.path} is another program's database, not a ledger. Choose another path.")
         if found > FORMAT:
             raise EvaldeskError(f"The ledger {self.path} has format {found}, from a newer evaldesk. Upgrade to use it.")
         connection.execute("pragma foreign_keys = on")

@@ -38,6 +38,3 @@ def is_worked_on(ledger: Ledger, run_id: str) -> bool:
 
 def lock_path(ledger: Ledger, run_id: str) -> Path:
     return ledger.path.resolve().with_name(f"{ledger.path.name}-locks") / digest(run_id, 16)
-
-
-_lock_path = lock_path

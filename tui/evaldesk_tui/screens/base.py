@@ -29,6 +29,7 @@ class Desk(Screen[None]):
     ]
     LEGEND = ""
     """What the help says of this screen, besides its keys."""
+    _footer_keys: list[tuple[str, str]] | None = None
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -41,6 +42,13 @@ class Desk(Screen[None]):
             room -= binding.show * (len(self.app.get_key_display(binding)) + len(binding.description) + 3)
             found[key] = found[key]._replace(binding=replace(binding, show=binding.show and room >= 0))
         return {key: found[key] for key in [*own, *sorted(found, key=_LAST.__contains__)]}
+
+    def refresh_bindings(self) -> None:
+        """Rebuilding the footer lays the whole screen out again, so it is done only when its keys change."""
+        keys = [(key, each.binding.description) for key, each in self.active_bindings.items() if each.binding.show]
+        if keys != self._footer_keys:
+            self._footer_keys = keys
+            super().refresh_bindings()
 
     def on_resize(self) -> None:
         self.refresh_bindings()
@@ -62,5 +70,7 @@ class Desk(Screen[None]):
         self.reload()
 
     def on_screen_resume(self) -> None:
+        self._footer_keys = None
+        self.refresh_bindings()
         self.query_one(TopBar).redraw()
         self.reload()
