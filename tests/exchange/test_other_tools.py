@@ -131,3 +131,11 @@ def test_broken_files(name, text, said):
     Path(name).write_text(text)
     with pytest.raises(EvaldeskError, match=said):
         read_results(Path(name))
+
+
+def test_an_archive_that_current_inspect_wrote(cli):
+    """Two samples in two epochs, answered by Inspect's mock model."""
+    made = imported(cli, Path(__file__).with_name("inspect-0.3.299.eval"))
+    chat, sum = made["cases"]
+    assert (totals(made), chat["expected"], len(chat["input"]["messages"])) == ((2, 2, 0), ["4", "four"], 3)
+    assert sum["samples"][0]["tool_calls"] == [{"name": "add", "arguments": {"x": 1, "y": 2}}]

@@ -123,3 +123,9 @@ def test_a_jaeger_export():
     span = {"spanID": "a", "startTime": 1, "duration": 500_000, "tags": [{"key": k, "value": CHAT[k]} for k in CHAT]}
     Path("j.json").write_text(json.dumps({"data": [{"traceID": "t", "spans": [span]}]}))
     assert [(row["output"], row["latency"]) for row in read_traffic(Path("j.json"), {}).rows] == [("Hello", 0.5)]
+
+
+def test_counts_in_any_spelling_and_cached_tokens_apart():
+    usage = {"prompt_tokens": "100", "completion_tokens": 5.0, "prompt_tokens_details": {"cached_tokens": 60}}
+    (row,) = read([{"messages": [said("user", "Hi")], "output": "Hello", "usage": usage}])
+    assert row["usage"] == {"input_tokens": 40, "cache_read_input_tokens": 60, "output_tokens": 5}

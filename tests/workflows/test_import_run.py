@@ -165,3 +165,13 @@ def test_a_secret_of_this_environment_is_not_saved(imported, monkeypatch):
     monkeypatch.setenv("DEMO_TOKEN", "canary-123")
     row = {"id": "a", "input": "canary-123", "output": "it is canary-123", "ok": 0, "ok_reason": "canary-123"}
     assert "canary-123" not in json.dumps(imported([row], "--check", "ok=ok"))
+
+
+def test_a_spreadsheets_totals_are_no_case(imported):
+    Path("r.csv").write_text("id,output,ok\ntotal,x,1\nb,y,0\nTotal,,1\n")
+    assert tallies(imported("r.csv", "--check", "ok=ok")) == {"total": (1, 0, 0), "b": (0, 1, 0)}
+
+
+def test_labels_of_0_and_1_under_a_higher_bar_are_ambiguous(imported):
+    rows = [{"id": n, "output": n, "j": 7, "h": n} for n in (0, 1)]
+    assert "only 0 and 1" in imported(rows, "--judge", "good=j", "--label", "good=h", "--pass-at", "good=5", exit=2)

@@ -132,3 +132,22 @@ async def test_the_reviewer_edits_the_text_before_it_is_written(project, live):
         promote_case(desk.app, live, "bad")
         await desk.settle()
         assert desk.notices == ["In the suite already: bad."]
+
+
+async def test_one_key_on_a_production_run_offers_its_failing_trace(project, live):
+    async with workstation(project) as desk:
+        desk.app.go("compare", suite=live.suite, run=live.id, case="bad")
+        await desk.settle()
+        await desk.press("t", "ctrl+s")
+        assert "bad" in inputs(project)
+
+
+def test_a_production_run_cannot_be_gated_or_approved(live, cli):
+    assert "production" in cli("gate", "suite", "--run", "live", exit=5).stdout
+    assert "production" in cli("approve", "live", "--reason", "fine", exit=2).stderr
+
+
+def test_a_wrong_check_changes_nothing(live, cli):
+    before = Path("suite/suite.yaml").read_text()
+    assert "contians" in cli("import", "cases", "live", "--suite", "suite", "--check", "contians: x", exit=2).stderr
+    assert Path("suite/suite.yaml").read_text() == before

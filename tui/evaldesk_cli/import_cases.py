@@ -14,6 +14,7 @@ from evaldesk_cli.options import json_option
 from evaldesk_cli.output import print_json, say
 
 MOST_LINES = 200
+_SUFFIXES = (".jsonl", ".json", ".yaml", ".yml", ".csv", ".tsv", ".xlsx")
 
 
 @click.command("cases")
@@ -57,7 +58,7 @@ def cases(
     """
     folder = folder.parent if folder.name == SUITE_FILE else folder
     extras = Extras(group, [parse_yaml(check, "--check") for check in checks], rubric)
-    if Path(source).is_file():
+    if Path(source).is_file() or Path(source).suffix.lower() in _SUFFIXES:
         draft = draft_from_file(Path(source), folder, dict(mapping), where, ids, extras, into, redact)
     elif mapping or where:
         raise EvaldeskError(f"--map and --where are for a file, and there is no file {source}.")

@@ -126,7 +126,7 @@ def bundle(path: Path, as_json: bool) -> None:
 
     \b
     Example:
-      evaldesk import bundle candidate.zip
+      evaldesk import bundle candidate.evaldesk
     """
     from evaldesk.exchange.documents import merged_document
     from evaldesk.workflows.bundles import import_bundle

@@ -113,8 +113,8 @@ def _indexed(attributes: dict[str, Json], prefix: str) -> list[Json]:
 
 
 def _spent(span: Span) -> Spent:
-    counts = {name: int(count) for name, keys in _TOKENS.items() if (count := span.first(*keys)) is not None}
-    cached = int(span.first("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens") or 0)
+    counts = {name: span.first(*keys) for name, keys in _TOKENS.items()}
+    cached = span.first("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens")
     return Spent(span.first(*_MODEL), usage_of({**counts, "input_tokens_details": {"cached_tokens": cached}}))
 
 

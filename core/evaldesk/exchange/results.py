@@ -5,6 +5,8 @@ from pathlib import Path
 
 from evaldesk.exchange.foreign import Results, document_in, shaped_as
 from evaldesk.exchange.inspect_log import read_archive, read_log
+from evaldesk.exchange.langfuse import is_langfuse
+from evaldesk.exchange.otel import is_otel
 from evaldesk.exchange.promptfoo import is_promptfoo_row, read_promptfoo
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.tables import read_table
@@ -23,6 +25,8 @@ def read_results(path: Path, column: str | None = None, named: Collection[str] =
         if not (isinstance(rows, list) and rows and is_promptfoo_row(rows[0])):
             if {"evalId", "results"} <= document.keys():
                 raise EvaldeskError(f"{path} is a promptfoo file with no results in it.")
+            if is_otel(document) or is_langfuse(document):
+                raise EvaldeskError(f"{path} holds production traces. Use: evaldesk import traces")
             results = Results(read_table(path, [*FIELDS, *named]))
             rows = results.table.rows
         if rows and is_promptfoo_row(rows[0]):

@@ -16,6 +16,7 @@ from evaldesk.exchange.messages import (
 from evaldesk.providers.prices import INPUT_COUNTS, is_count, price
 from evaldesk.records.values import Json
 from evaldesk.targets.fields import reach, unpacked
+from evaldesk.targets.rows import number_in
 
 
 @dataclass(slots=True)
@@ -76,13 +77,18 @@ class Trace:
 
 def usage_of(usage: Json) -> dict[str, int]:
     """Anthropic's or OpenAI's counts, under Anthropic's names and meanings."""
-    counts = {name: reach(usage, name) for name in (*INPUT_COUNTS, "output_tokens")}
-    for ours, theirs in (("input_tokens", "prompt_tokens"), ("output_tokens", "completion_tokens")):
-        counts[ours] = reach(usage, theirs, counts[ours])
-    cached = reach(usage, "prompt_tokens_details.cached_tokens") or reach(usage, "input_tokens_details.cached_tokens")
-    if is_count(cached) and is_count(counts["input_tokens"]):
-        counts |= {"input_tokens": counts["input_tokens"] - cached, "cache_read_input_tokens": cached}
-    return {name: count for name, count in counts.items() if is_count(count)}
+    counts = {name: _count(usage, name) for name in (*INPUT_COUNTS, "output_tokens")}
+    counts["input_tokens"] = given = _count(usage, "input_tokens", "prompt_tokens")
+    counts["output_tokens"] = _count(usage, "output_tokens", "completion_tokens")
+    cached = _count(usage, "prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens")
+    if given and cached:
+        counts |= {"input_tokens": max(given - cached, 0), "cache_read_input_tokens": cached}
+    return {name: count for name, count in counts.items() if count is not None}
+
+
+def _count(usage: Json, *paths: str) -> int | None:
+    numbers = (number_in(reach(usage, path)) for path in paths)
+    return next((int(number) for number in numbers if number is not None and is_count(int(number))), None)
 
 
 def totals(calls: Sequence[Spent]) -> dict[str, Json]:

@@ -31,6 +31,8 @@ def read_traffic(path: Path, mapping: Mapping[str, str], known: Sequence[str] = 
         table = read_table(path, [*known, *mapping.values()])
     elif "$schema" in document or "$defs" in document:
         raise EvaldeskError(f"{path} is a JSON Schema. It describes messages, and holds none.")
+    elif document.keys() & {"eval", "evalId"}:
+        raise EvaldeskError(f"{path} holds another tool's results. Use: evaldesk import run")
     else:
         listed = document.get("data", document.get("cases"))
         table = Table(listed if isinstance(listed, list) else [document], lambda at: f"{path}, item {int(at[0]) + 1}")

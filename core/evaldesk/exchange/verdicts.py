@@ -50,6 +50,11 @@ def read_column(table: Table, column: Column, bar: Rubric) -> list[Given]:
         if reason := as_text(reach(row, f"{column.field}_reason")):
             found = found._replace(reason=reason)
         given.append(found)
+    if column.role == "label" and (bar.pass_at or 0) > 1 and {each.value for each in given} - {None} == {0, 1}:
+        raise EvaldeskError(
+            f'"{column.field}" holds only 0 and 1, which could be verdicts or scores under the bar of '
+            f"{bar.pass_at:g}. Write them as pass and fail."
+        )
     return given
 
 

@@ -45,11 +45,13 @@ def into_json(text: str, rows: Rows) -> str:
 def into_yaml(text: str, rows: Rows, key: str | None = None) -> str:
     """The list is the whole document, or the value of its `key`."""
     root: Json = yaml.compose(text, Loader=yaml.CSafeLoader)
-    node, block = root, as_yaml(list(rows))
+    node: Json = root
+    block = as_yaml(list(rows))
     if key:
         in_braces = isinstance(root, yaml.MappingNode) and root.flow_style
         pairs: Json = root.value if isinstance(root, yaml.MappingNode) else []
-        named, node = next((pair for pair in pairs if pair[0].value == key), (None, None))
+        entry: Json = next((pair for pair in pairs if pair[0].value == key), (None, None))
+        named, node = entry
         if named is None and in_braces:
             at = root.start_mark.index + 1
             return _inserted(text, at, f'"{key}": {dump(rows)}' + "," * bool(pairs))
