@@ -93,5 +93,5 @@ def _thresholds(baseline: Mapping[str, CaseResult]) -> Thresholds:
     return Thresholds(stored=CASE_ALPHA / max(1, len(baseline)), fresh=CASE_ALPHA / max(3.0, suspects))
 
 
-def _badness(move: Move) -> tuple[int, bool, float, float]:
-    return STATES.index(move.state), not move.confirmed, -move.drop, move.after.rate or 0
+def _badness(move: Move) -> tuple[int, bool, float, float, int]:
+    return STATES.index(move.state), not move.confirmed, -move.drop, move.after.rate or 0, -len(move.causes)
