@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 from evaldesk.providers import batches
+from evaldesk.records.errors import StopRun
 from evaldesk.workflows.rescore import rescore
 from evaldesk.workflows.run import resume_run
 from support.model_server import DROP, HANG, fault, says, uses
@@ -73,7 +74,7 @@ def test_rejudging_goes_through_a_batch_and_survives_a_stop(project, model_serve
     write(folder, {"rubrics/helpful.yaml": "question: Is it kind?"})
     model_server.calls.clear()
     model_server.after_batch = lambda reply: DROP
-    with pytest.raises(Exception, match="Batches API failed"):
+    with pytest.raises(StopRun, match="Batches API failed"):
         rescore(project, made, batch=True)
     assert tally(rescore(project, made)) == (3, 0, 0)
     assert [call.batched for call in model_server.calls] == [True] * 3

@@ -111,3 +111,14 @@ def test_the_progress_bar_is_drawn_only_in_a_terminal(cli):
                 drawn += piece
         assert process.stdout.read().startswith(b"{")
     assert b"3/3" in drawn
+
+
+def test_a_fast_run_is_all_saved_while_one_sample_hangs(project):
+    folder = python_suite("import time\nanswer = lambda input: time.sleep(600 * (input == 'ok 200')) or input", 201)
+
+    def cancel_once_saved(running):
+        if project.ledger.value("select count(mark) from samples") == 200:
+            cancel_run(project, running)
+
+    made = run_suite(project, project.load_suite(folder), RunOptions(), cancel_once_saved)
+    assert (made.stop_reason, tally(made)) == ("Cancelled.", (200, 0, 0))

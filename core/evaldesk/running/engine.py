@@ -16,7 +16,7 @@ from evaldesk.records.results import mark_of
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Purpose, Sample
 from evaldesk.running.chats import Chats
-from evaldesk.running.grader import Grader
+from evaldesk.running.grader import Grader, took_effort
 from evaldesk.running.saver import OnProgress, Saver
 from evaldesk.running.spending import Meter
 from evaldesk.scoring.checker import Checker
@@ -66,9 +66,10 @@ class Engine:
         try:
             self._report()
             async with asyncio.TaskGroup() as group:
-                watch = group.create_task(self._watch_for_cancel())
+                beside = [group.create_task(self._watch_for_cancel()), group.create_task(self._saver.keep_up())]
                 await self._work_in_rounds(iter(tasks), concurrency)
-                watch.cancel()
+                for task in beside:
+                    task.cancel()
         except ExceptionGroup as errors:
             first: Exception = errors
             while isinstance(first, ExceptionGroup):
@@ -108,6 +109,7 @@ class Engine:
                 raise self._meter.stop()
             if not self._deferred:
                 return
+            self._saver.flush()
             await self._chats.exchange()
             queue, self._deferred = map(self._as_saved, self._deferred), []
 
@@ -129,15 +131,18 @@ class Engine:
         if earlier and sample is not saved:
             self._tally(earlier, -1)
             earlier = None
-        if not await self._grader.score(case, sample):
-            await self._saver.save(sample)
+        judge_calls = self._run.progress.judge_calls
+        complete = await self._grader.score(case, sample)
+        costly = self._run.progress.judge_calls > judge_calls or (sample is not saved and took_effort(sample.answer))
+        if not complete:
+            await self._saver.save(sample, costly)
             raise Deferred
         if earlier:
             self._tally(earlier, -1)
         self._tally(mark_of(sample).verdict(case.scorers), 1)
         self._finished += 1
         sample.scored = True
-        await self._saver.save(sample)
+        await self._saver.save(sample, costly)
 
     async def _draw(self, task: Task) -> Sample:
         run = self._run

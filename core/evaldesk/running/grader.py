@@ -16,6 +16,7 @@ from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
 
 LONGEST_REASON = 8000
+_INSTANT = 0.001
 _TEXT_FIELDS = ("output", "tool_calls", "messages", "usage", "model", "log", "failure", "outage")
 
 
@@ -74,7 +75,7 @@ class Grader:
             return replace(cached)
         if not sample.scored:
             # Should the process die while the judge thinks, the target's answer is not paid for twice.
-            await self._saver.save(sample)
+            await self._saver.save(sample, costly=took_effort(sample.answer))
         score, reply = await self._judge.judge(scorer, rubric, case, sample.answer)
         score.reason = self.safe(score.reason)
         self._run.progress.judge_calls += 1
@@ -96,6 +97,11 @@ class Grader:
             # A check's reason may quote part of a secret, which no mask would find.
             hide = leaks and score.reason and score.scorer != TARGET
             score.reason = "The output holds a secret, so it is not quoted." if hide else self.safe(score.reason)
+
+
+def took_effort(answer: Answer) -> bool:
+    """Whether asking for it again would cost any time or money to speak of."""
+    return not answer.reused and bool(answer.model or answer.cost or (answer.latency or 0) > _INSTANT)
 
 
 def _put(sample: Sample, score: Score) -> None:

@@ -1,6 +1,7 @@
 """Saving samples as they finish."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
 from evaldesk.ledger.connection import Ledger
@@ -12,24 +13,40 @@ from evaldesk.records.samples import Sample, Score
 
 OnProgress = Callable[[Run], None]
 
+COMMITS_A_SECOND, MOST_WAITING = 20, 16
+
 
 class Saver:
-    """Samples that finish in the same turn of the event loop share one commit."""
+    """Samples that finish in one turn of the event loop share a commit. In a flood, those that cost nothing wait."""
 
     def __init__(self, ledger: Ledger, run: Run, on_saved: Callable[[], None]) -> None:
         self._ledger, self._run, self._on_saved = ledger, run, on_saved
-        self._samples: list[Sample] = []
+        self._samples: dict[tuple[str, int], Sample] = {}
+        self._second = self._commits = 0
+        self._urgent = False
         self.verdicts: dict[str, Score] = {}
         """For the judge's cache, by key."""
 
-    async def save(self, sample: Sample) -> None:
-        self._samples.append(sample)
+    async def save(self, sample: Sample, costly: bool) -> None:
+        self._urgent |= costly
+        self._samples[sample.case_id, sample.number] = sample
         await asyncio.sleep(0)
-        if self._samples:
+        if (second := int(time.monotonic())) != self._second:
+            self._second, self._commits = second, 0
+        at_once = self._urgent or self._commits < COMMITS_A_SECOND
+        if len(self._samples) >= (1 if at_once else MOST_WAITING):
             self.flush()
 
+    async def keep_up(self) -> None:
+        """Runs beside the work, so that no sample waits long."""
+        while True:
+            await asyncio.sleep(1 / COMMITS_A_SECOND)
+            if self._samples:
+                self.flush()
+
     def flush(self) -> None:
-        samples, self._samples = self._samples, []
+        samples, self._samples = list(self._samples.values()), {}
+        self._commits, self._urgent = self._commits + 1, False
         with self._ledger.transaction():
             save_samples(self._ledger, self._run, samples)
             save_progress(self._ledger, self._run)
