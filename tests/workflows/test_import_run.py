@@ -76,6 +76,7 @@ def test_verdicts_as_people_write_them(imported):
         ([{"key": "a", "ok": 1}], "--map id=FIELD"),
         ([{"id": "a", "ok": 1, "latency": "slow"}], '"latency" must be a plain number'),
         ([{"id": "a", "ok": 1, "trial": n, "input": f"q{n}"} for n in (0, 1)], 'the input of "a" is "q1"'),
+        ([{"id": "a", "ok": 1, "trial": n, "group": f"g{n}"} for n in (0, 1)], 'in the group "g1" here'),
         ([], "has no rows"),
     ],
 )

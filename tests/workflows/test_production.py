@@ -151,3 +151,11 @@ def test_a_wrong_check_changes_nothing(live, cli):
     before = Path("suite/suite.yaml").read_text()
     assert "contians" in cli("import", "cases", "live", "--suite", "suite", "--check", "contians: x", exit=2).stderr
     assert Path("suite/suite.yaml").read_text() == before
+
+
+def test_a_group_keeps_one_spelling_from_the_rows_to_the_suite(project, traces, cli):
+    scripted_suite(cases=[{"id": "a", "input": "a", "group": "refunds"}])
+    made = traces(rows=[{"input": group, "output": "no", "group": group} for group in ("Refunds", "REFUNDS")])
+    assert list(made["summary"]["groups"]) == ["Refunds"]
+    cli("import", "cases", "live", "--suite", "suite")
+    assert [case.group for case in project.load_suite("suite").cases] == ["refunds"] * 3

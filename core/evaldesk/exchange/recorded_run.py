@@ -13,6 +13,7 @@ from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, encodable, now
 from evaldesk.redaction.secrets import Secrets
 from evaldesk.scoring.checks import is_built_in, run_check
+from evaldesk.suite.groups import Groups
 from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.tables import Table
@@ -27,6 +28,7 @@ class RecordedRun:
         self._run, self._suite, self._table, self._scoring = run, suite, table, scoring
         self._built_in = {id: check for id, check in suite.checks.items() if is_built_in(check)}
         self._secrets, self._at = secrets_of(suite.target, suite.judge), now()
+        self._groups = Groups()
         self.cases: list[Case] = []
         self.samples: list[Sample] = []
         self.labels: list[Label] = []
@@ -40,13 +42,17 @@ class RecordedRun:
             self.cases.append(case)
             for number, row in enumerate(trials):
                 self._require_same_input(case, row, trials[0])
+                if number and not self._suite.cases:
+                    self._require_same_group(case, row)
                 self.samples.append(sample := self._sample(case, number, row))
                 self.labels += self._labels(case, sample, row)
 
     def _case(self, id: str, fields: dict[str, Json]) -> Case:
         if self._table.all_text:
             fields = fields | {"input": unpacked(fields.get("input"))}
-        return case_of(id, self._secrets.mask(fields), self._suite.common)
+        case = case_of(id, self._secrets.mask(fields), self._suite.common)
+        case.group = self._groups.spelling(case.group)
+        return case
 
     def _require_same_input(self, case: Case, row: Row, first: Row) -> None:
         recorded = row.fields.get("input")
@@ -55,6 +61,14 @@ class RecordedRun:
             raise EvaldeskError(
                 f'{self._table.where([row.place])}: the input of "{case.id}" is "{clip(as_text(recorded))}", but in '
                 f'{other} it is "{clip(as_text(case.input))}". To pair by id alone, add: --map input='
+            )
+
+    def _require_same_group(self, case: Case, row: Row) -> None:
+        group = as_text(row.fields.get("group")).strip()
+        if group and self._groups.spelling(group) != case.group:
+            at = self._table.where([row.place])
+            raise EvaldeskError(
+                f'{at}: "{case.id}" is in the group "{group}" here, but "{case.group}" in another trial.'
             )
 
     def _sample(self, case: Case, number: int, row: Row) -> Sample:

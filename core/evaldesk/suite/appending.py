@@ -9,6 +9,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json, digest
 from evaldesk.suite.cases import CaseSpec, case_files, read_cases
 from evaldesk.suite.files import read_bytes, read_text, write_file
+from evaldesk.suite.groups import Groups
 from evaldesk.suite.loading import SUITE_FILE, case_tables, load_suite
 from evaldesk.suite.splicing import Rows, into_csv, into_json, into_json_lines, into_yaml
 from evaldesk.suite.yaml_text import parse_yaml
@@ -21,6 +22,7 @@ class KnownCases:
 
     def __init__(self, folder: Path) -> None:
         self.ids: set[str] = set()
+        self.groups = Groups()
         self._by_key: dict[str, str] = {}
         for table in case_tables(folder):
             for index, row in enumerate(table.rows):
@@ -28,6 +30,7 @@ class KnownCases:
 
     def add(self, case: CaseSpec) -> None:
         self.ids.add(case.id)
+        self.groups.spelling(case.group)
         self._by_key |= dict.fromkeys([*_as_trace(case), *_as_written(case)], case.id)
 
     def twin_of(self, case: CaseSpec) -> str | None:

@@ -124,6 +124,8 @@ def add_draft(draft: Draft, text: str | None = None) -> list[str]:
             raise EvaldeskError(f'"{spec.id}" is in the suite already, as "{twin}". Nothing was added.')
         if spec.id in known.ids:
             raise EvaldeskError(f'The suite has another case with the id "{spec.id}". Nothing was added.')
+        if (group := known.groups.spelling(spec.group)) != spec.group:
+            raise EvaldeskError(f'The suite spells the group "{spec.group}" as "{group}". Nothing was added.')
         known.add(spec)
     if rows:
         append_cases(draft.path, rows)
@@ -161,6 +163,8 @@ def _draft(
             number += 1
             spec.id = f"{row['id']}-{number}"
         known.add(spec)
+        if "group" in row:
+            row["group"] = known.groups.spelling(spec.group)
         texts += [*(f"# {visible(remark)}\n" for remark in remarks), as_yaml([row | {"id": spec.id}])]
     notes = [f"In the suite already: {listed(twins)}."] * bool(twins)
     return Draft(folder, case_file(folder, into), "".join(texts), notes)

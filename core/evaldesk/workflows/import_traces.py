@@ -21,6 +21,7 @@ from evaldesk.running.engine import Engine, Task
 from evaldesk.running.provenance import record_scoring
 from evaldesk.running.saver import OnProgress
 from evaldesk.scoring.checks import is_built_in, run_check
+from evaldesk.suite.groups import Groups
 from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.fields import chosen_rows
@@ -58,6 +59,9 @@ def import_traces(
             tasks.append(_task(suite, run, table.rows[index], redaction, table.all_text))
         except ValueError as error:
             raise EvaldeskError(f"{table.where([index])}: {error}") from None
+    groups = Groups()
+    for task in tasks:
+        task.case.group = groups.spelling(task.case.group)
     if not all(task.case.scorers for task in tasks):
         if not run.judged:
             raise EvaldeskError(f"With --no-judge, nothing in {suite.name} scores a trace. Add a check, or drop that.")
