@@ -81,7 +81,15 @@ def test_an_edit_during_the_run_makes_it_stale(project):
         resume_run(project, made)
 
 
-@pytest.mark.parametrize("options", [["--only", "nothing-like-it"], ["--resume", "latest", "--repeats", 2]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--only", "nothing-like-it"],
+        ["--budget", "nan"],
+        ["--set", "target={command: []}"],
+        ["--resume", "latest", "--repeats", 2],
+    ],
+)
 def test_usage_errors_exit_2(cli, options):
     assert "Error" in cli("run", python_suite("answer = str"), *options, exit=2).stderr
 

@@ -19,7 +19,7 @@ EXAMPLES = """\b
 Examples:
   evaldesk run suites/booking --name shorter-prompt
   evaldesk run suites/booking --only group:adversarial --repeats 5
-  evaldesk run suites/booking --set target.anthropic.model=claude-haiku-5-5 --budget 2
+  evaldesk run my-suite --set target.anthropic.model=claude-haiku-5-5 --budget 2
   evaldesk run suites/booking --resume latest
 """
 

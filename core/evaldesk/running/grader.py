@@ -101,7 +101,7 @@ class Grader:
 
 def took_effort(answer: Answer) -> bool:
     """Whether asking for it again would cost any time or money to speak of."""
-    return not answer.reused and bool(answer.model or answer.cost or (answer.latency or 0) > _INSTANT)
+    return not answer.reused and bool(answer.model or answer.cost or answer.failure or (answer.latency or 0) > _INSTANT)
 
 
 def _put(sample: Sample, score: Score) -> None:

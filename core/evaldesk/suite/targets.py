@@ -40,12 +40,20 @@ def _json_path(text: str) -> str:
     return text
 
 
+def _words(command: Json) -> Json:
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError:
+        raise ValueError("the command has a quote or backslash that is not closed.") from None
+    if not words:
+        raise ValueError("the command is empty. Name a program, as in: node agent.js")
+    return words
+
+
 Function = Annotated[str, AfterValidator(_function_reference)]
 Address = Annotated[str, AfterValidator(_address)]
 JsonPath = Annotated[str, AfterValidator(_json_path)]
-Words = Annotated[
-    list[Text], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v), Field(min_length=1)
-]
+Words = Annotated[list[Text], BeforeValidator(_words)]
 
 
 class Prices(Spec):

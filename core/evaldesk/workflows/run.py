@@ -1,6 +1,7 @@
 """Running a suite, and drawing further samples for a run."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -44,6 +45,10 @@ class RunOptions:
     budget: float | None = None
     """In US dollars, for the whole run."""
     batch: bool = False
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not 0 < self.budget < math.inf:
+            raise EvaldeskError(f"A budget is a number of US dollars above 0, not {self.budget}.")
 
 
 class Interrupted(KeyboardInterrupt):
