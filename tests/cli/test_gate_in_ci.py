@@ -92,8 +92,11 @@ def test_ci_gates_a_reviewer_approves_offline_and_ci_is_green(project, cli, monk
     fresh_clone("ci-again")
     document = gate(cli, "--base", "origin/main", exit=0)
     assert document["run"]["pass_rate"] == pytest.approx(5 / 6)  # the label on c2 applies here too
-    assert "reviewer approved ci-1. It accepts 1 case: c1." in messages(document)["base_changed"]
-    assert (document["base"]["outcome"], document["base"]["comparison"]["counts"]["regressed"]) == ("review", 1)
+    assert (
+        "reviewer approved ci-1. It accepts 1 case: c1. It adds labels on 1 output."
+        in messages(document)["base_changed"]
+    )
+    assert (document["base"]["outcome"], document["base"]["comparison"]["counts"]["regressed"]) == ("review", 2)
     cli("verify")
 
 

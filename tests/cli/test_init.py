@@ -1,8 +1,10 @@
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -91,6 +93,31 @@ def test_it_installs_from_where_this_copy_came_from(cli, monkeypatch, url, sourc
     default = f" || '{source}'" if source else ""
     assert workflow()["env"]["EVALDESK_SOURCE"] == "${{ vars.EVALDESK_SOURCE" + default + " }}"
     assert ("Required" in said) == (source is None)
+
+
+def test_the_oidc_step_exchanges_once_and_hands_on_a_masked_token(cli, monkeypatch, capsys):
+    import anthropic
+    import httpx2
+
+    cli("init", "--ci", "github", "--oidc")
+    sent = []
+
+    def exchange(request):
+        sent.append(json.loads(request.content))
+        return httpx2.Response(200, json={"access_token": "made-up", "token_type": "Bearer", "expires_in": 3600})
+
+    client = httpx2.Client(transport=httpx2.MockTransport(exchange))
+    credentials = partial(anthropic.WorkloadIdentityCredentials, http_client=client)
+    monkeypatch.setattr(anthropic, "WorkloadIdentityCredentials", credentials)
+    monkeypatch.setattr("urllib.request.urlopen", lambda request: io.StringIO('{"value": "identity"}'))
+    runner = {"ACTIONS_ID_TOKEN_REQUEST_URL": "http://127.0.0.1/?v=1", "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "made-up"}
+    sign_in = step("judged", "Sign in")
+    for name, value in (dict.fromkeys(sign_in["env"], "id") | runner | {"GITHUB_ENV": "env"}).items():
+        monkeypatch.setenv(name, value)
+    exec(sign_in["run"], {})
+    assert [(each["assertion"], each["federation_rule_id"]) for each in sent] == [("identity", "id")]
+    assert "ANTHROPIC_AUTH_TOKEN=made-up\n" in Path("env").read_text()
+    assert (capsys.readouterr().out, "secrets." in WORKFLOW.read_text()) == ("::add-mask::made-up\n", False)
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")

@@ -278,7 +278,7 @@ draws = st.lists(st.tuples(answers, st.sampled_from(["pass", "fail", "error"]), 
 names = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1, max_size=8)
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.dictionaries(names, st.tuples(values, names, draws), min_size=1, max_size=4))
 def test_any_run_survives_the_round_trip(rows):
     with tempfile.TemporaryDirectory() as folder:

@@ -34,7 +34,7 @@ def write_fixtures(destination):
         decide(project, second, ["c0"], "reject")
         resolve_incident(project, incidents(project, "suite")[1].incident, "Fixed in the prompt.")
 
-        shutil.copytree(folder, destination / "suite", ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(folder, destination / "suite", ignore=shutil.ignore_patterns("__pycache__", "*.py"))
         export_bundle(project, [second], destination / "bundle.evaldesk")
         (destination / "run.json").write_text("".join(run_json(project.ledger, second, {})), "utf-8")
         project.ledger.write("delete from suites", [()])  # it holds the scratch folder's path

@@ -89,6 +89,7 @@ def test_an_errors_own_words_stay_out_of_the_summaries(cli):
     reply(folder, c0={"unavailable": "quoting private words"})
     cli("gate", folder, *FILES, exit=5)
     assert junit().get("errors") == "2"
+    assert all("over 5 of 6 cases" in read(name) for name in ("report.html", "report.md"))
     assert ["private" in read(name) for name in ("report.html", "report.md", "junit.xml")] == [True, False, False]
 
 
@@ -114,7 +115,7 @@ def test_hostile_text_stays_text(project, cli):
     assert "<script>alert(1)</script> ␀ ␛[2J =2+2 @team" in failure.text
     markdown = read("report.md")
     assert not re.search(r"(?<!\\)[<\[]|@team|#12|\0", markdown)
-    row = next(line for line in markdown.splitlines() if line.startswith("| regressed"))
+    row = next(line for line in markdown.splitlines() if line.startswith("| suspect"))
     assert len(re.findall(r"(?<!\\)\|", row)) == 8
 
 

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -165,6 +168,20 @@ def test_approving_runs_none_of_the_suites_code(project):
     assert "agent.py" in plan_approval(project, made).warnings[0]
     approve_run(project, made, with_outputs=True)
     assert not list(Path().rglob("ran"))
+
+
+@pytest.mark.parametrize(("answer", "depth"), [(b"y\n", 10), (b"\n", 1)])
+def test_in_a_terminal_it_offers_to_sample_more(project, answer, depth):
+    pty = pytest.importorskip("pty")
+    folder = scripted_suite(cases=2)
+    run(project, folder)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+    command = [sys.executable, "-m", "evaldesk_cli", "approve", "latest", "--reason", "First"]
+    subprocess.run(command, stdin=terminal, stdout=terminal, stderr=terminal, check=True, timeout=120)
+    for descriptor in (keyboard, terminal):
+        os.close(descriptor)
+    assert {len(case.marks) for case in read_baseline(folder).cases.values()} == {depth}
 
 
 def test_incident_commands(project, cli):

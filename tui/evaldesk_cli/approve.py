@@ -15,6 +15,7 @@ from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
 
 DEEP = 10
+OUTPUTS_REMOVED = f"Removed the last baseline's {OUTPUTS_FILE}. To keep one, pass --with-outputs."
 with_outputs_option = click.option(
     "--with-outputs", is_flag=True, help=f"Also write {OUTPUTS_FILE}, which holds input and output text."
 )
@@ -60,7 +61,7 @@ def command(
     if with_outputs and (missing := missing_outputs(project, plan.cases)):
         say(f"{OUTPUTS_FILE} lacks the cases that keep their counts from run {listed(missing)}.", err=True)
     if had_outputs and not with_outputs:
-        say(f"Removed the last baseline's {OUTPUTS_FILE}. To keep one, approve --with-outputs.", err=True)
+        say(OUTPUTS_REMOVED, err=True)
     if as_json:
         print_json(asdict(approval) | {"warnings": plan.warnings, "waived": plan.waivers, "thin": plan.thin})
     else:

@@ -13,8 +13,9 @@ from evaldesk.records.text import clip, counted, listed, local_time, percent
 from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.workflows.baselines import restore_baseline
 from evaldesk.workflows.gate import baseline_of, behind_ledger
+from evaldesk.workflows.outputs import OUTPUTS_FILE
 from evaldesk.workflows.project import Project
-from evaldesk_cli.approve import DEEP, print_approved, with_outputs_option
+from evaldesk_cli.approve import DEEP, OUTPUTS_REMOVED, print_approved, with_outputs_option
 from evaldesk_cli.options import by_option, json_option, suite_argument
 from evaldesk_cli.output import print_json, print_table, say
 from evaldesk_cli.progress import progress_bar
@@ -158,7 +159,10 @@ def restore(
     """
     project = Project.find()
     suite = project.load_suite(folder)
+    had_outputs = (suite.folder / OUTPUTS_FILE).exists()
     approval = restore_baseline(project, suite, reference, reason, by, with_outputs)
+    if had_outputs and not with_outputs:
+        say(OUTPUTS_REMOVED, err=True)
     if as_json:
         print_json(asdict(approval))
     else:

@@ -127,7 +127,7 @@ def read_tail(document: dict[str, Json], run: Run) -> Tail:
 
 
 def validated(kind: type[T], document: Json) -> T:
-    value: T = _adapter(kind).validate_python([document])[0]
+    value: T = _adapter(kind).validate_python([document])[0]  # type: ignore[arg-type]
     return value
 
 

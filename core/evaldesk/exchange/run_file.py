@@ -36,7 +36,8 @@ def head_document(run: Run, cases: int) -> dict[str, Json]:
 
 def portable(run: Run) -> Run:
     """Without its `--set` overrides, which may hold secrets, and which a resume would run as someone else's code."""
-    return replace(run, options={key: value for key, value in run.options.items() if isinstance(value, int | float)})
+    kept = {key: value for key in ("settle", "budget") if isinstance(value := run.options.get(key), int | float)}
+    return replace(run, options=kept)
 
 
 def case_document(case: Case, position: int, samples: list[Sample], counts: dict[str, int] | None = None) -> Json:

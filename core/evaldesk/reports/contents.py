@@ -13,6 +13,7 @@ from evaldesk.records.reviews import Choice
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.samples import Verdict as Scored
+from evaldesk.records.text import counted
 
 MEANINGS: dict[Outcome, str] = {
     "block": "This run must not ship.",
@@ -68,6 +69,12 @@ class Background:
 
 def state_of(change: Change) -> str:
     return "suspect" if change.move.suspect else change.move.state
+
+
+def coverage(report: Report) -> str:
+    """A pass rate leaves out errors, so it never stands without this."""
+    total = report.run.summary.total
+    return f"over {total.rated:,} of {counted(total.cases, 'case')}"
 
 
 def failing(change: Change) -> list[str]:

@@ -16,7 +16,17 @@ from evaldesk.comparison.words import Piece, diff_words
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent, visible
 from evaldesk.records.values import Json, as_text
-from evaldesk.reports.contents import MEANINGS, Background, Report, Shown, Texts, failing, noteworthy, state_of
+from evaldesk.reports.contents import (
+    MEANINGS,
+    Background,
+    Report,
+    Shown,
+    Texts,
+    coverage,
+    failing,
+    noteworthy,
+    state_of,
+)
 
 MOST_CASES = 2000
 MOST_GROUPS = 200
@@ -51,6 +61,7 @@ def html_report(report: Report, texts_of: Callable[[Change], Texts], background:
             "why": baseline.reason,
         },
         total=_scope(comparison.total),
+        coverage=coverage(report),
         interval=describe_rates(comparison.total).partition("(")[2].removesuffix(")"),
         repeats=describe_repeats(comparison.total),
         counts=[{"state": state, "cases": f"{cases:,}"} for state, cases in comparison.counts.items() if cases],
@@ -222,7 +233,8 @@ def _shortened(pieces: list[Piece], whole_up_to: int) -> list[tuple[str, str]]:
     left = sum(len(piece.text) for piece in pieces)
     if left <= whole_up_to:
         return [(text, "changed" if changed else "same") for text, changed in pieces]
-    shown, room = [], LONGEST_TEXT
+    shown: list[tuple[str, str]] = []
+    room = LONGEST_TEXT
     for text, changed in pieces:
         if room <= 0:
             return [*shown, (f"{left:,} more characters", "gap")]

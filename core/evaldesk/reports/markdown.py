@@ -7,7 +7,7 @@ from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.scopes import describe_rates, describe_repeats
 from evaldesk.records.text import clip, counted, percent, visible
 from evaldesk.records.values import as_text
-from evaldesk.reports.contents import MEANINGS, Report, Texts, failing, noteworthy, state_of
+from evaldesk.reports.contents import MEANINGS, Report, Texts, coverage, failing, noteworthy, state_of
 
 MOST_ROWS = 30
 MOST_TEXTS = 10
@@ -41,7 +41,7 @@ def _lines(report: Report, texts_of: Callable[[Change], Texts] | None) -> Iterat
     total = comparison.total
     rates = describe_rates(total) if baseline else f"pass {percent(total.candidate_rate)}"
     counts = ", ".join(f"{cases:,} {state}" for state, cases in comparison.counts.items() if cases)
-    yield "\n" + " · ".join(filter(None, [rates.replace("->", "→"), counts, describe_repeats(total)]))
+    yield "\n" + " · ".join(filter(None, [rates.replace("->", "→"), coverage(report), counts, describe_repeats(total)]))
     if report.differences:
         yield "\nChanged: " + ", ".join(_plain(each.name) for each in report.differences[:MOST_ROWS])
     if len(groups := sorted(comparison.groups, key=lambda scope: scope.p_drop)) > 1:

@@ -15,6 +15,7 @@ from evaldesk.suite.suite import Suite
 from evaldesk.workflows.approve import is_damaged, record_baseline
 from evaldesk.workflows.branches import baseline_at, commit_of
 from evaldesk.workflows.gate import baseline_of, behind_ledger
+from evaldesk.workflows.outputs import load_outputs
 from evaldesk.workflows.project import Project
 
 _SHORTEST_HASH = 6
@@ -44,13 +45,15 @@ def restore_baseline(
     if damaged:
         aside = project.ledger.path.with_name(f"replaced-{new_id(8)}-{BASELINE_FILE}")
         write_file(aside, read_bytes(suite.folder / BASELINE_FILE))
+    with suppress(EvaldeskError):
+        load_outputs(project, suite.folder, earlier)
     restored = replace(
         earlier,
         approved_by=(by or "").strip() or project.reviewer,
         approved_at=now(),
         reason=reason.strip() or earlier.reason,
         restores=earlier.hash,
-        parent=present.hash if present else earlier.hash,
+        parent=present.hash if present else earlier.hash if damaged else None,
     )
     return record_baseline(project, suite.folder, restored, with_outputs=with_outputs, over_damage=damaged)
 

@@ -76,6 +76,8 @@ def _standing(ours: Baseline | None, base: Base) -> Reason:
     message = f"This branch changes the baseline: {ours.approved_by} approved {ours.run_name}."
     if ours.accepted:
         message += f" It accepts {counted(len(ours.accepted), 'case')}: {listed(ours.accepted)}."
+    if labelled := sum(ruled != (theirs.labels if theirs else {}).get(key) for key, ruled in ours.labels.items()):
+        message += f" It adds labels on {counted(labelled, 'output')}."
     message += "".join(f" Waived: {waiver}" for waiver in ours.waived)
     return Reason("pass", "base_changed", f"{message} Check that whoever reviews the change agrees.")
 

@@ -46,7 +46,10 @@ class Project:
         from evaldesk.running.provenance import git
 
         named = os.environ.get("EVALDESK_REVIEWER") or git(self.root, "config", "user.name")
-        return (named or getpass.getuser()).strip()
+        try:
+            return (named or "").strip() or getpass.getuser()
+        except (KeyError, OSError):  # as in a container whose user has no name
+            raise EvaldeskError("Records need a name. Set EVALDESK_REVIEWER, or pass --by.") from None
 
     def load_suite(self, folder: Path | str, overrides: Sequence[str] = ()) -> "Suite":
         from evaldesk.suite.loading import load_suite

@@ -1,15 +1,13 @@
 """Freeing space, without touching what people's records rest on."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from evaldesk.ledger import upkeep
-from evaldesk.ledger.locks import working_on
+from evaldesk.ledger.locks import is_worked_on
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.suite.baseline_file import parse_baseline, read_baseline
 from evaldesk.workflows.outputs import sources_of
@@ -39,12 +37,9 @@ def prune(
         needed = upkeep.reviewed_runs(ledger) | upkeep.labelled_elsewhere(ledger)
         needed.update(run for baseline in baselines for run in (baseline.run, *sources_of(baseline.cases)))
         texts = {h for each in baselines for h in (*each.provenance.target.values(), *each.provenance.files.values())}
-        runs, gone = list_runs(ledger), []
-        for run in _old(runs, keep, older_than_days):
-            if run.id not in needed and run.status != "running":
-                # A run that is being rescored is locked without being marked as running.
-                with suppress(EvaldeskError), working_on(ledger, run.id):
-                    gone.append(run)
+        runs = list_runs(ledger)
+        old = _old(runs, keep, older_than_days)
+        gone = [run for run in old if run.id not in needed and not is_worked_on(ledger, run.id)]
         leftovers = upkeep.remove_runs(ledger, [run.id for run in gone], texts, really=not dry_run)
         staying = {run.id for run in runs} - {run.id for run in gone}
     leftovers["locks"] = upkeep.remove_locks(ledger, staying, really=not dry_run)
