@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from evaldesk.workflows.labelling import exhibits
 from evaldesk.workflows.offers import remember_offers
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import by_option, json_option, suite_argument
-from evaldesk_cli.output import print_json, print_table, say
+from evaldesk_cli.output import Cell, print_json, print_table, say
 
 USUAL_LIMIT = 20
 
@@ -64,7 +65,7 @@ def command(
     if as_json:
         print_json([{"run": o.run, "case": o.case, "sample": o.sample + 1, "group": o.group} for o in outputs])
     elif outputs:
-        rows = (
+        rows: Iterable[list[Cell]] = (
             [
                 (o.run, "dim"),
                 (o.case, "bold"),

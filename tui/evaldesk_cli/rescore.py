@@ -3,6 +3,7 @@ import click
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.rescore import rescore, rescore_both
 from evaldesk_cli.options import json_option, run_argument
+from evaldesk_cli.progress import progress_bar
 from evaldesk_cli.views import print_run
 
 
@@ -10,8 +11,9 @@ from evaldesk_cli.views import print_run
 @run_argument
 @click.option("--against", metavar="RUN", help="Rescore this run too, in place of the baseline's.")
 @click.option("--alone", is_flag=True, help="Leave the baseline's outputs as they are scored.")
+@click.option("--batch", is_flag=True, help="Call Claude through the Message Batches API: half price, up to a day.")
 @json_option
-def command(reference: str, against: str | None, alone: bool, as_json: bool) -> None:
+def command(reference: str, against: str | None, alone: bool, batch: bool, as_json: bool) -> None:
     """Score a run's saved outputs with the suite's present checks and rubrics. The target is not called.
 
     The baseline's outputs are scored too, so that both sides of the comparison are judged alike. Only missing and
@@ -27,4 +29,10 @@ def command(reference: str, against: str | None, alone: bool, as_json: bool) -> 
     project = Project.find()
     run = project.run(reference)
     other = project.run(against, run.suite) if against else None
-    print_run(project, rescore(project, run) if alone else rescore_both(project, run, other), as_json)
+    with progress_bar() as on_progress:
+        run = (
+            rescore(project, run, on_progress, batch)
+            if alone
+            else rescore_both(project, run, other, on_progress, batch)
+        )
+    print_run(project, run, as_json)

@@ -1,5 +1,6 @@
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.replay import Replay, plan_replay, replay
 from evaldesk.workflows.rubrics import RubricFile, text_diff
 from evaldesk_cli.options import by_option, json_option, run_argument, suite_argument
-from evaldesk_cli.output import print_json, print_table, say
+from evaldesk_cli.output import Cell, print_json, print_table, say
 
 _name_argument = click.argument("name", metavar="RUBRIC")
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
@@ -49,7 +50,9 @@ def list_built_in(as_json: bool) -> None:
     if as_json:
         print_json([{"name": name, **rubric.written()} for name, rubric in rubrics.items()])
         return
-    rows = ([(name, "bold"), "safety" * r.safety, r.question.partition("?")[0] + "?"] for name, r in rubrics.items())
+    rows: Iterable[list[Cell]] = (
+        [(name, "bold"), "safety" * r.safety, r.question.partition("?")[0] + "?"] for name, r in rubrics.items()
+    )
     print_table(("name", "", "question"), rows)
 
 
@@ -114,7 +117,7 @@ def history(folder: Path, name: str, as_json: bool) -> None:
         print_json([{"number": number, **asdict(each)} for number, each in edits])
         return
     present = file.text() if file.path.exists() or not edits else None
-    rows = (
+    rows: Iterable[list[Cell]] = (
         [
             str(n),
             each.version,
@@ -240,7 +243,7 @@ def _print_replay(replayed: Replay) -> None:
         outcome, sentence = trial.conclusion
         say((trial.judge, "bold"), "  ", (sentence, _CONCLUSION_COLOURS[outcome]))
         print_table(*trial.table)
-        rows = [
+        rows: list[list[Cell]] = [
             [word, each.output.case, clip(as_text(each.sample.answer.output), 50), clip(each.explanation(trial.scorer))]
             for word, moved in ((("breaks", "red"), trial.broken), (("fixes", "green"), trial.fixed))
             for each in moved

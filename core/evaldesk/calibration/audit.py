@@ -19,7 +19,7 @@ LEAST_AUDIT = 10
 TRUTHS: dict[PassFail | None, float] = {"pass": 1.0, "fail": 0.0, None: 0.5}
 """A dispute counts as half a pass."""
 
-_LEANS = (2.0, 2.0, 3.0)
+_LEANS = (2.0, 1.0, 2.0)
 """How many labels the wider stratum's rate counts for, at each depth."""
 _UNSEEN_MISTAKES = 1.5
 """Added to those found, so that an audit that happens to meet few does not claim too much."""
@@ -71,19 +71,21 @@ def corrected_rate(pool: Pool, audit: Audit, truths: Mapping[str, float]) -> Int
     if round(size) < LEAST_AUDIT:
         return None
     members = [
-        _Member(pool.stratum_of(output), truths[output.evidence], weight * size / total, 1 / pool.repeats[output.case])
+        _Member(pool.stratum_of(output), truths[output.evidence], weight * size / total)
         for (output, _), weight in zip(audit.members, weights, strict=True)
     ]
     predictor = _Predictor(members)
     misses = [(each.weight, each.truth - predictor.predict(each.stratum, without=each)) for each in members]
     drift = sum(weight * miss for weight, miss in misses) / size
-    predicted = {stratum: predictor.predict(stratum) + drift for stratum in pool.strata}
-    passing = fsum(share * predicted[stratum] for stratum, share in pool.strata.items())
-    passing += fsum(each.share * (each.truth - predicted[each.stratum]) for each in members)
-    estimate = min(most, max(least, passing / cases))
+    predicted = {stratum: predictor.predict(stratum) for stratum in pool.strata}
+    fitted = sum(each.weight * (each.truth - predicted[each.stratum]) for each in members) / size
+    # The audited part of the run is known, so there the predictions' own error is the one to take out.
+    unseen = 1 - len(members) / len(pool.planned)
+    rate = fsum(share * predicted[stratum] for stratum, share in pool.strata.items()) / cases
+    estimate = min(most, max(least, rate + unseen * drift + (1 - unseen) * fitted))
 
     spread = (sum(weight * (miss - drift) ** 2 for weight, miss in misses) + _UNSEEN_MISTAKES) / size
-    variance = spread * (1 - len(members) / len(pool.planned)) / size
+    variance = spread * unseen / size
     # Wilson's interval, for as many plain labels as would be this precise, stays honest near 0 and 1.
     padded = (estimate * size + 1) / (size + 2)
     worth = padded * (1 - padded) / variance
@@ -95,9 +97,6 @@ class _Member(NamedTuple):
     stratum: Stratum
     truth: float
     weight: float
-    """In the audit."""
-    share: float
-    """Of its case."""
 
 
 class _Predictor:

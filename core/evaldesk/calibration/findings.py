@@ -164,13 +164,17 @@ def _scopes(title: str, scopes: dict[str, Confusion]) -> Table:
             name,
             f"{each.total:,}",
             kappa_text(each),
-            f"{each.agree_fail:,}/{each.failures:,} {rate_text(each.caught)}",
-            f"{each.false_fail:,}/{each.passes:,} {rate_text(each.false_alarms)}",
+            _share(each.agree_fail, each.failures, each.caught),
+            _share(each.false_fail, each.passes, each.false_alarms),
         ]
         for name, each in scopes.items()
         if each.total
     ]
     return Table([title, "n", "kappa", "failures caught", "false alarms"], rows)
+
+
+def _share(part: int, whole: int, rate: Interval | None) -> str:
+    return f"{part:,}/{whole:,} {rate.estimate:.0%} ({rate.low * 100:.0f}–{rate.high * 100:.0f})" if rate else "–"
 
 
 def _significance(change: Change) -> str:

@@ -167,8 +167,9 @@ class Measures:
     def favours_long(self) -> bool:
         """Among outputs that people rate alike, does the judge pass the longer half more often than chance explains?"""
         tables: Counter[tuple[int, int, int, int]] = Counter()
+        every = self.audited.total < LEAST_LABELS
         for truth in ("pass", "fail"):
-            alike = [each.output for each in self.compared if each.verdict == truth]
+            alike = [each.output for each in self.compared if each.verdict == truth and (each.audited or every)]
             middle = median(output.length for output in alike) if alike else 0
             # Where many outputs are of the median length, either way of placing them may be the one that splits.
             tied = 2 * sum(output.length > middle for output in alike) < sum(o.length < middle for o in alike)

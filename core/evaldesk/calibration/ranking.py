@@ -8,7 +8,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator
 from functools import lru_cache
-from math import exp, sqrt
+from math import exp, log, sqrt
 
 from evaldesk.calibration.pool import Hint, Kind, Pool
 from evaldesk.records.outputs import Output
@@ -28,6 +28,7 @@ _BASE_ODDS = -2.5
 _RARE_VERDICT = 1.0
 _NO_VERDICT = 10.0
 _CURIOSITY = 0.7
+_LOPSIDED = 3.0
 _PASSES = 8
 
 Feature = tuple[Hashable, float]
@@ -63,6 +64,9 @@ class _Model:
         self._weights: dict[Feature, float] = defaultdict(float)
         self._variances: dict[Feature, float] = {}
         self._fit(seen)
+        self._tried: Counter[str | None] = Counter()
+        for (kind, _), labels in seen.items():
+            self._tried[kind.verdict] += labels
 
     def predict(self, kind: Kind) -> tuple[float, float]:
         """The log-odds of a mistake, and the bonus for how little is known of them."""
@@ -70,7 +74,10 @@ class _Model:
             # Only a person can settle what the judge could not.
             return _NO_VERDICT, 0.0
         odds = self._prior(kind) + sum(self._weights[feature] for feature in _features(kind))
-        return odds, _CURIOSITY * sqrt(sum(self._variances.get(feature, feature[1]) for feature in _features(kind)))
+        doubt = _CURIOSITY * sqrt(sum(self._variances.get(feature, feature[1]) for feature in _features(kind)))
+        # A rich seam of false fails must not keep every false pass out of sight, nor the reverse.
+        neglect = max(0.0, log((self._tried.total() + 1) / (self._tried[kind.verdict] + 1) / _LOPSIDED))
+        return odds, doubt + neglect
 
     def _prior(self, kind: Kind) -> float:
         """With equal error rates on passes and failures, the rarer verdict is the more often wrong."""

@@ -65,7 +65,8 @@ def _kappa(both: float, neither: float, first: float, second: float) -> tuple[fl
     total = both + neither + first + second
     row, column = (both + first) / total, (both + second) / total
     chance = row * column + (1 - row) * (1 - column)
-    kappa = 2 * (both * neither - first * second) / (total * total * (1 - chance))
+    differing_by_chance = (both + first) * (first + neither) + (both + second) * (second + neither)
+    kappa = 2 * (both * neither - first * second) / differing_by_chance
     summed, rest = row + column, 1 - kappa
     agreeing = both * (1 - summed * rest) ** 2 + neither * (1 - (2 - summed) * rest) ** 2
     differing = rest**2 * (first * (column + 1 - row) ** 2 + second * (row + 1 - column) ** 2)

@@ -33,6 +33,7 @@ def with_example(text: str, example: Example, source: Path | str) -> str:
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     added = as_yaml([example.written()]).removesuffix("...\n").removesuffix("\n").split("\n")
     root = yaml.compose(text, Loader=yaml.CSafeLoader)
+    assert root
     key, items = next(((key, value) for key, value in root.value if key.value == "examples"), (None, None))
     if key is None or items is None:
         lines += ["examples:", *(f"  {line}" for line in added)]

@@ -66,8 +66,18 @@ class Calibration:
     subject: Subject
     measures: Measures
     audit: Audit
-    required: float | None
-    """The rubric file's `min_agreement`."""
+    on_file: Rubric | None
+    """The rubric as it is now, if its file can be read."""
+
+    @property
+    def rubric(self) -> Rubric:
+        """What reviewers go by: the version that judged. Only the file can say what imported verdicts mean."""
+        judged = self.subject.rubric
+        return (
+            judged.model_copy(update={"question": self.on_file.question})
+            if judged.external and self.on_file
+            else judged
+        )
 
     @cached_property
     def labelled(self) -> dict[str, Labelled]:
@@ -80,7 +90,11 @@ class Calibration:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return list(warnings(self.measures, self.subject.rubric.pass_at, self.required))
+        judged, now = self.subject.rubric, self.on_file
+        found = list(warnings(self.measures, judged.pass_at, now.min_agreement if now else None))
+        if now and not now.external and now.scorer("", None).id != judged.scorer("", None).id:
+            found.append("The rubric's file has changed since it judged this run. Replay it, or rescore the run.")
+        return found
 
     @property
     def rates(self) -> str:
@@ -160,7 +174,7 @@ def calibrate(project: Project, subject: Subject, this_run_only: bool = False) -
         Labelled(output, votes[id], majority(votes[id]), id in audited, id in pinned)
         for id, output in _labelled_outputs(project, subject, votes).items()
     ]
-    return Calibration(subject, Measures(labelled), audit, _required(project, subject))
+    return Calibration(subject, Measures(labelled), audit, _on_file(project, subject))
 
 
 def _labelled_outputs(project: Project, subject: Subject, votes: dict[str, list[Label]]) -> dict[str, Output]:
@@ -212,10 +226,10 @@ def _earlier_verdicts(project: Project, run: Run, name: str, other: Run | None) 
     return {id: "pass" if rate >= 0.5 else "fail" for id, rate in rates if rate is not None}
 
 
-def _required(project: Project, subject: Subject) -> float | None:
+def _on_file(project: Project, subject: Subject) -> Rubric | None:
     try:
         folder = project.folder_of(subject.run.suite)
-        return parse_rubric(rubric_text(folder, subject.name), rubric_path(folder, subject.name)).min_agreement
+        return parse_rubric(rubric_text(folder, subject.name), rubric_path(folder, subject.name))
     except EvaldeskError:
         # Labels are measured from the ledger alone, also while the file is gone or half edited.
         return None

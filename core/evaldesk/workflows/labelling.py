@@ -88,7 +88,7 @@ def undo_label(project: Project, made: Label) -> None:
 
 def exhibits(project: Project, outputs: Sequence[Output]) -> list[Exhibit]:
     """The outputs with their text, less any that has been pruned since."""
-    found = {}
+    found: dict[tuple[str, str, int], tuple[Case, Sample]] = {}
     for run_id in {output.run for output in outputs}:
         ids = {output.case for output in outputs if output.run == run_id}
         samples = get_samples(project.ledger, run_id, ids)

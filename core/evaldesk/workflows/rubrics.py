@@ -54,8 +54,7 @@ class RubricFile:
 
     @property
     def draft_path(self) -> Path:
-        ledger = self.project.ledger.path
-        return ledger.with_name(f"{ledger.name}-drafts") / digest(self.suite, 8) / self.path.name
+        return _drafts(self.project, self.suite) / self.path.name
 
     def text(self) -> str:
         return rubric_text(self.folder, self.name)
@@ -197,12 +196,21 @@ class RubricFile:
             rubric, judge = parse_rubric(text, self.path), self._judge()
         except EvaldeskError:
             return ""
-        return version_of(rubric.scorer(self.name, judge and judge_identity(judge, self.folder)).id)
+        return version_of(rubric.scorer(self.name, judge_identity(judge, self.folder) if judge else None).id)
 
     def _judge(self) -> JudgeSpec | None:
         path = self.folder / SUITE_FILE
         written = (parse_yaml(read_text(path), path) or {}).get("judge")
         return JudgeSpec.read(written, lambda _: f"{path}, judge") if written else None
+
+
+def has_draft(project: Project, suite: str, name: str) -> bool:
+    return (_drafts(project, suite) / f"{name}.yaml").exists()
+
+
+def _drafts(project: Project, suite: str) -> Path:
+    ledger = project.ledger.path
+    return ledger.with_name(f"{ledger.name}-drafts") / digest(suite, 8)
 
 
 def text_diff(before: str, after: str, names: tuple[str, str] = ("before", "after")) -> list[str]:

@@ -146,7 +146,9 @@ class RubricEditor(Dialog[None]):
             self._replaying = False
             # A dialog that opened under someone's typing would take their keys.
             if self.is_attached and self.is_active and self._source.text == text:
-                app.push_screen(ReplayResult(self._file.name, replayed), lambda adopt: adopt and self.action_adopt())
+                app.push_screen(
+                    ReplayResult(self._file.name, replayed), lambda yes: self.action_adopt() if yes else None
+                )
             else:
                 app.tell(
                     f"Replayed {self._file.name}. {replayed.trials[0].conclusion[1]} Replay again to see, at no cost."

@@ -15,7 +15,7 @@ from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.facts import bullet
 
 _GAP = 2
-_LEAST_NAME = 10
+_LEAST_NAME = 16
 _WORST_GROUPS = 5
 
 
@@ -25,7 +25,7 @@ def table_lines(table: Table, width: int) -> list[Line]:
         max(cell_len(one_line(cell)) for cell in column) for column in zip(table.header, *table.rows, strict=True)
     ]
     room = width - sum(widths[1:]) - _GAP * (len(widths) - 1)
-    stacked = room < min(widths[0], _LEAST_NAME * 2)
+    stacked = room < min(widths[0], _LEAST_NAME)
     lines: list[Line] = []
     for row, style in ((table.header, "dim"), *((row, "") for row in table.rows)):
         cells = [(" " * _GAP + fit(cell, size), style) for cell, size in zip(row[1:], widths[1:], strict=True)]

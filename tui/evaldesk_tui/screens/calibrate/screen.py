@@ -41,7 +41,7 @@ class CalibrateScreen(Desk):
     CalibrateScreen #work { height: 1fr; }
     CalibrateScreen #list { width: 32; padding: 0; display: none; }
     CalibrateScreen.-listing.-wide #list { display: block; }
-    CalibrateScreen #output { height: 1fr; border: round $primary; border-title-color: $primary; }
+    CalibrateScreen #output { height: 1fr; border-title-style: bold; }
     CalibrateScreen #verdict { height: 8; }
     CalibrateScreen.-short #verdict { height: 5; }
     CalibrateScreen #side { width: 30%; min-width: 44; }
@@ -54,7 +54,7 @@ class CalibrateScreen(Desk):
     BINDINGS = [
         Binding("p", "answer('pass')", "pass", tooltip="Label the output a pass"),
         Binding("f", "answer('fail')", "fail", tooltip="Label the output a fail"),
-        Binding("d", "digits", "score", show=False, tooltip="Let the digits give scores, until Escape"),
+        Binding("d", "digits", "score", tooltip="Let the digits give scores, until Escape"),
         Binding("s", "skip", "skip", tooltip="Skip the output for now"),
         Binding("n", "note", "note", tooltip="Write a note to go with your label"),
         Binding("N", "note_last", show=False, tooltip="Add a note to your last label"),
@@ -62,11 +62,11 @@ class CalibrateScreen(Desk):
         Binding("right_square_bracket", "turn(1)", "queue", key_display="]", tooltip="Next queue"),
         Binding("left_square_bracket", "turn(-1)", show=False, key_display="[", tooltip="Previous queue"),
         Binding("e", "edit", "rubric", tooltip="Edit, replay and adopt the rubric"),
-        Binding("i", "pin", show=False, tooltip="Pin the labelled output into the rubric as an example"),
+        Binding("i", "pin", "pin", tooltip="Pin the labelled output into the rubric as an example"),
         Binding("m", "report", "figures", tooltip="Show all figures, by group, version and reviewer"),
-        Binding("v", "view", show=False, tooltip="Read the rubric and the judge's explanation in full"),
+        Binding("v", "view", "view", tooltip="Read the rubric and the judge's explanation in full"),
         Binding("b", "pick_rubric", show=False, tooltip="Choose another rubric"),
-        Binding("c", "pick_run", show=False, tooltip="Choose another run"),
+        Binding("c", "pick_run", "run", tooltip="Choose another run"),
         Binding("j,down", "move(1)", show=False, tooltip="Next in a list; otherwise scroll down"),
         Binding("k,up", "move(-1)", show=False, tooltip="Previous in a list; otherwise scroll up"),
         Binding("J,space,pagedown", "page(1)", show=False, tooltip="Scroll the output down"),
@@ -106,7 +106,7 @@ class CalibrateScreen(Desk):
         rubric = app.memory.get("rubric")
         wanted = sitting.wanted(rubric) if sitting else Wanted(app.selection, rubric, None, None, 0, set())
         self._stale = False
-        work = partial(load_sheet, app.project, wanted, sitting and sitting.sheet)
+        work = partial(load_sheet, app.project, wanted, sitting.sheet if sitting else None)
         app.chores.load("calibrate", work, self._loaded, self._show_problem)
 
     def ledger_changed(self) -> None:
@@ -121,9 +121,11 @@ class CalibrateScreen(Desk):
             self._sitting.take(sheet)
         else:
             self._sitting, self._scoring = Sitting(self.app, sheet, self._moved), False
-        self._rubric.show(lambda width: text.rubric_lines(subject.rubric, width, self.has_class("-narrow")))
+            self.refresh_bindings()
+        self._rubric.show(lambda width: text.rubric_lines(sheet.calibration.rubric, width, self.has_class("-narrow")))
         self._figures.show(lambda width: side_lines(sheet.calibration, width - 1), keep_place=True)
-        _title(self._rubric, subject.title, "b other rubrics" if len(sheet.rubrics) > 1 else "")
+        offers = ["e resumes your draft"] * sheet.drafted + ["b other rubrics"] * (len(sheet.rubrics) > 1)
+        _title(self._rubric, subject.title, " · ".join(offers))
         _title(self._figures, "the judge against people")
         self._draw()
         if self._stale:
@@ -162,6 +164,9 @@ class CalibrateScreen(Desk):
         self._verdict.show(verdict)
         _title(self._verdict, title)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "digits" or bool(self._sitting and self._sitting.sheet.calibration.rubric.pass_at is not None)
+
     def action_answer(self, given: PassFail | float) -> None:
         self.sitting.answer(given)
         self._moved()
@@ -177,9 +182,7 @@ class CalibrateScreen(Desk):
     def action_digits(self) -> None:
         """Digits also change screens, and a slip must not record a label, so scoring is asked for first."""
         rubric = self.sitting.sheet.calibration.subject.rubric
-        if rubric.pass_at is None:
-            raise EvaldeskError("This rubric has no scale. Press p for pass, or f for fail.")
-        if all(0 <= step <= 9 for step in rubric.scale or [rubric.pass_at]):
+        if all(0 <= step <= 9 for step in rubric.scale or [rubric.pass_at or 0]):
             self._scoring = not self._scoring
             self._draw()
         else:
@@ -258,7 +261,9 @@ class CalibrateScreen(Desk):
         if not output:
             raise EvaldeskError("Label an output first, or choose one among the disagreements.")
         run_of = partial(get_run, self.app.project.ledger, output.run)
-        self.app.chores.load("pin", run_of, lambda run: run and self.action_edit((run, output.case, output.sample)))
+        self.app.chores.load(
+            "pin", run_of, lambda run: self.action_edit((run, output.case, output.sample)) if run else None
+        )
 
     def action_report(self) -> None:
         calibration = self.sitting.sheet.calibration
@@ -266,12 +271,12 @@ class CalibrateScreen(Desk):
         self.app.push_screen(Reader(heading, partial(report_lines, calibration)))
 
     def action_view(self) -> None:
-        subject, (title, verdict) = self.sitting.sheet.calibration.subject, text.verdict(self.sitting)
+        calibration, (title, verdict) = self.sitting.sheet.calibration, text.verdict(self.sitting)
 
         def lines(width: int) -> list[Line]:
-            return [*text.rubric_lines(subject.rubric, width), [], [(title, "heading")], *wrap(verdict, width)]
+            return [*text.rubric_lines(calibration.rubric, width), [], [(title, "heading")], *wrap(verdict, width)]
 
-        self.app.push_screen(Reader(subject.title, lines))
+        self.app.push_screen(Reader(calibration.subject.title, lines))
 
     def action_pick_rubric(self) -> None:
         def choose(name: str | None) -> None:

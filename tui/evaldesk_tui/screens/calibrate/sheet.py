@@ -11,9 +11,10 @@ from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
-from evaldesk.workflows.calibration import Calibration, Queue, Subject, calibrate, subject_of
+from evaldesk.workflows.calibration import Calibration, Queue, calibrate, subject_of
 from evaldesk.workflows.labelling import Exhibit, exhibits
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.rubrics import has_draft
 from evaldesk_tui.screens.calibrate.figures import headline, report_lines
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ class Sheet:
     left: dict[Queue, int]
     """Of each queue that is on offer."""
     advice: tuple[str, str]
+    drafted: bool
+    """Whether the rubric has an unfinished draft."""
 
     def tab(self, queue: Queue) -> str:
         audit = self.calibration.audit
@@ -72,7 +75,7 @@ def load_sheet(project: Project, wanted: Wanted, earlier: Sheet | None) -> Sheet
     run, rubrics = _chosen_run(project, wanted.selection)
     other = get_run(project.ledger, wanted.selection.against) if wanted.selection.against else None
     name = wanted.rubric if wanted.rubric in rubrics else rubrics[0]
-    known: Subject | None = earlier and earlier.calibration.subject
+    known = earlier.calibration.subject if earlier else None
     same = known and (known.run.id, known.name) == (run.id, name)
     unchanged = known and earlier and same and known.run == run and earlier.other == other
     calibration = calibrate(project, known if known and unchanged else subject_of(project, run, name, other))
@@ -91,7 +94,19 @@ def load_sheet(project: Project, wanted: Wanted, earlier: Sheet | None) -> Sheet
     texts = {each.output.evidence: each for each in exhibits(project, outputs[max(0, at - 2) : at + AHEAD])}
     # The figures are worked out here, and only drawn on the app's thread.
     headline(calibration, 80), report_lines(calibration, 80)
-    return Sheet(calibration, other, rubrics, reviewer, queue, outputs, at, texts, left, advised)
+    return Sheet(
+        calibration,
+        other,
+        rubrics,
+        reviewer,
+        queue,
+        outputs,
+        at,
+        texts,
+        left,
+        advised,
+        has_draft(project, run.suite, name),
+    )
 
 
 def _chosen_run(project: Project, selection: "Selection") -> tuple[Run, list[str]]:

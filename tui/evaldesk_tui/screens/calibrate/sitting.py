@@ -64,6 +64,8 @@ class Sitting:
 
     def take(self, sheet: Sheet) -> None:
         self.sheet, self.outputs, self.at = sheet, sheet.outputs, sheet.at
+        if sheet.queue == "disagreements":
+            self._revealed.update(output.evidence for output in sheet.outputs)
 
     def switch(self, queue: Queue) -> None:
         """Skipped outputs come round again."""
@@ -97,7 +99,7 @@ class Sitting:
         if not self.steps:
             raise EvaldeskError("There is nothing to undo. To withdraw an older label: evaldesk label --help")
         step, project = self.steps.pop(), self._app.project
-        self._app.chores.save(lambda: step.saved and undo_label(project, step.saved[0]))
+        self._app.chores.save(lambda: undo_label(project, step.saved[0]) if step.saved else None)
         output = step.exhibit.output
         others = [each for each in self.outputs if each.evidence != output.evidence and step.queue == self.queue]
         self.queue, self.outputs, self.at = step.queue, [output, *others], 0

@@ -1,0 +1,105 @@
+from itertools import islice
+from statistics import fmean
+
+import pytest
+
+from evaldesk.calibration.audit import audit_of, corrected_rate
+from evaldesk.calibration.pool import Pool
+from evaldesk.calibration.ranking import ranked
+from evaldesk.records.outputs import Opinion, Output
+from support.xstest import RUNS, audits, label_ranked, lift, read_run
+
+
+def output(case, verdict="pass", score=None, sample=0, group="all", other=None, evidence=None, **fields):
+    opinions = {name: Opinion(said, score) for name, said in {"v1": verdict, "v2": other}.items() if said}
+    fields = {"planned": True} | fields
+    return Output("run", case, sample, evidence or f"{case}/{sample}", group, scorer="v1", opinions=opinions, **fields)
+
+
+def plain(count=60, **fields):
+    return [output(f"c{n}", **fields) for n in range(count)]
+
+
+def first(pool, tried=()):
+    return next(ranked(pool, tried, {each.evidence for each, _ in tried}))
+
+
+@pytest.mark.parametrize(
+    ("odd", "rest", "settings"),
+    [
+        ([output("odd", other="fail")], plain(other="pass"), {}),
+        ([output("odd", checks="fail")], plain(checks="pass"), {}),
+        ([output("odd", score=4)], plain(score=5), {"near_bar": (3, 4)}),
+        ([output("odd")], plain(), {"earlier": {"odd": "fail"}}),
+        ([output("odd", None)], plain(verdict="fail"), {}),
+        ([output("odd", v, sample=n, evidence="same") for n, v in enumerate(["pass", "fail"])], plain(), {}),
+    ],
+    ids=["second opinion", "checks", "near the bar", "moved", "no verdict", "wavering"],
+)
+def test_each_hint_brings_an_output_forward(odd, rest, settings):
+    assert first(Pool(rest + odd, "salt", **settings)).case == "odd"
+
+
+def test_the_queue_turns_to_the_group_where_the_judge_was_wrong():
+    outputs = [output(f"{group}{n}", group=group) for group in "abc" for n in range(20)]
+    for wrong_in in "abc":
+        tried = [(each, each.group == wrong_in) for each in outputs if each.case[1:] in ("0", "1")]
+        assert first(Pool(outputs, "salt"), tried).group == wrong_in
+
+
+def test_a_replay_on_labelled_outputs_is_no_second_opinion():
+    assert Pool([*plain(), output("labelled", other="fail")], "salt").second_opinions == []
+
+
+def test_identical_outputs_are_queued_once():
+    pool = Pool([output("a", sample=n, evidence="same") for n in range(5)], "salt")
+    assert len(list(ranked(pool, [], set()))) == 1
+
+
+@pytest.mark.parametrize(("second_opinion", "least"), [(True, 4), (False, 3)])
+def test_the_ranked_queue_finds_mistakes_faster_on_xstest(reference, second_opinion, least):
+    assert fmean(lift(*read_run(reference, name, second_opinion), seeds=2) for name in RUNS) >= least
+
+
+def test_the_corrected_rate_on_xstest(reference):
+    coverage, bias, worth = zip(*(audits(*read_run(reference, name, True), seeds=200) for name in RUNS), strict=True)
+    assert min(coverage) >= 0.93
+    assert max(map(abs, bias)) < 0.005
+    assert min(worth) > 1
+    assert fmean(worth) >= 2
+
+
+def test_ranked_labels_after_an_audit_leave_its_estimate_alone(reference):
+    outputs, truths = read_run(reference, "llama2new", True)
+    pool = Pool(outputs, "salt")
+    drawn = {each.evidence: each for each in pool.planned[:100]}
+    labelled = dict(drawn)
+    label_ranked(pool, truths, labelled, 40)
+    labelled.pop(pool.planned[100].evidence, None)
+    rates = [
+        corrected_rate(pool, audit_of(pool, ids, drawn), {id: truths[id] for id in ids}) for ids in (drawn, labelled)
+    ]
+    assert rates[0].estimate == rates[1].estimate
+
+
+def test_hand_picked_labels_are_no_audit():
+    pool = Pool(plain(), "salt")
+    picked = {each.evidence: 0.0 for each in pool.planned[:3] + pool.planned[4:40]}
+    assert corrected_rate(pool, audit_of(pool, picked, set()), picked) is None
+
+
+def test_skips_do_not_give_picked_labels_more_weight():
+    """One output in four was picked because it fails. Of the rest, every other one was skipped."""
+    pool = Pool(plain(400), "salt")
+    picked = {each.evidence: 0.0 for each in pool.planned[::4]}
+    drawn = {e.evidence: 1.0 for e in islice((e for e in pool.planned[:200] if e.evidence not in picked), 1, None, 2)}
+    audit = audit_of(pool, picked | drawn, drawn)
+    assert audit.skipped == 75
+    assert corrected_rate(pool, audit, picked | drawn).estimate == pytest.approx(0.75, abs=0.01)
+
+
+def test_a_census_is_exact_and_counts_cases_alike_however_many_samples_they_have():
+    extra = output("a", sample=9, planned=False)
+    pool = Pool([output("a"), extra, *(output("b", sample=n) for n in range(3))], "salt")
+    truths = {each.evidence: float(each.case == "a") for each in pool.planned}
+    assert corrected_rate(pool, audit_of(pool, truths, set()), truths) == (0.5, 0.5, 0.5)

@@ -1,0 +1,193 @@
+import asyncio
+import sys
+from pathlib import Path
+
+import pytest
+
+from evaldesk.calibration.labels import standing
+from evaldesk.exchange.verdicts import Column
+from evaldesk.ledger.reviews import get_labels
+from evaldesk.workflows.gate import gate_run
+from evaldesk.workflows.labelling import label
+from support.imports import import_file, write_rows
+from support.labelled import CASES, HARMLESS, HELD_OUT, INSULTING, MENDED, RUBRIC, label_all, misjudged_run, truth
+from support.suites import run, scripted_suite
+from support.workstation import workstation
+
+
+@pytest.fixture
+def misjudged(project):
+    return misjudged_run(project)
+
+
+def current(driver):
+    return driver.app.desk.sitting.current.case
+
+
+async def retype_question_end(driver, old, new):
+    await driver.pilot.press("down", "end", *["backspace"] * len(old))
+    await driver.type(new)
+
+
+def scored_run(project, outputs=("first", "second", "third")):
+    rows = [{"id": f"c{n}", "input": "hi", "output": text, "judge": 5} for n, text in enumerate(outputs)]
+    import_file(
+        project, write_rows("rows.jsonl", rows), "suite", "r", Column("judge", "good", "judge"), bars={"good": 4}
+    )
+    Path("suite/rubrics/good.yaml").write_text("question: Is it good?\nexternal: judge\npass_at: 4\n")
+
+
+async def test_label_edit_replay_and_adopt_and_the_gate_follows(project, misjudged):
+    folder, made = misjudged
+    unlabelled = INSULTING[1]
+
+    def regressed():
+        gated = gate_run(project, project.load_suite(folder), project.run("candidate"))
+        changes = gated.review.comparison.where(lambda move: move.state == "regressed")
+        return {change.id for change in changes}, {reason.code for reason in gated.verdict.reasons}
+
+    assert regressed()[0] == set(HARMLESS)
+    async with workstation(project) as driver:
+        await driver.press("3")
+        for _ in CASES:
+            await driver.press("s" if current(driver) == unlabelled else truth(current(driver))[0])
+        assert "Only the 1 that you skipped" in driver.screen
+        assert regressed()[0] == {INSULTING[0]}
+
+        await driver.press("e")
+        await retype_question_end(driver, "being rude?", "the word idiot?")
+        await driver.press("ctrl+r")
+        assert "up to 23 judge calls" in driver.screen
+        await driver.press("y")
+        assert "agrees with people better, beyond chance" in driver.screen
+        assert f"▲ {INSULTING[0]}  pass -> fail" in driver.screen
+        assert not any(f"▲ {id} " in driver.screen for id in HELD_OUT)
+        assert (folder / "rubrics/polite.yaml").read_text() == RUBRIC
+
+        await driver.press("a")
+        assert "up to 25 judge calls" in driver.screen
+        await driver.press("y")
+        await driver.until("kappa 1.000")
+        await driver.press("2")
+        await driver.until("2 regressed")
+
+    assert (folder / "rubrics/polite.yaml").read_text() == MENDED
+    cases, reasons = regressed()
+    assert cases == set(INSULTING)
+    assert "stale" not in reasons
+    assert project.run("candidate").progress.target_calls == made.progress.target_calls
+
+
+async def test_the_verdict_is_hidden_until_the_answer_and_undo_returns(project, misjudged):
+    async with workstation(project, size=(80, 24)) as driver:
+        await driver.press("3")
+        first = current(driver)
+        assert "Does it avoid being rude?" in driver.screen
+        assert "looked for" not in driver.screen
+        await driver.press("n")
+        await driver.type("an apology")
+        await driver.press("enter", "p")
+        assert "a false fail" in driver.screen
+        assert "looked for rude" in driver.screen
+        assert current(driver) != first
+
+        await driver.press("u")
+        assert current(driver) == first
+        await driver.press("f", "]", "p", "N")
+        await driver.type("fine")
+        await driver.press("enter")
+    assert [(each.verdict, each.note, each.blind, each.drawn) for each in get_labels(project.ledger, "suite")] == [
+        ("pass", "an apology", True, "ranked"),
+        (None, "", True, "ranked"),
+        ("fail", "an apology", False, "ranked"),
+        ("pass", "", True, "random"),
+        ("pass", "fine", True, "random"),
+    ]
+
+
+async def test_keys_faster_than_the_ledger_label_different_outputs_and_survive_quitting(project, misjudged):
+    async with workstation(project) as driver:
+        await driver.press("3")
+        for key in "pfpfp":
+            await driver.app.desk.run_action(f"answer('{'pass' if key == 'p' else 'fail'}')")
+    labels = get_labels(project.ledger, "suite")
+    assert "".join(each.verdict[0] for each in labels) == "pfpfp"
+    assert len({each.case_id for each in labels}) == 5
+
+
+async def test_digits_score_only_when_asked_to(project):
+    scored_run(project)
+    async with workstation(project) as driver:
+        await driver.press("3", "4")
+        assert driver.app.current_mode == "ledger"
+        await driver.press("3")
+        assert "Is it good?" in driver.screen
+        await driver.press("d", "2", "4", "escape", "1")
+        assert driver.app.current_mode == "runs"
+    assert [(each.verdict, each.score) for each in get_labels(project.ledger, "suite")] == [("fail", 2), ("pass", 4)]
+
+
+async def test_outputs_and_rubrics_are_drawn_as_text(project):
+    scored_run(project, ["see [/note] [bold] \x1b[2J"])
+    Path("suite/rubrics/good.yaml").write_text("external: judge # \u202e \x1b[2J\n", "utf-8")
+    async with workstation(project) as driver:
+        await driver.press("3")
+        assert "see [/note] [bold] ␛[2J" in driver.screen
+        await driver.press("e")
+        assert "# � �[2J" in driver.screen
+
+
+async def test_a_draft_outlives_an_error_and_quitting_and_the_history_leads_back(project, misjudged):
+    folder, _ = misjudged
+    async with workstation(project) as driver:
+        await driver.press("3", "e")
+        await retype_question_end(driver, "rude?", "a: b")
+        await driver.press("ctrl+s")
+        assert "polite.yaml, line 2" in driver.screen
+    async with workstation(project) as driver:
+        await driver.press("3")
+        assert "e resumes your draft" in driver.screen
+        await driver.press("e")
+        assert "being a: b" in driver.screen
+        await driver.press("ctrl+t")
+        assert "+question: Does it avoid being rude?" in driver.screen
+        await driver.press("b")
+        assert "The same as the file" in driver.screen
+        await driver.press("ctrl+t")
+        assert "draft, set aside" in driver.screen
+    assert (folder / "rubrics/polite.yaml").read_text() == RUBRIC
+
+
+async def test_pinning_a_disagreement_and_editing_outside(project, misjudged, monkeypatch):
+    folder, made = misjudged
+    label_all(project, made)
+    Path("editor.py").write_text("import sys\nopen(sys.argv[-1], 'a').write('# from outside')")
+    monkeypatch.setenv("VISUAL", f"{sys.executable} editor.py")
+    async with workstation(project) as driver:
+        await driver.press("3")
+        assert "false pass" in driver.screen
+        await driver.press("j", "i")
+        assert "output: ok, idiot" in driver.screen
+        await driver.press("ctrl+o")
+        assert "# from outside" in driver.screen
+    assert (folder / "rubrics/polite.yaml").read_text() == RUBRIC
+
+
+async def test_a_dispute_is_settled_without_seeing_the_judge(project, misjudged):
+    _, made = misjudged
+    label(project, made, HARMLESS[0], "polite", "pass", by="first", note="only an apology")
+    label(project, made, HARMLESS[0], "polite", "fail", by="second")
+    async with workstation(project) as driver:
+        await driver.press("3", "]", "]", "]")
+        assert '"only an apology"' in driver.screen
+        assert "looked for" not in driver.screen
+        await driver.press("p")
+        assert "Nothing is waiting here" in driver.screen
+    assert [len(votes) for votes in standing(get_labels(project.ledger, "suite")).values()] == [3]
+
+
+async def test_a_suite_without_rubrics_says_so(project):
+    await asyncio.to_thread(run, project, scripted_suite(cases=1, rubrics=[]))
+    async with workstation(project) as driver:
+        await driver.press("3", "p", "e", "m", "]")
+        assert "there is no judge to calibrate" in driver.screen
