@@ -85,7 +85,8 @@ async def test_restoring_a_baseline_and_noticing_tampering(project, folder):
     first = await to_thread(run_and_approve, project, folder, name="first")
     await to_thread(run_and_approve, project, folder, name="second")
     async with workstation(project) as desk:
-        await desk.press("4", "j", "b")
+        await desk.press("4", "j", "b", "enter", "b")
+        assert desk.notices == ["Restoring a baseline needs a reason."]
         await type_ahead(desk, *"Back")
         await desk.press("enter")
         assert (read_baseline(folder).run, read_baseline(folder).reason) == (first.id, "Back")

@@ -52,6 +52,7 @@ class Standing:
     cases: int = 0
     verdict: Verdict | None = None
     pass_rate: float | None = None
+    """None unless it covers every case of the run."""
     baseline_run: str | None = None
     checked_at: float = field(default_factory=time.monotonic)
 
@@ -135,12 +136,13 @@ def standing(project: Project, listed: Listed) -> Standing:
         verdict = rate = None
         if listed.newest and listed.newest.status != "running":
             gated = gate_run(project, suite, listed.newest)
-            baseline, verdict, rate = gated.facts.baseline, gated.verdict, gated.review.run.pass_rate
+            baseline, verdict, total = gated.facts.baseline, gated.verdict, gated.review.run.summary.total
+            rate = total.rate if total.rated == total.cases else None
         else:
             baseline = baseline_of(suite)
     except EvaldeskError as error:
-        return Standing(str(error))
-    return Standing("", suite.target is not None, len(suite.cases), verdict, rate, baseline and baseline.run)
+        return Standing(str(error).replace(f"{project.root}{os.sep}", ""))
+    return Standing("", suite.target is not None, len(suite.cases), verdict, rate, baseline.run if baseline else None)
 
 
 def history(project: Project, suite: str) -> History:

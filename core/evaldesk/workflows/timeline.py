@@ -40,7 +40,7 @@ class Entry:
     run_name: str = ""
     rubric: str = ""
     state: str = ""
-    """An incident is open, resolved or overturned; labels may be imported; an approval may be waived or restored."""
+    """Of an incident: open, resolved, overturned. Of labels or a rubric: imported. Of an approval: waived, restored."""
     members: Sequence[Member] = ()
     """The cases that it is about. A search leaves only those that match."""
     approval: Approval | None = None
@@ -65,6 +65,8 @@ class Entry:
             case "label":
                 tally = ", ".join(f"{times:,} {verdict}" for verdict, times in sorted(said.items()))
                 return f"{len(self.members):,} {f'{self.state} '.lstrip()}labels on {self.rubric}: {tally}"
+            case "rubric" if self.state:
+                return f"imported {self.rubric} as judged by {self.version}"
             case "rubric":
                 return f"{self.rubric} {'became' if self.texts[0] else 'began as'} version {self.version}"
             case "incident":
@@ -178,8 +180,10 @@ def _rubrics(project: Project, suite: str | None) -> Iterator[Entry]:
         rubric, version = name_of(scorer), version_of(scorer)
         pair = definitions.get((name, rubric), ""), json.dumps(definition, indent=2, ensure_ascii=False)
         definitions[name, rubric] = pair[1]
-        if (name, rubric, version) not in edited:
-            yield Entry(kind="rubric", at=at, suite=name, rubric=rubric, version=version, texts=pair)
+        imported = "external" in definition
+        if (name, rubric, version) not in edited and not (imported and version == "external"):
+            state = "imported" * imported
+            yield Entry(kind="rubric", at=at, suite=name, rubric=rubric, state=state, version=version, texts=pair)
 
 
 def _incidents(project: Project, suite: str | None) -> Iterator[Entry]:

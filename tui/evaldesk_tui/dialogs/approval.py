@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.containers import Vertical
 from textual.widgets import Input
 
 from evaldesk.comparison.pairing import Change
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 
 _DRAFTS = "approval reasons"
 _MOST_CASES = 1000
+_MOST_LINES = 26
+_FIXED_LINES = 5
+"""The borders, and the reason under its heading."""
 
 
 def approve_run(app: "Workstation", run: Run) -> None:
@@ -43,8 +47,8 @@ class Offer(NamedTuple):
 
 class ApprovalDialog(Dialog[None]):
     DEFAULT_CSS = """
-    ApprovalDialog > Vertical { width: 104; }
-    ApprovalDialog Pane { height: auto; max-height: 55vh; }
+    ApprovalDialog > Vertical { width: 104; height: 8; }
+    ApprovalDialog Pane { height: 1fr; }
     ApprovalDialog RowList { height: auto; margin-top: 1; }
     ApprovalDialog Input, ApprovalDialog Input:focus { margin: 0; background: $panel; }
     """
@@ -83,6 +87,9 @@ class ApprovalDialog(Dialog[None]):
         self._reason.insert_text_at_cursor(self.app.memory.get(_DRAFTS, {}).get(self._run.id, ""))
         self.set_focus(self._reason)
         self._load()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._make_room)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
@@ -167,6 +174,8 @@ class ApprovalDialog(Dialog[None]):
         if self.is_attached:
             self._plan = None
             self._terms.show([("This run cannot be approved.\n\n", "bad bold"), (why, "")])
+            self._offers.display = False
+            self._make_room()
 
     def _show(self, plan: ApprovalPlan, problem: str) -> None:
         if not self.is_attached:
@@ -179,6 +188,7 @@ class ApprovalDialog(Dialog[None]):
         self._terms.show(lambda width: list(_describe(plan, width)))
         self._offers.show(list(_offers(plan)))
         self._offers.display = bool(self._offers.items)
+        self._make_room()
         asked, self._asked_early = self._asked_early, False
         # An Enter that came before the plan counts only if there is nothing to read but that counts are thin.
         if asked and len(plan.warnings) > bool(plan.thin):
@@ -186,6 +196,11 @@ class ApprovalDialog(Dialog[None]):
         self._say(problem)
         if asked and not problem:
             self._approve()
+
+    def _make_room(self) -> None:
+        """Grow with the terms, then let them scroll. Textual's automatic height ignores a child's limit."""
+        offers = (len(self._offers.items) + 1) * self._offers.display
+        self.query_one(Vertical).styles.height = min(len(self._terms.lines), _MOST_LINES) + offers + _FIXED_LINES
 
     def _hindrance(self) -> str:
         plan = self._plan

@@ -7,7 +7,11 @@ from textual.widgets import Input
 
 class SearchBox(Input):
     DEFAULT_CSS = "SearchBox, SearchBox:focus { background: $panel; } SearchBox.-textual-compact { padding: 0 1; }"
-    BINDINGS = [Binding("enter", "leave", "keep"), Binding("down", "leave"), Binding("escape", "drop", "clear")]
+    BINDINGS = [
+        Binding("enter", "leave", "keep", priority=True),
+        Binding("down", "leave"),
+        Binding("escape", "drop", "clear"),
+    ]
 
     def __init__(self, hint: str, searched: Widget) -> None:
         super().__init__(placeholder=hint, compact=True, select_on_focus=False)

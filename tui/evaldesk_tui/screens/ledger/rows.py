@@ -52,6 +52,8 @@ def entry_lines(entry: Entry, faults: Sequence[str], width: int) -> Iterator[Lin
     yield []
     for fault in faults:
         yield from bullet(("✗", "bad"), [(fault, "bad")], width)
+    if entry.kind == "rubric":
+        yield from (*_diff(*entry.texts, width), [])
     approval, incident = entry.approval, entry.incident
     facts = [
         ("Judge" if entry.kind == "incident" else "Why", entry.note),
@@ -70,10 +72,7 @@ def entry_lines(entry: Entry, faults: Sequence[str], width: int) -> Iterator[Lin
     for label, value in facts:
         if value:
             yield from fact(label, [(value, "warn" * (label == "Waived"))], width)
-    if entry.kind == "rubric":
-        yield []
-        yield from _diff(*entry.texts, width)
-    elif len(entry.members) > 1 or (approval and entry.members):
+    if len(entry.members) > 1 or (approval and entry.members):
         yield from ([], [(counted(len(entry.members), "case") + " accepted" * bool(approval), "heading")])
         yield from (member_row(member, width) for member in entry.members[:_MOST_CASES])
         if len(entry.members) > _MOST_CASES:

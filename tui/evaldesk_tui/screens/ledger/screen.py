@@ -10,6 +10,7 @@ from textual.containers import Container
 from textual.widgets import Input
 
 from evaldesk.ledger.timeline import records_stamp
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.records.text import counted, local_time
 from evaldesk.workflows.incidents import resolve_incident
@@ -243,5 +244,10 @@ def _read_if_changed(project: Project, known: object) -> Read | None:
 
 def _restore(project: Project, approval: Approval, reason: str) -> Approval:
     from evaldesk.workflows.baselines import restore_baseline
+    from evaldesk.workflows.outputs import OUTPUTS_FILE
 
-    return restore_baseline(project, project.load_suite(project.folder_of(approval.suite)), approval.baseline, reason)
+    if not reason.strip():
+        raise EvaldeskError("Restoring a baseline needs a reason.")
+    suite = project.load_suite(project.folder_of(approval.suite))
+    keeps_outputs = (suite.folder / OUTPUTS_FILE).exists()
+    return restore_baseline(project, suite, approval.baseline, reason, with_outputs=keeps_outputs)

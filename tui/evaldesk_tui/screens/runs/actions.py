@@ -174,7 +174,7 @@ class RunActions(Desk):
             self.app.tell(f"Starting {suite.name}. It carries on if you quit.")
             self.app.memory["runs"].get("at", {}).pop(suite.name, None)
             self.app.chores.launch(
-                suite.name, partial(run_folder, self.app.project, suite.folder, options), self._ended
+                f"running {suite.name}", partial(run_folder, self.app.project, suite.folder, options), self._ended
             )
 
     def _ended(self, run: Run) -> None:

@@ -44,7 +44,7 @@ def run_lines(row: RunRow, width: int) -> Iterator[Line]:
     run = row.run
     progress, provenance, total = run.progress, run.provenance, run.summary.total
     tokens = f", {progress.input_tokens:,} tokens in, {progress.output_tokens:,} out" * bool(progress.input_tokens)
-    approval = row.approval
+    approval, ended = row.approval, run.status != "running"
     facts = {
         "Run": run.name + f"  {run.id}" * (run.name != run.id),
         "Started": local_time(run.started_at) + f", took {took(run)}" * bool(run.finished_at),
@@ -52,7 +52,7 @@ def run_lines(row: RunRow, width: int) -> Iterator[Line]:
         "Approved": approval and f"by {approval.reviewer}: {approval.reason}",
         "Filter": run.only,
         "Settings": ", ".join(run.options.get("overrides", [])),
-        "Pass": total.cases and f"{percent(run.pass_rate)}, over {total.rated:,} of {counted(total.cases, 'case')}",
+        "Pass": ended and f"{percent(run.pass_rate)}, over {total.rated:,} of {counted(total.cases, 'case')}",
         "Samples": f"{progress.done:,}: {progress.failed:,} failed, {progress.errored:,} errored",
         "Cost": progress.spent + tokens,
         "Latency": run.summary.latency is not None and f"{duration(run.summary.latency)} a sample",
@@ -65,7 +65,7 @@ def run_lines(row: RunRow, width: int) -> Iterator[Line]:
         if value:
             yield from fact(label, [(str(value), "")], width)
     groups = sorted(run.summary.groups.items(), key=lambda group: group[1].rate or 0)
-    if len(groups) > 1:
+    if ended and len(groups) > 1:
         yield []
         name_width = min(width // 2, max(len(name) for name, _ in groups))
         for name, group in groups[:_MOST_GROUPS]:

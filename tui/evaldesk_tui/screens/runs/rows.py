@@ -130,7 +130,7 @@ def _states(row: RunRow) -> Line:
 
 
 COLUMNS: list[Column[RunRow]] = [
-    Column("   run", 19, _name, share=0.3),
+    Column("   run", 21, _name, share=0.3),
     Column("started", 11, lambda row: [(short_time(row.run.started_at), "dim")]),
     Column("pass", 6, lambda row: [(percent(_rate(row)), "bold")], right=True),
     Column("", 10, lambda row: bar(_rate(row), 10, "odd" if row.run.kind == "production" else "accent"), 90),
@@ -139,7 +139,7 @@ COLUMNS: list[Column[RunRow]] = [
     Column("latency", 7, lambda row: [(duration(row.run.summary.latency), "")], 100, right=True),
     Column("took", 7, lambda row: [(took(row.run), "dim")], 130, right=True),
     Column("commit", 8, _commit, 140),
-    Column("", 12, _states),
+    Column("", 11, _states),
 ]
 
 

@@ -54,7 +54,7 @@ class RunsScreen(RunActions):
     """
     AUTO_FOCUS = "#runs-rows"
     BINDINGS = KEYS
-    LEGEND = "● complete   ▶ running   ■ interrupted   ◆ approved   ○ production   » marked"
+    LEGEND = "● complete  ▶ running  ■ interrupted  ◆ approved  ○ production  » marked"
 
     def __init__(self) -> None:
         super().__init__()
@@ -91,7 +91,7 @@ class RunsScreen(RunActions):
         self._place = self.app.memory.setdefault("runs", {})
         self._trends.measure = self._place.get("measure", 0) % len(MEASURES)
         # Files change and processes die without a write to the ledger.
-        self.set_interval(1, lambda: self.is_active and self.ledger_changed())
+        self.set_interval(1, lambda: self.ledger_changed() if self.is_active else None)
 
     def reload(self) -> None:
         self._watcher.look_again()
@@ -195,6 +195,7 @@ class RunsScreen(RunActions):
             self._live.border_title = f"Live · {counted(len(self.lives), 'run')}"
             self._live.show(lambda width: list(live_lines(look[1], width, 6 if self.has_class("-short") else 12)))
             self.set_class(bool(self.lives), "-live")
+            self._follow_progress()
         self.set_class(not suites, "-empty")
         names, wanted = [each.name for each in suites], self.app.selection.suite
         cursor = names.index(wanted) if wanted in names else self._suites.cursor
@@ -203,6 +204,15 @@ class RunsScreen(RunActions):
             self._shown = shown
             self._suites.show(suites, cursor)
         self._check_next()
+
+    def _follow_progress(self) -> None:
+        """Bring the running rows up to date in place, which leaves the list where it was scrolled to."""
+        progress = {live.run.id: live.run.progress for live in self.lives}
+        for row in self._runs.rows.items:
+            row.run.progress = progress.get(row.run.id, row.run.progress)
+        self._runs.rows.refresh()
+        if self.row and self.row.run.id in progress:
+            self._show_run()
 
     def _check_next(self) -> None:
         """Work out one suite's gate, the shown suite's first."""

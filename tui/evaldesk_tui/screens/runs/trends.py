@@ -80,7 +80,9 @@ class Trends(Lines):
                 "trends", lambda: {_key(run, group): measures(project, run, group) for run in missing}, self._measured
             )
         scope = "" if group is None else f" · group {group}"
-        self.border_title = Content(one_line(f"Over {counted(len(self._rows), 'run')}{scope}"))
+        self.border_title = Content(
+            one_line(f"Over {counted(len(self._rows), 'run')}{scope}" if self._rows else "Plots")
+        )
         production = f"  {PRODUCTION[0]} production" * any(row.run.kind == "production" for row in self._rows)
         self.border_subtitle = Content(f"• candidate  {APPROVED[0]} approved{production}")
         self.show(self._lay_out)
@@ -96,7 +98,7 @@ class Trends(Lines):
         if self.group is None:
             return measures(self.app.project, run, None)
         known, total = self._by_group.get(_key(run, self.group)), run.summary.groups.get(self.group)
-        return known and known._replace(pass_rate=total and total.rate)
+        return known and known._replace(pass_rate=total.rate if total else None)
 
     def _lay_out(self, width: int) -> list[Line]:
         if not self._rows:
