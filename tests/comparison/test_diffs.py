@@ -128,6 +128,13 @@ def test_a_long_insertion_in_a_long_text_is_one_change():
     assert sum(map(len, marked(right))) == pytest.approx(len(" ".join(extra)), rel=0.01)
 
 
+def test_a_whole_line_that_comes_or_goes_has_a_row_of_its_own():
+    assert as_pairs(diff_text("a = 1\nb = 2\n", "```python\na = 1\nb = 2\n"))[:2] == [
+        (None, "```python\n", False),
+        ("a = 1\n", "a = 1\n", True),
+    ]
+
+
 def test_json_pairs_by_key_and_tells_types_apart():
     rows = diff_output('{"a": 1, "items": ["x", "y"], "n": 1}', {"n": "1", "items": ["w", "x", "y"], "a": 1})
     assert as_pairs(rows) == [

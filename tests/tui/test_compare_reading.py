@@ -51,7 +51,9 @@ async def test_long_outputs_fold_unfold_jump_and_change_view(project):
     compared(project, [row("c0", "\n".join(lines))], [row("c0", "\n".join(changed), right=False)])
     async with workstation(project) as desk:
         assert all(text in desk.screen for text in ("97 equal lines", "143 equal lines", "alpha", "omega"))
-        await desk.press("z")
+        fold = next(y for y, line in enumerate(desk.screen.split("\n")) if "97 equal lines" in line)
+        await desk.pilot.click(offset=(60, fold))
+        await desk.settle()
         assert "alpha" not in desk.screen
         await desk.press("n")
         assert any("- line number 100" in line and "+ line number alpha" in line for line in desk.screen.split("\n"))
@@ -171,7 +173,8 @@ async def test_a_production_run_stands_alone_with_failures_first(project):
         desk.app.go("compare", suite="shop", run=traces.id)
         await desk.until("✗ fails")
         assert listed(desk) == ["broken", "fine"]
-        assert all(text in desk.screen for text in ("PRODUCTION", "t make a case"))
+        assert "PRODUCTION" in desk.screen
+        await desk.until("t make a case")
         assert not any(text in desk.screen for text in ("candidate", "approve"))
 
 

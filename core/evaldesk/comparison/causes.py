@@ -14,14 +14,16 @@ _LENGTH_RATIO = 4
 _LENGTH_GAP = 100
 
 
-def cause_of(failing: Collection[str], before: Sample | None, after: Sample) -> str:
-    """`failing` are the scorers to blame. With none, the case has an error."""
+def cause_of(failing: Collection[str], before: Sample | None, after: Sample | None) -> str:
+    """`failing` are the scorers to blame. With none, the case has an error. A sample may be missing from the ledger."""
+    names = listed(sorted(set(map(name_of, failing))), 3)
+    if after is None:
+        return f"fails {names}" if failing else "error"
     if after.answer.failure:
         return f"crashed: {_gist(after.answer.failure)}"
     if not failing:
         reasons = [after.answer.outage, *(score.reason for score in after.scores if score.verdict == "error")]
         return f"error: {_gist(next(filter(None, reasons), 'no verdict'))}"
-    names = listed(sorted(set(map(name_of, failing))), 3)
     shape = change_of_shape(before.answer, after.answer) if before else None
     return f"fails {names} · {shape}" if shape else f"fails {names}"
 

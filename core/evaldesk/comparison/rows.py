@@ -74,6 +74,8 @@ def diff_text(before: str, after: str) -> list[Row]:
         if not same:
             left += [Piece(before[old.start : old.stop], True)] if old else []
             right += [Piece(after[new.start : new.stop], True)] if new else []
+            if all(cell[-1].text.endswith("\n") for cell in (left, right) if cell):
+                end_row()
             continue
         for text, ends_row in _cuts(before[old.start : old.stop], old.start == new.start == 0, old.stop == len(before)):
             left.append(Piece(text, False))

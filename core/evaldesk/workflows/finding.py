@@ -39,7 +39,7 @@ def causes_of(project: Project, review: Review) -> dict[str, str]:
             sides = (change.baseline, old), (change.candidate, new)
             i, j = telling_pair(change, *(ruled_marks(r, s, review.rulings) if r and s[1:] else () for r, s in sides))
             failing = change.move.causes or change.move.failing
-            causes[change.id] = cause_of(failing, old[i] if old else None, new[j])
+            causes[change.id] = cause_of(failing, old[i] if old else None, new[j] if new else None)
     return causes
 
 
@@ -92,7 +92,7 @@ def _with_words(project: Project, page: Sequence[Change], words: list[Term]) -> 
 
 
 def _samples(project: Project, sides: Sequence[CaseResult | None]) -> dict[str, list[Sample]]:
-    found = {}
+    found: dict[str, list[Sample]] = {}
     for run_id, results in _by_run(sides).items():
         samples = get_samples(project.ledger, run_id, results)
         found |= {id: counted_samples(result, samples[id]) for id, result in results.items()}

@@ -48,7 +48,7 @@ class Opened:
     @property
     def pair(self) -> tuple[str, str | None]:
         against = self.review.against
-        return self.review.run.id, against.hash if isinstance(against, Baseline) else against and against.id
+        return self.review.run.id, against.hash if isinstance(against, Baseline) else against.id if against else None
 
 
 def open_review(project: Project, run: Run, against: str | None = None) -> Opened:

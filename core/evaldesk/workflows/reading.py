@@ -50,7 +50,7 @@ def diff_answers(before: Answer | None, after: Answer | None, raw: bool = False)
 
 def diff_inputs(before: Json, after: Json) -> list[Row]:
     """Of an input, a context or an expected answer. Either may be ABSENT."""
-    talks = [{"messages": []} if side is ABSENT else side for side in (before, after)]
+    talks: list[Json] = [{"messages": []} if side is ABSENT else side for side in (before, after)]
     if all(isinstance(t, dict) and t.keys() == {"messages"} and isinstance(t["messages"], list) for t in talks):
         return diff_steps(*(_messages(talk["messages"]) for talk in talks))
     return diff_output(before, after)

@@ -1,9 +1,12 @@
 """The pane that shows one case. Reading, diffing and wrapping all happen off the app's thread."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from textual import events
 from textual.content import Content
 from textual.strip import Strip
 
@@ -11,9 +14,10 @@ from evaldesk.comparison.pairing import Change
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.workflows.case_detail import CaseDetail, Side, case_detail
+from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import Review
 from evaldesk_tui.lines import one_line
-from evaldesk_tui.screens.compare.columns import Sheet
+from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, Sheet
 from evaldesk_tui.screens.compare.page import MODES, View, lay_out
 from evaldesk_tui.widgets.drawing import draw
 from evaldesk_tui.widgets.pane import Pane
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
 
 BASELINE, CANDIDATE = 0, 1
 _LINES_ABOVE_A_CHANGE = 3
+_MOST_READY = 4
+_LOAD = "compare-case"
 
 
 class Shown(NamedTuple):
@@ -38,54 +44,49 @@ class Shown(NamedTuple):
 
 class CasePane(Pane):
     app: "Workstation"
-    LOAD = "compare-case"
 
-    def __init__(self) -> None:
+    def __init__(self, painted: Callable[[], None]) -> None:
         super().__init__(id="case")
         self.add_class("box")
+        self._painted = painted
         self.shown: Shown | None = None
         self._wanted: tuple[Review, Change] | None = None
+        self.behind = False
+        """What is shown is about to be replaced."""
+        self._following: Change | None = None
+        self._ready: dict[str, Shown] = {}
         self._pair: tuple[int, int] | None = None
         self._view = View()
         self._change = -1
 
-    def open(self, review: Review, change: Change) -> None:
-        if self._wanted and self._wanted[0] is review and self._wanted[1] is change:
+    def open(self, review: Review, change: Change, following: Change | None) -> None:
+        """`following` is read ahead, so that the next key finds it ready."""
+        self._following, was = following, self._wanted
+        if was and was[0] is review and was[1] is change:
             return
-        if not self._wanted or (self._wanted[0].run.id, self._wanted[1].id) != (review.run.id, change.id):
-            self._pair = None
         self._wanted = review, change
-        self.reread()
+        if not was or (was[0].run.id, was[1].id) != (review.run.id, change.id):
+            self._pair = None
+        if not was or was[0] is not review:
+            self._ready = {}
+        if ready := self._ready.get(change.id):
+            self._display(ready, keep_place=False)
+        else:
+            self._load()
 
     def say(self, text: str) -> None:
-        self._wanted = self.shown = None
+        self._wanted, self.shown, self.behind = None, None, False
         self.border_title = self.border_subtitle = None
         self.show([(text, "dim")])
 
     def reread(self) -> None:
-        if not self._wanted or self.text_width <= 0:
-            return
-        wanted, chosen, project = self._wanted, self._pair, self.app.project
-        review, change = wanted
-        other = "" if not review.against else "earlier" if isinstance(review.against, Run) else "baseline"
-        view = self._view = replace(self._view, width=self.text_width, height=self.size.height, other_side=other)
-
-        def read() -> Shown:
-            detail = case_detail(project, review.run.suite, change, review.rulings)
-            old, new = (len(side.samples) if side else 0 for side in (detail.baseline, detail.candidate))
-            pair = (chosen[0] % (old or 1), chosen[1] % (new or 1)) if chosen else detail.telling_pair
-            return Shown(detail, pair, lay_out(detail, pair, view))
-
-        def arrived(shown: Shown) -> None:
-            if self._wanted is wanted:
-                self._display(shown, keep_place=chosen is not None)
-
-        self.app.chores.load(self.LOAD, read, arrived, self.say)
+        self._ready = {}
+        self._load()
 
     def step(self, which: int, steps: int) -> None:
         if self._pair:
             self._pair = self._pair[0] + steps * (which == BASELINE), self._pair[1] + steps * (which == CANDIDATE)
-            self.reread()
+            self._load()
 
     def next_mode(self) -> None:
         self._view = replace(self._view, mode=MODES[(MODES.index(self._view.mode) + 1) % len(MODES)])
@@ -109,6 +110,12 @@ class CasePane(Pane):
         self._label()
         self.refresh()
 
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        row = offset.y + self.scroll_offset.y if offset is not None else len(self.lines)
+        if row < len(self.lines) and UNFOLD_KEY in self.lines[row]:
+            self.toggle_folds()
+
     def on_resize(self) -> None:
         if (self.text_width, self.size.height) != (self._view.width, self._view.height):
             self.reread()
@@ -128,8 +135,33 @@ class CasePane(Pane):
             return draw(self, sheet.lines[top + y], self.text_width, "resting-cursor")
         return super().render_line(y)
 
+    def _load(self) -> None:
+        self.behind = bool(self._wanted)
+        if not self._wanted or self.text_width <= 0:
+            return
+        wanted, chosen = self._wanted, self._pair
+        against = wanted[0].against
+        other = "" if not against else "earlier" if isinstance(against, Run) else "baseline"
+        self._view = replace(self._view, width=self.text_width, height=self.size.height, other_side=other)
+
+        def arrived(shown: Shown) -> None:
+            if self._wanted is wanted:
+                self._display(shown, keep_place=chosen is not None)
+
+        read = partial(_read, self.app.project, *wanted, chosen, self._view, self._ready)
+        self.app.chores.load(_LOAD, read, arrived, lambda problem: self._wanted is wanted and self.say(problem))
+
+    def _read_ahead(self) -> None:
+        """On the same thread as `_load`, so that a key which comes early joins this work instead of repeating it."""
+        change = self._following
+        if self._wanted and change and change.id not in self._ready and not self.behind:
+            read = partial(_read, self.app.project, self._wanted[0], change, None, self._view, self._ready)
+            self.app.chores.load(_LOAD, read, lambda _: None, lambda _: None)
+
     def _display(self, shown: Shown, keep_place: bool) -> None:
-        self.shown, self._pair, self._change = shown, shown.pair, -1
+        self.shown, self._pair, self._change, self.behind = shown, shown.pair, -1, False
+        self.call_after_refresh(self._read_ahead)
+        self.call_after_refresh(self._painted)
         change = shown.detail.change
         self.border_title = Content.assemble((one_line(change.id), "bold"), f" · {one_line(change.group)}")
         self._label()
@@ -148,3 +180,25 @@ class CasePane(Pane):
         }
         parts = [Content.assemble((keys, "bold $primary"), f" {hint}") for keys, hint in hints.items() if hint]
         self.border_subtitle = Content("  ").join(parts)
+
+
+def _read(
+    project: Project,
+    review: Review,
+    change: Change,
+    chosen: tuple[int, int] | None,
+    view: View,
+    ready: dict[str, Shown],
+) -> Shown:
+    """`ready` keeps the last few cases, at their telling samples."""
+    if not chosen and change.id in ready:
+        return ready[change.id]
+    detail = case_detail(project, review.run.suite, change, review.rulings)
+    old, new = (len(side.samples) if side else 0 for side in (detail.baseline, detail.candidate))
+    pair = (chosen[0] % (old or 1), chosen[1] % (new or 1)) if chosen else detail.telling_pair
+    shown = Shown(detail, pair, lay_out(detail, pair, view))
+    if not chosen:
+        ready[change.id] = shown
+        for oldest in list(ready)[:-_MOST_READY]:
+            del ready[oldest]
+    return shown

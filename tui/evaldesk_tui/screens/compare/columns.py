@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import Literal
 
+from rich.cells import cell_len
+
 from evaldesk.comparison.rows import Cell, Row
 from evaldesk.records.text import counted
 from evaldesk_tui.lines import fit_line, width_of, wrap
@@ -14,7 +16,9 @@ Arrangement = Literal["split", "unified", "before", "after"]
 
 GUTTER = 2
 NARROWEST_SPLIT = 56
+UNFOLD_KEY: Span = ("z", "accent bold")
 _CONTEXT = 3
+_SHORT = 30
 _LEAST_FOLDED = 4
 _RESULT_LINES = 2
 _BAR: Span = ("│", "faint")
@@ -71,10 +75,13 @@ class Sheet:
 
     def add_rows(self, rows: Sequence[Row], marked: bool = True) -> None:
         marked = marked and self.arrangement in ("split", "unified")
-        runs = [(same, list(run)) for same, run in groupby(rows, lambda row: row.same)]
-        for number, (same, run) in enumerate(runs):
-            lines = [line for row in run for line in self._row(row, marked)]
-            if marked and same and self.folded and len(runs) > 1:
+        runs = [
+            (same, [line for row in run for line in self._row(row, marked)])
+            for same, run in groupby(rows, lambda row: row.same)
+        ]
+        folding = marked and self.folded and len(runs) > 1 and sum(len(lines) for _, lines in runs) > _SHORT
+        for number, (same, lines) in enumerate(runs):
+            if same and folding:
                 head, tail = _CONTEXT * (number > 0), _CONTEXT * (number < len(runs) - 1)
                 lines = folded(lines, head, tail, "equal line")
             elif marked and not same:
@@ -107,13 +114,12 @@ class Sheet:
             lines = folded(lines, _RESULT_LINES, 0, "more line", " " * 2 * row.depth)
         if not mark:
             return [[_NO_MARK, *line] for line in lines]
-        # Side by side, only the lines with marked words get the sign. In one column it tells the sides apart.
-        by_line = self.arrangement == "split" and any(p.changed for c in (row.before, row.after) for p in c or ())
-        by_line = by_line and row.before is not None and row.after is not None
-        return [
-            [_MARKS[mark] if not by_line or any(mark in style for _, style in line) else _NO_MARK, *line]
-            for line in lines
-        ]
+        # In one column the sign tells the sides apart. Side by side it goes where words are marked, or else once.
+        signed = [True] * len(lines)
+        if self.arrangement == "split" and row.before and row.after:
+            signed = [any(mark in style for _, style in line) for line in lines]
+            signed[0] |= not any(piece.changed for piece in row.before + row.after)
+        return [[_MARKS[mark] if on else _NO_MARK, *line] for on, line in zip(signed, lines, strict=True)]
 
     def _hanging(self, lead: Span, spans: Line, indent: int) -> list[Line]:
         hang = indent + width_of([lead])
@@ -123,7 +129,10 @@ class Sheet:
     def _arrange(self, left: list[Line], right: list[Line], same: bool) -> list[Line]:
         if self.arrangement == "split":
             pairs = zip_longest(left, right, fillvalue=list[Span]())
-            return [[*old, (" " * (self.column - width_of(old)), ""), _BAR, *new] for old, new in pairs]
+            return [
+                [*old, (" " * (self.column - cell_len("".join([text for text, _ in old]))), ""), _BAR, *new]
+                for old, new in pairs
+            ]
         if self.arrangement == "unified":
             return right if same else left + right
         return left if self.arrangement == "before" else right
@@ -133,5 +142,5 @@ def folded(lines: list[Line], head: int, tail: int, noun: str, indent: str = "")
     hidden = len(lines) - head - tail
     if hidden < _LEAST_FOLDED:
         return lines
-    note: Line = [(f"{indent}  ⋯ {counted(hidden, noun)}  ", "dim italic"), ("z", "accent")]
+    note: Line = [(f"{indent}  ··· {counted(hidden, noun)}  ", "dim"), UNFOLD_KEY]
     return [*lines[:head], note, *lines[len(lines) - tail :]]

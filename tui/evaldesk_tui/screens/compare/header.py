@@ -76,7 +76,7 @@ def _results(sitting: Sitting, review: Review, width: int) -> Line:
 def _changes(sitting: Sitting, review: Review, width: int) -> Line:
     run = review.run
     changed = [f"the model, to {d.after}" if d.kind == "model" and d.after else d.name for d in review.differences]
-    left: Line = [("nothing changed", "dim")] * bool(review.against)
+    left: Line = [("no change of prompt, model or rubric is recorded", "dim")] * bool(review.against)
     if changed:
         left = [("changed ", "dim"), (fit(listed(changed, 4), width // 3).rstrip(), ""), *_key("d", "diff")]
     judge: Line = [("  judge ", "dim"), (run.provenance.judge, "")] if run.provenance.judge else []

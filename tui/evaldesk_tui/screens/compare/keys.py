@@ -5,8 +5,9 @@ from textual.binding import Binding, BindingType
 from evaldesk_tui.screens.compare.case_pane import BASELINE, CANDIDATE
 
 LEGEND = (
-    "▼ regressed   ▽ suspect: regressed, but on too few samples to be sure   ! errored   ± edited   ~ flaky   "
-    "▲ fixed   + new   − removed   = unchanged   ✎ labelled. The two counts are samples that pass, before and now."
+    "▼ regressed   ▽ suspect (regressed, on few samples)   ! errored\n"
+    "± edited   ~ flaky   ▲ fixed   + new   − removed   = unchanged   ✎ labelled\n"
+    "A case's two counts are the samples that pass, before and now."
 )
 
 

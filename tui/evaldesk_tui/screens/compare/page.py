@@ -1,18 +1,19 @@
-"""One case as a page: its state, its input, each side's scores, and the diff of the two answers."""
+"""One case as a page: its state, its input, the diff of the two answers, and their scores."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from evaldesk.comparison.rows import ABSENT, Row
-from evaldesk.records.cases import is_rubric, name_of
+from evaldesk.records.cases import name_of
 from evaldesk.records.results import Count
 from evaldesk.records.samples import Sample
-from evaldesk.records.text import clip, dollars
+from evaldesk.records.text import dollars
 from evaldesk.workflows.case_detail import CaseDetail, Side
 from evaldesk.workflows.reading import diff_answers, diff_inputs
 from evaldesk_tui.lines import fit, spread, width_of
-from evaldesk_tui.looks import SIGNS, Line, Span
+from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.columns import GUTTER, Arrangement, Sheet, folded
+from evaldesk_tui.screens.compare.scores import add_scores, gist
 from evaldesk_tui.screens.compare.signs import sign_of, state_of
 
 Mode = Literal["side by side", "unified", "raw"]
@@ -47,23 +48,15 @@ def lay_out(detail: CaseDetail, pair: tuple[int, int], view: View) -> Sheet:
             detail.candidate, pair[1], "candidate" if view.other_side else "", detail.change.move.after, sheet.column
         ),
     )
-    if not all(side.samples for side in sides if side):
-        sheet.add_pair(*(_absence(side) if side and not side.samples else None for side in sides))
-    scores = _scores(detail, pair)
-    for telling, question, old, new in scores:
-        if telling:
-            sheet.lines += [[(f"  {fit(question, view.width - GUTTER - 1)}", "dim italic")]] * bool(
-                question and view.height > _ROOMY
-            )
-            sheet.add_pair(old, new)
+    room = sheet.column - GUTTER - 2
+    sheet.add_pair(*(gist(detail, side, n, room) or _absence(side) for side, n in zip(sides, pair, strict=True)))
     marked = view.mode != "raw" and bool(before and after)
-    for title, rows in diff_answers(before and before.answer, after and after.answer, raw=view.mode == "raw"):
+    for title, rows in diff_answers(
+        before.answer if before else None, after.answer if after else None, raw=view.mode == "raw"
+    ):
         sheet.add_rule(title, _remark(rows) if marked else "")
         sheet.add_rows(rows, marked)
-    if quiet := [(old, new) for telling, _, old, new in scores if not telling]:
-        sheet.add_rule("checks that pass")
-        for old, new in quiet:
-            sheet.add_pair(old, new)
+    add_scores(sheet, detail, pair)
     if any(costs := [_costs(sample) for sample in (before, after)]):
         sheet.add_rule("sample")
         sheet.add_pair(*costs)
@@ -85,9 +78,9 @@ def _summary(detail: CaseDetail, view: View) -> Line:
     case = detail.candidate and detail.candidate.case
     left += [(f"  #{tag}", "dim") for tag in case.tags] if case else []
     history: Line = [("history ", "dim")] * (len(detail.history) > 1)
-    for run, count in detail.history if history else ():
+    for run_id, count in detail.history if history else ():
         sign, style = SIGNS[_word_for(count)]
-        history.append((f"[{sign}]" if change.candidate and run == change.candidate.run else sign, style))
+        history.append((f"[{sign}]" if change.candidate and run_id == change.candidate.run else sign, style))
     return spread(left, [*history, (" ", "")], view.width)
 
 
@@ -133,7 +126,9 @@ def _head(side: Side | None, index: int, role: str, count: Count, width: int) ->
     return spread(name, [(" ", ""), *shown], width - GUTTER)
 
 
-def _absence(side: Side) -> Line:
+def _absence(side: Side | None) -> Line | None:
+    if not side:
+        return None
     result = side.result
     if not result.marks:
         return [("", ""), ("No sample yet.", "dim")]
@@ -141,46 +136,6 @@ def _absence(side: Side) -> Line:
     counts = f"Failures were in {', '.join(failed)}. " if failed else ""
     advice = f"Its outputs are not in this ledger. To read them, import a bundle of run {result.run}: "
     return [("", ""), (counts + advice, "dim"), ("evaldesk import bundle FILE", "accent")]
-
-
-def _scores(detail: CaseDetail, pair: tuple[int, int]) -> list[tuple[bool, str, Line | None, Line | None]]:
-    """For each check and rubric: whether it needs reading, its question, and each side's result. Failures first."""
-    found: dict[str, list[Line | None]] = {}
-    questions, troubled = {}, set()
-    for number, (side, index) in enumerate(zip((detail.baseline, detail.candidate), pair, strict=True)):
-        if not side or not side.samples:
-            continue
-        mark = side.marks[index]
-        for scorer in sorted(side.result.scorers):
-            # Two versions of a rubric belong on one row; two checks of one kind do not.
-            key = name_of(scorer) if is_rubric(scorer) else scorer
-            found.setdefault(key, [None, None])[number] = _score(detail, side, index, scorer)
-            troubled |= {key} if scorer in mark.failed | mark.errored else set()
-            if is_rubric(scorer):
-                questions[key] = clip(detail.question_of(scorer), 300)
-    keys = sorted((key for key in found if any(found[key])), key=lambda key: key not in troubled)
-    return [(key in troubled or key in questions, questions.get(key, ""), found[key][0], found[key][1]) for key in keys]
-
-
-def _score(detail: CaseDetail, side: Side, index: int, scorer: str) -> Line | None:
-    sample = side.samples[index]
-    score = next((score for score in sample.scores if score.scorer == scorer), None)
-    if score is None:
-        return None
-    verdict = side.verdict_on(index, scorer)
-    sign, style = SIGNS[verdict]
-    title = detail.title_of(scorer)
-    line: Line = [(f"{sign} ", f"{style} bold"), (title, "" if verdict == "pass" else f"{style} bold")]
-    judged: list[Span] = [] if score.value is None else [(f" {score.value:g}", "bold")]
-    labels = detail.labels.get((sample.evidence, name_of(scorer)), []) if is_rubric(scorer) else []
-    if labels or verdict != score.verdict:
-        said = ", ".join(f"{label.verdict} by {label.reviewer}" for label in labels[:3]) or verdict
-        said += f" and {len(labels) - 3} more" if labels[3:] else ""
-        disputed = labels and 2 * sum(label.verdict == "pass" for label in labels) == len(labels)
-        line.append((f"  ✎ labelled {said}{'; disputed, so the judge stands' if disputed else ''}", "accent"))
-        judged.insert(0, (f"\njudge: {score.verdict}", "dim"))
-    reason = score.reason.removeprefix(f"Expected {title}; ")
-    return line + judged + [(f"  {reason}", "dim" if verdict == "pass" else "")] * bool(reason)
 
 
 def _remark(rows: list[Row]) -> str:

@@ -12,7 +12,7 @@ from textual.content import Content
 from evaldesk.comparison.pairing import Change
 from evaldesk.records.text import counted
 from evaldesk.workflows.finding import search_cases
-from evaldesk_tui.lines import fit, one_line, spread
+from evaldesk_tui.lines import fit, one_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.signs import sign_of
 from evaldesk_tui.screens.compare.sitting import Sitting
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 SEARCH = "compare-search"
 _MOST_CAUSE_ROWS = 8
+_LEAST_NOTE = 16
 
 
 class Cause(NamedTuple):
@@ -57,8 +58,11 @@ class Panel(Vertical):
 
     @property
     def current(self) -> Change | None:
-        review, id = self._sitting.review, self.cases.current
-        return review.comparison.by_id.get(id) if review and id is not None else None
+        return self._change_at(self.cases.cursor)
+
+    @property
+    def following(self) -> Change | None:
+        return self._change_at(self.cases.cursor + 1)
 
     def start(self, at: str | None) -> None:
         """List every case, worst first, at the given one or else the first that is undecided."""
@@ -145,6 +149,10 @@ class Panel(Vertical):
             position = Content.assemble(("c", "bold $primary"), f" {counted(causes, 'cause')}  ", position)
         cases.border_subtitle = position
 
+    def _change_at(self, index: int) -> Change | None:
+        review, ids = self._sitting.review, self.cases.items
+        return review.comparison.by_id.get(ids[index]) if review and index < len(ids) else None
+
     def _list(self, at: str | None, problem: str = "") -> None:
         causes = self._sitting.causes
         ids = self._found if self.cause is None else [id for id in self._found if causes.get(id) == self.cause]
@@ -165,13 +173,14 @@ class Panel(Vertical):
             return [(f"   {id}", "dim")]
         move, choice = change.move, self._sitting.choices.get(id)
         sign, style = sign_of(move, not review.against)
-        right: Line = [(" ✎", "accent")] * (id in self.labelled)
+        right: Line = []
         if choice:
             right.append(
                 (f" {SIGNS[choice][0]} {choice}ed" if width > 38 else f" {SIGNS[choice][0]}", SIGNS[choice][1])
             )
-        elif width > 56:
-            right.append((" " + fit(self._sitting.causes.get(id) or change.group, width // 2 - 12, right=True), "dim"))
+        elif width > 56 and (room := width - width_of([(id, "")]) - 20) >= _LEAST_NOTE:
+            right.append((fit(self._sitting.causes.get(id) or change.group, room, right=True), "dim"))
+        right += [(" ✎", "accent")] * (id in self.labelled)
         if review.against:
             right.append((f" {str(move.before) if change.baseline else '–':>5}", "dim"))
         right.append((f" {str(move.after) if change.candidate else '–':>5} ", style))

@@ -10,7 +10,7 @@ from evaldesk.workflows.reading import Section
 from evaldesk.workflows.review import Review
 from evaldesk_tui.lines import fit, wrap
 from evaldesk_tui.looks import OUTCOME_STYLES, Line
-from evaldesk_tui.screens.compare.columns import Sheet
+from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, Sheet
 from evaldesk_tui.widgets.facts import bullet, fact
 
 _MOST_GROUPS = 500
@@ -53,7 +53,7 @@ def difference_lines(review: Review, sections: Sequence[Section], width: int) ->
         sheet.add_rule(title)
         sheet.add_rows(rows)
     # Nothing unfolds here, so the key's name goes.
-    return [line[:-1] if line[-1:] == [("z", "accent")] else line for line in sheet.lines]
+    return [line[:-1] if line[-1:] == [UNFOLD_KEY] else line for line in sheet.lines]
 
 
 def _moved(scope: Scope) -> float:

@@ -1,6 +1,7 @@
 """The screen: its layout, and what each key sets off."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
@@ -54,7 +55,7 @@ class CompareScreen(Desk):
     def __init__(self) -> None:
         super().__init__()
         self.sitting = Sitting(self.app, self._hear)
-        self.panel, self.pane, self._header = Panel(self.sitting), CasePane(), Lines(id="header")
+        self.panel, self.pane, self._header = Panel(self.sitting), CasePane(self.sitting.fill_in), Lines(id="header")
         self._verdicts = Verdicts(self.app, self.sitting, self.panel, self.pane)
         self._applicable: dict[str, bool] = {}
         self._run: str | None = None
@@ -66,7 +67,7 @@ class CompareScreen(Desk):
 
     def on_mount(self) -> None:
         self.pane.say(self.sitting.problem)
-        self.set_interval(FILE_WATCH_SECONDS, lambda: self.is_current and self.sitting.opened and self.sitting.poll())
+        self.set_interval(FILE_WATCH_SECONDS, self._watch_files)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.panel.show_position)
@@ -159,7 +160,8 @@ class CompareScreen(Desk):
         self.panel.search.open()
 
     async def action_causes(self) -> None:
-        await self._catch_up(*[CAUSES] * (not self.sitting.causes))
+        self.sitting.fill_in()
+        await self._catch_up(lambda: not self.sitting.causes and self.app.chores.is_loading(CAUSES))
         self.remove_class("-enlarged")
         if self.focused is self.panel.causes:
             self.set_focus(self.panel.cases)
@@ -204,22 +206,26 @@ class CompareScreen(Desk):
             raise EvaldeskError(self.sitting.problem)
         return self.sitting.review
 
+    def _watch_files(self) -> None:
+        if self.is_current and self.sitting.opened:
+            self.sitting.poll()
+
     def _behind(self) -> bool:
         return self.sitting.switching or self.app.chores.is_loading(SEARCH)
 
-    async def _catch_up(self, *loads: str) -> None:
+    async def _catch_up(self, also: Callable[[], bool] = bool) -> None:
         """Keys typed ahead wait in order behind this one, and the screen paints meanwhile."""
         deadline = monotonic() + PATIENCE_SECONDS
         self.panel.find()
         self._follow_cursor()
-        while self._behind() or any(map(self.app.chores.is_loading, loads)):
+        while self._behind() or also():
             if monotonic() > deadline:
                 raise EvaldeskError("The case was not on screen yet, so that key did nothing. Press it again.")
             await asyncio.sleep(0.002)
             self._follow_cursor()
 
-    async def _case(self, *loads: str) -> Change:
-        await self._catch_up(*loads)
+    async def _case(self) -> Change:
+        await self._catch_up()
         if self.panel.current is None:
             raise EvaldeskError(
                 "No case is listed. Escape lists them all." if self.sitting.review else self.sitting.problem
@@ -227,7 +233,8 @@ class CompareScreen(Desk):
         return self.panel.current
 
     async def _shown(self) -> Shown:
-        change = await self._case(CasePane.LOAD)
+        await self._catch_up(lambda: self.pane.behind)
+        change = await self._case()
         if not self.pane.shown or self.pane.shown.detail.change.id != change.id:
             raise EvaldeskError(f"{change.id} is not on screen.")
         return self.pane.shown
@@ -236,6 +243,8 @@ class CompareScreen(Desk):
         review = self.sitting.review
         if news == "opened":
             self._begin(review)
+        elif news == "causes" and not self.panel.cases.items:
+            self.panel.find(again=True)
         elif news == "causes":
             self.panel.list_causes()
         elif news == "results" and review and self._unfinished and review.run.status != "running":
@@ -271,7 +280,7 @@ class CompareScreen(Desk):
         self.panel.follow_cause()
         review, change = self.sitting.review, self.panel.current
         if review and change:
-            self.pane.open(review, change)
+            self.pane.open(review, change, self.panel.following)
             self.app.memory["compare"] = [review.run.id, change.id]
         else:
             self.pane.say("" if review else self.sitting.problem)

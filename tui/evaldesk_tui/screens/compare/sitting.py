@@ -23,6 +23,9 @@ News = Literal["opened", "results", "causes", "status"]
 REVIEW, CAUSES, VERDICT, POLL = "compare-review", "compare-causes", "compare-verdict", "compare-poll"
 LARGE = 5000
 """Past so many cases, reading the suite would slow the keys and double the memory, so another process does it."""
+_UNKNOWN = -1
+_PASS_SECONDS = 10
+"""A pass is checked again this often, in case a file that it rests on lies outside the watched folder."""
 _REST = 4
 """While a run is writing, rest so many times as long as the last comparison took."""
 
@@ -43,8 +46,8 @@ class Sitting:
         """Other runs were asked for, and those on screen are about to go."""
         self._verdict: Verdict | None = None
         self._judged: object = None
-        self._reads = self._edits = 0
-        self._rested_at = 0.0
+        self._reads = self._explained = self._edits = 0
+        self._rested_at = self._pass_ends = 0.0
         self._poll_again = False
 
     @property
@@ -54,7 +57,8 @@ class Sitting:
     @property
     def verdict(self) -> Verdict | None:
         """None until known. Once it may be out of date, a pass is withdrawn; any other stands until replaced."""
-        if self._verdict and self._verdict.passed and self.checking:
+        unsaved = self.opened and self.opened.stamps.decisions == _UNKNOWN
+        if self._verdict and self._verdict.passed and (self.checking or unsaved):
             return None
         return self._verdict
 
@@ -83,7 +87,7 @@ class Sitting:
             return opened, wanting, newer_run(project, run)
 
         def arrived(found: tuple[Opened, set[str], Run | None] | None) -> None:
-            if self._app.selection.run != selection.run:
+            if replace(self._app.selection, case=None) != replace(selection, case=None):
                 return
             if found is None:
                 self._close("There is no run to compare yet. Press 1 and start one, or: evaldesk run SUITE")
@@ -111,20 +115,28 @@ class Sitting:
         def arrived(found: tuple[Stamps, dict[str, Choice] | None, Run | None]) -> None:
             stamps, decided, newer = found
             if self.opened is opened:
-                before = self.checking, self.newer
+                before = self.checking, self.verdict, self.newer, self.choices
                 self.newer, opened.stamps = newer, opened.stamps._replace(files=stamps.files)
                 if decided is not None and edits == self._edits:
                     self.choices, opened.stamps = decided, opened.stamps._replace(decisions=stamps.decisions)
                 resting = opened.review.run.status == "running" and monotonic() < self._rested_at
                 if stamps.results != opened.stamps.results and not resting:
                     self.reread()
-                self._gate()
-                if decided is not None or before != (self.checking, self.newer):
+                self.fill_in()
+                if before != (self.checking, self.verdict, self.newer, self.choices):
                     self._announce("status")
             if self._poll_again:
                 self.poll()
 
         chores.load(POLL, look, arrived)
+
+    def fill_in(self) -> None:
+        """Find the causes and the verdict, if they are due. The first case is painted before this competes with it."""
+        review = self.review
+        if review and self._explained != self._reads:
+            self._explained = self._reads
+            self._app.chores.load(CAUSES, lambda: causes_of(self._app.project, review), self._note_causes)
+        self._gate()
 
     def choose(self, decided: dict[str, Choice | None]) -> None:
         """Show decisions before they are saved."""
@@ -135,7 +147,7 @@ class Sitting:
             else:
                 self.choices.pop(id, None)
         if self.opened:
-            self.opened.stamps = self.opened.stamps._replace(decisions=-1)
+            self.opened.stamps = self.opened.stamps._replace(decisions=_UNKNOWN)
         self._announce("status")
 
     def _take(self, opened: Opened, wanting: set[str], newer: Run | None, edited: bool) -> None:
@@ -144,7 +156,7 @@ class Sitting:
         self.opened, self.wanting, self.newer, self.switching = opened, wanting, newer, False
         self._reads += 1
         if earlier and earlier.pair[0] == review.run.id and edited:
-            opened.stamps = opened.stamps._replace(decisions=-1)
+            opened.stamps = opened.stamps._replace(decisions=_UNKNOWN)
         else:
             self.choices = dict(review.choices)
         if not same:
@@ -154,8 +166,6 @@ class Sitting:
             suite=review.run.suite, run=review.run.id, against=opened.picked, case=self._app.selection.case
         )
         self._announce("results" if same else "opened")
-        self._app.chores.load(CAUSES, lambda: causes_of(self._app.project, review), self._note_causes)
-        self._app.call_after_refresh(self._gate)
         if self._poll_again or edited:
             self.poll()
 
@@ -174,7 +184,9 @@ class Sitting:
 
     def _gate(self) -> None:
         chores, project, grounds = self._app.chores, self._app.project, self._grounds()
-        if not self.review or grounds == self._judged or chores.is_loading(VERDICT) or chores.is_loading(REVIEW):
+        began = monotonic()
+        current = grounds == self._judged and not (self._verdict and self._verdict.passed and began > self._pass_ends)
+        if not self.review or current or chores.is_loading(VERDICT) or chores.is_loading(REVIEW):
             return
         review = replace(self.review, choices=dict(self.choices))
         if review.run.status == "running" or review.run.kind != "candidate":
@@ -189,6 +201,7 @@ class Sitting:
         def arrived(verdict: Verdict) -> None:
             if grounds == self._grounds():
                 self._verdict, self._judged = verdict, grounds
+                self._pass_ends = monotonic() + _PASS_SECONDS + _REST * (monotonic() - began)
                 self._announce("status")
             self._gate()
 

@@ -32,8 +32,9 @@ class Verdicts:
         self.steps: list[Step] = []
 
     def decide_case(self, id: str, choice: Choice) -> None:
-        if self._sitting.choices.get(id) != choice:
-            self._decide([id], choice, f"{choice} of {id}")
+        what = f"{choice} of {id}"
+        if not self.steps or self.steps[-1].what != what or self._sitting.choices.get(id) != choice:
+            self._decide([id], choice, what)
         if not self._panel.next_undecided():
             self._say_what_is_left()
 
@@ -99,7 +100,7 @@ class Verdicts:
         made: list[Decision] = []
 
         def undo() -> None:
-            self._save(lambda: made and undo_decisions(project, made), sitting.poll)
+            self._save(lambda: undo_decisions(project, made) if made else None, sitting.poll)
             sitting.choose(earlier)
 
         self.steps.append(Step(what, ids[0], undo))
@@ -122,7 +123,7 @@ class Verdicts:
 
         def undo() -> None:
             self._panel.labelled -= {id} if first else set()
-            save(lambda: made and undo_label(project, made[0]))
+            save(lambda: undo_label(project, made[0]) if made else None)
 
         self.steps.append(Step(f"label on {id}", id, undo))
         self._panel.labelled.add(id)
