@@ -1,5 +1,6 @@
 """The `evaldesk` command. Each subcommand is the `command` of its module, imported only when used."""
 
+import atexit
 import gc
 import io
 import sys
@@ -96,4 +97,5 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Runs and comparisons make many small objects that all stay alive, so frequent collections only cost time.
     gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)  # the last collection, over all that the SDK defines, would take most of a second
     evaldesk(prog_name="evaldesk")

@@ -99,14 +99,15 @@ class Pick(Dialog[T]):
     def __init__(self, heading: str, items: Sequence[T], row: Callable[[T, int], Line], cursor: int = 0) -> None:
         super().__init__(heading)
         self._rows = RowList(row)
-        self._items, self._cursor = items, cursor
+        self._rows.items, self._rows.cursor = items, cursor  # ready for keys that are typed ahead
 
     def compose_body(self) -> ComposeResult:
-        self._rows.styles.height = min(16, max(1, len(self._items)))
+        self._rows.styles.height = min(16, max(1, len(self._rows.items)))
         yield self._rows
 
     def on_mount(self) -> None:
-        self._rows.show(self._items, self._cursor, "Nothing to choose from.")
+        self._rows.show(self._rows.items, when_empty="Nothing to choose from.")
+        self.set_focus(self._rows)
 
     def on_row_list_chosen(self, event: RowList.Chosen) -> None:
         event.stop()

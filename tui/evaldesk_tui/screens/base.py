@@ -45,6 +45,8 @@ class Desk(Screen[None]):
 
     def refresh_bindings(self) -> None:
         """Rebuilding the footer lays the whole screen out again, so it is done only when its keys change."""
+        if not self.app.screen_stack:
+            return
         keys = [(key, each.binding.description) for key, each in self.active_bindings.items() if each.binding.show]
         if keys != self._footer_keys:
             self._footer_keys = keys

@@ -20,8 +20,9 @@ Layout = Callable[[int], Sequence[Line]]
 
 def draw(widget: Widget, line: Sequence[Span], width: int, base: str = "") -> Strip:
     style = cast("Workstation", widget.app).palette.style
-    ground = widget.rich_style + style(base)
-    segments = [Segment(one_line(text), ground + style(names)) for text, names in line]
+    ground = widget.visual_style.rich_style + style(base)
+    # Reversed, each span's own grey would become its background and make the row patchy.
+    segments = [Segment(one_line(text), ground if ground.reverse else ground + style(names)) for text, names in line]
     return Strip(segments).crop_extend(0, width, ground)
 
 
