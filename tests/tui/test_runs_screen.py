@@ -195,3 +195,29 @@ async def test_names_stay_text(project):
         await desk.press("A")
         assert "Approve [/b]␛[2J" in desk.screen
         assert "\x1b" not in desk.screen
+
+
+async def test_the_mouse_picks_a_suite_the_editor_mends_it_and_a_new_one_is_turned_to(project, monkeypatch):
+    scripted_suite("good", cases=1)
+    scripted_suite("wrong", cases=1, cheks=[])
+    monkeypatch.setenv("VISUAL", "cp good/suite.yaml")
+    async with workstation(project) as desk:
+        await desk.pilot.click("#suites", offset=(3, 2))
+        await desk.until("Press o to edit")
+        await desk.press("o")
+        await desk.until("Press r to run")
+        assert "✗ broken" not in desk.screen
+        await desk.press("n", "enter")
+        await desk.until("Runs of example")
+
+
+async def test_continuing_past_a_budget_asks_for_a_new_one(project):
+    agent = 'def answer(input):\n    return {"output": "ok", "cost": 1}\n'
+    folder = write(scripted_suite(cases=3), {"agent.py": agent})
+    await to_thread(run, project, folder, budget=0.5)
+    async with workstation(project) as desk:
+        await desk.press("1", "c")
+        assert "Its budget stopped it at $1.00" in desk.screen
+        await desk.press("9", "enter")
+    (made,) = list_runs(project.ledger)
+    assert (made.status, made.options["budget"]) == ("complete", 9)

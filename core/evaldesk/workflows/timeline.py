@@ -198,7 +198,7 @@ def _incidents(project: Project, suite: str | None) -> Iterator[Entry]:
                 why=incident.reason,
                 run=incident.run,
                 rubric=name_of(incident.scorer),
-                state="open" if state.is_open else "resolved" if state.resolution else "overturned",
+                state=state.status,
                 members=[(incident.case_id, "fail", "", incident.at)],
                 incident=incident,
             )

@@ -17,7 +17,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, listed, local_time, percent
 from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
 from evaldesk_tui.dialogs.common import Dialog
-from evaldesk_tui.lines import fit, fit_line, spread
+from evaldesk_tui.lines import fit, fit_line, spread, wrap
 from evaldesk_tui.looks import SIGNS, Line, badge
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.facts import bullet, fact
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 _DRAFTS = "approval reasons"
 _MOST_CASES = 1000
 _MOST_LINES = 26
-_FIXED_LINES = 5
-"""The borders, and the reason under its heading."""
 
 
 def approve_run(app: "Workstation", run: Run) -> None:
@@ -77,6 +75,7 @@ class ApprovalDialog(Dialog[None]):
         self._terms.can_focus = False
         self._offers = RowList(self._offer_row)
         self._status = Lines()
+        self._note: Line = []
         self._reason = Input(placeholder="Why may this ship?", compact=True, select_on_focus=False)
 
     def compose_body(self) -> ComposeResult:
@@ -188,7 +187,6 @@ class ApprovalDialog(Dialog[None]):
         self._terms.show(lambda width: list(_describe(plan, width)))
         self._offers.show(list(_offers(plan)))
         self._offers.display = bool(self._offers.items)
-        self._make_room()
         asked, self._asked_early = self._asked_early, False
         # An Enter that came before the plan counts only if there is nothing to read but that counts are thin.
         if asked and len(plan.warnings) > bool(plan.thin):
@@ -200,7 +198,8 @@ class ApprovalDialog(Dialog[None]):
     def _make_room(self) -> None:
         """Grow with the terms, then let them scroll. Textual's automatic height ignores a child's limit."""
         offers = (len(self._offers.items) + 1) * self._offers.display
-        self.query_one(Vertical).styles.height = min(len(self._terms.lines), _MOST_LINES) + offers + _FIXED_LINES
+        terms, note = min(len(self._terms.lines), _MOST_LINES), len(wrap(self._note, self._status.size.width or 76))
+        self.query_one(Vertical).styles.height = terms + offers + note + 3  # the reason's line and the borders
 
     def _hindrance(self) -> str:
         plan = self._plan
@@ -214,7 +213,9 @@ class ApprovalDialog(Dialog[None]):
 
     def _say(self, problem: str = "") -> None:
         note = self._busy or self._hindrance() or "Enter approves, and writes baseline.json."
-        self._status.show([("\nReason  ", "heading"), (f"✗ {problem}", "bad bold") if problem else (note, "dim")])
+        self._note = [("\nReason  ", "heading"), (f"✗ {problem}", "bad bold") if problem else (note, "dim")]
+        self._status.show(self._note)
+        self._make_room()
 
     def _keep_draft(self) -> None:
         drafts = self.app.memory.setdefault(_DRAFTS, {})

@@ -1,6 +1,6 @@
 """Every suite with its gate state, its runs, and those under way. The keys that start work are in actions.py."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -65,6 +65,7 @@ class RunsScreen(RunActions):
         self._standings: dict[str, tuple[tuple[int, int], Standing]] = {}
         self._histories: dict[str, tuple[int, History]] = {}
         self._shown: object = None
+        self._searching = False
 
     @property
     def suite(self) -> Listed | None:
@@ -94,6 +95,8 @@ class RunsScreen(RunActions):
         self.set_interval(1, lambda: self.ledger_changed() if self.is_active else None)
 
     def reload(self) -> None:
+        self._suites.move_to(self._selected_among(self._suites.items))
+        self._searching = True
         self._watcher.look_again()
         self.app.chores.load("suites", self._watcher.look, self._show_look, self._cannot_look)
 
@@ -188,7 +191,7 @@ class RunsScreen(RunActions):
         self._runs.rows.show([], when_empty=why)
 
     def _show_look(self, look: tuple[list[Listed], list[Live]]) -> None:
-        suites, self.lives = look
+        (suites, self.lives), self._searching = look, False
         if self._live.display or self.lives:
             self._live.display = bool(self.lives)
             self.refresh_bindings()
@@ -197,13 +200,14 @@ class RunsScreen(RunActions):
             self.set_class(bool(self.lives), "-live")
             self._follow_progress()
         self.set_class(not suites, "-empty")
-        names, wanted = [each.name for each in suites], self.app.selection.suite
-        cursor = names.index(wanted) if wanted in names else self._suites.cursor
-        shown = [(each.name, each.stamps) for each in suites], cursor
+        shown = [(each.name, each.stamps) for each in suites]
         if shown != self._shown:
             self._shown = shown
-            self._suites.show(suites, cursor)
+            self._suites.show(suites, self._selected_among(suites))
         self._check_next()
+
+    def _selected_among(self, suites: Sequence[Listed]) -> int:
+        return next((n for n, each in enumerate(suites) if each.name == self.app.selection.suite), self._suites.cursor)
 
     def _follow_progress(self) -> None:
         """Bring the running rows up to date in place, which leaves the list where it was scrolled to."""
@@ -247,7 +251,9 @@ class RunsScreen(RunActions):
             if self.has_class("-empty"):
                 table.rows.show([], when_empty=_NO_SUITE)
             return
-        if self.is_active and self.app.selection.suite != suite.name:
+        # While suites are being looked for, the selection may name one that is about to be listed.
+        listed = any(each.name == self.app.selection.suite for each in self._suites.items)
+        if self.is_active and self.app.selection.suite != suite.name and (listed or not self._searching):
             self.app.select(suite=suite.name)
             self.query_one(TopBar).redraw()
         self.marked = [run for run in self.marked if run.suite == suite.name]
