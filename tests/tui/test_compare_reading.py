@@ -7,7 +7,12 @@ from asyncio import to_thread
 import pytest
 from rich.cells import cell_len
 
+from evaldesk.ledger.cases import add_cases, get_cases
+from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.runs import save_run
+from evaldesk.ledger.samples import save_samples
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.workflows.project import Project
 from support.comparisons import compared, imported, regressed, row
 from support.screens import assert_layout
@@ -136,6 +141,34 @@ async def test_a_new_run_is_offered_and_any_two_runs_can_be_picked(project):
         await desk.until("Against the approved baseline: 1 case regressed")
         await desk.press("C", "end", "enter")
         assert "new → old" in desk.screen
+
+
+async def test_a_run_fills_in_without_moving_the_list_and_is_sorted_when_it_ends(project):
+    old = imported(project, "old", [row(f"c{n}") for n in range(3)])
+    ledger, live = project.ledger, Run("shop", "live")
+    cases = get_cases(ledger, old.id)
+
+    def finish(n, verdict):
+        scores = [Score(scorer, verdict) for scorer in cases[n].scorers]
+        save_samples(ledger, live, [Sample(f"c{n}", 0, "planned", Answer(f"live-{n}"), f"e{n}", scores)])
+        live.progress.done += 1
+        save_run(ledger, live)
+
+    with working_on(ledger, live.id):
+        save_run(ledger, live)
+        add_cases(ledger, live.id, cases)
+        async with workstation(project) as desk:
+            await desk.press("2", "j")
+            assert all(text in desk.screen for text in ("RUNNING", "No sample yet"))
+            finish(2, "fail")
+            finish(1, "pass")
+            await desk.until("live-1")
+            assert "1 regressed" in desk.screen
+            assert listed(desk) == ["c0", "c1", "c2"]
+            live.status = "complete"
+            finish(0, "pass")
+            await desk.until("3 of 3")
+            assert listed(desk) == ["c2", "c0", "c1"]
 
 
 async def test_it_opens_at_the_case_that_was_left_or_asked_for(project):
