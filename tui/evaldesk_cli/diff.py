@@ -3,14 +3,14 @@ import click
 from evaldesk.exchange.documents import comparison_document
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import review_runs
-from evaldesk_cli.options import json_option
+from evaldesk_cli.options import complete_run, json_option
 from evaldesk_cli.output import print_json
 from evaldesk_cli.views import MOST_CASES, print_comparison
 
 
 @click.command("diff")
-@click.argument("baseline", metavar="RUN")
-@click.argument("candidate", metavar="RUN")
+@click.argument("baseline", metavar="RUN", shell_complete=complete_run)
+@click.argument("candidate", metavar="RUN", shell_complete=complete_run)
 @click.option("--all", "every", is_flag=True, help=f"List every case that moved, not only the worst {MOST_CASES}.")
 @json_option
 def command(baseline: str, candidate: str, every: bool, as_json: bool) -> None:

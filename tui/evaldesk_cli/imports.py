@@ -28,7 +28,14 @@ from evaldesk_cli.views import print_run
 
 @click.group("import")
 def command() -> None:
-    """Import results, traces, cases or a bundle."""
+    """Import results, traces, cases or a bundle.
+
+    \b
+    Examples:
+      evaldesk import run results.jsonl --suite primes --name june --check correct=correct
+      evaldesk import traces requests.jsonl --suite support
+      evaldesk import bundle run.evaldesk
+    """
 
 
 @command.command("run")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import visible
@@ -66,6 +67,11 @@ class Commands(click.Group):
         names_suite = args and args[0] not in _SUMMARIES and Path(args[0]).exists()
         opens = (not args or names_suite) and not ctx.resilient_parsing
         return super().parse_args(ctx, ["open", *args] if opens else args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """From the summaries, since importing every command would take a second."""
+        commands = [CompletionItem(name, help=text) for name, text in _SUMMARIES.items() if name.startswith(incomplete)]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for section, commands in COMMANDS.items():

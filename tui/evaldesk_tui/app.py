@@ -15,10 +15,11 @@ from evaldesk.ledger.runs import list_runs
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.project import Project
 from evaldesk_tui.chores import Chores, sentence
-from evaldesk_tui.lines import drawable
+from evaldesk_tui.lines import drawable, wrap
 from evaldesk_tui.looks import DARK, LIGHT, Line, Palette
 from evaldesk_tui.memory import recall, remember
 from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.widgets.facts import bullet
 from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 WATCH_SECONDS = 0.4
@@ -137,10 +138,14 @@ class Workstation(App[None]):
         keys: dict[str, list[str]] = {}
         for binding in self._described_bindings():
             keys.setdefault(binding.tooltip or binding.description, []).append(self.get_key_display(binding))
-        text: Line = [(f"{self.desk.LEGEND}\n\n", "")] if self.desk.LEGEND else []
-        for meaning, names in (keys | {"Search these commands, and change the theme": ["ctrl+p"]}).items():
-            text += [(f"{' '.join(names):>10}  ", "heading"), (f"{meaning}\n", "")]
-        self.push_screen(Reader(f"{self.current_mode.title()}: keys", text))
+        keys["Search these commands, and change the theme"] = ["ctrl+p"]
+        legend = self.desk.LEGEND
+
+        def layout(width: int) -> list[Line]:
+            rows = (bullet((f"{' '.join(names):>10} ", "heading"), [(does, "")], width) for does, names in keys.items())
+            return [*(wrap([(f"{legend}\n", "")], width) if legend else []), *(line for row in rows for line in row)]
+
+        self.push_screen(Reader(f"{self.current_mode.title()}: keys", layout))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Desk):

@@ -1,0 +1,116 @@
+"""The manual's commands run, its suites load, and its links lead somewhere."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from evaldesk.workflows.demo import prepare_demo
+from evaldesk_cli.main import evaldesk
+from support.suites import write
+
+CHECKOUT = Path(__file__).parents[1]
+PAGES = ["README.md", "suites/README.md", *sorted(f"docs/{page.name}" for page in (CHECKOUT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return (CHECKOUT / page).read_text("utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
+
+
+def lines(*rows):
+    return "\n".join(map(json.dumps, rows))
+
+
+def empty_repository(request):
+    subprocess.run("git init -q && git config user.name reviewer && git config user.email r@example.com", shell=True)
+
+
+def examples(request):
+    shutil.copytree(CHECKOUT / "suites", "suites")
+    server = request.getfixturevalue("model_server")
+    return {"ANTHROPIC_BASE_URL": server.url, "ANTHROPIC_API_KEY": "made-up-key"}
+
+
+def demo(request):
+    Path(".evaldesk").rmdir()
+    prepare_demo(Path.cwd()).ledger.close()
+
+
+def results_of_other_tools(request):
+    samples = request.getfixturevalue("reference") / "samples"
+    story = {"id": 1, "model": "GPT-2", "output": "Once", "judge": {"ChatGPT/p1": {"relevance": 4}}}
+    answer = {"id": "7", "input": "Is 7 prime?", "output": "Yes"}
+    files = {"march.jsonl": lines(answer | {"correct": True}), "june.jsonl": lines(answer | {"correct": False})}
+    write(".", files | {"ratings.jsonl": lines(story | {"human": {"relevance": [5, 3]}})})
+    Path("logs").mkdir()
+    Path("logs/popularity.eval").symlink_to(samples / "inspect-log" / "popularity-a.eval")
+    Path("results.json").symlink_to(samples / "promptfoo-results" / "simple-cli.output.json")
+
+
+def traffic(request):
+    request.getfixturevalue("cli")("init", "support")
+    traces = lines(*({"id": f"msg_0{n}", "input": f"Question {n}", "output": "No."} for n in (1, 2)))
+    write(".", {"requests.jsonl": traces, "questions.csv": "Prompt,Answer\nWhere is it?,On its way\n"})
+
+
+SET_UPS = {
+    "README.md": empty_repository,
+    "suites/README.md": examples,
+    "docs/ci.md": empty_repository,
+    "docs/ledger.md": empty_repository,
+    "docs/importing.md": results_of_other_tools,
+    "docs/production.md": traffic,
+}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")])
+def test_commands_run(page, request):
+    variables = SET_UPS.get(page, demo)(request) or {}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | variables | {"PATH": path}
+    # With no terminal for an editor, the rubric's file is edited in its place.
+    edit = r"""sed -i 's/ or "sorry"//' \1/rubrics/\2.yaml"""
+    script = re.sub(r"evaldesk rubric edit (\S+) (\S+)", edit, "".join(blocks(page, "sh")))
+    done = subprocess.run(
+        ["bash", "-exc", script], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        file = (CHECKOUT / page).parent / (target or Path(page).name)
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_ci_runs_the_readme_s_test_command():
+    assert blocks("README.md", "console")[0].splitlines()[1] in (CHECKOUT / ".ci" / "run").read_text().splitlines()
+
+
+@pytest.mark.parametrize("name", evaldesk.list_commands(click.Context(evaldesk)))
+def test_every_command_is_listed_and_has_examples(cli, name):
+    assert f"`{name}" in text_of("docs/commands.md")
+    assert f"evaldesk {name}".removesuffix(" open") in cli(name, "--help").stdout.partition("Example")[2]
+
+
+def test_the_shell_completes_commands_and_runs(cli):
+    cli("init", "suite")
+    cli("run", "suite", "--name", "nightly")
+    for words, completed in (("evaldesk ca", "calibrate"), ("evaldesk show ni", "nightly")):
+        asking = {"_EVALDESK_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        done = subprocess.run([sys.executable, "-m", "evaldesk_cli"], env=os.environ | asking, capture_output=True)
+        assert done.stdout.decode().split() == [f"plain,{completed}"]
