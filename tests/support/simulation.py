@@ -22,7 +22,8 @@ def result(id, passes, group="default"):
 
 
 def draw(rng, chance, samples, purpose="planned"):
-    return tuple(MARKS[purpose][rng.random() < chance] for _ in range(samples))
+    # Their order tells nothing, and cases that scored alike are compared only once.
+    return tuple(MARKS[purpose][passed] for passed in sorted(rng.random() < chance for _ in range(samples)))
 
 
 def sample_suite(rng, chances, samples, groups=4):

@@ -78,8 +78,8 @@ def compare(baseline: Mapping[str, CaseResult], candidate: Mapping[str, CaseResu
             grouped.setdefault(group, {})[move] = cases
     return Comparison(
         by_move={move: by_move[move] for move in sorted(by_move, key=_badness)},
-        total=Scope.of(None, {move: len(changes) for move, changes in by_move.items()}, limits_for(None)),
-        groups=[Scope.of(name, moves, limits_for(len(grouped))) for name, moves in grouped.items()],
+        total=Scope(None, {move: len(changes) for move, changes in by_move.items()}, limits_for(None)),
+        groups=[Scope(name, moves, limits_for(len(grouped))) for name, moves in grouped.items()],
     )
 
 

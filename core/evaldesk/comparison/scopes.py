@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from evaldesk.comparison.moves import Move
 from evaldesk.records.results import mean_rate
@@ -34,37 +35,27 @@ def limits_for(groups: int | None) -> Limits:
     return Limits(stored=0.025 / groups, early=0.0002 / groups, final=0.001 / groups, doubt=0.1 / groups)
 
 
-@dataclass(frozen=True, slots=True)
 class Scope:
-    name: str | None
-    """None for the whole suite."""
-    moves: Mapping[Move, int]
-    """Of the candidate's cases."""
-    baseline_rate: float | None
-    candidate_rate: float | None
-    p_drop: float
-    looks: int
-    limits: Limits
+    def __init__(self, name: str | None, moves: Mapping[Move, int], limits: Limits) -> None:
+        self.name = name
+        """None for the whole suite."""
+        self.moves = {move: cases for move, cases in moves.items() if move.state != "removed"}
+        """How many of the candidate's cases made each move."""
+        self.limits = limits
+        self.baseline_rate = mean_rate((move.before, cases) for move, cases in moves.items())
+        self.candidate_rate = mean_rate((move.planned, cases) for move, cases in self.moves.items())
+        self.looks = min((move.looks for move in self.moves), default=0)
 
-    @classmethod
-    def of(cls, name: str | None, moves: Mapping[Move, int], limits: Limits) -> "Scope":
-        tables: Counter[Table] = Counter()
+    @cached_property
+    def p_drop(self) -> float:
         # One or two broken cases are reviewed by name. Sampled often enough, they alone would sink any scope.
-        few = sum(cases for move, cases in moves.items() if move.state == "regressed") < MANY_REGRESSED
-        for move, cases in moves.items():
+        few = sum(cases for move, cases in self.moves.items() if move.state == "regressed") < MANY_REGRESSED
+        tables: Counter[Table] = Counter()
+        for move, cases in self.moves.items():
             if move.paired and not (few and move.state == "regressed"):
                 before, after = move.paired
                 tables[before.passed, before.failed, after.passed, after.failed] += cases
-        present = {move: cases for move, cases in moves.items() if move.state != "removed"}
-        return cls(
-            name=name,
-            moves=present,
-            baseline_rate=mean_rate((move.before, cases) for move, cases in moves.items()),
-            candidate_rate=mean_rate((move.planned, cases) for move, cases in present.items()),
-            p_drop=stratified_drop(tables),
-            looks=min((move.looks for move in present), default=0),
-            limits=limits,
-        )
+        return stratified_drop(tables)
 
     @property
     def cases(self) -> int:
