@@ -3,6 +3,7 @@ import random
 import pytest
 
 from evaldesk.comparison.pairing import compare
+from evaldesk.comparison.renewal import thin_cases
 from evaldesk.records.results import Mark
 from evaldesk.records.runs import Run, Summary
 from evaldesk.suite.policy import Policy
@@ -200,3 +201,10 @@ def test_after_an_accepted_drop_the_same_agent_passes():
     verdict, comparison, candidate = settle(rng, baseline, agent)
     assert verdict.outcome == "hold"
     assert settle(rng, approved_after(comparison, baseline, candidate), agent)[0].passed
+
+
+def test_a_fix_that_the_baseline_leaves_out_counts_as_thin_until_it_is_sampled_more():
+    before = cases("0" * 10, DEEP)
+    for after, thin in ((cases("1", "1"), ["c0"]), (cases(DEEP, "1"), [])):
+        comparison = compare(before, after)
+        assert thin_cases(comparison, approved_after(comparison, before, after)) == thin

@@ -103,4 +103,4 @@ async def test_thin_counts_can_be_deepened_first(project, folder):
         await desk.press("ctrl+n")
         assert "thin cases" not in desk.screen
         await desk.press("y", "enter")
-    assert {len(case.marks) for case in read_baseline(folder).cases.values()} == {5}
+    assert {len(case.marks) for case in read_baseline(folder).cases.values()} == {10}

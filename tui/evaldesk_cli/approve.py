@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import click
 
+from evaldesk.comparison.renewal import DEEP
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
@@ -14,7 +15,6 @@ from evaldesk_cli.options import by_option, json_option, run_argument
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
 
-DEEP = 10
 OUTPUTS_REMOVED = f"Removed the last baseline's {OUTPUTS_FILE}. To keep one, pass --with-outputs."
 with_outputs_option = click.option(
     "--with-outputs", is_flag=True, help=f"Also write {OUTPUTS_FILE}, which holds input and output text."

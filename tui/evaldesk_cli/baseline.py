@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from evaldesk.comparison.renewal import DEEP_ENOUGH
+from evaldesk.comparison.renewal import DEEP, DEEP_ENOUGH
 from evaldesk.exchange.documents import baseline_document
 from evaldesk.ledger.approvals import get_approvals
 from evaldesk.records.errors import EvaldeskError
@@ -15,7 +15,7 @@ from evaldesk.workflows.baselines import restore_baseline
 from evaldesk.workflows.gate import baseline_of, behind_ledger
 from evaldesk.workflows.outputs import OUTPUTS_FILE
 from evaldesk.workflows.project import Project
-from evaldesk_cli.approve import DEEP, OUTPUTS_REMOVED, print_approved, with_outputs_option
+from evaldesk_cli.approve import OUTPUTS_REMOVED, print_approved, with_outputs_option
 from evaldesk_cli.options import by_option, json_option, suite_argument
 from evaldesk_cli.output import print_json, print_table, say
 from evaldesk_cli.progress import progress_bar

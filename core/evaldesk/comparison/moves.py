@@ -124,8 +124,7 @@ def _judge(base: Count, marks: tuple[Mark, ...], shared: frozenset[str], limits:
     wanted = LEAST_FRESH if gap >= SUSPECT_GAP - _SLACK and base.passed >= base.failed else 0
     if abs(gap) >= 0.5 - _SLACK:
         return "regressed" if gap > 0 else "fixed", False, wanted
-    mixed = base.passed + whole.passed > 0 and base.failed + whole.failed > 0
-    return "flaky" if mixed else "unchanged", False, wanted
+    return _unmoved(base, whole), False, wanted
 
 
 def _judge_suspect(base: Count, fresh: Count, whole: Count, alpha: float) -> tuple[State, bool, int]:
@@ -134,7 +133,7 @@ def _judge_suspect(base: Count, fresh: Count, whole: Count, alpha: float) -> tup
     if _p_drop(base, fresh) < alpha:
         return "regressed", True, 0
     if fresh.scored >= LEAST_FRESH and gap <= CLEAR_GAP + _SLACK:
-        return "flaky" if whole.failed + base.failed else "unchanged", False, 0
+        return _unmoved(base, whole), False, 0
     # Against a thin baseline no run of failures is significant, so an unbroken one ends the sampling.
     hopeless = not fresh.passed and fresh.scored >= HOPELESS_FRESH and _p_drop(base, Count(0, MOST_FRESH)) >= alpha
     if fresh.scored >= MOST_FRESH or hopeless:
@@ -142,6 +141,10 @@ def _judge_suspect(base: Count, fresh: Count, whole: Count, alpha: float) -> tup
         return "regressed" if broken else "flaky", False, 0
     wanted = max(1, LEAST_FRESH - fresh.scored)
     return "regressed" if _gap(base, whole) >= SUSPECT_GAP - _SLACK else "flaky", False, wanted
+
+
+def _unmoved(before: Count, after: Count) -> State:
+    return "flaky" if before.passed + after.passed and before.failed + after.failed else "unchanged"
 
 
 def _gap(before: Count, after: Count) -> float:

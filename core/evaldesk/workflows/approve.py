@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaldesk.comparison.gate import gate_settings
-from evaldesk.comparison.renewal import DEEP_ENOUGH, next_cases
+from evaldesk.comparison.renewal import next_cases, thin_cases
 from evaldesk.ledger.approvals import add_approval, keep_baseline
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
@@ -64,7 +64,7 @@ def plan_approval(project: Project, run: Run) -> ApprovalPlan:
     as_in_ci = compare_with_file(review.earlier, review.results, review.rulings, {}, review.run.judged)
     renewed = {change.id for change in as_in_ci.where(lambda move: move.state == "regressed")}
     cases = next_cases(review.comparison, review.earlier, review.results, renewed)
-    thin = [id for id, case in cases.items() if len(case.marks) < DEEP_ENOUGH]
+    thin = thin_cases(review.comparison, cases)
     obstacles, warnings = list(_obstacles(project, gated)), list(_warnings(gated, thin))
     return ApprovalPlan(gated, obstacles, review.undecided, list(_waivers(gated)), warnings, cases, thin)
 
@@ -227,8 +227,10 @@ def _warnings(gated: Gated, thin: list[str]) -> Iterator[str]:
         yield f"Changed since this run: {listed(changed)}. The baseline will describe the target as it was."
     if thin:
         advice = "Sample more: evaldesk baseline deepen SUITE" if run.provenance.target else ""
-        few = f"{counted(len(thin), 'case')} will have under {DEEP_ENOUGH} samples"
-        yield f"{few}, too few to confirm a later regression. {advice}".strip()
+        few = f"{counted(len(thin), 'case')} will have too few samples to confirm a later regression."
+        fixes = [id for id in thin if gated.review.comparison.by_id[id].move.state == "fixed"]
+        unproved = f"That includes {counted(len(fixes), 'unconfirmed fix', 'unconfirmed fixes')}." if fixes else ""
+        yield " ".join(filter(None, [few, unproved, advice]))
 
 
 def _labels_to_keep(plan: ApprovalPlan) -> Rulings:

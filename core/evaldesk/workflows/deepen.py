@@ -34,7 +34,7 @@ def deepen_baseline(
     if changed := changes_since(Run(suite.name, provenance=baseline.provenance), suite):
         advice = f"Run the suite with --repeats {samples}, and approve that."
         raise EvaldeskError(f"Changed since the baseline was approved: {listed(changed)}. {advice}")
-    if all(len(case.marks) >= samples for case in baseline.cases.values()):
+    if all(len(case.marks) >= samples and case.run == baseline.run for case in baseline.cases.values()):
         raise EvaldeskError(f"Every case has {samples} samples or more already. Ask for more with --samples.")
     run = get_run(project.ledger, baseline.run)
     if run and not run.only and not changes_since(run, suite):

@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.widgets import Input
 
 from evaldesk.comparison.pairing import Change
-from evaldesk.comparison.renewal import DEEP_ENOUGH
+from evaldesk.comparison.renewal import DEEP
 from evaldesk.comparison.scopes import describe_rates
 from evaldesk.records.cases import name_of
 from evaldesk.records.runs import Run
@@ -154,7 +154,7 @@ class ApprovalDialog(Dialog[None]):
             self._busy = "Sampling more… Escape leaves it running."
             self._say()
             done = partial(self._deepened, self.app)
-            work = partial(deepen_run, self.app.project, self._run, DEEP_ENOUGH, self._plan.thin)
+            work = partial(deepen_run, self.app.project, self._run, DEEP, self._plan.thin)
             self.app.chores.launch(f"sampling {self._run.name}", work, done, partial(self._refused, self.app))
 
     def _deepened(self, app: "Workstation", run: Run) -> None:
@@ -237,9 +237,7 @@ def _offers(plan: ApprovalPlan) -> Iterator[Offer]:
         yield Offer("waive", "ctrl+g", f"Waive {counted(len(plan.waivers), 'rule')}, on the record")
     yield Offer("outputs", "ctrl+o", "Write the outputs beside baseline.json (they hold text)")
     if plan.thin and plan.gated.review.run.provenance.target:
-        yield Offer(
-            "deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP_ENOUGH} times first"
-        )
+        yield Offer("deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP} times first")
 
 
 def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
