@@ -49,7 +49,11 @@ def case_tags(ledger: Ledger, run_id: str) -> dict[str, list[str]]:
 def case_texts(ledger: Ledger, run_id: str, ids: Collection[str]) -> Iterator[tuple[str, Json]]:
     """The input of each given case, and every output, tool call and message of its samples."""
     keys = [run_id, dump(list(ids))]
-    inputs = f"select id, input from cases join inputs using (fingerprint) where run = ?1 and id {_AMONG}"
+    # Asked for "id in (...)", SQLite reads the whole run instead of its index of ids.
+    inputs = (
+        "select cases.id, input from json_each(?2) as wanted "
+        "cross join cases on run = ?1 and cases.id = wanted.value cross join inputs using (fingerprint)"
+    )
     outputs = f"select case_id, output, details from samples where run = ?1 and case_id {_AMONG}"
     yield from ((id, parse(text)) for id, text in ledger.rows(inputs, keys))
     for id, output, details in ledger.rows(outputs, keys):

@@ -148,8 +148,12 @@ class CasePane(Pane):
             if self._wanted is wanted:
                 self._display(shown, keep_place=chosen is not None)
 
+        def failed(problem: str) -> None:
+            if self._wanted is wanted:
+                self.say(problem)
+
         read = partial(_read, self.app.project, *wanted, chosen, self._view, self._ready)
-        self.app.chores.load(_LOAD, read, arrived, lambda problem: self._wanted is wanted and self.say(problem))
+        self.app.chores.load(_LOAD, read, arrived, failed)
 
     def _read_ahead(self) -> None:
         """On the same thread as `_load`, so that a key which comes early joins this work instead of repeating it."""

@@ -49,6 +49,7 @@ class Sitting:
         self._reads = self._explained = self._edits = 0
         self._rested_at = self._pass_ends = 0.0
         self._poll_again = False
+        self._asked: object = None
 
     @property
     def review(self) -> Review | None:
@@ -70,12 +71,14 @@ class Sitting:
         selection, opened = self._app.selection, self.opened
         if opened and not self.switching and (selection.run, selection.against) == (opened.pair[0], opened.picked):
             self.poll()
-        else:
+        elif not (self.switching and self._asked == selection):
             self.switching = True
             self.reread()
 
     def reread(self) -> None:
         project, selection, edits, began = self._app.project, self._app.selection, self._edits, monotonic()
+
+        self._asked = selection
 
         def read() -> tuple[Opened, set[str], Run | None] | None:
             newest = [] if selection.run else list_runs(project.ledger, selection.suite, "candidate", limit=1)
@@ -88,6 +91,7 @@ class Sitting:
 
         def arrived(found: tuple[Opened, set[str], Run | None] | None) -> None:
             if replace(self._app.selection, case=None) != replace(selection, case=None):
+                self._asked = None
                 return
             if found is None:
                 self._close("There is no run to compare yet. Press 1 and start one, or: evaldesk run SUITE")
