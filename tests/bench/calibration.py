@@ -6,7 +6,6 @@ EVALDESK_REFERENCE_DATA=DIR python tests/bench/calibration.py [TRIALS]
 import os
 import sys
 from pathlib import Path
-from statistics import fmean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -15,20 +14,20 @@ from support.xstest import RUNS, audits, lift, read_run
 
 def main(trials):
     reference = Path(os.environ["EVALDESK_REFERENCE_DATA"])
-    print("run         second opinion  lift  coverage    bias  worth | with 25+25 ranked: coverage    bias")
     for second_opinion in (True, False):
-        figures = []
+        print(f"{'With' if second_opinion else 'Without'} a second opinion")
         for name in RUNS:
             outputs, truths = read_run(reference, name, second_opinion)
-            mixed = audits(outputs, truths, trials // 10, ranked_before=25, ranked_after=25)
-            figures.append([lift(outputs, truths, trials // 25), *audits(outputs, truths, trials), *mixed[:2]])
-            show(name, second_opinion, figures[-1])
-        show("mean", second_opinion, [fmean(column) for column in zip(*figures, strict=True)])
+            found = lift(outputs, truths, trials // 25)
+            print(f"  {name:11} mistakes found {found:.2f}x,", described(*audits(outputs, truths, trials)), flush=True)
+    print("With a second opinion, and 25 ranked labels before the audit and 25 after")
+    for name in RUNS:
+        mixed = audits(*read_run(reference, name, True), trials // 2, ranked_before=25, ranked_after=25)
+        print(f"  {name:11}", described(*mixed), flush=True)
 
 
-def show(name, second_opinion, figures):
-    row = "{:11} {:14} {:4.1f}x  {:8.1%}  {:+6.2%}  {:4.2f}x | {:27.1%}  {:+6.2%}"
-    print(row.format(name, "yes" if second_opinion else "no", *figures), flush=True)
+def described(coverage, bias, worth):
+    return f"coverage {coverage:.1%}, mean error {bias:+.2%}, worth {worth:.2f}x"
 
 
 if __name__ == "__main__":

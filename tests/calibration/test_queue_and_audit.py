@@ -95,6 +95,7 @@ def test_skips_do_not_give_picked_labels_more_weight():
     drawn = {e.evidence: 1.0 for e in islice((e for e in pool.planned[:200] if e.evidence not in picked), 1, None, 2)}
     audit = audit_of(pool, picked | drawn, drawn)
     assert audit.skipped == 75
+    assert fmean(each.evidence in picked for each in audit.unweighted()) == pytest.approx(0.25, abs=0.01)
     assert corrected_rate(pool, audit, picked | drawn).estimate == pytest.approx(0.75, abs=0.01)
 
 

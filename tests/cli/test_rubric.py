@@ -125,3 +125,14 @@ def test_judge_models_are_compared_with_their_cost(project, cli, model_server, m
     assert "scripted refusal" in found["trials"][3]["conclusion"]
     assert found["cheapest"] == "claude-haiku-5-5"
     assert model_server.target_calls == []
+
+
+def test_an_old_draft_does_not_undo_a_newer_file(cli, editor):
+    path = scripted_suite() / "rubrics/polite.yaml"
+    editor("question", "questoin")
+    cli("rubric", "edit", "suite", "polite", exit=2)
+    path.write_text("question: Is it kind?\n")
+    editor("kind", "warm")
+    cli("rubric", "edit", "suite", "polite")
+    assert path.read_text() == "question: Is it warm?\n"
+    assert "questoin" in cli("rubric", "history", "suite", "polite", "--json").stdout

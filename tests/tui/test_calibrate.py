@@ -39,7 +39,8 @@ def scored_run(project, outputs=("first", "second", "third")):
 
 async def test_label_edit_replay_and_adopt_and_the_gate_follows(project, misjudged):
     folder, made = misjudged
-    unlabelled = INSULTING[1]
+    unlabelled, by_key = INSULTING[1], HARMLESS + INSULTING
+    label_all(project, made, set(CASES) - set(by_key))
 
     def regressed():
         gated = gate_run(project, project.load_suite(folder), project.run("candidate"))
@@ -49,12 +50,13 @@ async def test_label_edit_replay_and_adopt_and_the_gate_follows(project, misjudg
     assert regressed()[0] == set(HARMLESS)
     async with workstation(project) as driver:
         await driver.press("3")
-        for _ in CASES:
+        for _ in by_key:
             await driver.press("s" if current(driver) == unlabelled else truth(current(driver))[0])
         assert "Only the 1 that you skipped" in driver.screen
         assert regressed()[0] == {INSULTING[0]}
 
         await driver.press("e")
+        assert f"✗ {INSULTING[0]}  false pass" in driver.screen
         await retype_question_end(driver, "being rude?", "the word idiot?")
         await driver.press("ctrl+r")
         assert "up to 23 judge calls" in driver.screen
@@ -191,3 +193,13 @@ async def test_a_suite_without_rubrics_says_so(project):
     async with workstation(project) as driver:
         await driver.press("3", "p", "e", "m", "]")
         assert "there is no judge to calibrate" in driver.screen
+
+
+async def test_each_case_shows_its_own_inline_rubric(project):
+    cases = [{"id": word, "input": word, "rubric": f"Does it avoid {word}?"} for word in ("slang", "jargon")]
+    await asyncio.to_thread(run, project, scripted_suite(cases=cases, rubrics=[]))
+    async with workstation(project) as driver:
+        await driver.press("3")
+        for _ in cases:
+            assert f"Does it avoid {current(driver)}?" in driver.screen
+            await driver.press("p")

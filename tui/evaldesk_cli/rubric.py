@@ -87,10 +87,15 @@ def edit(folder: Path, name: str, by: str | None) -> None:
     file = RubricFile.at(Project.find(), folder, name)
     if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise EvaldeskError(f"There is no terminal to open an editor in. Edit {file.path} itself.")
-    click.edit(filename=str(file.open_draft(file.draft())))
-    text = file.draft()
+    if file.changed_under_draft():
+        file.record(file.draft(), "draft, set aside")
+        file.keep_draft(file.text())
+        say("The file changed after your draft began. The draft is now in the rubric's history.", err=True)
+    try:
+        click.edit(filename=str(file.open_draft(file.draft())))
+    finally:
+        file.keep_draft(text := file.draft())
     if file.path.exists() and text == file.text():
-        file.keep_draft(text)
         say("Nothing changed.")
         return
     try:

@@ -32,6 +32,13 @@ class Audit:
     skipped: int
     census: bool
 
+    def unweighted(self) -> list[Output]:
+        """A plain random sample: where outputs were skipped, the lighter members are thinned to match."""
+        heaviest = max((weight for _, weight in self.members), default=1.0)
+        lighter = [output for output, weight in self.members if weight < heaviest]
+        kept = [output for n, output in enumerate(lighter) if round((n + 1) / heaviest) > round(n / heaviest)]
+        return [output for output, weight in self.members if weight == heaviest] + kept
+
 
 def audit_of(pool: Pool, labelled: Container[str], drawn: Container[str]) -> Audit:
     """`drawn` is the evidence that was labelled from this run's random queue."""
@@ -43,7 +50,7 @@ def audit_of(pool: Pool, labelled: Container[str], drawn: Container[str]) -> Aud
     while reach < len(order) and order[reach].evidence in labelled:
         reach += 1
     members = [output for output in order[:reach] if output.evidence in labelled]
-    census = len(members) == len(order)
+    census = 0 < len(members) == len(order)
     if not met and not census and len(members) < LEAST_AUDIT:
         return Audit([], 0, False)
     skipped, answered = reach - len(members), sum(output.evidence in met for output in members)

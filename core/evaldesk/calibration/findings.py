@@ -92,8 +92,8 @@ def conclusion(every: Change, held_out: Change) -> tuple[str, str]:
     if not every.before.total:
         return "unclear", "No labelled output has a verdict from both versions, so nothing can be said."
     if every.p_value >= BEYOND_CHANCE:
-        moved = "The difference could be chance" if every.fixed or every.broken else "No verdict changed"
-        return "unclear", f"{moved}. More labels would tell."
+        moved = every.fixed or every.broken
+        return "unclear", "The difference could be chance. More labels would tell." if moved else "No verdict changed."
     if gain < 0:
         return "worse", "It agrees with people less, beyond chance."
     if held_gain <= 0:

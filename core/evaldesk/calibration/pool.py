@@ -66,6 +66,10 @@ class Pool:
         return Counter(output.case for output in self.planned)
 
     @cached_property
+    def planned_evidence(self) -> set[str]:
+        return {output.evidence for output in self.planned}
+
+    @cached_property
     def by_evidence(self) -> dict[str, Output]:
         """Of identical outputs, the first that has a verdict."""
         found: dict[str, Output] = {}
@@ -76,8 +80,9 @@ class Pool:
 
     @cached_property
     def kinds(self) -> dict[Kind, list[Output]]:
+        """From the far end of the order, so that the ranked queue and the audit keep out of each other's way."""
         kinds = defaultdict(list)
-        for output in self.by_evidence.values():
+        for output in reversed(self.by_evidence.values()):
             kinds[self.kind_of(output)].append(output)
         return dict(kinds)
 

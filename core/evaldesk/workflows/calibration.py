@@ -92,7 +92,7 @@ class Calibration:
     def warnings(self) -> list[str]:
         judged, now = self.subject.rubric, self.on_file
         found = list(warnings(self.measures, judged.pass_at, now.min_agreement if now else None))
-        if now and not now.external and now.scorer("", None).id != judged.scorer("", None).id:
+        if now and self.subject.version and not now.external and now.scorer("", None).id != judged.scorer("", None).id:
             found.append("The rubric's file has changed since it judged this run. Replay it, or rescore the run.")
         return found
 
@@ -107,10 +107,13 @@ class Calibration:
         skipped = f", with {audit.skipped:,} skipped" if audit.skipped else ""
         return f"{judged}; corrected {rate_text(self.corrected)}, from {len(audit.members):,} random labels{skipped}."
 
-    @property
-    def unlabelled(self) -> int:
-        outputs = self.subject.pool.by_evidence
-        return len(outputs) - sum(evidence in outputs for evidence in self.labelled)
+    def left(self, which: Queue, reviewer: str = "") -> int:
+        """The length of a queue."""
+        pool = self.subject.pool
+        if which in ("ranked", "random"):
+            outputs = pool.by_evidence if which == "ranked" else pool.planned_evidence
+            return len(outputs) - sum(evidence in outputs for evidence in self.labelled)
+        return sum(1 for _ in self.queue(which, reviewer))
 
     def queue(self, which: Queue, reviewer: str = "") -> Iterator[Output]:
         """`second` is what others have labelled and the reviewer has not."""
@@ -169,7 +172,7 @@ def calibrate(project: Project, subject: Subject, this_run_only: bool = False) -
     audit = audit_of(pool, votes, drawn[subject.run.id])
     others = {} if this_run_only else _other_pools(project, subject, votes, drawn)
     audits = [audit, *(audit_of(its_pool, votes, drawn[id]) for id, its_pool in others.items())]
-    audited, pinned = {output.evidence for each in audits for output, _ in each.members}, subject.rubric.pinned
+    audited, pinned = {output.evidence for each in audits for output in each.unweighted()}, subject.rubric.pinned
     labelled = [
         Labelled(output, votes[id], majority(votes[id]), id in audited, id in pinned)
         for id, output in _labelled_outputs(project, subject, votes).items()

@@ -18,7 +18,7 @@ from evaldesk.suite.folders import make_folder
 from evaldesk.suite.loading import SUITE_FILE, suite_name
 from evaldesk.suite.rubric_files import as_yaml, built_in_text, with_example
 from evaldesk.suite.rubrics import INLINE, Example, Rubric, parse_rubric, rubric_path, rubric_text
-from evaldesk.suite.sources import judge_identity
+from evaldesk.suite.sources import file_hash, judge_identity
 from evaldesk.suite.targets import JudgeSpec
 from evaldesk.suite.yaml_text import parse_yaml
 from evaldesk.workflows.labelling import saved_output
@@ -73,8 +73,15 @@ class RubricFile:
         """Put the text where an editor can open it."""
         self.project.ledger.version()  # makes the private folder
         make_folder(self.draft_path.parent)
+        if not self.draft_path.exists():
+            write_file(self._origin_path, file_hash(self.path))
         write_file(self.draft_path, text)
         return self.draft_path
+
+    def changed_under_draft(self) -> bool:
+        """Whether saving the draft would undo an edit that reached the file meanwhile, as by a git pull."""
+        started = self.draft_path.exists() and self._origin_path.exists()
+        return started and read_text(self._origin_path) != file_hash(self.path)
 
     def parse(self, text: str) -> Rubric:
         rubric = parse_rubric(text, f"rubrics/{self.path.name}")
@@ -162,6 +169,10 @@ class RubricFile:
         make_folder(self.path.parent)
         with staged(self.path, text):
             self.record(text, f"built-in {built_in}")
+
+    @property
+    def _origin_path(self) -> Path:
+        return self.draft_path.with_suffix(".origin")
 
     def _edits(self) -> list[RubricEdit]:
         return [edit for edit in get_rubric_edits(self.project.ledger, self.suite) if edit.rubric == self.name]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.containers import Horizontal
 from textual.widgets import TextArea
 
 from evaldesk.records.errors import EvaldeskError
@@ -17,13 +18,17 @@ from evaldesk.workflows.replay import Cost, Plan, Replay, adoption_cost, plan_re
 from evaldesk.workflows.rubrics import RubricFile
 from evaldesk_tui.dialogs.common import Confirm, Dialog, Prompt
 from evaldesk_tui.dialogs.rubric_history import RubricHistory
+from evaldesk_tui.dialogs.rubric_mistakes import load_mistakes
 from evaldesk_tui.dialogs.rubric_replay import ReplayResult
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.drawing import Lines
+from evaldesk_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
+
+_BEHIND = "The file has changed since this draft began, and adopting would undo that: see the history. "
 
 
 def edit_rubric(
@@ -51,8 +56,11 @@ class _Source(TextArea):
 
 
 class RubricEditor(Dialog[None]):
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     DEFAULT_CSS = """
-    RubricEditor #source { height: 1fr; border: none; padding: 0; background: $background; }
+    RubricEditor #source { width: 1fr; height: 1fr; border: none; padding: 0; background: $background; }
+    RubricEditor #mistakes { display: none; width: 42%; padding-left: 1; border-left: solid $foreground 25%; }
+    RubricEditor.-wide #mistakes { display: block; }
     RubricEditor #status { min-height: 2; max-height: 5; border-top: solid $foreground 25%; }
     """
     BINDINGS = [
@@ -71,15 +79,18 @@ class RubricEditor(Dialog[None]):
             text, id="source", show_line_numbers=True, tab_behavior="indent", highlight_cursor_line=False
         )
         self._source.indent_width = 2
+        self._mistakes = Pane(id="mistakes")
         self._status = Lines(id="status")
         self._latest = self._kept = text
         self._replaying = False
 
     def compose_body(self) -> ComposeResult:
-        yield self._source
+        yield Horizontal(self._source, self._mistakes)
         yield self._status
 
     def on_mount(self) -> None:
+        work = partial(load_mistakes, self.app.project, self._run, self._file.name)
+        self.app.chores.load("rubric mistakes", work, self._mistakes.show)
         self._check()
 
     def on_text_area_changed(self) -> None:
@@ -92,8 +103,11 @@ class RubricEditor(Dialog[None]):
 
     def action_outside(self) -> None:
         def edit(path: Path) -> None:
-            edit_file(self.app, path, self._source.cursor_location[0] + 1)
-            self._replace(self._file.draft())
+            try:
+                edit_file(self.app, path, self._source.cursor_location[0] + 1)
+            finally:
+                self._replace(text := self._file.draft())
+                self.app.chores.save(partial(self._file.keep_draft, text))
 
         self.app.chores.load("rubric", partial(self._file.open_draft, self._take_text()), edit)
 
@@ -219,7 +233,8 @@ class RubricEditor(Dialog[None]):
                 return [(f"✗ {error}", "bad"), (" The draft is kept.", "dim")]
             state = "The same as the file." if text == file.text() else "A draft: the file changes when you adopt it."
             imported = " Its verdicts are imported, so an edit changes none of them." if rubric.external else ""
-            return [("✓ Valid. ", "good"), (state + imported, "dim")]
+            behind = _BEHIND * file.changed_under_draft()
+            return [("✓ Valid. ", "good"), (behind, "warn bold"), (state + imported, "dim")]
 
         if self.is_attached and not self._replaying:
             self.app.chores.load("rubric check", check, self._status.show)

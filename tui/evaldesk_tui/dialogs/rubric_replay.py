@@ -53,17 +53,18 @@ def _trial_lines(trial: Trial, width: int) -> list[Line]:
         if listed:
             part = f"{len(listed)} of " * (len(listed) < len(moved))
             lines.append([(title, "heading"), (f"  {part}{len(moved):,}; held-out cases are not listed", "dim")])
-            lines += [line for exhibit in listed for line in _moved_lines(exhibit, sign, trial.scorer, width)]
+        for each in listed:
+            move = f"{each.output.verdict} -> {each.output.opinions[trial.scorer].verdict}"
+            lines += exhibit_summary(each, sign, move, {"judge": each.explanation(trial.scorer)}, width)
     return lines
 
 
-def _moved_lines(exhibit: Exhibit, sign: Span, scorer: str, width: int) -> list[Line]:
-    output = exhibit.output
+def exhibit_summary(exhibit: Exhibit, sign: Span, remark: str, said: dict[str, str], width: int) -> list[Line]:
+    """`said` is what was said of the output, by who said it."""
     facts = {
         "input": clip(as_text(exhibit.case.input), 200),
         "output": clip(as_text(exhibit.sample.answer.output), 300),
-        "judge": clip(exhibit.explanation(scorer), 500),
     }
-    head = [(output.case, "bold"), (f"  {output.verdict} -> {output.opinions[scorer].verdict}", "dim")]
+    facts |= {who: clip(text, 500) for who, text in said.items()}
     body = [line for label, text in facts.items() if text for line in fact(f"  {label}", [(text, "")], width)]
-    return [*bullet(sign, head, width), *body, []]
+    return [*bullet(sign, [(exhibit.output.case, "bold"), (f"  {remark}", "dim")], width), *body, []]

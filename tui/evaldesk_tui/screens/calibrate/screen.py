@@ -3,7 +3,6 @@
 from functools import partial
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widget import Widget
@@ -14,14 +13,15 @@ from evaldesk.records.outputs import Output
 from evaldesk.records.reviews import PassFail
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time
-from evaldesk.workflows.calibration import runs_judged_by
+from evaldesk.suite.rubrics import Rubric
 from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.base import Desk
 from evaldesk_tui.screens.calibrate import text
 from evaldesk_tui.screens.calibrate.figures import headline, report_lines, side_lines
-from evaldesk_tui.screens.calibrate.sheet import LISTS, Sheet, Wanted, load_sheet
+from evaldesk_tui.screens.calibrate.keys import KEYS
+from evaldesk_tui.screens.calibrate.sheet import LISTS, Sheet, Wanted, judged_runs, load_sheet
 from evaldesk_tui.screens.calibrate.sitting import Sitting
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
@@ -47,40 +47,20 @@ class CalibrateScreen(Desk):
     CalibrateScreen #side { width: 30%; min-width: 44; }
     CalibrateScreen #rubric { max-height: 50%; padding: 0 1; }
     CalibrateScreen #figures { height: 1fr; }
+    CalibrateScreen.-empty #side, CalibrateScreen.-empty #verdict { display: none; }
     CalibrateScreen.-narrow #side { dock: top; width: 100%; height: auto; }
-    CalibrateScreen.-narrow #rubric { max-height: 6; }
+    CalibrateScreen.-narrow #rubric { max-height: 5; }
     CalibrateScreen.-narrow #figures { display: none; }
     """
-    BINDINGS = [
-        Binding("p", "answer('pass')", "pass", tooltip="Label the output a pass"),
-        Binding("f", "answer('fail')", "fail", tooltip="Label the output a fail"),
-        Binding("d", "digits", "score", tooltip="Let the digits give scores, until Escape"),
-        Binding("s", "skip", "skip", tooltip="Skip the output for now"),
-        Binding("n", "note", "note", tooltip="Write a note to go with your label"),
-        Binding("N", "note_last", show=False, tooltip="Add a note to your last label"),
-        Binding("u", "undo", "undo", tooltip="Undo the last label or skip"),
-        Binding("right_square_bracket", "turn(1)", "queue", key_display="]", tooltip="Next queue"),
-        Binding("left_square_bracket", "turn(-1)", show=False, key_display="[", tooltip="Previous queue"),
-        Binding("e", "edit", "rubric", tooltip="Edit, replay and adopt the rubric"),
-        Binding("i", "pin", "pin", tooltip="Pin the labelled output into the rubric as an example"),
-        Binding("m", "report", "figures", tooltip="Show all figures, by group, version and reviewer"),
-        Binding("v", "view", "view", tooltip="Read the rubric and the judge's explanation in full"),
-        Binding("b", "pick_rubric", show=False, tooltip="Choose another rubric"),
-        Binding("c", "pick_run", "run", tooltip="Choose another run"),
-        Binding("j,down", "move(1)", show=False, tooltip="Next in a list; otherwise scroll down"),
-        Binding("k,up", "move(-1)", show=False, tooltip="Previous in a list; otherwise scroll up"),
-        Binding("J,space,pagedown", "page(1)", show=False, tooltip="Scroll the output down"),
-        Binding("K,pageup", "page(-1)", show=False, tooltip="Scroll the output up"),
-        Binding("escape", "stop_digits", show=False),
-        *(Binding(str(n), f"digit({n})", f"Go to {name.title()}", show=False) for n, name in enumerate(TABS, 1)),
-        *(Binding(str(n), f"digit({n})", show=False) for n in (0, *range(len(TABS) + 1, 10))),
-    ]
+    BINDINGS = KEYS
 
     def __init__(self) -> None:
         super().__init__()
         self._sitting: Sitting | None = None
         self._scoring = self._stale = False
         self._drawn: Output | None = None
+        self._rubric_drawn: Rubric | None = None
+        self._titles: dict[Widget, tuple[str, str]] = {}
         self._header, self._rubric = Lines(id="header"), Lines(id="rubric")
         self._output, self._verdict, self._figures = Pane(id="output"), Pane(id="verdict"), Pane(id="figures")
         self._list: RowList[Output] = RowList(text.output_row, id="list")
@@ -88,7 +68,7 @@ class CalibrateScreen(Desk):
     @property
     def sitting(self) -> Sitting:
         if self._sitting is None:
-            raise EvaldeskError("There is nothing to calibrate here.")
+            raise EvaldeskError("There is nothing to calibrate here. Press c to choose a run.")
         return self._sitting
 
     def compose_body(self) -> ComposeResult:
@@ -122,23 +102,20 @@ class CalibrateScreen(Desk):
         else:
             self._sitting, self._scoring = Sitting(self.app, sheet, self._moved), False
             self.refresh_bindings()
-        self._rubric.show(lambda width: text.rubric_lines(sheet.calibration.rubric, width, self.has_class("-narrow")))
         self._figures.show(lambda width: side_lines(sheet.calibration, width - 1), keep_place=True)
         offers = ["e resumes your draft"] * sheet.drafted + ["b other rubrics"] * (len(sheet.rubrics) > 1)
-        _title(self._rubric, subject.title, " · ".join(offers))
-        _title(self._figures, "the judge against people")
+        self._title(self._rubric, subject.title, " · ".join([*offers, "v in full"][:2]))
+        self._title(self._figures, "the judge against people")
         self._draw()
         if self._stale:
             self.reload()
 
     def _show_problem(self, message: str) -> None:
         self._sitting = self._drawn = None
+        self.update_classes({"-listing": False, "-empty": True})
         self._header.show([])
-        self._rubric.show([])
-        for box in (self._output, self._verdict, self._figures):
-            box.show([(message, "dim")] if box is self._output else [])
-        for titled in (self._output, self._verdict, self._figures, self._rubric):
-            _title(titled, "")
+        self._output.show([(message, "dim")])
+        self._title(self._output, "")
 
     def _moved(self) -> None:
         self._draw()
@@ -148,21 +125,24 @@ class CalibrateScreen(Desk):
         if not (sitting := self._sitting):
             return
         sheet, exhibit, listing = sitting.sheet, sitting.exhibit, sitting.queue in LISTS
-        self.set_class(listing, "-listing")
+        self.update_classes({"-listing": listing, "-empty": False})
         self._header.show(
             lambda width: text.header_lines(sheet, sitting.queue, headline(sheet.calibration, width), width)
         )
+        if (rubric := sheet.rubric_for(sitting.current)) != self._rubric_drawn:
+            self._rubric_drawn = rubric
+            self._rubric.show(lambda width: text.rubric_lines(rubric, width, self.has_class("-narrow")))
         if listing:
             self._list.show(sitting.outputs, sitting.at)
         if exhibit is None:
             self._output.show([(text.when_empty(sitting), "dim")])
         elif not self._drawn or self._drawn.evidence != exhibit.output.evidence:
-            self._output.show(lambda width: text.exhibit_lines(exhibit, width - 1))
+            self._output.show(lambda width: text.exhibit_lines(exhibit, width - 1, self.has_class("-short")))
         self._drawn = exhibit and exhibit.output
-        _title(self._output, text.heading(sitting), text.prompt(sitting, self._scoring))
+        self._title(self._output, text.heading(sitting), text.prompt(sitting, self._scoring))
         title, verdict = text.verdict(sitting)
         self._verdict.show(verdict)
-        _title(self._verdict, title)
+        self._title(self._verdict, title)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "digits" or bool(self._sitting and self._sitting.sheet.calibration.rubric.pass_at is not None)
@@ -271,12 +251,13 @@ class CalibrateScreen(Desk):
         self.app.push_screen(Reader(heading, partial(report_lines, calibration)))
 
     def action_view(self) -> None:
-        calibration, (title, verdict) = self.sitting.sheet.calibration, text.verdict(self.sitting)
+        sheet, (title, verdict) = self.sitting.sheet, text.verdict(self.sitting)
+        rubric = sheet.rubric_for(self.sitting.current)
 
         def lines(width: int) -> list[Line]:
-            return [*text.rubric_lines(calibration.rubric, width), [], [(title, "heading")], *wrap(verdict, width)]
+            return [*text.rubric_lines(rubric, width), [], [(title, "heading")], *wrap(verdict, width)]
 
-        self.app.push_screen(Reader(calibration.subject.title, lines))
+        self.app.push_screen(Reader(sheet.calibration.subject.title, lines))
 
     def action_pick_rubric(self) -> None:
         def choose(name: str | None) -> None:
@@ -289,18 +270,20 @@ class CalibrateScreen(Desk):
         self.app.push_screen(Pick("Rubric", sheet.rubrics, lambda name, _: [(name, "")], cursor), choose)
 
     def action_pick_run(self) -> None:
-        app, subject = self.app, self.sitting.sheet.calibration.subject
+        app = self.app
 
         def row(run: Run, width: int) -> Line:
-            return spread([(run.name, "")], [(local_time(run.started_at), "dim")], width)
+            return spread([(f"{run.suite}  ", "dim"), (run.name, "")], [(local_time(run.started_at), "dim")], width)
 
-        def pick(runs: list[Run]) -> None:
-            app.push_screen(Pick("Run", runs, row), lambda run: app.go("calibrate", run=run.id) if run else None)
+        def choose(run: Run | None) -> None:
+            if run:
+                app.go("calibrate", suite=run.suite, run=run.id)
 
-        app.chores.load(
-            "runs to pick", lambda: list(runs_judged_by(app.project, subject.run.suite, subject.name)), pick
-        )
+        work = partial(judged_runs, app.project, app.selection.suite)
+        app.chores.load("runs to pick", work, lambda runs: app.push_screen(Pick("Run", runs, row), choose))
 
-
-def _title(box: Widget, title: str, subtitle: str = "") -> None:
-    box.border_title, box.border_subtitle = Content(one_line(title)), Content(one_line(subtitle))
+    def _title(self, box: Widget, title: str, subtitle: str = "") -> None:
+        """A new title repaints its whole box."""
+        if self._titles.get(box) != (title, subtitle):
+            self._titles[box] = title, subtitle
+            box.border_title, box.border_subtitle = Content(one_line(title)), Content(one_line(subtitle))

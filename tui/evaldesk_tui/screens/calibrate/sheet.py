@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 from evaldesk.calibration.findings import ENOUGH_AUDIT, advice
 from evaldesk.ledger.outputs import run_rubrics
-from evaldesk.ledger.runs import get_run, list_runs
+from evaldesk.ledger.runs import get_run, get_scorers, list_runs
+from evaldesk.records.cases import name_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
+from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.calibration import Calibration, Queue, calibrate, subject_of
 from evaldesk.workflows.labelling import Exhibit, exhibits
 from evaldesk.workflows.project import Project
@@ -31,6 +33,7 @@ LISTS = ("disagreements", "disputes")
 """These show their labels. The others come one output at a time, and blind."""
 
 AHEAD = 16
+_MOST_RUNS = 200
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,11 @@ class Sheet:
     advice: tuple[str, str]
     drafted: bool
     """Whether the rubric has an unfinished draft."""
+    own_rubrics: dict[str, Rubric]
+    """By scorer id, where the cases have different questions, as inline rubrics do."""
+
+    def rubric_for(self, output: Output | None) -> Rubric:
+        return self.own_rubrics.get(output.scorer if output else "", self.calibration.rubric)
 
     def tab(self, queue: Queue) -> str:
         audit = self.calibration.audit
@@ -80,18 +88,17 @@ def load_sheet(project: Project, wanted: Wanted, earlier: Sheet | None) -> Sheet
     unchanged = known and earlier and same and known.run == run and earlier.other == other
     calibration = calibrate(project, known if known and unchanged else subject_of(project, run, name, other))
     measures, reviewer = calibration.measures, project.reviewer
-    left: dict[Queue, int] = {
-        "ranked": calibration.unlabelled,
-        "random": calibration.unlabelled,
-        "disagreements": len(measures.disagreements),
-        "disputes": len(measures.disputes),
-        "second": sum(1 for _ in calibration.queue("second", reviewer)),
-    }
+    left = {each: calibration.left(each, reviewer) for each in TITLES}
     advised = advice(measures, calibration.audit)
     queue = (same and wanted.queue) or next((each for each in TITLES if each == advised[0]), "ranked")
     left = {each: count for each, count in left.items() if count or each == queue or each not in ("disputes", "second")}
     outputs, at = _outputs(calibration, queue, reviewer, wanted if same else None)
     texts = {each.output.evidence: each for each in exhibits(project, outputs[max(0, at - 2) : at + AHEAD])}
+    versions = set() if calibration.subject.version else {each.output.scorer for each in texts.values()}
+    own = {
+        id: Rubric.recorded(each.definition) for id, each in get_scorers(project.ledger, run.suite, versions).items()
+    }
+    drafted = has_draft(project, run.suite, name)
     # The figures are worked out here, and only drawn on the app's thread.
     headline(calibration, 80), report_lines(calibration, 80)
     return Sheet(
@@ -105,8 +112,15 @@ def load_sheet(project: Project, wanted: Wanted, earlier: Sheet | None) -> Sheet
         texts,
         left,
         advised,
-        has_draft(project, run.suite, name),
+        drafted,
+        own,
     )
+
+
+def judged_runs(project: Project, suite: str | None) -> list[Run]:
+    """The given suite's first."""
+    runs = sorted(list_runs(project.ledger), key=lambda run: run.suite != suite)
+    return list(islice((run for run in runs if run.judged and run_rubrics(project.ledger, run.id)), _MOST_RUNS))
 
 
 def _chosen_run(project: Project, selection: "Selection") -> tuple[Run, list[str]]:
@@ -116,10 +130,11 @@ def _chosen_run(project: Project, selection: "Selection") -> tuple[Run, list[str
         raise EvaldeskError("There is no run to calibrate on yet. Start one on the Runs screen.")
     for run in sorted(runs, key=lambda run: run.kind != "candidate"):
         if run.judged and (rubrics := run_rubrics(project.ledger, run.id)):
-            return run, rubrics
+            safety = set(map(name_of, run.guards))
+            return run, sorted(rubrics, key=safety.__contains__)
     raise EvaldeskError(
         f"No rubric has judged {chosen.name if chosen else selection.suite}, so there is no judge to calibrate. "
-        "To add one: evaldesk rubric add SUITE NAME"
+        "Press c to choose another run, or see the built-in rubrics: evaldesk rubric list"
     )
 
 

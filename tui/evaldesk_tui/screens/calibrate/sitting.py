@@ -73,7 +73,7 @@ class Sitting:
         self.steps = [step for step in self.steps if step.verdict]
 
     def answer(self, given: PassFail | float) -> None:
-        exhibit, rubric = self.exhibit, self.sheet.calibration.subject.rubric
+        exhibit, rubric = self.exhibit, self.sheet.rubric_for(self.current)
         if exhibit is None:
             return
         try:

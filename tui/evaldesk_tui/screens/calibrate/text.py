@@ -14,8 +14,8 @@ from evaldesk.records.values import Json, as_text, dump, encodable
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.calibration import Queue
 from evaldesk.workflows.labelling import Exhibit
-from evaldesk_tui.lines import spread, width_of, wrap
-from evaldesk_tui.looks import SIGNS, Line
+from evaldesk_tui.lines import fit, fit_line, spread, width_of, wrap
+from evaldesk_tui.looks import SIGNS, Line, Span
 from evaldesk_tui.screens.calibrate.sheet import AHEAD, LISTS, TITLES, Sheet
 from evaldesk_tui.screens.calibrate.sitting import Sitting
 from evaldesk_tui.widgets.facts import bullet
@@ -23,22 +23,22 @@ from evaldesk_tui.widgets.facts import bullet
 _SHORT_TITLES = {"ranked": "Likely", "random": "Random", "disagreements": "Disagree", "second": "Second"}
 
 
-def exhibit_lines(exhibit: Exhibit, width: int) -> list[Line]:
+def exhibit_lines(exhibit: Exhibit, width: int, compact: bool) -> list[Line]:
     """All that the judge saw, and nothing that it or a check said."""
     case, answer = exhibit.case, exhibit.sample.answer
     calls = [f"{call.get('name')}({dump(call.get('arguments'))})" for call in answer.tool_calls or ()]
     parts = {
         "Input": case.input,
         "Output": "(no text was recorded)" if answer.output is None else answer.output,
-        "Tool calls": "\n".join(calls) or None,
+        "Calls": "\n".join(calls) or None,
         "Expected": case.expected,
         "Context": case.context,
     }
-    lines: list[Line] = []
-    for title, value in parts.items():
-        if value is not None:
-            lines += [[(title, "heading")], *wrap([(_readable(value) or "(empty)", "")], width), []]
-    return lines[:-1]
+    shown = {title: [(_readable(value) or "(empty)", "")] for title, value in parts.items() if value is not None}
+    if compact:
+        margin = max(map(len, shown))
+        return [line for title, body in shown.items() for line in bullet((fit(title, margin), "heading"), body, width)]
+    return [line for title, body in shown.items() for line in ([], [(title, "heading")], *wrap(body, width))][1:]
 
 
 def rubric_lines(rubric: Rubric, width: int, compact: bool = False) -> list[Line]:
@@ -48,8 +48,8 @@ def rubric_lines(rubric: Rubric, width: int, compact: bool = False) -> list[Line
         ((f"{step}{SIGNS[rubric.verdict_for(step)][0]}", f"{SIGNS[rubric.verdict_for(step)][1]} bold"), meaning)
         for step, meaning in sorted((rubric.scale or {}).items())
     ]
-    if compact and steps:
-        return lines + wrap([span for sign, meaning in steps for span in (sign, (f" {meaning}  ", ""))], width)
+    if compact:
+        return _abridged(lines, steps, rubric, width)
     lines += [line for sign, meaning in steps for line in bullet(sign, [(meaning, "")], width)]
     if rubric.pass_at is not None and not steps:
         lines.append([(f"Scores from {rubric.pass_at:g} pass.", "dim")])
@@ -58,11 +58,23 @@ def rubric_lines(rubric: Rubric, width: int, compact: bool = False) -> list[Line
     )
 
 
+def _abridged(question: list[Line], steps: list[tuple[Span, str]], rubric: Rubric, width: int) -> list[Line]:
+    """Two lines of the question, and one of the scale that spells out only the steps on either side of the bar."""
+    lines = question if len(question) <= 2 else [question[0], fit_line([*question[1], *question[2]], width)]
+    room = (width - sum(width_of([sign]) + 1 for sign, _ in steps)) // 2 - 1
+    scale: Line = []
+    for step, (sign, meaning) in zip(sorted(rubric.scale or ()), steps, strict=True):
+        scale += [sign, (f" {fit(meaning, room).rstrip()} " if step in (rubric.near_bar or ()) else " ", "")]
+    return [*lines, scale] if scale else lines
+
+
 def heading(sitting: Sitting) -> str:
     output = sitting.current
     if output is None:
         return TITLES[sitting.queue]
-    return " · ".join([output.case, output.group, *[f"sample {output.sample + 1}"] * bool(output.sample)])
+    # Extra samples are drawn where the judge failed a case, so a sample's number would hint at its verdict.
+    numbered = bool(output.sample) and sitting.queue in LISTS
+    return " · ".join([output.case, output.group, *[f"sample {output.sample + 1}"] * numbered])
 
 
 def prompt(sitting: Sitting, scoring: bool) -> str:
@@ -147,7 +159,7 @@ def header_lines(sheet: Sheet, showing: Queue, headline: Line, width: int) -> Se
     )
     if width_of([*tabs, advice]) <= width:
         return [headline, spread(tabs, [advice], width)]
-    return [headline, tabs, [advice]]
+    return [headline, tabs] if sheet.advice[0] == showing else [headline, tabs, [advice]]
 
 
 def output_row(output: Output, width: int) -> Line:

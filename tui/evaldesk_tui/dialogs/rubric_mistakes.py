@@ -1,0 +1,31 @@
+"""The judge's mistakes, to read beside the rubric while editing it."""
+
+from evaldesk.records.runs import Run
+from evaldesk.workflows.calibration import calibrate, subject_of
+from evaldesk.workflows.labelling import exhibits
+from evaldesk.workflows.project import Project
+from evaldesk_tui.dialogs.rubric_replay import exhibit_summary
+from evaldesk_tui.lines import wrap
+from evaldesk_tui.looks import SIGNS, Line
+from evaldesk_tui.widgets.drawing import Layout
+
+_MOST = 40
+
+
+def load_mistakes(project: Project, run: Run, name: str) -> Layout:
+    calibration = calibrate(project, subject_of(project, run, name, ranking=False))
+    wrong = calibration.measures.disagreements
+    shown = exhibits(project, [each.output for each in wrong[:_MOST]])
+
+    def layout(width: int) -> list[Line]:
+        if not shown:
+            return wrap([("Where your labels differ from the judge, the outputs are listed here.", "dim")], width)
+        part = f"{len(shown)} of " * (len(shown) < len(wrong))
+        lines: list[Line] = [[("The judge's mistakes", "heading"), (f"  {part}{len(wrong):,}", "dim")], []]
+        for each in shown:
+            notes = " ".join(label.note for label in calibration.labelled[each.output.evidence].labels)
+            said = {"judge": each.explanation(), "people": notes}
+            lines += exhibit_summary(each, SIGNS["fail"], f"false {each.output.verdict}", said, width)
+        return lines
+
+    return layout

@@ -1,0 +1,30 @@
+"""The Calibrate screen's keys, the most needed first."""
+
+from textual.binding import Binding, BindingType
+
+from evaldesk_tui.widgets.top_bar import TABS
+
+KEYS: list[BindingType] = [
+    Binding("p", "answer('pass')", "pass", tooltip="Label the output a pass"),
+    Binding("f", "answer('fail')", "fail", tooltip="Label the output a fail"),
+    Binding("d", "digits", "score", tooltip="Let the digits give scores, until Escape"),
+    Binding("s", "skip", "skip", tooltip="Skip the output for now"),
+    Binding("n", "note", "note", tooltip="Write a note to go with your label"),
+    Binding("N", "note_last", show=False, tooltip="Add a note to your last label"),
+    Binding("u", "undo", "undo", tooltip="Undo the last label or skip"),
+    Binding("right_square_bracket", "turn(1)", "queue", key_display="]", tooltip="Next queue"),
+    Binding("left_square_bracket", "turn(-1)", show=False, key_display="[", tooltip="Previous queue"),
+    Binding("e", "edit", "rubric", tooltip="Edit, replay and adopt the rubric"),
+    Binding("i", "pin", "pin", tooltip="Pin the labelled output into the rubric as an example"),
+    Binding("m", "report", "figures", tooltip="Show all figures, by group, version and reviewer"),
+    Binding("v", "view", "view", tooltip="Read the rubric and the judge's explanation in full"),
+    Binding("b", "pick_rubric", show=False, tooltip="Choose another rubric"),
+    Binding("c", "pick_run", "run", tooltip="Choose another run"),
+    Binding("j,down", "move(1)", show=False, tooltip="Next in a list; otherwise scroll down"),
+    Binding("k,up", "move(-1)", show=False, tooltip="Previous in a list; otherwise scroll up"),
+    Binding("J,space,pagedown", "page(1)", show=False, tooltip="Scroll the output down"),
+    Binding("K,pageup", "page(-1)", show=False, tooltip="Scroll the output up"),
+    Binding("escape", "stop_digits", show=False),
+    *(Binding(str(n), f"digit({n})", f"Go to {name.title()}", show=False) for n, name in enumerate(TABS, 1)),
+    *(Binding(str(n), f"digit({n})", show=False) for n in (0, *range(len(TABS) + 1, 10))),
+]
