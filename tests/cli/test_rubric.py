@@ -7,6 +7,7 @@ import pytest
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.reviews import get_incidents
 from evaldesk.workflows.gate import gate_run
+from evaldesk.workflows.rubrics import RubricFile
 from support.labelled import HARMLESS, HELD_OUT, INSULTING, MENDED, RUBRIC, label_all, misjudged_run
 from support.model_server import KEY, fault, model_server, verdict  # noqa: F401
 from support.suites import run, scripted_suite
@@ -136,3 +137,12 @@ def test_an_old_draft_does_not_undo_a_newer_file(cli, editor):
     cli("rubric", "edit", "suite", "polite")
     assert path.read_text() == "question: Is it warm?\n"
     assert "questoin" in cli("rubric", "history", "suite", "polite", "--json").stdout
+
+
+def test_leaving_the_editor_without_saving_adopts_no_draft(project, cli, monkeypatch):
+    file = RubricFile.at(project, scripted_suite(), "polite")
+    before = file.text()
+    file.keep_draft("question: Is it kind?\n")
+    monkeypatch.setenv("VISUAL", "true")
+    assert "draft is kept" in cli("rubric", "edit", "suite", "polite").stdout
+    assert (file.text(), file.draft()) == (before, "question: Is it kind?\n")

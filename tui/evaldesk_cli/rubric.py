@@ -91,12 +91,15 @@ def edit(folder: Path, name: str, by: str | None) -> None:
         file.record(file.draft(), "draft, set aside")
         file.keep_draft(file.text())
         say("The file changed after your draft began. The draft is now in the rubric's history.", err=True)
+    path = file.open_draft(file.draft())
+    os.utime(path, (0, 0))  # so that any save shows, however coarse the file system's clock
     try:
-        click.edit(filename=str(file.open_draft(file.draft())))
+        click.edit(filename=str(path))
+        saved = path.exists() and path.stat().st_mtime > 0
     finally:
         file.keep_draft(text := file.draft())
-    if file.path.exists() and text == file.text():
-        say("Nothing changed.")
+    if not saved or (file.path.exists() and text == file.text()):
+        say("The file is unchanged." + " Your earlier draft is kept." * path.exists())
         return
     try:
         file.save(text, "edited", by)
