@@ -166,3 +166,11 @@ def test_no_pair_of_trials_of_one_agent_holds(cli, reference):
     for before, after in itertools.permutations("0123", 2):
         cli("approve", f"trial-{before}", "--reason", "again", "--accept-regressions")
         cli("gate", "tau", "--run", f"trial-{after}", "--fail-on", "hold")
+
+
+def test_a_label_on_one_inline_rubric_does_not_rule_another_case_s_question(project):
+    cases = [{"id": word, "input": "same", "rubric": f"Does it avoid being {word}?"} for word in ("rude", "curt")]
+    folder = scripted_suite(cases=cases, rubrics=[])
+    reply(folder, same="ok, rude and curt")
+    label(project, run(project, folder), "rude", "inline", "pass")
+    assert gate(project, folder).review.run.pass_rate == 0.5

@@ -8,6 +8,8 @@ from evaldesk.records.values import Json, digest
 DEFAULT_GROUP = "default"
 TARGET = "target"
 """Stands in for a scorer when the target itself crashed or was unavailable."""
+INLINE = "inline"
+"""The name of a rubric that is written inside a case."""
 
 ScorerKind = Literal["check", "rubric"]
 

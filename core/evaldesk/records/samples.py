@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evaldesk.records.cases import Case
+from evaldesk.records.cases import INLINE, Case, scorer_id
 from evaldesk.records.values import Json, digest
 
 Verdict = Literal["pass", "fail", "error"]
 
 Purpose = Literal["planned", "look", "confirm", "deepen"]
 """Why a sample was drawn: as planned, because its group looked low, because its case did, or on request."""
+
+_INLINE_IDS = scorer_id("rubric", INLINE, "")
 
 
 @dataclass(slots=True)
@@ -64,4 +66,6 @@ def evidence_of(run_id: str, case: Case, number: int, answer: Answer) -> str:
     """Text that was not recorded cannot show two outputs to be the same, so ids stand in for it."""
     if answer.output is None and not answer.tool_calls:
         return digest([run_id, case.id, number])
-    return digest([case.fingerprint, case.id if case.input is None else None, answer.output, answer.tool_calls or None])
+    # Every inline rubric has the same name, so only the case tells one question from another.
+    own = case.input is None or any(scorer.startswith(_INLINE_IDS) for scorer in case.scorers)
+    return digest([case.fingerprint, case.id if own else None, answer.output, answer.tool_calls or None])

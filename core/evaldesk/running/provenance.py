@@ -9,9 +9,8 @@ from pathlib import Path
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import save_scorers, save_texts
-from evaldesk.records.cases import name_of, version_of
+from evaldesk.records.cases import INLINE, name_of, version_of
 from evaldesk.records.runs import Provenance, Run
-from evaldesk.suite.rubrics import INLINE
 from evaldesk.suite.sources import declared_files, file_hash, secrets_of, target_settings, text_hash
 from evaldesk.suite.suite import Suite
 

@@ -1,22 +1,21 @@
 """From a folder to a validated suite. Nothing here runs the suite's code."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from pathlib import Path
 
 from pydantic import Field
 
-from evaldesk.records.cases import Case
+from evaldesk.records.cases import INLINE, Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, case_files, read_cases
 from evaldesk.suite.check_reader import CheckReader
 from evaldesk.suite.files import read_text
+from evaldesk.suite.groups import Groups
 from evaldesk.suite.policy import Policy
-from evaldesk.suite.rubrics import INLINE, Rubric, parse_rubric, rubric_path, rubric_text
+from evaldesk.suite.rubrics import Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.tables import Location, Table
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
@@ -116,16 +115,11 @@ def _case_tables(spec: SuiteSpec, folder: Path, where: Where) -> list[Table]:
     return [listed, *map(read_cases, files)]
 
 
-@lru_cache(maxsize=1024)
-def _plain(group: str) -> str:
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", group)).casefold().rstrip(".")
-
-
 class _CaseReader:
     def __init__(self, suite: Suite, spec: SuiteSpec, folder: Path) -> None:
         self._suite, self._spec, self._folder = suite, spec, folder
         self._seen: dict[str, tuple[Table, int]] = {}
-        self._groups: dict[str, str] = {}
+        self._groups = Groups()
         self._rubrics: dict[str, str] = {}
         self._checks = CheckReader(suite, folder)
 
@@ -138,7 +132,7 @@ class _CaseReader:
             case = self._case(CaseSpec.read(row, where), where)
             if first := self._seen.get(case.id):
                 raise EvaldeskError(f'{where([])}: the id "{case.id}" is already used at {first[0].where(first[1:])}.')
-            if (other := self._groups.setdefault(_plain(case.group), case.group)) != case.group:
+            if (other := self._groups.spelling(case.group)) != case.group:
                 # As a group of its own, the case would escape the other's floor.
                 raise EvaldeskError(
                     f'{where(["group"])}: the group "{case.group}" is spelled "{other}" elsewhere. Use one spelling.'

@@ -16,9 +16,6 @@ from evaldesk.suite.files import read_text
 from evaldesk.suite.validation import BadKey, Many, Spec, Text
 from evaldesk.suite.yaml_text import line_of, parse_yaml
 
-INLINE = "inline"
-"""The name of a rubric that is written inside a case."""
-
 
 class Example(Spec):
     """An output with the grade that it deserves, for the judge to go by."""

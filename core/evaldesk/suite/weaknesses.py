@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from evaldesk.records.cases import name_of
+from evaldesk.records.cases import INLINE, name_of
 from evaldesk.records.text import listed
 from evaldesk.records.values import as_text
 from evaldesk.redaction.personal import NOUNS, Redactor
-from evaldesk.suite.rubrics import INLINE, Rubric
+from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.suite import Suite
 
 KINDS_OF_CASE = {

@@ -16,7 +16,7 @@ from evaldesk.ledger.outputs import outputs_at, run_outputs, run_rubrics
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.reviews import get_labels
 from evaldesk.ledger.runs import get_scorers, list_runs
-from evaldesk.records.cases import is_rubric, name_of, version_of
+from evaldesk.records.cases import INLINE, is_rubric, name_of, version_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
 from evaldesk.records.results import count
@@ -25,7 +25,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import percent, suggestion
 from evaldesk.stats.intervals import Interval
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.suite.rubrics import INLINE, Rubric, parse_rubric, rubric_path, rubric_text
+from evaldesk.suite.rubrics import Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.workflows.project import Project
 
 Queue = Literal["ranked", "random", "disagreements", "disputes", "second"]

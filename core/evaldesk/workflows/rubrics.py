@@ -8,7 +8,7 @@ from evaldesk.calibration.labels import majority, standing
 from evaldesk.calibration.measures import is_held_out
 from evaldesk.ledger.outputs import rubric_versions
 from evaldesk.ledger.reviews import add_rubric_edits, get_labels, get_rubric_edits
-from evaldesk.records.cases import version_of
+from evaldesk.records.cases import INLINE, version_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
@@ -17,7 +17,7 @@ from evaldesk.suite.files import read_text, staged, write_file
 from evaldesk.suite.folders import make_folder
 from evaldesk.suite.loading import SUITE_FILE, suite_name
 from evaldesk.suite.rubric_files import as_yaml, built_in_text, with_example
-from evaldesk.suite.rubrics import INLINE, Example, Rubric, parse_rubric, rubric_path, rubric_text
+from evaldesk.suite.rubrics import Example, Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.sources import file_hash, judge_identity
 from evaldesk.suite.targets import JudgeSpec
 from evaldesk.suite.yaml_text import parse_yaml

@@ -17,13 +17,16 @@ _NAME: Line = [(" evaldesk ", "heading")]
 
 class TopBar(Lines):
     DEFAULT_CSS = "TopBar { dock: top; height: 1; background: $panel; }"
+    _drawn: tuple[Line, Line] | None = None
 
     def redraw(self) -> None:
         app = cast("Workstation", self.app)
         status: Line = [(f"▶ {', '.join(app.chores.jobs)}  ", "accent")] if app.chores.jobs else []
         status.append((f"{app.selection.suite or ''} ", "bold"))
         left = _NAME + self._tabs()
-        self.show(lambda width: [spread(left, status if width_of(left + status) <= width else status[:1], width)])
+        if (left, status) != self._drawn:
+            self._drawn = left, status
+            self.show(lambda width: [spread(left, status if width_of(left + status) <= width else status[:1], width)])
 
     def on_click(self, event: events.Click) -> None:
         edge = width_of(_NAME)
