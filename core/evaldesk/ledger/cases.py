@@ -43,11 +43,13 @@ def update_cases(ledger: Ledger, run_id: str, cases: Iterable[Case]) -> None:
 
 
 def get_cases(ledger: Ledger, run_id: str, ids: Iterable[str] | None = None) -> list[Case]:
-    """All of a run's cases in their order, or those with the given ids."""
-    which = "order by position" if ids is None else "and id in (select value from json_each(?2))"
+    """All of a run's cases, or those with the given ids, in the run's order."""
+    # Asked for "id in (...)", SQLite reads the whole run instead of its index of ids.
+    positions = "select position from json_each(?2) as wanted cross join cases on run = ?1 and cases.id = wanted.value"
+    which = "" if ids is None else f"and position in ({positions})"
     rows = ledger.rows(
         'select id, input, "group", expected, context, tags, repeats, critical, trace_id, scorers '
-        f"from cases join inputs using (fingerprint) where run = ?1 {which}",
+        f"from cases join inputs using (fingerprint) where run = ?1 {which} order by position",
         [run_id] if ids is None else [run_id, dump(list(ids))],
     )
     return [_case(row) for row in rows]

@@ -41,6 +41,11 @@ class Ledger:
         with self._explained():
             return self._connection.execute(sql, parameters).fetchall()
 
+    def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
+        """For more rows than are worth holding at once."""
+        with self._explained():
+            yield from self._connection.execute(sql, parameters)
+
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
         """The first column of the first row, or None."""
         return next((row[0] for row in self.rows(sql, parameters)), None)
@@ -104,6 +109,8 @@ class Ledger:
         if found > FORMAT:
             raise EvaldeskError(f"The ledger {self.path} has format {found}, from a newer evaldesk. Upgrade to use it.")
         connection.execute("pragma foreign_keys = on")
+        # Hashes scatter each commit over their indexes, and the same pages need not be copied again and again.
+        connection.execute("pragma wal_autocheckpoint = 8000")
         if found < FORMAT:
             # sqlite-utils imports pandas and numpy where it finds them, which most commands cannot wait for.
             from evaldesk.ledger.schema import migrate

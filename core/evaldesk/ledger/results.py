@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from functools import lru_cache
+from sys import intern
 
 from evaldesk.ledger.cases import read_scorers
 from evaldesk.ledger.connection import Ledger
@@ -24,14 +25,15 @@ def read_marks(text: str | None) -> tuple[Mark, ...]:
 
 def get_results(ledger: Ledger, run_id: str, labelled: Collection[str] = ()) -> dict[str, CaseResult]:
     """The judge's own verdicts, in the run's order. Marks whose evidence is in `labelled` carry it."""
-    rows = ledger.rows(
+    rows = ledger.stream(
         'select id, "group", fingerprint, critical, scorers, marks from cases where run = ? order by position', [run_id]
     )
     results = {
-        id: CaseResult(id, group, fingerprint, critical == 1, read_scorers(scorers), read_marks(marks), run_id)
+        id: CaseResult(id, intern(group), fingerprint, critical == 1, read_scorers(scorers), read_marks(marks), run_id)
         for id, group, fingerprint, critical, scorers, marks in rows
     }
-    return results | {result.id: result for result in labelled_results(ledger, [run_id], labelled)}
+    results.update((result.id, result) for result in labelled_results(ledger, [run_id], labelled))
+    return results
 
 
 def labelled_results(ledger: Ledger, run_ids: Collection[str], labelled: Collection[str]) -> list[CaseResult]:
@@ -43,8 +45,8 @@ def labelled_results(ledger: Ledger, run_ids: Collection[str], labelled: Collect
     marks, cases = defaultdict(list), {}
     for run_id, id, group, fingerprint, critical, scorers, mark, evidence in ledger.rows(
         f"""with found as materialized (
-                select distinct run, case_id from samples indexed by samples_by_evidence
-                where evidence in (select value from json_each(?1)) and {in_runs})
+                select run, case_id from samples indexed by samples_by_evidence
+                where evidence in (select value from json_each(?1)) and {in_runs} group by run, case_id)
             select found.run, id, "group", fingerprint, critical, scorers, mark, evidence from found
             cross join cases on cases.run = found.run and id = found.case_id
             cross join samples on samples.run = found.run and samples.case_id = found.case_id
@@ -52,7 +54,7 @@ def labelled_results(ledger: Ledger, run_ids: Collection[str], labelled: Collect
         [dump(list(labelled)), dump(list(run_ids))],
     ):
         (read,) = read_marks(mark)
-        marks[run_id, id].append(read._replace(evidence=evidence) if evidence in labelled else read)
+        marks[run_id, id].append(Mark(*read[:3], evidence) if evidence in labelled else read)
         cases[run_id, id] = id, group, fingerprint, critical == 1, read_scorers(scorers)
     return [CaseResult(*case, tuple(marks[key]), key[0]) for key, case in cases.items()]
 

@@ -1,9 +1,9 @@
 """Labels, decisions, incidents and their resolutions, oldest first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.records.reviews import Decision, Incident, Label, Resolution, RubricEdit
+from evaldesk.records.reviews import Decision, Incident, Label, Resolution, RubricEdit, Vote
 
 _IN_ORDER = "order by at, rowid"
 
@@ -14,6 +14,11 @@ def add_labels(ledger: Ledger, labels: Sequence[Label]) -> int:
 
 def get_labels(ledger: Ledger, suite: str) -> list[Label]:
     return ledger.records(Label, f"labels where suite = ? {_IN_ORDER}", [suite])
+
+
+def get_votes(ledger: Ledger, suite: str) -> Iterator[Vote]:
+    sql = f"select {', '.join(Vote._fields)} from labels where suite = ? {_IN_ORDER}"
+    return map(Vote._make, ledger.rows(sql, [suite]))
 
 
 def add_decisions(ledger: Ledger, decisions: Sequence[Decision]) -> int:

@@ -15,6 +15,7 @@ from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.values import digest, dump, encodable, now, parse
 
 PAGE = 200
+_OF_CASES = "where run = ? and case_id in (select value from json_each(?))"
 _DETAILS = [name for name in Answer.__slots__ if name not in ("output", "latency", "cost")]
 
 
@@ -42,16 +43,15 @@ def save_samples(ledger: Ledger, run: Run, samples: Sequence[Sample]) -> None:
 
 def get_samples(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[str, list[Sample]]:
     """The samples of each of the given cases, in order; an empty list for a case that has none."""
-    where, keys = "where run = ? and case_id in (select value from json_each(?))", [run_id, dump(list(case_ids))]
-    scores = defaultdict(list)
+    keys, scores = [run_id, dump(list(case_ids))], defaultdict(list)
     for case_id, number, *score in ledger.rows(
-        f"select case_id, sample, scorer, verdict, reason, value from scores {where}", keys
+        f"select case_id, sample, scorer, verdict, reason, value from scores {_OF_CASES}", keys
     ):
         scores[case_id, number].append(Score(*score))
     samples = defaultdict(list)
     for case_id, number, purpose, mark, evidence, latency, cost, details, output in ledger.rows(
         "select case_id, number, purpose, mark, evidence, latency, cost, details, output "
-        f"from samples {where} order by case_id, number",
+        f"from samples {_OF_CASES} order by case_id, number",
         keys,
     ):
         answer = Answer(parse(output), latency=latency, cost=cost, **parse(details))
@@ -68,9 +68,10 @@ def walk(ledger: Ledger, run_id: str, cases: Sequence[Case] | None = None) -> It
         yield from ((case, samples[case.id]) for case in page)
 
 
-def next_numbers(ledger: Ledger, run_id: str) -> dict[str, int]:
-    """The first free sample number of each case that has samples."""
-    return dict(ledger.rows("select case_id, max(number) + 1 from samples where run = ? group by case_id", [run_id]))
+def next_numbers(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[str, int]:
+    """The first free sample number of each given case that has samples."""
+    sql = f"select case_id, max(number) + 1 from samples {_OF_CASES} group by case_id"
+    return dict(ledger.rows(sql, [run_id, dump(list(case_ids))]))
 
 
 def error_reasons(ledger: Ledger, run_id: str) -> list[tuple[str, str, int]]:
@@ -87,8 +88,8 @@ def _row(run: Run, sample: Sample) -> tuple[Any, ...]:
     answer = sample.answer
     details = {name: value for name in _DETAILS if (value := getattr(answer, name)) or value == []}
     mark = write_mark(mark_of(sample)) if sample.scored else None
-    key = run.id, sample.case_id, sample.number
-    return *key, sample.purpose, mark, sample.evidence, answer.latency, answer.cost, dump(details), dump(answer.output)
+    key, texts = (run.id, sample.case_id, sample.number), (dump(details) if details else "{}", dump(answer.output))
+    return *key, sample.purpose, mark, sample.evidence, answer.latency, answer.cost, *texts
 
 
 def _incidents(run: Run, samples: Sequence[Sample]) -> Iterator[Incident]:

@@ -42,7 +42,7 @@ def first_tables(db: Database) -> None:
             primary key (run, case_id, number),
             foreign key (run, case_id) references cases (run, id) on delete cascade
         );
-        create index samples_by_evidence on samples (evidence, run);
+        create index samples_by_evidence on samples (evidence, run, case_id);
         create table scores (
             run text not null, case_id text not null, sample integer not null, scorer text not null,
             verdict text not null, value real, reason text not null,
@@ -66,6 +66,7 @@ def first_tables(db: Database) -> None:
             sample integer not null, at text not null
         );
         create index labels_by_suite on labels (suite, at);
+        create index labels_by_evidence on labels (evidence, suite);
         create table decisions (
             id text primary key, suite text not null, run text not null references runs, case_id text not null,
             choice text, reviewer text not null, note text not null, at text not null

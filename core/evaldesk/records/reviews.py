@@ -1,7 +1,7 @@
 """What people record. None of it is ever changed: an undo is a later record."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from evaldesk.records.values import new_id, now
 
@@ -33,6 +33,15 @@ class Label:
     drawn: Drawn = "picked"
     at: str = field(default_factory=now)
     id: str = field(default_factory=new_id)
+
+
+class Vote(NamedTuple):
+    """As much of a label as rulings need."""
+
+    evidence: str
+    rubric: str
+    reviewer: str
+    verdict: PassFail | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

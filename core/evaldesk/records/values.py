@@ -20,7 +20,7 @@ def encodable(text: str) -> str:
 
 
 def dump(value: Json) -> str:
-    return encodable(_compact(value))
+    return "null" if value is None else encodable(_compact(value))
 
 
 def digest(value: Json, length: int = 32) -> str:

@@ -13,7 +13,7 @@ from evaldesk.records.samples import Sample, Score
 
 OnProgress = Callable[[Run], None]
 
-COMMITS_A_SECOND, MOST_WAITING = 20, 16
+COMMITS_A_SECOND, MOST_WAITING, MOST_CHARACTERS = 20, 128, 1 << 20
 
 
 class Saver:
@@ -22,13 +22,14 @@ class Saver:
     def __init__(self, ledger: Ledger, run: Run, on_saved: Callable[[], None]) -> None:
         self._ledger, self._run, self._on_saved = ledger, run, on_saved
         self._samples: dict[tuple[str, int], Sample] = {}
-        self._second = self._commits = 0
+        self._second = self._commits = self._characters = 0
         self._urgent = False
         self.verdicts: dict[str, Score] = {}
         """For the judge's cache, by key."""
 
     async def save(self, sample: Sample, costly: bool) -> None:
-        self._urgent |= costly
+        self._characters += len(str(sample.answer.output))
+        self._urgent |= costly or self._characters > MOST_CHARACTERS
         self._samples[sample.case_id, sample.number] = sample
         await asyncio.sleep(0)
         if (second := int(time.monotonic())) != self._second:
@@ -46,7 +47,7 @@ class Saver:
 
     def flush(self) -> None:
         samples, self._samples = list(self._samples.values()), {}
-        self._commits, self._urgent = self._commits + 1, False
+        self._commits, self._characters, self._urgent = self._commits + 1, 0, False
         with self._ledger.transaction():
             save_samples(self._ledger, self._run, samples)
             save_progress(self._ledger, self._run)

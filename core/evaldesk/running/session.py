@@ -65,7 +65,7 @@ class Session:
     async def draw_more(self, wants: Sequence[Want]) -> None:
         ledger, run = self._ledger, self.run
         cases = {case.id: case for case in get_cases(ledger, run.id, [want.case_id for want in wants])}
-        numbers, tasks = next_numbers(ledger, run.id), []
+        numbers, tasks = next_numbers(ledger, run.id, cases), []
         for id, purpose, samples in wants:
             for _ in range(samples):
                 tasks.append(Task(cases[id], numbers[id], purpose))

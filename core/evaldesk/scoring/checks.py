@@ -58,7 +58,8 @@ def _is_json(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
         as_json(answer.output)
     except NotJson as fault:
         return not check.is_json, str(fault)
-    return bool(check.is_json), f"the JSON {shown(answer.output)}"
+    holds = bool(check.is_json)
+    return holds, f"the JSON {shown(answer.output)}" if holds == check.negate else ""
 
 
 def _calls(answer: Answer) -> list[dict[str, Json]]:

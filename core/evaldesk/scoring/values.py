@@ -116,14 +116,16 @@ def _contains(check: Check, subject: Subject, wanted: list[str], enough: Callabl
     text = _folded("\0".join(_readings(subject)), check)
     present = [_folded(each, check) in text for each in wanted]
     holds = enough(present)
+    if len(wanted) == 1:
+        return holds, ""
     telling = [shown(each) for each, there in zip(wanted, present, strict=True) if there == holds]
-    return holds, f"{'with' if holds else 'without'} {listed(telling)}" if len(wanted) > 1 else ""
+    return holds, f"{'with' if holds else 'without'} {listed(telling)}"
 
 
 def _regex(check: Check, subject: Subject) -> Finding:
     for text in _readings(subject):
         if found := find_matches(check.regex or "", text, check.ignore_case):
-            return True, f"where {shown(found[0][0])} matches"
+            return True, f"where {shown(found[0][0])} matches" if check.negate else ""
     return False, ""
 
 

@@ -46,7 +46,7 @@ def into_yaml(text: str, rows: Rows, key: str | None = None) -> str:
     """The list is the whole document, or the value of its `key`."""
     root: Json = yaml.compose(text, Loader=yaml.CSafeLoader)
     node: Json = root
-    block = as_yaml(list(rows))
+    block = items = as_yaml(list(rows))
     if key:
         in_braces = isinstance(root, yaml.MappingNode) and root.flow_style
         pairs: Json = root.value if isinstance(root, yaml.MappingNode) else []
@@ -73,7 +73,7 @@ def into_yaml(text: str, rows: Rows, key: str | None = None) -> str:
     while not lines[-1].strip() or re.match(rf" {{0,{column}}}#", lines[-1]):
         lines.pop()
     at = len("\n".join(lines)) + 1
-    return _inserted(_ended(text), at, indent(as_yaml(list(rows)), " " * column))
+    return _inserted(_ended(text), at, indent(items, " " * column))
 
 
 def into_csv(text: str, rows: Rows, separator: str = ",") -> str:

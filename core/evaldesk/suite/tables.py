@@ -56,11 +56,16 @@ def read_table(path: Path, columns: Collection[str]) -> Table:
     return table
 
 
+def _lines_of(text: str) -> Iterable[str]:
+    """With any line ends. StringIO would take four bytes for each character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+
+
 def _json_lines(path: Path) -> Table:
     rows: list[Json] = []
     numbers = []
     # Files that were joined keep their byte-order marks.
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+    for number, line in enumerate(_lines_of(read_text(path)), 1):
         if line := line.strip().removeprefix("\ufeff"):
             if line in ("[", "{", "[{") or (line.startswith("[{") and not rows):
                 raise EvaldeskError(
@@ -108,7 +113,7 @@ def _delimited(path: Path, columns: Collection[str]) -> Iterator[Line]:
 
 
 def _cells(text: str, separator: str, path: Path, **style: Any) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, **style)
+    reader = csv.reader(_lines_of(text), delimiter=separator, **style)
     number = 1
     try:
         for cells in reader:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from evaldesk.calibration.labels import overruled, rulings_of
 from evaldesk.ledger.results import labelled_results, recount
-from evaldesk.ledger.reviews import get_labels
+from evaldesk.ledger.reviews import get_votes
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.records.results import count
 from evaldesk.records.reviews import Rulings
@@ -13,7 +13,7 @@ from evaldesk.workflows.project import Project
 
 
 def rulings(project: Project, suite: str) -> Rulings:
-    return rulings_of(get_labels(project.ledger, suite))
+    return rulings_of(get_votes(project.ledger, suite))
 
 
 def recent_runs(project: Project, suite: str | None = None, limit: int | None = None) -> list[Run]:

@@ -45,7 +45,9 @@ class Review:
 
 
 def review_runs(project: Project, baseline: Run, candidate: Run) -> Review:
-    ruled = merged(rulings(project, baseline.suite), rulings(project, candidate.suite))
+    ruled = rulings(project, candidate.suite)
+    if baseline.suite != candidate.suite:
+        ruled = merged(rulings(project, baseline.suite), ruled)
     baseline, candidate = reread(project, baseline, ruled), reread(project, candidate, ruled)
     earlier, results = (get_results(project.ledger, run.id, ruled) for run in (baseline, candidate))
     sides = (_as_ruled(side, ruled, baseline.judged and candidate.judged) for side in (earlier, results))
