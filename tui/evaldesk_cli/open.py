@@ -1,3 +1,5 @@
+import gc
+import os
 import sys
 from pathlib import Path
 
@@ -32,8 +34,12 @@ def has_terminal() -> bool:
 
 
 def open_workstation(project: Project, suite: str | None) -> None:
+    os.environ.setdefault("TEXTUAL_FPS", "500")  # a paint waits for up to two frames, and only changes are painted
     from evaldesk_tui.app import Workstation
 
+    # Painting makes garbage all the time, and a key can wait for small collections but not for large ones.
+    gc.freeze()
+    gc.set_threshold(3000, 3, 30)
     app = Workstation(project, suite)
     sys.setswitchinterval(0.001)  # a paint beside a loading thread waits this long at every system call
     app.run()

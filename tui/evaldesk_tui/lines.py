@@ -60,6 +60,17 @@ def wrap(spans: Sequence[Span], width: int) -> list[Line]:
     return lines
 
 
+def _start_of(text: str, width: int) -> str:
+    """As many whole words as fit, or else characters. Words are quicker to measure: their widths are cached."""
+    words = text.split(" ")
+    edges = list(accumulate([cell_len(word) + 1 for word in words]))
+    if edges[-1] - 1 <= width:
+        return text
+    if fitting := " ".join(words[: bisect_right(edges, width)]):
+        return f"{fitting} "
+    return chop_cells(text, width)[0] or text[0]
+
+
 def _breaks(text: str, width: int) -> Iterator[tuple[int, int]]:
     start = 0
     for paragraph in text.split("\n"):
@@ -67,7 +78,7 @@ def _breaks(text: str, width: int) -> Iterator[tuple[int, int]]:
         while True:
             piece = text[start : min(end, start + width)]
             if not piece.isascii():
-                piece = chop_cells(text[start : min(end, start + 2 * width)], width)[0] or piece[0]
+                piece = _start_of(text[start : min(end, start + 2 * width)], width)
             stop = start + len(piece)
             if stop < end and (space := piece.rfind(" ")) > 0:
                 stop = start + space + 1

@@ -23,7 +23,6 @@ DARK = Theme(
     background="#14161d",
     surface="#1b1e27",
     panel="#242836",
-    variables={"footer-key-foreground": "#7aa2f7"},
 )
 LIGHT = Theme(
     name="evaldesk-light",
@@ -38,7 +37,6 @@ LIGHT = Theme(
     surface="#f2f2ee",
     panel="#e5e6e3",
     dark=False,
-    variables={"footer-key-foreground": "#2959c7"},
 )
 
 # Every state has a symbol as well as a style, so none is told by colour alone.

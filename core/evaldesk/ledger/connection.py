@@ -4,8 +4,9 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -100,7 +101,9 @@ class Ledger:
 
     def _open(self) -> sqlite3.Connection:
         self._create_privately()
-        connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        if threading.current_thread() is threading.main_thread():
+            weakref.finalize(self, _finish, connection)
         found, tables = connection.execute(
             "select user_version, (select count(*) from sqlite_schema) from pragma_user_version"
         ).fetchone()
@@ -143,6 +146,12 @@ class Ledger:
             if advice := _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
                 raise EvaldeskError(f"The ledger {self.path} {advice}.") from error
             raise
+
+
+def _finish(connection: sqlite3.Connection) -> None:
+    """Also at exit, so that a copy of the ledger's one file holds everything. Daemon threads' connections stay open."""
+    with suppress(sqlite3.Error), closing(connection):
+        connection.execute("pragma wal_checkpoint(passive)")
 
 
 def _enable_wal(connection: sqlite3.Connection) -> None:

@@ -139,6 +139,7 @@ class _CaseReader:
                 )
             self._seen[case.id] = table, index
             self._suite.cases.append(case)
+            table.rows[index] = None  # its memory goes to the next cases
 
     def scorers(self, checks: list[Json], rubrics: list[str], where: Where, of_one_case: bool = True) -> frozenset[str]:
         checked = self._checks.add(checks, lambda at: where(["checks", *at]), of_one_case)

@@ -1,5 +1,6 @@
 """Running a workflow in a process of its own, which outlives whoever started it."""
 
+import gc
 import pickle
 import subprocess
 import sys
@@ -48,6 +49,7 @@ class Job(Generic[T]):
 
 
 def _serve() -> None:
+    gc.set_threshold(100_000, 20, 100)  # as the commands do
     function, arguments, named = pickle.load(sys.stdin.buffer)
     outcome: tuple[str | None, object]
     try:

@@ -8,11 +8,12 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Footer, Input
+from textual.widgets import Input
 
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.looks import Line, Span
 from evaldesk_tui.widgets.drawing import Layout, Lines
+from evaldesk_tui.widgets.key_bar import KeyBar
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.row_list import RowList
 
@@ -45,7 +46,7 @@ class Dialog(ModalScreen[T | None]):
         with Vertical() as box:
             box.border_title = Content(one_line(self._heading))
             yield from self.compose_body()
-        yield Footer(show_command_palette=False)
+        yield KeyBar()
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError

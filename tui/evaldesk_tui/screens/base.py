@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding
 from textual.screen import Screen
-from textual.widgets import Footer
 
+from evaldesk_tui.widgets.key_bar import KeyBar
 from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 if TYPE_CHECKING:
@@ -29,7 +29,6 @@ class Desk(Screen[None]):
     ]
     LEGEND = ""
     """What the help says of this screen, besides its keys."""
-    _footer_keys: list[tuple[str, str]] | None = None
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -43,22 +42,13 @@ class Desk(Screen[None]):
             found[key] = found[key]._replace(binding=replace(binding, show=binding.show and room >= 0))
         return {key: found[key] for key in [*own, *sorted(found, key=_LAST.__contains__)]}
 
-    def refresh_bindings(self) -> None:
-        """Rebuilding the footer lays the whole screen out again, so it is done only when its keys change."""
-        if not self.app.screen_stack:
-            return
-        keys = [(key, each.binding.description) for key, each in self.active_bindings.items() if each.binding.show]
-        if keys != self._footer_keys:
-            self._footer_keys = keys
-            super().refresh_bindings()
-
     def on_resize(self) -> None:
         self.refresh_bindings()
 
     def compose(self) -> ComposeResult:
         yield TopBar()
         yield from self.compose_body()
-        yield Footer(show_command_palette=False)
+        yield KeyBar()
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
@@ -72,7 +62,6 @@ class Desk(Screen[None]):
         self.reload()
 
     def on_screen_resume(self) -> None:
-        self._footer_keys = None
         self.refresh_bindings()
         self.query_one(TopBar).redraw()
         self.reload()

@@ -13,12 +13,13 @@ from textual.strip import Strip
 from evaldesk.comparison.pairing import Change
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
+from evaldesk.records.values import as_text
 from evaldesk.workflows.case_detail import CaseDetail, Side, case_detail
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import Review
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, Sheet
-from evaldesk_tui.screens.compare.page import MODES, View, lay_out
+from evaldesk_tui.screens.compare.page import GLIMPSE, MODES, View, lay_out
 from evaldesk_tui.widgets.drawing import draw
 from evaldesk_tui.widgets.pane import Pane
 
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 BASELINE, CANDIDATE = 0, 1
 _LINES_ABOVE_A_CHANGE = 3
 _MOST_READY = 4
-_LOAD = "compare-case"
+_LOAD, _GLIMPSE = "compare-case", "compare-glimpse"
+_SLOW_TO_MARK = 8 * GLIMPSE
 
 
 class Shown(NamedTuple):
@@ -55,6 +57,7 @@ class CasePane(Pane):
         """What is shown is about to be replaced."""
         self._following: Change | None = None
         self._ready: dict[str, Shown] = {}
+        self._glimpses: dict[str, Sheet | None] = {}
         self._pair: tuple[int, int] | None = None
         self._view = View()
         self._change = -1
@@ -68,7 +71,7 @@ class CasePane(Pane):
         if not was or (was[0].run.id, was[1].id) != (review.run.id, change.id):
             self._pair = None
         if not was or was[0] is not review:
-            self._ready = {}
+            self._ready, self._glimpses = {}, {}
         if ready := self._ready.get(change.id):
             self._display(ready, keep_place=False)
         else:
@@ -80,7 +83,7 @@ class CasePane(Pane):
         self.show([(text, "dim")])
 
     def reread(self) -> None:
-        self._ready = {}
+        self._ready, self._glimpses = {}, {}
         self._load()
 
     def step(self, which: int, steps: int) -> None:
@@ -152,24 +155,58 @@ class CasePane(Pane):
             if self._wanted is wanted:
                 self.say(problem)
 
-        read = partial(_read, self.app.project, *wanted, chosen, self._view, self._ready)
-        self.app.chores.load(_LOAD, read, arrived, failed)
+        def read(glimpse: Sheet | None = None) -> None:
+            if self._wanted is not wanted or not self.behind:
+                return
+            if glimpse:
+                self.shown, self.border_subtitle = None, None
+                self._show(wanted[1], glimpse, keep_place=False)
+                self.call_after_refresh(self._read_ahead)
+            self.app.chores.load(_LOAD, whole, arrived, failed)
+
+        whole = partial(_read, self.app.project, *wanted, chosen, self._view, self._ready)
+        if chosen:
+            read()
+        else:
+            self._glimpse(*wanted, read)
+
+    def _glimpse(self, review: Review, change: Change, then: Callable[[Sheet | None], object]) -> None:
+        """Long outputs take some tenths of a second to mark, so their starts are shown first."""
+        glimpses = self._glimpses
+        if change.id in glimpses:
+            then(glimpses[change.id])
+            return
+
+        def arrived(sheet: Sheet | None) -> None:
+            glimpses.clear()
+            glimpses[change.id] = sheet
+            then(sheet)
+
+        read = partial(_read_glimpse, self.app.project, review, change, self._view)
+        self.app.chores.load(_GLIMPSE, read, arrived, lambda _: then(None))
 
     def _read_ahead(self) -> None:
         """On the same thread as `_load`, so that a key which comes early joins this work instead of repeating it."""
-        change = self._following
-        if self._wanted and change and change.id not in self._ready and not self.behind:
-            read = partial(_read, self.app.project, self._wanted[0], change, None, self._view, self._ready)
-            self.app.chores.load(_LOAD, read, lambda _: None, lambda _: None)
+        wanted, change = self._wanted, self._following
+
+        def read_whole(_: object) -> None:
+            if wanted and change and self._wanted is wanted and not self.behind:
+                read = partial(_read, self.app.project, wanted[0], change, None, self._view, self._ready)
+                self.app.chores.load(_LOAD, read, lambda _: None, lambda _: None)
+
+        if wanted and change and change.id not in self._ready and not self.app.chores.is_loading(_GLIMPSE):
+            self._glimpse(wanted[0], change, read_whole)
 
     def _display(self, shown: Shown, keep_place: bool) -> None:
         self.shown, self._pair, self._change, self.behind = shown, shown.pair, -1, False
         self.call_after_refresh(self._read_ahead)
         self.call_after_refresh(self._painted)
-        change = shown.detail.change
-        self.border_title = Content.assemble((one_line(change.id), "bold"), f" · {one_line(change.group)}")
         self._label()
-        self.show(lambda _: shown.sheet.lines, keep_place)
+        self._show(shown.detail.change, shown.sheet, keep_place)
+
+    def _show(self, change: Change, sheet: Sheet, keep_place: bool) -> None:
+        self.border_title = Content.assemble((one_line(change.id), "bold"), f" · {one_line(change.group)}")
+        self.show(lambda _: sheet.lines, keep_place)
 
     def _label(self) -> None:
         assert self.shown
@@ -184,6 +221,14 @@ class CasePane(Pane):
         }
         parts = [Content.assemble((keys, "bold $primary"), f" {hint}") for keys, hint in hints.items() if hint]
         self.border_subtitle = Content("  ").join(parts)
+
+
+def _read_glimpse(project: Project, review: Review, change: Change, view: View) -> Sheet | None:
+    """None where the whole case is quick to lay out."""
+    detail = case_detail(project, review.run.suite, change, review.rulings)
+    outputs = (each.answer.output for side in (detail.baseline, detail.candidate) if side for each in side.samples)
+    is_slow = any(len(as_text(output)) > _SLOW_TO_MARK for output in outputs)
+    return lay_out(detail, detail.telling_pair, view, glimpse=True) if is_slow else None
 
 
 def _read(

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evaldesk.comparison.rows import ABSENT, Row
+from evaldesk.comparison.rows import ABSENT, Row, plain_row
 from evaldesk.records.cases import name_of
 from evaldesk.records.results import Count
 from evaldesk.records.samples import Sample
 from evaldesk.records.text import dollars
+from evaldesk.records.values import as_text
 from evaldesk.workflows.case_detail import CaseDetail, Side
 from evaldesk.workflows.reading import diff_answers, diff_inputs
 from evaldesk_tui.lines import fit, spread, width_of
@@ -18,6 +19,8 @@ from evaldesk_tui.screens.compare.signs import sign_of, state_of
 
 Mode = Literal["side by side", "unified", "raw"]
 MODES: tuple[Mode, ...] = ("side by side", "unified", "raw")
+GLIMPSE = 2500
+"""Characters of an output, which is about a screenful."""
 _LABEL = 9
 _ROOMY = 26
 _MOST_SAMPLE_SIGNS = 12
@@ -33,7 +36,8 @@ class View:
     """What to call the side that the candidate is set against; empty for a run that stands alone."""
 
 
-def lay_out(detail: CaseDetail, pair: tuple[int, int], view: View) -> Sheet:
+def lay_out(detail: CaseDetail, pair: tuple[int, int], view: View, glimpse: bool = False) -> Sheet:
+    """A glimpse ends with the start of each output, unmarked."""
     sides = detail.baseline, detail.candidate
     before, after = (side.samples[n] if side and side.samples else None for side, n in zip(sides, pair, strict=True))
     both: Arrangement = "unified" if view.mode == "unified" else "split"
@@ -50,6 +54,11 @@ def lay_out(detail: CaseDetail, pair: tuple[int, int], view: View) -> Sheet:
     )
     room = sheet.column - GUTTER - 2
     sheet.add_pair(*(gist(detail, side, n, room) or _absence(side) for side, n in zip(sides, pair, strict=True)))
+    if glimpse:
+        sheet.add_rule("output", "is still being compared")
+        starts = (as_text(sample.answer.output)[:GLIMPSE] if sample else None for sample in (before, after))
+        sheet.add_rows([plain_row(next(starts), next(starts))], marked=False)
+        return sheet
     marked = view.mode != "raw" and bool(before and after)
     for title, rows in diff_answers(
         before.answer if before else None, after.answer if after else None, raw=view.mode == "raw"

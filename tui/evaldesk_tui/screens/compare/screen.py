@@ -291,7 +291,6 @@ class CompareScreen(Desk):
         return change.move.needs_decision or change.id in self.sitting.choices
 
     def _note_what_applies(self) -> None:
-        # Rebuilding the footer costs more than all the rest of a key press.
         if self._applicable != (applicable := self._what_applies()):
             self._applicable = applicable
             self.refresh_bindings()
