@@ -21,6 +21,8 @@ FILES = {
     "json": ("cases.json", '[\n\t{"id": "a", "input": "\\u00e9"}\n]\n'),
     "jsonl": ("cases.jsonl", '{"id":  "a", "input": "é"}'),
     "csv": ("cases.csv", 'Our cases\n\nID;Input\na;"é\nb"\n'),
+    "csv, with its own names": ("cases.csv", "sep=;\nQuestion;Trace ID;Assertions;Id\né;;;a\n"),
+    "csv, spaced": ("cases.csv", 'id, input\na, "é,\nb"\n'),
 }
 
 
@@ -72,7 +74,7 @@ def test_a_file_in_another_encoding_keeps_its_text(encoding):
     assert Path("cases.csv").read_bytes() == "id,input\na,é €\nb,東京\n".encode("utf-8-sig")
 
 
-@pytest.mark.parametrize("input", ["=HYPERLINK(1)", {"count": 2}])
+@pytest.mark.parametrize("input", ["=HYPERLINK(1)", "=5", " @a", "-1+2", "a;=1+2", {"a": "+b"}, {"count": 2}])
 def test_what_a_spreadsheet_would_run_or_change_is_refused(input):
     path = make("cases.csv", "id,input\na,b\n")
     with pytest.raises(EvaldeskError, match="nothing was changed"):

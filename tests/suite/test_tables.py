@@ -15,6 +15,7 @@ from evaldesk.suite.yaml_text import line_of
 COLUMNS = ("id", "question", "trace_id")
 ROWS = [{"id": "a1", "question": "Prix : 3,50 € ?"}, {"id": "007", "question": 'two\n"lines"; yes'}]
 CLEAN = 'id;question\na1;"Prix : 3,50 € ?"\n007;"two\n""lines""; yes"\n'
+ON_LOAD = '<calcPr fullCalcOnLoad="1"/>'
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 
 
@@ -23,7 +24,7 @@ def read(name, content, columns=COLUMNS):
     return read_table(Path(name), columns)
 
 
-def workbook(**sheets):
+def workbook(settings="", **sheets):
     """The least that makes an xlsx file, from each sheet's XML."""
     data, kind = io.BytesIO(), "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -35,7 +36,8 @@ def workbook(**sheets):
         relate("_rels/.rels", [("book", "officeDocument", "xl/workbook.xml")])
         relate("xl/_rels/workbook.xml.rels", [(name, "worksheet", f"worksheets/{name}.xml") for name in sheets])
         listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
-        archive.writestr("xl/workbook.xml", f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>')
+        book = f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets>{settings}</workbook>'
+        archive.writestr("xl/workbook.xml", book)
         for name, xml in sheets.items():
             archive.writestr(f"xl/worksheets/{name}.xml", f"<worksheet>{xml}</worksheet>")
     return data.getvalue()
@@ -85,6 +87,9 @@ def test_a_header_of_unknown_names_is_found_and_a_value_is_not_taken_for_it():
         ("c.csv", 'id,question\na,"open\nb,next\n', "line 2: a quote"),
         ("c.csv", 'id,question\na,"open\nb,"next"\n', "line 2: a quote"),
         ("c.csv", CLEAN.encode("utf-16-le"), "Save it as UTF-8"),
+        ("c.csv", "id,question,x\na,“hello, world”\n", "line 2: curly quotes"),
+        ("c.csv", "sep=;\nid;question\na;b;c\n", "line 3: "),
+        ("c.jsonl", "{“id”: 1}\n", "at column 2, in: {“id”"),
         ("c.jsonl", '{\n "id": 1\n}\n', "line 1: JSONL has one whole object on each line"),
         ("c.jsonl", '{"id": 1}\n\n{"id": 1, "id": 2}\n', 'line 3: the key "id" is given twice'),
         ("c.jsonl", '{"id": 1}\n[1]\n', "line 2: a row must be an object"),
@@ -100,6 +105,7 @@ def test_a_header_of_unknown_names_is_found_and_a_value_is_not_taken_for_it():
         ("c.xlsx", workbook(a=sheet(A1="id", XFD1048576=1)), "past the limit of 20,000,000 cells"),
         ("c.xlsx", workbook(a=sheet(A1="id", B1="question"), b=sheet(A1="id", B1="question")), "sheets a, b"),
         ("c.xlsx", workbook(a=sheet(A1="id", A2="#REF!")), 'sheet "a", row 2: a formula gives #REF!'),
+        ("c.xlsx", workbook(ON_LOAD, a=sheet(A1="id", A2=0).replace("<v>", "<f>1+2</f><v>")), "never calculated"),
         ("c.txt", CLEAN, "Use JSONL"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
@@ -121,6 +127,38 @@ def test_a_workbook_reads_as_its_csv_would():
     table = read("c.xlsx", workbook(about=sheet(A1="Notes"), cases=cases))
     assert table.rows == [{"id": "12", "question": "0.3"}, {"id": "007", "question": "0.3"}]
     assert table.where([1]) == 'c.xlsx, sheet "cases", row 5'
+
+
+def test_a_workbook_s_numbers_keep_their_digits():
+    table = read("c.xlsx", workbook(ON_LOAD, a=sheet(A1="id", B1="question", A2=4111111111111111, B2=1e-5)))
+    assert table.rows == [{"id": "4111111111111111", "question": "0.00001"}]
+
+
+def test_a_json_file_may_hold_one_object_a_line():
+    assert read("c.json", '{"id": 1}\r\n{"id": 2}').rows == [{"id": 1}, {"id": 2}]
+
+
+@pytest.mark.parametrize(("last", "ids"), [("Total:,,3", "a"), ("sum,2+2,4", "a sum"), ("Total,,three", "a Total")])
+def test_only_a_row_of_totals_is_left_out(last, ids):
+    assert [row["id"] for row in read("c.csv", f"id,question,n\na,b,3\n{last}\n").rows] == ids.split()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Très déçu".encode("cp1252"),
+        "Děkuji, příliš".encode("cp1250"),
+        "Где мой заказ?".encode("cp1251"),
+        "Siparişim".encode("cp1254"),
+        "テスト".encode("cp932"),
+        "我的订单".encode("gbk"),
+        "café".encode("mac_roman"),
+        "It’s".encode() + " café".encode("cp1252"),
+    ],
+)
+def test_a_code_page_is_never_guessed(content):
+    with pytest.raises(EvaldeskError, match="do not tell which encoding"):
+        read("c.csv", b"id,question\n" + b"a,Where is my order?\n" * 300 + b"b," + content)
 
 
 def test_a_zip_bomb_is_refused(monkeypatch):

@@ -9,6 +9,7 @@ from evaldesk.exchange.steps import Spent, Step, Trace, totals, usage_of
 from evaldesk.records.values import Json, as_text, digest
 from evaldesk.suite.tables import Table
 from evaldesk.targets.fields import reach, unpacked
+from evaldesk.targets.rows import AMOUNTS, recorded_answer
 
 
 @dataclass(slots=True)
@@ -69,13 +70,13 @@ def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked
         answered = transcript(said)
     else:
         answered = [] if said is None else transcript({"role": "assistant", "content": said})
-    seconds = line.get("latency", line.get("latency_s"))
+    logged = recorded_answer({name: line[name] for name in AMOUNTS if name in line})
     return _Turn(
         line,
         response.get("id"),
         asked + answered,
-        [Spent(response.get("model") or request.get("model"), usage_of(response.get("usage")), line.get("cost"))],
-        [float(line["latency_ms"]) / 1000 if line.get("latency_ms") else None if seconds is None else float(seconds)],
+        [Spent(response.get("model") or request.get("model"), usage_of(response.get("usage")), logged.cost)],
+        [logged.latency],
         reach(response, "error.message") or response.get("error") or line.get("error"),
     )
 

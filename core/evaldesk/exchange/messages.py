@@ -112,6 +112,6 @@ def _messages(item: Json) -> Iterator[Message]:
     calls += filter(None, [item.get("function_call")])
     text = text_of(content)
     if text or calls or not results:
-        role = item.get("role") or ("assistant" if _kind(item) in _NOT_ROLES else _kind(item))
+        role = as_text(item.get("role")).lower() or ("assistant" if _kind(item) in _NOT_ROLES else _kind(item))
         message = {"role": _ROLES.get(role, role), "content": text}
         yield message | ({"tool_calls": [*map(tool_call, calls)]} if calls else {})

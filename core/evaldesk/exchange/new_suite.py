@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import yaml
-
 from evaldesk.exchange.verdicts import Column
-from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json
 from evaldesk.suite.files import write_file
+from evaldesk.suite.folders import make_folder
 from evaldesk.suite.loading import SUITE_FILE
 from evaldesk.suite.rubrics import rubric_path
+from evaldesk.suite.yaml_writing import as_yaml
 
 _PREFACE = "# Cases come with each imported run. `external` names the field of its rows that holds a verdict.\n"
 
@@ -27,27 +26,16 @@ def new_suite(folder: Path, columns: Sequence[Column], bars: Mapping[str, float]
     ]:
         rubrics.setdefault(name, {"external": field} | ({"pass_at": bars[name]} if name in bars else {}))
     suite = {"name": folder.resolve().name, "checks": checks, "rubrics": [*rubrics]}
-    files = {rubric_path(folder, name): _yaml(rubric) for name, rubric in rubrics.items()}
-    files[folder / SUITE_FILE] = _PREFACE + _yaml({key: value for key, value in suite.items() if value})
+    files = {rubric_path(folder, name): as_yaml(rubric) for name, rubric in rubrics.items()}
+    files[folder / SUITE_FILE] = _PREFACE + as_yaml({key: value for key, value in suite.items() if value})
     with ExitStack() as undo:
         for path, text in files.items():
             for parent in reversed(path.parents):
                 if not parent.is_dir():
-                    _make(parent)
+                    make_folder(parent)
                     undo.callback(parent.rmdir)
             if not path.exists():
                 write_file(path, text)
                 undo.callback(path.unlink)
         yield
         undo.pop_all()
-
-
-def _make(folder: Path) -> None:
-    try:
-        folder.mkdir()
-    except OSError as error:
-        raise EvaldeskError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-
-
-def _yaml(value: Json) -> str:
-    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True)

@@ -13,6 +13,7 @@ from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, encodable, now
 from evaldesk.redaction.secrets import Secrets
 from evaldesk.scoring.checks import is_built_in, run_check
+from evaldesk.suite.cases import names_in
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
@@ -124,7 +125,7 @@ def case_of(id: str, fields: dict[str, Json], scorers: frozenset[str]) -> Case:
         group=encodable(as_text(fields.get("group")).strip()) or DEFAULT_GROUP,
         expected=fields.get("expected"),
         context=fields.get("context"),
-        tags=tuple(map(as_text, tags if isinstance(tags, list) else [tags])),
+        tags=tuple(map(as_text, tags if isinstance(tags, list) else names_in(as_text(tags)))),
         trace_id=encodable(as_text(fields.get("trace_id"))) or None,
         scorers=scorers,
     )

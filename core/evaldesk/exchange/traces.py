@@ -52,7 +52,9 @@ def read_traffic(path: Path, mapping: Mapping[str, str], known: Sequence[str] = 
         with shaped_as("Langfuse traces", path):
             return _numbered(path, [*map(langfuse_row, rows)])
     with shaped_as("a log of messages", table.where([0])):
-        return _numbered(path, message_rows(table)) if is_message_log(rows[0]) else table
+        # A log may start with requests that hold no messages, such as one for a list of models.
+        first: Json = next((row for row in rows if "request" not in row or is_message_log(row)), {})
+        return _numbered(path, message_rows(table)) if is_message_log(first) else table
 
 
 def named_fields(table: Table, ours: Sequence[str], mapping: Mapping[str, str], path: Path) -> Table:

@@ -1,20 +1,24 @@
 """Adding cases to a suite. A file is replaced only once its new text is known to read back right."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip
 from evaldesk.records.values import Json, digest
 from evaldesk.suite.cases import CaseSpec, case_files, read_cases
 from evaldesk.suite.files import read_bytes, read_text, write_file
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.loading import SUITE_FILE, case_tables, load_suite
-from evaldesk.suite.splicing import Rows, into_csv, into_json, into_json_lines, into_yaml
+from evaldesk.suite.splicing import Rows, csv_cells, into_csv, into_json, into_json_lines, into_yaml
 from evaldesk.suite.yaml_text import parse_yaml
 
-_FORMULA_SIGNS = ("=", "+", "-", "@")
+_FORMULA = re.compile(r'\A\s*(?:[=@]|[-+](?![\d.]+\Z))|[,;\t]"*=')
+"""Also after a separator, since a spreadsheet may split lines at another one than the file's."""
+_UNCHANGED = 'so nothing was changed. List a YAML or JSONL file last under "cases", and try again.'
 
 
 class KnownCases:
@@ -85,15 +89,14 @@ def read_draft(folder: Path, text: str) -> list[dict[str, Json]]:
 
 
 def append_cases(path: Path, rows: Rows) -> None:
+    if path.suffix.lower() in (".csv", ".tsv"):
+        _refuse_formulas(path, rows)
     original, text = read_bytes(path), read_text(path)
     changed = None
     with suppress(EvaldeskError):
         changed = _into_suite_file(path, text, rows) if path.name == SUITE_FILE else _into_case_file(path, text, rows)
     if changed is None:
-        raise EvaldeskError(
-            f"{path} cannot take this text and still read back exactly, so nothing was changed. "
-            'List a YAML or JSONL file last under "cases", and try again.'
-        )
+        raise EvaldeskError(f"{path} cannot take this text and still read back exactly, {_UNCHANGED}")
     if read_bytes(path) != original:
         raise EvaldeskError(f"{path} was edited just now, so nothing was added. Try again.")
     # Only with its mark does a spreadsheet take a file that was in another encoding for UTF-8.
@@ -112,9 +115,7 @@ def _into_case_file(path: Path, text: str, rows: Rows) -> str | None:
         case ".json":
             changed = into_json(text, rows)
         case ".csv" | ".tsv":
-            if any(map(_is_formula, (value for row in rows for value in row.values()))):
-                return None
-            changed = into_csv(text, rows, "\t" if path.suffix.lower() == ".tsv" else ",")
+            changed = into_csv(text, rows, path)
         case _:
             changed = into_yaml(text, rows)
     before = read_cases(path).rows if text.strip() else []
@@ -124,15 +125,11 @@ def _into_case_file(path: Path, text: str, rows: Rows) -> str | None:
     return changed if intact else None
 
 
-def _is_formula(value: Json) -> bool:
-    """A spreadsheet would run such a cell, and any escape would change the case."""
-    if isinstance(value, dict):
-        return any(map(_is_formula, value.values()))
-    return (
-        isinstance(value, str)
-        and value.lstrip().startswith(_FORMULA_SIGNS)
-        and not value[1:].replace(".", "").isdigit()
-    )
+def _refuse_formulas(path: Path, rows: Rows) -> None:
+    """Any escape would change the case."""
+    for row in rows:
+        for cell in filter(_FORMULA.search, csv_cells(row).values()):
+            raise EvaldeskError(f'A spreadsheet would run "{clip(cell)}" in {path} as a formula, {_UNCHANGED}')
 
 
 def _specs(rows: Rows) -> list[dict[str, Json]]:

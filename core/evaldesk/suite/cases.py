@@ -17,8 +17,9 @@ from evaldesk.suite.validation import BadKey, Many, Spec, Text
 from evaldesk.suite.yaml_text import parse_yaml
 
 MAX_REPEATS = 1000
-_SPELLINGS = {"question": "input", "assertions": "checks"}
-_WITH_PARTS = ("input", "expected", "context")
+SPELLINGS = {"question": "input", "assertions": "checks"}
+WITH_PARTS = ("input", "expected", "context")
+_CONVERSATION = re.compile(r'\s*\{\s*(?:"system"\s*:.*)?"messages"\s*:\s*\[', re.DOTALL)
 
 
 class CaseSpec(Spec):
@@ -46,9 +47,12 @@ class CaseSpec(Spec):
         for key in ("id", "group"):
             if isinstance(data.get(key), str):
                 data[key] = unicodedata.normalize("NFC", data[key].strip())
+        for key in ("tags", "rubrics"):
+            if isinstance(data.get(key), str):
+                data[key] = names_in(data[key])
         if data.get("group") == "":
             del data["group"]
-        for other, ours in _SPELLINGS.items():
+        for other, ours in SPELLINGS.items():
             if other in data:
                 if ours in data:
                     raise BadKey(other, f'"{other}" and "{ours}" mean the same. Keep one.')
@@ -60,6 +64,14 @@ class CaseSpec(Spec):
                 *({"contains": text} for text in (wanted if isinstance(wanted, list) else [wanted])),
             ]
         return data
+
+
+COLUMNS = (*CaseSpec.model_fields, *SPELLINGS, "mustContain")
+
+
+def names_in(text: str) -> list[str]:
+    """A list, as people type one in a cell."""
+    return [name for part in re.split(r"[,;|\n]", text.strip("[]")) if (name := part.strip())]
 
 
 def matching_files(folder: Path, pattern: str) -> list[Path]:
@@ -77,7 +89,7 @@ def case_files(folder: Path, patterns: list[str]) -> list[Path]:
 
 
 def read_cases(path: Path) -> Table:
-    table = read_table(path, [*CaseSpec.model_fields, *_SPELLINGS, "mustContain"])
+    table = read_table(path, COLUMNS)
     if table.all_text:
         parsed: dict[str, Json] = {}
         for index, row in enumerate(table.rows):
@@ -100,15 +112,13 @@ def from_cells(row: dict[str, str], parsed: dict[str, Json]) -> dict[str, Json]:
             if value not in parsed:
                 parsed[value] = parse_yaml(value, f'in the cell "{column}"')
             value = parsed[value]
-        elif column in ("tags", "rubrics"):
-            value = [name for part in re.split(r"[,;|\n]", value.strip("[]")) if (name := part.strip())]
-        elif column in ("input", "question") and re.match(r'\s*\{\s*"messages"\s*:\s*\[', value):
+        elif column in ("input", "question") and _CONVERSATION.match(value):
             value = parse_json(value, f'in the cell "{column}"')
         whole, dot, part = column.partition(".")
-        if dot and whole.lower() in _WITH_PARTS:
-            if whole.lower() in row:
+        if dot and whole in WITH_PARTS:
+            if whole in row:
                 raise EvaldeskError(f'fill in "{whole}" or "{column}", not both.')
-            case.setdefault(whole.lower(), {})[part] = value
+            case.setdefault(whole, {})[part] = value
         else:
             case[column] = value
     return case

@@ -176,6 +176,8 @@ class Check(Spec):
         """Raise now what would otherwise go wrong on every sample."""
         match key:
             case "regex" | "extract":
+                if "\b" in value:
+                    raise ValueError(r"in double quotes, \b is a backspace. Use 'single quotes', or in JSON write \\b.")
                 compiled_regex(value, self.ignore_case)
             case "json_path":
                 compiled_path(value)

@@ -11,6 +11,7 @@ from evaldesk.records.values import Json, new_id
 MAX_BYTES = 1 << 30
 MAX_DEPTH = 100
 TOO_DEEP = f"nested past the limit of {MAX_DEPTH} levels"
+_CODE_PAGES = {"cp1250", "cp1252", "cp1257"}
 
 Steps = tuple[str | int | None, ...]
 """The keys and indexes that lead to a value."""
@@ -28,11 +29,14 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    # No text is sampled for plausibility, since models' outputs can be any mess: the first encoding that fits wins.
-    encodings = ["utf_8", "utf_16", "cp1252"]
+    # Nothing is guessed from the text, so none is sampled. A code page is taken only where all agree on the reading.
+    encodings = ["utf_8", "utf_16", *_CODE_PAGES]
     found = from_bytes(read_bytes(path), 1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
-    if found is None:
-        raise EvaldeskError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if found is None or set(found.could_be_from_charset) < _CODE_PAGES:
+        raise EvaldeskError(
+            f"{path} is not UTF-8, and its bytes do not tell which encoding it has. "
+            'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
+        )
     return str(found)
 
 

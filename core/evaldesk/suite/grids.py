@@ -11,6 +11,7 @@ from evaldesk.records.text import clip
 
 SEARCHED_LINES = 30
 """How far down the header may be."""
+_TOTALS = ("total", "totals", "sum", "average", "mean")
 
 Line = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -39,13 +40,23 @@ def find_header(top: list[Line], columns: Collection[str]) -> Header:
     return max(named, key=lambda line: (line.known, _width(line.cells) > 1), default=first_wide)
 
 
+def column_names(header: Header, columns: Collection[str]) -> list[str]:
+    """As the caller spells those that it knows, also before a dot."""
+    ours = {_plain(column): column for column in columns}
+
+    def name(cell: str) -> str:
+        whole, dot, part = cell.strip().partition(".")
+        return ours.get(_plain(cell)) or ours.get(_plain(whole), whole) + dot + part
+
+    return [*map(name, header.cells)]
+
+
 def named_rows(lines: Iterable[Line], columns: Collection[str], place: str) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row with its line's number, and without its blank cells. `place` and a number name a line."""
     rest = filled(lines)
     top = list(islice(rest, SEARCHED_LINES))
     header = find_header(top, columns)
-    ours = {_plain(column): column for column in columns}
-    names = [ours.get(_plain(cell), cell.strip()) for cell in header.cells]
+    names = column_names(header, columns)
     for name, times in Counter(filter(None, names)).items():
         if times > 1:
             raise EvaldeskError(f'{place} {header.number}: {times} columns are named "{name}". Rename or remove one.')
@@ -61,6 +72,16 @@ def named_rows(lines: Iterable[Line], columns: Collection[str], place: str) -> I
             _refuse_unnamed(cells, names, len(cells) > longest, f"{place} {number}")
             row.pop("", None)
         yield number, row
+
+
+def ends_in_totals(rows: list[dict[str, str]]) -> bool:
+    """A case may be named "sum" too, so the row must also lack a cell that every other row has."""
+    if len(rows) < 2:
+        return False
+    first, *rest = [*rows[-1].values()] or [""]
+    if first.strip(" :").lower() not in _TOTALS or any(map(str.isalpha, "".join(rest))):
+        return False
+    return any(all(name in row for row in rows[:-1]) for name in rows[0].keys() - rows[-1].keys())
 
 
 def _refuse_unnamed(cells: list[str], names: list[str], is_long: bool, where: str) -> None:

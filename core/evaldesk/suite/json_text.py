@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip
 from evaldesk.records.values import Json
 from evaldesk.suite.files import MAX_DEPTH, TOO_DEEP, Steps, is_too_deep, nearest_line
 
@@ -40,7 +41,8 @@ def parse_json(text: str, path: Path | str, first_line: int = 1) -> Json:
             return value
         problem = TOO_DEEP
     except json.JSONDecodeError as error:
-        line, problem = error.lineno, f"not JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+        near = clip(text[max(error.pos - 12, 0) : error.pos + 12])
+        line, problem = error.lineno, f"not JSON ({error.msg.removesuffix(' at')} at column {error.colno}, in: {near})"
     except RecursionError:
         problem = TOO_DEEP
     except ValueError:

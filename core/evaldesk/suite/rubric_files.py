@@ -6,8 +6,8 @@ import yaml
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import suggestion
-from evaldesk.records.values import Json, encodable
 from evaldesk.suite.rubrics import Example, parse_rubric
+from evaldesk.suite.yaml_writing import as_yaml as as_yaml
 
 _BUILT_IN = Path(__file__).with_name("built_in_rubrics")
 
@@ -20,10 +20,6 @@ def built_in_text(name: str) -> str:
     if name not in built_in_names():
         raise EvaldeskError(f'No rubric "{name}" is built in. {suggestion(name, built_in_names())}')
     return (_BUILT_IN / f"{name}.yaml").read_text("utf-8")
-
-
-def as_yaml(value: Json) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
 
 
 def with_example(text: str, example: Example, source: Path | str) -> str:
@@ -53,17 +49,3 @@ def with_example(text: str, example: Example, source: Path | str) -> str:
     except EvaldeskError:
         pass
     raise EvaldeskError(f'Cannot add an example to {source}. Write it one key a line, with a "-" before each example.')
-
-
-class _Dumper(yaml.SafeDumper):
-    def represent_text(self, text: str) -> yaml.Node:
-        # A plain 1e3 would be read back as a number.
-        style = "|" if "\n" in text else None if text[:1].isalpha() else '"'
-        return self.represent_scalar("tag:yaml.org,2002:str", encodable(text), style)
-
-    def represent_number(self, number: float) -> yaml.Node:
-        return self.represent_int(int(number)) if number.is_integer() else self.represent_float(number)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
-_Dumper.add_representer(float, _Dumper.represent_number)

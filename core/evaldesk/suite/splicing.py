@@ -4,32 +4,18 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from textwrap import indent
 
 import yaml
 
 from evaldesk.records.values import Json, as_text, dump
+from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS
+from evaldesk.suite.grids import column_names
+from evaldesk.suite.tables import csv_layout
+from evaldesk.suite.yaml_writing import as_yaml
 
 Rows = Sequence[dict[str, Json]]
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Json) -> bool:
-        return True
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        if not text.replace("\n", "").isprintable() or text.endswith("\n\n") or text.isspace():
-            style: str | None = '"'
-        else:
-            style = "|" if "\n" in text else "'" if re.fullmatch(r"[-+.\deE]+", text) else None
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
-
-
-def as_yaml(value: Json) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
 
 
 def into_json_lines(text: str, rows: Rows) -> str:
@@ -76,44 +62,39 @@ def into_yaml(text: str, rows: Rows, key: str | None = None) -> str:
     return _inserted(_ended(text), at, indent(items, " " * column))
 
 
-def into_csv(text: str, rows: Rows, separator: str = ",") -> str:
+def into_csv(text: str, rows: Rows, path: Path) -> str:
     """A column that the file lacks is added at the end of each line."""
-    lines = io.StringIO(text if text.strip() else "id\n", newline="").readlines()
-    is_header = re.compile(r'(?i)(?:^|([,;\t|]))[ "]*id[ "]*(?:([,;\t|])|\r?$)').search
-    top, found = next(((n, found) for n, line in enumerate(lines) if (found := is_header(line))), (0, None))
-    separator = (found and (found[1] or found[2])) or separator
-    reader = csv.reader(lines[top:], delimiter=separator)
-    records = [(cells, top + reader.line_num - 1) for cells in reader]
-    header = [name.strip().lower() for name in records[0][0]]
-    header = [{"question": "input", "assertions": "checks"}.get(name, name) for name in header]
-    cells = [_cells(row) for row in rows]
-    new = list({name.lower(): name for row in cells for name in row if name.lower() not in header}.values())
-    for record, last in records if new else ():
+    text = text if text.strip() else "id\n"
+    separator, is_spaced, header = csv_layout(text, COLUMNS, path)
+    names = [SPELLINGS.get(name, name) for name in column_names(header, COLUMNS)]
+    cells = [csv_cells(row) for row in rows]
+    new = list(dict.fromkeys(name for row in cells for name in row if name not in names))
+    lines, top = io.StringIO(text, newline="").readlines(), header.number - 1
+    reader = csv.reader(lines[top:], delimiter=separator, skipinitialspace=is_spaced)
+    for index, record in enumerate(reader if new else ()):
+        added = _csv_line(["", *new], separator, is_spaced) if index == 0 else separator * len(new) * bool(record)
+        last = top + reader.line_num - 1
         body = lines[last].rstrip("\r\n")
-        added = _csv_line(["", *new], separator) if record is records[0][0] else separator * len(new) * bool(record)
         lines[last] = body + added + lines[last][len(body) :]
-    header += map(str.lower, new)
-    lowered = [{name.lower(): cell for name, cell in row.items()} for row in cells]
-    tail = "".join(
-        _breaks_of(text, _csv_line([row.get(name, "") for name in header], separator) + "\n") for row in lowered
-    )
-    return _ended("".join(lines)) + tail
+    tail = "".join(_csv_line([row.get(name, "") for name in names + new], separator, is_spaced) + "\n" for row in cells)
+    return _ended("".join(lines)) + _breaks_of(text, tail)
 
 
-def _cells(row: dict[str, Json]) -> dict[str, str]:
+def csv_cells(row: dict[str, Json]) -> dict[str, str]:
     cells: dict[str, str] = {}
     for name, value in row.items():
-        if name in ("input", "expected", "context") and isinstance(value, dict) and "messages" not in value:
+        if name in WITH_PARTS and isinstance(value, dict) and "messages" not in value:
             cells |= {f"{name}.{key}": as_text(part) for key, part in value.items()}
         else:
             cells[name] = as_text(value)
     return cells
 
 
-def _csv_line(cells: list[str], separator: str) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator).writerow(cells)
-    return line.getvalue().removesuffix("\r\n")
+def _csv_line(cells: list[str], separator: str, is_spaced: bool) -> str:
+    def quoted(cell: str) -> str:
+        return '"' + cell.replace('"', '""') + '"' if re.search(r'["\r\n]|^ ', cell) or separator in cell else cell
+
+    return (separator + " " * is_spaced).join(map(quoted, cells))
 
 
 def _into_brackets(text: str, at: int, rows: Rows, is_first: bool) -> str:

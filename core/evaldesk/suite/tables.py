@@ -5,22 +5,23 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, listed
 from evaldesk.records.values import Json, dump
 from evaldesk.suite.files import MAX_BYTES, read_text
-from evaldesk.suite.grids import SEARCHED_LINES, Line, filled, find_header, named_rows
-from evaldesk.suite.json_text import json_line_of
-from evaldesk.suite.json_text import parse_json as parse_json
+from evaldesk.suite.grids import SEARCHED_LINES, Header, Line, ends_in_totals, filled, find_header, named_rows
+from evaldesk.suite.json_text import json_line_of, parse_json
 from evaldesk.suite.yaml_text import line_of, parse_yaml
 
 Location = Sequence[str | int]
 
 _SEPARATORS = ",;\t|"
+_DECLARED_SEPARATOR = re.compile(r'(?i)"?sep=(.)"?[,;\t]*[\r\n]')
+_ONE_OBJECT_A_LINE = re.compile(r"\s*\{.*\}\s*\n\s*\{")
 
 
 @dataclass(slots=True)
@@ -32,15 +33,24 @@ class Table:
     """Cells have no types, as in CSV."""
 
 
+class Layout(NamedTuple):
+    """Of a CSV file."""
+
+    separator: str
+    is_spaced: bool
+    """In a file typed as `id, input`, the space belongs to the separator."""
+    header: Header
+
+
 def read_table(path: Path, columns: Collection[str]) -> Table:
     """`columns` are the names that the caller knows: they locate a spreadsheet's header and fix its letter case."""
     match path.suffix.lower():
-        case ".jsonl" | ".ndjson":
+        case ".json" if not _ONE_OBJECT_A_LINE.match(text := read_text(path)):
+            table = _document(path, text, parse_json, json_line_of)
+        case ".json" | ".jsonl" | ".ndjson":
             table = _json_lines(path)
-        case ".json":
-            table = _document(path, parse_json, json_line_of)
         case ".yaml" | ".yml":
-            table = _document(path, parse_yaml, line_of)
+            table = _document(path, read_text(path), parse_yaml, line_of)
         case ".csv" | ".tsv":
             table = _grid(_delimited(path, columns), columns, f"{path}, line")
         case ".xlsx" | ".xlsm":
@@ -77,8 +87,9 @@ def _json_lines(path: Path) -> Table:
     return Table(rows, lambda at: f"{path}, line {numbers[int(at[0])]}")
 
 
-def _document(path: Path, read: Callable[[str, Path], Json], locate: Callable[[str, Location], int]) -> Table:
-    text = read_text(path)
+def _document(
+    path: Path, text: str, read: Callable[[str, Path], Json], locate: Callable[[str, Location], int]
+) -> Table:
     rows = read(text, path) if text.strip() else None
     if not isinstance(rows, list | None):
         found = f"an object with the keys {listed(rows)}" if isinstance(rows, dict) else clip(dump(rows))
@@ -87,29 +98,43 @@ def _document(path: Path, read: Callable[[str, Path], Json], locate: Callable[[s
 
 
 def _grid(lines: Iterable[Line], columns: Collection[str], place: str) -> Table:
-    rows = dict(named_rows(lines, columns, place))
-    numbers = list(rows)
-    return Table(list(rows.values()), lambda at: f"{place} {numbers[int(at[0])]}", all_text=True)
+    numbered = dict(named_rows(lines, columns, place))
+    numbers, rows = [*numbered], [*numbered.values()]
+    if ends_in_totals(rows):
+        rows.pop()
+    return Table(rows, lambda at: f"{place} {numbers[int(at[0])]}", all_text=True)
 
 
 def _delimited(path: Path, columns: Collection[str]) -> Iterator[Line]:
     text = read_text(path)
     if "\0" in text[:4]:
-        raise EvaldeskError(f"{path} is not text in UTF-8, UTF-16 with its mark, or Windows-1252. Save it as UTF-8.")
+        raise EvaldeskError(f"{path} is UTF-16 without its byte-order mark, or not text. Save it as UTF-8.")
+    layout = csv_layout(text, columns, path)
+    lines = _cells(text, layout.separator, path, strict=True, skipinitialspace=layout.is_spaced)
+    lines = islice(lines, 1, None) if _DECLARED_SEPARATOR.match(text) else lines
+    return _refusing_curly_quotes(lines, path) if "“" in text else lines
+
+
+def csv_layout(text: str, columns: Collection[str], path: Path) -> Layout:
     csv.field_size_limit(MAX_BYTES)
-    declared = re.match(r'(?i)"?sep=(.)"?[,;\t]*(?=[\r\n])', text)
-    text = text[declared.end() :] if declared else text
-    start, fits = text[: 1 << 20], []
-    for separator in declared[1] if declared else _SEPARATORS:
-        top = list(islice(filled(_cells(start, separator, path, strict=False)), SEARCHED_LINES))
+    declared, fits = _DECLARED_SEPARATOR.match(text), []
+    for separator in declared[1] if declared else "\t" * (path.suffix.lower() == ".tsv") + _SEPARATORS:
+        lines = islice(_cells(text[: 1 << 20], separator, path, strict=False), bool(declared), None)
+        top = list(islice(filled(lines), SEARCHED_LINES))
         header = find_header(top, columns)
         width = len(header.cells)
         alike = sum(len(cells) == width for _, cells in top) / len(top) if width > 1 else 0
-        # In a file typed as `id, input`, the space belongs to the separator.
         is_spaced = any(header.cells[1:]) and all(cell.startswith(" ") for cell in header.cells[1:] if cell)
-        fits.append(((header.known, alike, width), separator, is_spaced))
-    _, separator, is_spaced = max(fits, key=lambda fit: fit[0])
-    return _cells(text, separator, path, strict=True, skipinitialspace=is_spaced)
+        fits.append(((header.known, alike, width), Layout(separator, is_spaced, header)))
+    return max(fits, key=lambda fit: fit[0])[1]
+
+
+def _refusing_curly_quotes(lines: Iterable[Line], path: Path) -> Iterator[Line]:
+    for number, cells in lines:
+        for cell, following in pairwise(cells):
+            if cell.startswith("“") and "”" not in cell and following.endswith("”") and "“" not in following:
+                raise EvaldeskError(f"{path}, line {number}: curly quotes do not keep a cell whole. Use straight ones.")
+        yield number, cells
 
 
 def _cells(text: str, separator: str, path: Path, **style: Any) -> Iterator[Line]:

@@ -57,7 +57,7 @@ class Spec(BaseModel):
 def explain(error: ValidationError, where: Callable[[Location], str]) -> EvaldeskError:
     first = error.errors()[0]
     location, cause = list(first["loc"]), first.get("ctx", {}).get("error")
-    key = next((step for step in reversed(location) if isinstance(step, str)), "it")
+    key = next((step for step in reversed(location) if isinstance(step, str)), "it").replace("[key]", "a key here")
     if isinstance(cause, BadKey):
         location.append(cause.key)
     if isinstance(cause, ValueError):

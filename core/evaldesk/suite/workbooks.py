@@ -5,7 +5,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
@@ -20,6 +21,8 @@ MAX_UNPACKED_BYTES = 512 << 20
 MAX_CELLS = 20_000_000
 
 _FILLED_CELL = re.compile(rb"""c\s[^<>]{0,200}?\br=["']([A-Z]{1,7})(\d{1,9})["'][^<>]{0,200}(?<!/)>""")
+_UNCALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+"""Scripts that write workbooks set this, and leave a blank or 0 as each formula's value."""
 
 
 class _BrokenFormula(str):
@@ -30,7 +33,7 @@ def read_sheet(path: Path, columns: Collection[str]) -> tuple[str, list[Line]]:
     """Its name and its lines."""
     data = read_bytes(path)
     try:
-        _refuse_oversized(data, path)
+        _refuse_unreadable(data, path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = {
@@ -52,17 +55,31 @@ def read_sheet(path: Path, columns: Collection[str]) -> tuple[str, list[Line]]:
     return name, sheets.get(name, [])
 
 
-def _refuse_oversized(data: bytes, path: Path) -> None:
+def _refuse_unreadable(data: bytes, path: Path) -> None:
+    has_formulas = is_uncalculated = False
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise EvaldeskError(f"{path} unpacks past the limit of {MAX_UNPACKED_BYTES >> 20} MiB. Save it as CSV.")
         for part in archive.infolist():
+            if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without bound
+                raise zipfile.BadZipFile("it is compressed in a way that xlsx does not use")
             with archive.open(part) as file:
-                cells = _FILLED_CELL.findall(file.read(part.file_size))
-            # A sheet is held as a full rectangle, so one far-off cell could take all memory.
-            width = max(map(_column_number, {column for column, _ in cells}), default=0)
-            if width * max((int(row) for _, row in cells), default=0) > MAX_CELLS:
-                raise EvaldeskError(f"{path} spans past the limit of {MAX_CELLS:,} cells. Clear its far-off cells.")
+                xml = file.read(part.file_size)
+            _refuse_far_cells(xml, path)
+            has_formulas |= b"</f>" in xml
+            is_uncalculated |= part.filename == "xl/workbook.xml" and bool(_UNCALCULATED.search(xml))
+    if has_formulas and is_uncalculated:
+        raise EvaldeskError(
+            f"{path} has formulas that were never calculated. Recalculate it in a spreadsheet and save it."
+        )
+
+
+def _refuse_far_cells(xml: bytes, path: Path) -> None:
+    """A sheet is held as a full rectangle, so one far-off cell could take all memory."""
+    cells = _FILLED_CELL.findall(xml)
+    width = max(map(_column_number, {column for column, _ in cells}), default=0)
+    if width * max((int(row) for _, row in cells), default=0) > MAX_CELLS:
+        raise EvaldeskError(f"{path} spans past the limit of {MAX_CELLS:,} cells. Clear its far-off cells.")
 
 
 def _column_number(letters: bytes) -> int:
@@ -85,7 +102,10 @@ def _text(cell: object) -> str:
         case bool():
             return str(cell).lower()
         case float():
-            return str(int(cell)) if cell.is_integer() and abs(cell) < 1e15 else f"{cell:.15g}"
+            return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else f"{Decimal(f'{cell:.15g}'):f}"
+        case timedelta():
+            minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
+            return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         case datetime():
             return cell.isoformat()
         case CellError():

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip
 from evaldesk.records.values import Json, encodable
 from evaldesk.suite.files import MAX_DEPTH, TOO_DEEP, Steps, is_too_deep, nearest_line
 
@@ -25,14 +26,20 @@ _AS_WRITTEN = {
     *("contains", "contains_any", "contains_all", "mustContain", "equals", "one_of", "regex", "similar_to"),
     *("extract", "rubric", "rubrics", "system", "prompt", "content", "tool_called", "tool_order"),
 }
-_DOUBTFUL_COMMENT = re.compile(r" #\w")
-"""Such as the end of `input: Where is order #81?`, which YAML would drop."""
+_PROSE = {*_AS_WRITTEN, "scale", "note", "notes", "description", "result", "arguments", "body"}
+_SOUGHT = {"contains", "contains_any", "contains_all", "mustContain"}
+_DOUBTFUL_END = re.compile(r" #\w|,(?<=\d,)\d")
+"""Where YAML would end a text sooner than its author meant, as in `order #81` and `[1,500]`."""
+_CURLY = re.compile(r"“[^”]*”?|„[^“]*“?|‘.*’", re.DOTALL)
 _TYPE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _TAGS = {None, *_TYPE_TAGS, *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq"))}
 _ADVICE = {
     "maximum nesting depth": f" It is {TOO_DEEP}.",
     "mapping values are not allowed": ' Check the indentation, and put text that holds ": " in quotes.',
     "cannot start any token": " Indent with spaces, not tabs, and put text that starts with @, ` or % in quotes.",
+    "tab character": " Indent with spaces, not tabs.",
+    "could not find expected ':'": " Put a plain space after each key's colon.",
+    "while parsing a block": " Indent with plain spaces, and quote a text that starts with [, { or a quote.",
     "escape": " Put a regex or a Windows path in 'single quotes'.",
 }
 _NO_KEY = object()
@@ -52,7 +59,7 @@ class _Open:
 
 def parse_yaml(text: str, source: Path | str) -> Json:
     try:
-        return _build(yaml.CSafeLoader(encodable(text)), {found.start() for found in _DOUBTFUL_COMMENT.finditer(text)})
+        return _build(encodable(text))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = " ".join(filter(None, [error.problem, error.context]))
@@ -94,7 +101,9 @@ def _lines(text: str) -> dict[Steps, int]:
     return lines
 
 
-def _build(parser: Any, doubtful_ends: set[int]) -> Json:
+def _build(text: str) -> Json:
+    parser: Any = yaml.CSafeLoader(text)
+    doubtful_ends = {found.start() for found in _DOUBTFUL_END.finditer(text)}
     root = _Open([], None, 0, None)
     stack, anchors, values, aliased = [root], {}, 0, 0
     for event in iter(parser.get_event, None):
@@ -106,11 +115,9 @@ def _build(parser: Any, doubtful_ends: set[int]) -> Json:
         if kind is yaml.ScalarEvent:
             value = event.value
             if (event.implicit[0] or (event.tag and _known_tag(event) in _TYPE_TAGS)) and not is_key:
+                if event.end_mark.index in doubtful_ends or value[:1] in "“„‘":  # an empty value too
+                    _refuse_if_misread(event, text, stack)
                 value = _scalar(value, under in _AS_WRITTEN)
-                if doubtful_ends and event.end_mark.index in doubtful_ends and under in _AS_WRITTEN:
-                    raise _problem(
-                        event, 'from " #" on, the text would be lost; quote it, or start a comment with "# "'
-                    )
             size = 1 + len(event.value) // 100  # a long text counts as many values
             values += size
             if event.anchor:
@@ -144,6 +151,19 @@ def _build(parser: Any, doubtful_ends: set[int]) -> Json:
                 raise _problem(event, TOO_DEEP)
             root.value.append(value)
     return root.value[0] if root.value else None
+
+
+def _refuse_if_misread(event: Any, text: str, stack: list[_Open]) -> None:
+    """`event` is a value without quotes."""
+    top, start, end = stack[-1], event.start_mark.index, event.end_mark.index
+    if re.match(r" #\w", text[end : end + 3]) and any(each.key in _PROSE for each in stack):
+        raise _problem(event, 'from " #" on, the text would be lost; quote it, or start a comment with "# "')
+    if top.lines is None and top.under in _SOUGHT and re.match(r"\d,\d", text[end - 1 : end + 2]):
+        raise _problem(event, "the comma would split a number in two; quote it, or put a space after the comma")
+    if _CURLY.fullmatch(event.value):
+        raise _problem(event, "curly quotes would be part of the text; use straight ones, around them if they belong")
+    if not event.value and top.lines is not None and not text[max(start - 200, 0) : start].rstrip().endswith(":"):
+        raise _problem(event, f'"{clip(top.key)}" would be a key with no value; quote text with a comma or braces')
 
 
 def _known_tag(event: Any) -> str | None:

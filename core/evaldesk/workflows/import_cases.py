@@ -17,15 +17,14 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import clip, listed, suggestion, visible
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.appending import KnownCases, append_cases, case_file, read_draft
-from evaldesk.suite.cases import CaseSpec, from_cells
+from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS, CaseSpec, from_cells
 from evaldesk.suite.rubrics import rubric_path
-from evaldesk.suite.splicing import as_yaml
+from evaldesk.suite.yaml_writing import as_yaml
 from evaldesk.targets.fields import chosen_rows, sources_of
 from evaldesk.workflows.history import rulings
 from evaldesk.workflows.project import Project
 
 PRODUCTION_GROUP = "production"
-_FIELDS = (*CaseSpec.model_fields, "question", "assertions", "mustContain")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,16 +85,16 @@ def draft_from_file(
     redacted: bool = True,
 ) -> Draft:
     """Of a file of cases, recorded results or traces. Only the fields of a case are taken."""
-    whole = read_traffic(path, mapping, _FIELDS)
+    whole = read_traffic(path, mapping, COLUMNS)
     table, is_traffic = chosen_rows(whole, where), isinstance(whole, Traces)
-    shaped = {name for row in table.rows for name in row if name.partition(".")[0] in ("input", "expected", "context")}
+    shaped = {name for row in table.rows for name in row if name.partition(".")[0] in WITH_PARTS}
     if table.all_text:
         table.rows[:] = [row | from_cells({n: row[n] for n in shaped & row.keys()}, {}) for row in table.rows]
-    sources = sources_of(table, _FIELDS, mapping)
-    for other, ours in (("question", "input"), ("assertions", "checks")):
+    sources = sources_of(table, COLUMNS, mapping)
+    for other, ours in SPELLINGS.items():
         if other in sources and ours not in sources:
             mapping = {**mapping, ours: sources[other], other: ""}
-    named = named_fields(table, _FIELDS, mapping, path)
+    named = named_fields(table, COLUMNS, mapping, path)
     for id in set(ids) - {row["id"] for row in named.rows}:
         raise EvaldeskError(f'{path} has no row "{id}". {suggestion(id, [row["id"] for row in named.rows])}')
     redaction, entries = Redaction(redacted), []
