@@ -17,6 +17,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Purpose, Sample
 from evaldesk.running.chats import Chats
 from evaldesk.running.grader import Grader, took_effort
+from evaldesk.running.recorder import SourceRecorder
 from evaldesk.running.saver import OnProgress, Saver
 from evaldesk.running.spending import Meter
 from evaldesk.scoring.checker import Checker
@@ -48,6 +49,7 @@ class Engine:
         on_progress: OnProgress | None = None,
         batch: bool = False,
         budget: float | None = None,
+        sources: SourceRecorder | None = None,
     ) -> None:
         """With no target, it only scores saved samples."""
         self._ledger, self._run, self._on_progress = ledger, run, on_progress
@@ -55,7 +57,8 @@ class Engine:
         self._saver = Saver(ledger, run, self._report)
         spec = suite.judge if run.judged and suite.rubrics else None
         self._chats = Chats(ledger, run, target, spec, batch, self._meter)
-        self.target = make_target(target, place, self._chats.by_role.get("target")) if target else None
+        watched = replace(place, on_touch=sources.of_target) if sources else place
+        self.target = make_target(target, watched, self._chats.by_role.get("target")) if target else None
         judge = make_judge(spec, place, self._chats.by_role.get("judge")) if spec else None
         self._grader = Grader(ledger, suite, run, Checker(place), judge, self._saver, self._meter)
         self._under_way = self._finished = 0

@@ -1,7 +1,7 @@
 """One process's spell of work on a run, from starting the target to recording how the run ended."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from types import TracebackType
 from typing import Self
 
@@ -16,17 +16,19 @@ from evaldesk.records.errors import StopRun
 from evaldesk.records.runs import Run
 from evaldesk.records.values import now
 from evaldesk.running.engine import Engine, Task
-from evaldesk.running.provenance import record_touched
+from evaldesk.running.recorder import SourceRecorder
 from evaldesk.suite.suite import Suite
 
 
 class Session:
     """Once it has begun, a StopRun leaves the run `interrupted` with its reason, and goes no further."""
 
-    def __init__(self, ledger: Ledger, suite: Suite, run: Run, engine: Engine, concurrency: int) -> None:
+    def __init__(
+        self, ledger: Ledger, suite: Suite, run: Run, engine: Engine, sources: SourceRecorder, concurrency: int
+    ) -> None:
         assert engine.target
         self.suite, self.run, self.target = suite, run, engine.target
-        self._ledger, self._engine, self._concurrency = ledger, engine, concurrency
+        self._ledger, self._engine, self._sources, self._concurrency = ledger, engine, sources, concurrency
         self._begun = False
 
     async def __aenter__(self) -> Self:
@@ -52,15 +54,14 @@ class Session:
     def begin(self, new_cases: Sequence[Case] = ()) -> None:
         ledger, run = self._ledger, self.run
         run.status, run.stop_reason, run.finished_at = "running", None, None
-        record_touched(ledger, run, self.suite, self.target.files)
         with ledger.transaction():
             save_run(ledger, run)
             set_cancelled(ledger, run.id, False)
             add_cases(ledger, run.id, new_cases)
-        self._begun = True
+        self._begun, self._sources.on_change = True, lambda: save_run(ledger, run)
 
     async def draw(self, tasks: Iterable[Task]) -> None:
-        await self._engine.work(self._noting_files(tasks), self._concurrency)
+        await self._engine.work(tasks, self._concurrency)
 
     async def draw_more(self, wants: Sequence[Want]) -> None:
         ledger, run = self._ledger, self.run
@@ -75,19 +76,8 @@ class Session:
 
     def _end(self, stop_reason: str | None) -> None:
         ledger, run = self._ledger, self.run
-        record_touched(ledger, run, self.suite, self.target.files)
         recount(ledger, run)
         run.status, run.stop_reason, run.finished_at = "interrupted" if stop_reason else "complete", stop_reason, now()
         if not stop_reason:
             run.progress.planned = run.progress.done
         save_run(ledger, run)
-
-    def _noting_files(self, tasks: Iterable[Task]) -> Iterator[Task]:
-        """Hash each file soon after the target reads it, so that an edit during the run makes the run stale."""
-        noted = len(self.target.files)
-        for task in tasks:
-            if len(self.target.files) != noted:
-                noted = len(self.target.files)
-                record_touched(self._ledger, self.run, self.suite, self.target.files)
-                save_run(self._ledger, self.run)
-            yield task

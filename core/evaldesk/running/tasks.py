@@ -55,8 +55,7 @@ def reusable_runs(ledger: Ledger, suite: Suite) -> list[Run]:
     verdicts: dict[str, bool] = {}
     runs = []
     for run in list_runs(ledger, suite.name, "candidate"):
-        # A run that was killed may not have recorded all of its source files.
-        if run.provenance.target and run.finished_at:
+        if run.provenance.target and run.status != "running":
             key = repr((run.provenance.target, run.provenance.files))
             if key not in verdicts:
                 verdicts[key] = not target_changes(run, suite)

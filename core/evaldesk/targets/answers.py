@@ -5,14 +5,20 @@ from contextlib import suppress
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text, parse
 
-_ENVELOPE = {"output", "tool_calls", "messages", "usage", "model", "cost"}
+_STEPS = {"tool_calls", "messages"}
+_ENVELOPE = {"output", "unavailable", "usage", "model", "cost", *_STEPS}
+_ECHOES = {"input", "chat_history", "intermediate_steps"}
+"""What agent frameworks return beside the output. A check must not find in these what the output lacks."""
 
 
 def answer_from(value: Json) -> Answer:
-    """A mapping with `output` and only the keys that go with it is an envelope; any other value is the output."""
-    if isinstance(value, dict) and value.keys() == {"unavailable"}:
+    """A mapping is an envelope if beside `output` it has steps, or only keys that go with it. Else it is the output."""
+    if not isinstance(value, dict):
+        return Answer(value)
+    only_known = value.keys() <= _ENVELOPE | _ECHOES
+    if value.keys() == {"unavailable"} or (only_known and value.get("unavailable")):
         return Answer(outage=as_text(value["unavailable"]) or "The agent said that it is unavailable.")
-    if not (isinstance(value, dict) and "output" in value and value.keys() <= _ENVELOPE):
+    if "output" not in value or not (only_known or value.keys() & _STEPS):
         return Answer(value)
     try:
         return unwrap(value)

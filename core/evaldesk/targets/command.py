@@ -21,7 +21,6 @@ _QUOTED_CHARACTERS = 2000
 
 class CommandTarget(Target):
     def __init__(self, words: list[str], folder: Path, timeout: float) -> None:
-        super().__init__()
         self._words, self._folder, self._timeout = words, folder, timeout
         self._processes = Processes()
 

@@ -21,7 +21,6 @@ class HttpTarget(Target):
     _web: Web
 
     def __init__(self, spec: HttpSpec, timeout: float) -> None:
-        super().__init__()
         self._spec = spec
         self._pacer = Pacer("The target's server", spec.retries, timeout)
 

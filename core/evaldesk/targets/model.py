@@ -68,7 +68,6 @@ class _Conversation:
 
 class ModelTarget(Target):
     def __init__(self, spec: Prompted, chat: Chat, place: Workplace, timeout: float) -> None:
-        super().__init__()
         self._spec, self._chat, self._prompter = spec, chat, Prompter(spec, place.folder)
         self._tools = {tool.name: tool for tool in spec.tools}
         self._pools = {tool.name: FunctionPool(tool.python, place, timeout) for tool in spec.tools if tool.python}
@@ -76,7 +75,7 @@ class ModelTarget(Target):
 
     async def start(self) -> None:
         for pool in self._pools.values():
-            self.note_files(await pool.start())
+            await pool.start()
 
     async def answer(self, case: Case, number: int) -> Answer:
         try:
@@ -125,7 +124,6 @@ class ModelTarget(Target):
             result, turn["is_error"] = "The arguments must be one JSON object.", True
         elif name in self._pools:
             returned = await self._pools[name].call(call["arguments"])
-            self.note_files(returned)
             talk.log += returned.log
             talk.tool_seconds += returned.latency or 0
             if returned.outage:

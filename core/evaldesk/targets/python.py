@@ -9,15 +9,13 @@ from evaldesk.workers.pool import FunctionPool
 
 class PythonTarget(Target):
     def __init__(self, pool: FunctionPool) -> None:
-        super().__init__()
         self._pool = pool
 
     async def start(self) -> None:
-        self.note_files(await self._pool.start())
+        await self._pool.start()
 
     async def answer(self, case: Case, number: int) -> Answer:
         returned = await self._pool.call(case.input)
-        self.note_files(returned)
         if returned.failure or returned.outage:
             answer = Answer(failure=returned.failure, outage=returned.outage)
         else:

@@ -14,7 +14,6 @@ class RecordedTarget(Target):
     can_repeat = False
 
     def __init__(self, path: Path) -> None:
-        super().__init__()
         self._path = path
         self._rows: dict[str, list[Row]] = {}
 

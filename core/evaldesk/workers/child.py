@@ -11,6 +11,7 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 
 TYPE_CHECKING = False  # importing `typing` would double the time that a worker takes to start
 if TYPE_CHECKING:
@@ -32,12 +33,11 @@ OUTAGE_NAMES = (
 
 
 class FileWatch:
-    """Notes the project's files that the function reads: they are part of its fingerprint."""
+    """Notes the project's files that the function reads and the folders that it lists: they are part of it."""
 
     def __init__(self, root: str) -> None:
         self.root = os.path.join(root, "")
-        self.read: list[str] = []
-        self.written: list[str] = []
+        self._news: dict[str, int | None] = {}
         self._seen: set[tuple[str, bool]] = set()
         self._modules = 0
         self._libraries = tuple(os.path.join(p, "") for p in {sys.prefix, sys.base_prefix} if not root.startswith(p))
@@ -48,24 +48,33 @@ class FileWatch:
             self._note(os.fsdecode(arguments[0]), bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
         elif event == "os.rename":
             self._note(os.fsdecode(arguments[1]), True)
+        elif event == "os.mkdir":
+            self._note(os.fsdecode(arguments[0]), True)
+        elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
+            importing = sys._getframe(1).f_globals.get("__name__", "").startswith(("importlib", "_frozen_importlib"))
+            if not importing:
+                self._note(os.fsdecode(arguments[0] or "."), False)
 
     def _note(self, path: str, writing: bool) -> None:
         if (path, writing) not in self._seen:
             self._seen.add((path, writing))
             path = os.path.abspath(path)
             if path.startswith(self.root) and not path.startswith(self._libraries) and path != __file__:
-                (self.written if writing else self.read).append(path)
+                if writing:
+                    self._news[path] = None
+                else:
+                    with suppress(OSError, ValueError):
+                        self._news.setdefault(path, os.stat(path).st_mtime_ns)
 
-    def news(self) -> dict[str, list[str]]:
+    def news(self) -> dict[str, Any]:
         if len(sys.modules) != self._modules:
             self._modules = len(sys.modules)
             for module in list(sys.modules.values()):
                 path = getattr(module, "__dict__", {}).get("__file__")
                 if isinstance(path, str):
                     self._note(path, False)
-        news = {"read": self.read, "written": self.written} if self.read or self.written else {}
-        self.read, self.written = [], []
-        return news
+        news, self._news = self._news, {}
+        return {"touched": news} if news else {}
 
 
 def load(reference: str) -> Any:

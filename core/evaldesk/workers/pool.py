@@ -4,8 +4,9 @@ import asyncio
 import math
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from evaldesk.records.errors import StopRun
@@ -13,6 +14,9 @@ from evaldesk.records.values import Json, dump, parse
 from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
 
 START_SECONDS = 300
+
+Touched = dict[str, int | None]
+"""Newly used paths of the project, each with its modification time when it was read, or None if it was written."""
 
 
 @dataclass(slots=True)
@@ -22,9 +26,7 @@ class Returned:
     outage: str | None = None
     latency: float | None = None
     log: str = ""
-    read: list[str] = field(default_factory=list)
-    """Files of the project that were newly read, and likewise written."""
-    written: list[str] = field(default_factory=list)
+    touched: Touched | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,7 @@ class Workplace:
     folder: Path
     root: Path
     interpreter: str | None = None
+    on_touch: Callable[[Touched], None] | None = None
 
     def python(self) -> str:
         """The named interpreter, else the nearest virtual environment's, else the active one's, else ours."""
@@ -58,13 +61,12 @@ class FunctionPool:
         self._calls = 0
         self._most = math.inf
 
-    async def start(self) -> Returned:
+    async def start(self) -> None:
         """Load the function once, so that one that cannot load stops the run before it begins."""
         worker = _Worker(self._processes)
         self._workers.add(worker)
-        loaded = await self._load(worker)
+        await self._load(worker)
         self._free.put_nowait(worker)
-        return loaded
 
     async def call(self, *arguments: Json) -> Returned:
         self._calls += 1
@@ -73,6 +75,7 @@ class FunctionPool:
             returned = await worker.exchange(dump(arguments).encode() + b"\n", self._timeout)
         finally:
             self._calls -= 1
+        self._report(returned)
         if worker.alive:
             self._free.put_nowait(worker)
         else:
@@ -124,13 +127,17 @@ class FunctionPool:
         else:
             self._free.put_nowait(worker)
 
-    async def _load(self, worker: "_Worker") -> Returned:
+    async def _load(self, worker: "_Worker") -> None:
         await worker.start(self._reference, self._place)
         loaded = await worker.exchange(b"", START_SECONDS)
         if loaded.failure:
             problem = f"{loaded.failure}\n{loaded.log}".strip()
             raise StopRun(f"{self._reference} cannot start in {self._place.python()}:\n{problem}")
-        return loaded
+        self._report(loaded)
+
+    def _report(self, returned: Returned) -> None:
+        if returned.touched and self._place.on_touch:
+            self._place.on_touch(returned.touched)
 
 
 class _Worker:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from evaldesk.ledger.runs import get_run
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
-from evaldesk.records.runs import Run
 from evaldesk.records.text import listed
 from evaldesk.running.provenance import changes_since
 from evaldesk.running.saver import OnProgress
@@ -31,7 +30,7 @@ def deepen_baseline(
         raise EvaldeskError(f"{suite.name} has no baseline. Approve a run, or deepen one with --run.")
     if not baseline.provenance.target:
         raise EvaldeskError(f"The baseline of {suite.name} was imported, so there is no target to sample.")
-    if changed := changes_since(Run(suite.name, provenance=baseline.provenance), suite):
+    if changed := changes_since(baseline, suite):
         advice = f"Run the suite with --repeats {samples}, and approve that."
         raise EvaldeskError(f"Changed since the baseline was approved: {listed(changed)}. {advice}")
     if all(len(case.marks) >= samples and case.run == baseline.run for case in baseline.cases.values()):

@@ -18,6 +18,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import listed
 from evaldesk.running import provenance
 from evaldesk.running.engine import Engine
+from evaldesk.running.recorder import SourceRecorder
 from evaldesk.running.saver import OnProgress
 from evaldesk.running.session import Session
 from evaldesk.running.spending import standing_budget
@@ -78,9 +79,8 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
             cases = [_planned(case, session.target, options.repeats) for case in chosen]
             run.progress.planned = sum(case.repeats for case in cases)
             for source in sources:
-                run.provenance.files |= source.provenance.files
+                run.provenance.files = source.provenance.files | run.provenance.files
             provenance.record_scoring(project.ledger, run, suite)
-            provenance.record_target(project.ledger, run, suite)
             session.begin(cases)
             await session.draw(reusing_tasks(project.ledger, cases, sources) if sources else planned_tasks(cases))
             if options.settle:
@@ -198,9 +198,12 @@ def _finish(project: Project, run: Run, work: Coroutine[Any, Any, None]) -> Run:
 
 
 def _session(project: Project, suite: Suite, run: Run, options: RunOptions, on_progress: OnProgress | None) -> Session:
-    place = Workplace(suite.folder, project.root, suite.interpreter)
-    engine = Engine(project.ledger, suite, run, place, target_of(suite), on_progress, options.batch, options.budget)
-    return Session(project.ledger, suite, run, engine, options.concurrency or suite.concurrency)
+    ledger, target, place = project.ledger, target_of(suite), Workplace(suite.folder, project.root, suite.interpreter)
+    sources = SourceRecorder(ledger, run, suite)
+    if not run.provenance.target:
+        sources.begin()
+    engine = Engine(ledger, suite, run, place, target, on_progress, options.batch, options.budget, sources)
+    return Session(ledger, suite, run, engine, sources, options.concurrency or suite.concurrency)
 
 
 def target_of(suite: Suite) -> TargetSpec:

@@ -1,0 +1,95 @@
+"""Fingerprinting the files that users' code reads, while it runs."""
+
+import os
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.runs import save_texts
+from evaldesk.records.runs import Run
+from evaldesk.running.provenance import git
+from evaldesk.running.sources import is_installed, is_source, listing, settings_of, source_hash
+from evaldesk.suite.sources import declared_files, secrets_of, text_hash
+from evaldesk.suite.suite import Suite
+from evaldesk.workers.pool import Touched
+
+MAX_KEPT_BYTES = 256 << 10
+_EDITED = "edited"
+"""In place of the hash of a file that changed before it could be taken."""
+
+
+class SourceRecorder:
+    """Adds to a run's provenance each file as soon as the target has read it."""
+
+    def __init__(self, ledger: Ledger, run: Run, suite: Suite) -> None:
+        self._ledger, self._run, self._suite = ledger, run, suite
+        self._written: set[str] = set()
+        self.on_change: Callable[[], None] = lambda: None
+
+    def begin(self) -> None:
+        """The target's settings, and the files that the suite names."""
+        suite, provenance = self._suite, self._run.provenance
+        assert suite.target
+        settings = settings_of(suite)
+        provenance.target = {name: text_hash(text) for name, text in settings.items()}
+        self._keep({text_hash(text): text for text in settings.values()})
+        provenance.files = {
+            name: source_hash(suite.folder, name) for name in declared_files(suite.target, suite.folder)
+        }
+        self._keep_files(provenance.files)
+
+    def of_target(self, touched: Touched) -> None:
+        provenance = self._run.provenance
+        new = self._hashes(touched, provenance.files)
+        self._keep_files(new)
+        if (files := self._unwritten(provenance.files | new)) != provenance.files:
+            provenance.files = files
+            self.on_change()
+
+    def _hashes(self, touched: Touched, known: Collection[str]) -> dict[str, str]:
+        folder, read = self._suite.folder, {}
+        for path, modified in touched.items():
+            name = Path(os.path.relpath(path, folder)).as_posix()
+            if modified is None:
+                # What the code also writes is its state, not its source.
+                self._written.update([name, *(f"{parent.as_posix()}/" for parent in Path(name).parents)])
+            elif Path(path).is_file():
+                read[name] = modified
+            elif Path(path).is_dir() and not folder.is_relative_to(path):  # those hold baseline.json and reports
+                read[f"{name}/"] = modified
+        new = [name for name in read if name not in known and name not in self._written and not is_installed(name)]
+        hidden = [name for name in new if not is_source(name)]
+        # A hidden file is source, and no cache or secret, if git tracks it.
+        tracked = (git(folder, "--literal-pathspecs", "ls-files", "-z", "--", *hidden) or "") if hidden else ""
+        return {
+            name: self._hash_as_read(name, read[name]) for name in new if is_source(name) or name in tracked.split("\0")
+        }
+
+    def _hash_as_read(self, name: str, modified: int) -> str:
+        content = source_hash(self._suite.folder, name)
+        with suppress(OSError):
+            if name.endswith("/") or (self._suite.folder / name).stat().st_mtime_ns == modified:
+                return content
+        return _EDITED
+
+    def _unwritten(self, files: dict[str, str]) -> dict[str, str]:
+        return {name: files[name] for name in sorted(files.keys() - self._written)}
+
+    def _keep_files(self, hashes: dict[str, str]) -> None:
+        if not (names := [name for name in hashes if is_source(name) and hashes[name] != _EDITED]):
+            return
+        folder, texts = self._suite.folder, {}
+        # What git ignores may be private, and the texts travel in bundles.
+        ignored = (git(folder, "check-ignore", "-z", "--stdin", stdin="\0".join(names)) or "").split("\0")
+        for name in set(names).difference(ignored):
+            with suppress(OSError):  # it has just been removed
+                if name.endswith("/"):
+                    texts[hashes[name]] = listing(folder / name)
+                elif (folder / name).stat().st_size <= MAX_KEPT_BYTES:
+                    texts[hashes[name]] = (folder / name).read_text("utf-8", "replace")
+        self._keep(texts)
+
+    def _keep(self, texts: dict[str, str]) -> None:
+        secrets = secrets_of(self._suite.target, self._suite.judge)
+        save_texts(self._ledger, {content: secrets.mask(text) for content, text in texts.items()})
