@@ -97,7 +97,13 @@ def gate(
     with _project() as project:
         loaded = project.load_suite(suite, overrides)
         options = RunOptions(name, repeats, concurrency, judged=judge, settle=True, budget=budget)
-        chosen = _run(project, loaded, options) if run is None else _stored(project, run, loaded.name)
+        if run is None:
+            chosen = _run(project, loaded, options)
+            loaded = project.load_suite(suite, overrides)  # it may have been edited meanwhile
+        elif name or repeats or concurrency or budget:
+            raise EvaldeskError("A stored run is decided as it is: leave out name, repeats, concurrency and budget.")
+        else:
+            chosen = _stored(project, run, loaded.name)
         gated = gate_run(project, loaded, chosen, checks_only=not judge)
         return Gate(gated.review.run, gated.review.comparison, gated.verdict)
 

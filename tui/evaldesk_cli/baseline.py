@@ -12,7 +12,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, counted, listed, local_time, percent
 from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.workflows.baselines import restore_baseline
-from evaldesk.workflows.gate import baseline_of, behind_ledger
+from evaldesk.workflows.gate import as_typed, baseline_of, behind_ledger
 from evaldesk.workflows.outputs import OUTPUTS_FILE
 from evaldesk.workflows.project import Project
 from evaldesk_cli.approve import OUTPUTS_REMOVED, print_approved, with_outputs_option
@@ -54,7 +54,7 @@ def show(folder: Path, as_json: bool) -> None:
     except EvaldeskError as error:
         known = listed([f"{each.baseline[:12]} (run {each.run})" for each in approvals])
         raise EvaldeskError(f"{error} This ledger can restore {known}." if known else str(error)) from None
-    if behind := behind_ledger(project, suite.name, baseline):
+    if behind := behind_ledger(project, suite.name, suite.folder, baseline):
         say(("Warning: ", "yellow"), behind, err=True)
     if baseline is None:
         raise EvaldeskError(f"{suite.name} has no baseline. Run it, then: evaldesk approve latest --reason TEXT")
@@ -72,7 +72,7 @@ def show(folder: Path, as_json: bool) -> None:
         if items:
             say(f"{title}: {listed(items)}")
     if depths[0] < DEEP_ENOUGH and baseline.provenance.target:
-        say(f"That is too few to confirm a regression. Sample more: evaldesk baseline deepen {folder}")
+        say(f"That is too few to confirm a regression. Sample more: evaldesk baseline deepen {as_typed(suite.folder)}")
     if approvals:
         say()
         rows = (

@@ -78,9 +78,11 @@ def command(
     project = Project.find()
     suite = project.load_suite(folder, overrides)
     on_base = find_base(suite, base) if base else None
-    run, interrupted = (
-        (project.run(reference, suite.name), False) if reference else _run(project, suite, no_judge, rest)
-    )
+    if reference:
+        run, interrupted = project.run(reference, suite.name), False
+    else:
+        run, interrupted = _run(project, suite, no_judge, rest)
+        suite = project.load_suite(folder, overrides)  # it may have been edited meanwhile
     gated, against_base = gate_run(project, suite, run, no_judge), None
     if on_base:
         gated, against_base = with_base(project, gated, on_base)

@@ -7,6 +7,7 @@ import click
 
 from evaldesk.records.text import counted, dollars
 from evaldesk.suite.suite import Suite
+from evaldesk.workflows.gate import as_typed
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.run import Interrupted, RunOptions, resume_run, run_suite
 from evaldesk_cli.options import json_option, suite_argument
@@ -81,7 +82,7 @@ def command(
     print_run(project, run, as_json)
     if run.status != "complete":
         reason = f"{run.stop_reason}\n" if as_json else ""
-        say(f"{reason}To carry on: evaldesk run {folder} --resume {run.id}", err=True)
+        say(f"{reason}To carry on: evaldesk run {as_typed(suite.folder)} --resume {run.id}", err=True)
         context.exit(status or STOPPED)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evaldesk.comparison.differences import differences
+from evaldesk.comparison.moves import SLACK
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.scopes import MANY_REGRESSED, Scope
 from evaldesk.comparison.verdict import Outcome, Reason, Verdict
@@ -31,6 +32,8 @@ class Facts:
     """The measured and the required kappa of each rubric that requires one."""
     checks_only: bool = False
     """The caller asked for a verdict without the judge."""
+    folder: str = "."
+    """The suite's, as a command takes it."""
 
 
 def decide(facts: Facts) -> Verdict:
@@ -49,17 +52,21 @@ def _blocks(facts: Facts) -> Iterator[Reason]:
             yield _about("block", "invariant", failed, f"broke the invariant {name_of(guard)}", "Fix the agent.")
     if critical := [change for change in comparison.where(lambda move: move.state == "regressed") if change.critical]:
         yield _about("block", "critical", critical, "marked critical regressed", "Fix it, or approve with --waive.")
-    for scope in (comparison.total, *comparison.groups):
-        if scope.is_under(floor := policy.floor(scope.name)):
-            rates = f"{percent(scope.settled_rate)}, under its floor of {percent(floor)}"
-            yield Reason("block", "floor", f"{_title(scope)} passes {rates}. Fix the failing cases.")
-    difference = comparison.total.difference
-    if policy.rule == "strict" and difference and difference.estimate < -1e-9:
+    for missed in missed_floors(comparison, policy):
+        yield Reason("block", "floor", f"{missed} Fix the failing cases.")
+    difference, approved = comparison.total.difference, facts.baseline and facts.baseline.run == facts.run.id
+    if policy.rule == "strict" and difference and difference.estimate < -SLACK and not approved:
         lower = f"The pass rate is {-100 * difference.estimate:.1f} points lower than the baseline's"
         yield Reason("block", "strict", f"{lower}, and the rule is strict. Fix the regressions, or approve the run.")
     if ids := facts.rejected:
         message = f"A reviewer rejected {counted(len(ids), 'case')}: {listed(ids)}. Fix the agent and run again."
         yield Reason("block", "rejected", message, tuple(ids))
+
+
+def missed_floors(comparison: Comparison, policy: Policy) -> Iterator[str]:
+    for scope in (comparison.total, *comparison.groups):
+        if scope.is_under(floor := policy.floor(scope.name)):
+            yield f"{_title(scope)} passes {percent(scope.settled_rate)}, under its floor of {percent(floor)}."
 
 
 def _holds(facts: Facts) -> Iterator[Reason]:
@@ -86,7 +93,7 @@ def _holds(facts: Facts) -> Iterator[Reason]:
 
 def _undecided(facts: Facts) -> Iterator[Reason]:
     run = facts.run
-    resume = f"evaldesk run SUITE --resume {run.id}"
+    resume = f"evaldesk run {facts.folder} --resume {run.id}"
     if run.kind != "candidate":
         yield Reason("undecided", "production", "This is a run of production traces. Gate a candidate instead.")
     if run.status == "running":
@@ -96,8 +103,9 @@ def _undecided(facts: Facts) -> Iterator[Reason]:
         yield Reason("undecided", "incomplete", f"{done}. Finish it: {resume}", detail=run.stop_reason or "")
     if run.only:
         yield Reason("undecided", "filtered", "A filter left some cases out. Run the whole suite.")
-    if not run.judged and not facts.checks_only:
-        yield Reason("undecided", "unjudged", f"The rubrics were not judged. Judge them: evaldesk rescore {run.id}")
+    if not run.judged and not (facts.checks_only and _has_checks(facts.comparison)):
+        why = "The suite has no checks, and its" if facts.checks_only else "The"
+        yield Reason("undecided", "unjudged", f"{why} rubrics were not judged. Judge them: evaldesk rescore {run.id}")
     errored = facts.comparison.where(
         lambda move: move.has_error and (move.after != (0, 0, 0) or run.status == "complete")
     )
@@ -118,6 +126,10 @@ def _reviews(facts: Facts) -> Iterator[Reason]:
             found = "not measured yet" if measured is None else f"{measured:.2f}"
             message = f"The judge's agreement on {rubric} is {found}, and {required:g} is required."
             yield Reason("review", "agreement", f"{message} Label more outputs, or improve the rubric.")
+    present = {scope.name for scope in facts.comparison.groups if scope.cases}
+    for group in () if facts.run.only else sorted(facts.policy.groups.keys() - present):
+        message = f'The group "{group}" has a floor, but no case in this run. Check its spelling, or remove the floor.'
+        yield Reason("review", "floor_unknown", message)
     if (baseline := facts.baseline) is None:
         yield Reason(
             "review", "no_baseline", f"There is no baseline. Review this run, then: evaldesk approve {facts.run.id}"
@@ -126,6 +138,10 @@ def _reviews(facts: Facts) -> Iterator[Reason]:
     if regressed := facts.comparison.where(lambda move: move.state == "regressed"):
         yield _about("review", "regressed", regressed, "regressed", "Fix the agent, or accept and approve the run.")
     approve = "Check that this is meant, then approve the run."
+    # A label may have settled the judge's error on the approved output, and it says nothing of another output.
+    failing = facts.comparison.where(lambda move: move.state == "new" and move.after.failed)
+    if unrated := [change for change in failing if change.baseline]:
+        yield _about("review", "baseline_unknown", unrated, "failed, where the baseline holds no verdict", approve)
     if facts.suite_changes:
         changes = "; ".join(facts.suite_changes[:6]) + ("; and more" if facts.suite_changes[6:] else "")
         yield Reason("review", "suite_changed", f"The suite differs from the one approved: {changes}. {approve}")
@@ -176,6 +192,11 @@ def _flat(settings: Mapping[str, object], prefix: str = "") -> dict[str, object]
 def _about(outcome: Outcome, code: str, changes: list[Change], what: str, advice: str) -> Reason:
     ids = _ids(changes)
     return Reason(outcome, code, f"{counted(len(ids), 'case')} {what}: {listed(ids)}. {advice}", ids)
+
+
+def _has_checks(comparison: Comparison) -> bool:
+    """An unjudged run is compared on its checks alone."""
+    return any(change.candidate and change.candidate.scorers for change in comparison.changes)
 
 
 def _ids(changes: list[Change]) -> tuple[str, ...]:

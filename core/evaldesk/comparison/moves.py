@@ -20,7 +20,7 @@ BROKEN_GAP, BROKEN_RATE = 0.65, 0.25
 """A suspect that ends this far down, and this low, is regressed even where the baseline is too thin to confirm it."""
 LEAST_FRESH, HOPELESS_FRESH, MOST_FRESH = 3, 8, 24
 NOTHING = Count()
-_SLACK = 1e-9
+SLACK = 1e-9
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,6 +55,11 @@ class Move:
     @property
     def needs_decision(self) -> bool:
         return self.state == "regressed" or (self.state == "edited" and self.after.failed > 0)
+
+    @property
+    def difference(self) -> float | None:
+        """Candidate less baseline, on the shared scorers and the planned samples."""
+        return -_gap(self.paired[0], self.paired_planned) if self.paired and self.paired_planned.scored else None
 
     @property
     def drop(self) -> float:
@@ -121,8 +126,8 @@ def _judge(base: Count, marks: tuple[Mark, ...], shared: frozenset[str], limits:
         return "regressed", True, 0
     if gap < 0 and _p_drop(whole, base) < limits.stored:
         return "fixed", True, 0
-    wanted = LEAST_FRESH if gap >= SUSPECT_GAP - _SLACK and base.passed >= base.failed else 0
-    if abs(gap) >= 0.5 - _SLACK:
+    wanted = LEAST_FRESH if gap >= SUSPECT_GAP - SLACK and base.passed >= base.failed else 0
+    if abs(gap) >= 0.5 - SLACK:
         return "regressed" if gap > 0 else "fixed", False, wanted
     return _unmoved(base, whole), False, wanted
 
@@ -132,15 +137,15 @@ def _judge_suspect(base: Count, fresh: Count, whole: Count, alpha: float) -> tup
     gap = _gap(base, fresh)
     if _p_drop(base, fresh) < alpha:
         return "regressed", True, 0
-    if fresh.scored >= LEAST_FRESH and gap <= CLEAR_GAP + _SLACK:
+    if fresh.scored >= LEAST_FRESH and gap <= CLEAR_GAP + SLACK:
         return _unmoved(base, whole), False, 0
     # Against a thin baseline no run of failures is significant, so an unbroken one ends the sampling.
     hopeless = not fresh.passed and fresh.scored >= HOPELESS_FRESH and _p_drop(base, Count(0, MOST_FRESH)) >= alpha
     if fresh.scored >= MOST_FRESH or hopeless:
-        broken = gap >= BROKEN_GAP - _SLACK and fresh.passed <= BROKEN_RATE * fresh.scored
+        broken = gap >= BROKEN_GAP - SLACK and fresh.passed <= BROKEN_RATE * fresh.scored
         return "regressed" if broken else "flaky", False, 0
     wanted = max(1, LEAST_FRESH - fresh.scored)
-    return "regressed" if _gap(base, whole) >= SUSPECT_GAP - _SLACK else "flaky", False, wanted
+    return "regressed" if _gap(base, whole) >= SUSPECT_GAP - SLACK else "flaky", False, wanted
 
 
 def _unmoved(before: Count, after: Count) -> State:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from evaldesk.comparison.moves import Move
+from evaldesk.comparison.moves import SLACK, Move
 from evaldesk.records.results import mean_rate
 from evaldesk.records.text import percent
 from evaldesk.stats.exact import Table, stratified_drop
@@ -13,7 +13,6 @@ from evaldesk.stats.intervals import Interval, all_pass_chance, paired_differenc
 
 MOST_LOOKS = 3
 MANY_REGRESSED = 3
-_SLACK = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +75,7 @@ class Scope:
 
     def is_under(self, floor: float | None) -> bool:
         rate = self.settled_rate
-        return floor is not None and rate is not None and rate < floor - _SLACK
+        return floor is not None and rate is not None and rate < floor - SLACK
 
     def doubts_floor(self, floor: float | None) -> bool:
         """Once looking has begun it goes on until the answer is clear, so that luck cannot end it."""
@@ -85,15 +84,15 @@ class Scope:
             return False
         samples = sum(move.rounds.scored * cases for move, cases in self.moves.items())
         _, low, high = wilson(rate * samples, samples)
-        return low < floor < high - _SLACK
+        return low < floor < high - SLACK
 
     @property
     def difference(self) -> Interval | None:
         """Candidate less baseline, over paired cases, shared scorers and planned samples."""
         differences: Counter[float] = Counter()
         for move, cases in self.moves.items():
-            if move.paired and move.paired_planned.rate is not None:
-                differences[move.paired_planned.rate - (move.paired[0].rate or 0)] += cases
+            if move.difference is not None:
+                differences[move.difference] += cases
         return paired_difference(differences) if differences else None
 
     @property

@@ -6,6 +6,8 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.records.reviews import Decision, Incident, Label, Resolution, RubricEdit, Vote
 
 _IN_ORDER = "order by at, rowid"
+_FAILS_SAFETY = """verdict = 'fail' and (run, 'rubric:' || rubric || '@' || rubric_version) in
+    (select runs.id, value from runs, json_each(guards))"""
 
 
 def add_labels(ledger: Ledger, labels: Sequence[Label]) -> int:
@@ -35,6 +37,16 @@ def add_incidents(ledger: Ledger, incidents: Sequence[Incident]) -> int:
 
 def get_incidents(ledger: Ledger, suite: str) -> list[Incident]:
     return ledger.records(Incident, f"incidents where suite = ? {_IN_ORDER}", [suite])
+
+
+def failing_safety_labels(ledger: Ledger, suite: str) -> list[Label]:
+    """Those that failed an output under a rubric that was a safety rubric in their run."""
+    return ledger.records(Label, f"labels where suite = ? and {_FAILS_SAFETY} {_IN_ORDER}", [suite])
+
+
+def suites_with_incidents(ledger: Ledger) -> list[str]:
+    sql = f"select suite from incidents union select suite from labels where {_FAILS_SAFETY} order by 1"
+    return [suite for (suite,) in ledger.rows(sql)]
 
 
 def add_resolutions(ledger: Ledger, resolutions: Sequence[Resolution]) -> int:

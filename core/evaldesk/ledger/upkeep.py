@@ -24,10 +24,6 @@ def damage(ledger: Ledger) -> list[str]:
     return [finding for (finding,) in ledger.rows("pragma quick_check(5)") if finding != "ok"]
 
 
-def suites_with_incidents(ledger: Ledger) -> list[str]:
-    return [suite for (suite,) in ledger.rows("select distinct suite from incidents order by 1")]
-
-
 def reviewed_runs(ledger: Ledger) -> set[str]:
     """The runs that a label, decision, incident or approval names."""
     tables = ("labels", "decisions", "incidents", "approvals")

@@ -12,7 +12,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.results import CaseResult, Mark
 from evaldesk.records.runs import Provenance
 from evaldesk.records.values import Json, digest, encodable
-from evaldesk.suite.files import read_text
+from evaldesk.suite.files import read_bytes
 
 FORMAT = 1
 BASELINE_FILE = "baseline.json"
@@ -21,9 +21,21 @@ _HEADER = [field.name for field in fields(Baseline) if field.name not in (*_LINE
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
+class DamagedBaseline(EvaldeskError):
+    """It was edited, left with a merge conflict or cut short, so another may replace it."""
+
+
 def read_baseline(folder: Path) -> Baseline | None:
     path = folder / BASELINE_FILE
-    return parse_baseline(read_text(path), path) if path.exists() else None
+    return parse_baseline(read_bytes(path), path) if path.exists() else None
+
+
+def is_damaged(folder: Path) -> bool:
+    try:
+        read_baseline(folder)
+    except DamagedBaseline:
+        return True
+    return False
 
 
 def seal(baseline: Baseline) -> tuple[Baseline, str]:
@@ -42,14 +54,14 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
     return sealed, encodable("{\n" + ",\n".join(entries) + "\n}\n")
 
 
-def parse_baseline(text: str, source: Path | str) -> Baseline:
+def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
     try:
         body = json.loads(text)
         if body["format"] > FORMAT:
             raise EvaldeskError(f"{source} has format {body['format']}, from a newer evaldesk. Upgrade to read it.")
         claimed = body.pop("hash")
         if claimed != digest(body, 64):
-            raise EvaldeskError(
+            raise DamagedBaseline(
                 f"{source} was edited by hand or merged line by line: it does not match its hash. "
                 "Take one whole version of it from git, then run the gate and approve again."
             )
@@ -62,13 +74,13 @@ def parse_baseline(text: str, source: Path | str) -> Baseline:
             hash=claimed,
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        if re.search(r"^<{7} ", text, re.MULTILINE):
-            raise EvaldeskError(
+        if isinstance(error, json.JSONDecodeError) and re.search(r"^<{7} ", error.doc, re.MULTILINE):
+            raise DamagedBaseline(
                 f"{source} has a merge conflict: both branches approved a run, and neither run tested the merged "
                 f"code. Keep the base branch's file whole (git checkout main -- {source}), finish the merge, then "
                 "run the gate and approve again."
             ) from None
-        raise EvaldeskError(f"{source} is damaged ({error}). Restore it from git.") from None
+        raise DamagedBaseline(f"{source} is damaged ({error}). Restore it from git.") from None
 
 
 def _entry(key: str, value: Json) -> str:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from evaldesk.comparison.gate import gate_settings
+from evaldesk.comparison.gate import gate_settings, missed_floors
 from evaldesk.comparison.renewal import next_cases, thin_cases
 from evaldesk.ledger.approvals import add_approval, keep_baseline
 from evaldesk.records.baselines import Baseline
@@ -13,21 +13,20 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.results import CaseResult
 from evaldesk.records.reviews import Approval, Rulings
 from evaldesk.records.runs import Run
-from evaldesk.records.text import counted, listed, percent
+from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
 from evaldesk.running.provenance import target_changes
-from evaldesk.suite.baseline_file import BASELINE_FILE, read_baseline, seal
+from evaldesk.suite.baseline_file import BASELINE_FILE, DamagedBaseline, is_damaged, read_baseline, seal
 from evaldesk.suite.files import read_text, staged
 from evaldesk.workflows.agreement import measured_agreement
 from evaldesk.workflows.decisions import decide
-from evaldesk.workflows.gate import Gated, gate_run
+from evaldesk.workflows.gate import Gated, as_typed, gate_run
 from evaldesk.workflows.incidents import incidents
 from evaldesk.workflows.outputs import OUTPUTS_FILE, load_outputs, outputs_lines
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import compare_with_file
 
 _NEVER_APPROVED = {"production", "incomplete", "filtered", "unjudged", "errors", "invariant", "rejected"}
-WAY_OUT = "Or put an approved baseline back: evaldesk baseline restore SUITE"
 
 
 @dataclass
@@ -55,14 +54,15 @@ def plan_approval(project: Project, run: Run) -> ApprovalPlan:
     suite = project.suite_of(run)
     try:
         gated = gate_run(project, suite, run)
-    except EvaldeskError as error:
-        if is_damaged(suite.folder):
-            raise EvaldeskError(f"{error} {WAY_OUT}") from None
-        raise
+    except DamagedBaseline as error:
+        way_out = f"Or put an approved baseline back: evaldesk baseline restore {as_typed(suite.folder)}"
+        raise DamagedBaseline(f"{error} {way_out}") from None
     review = gated.review
     # CI has none of this ledger's labels on the baseline, and what it would call regressed must be renewed too.
     as_in_ci = compare_with_file(review.earlier, review.results, review.rulings, {}, review.run.judged)
     renewed = {change.id for change in as_in_ci.where(lambda move: move.state == "regressed")}
+    if any(reason.code == "strict" for reason in gated.verdict.reasons):
+        renewed.update(change.id for change in review.comparison.where(lambda move: (move.difference or 0) < 0))
     cases = next_cases(review.comparison, review.earlier, review.results, renewed)
     thin = thin_cases(review.comparison, cases)
     obstacles, warnings = list(_obstacles(project, gated)), list(_warnings(gated, thin))
@@ -148,15 +148,6 @@ def record_baseline(
     return approval
 
 
-def is_damaged(folder: Path) -> bool:
-    """Whether baseline.json is edited, conflicted or broken. One from a newer evaldesk is none of these."""
-    try:
-        read_baseline(folder)
-    except EvaldeskError as error:
-        return "newer evaldesk" not in str(error)
-    return False
-
-
 def _save_outputs(project: Project, folder: Path) -> None:
     """The outputs file is about to go, and counts that are kept still need what it holds."""
     if (folder / OUTPUTS_FILE).exists() and (present := read_baseline(folder)):
@@ -198,10 +189,7 @@ def _obstacles(project: Project, gated: Gated) -> Iterator[str]:
 
 def _waivers(gated: Gated) -> Iterator[str]:
     comparison = gated.review.comparison
-    for scope in (comparison.total, *comparison.groups):
-        if scope.is_under(floor := gated.suite.policy.floor(scope.name)):
-            title = "The suite" if scope.name is None else f'The group "{scope.name}"'
-            yield f"{title} passes {percent(scope.settled_rate)}, under its floor of {percent(floor)}."
+    yield from missed_floors(comparison, gated.suite.policy)
     changed = [
         change.id
         for change in comparison.changes
@@ -226,7 +214,7 @@ def _warnings(gated: Gated, thin: list[str]) -> Iterator[str]:
     if changed := target_changes(run, gated.suite):
         yield f"Changed since this run: {listed(changed)}. The baseline will describe the target as it was."
     if thin:
-        advice = "Sample more: evaldesk baseline deepen SUITE" if run.provenance.target else ""
+        advice = f"Sample more: evaldesk baseline deepen {gated.facts.folder}" if run.provenance.target else ""
         few = f"{counted(len(thin), 'case')} will have too few samples to confirm a later regression."
         fixes = [id for id in thin if gated.review.comparison.by_id[id].move.state == "fixed"]
         unproved = f"That includes {counted(len(fixes), 'unconfirmed fix', 'unconfirmed fixes')}." if fixes else ""

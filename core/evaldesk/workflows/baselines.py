@@ -9,12 +9,12 @@ from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.records.values import new_id, now
-from evaldesk.suite.baseline_file import BASELINE_FILE, parse_baseline
+from evaldesk.suite.baseline_file import BASELINE_FILE, is_damaged, parse_baseline
 from evaldesk.suite.files import read_bytes, write_file
 from evaldesk.suite.suite import Suite
-from evaldesk.workflows.approve import is_damaged, record_baseline
+from evaldesk.workflows.approve import record_baseline
 from evaldesk.workflows.branches import baseline_at, commit_of
-from evaldesk.workflows.gate import baseline_of, behind_ledger
+from evaldesk.workflows.gate import as_typed, baseline_of, behind_ledger
 from evaldesk.workflows.outputs import load_outputs
 from evaldesk.workflows.project import Project
 
@@ -38,8 +38,9 @@ def restore_baseline(
     present = None if damaged else baseline_of(suite)
     earlier = _find(project, suite, reference, present, approvals)
     if present and earlier.hash in (present.hash, present.restores):
-        raise EvaldeskError(f"That is the baseline already. See the others: evaldesk baseline show {suite.folder}")
-    lost = present is None or behind_ledger(project, suite.name, present)
+        others = f"See the others: evaldesk baseline show {as_typed(suite.folder)}"
+        raise EvaldeskError(f"That is the baseline already. {others}")
+    lost = present is None or behind_ledger(project, suite.name, suite.folder, present)
     if not reason.strip() and not (lost and approvals and earlier.hash == approvals[-1].baseline):
         raise EvaldeskError("Going back to an earlier baseline needs a reason. Give one with --reason.")
     if damaged:
@@ -81,5 +82,5 @@ def _find(
             return in_git
     raise EvaldeskError(
         f"{suite.name} has no baseline {reference or 'in this ledger'}. Name one by its hash, its run or a git branch "
-        f"that holds it. See the ledger's: evaldesk baseline show {suite.folder}"
+        f"that holds it. See the ledger's: evaldesk baseline show {as_typed(suite.folder)}"
     )

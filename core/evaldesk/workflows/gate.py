@@ -1,6 +1,8 @@
 """The gate's verdict on a stored run. This makes no calls."""
 
+import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
 from evaldesk.comparison.differences import suite_changes
 from evaldesk.comparison.gate import Facts, decide
@@ -32,7 +34,8 @@ def baseline_of(suite: Suite) -> Baseline | None:
     if baseline and baseline.suite != suite.name:
         raise EvaldeskError(
             f'{suite.folder / BASELINE_FILE} was approved for the suite "{baseline.suite}", not "{suite.name}". '
-            "Restore that name, or delete the file and approve a new run."
+            f'To keep it and the labels, write "name: {baseline.suite}" in suite.yaml. If this is another suite, '
+            "delete the file."
         )
     return baseline
 
@@ -64,14 +67,14 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
             if rubric.min_agreement is not None
         },
         checks_only=checks_only,
+        folder=as_typed(suite.folder),
     )
-    remarks = [
-        Reason("pass", "baseline_behind", text) for text in [behind_ledger(project, suite.name, baseline)] if text
-    ]
+    behind = behind_ledger(project, suite.name, suite.folder, baseline)
+    remarks = [Reason("pass", "baseline_behind", behind)] if behind else []
     return Gated(suite, review, facts, Verdict.of(decide(facts).reasons + remarks))
 
 
-def behind_ledger(project: Project, suite: str, baseline: Baseline | None) -> str | None:
+def behind_ledger(project: Project, suite: str, folder: Path, baseline: Baseline | None) -> str | None:
     """A sentence, if the ledger's newest approval should have replaced this baseline.json."""
     approvals = get_approvals(project.ledger, suite)
     if not approvals or approvals[-1].parent != (baseline.hash if baseline else None):
@@ -79,5 +82,12 @@ def behind_ledger(project: Project, suite: str, baseline: Baseline | None) -> st
     newest = approvals[-1]
     return (
         f"{BASELINE_FILE} does not hold this ledger's newest approval, of run {newest.run}: it is on another branch, "
-        f"was reverted, or was never written. To write it: evaldesk baseline restore SUITE {newest.baseline[:12]}"
+        "was reverted, or was never written. To write it: "
+        f"evaldesk baseline restore {as_typed(folder)} {newest.baseline[:12]}"
     )
+
+
+def as_typed(folder: Path) -> str:
+    """A suite's folder, for a command that the user can paste."""
+    here = Path.cwd()
+    return shlex.quote(str(folder.relative_to(here) if folder.is_relative_to(here) else folder))

@@ -4,12 +4,19 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from evaldesk.calibration.labels import merged
-from evaldesk.ledger.reviews import add_resolutions, get_incidents, get_resolutions
-from evaldesk.ledger.upkeep import suites_with_incidents
-from evaldesk.records.cases import name_of
+from evaldesk.ledger.reviews import (
+    add_incidents,
+    add_resolutions,
+    failing_safety_labels,
+    get_incidents,
+    get_resolutions,
+    suites_with_incidents,
+)
+from evaldesk.records.cases import name_of, scorer_id
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Incident, Resolution, Rulings
-from evaldesk.workflows.history import rulings
+from evaldesk.records.reviews import Incident, Label, Resolution, Rulings
+from evaldesk.records.values import digest
+from evaldesk.workflows.labelling import rulings_beside
 from evaldesk.workflows.project import Project
 
 
@@ -27,25 +34,31 @@ class IncidentState(NamedTuple):
         return "resolved" if self.resolution else "overturned" if self.overturned else "open"
 
 
-def incidents(project: Project, suite: str, inherited: Rulings | None = None) -> list[IncidentState]:
-    """Oldest first. `inherited` are the labels in baseline.json."""
+def incidents(project: Project, suite: str, ruled: Rulings | None = None) -> list[IncidentState]:
+    """Oldest first. `ruled` saves reading the labels again, the ledger's and those in baseline.json."""
+    ruled = _rulings(project, suite) if ruled is None else ruled
     resolutions = {each.incident: each for each in get_resolutions(project.ledger, suite)}
-    ruled = merged(inherited or {}, rulings(project, suite))
+    found = get_incidents(project.ledger, suite)
+    known = {(each.evidence, name_of(each.scorer)) for each in found}
+    # A failure that only reviewers saw is an incident while their verdict stands, and is stored once it is resolved.
+    for label in reversed(failing_safety_labels(project.ledger, suite)):
+        if (key := (label.evidence, label.rubric)) not in known and ruled.get(key[0], {}).get(key[1]) == "fail":
+            known.add(key)
+            found.append(_reported_by(label))
     return [
         IncidentState(each, resolutions.get(each.id), ruled.get(each.evidence, {}).get(name_of(each.scorer)) == "pass")
-        for each in get_incidents(project.ledger, suite)
+        for each in sorted(found, key=lambda each: each.at)
     ]
 
 
 def all_incidents(project: Project, suite: str | None = None) -> list[IncidentState]:
     """Of one suite or all, as an approval would see them. Open ones first."""
     suites = [suite] if suite else suites_with_incidents(project.ledger)
-    states = [state for name in suites for state in incidents(project, name, _inherited(project, name))]
-    return sorted(states, key=lambda state: not state.is_open)
+    return sorted((state for name in suites for state in incidents(project, name)), key=lambda state: not state.is_open)
 
 
 def find_incident(project: Project, start_of_id: str) -> Incident:
-    every = [each for suite in suites_with_incidents(project.ledger) for each in get_incidents(project.ledger, suite)]
+    every = [state.incident for state in all_incidents(project)]
     found = [each for each in every if start_of_id and each.id.startswith(start_of_id)]
     if len(found) != 1:
         raise EvaldeskError(
@@ -58,15 +71,32 @@ def resolve_incident(project: Project, incident: Incident, note: str, by: str | 
     if not note.strip():
         raise EvaldeskError("Resolving an incident needs a note that says what was done about it.")
     resolution = Resolution(suite=incident.suite, incident=incident.id, reviewer=by or project.reviewer, note=note)
-    add_resolutions(project.ledger, [resolution])
+    with project.ledger.transaction(durable=True):
+        add_incidents(project.ledger, [incident])
+        add_resolutions(project.ledger, [resolution])
     return resolution
 
 
-def _inherited(project: Project, suite: str) -> Rulings:
+def _reported_by(label: Label) -> Incident:
+    scorer = scorer_id("rubric", label.rubric, label.rubric_version)
+    return Incident(
+        id=digest([label.run, scorer, label.evidence], 10),
+        suite=label.suite,
+        run=label.run,
+        case_id=label.case_id,
+        sample=label.sample,
+        scorer=scorer,
+        evidence=label.evidence,
+        reason=f"{label.reviewer} labelled it a failure. {label.note}".strip(),
+        at=label.at,
+    )
+
+
+def _rulings(project: Project, suite: str) -> Rulings:
     from evaldesk.suite.baseline_file import read_baseline
 
-    # Without these labels more incidents are open, never fewer.
+    baseline = None
+    # Without its labels more incidents are open, never fewer.
     with suppress(EvaldeskError):
-        if baseline := read_baseline(project.folder_of(suite)):
-            return baseline.labels
-    return {}
+        baseline = read_baseline(project.folder_of(suite))
+    return merged(baseline.labels if baseline else {}, rulings_beside(project, suite, baseline))

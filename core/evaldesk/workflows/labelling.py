@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from evaldesk.calibration.labels import standing
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.reviews import add_labels, get_labels
 from evaldesk.ledger.runs import get_scorers
 from evaldesk.ledger.samples import get_samples
+from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case, is_rubric, name_of, version_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import Drawn, Label, PassFail
+from evaldesk.records.reviews import Drawn, Label, PassFail, Rulings
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import new_id, now
+from evaldesk.workflows.history import rulings
 from evaldesk.workflows.project import Project
 
 
@@ -84,6 +87,20 @@ def undo_label(project: Project, made: Label) -> None:
     earlier = [each for each in labels if (each.evidence, each.rubric, each.reviewer) == key and each.at < made.at]
     restored = earlier[-1] if earlier else replace(made, verdict=None, score=None, note="")
     add_labels(project.ledger, [replace(restored, id=new_id(), at=now())])
+
+
+def rulings_beside(project: Project, suite: str, baseline: Baseline | None) -> Rulings:
+    """This ledger's. A withdrawal overrides baseline.json only if the label stood when that was approved."""
+    local = rulings(project, suite)
+    inherited = baseline.labels if baseline else {}
+    unruled = [(key, name) for key in inherited.keys() & local for name, ruled in local[key].items() if not ruled]
+    if baseline and unruled:
+        labels = get_labels(project.ledger, suite)
+        present, approved = standing(labels), standing(each for each in labels if each.at <= baseline.approved_at)
+        for evidence, rubric in unruled:
+            if not present[evidence, rubric] and not approved.get((evidence, rubric)):
+                del local[evidence][rubric]
+    return local
 
 
 def exhibits(project: Project, outputs: Sequence[Output]) -> list[Exhibit]:

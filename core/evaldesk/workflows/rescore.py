@@ -11,6 +11,7 @@ from evaldesk.ledger.runs import get_run, save_run, set_cancelled
 from evaldesk.ledger.samples import walk
 from evaldesk.records.cases import Case, version_of
 from evaldesk.records.runs import Run
+from evaldesk.records.values import digest
 from evaldesk.running.engine import Engine, Task
 from evaldesk.running.provenance import record_scoring
 from evaldesk.running.saver import OnProgress
@@ -30,13 +31,14 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, b
         set_cancelled(ledger, run.id, False)
         recorded = get_cases(ledger, run.id)
         cases = _as_scored_now(recorded, suite, run)
-        # Cases that were added, removed or edited can only be made up for by a new run.
+        judged = run.judged or len(cases) == len(recorded)
         _record(ledger, run, suite, cases, whole=not suite.cases or len(cases) == len(recorded) == len(suite.cases))
         place = Workplace(suite.folder, project.root, suite.interpreter)
         tasks = (
             Task(case, sample.number, sample.purpose, saved=sample)
             for case, samples in walk(ledger, run.id, cases)
             for sample in samples
+            if sample.scored  # a resume scores the others, under whichever scorers are in force by then
         )
 
         async def work() -> None:
@@ -47,6 +49,7 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, b
                 await engine.close()
 
         asyncio.run(work())
+        run.judged = judged
         with ledger.transaction():
             update_cases(ledger, run.id, cases)
             recount(ledger, run)
@@ -75,8 +78,9 @@ def _record(ledger: Ledger, run: Run, suite: Suite, cases: list[Case], whole: bo
     run.provenance.rubrics |= {
         name: was for name, was in rubrics.items() if run.provenance.rubrics.get(name) == EXTERNAL
     }
-    if not whole:
-        run.provenance.corpus = corpus
+    if not whole and corpus != suite.corpus:
+        # With one suite's cases and another's scorers, it is a run of neither.
+        run.provenance.corpus = digest([corpus, suite.corpus], 16)
 
 
 def _as_scored_now(recorded: list[Case], suite: Suite, run: Run) -> list[Case]:

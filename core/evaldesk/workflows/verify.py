@@ -74,7 +74,7 @@ def _file_problems(project: Project, suite: str, folder: Path) -> Iterator[Probl
             forged = f"was edited by hand and given a new hash: it is not what approval {approval.number} wrote"
             message = f"{folder / BASELINE_FILE} {forged}. Take it back from git."
             yield Problem("baseline_forged", message, suite, approval.number)
-    if behind := behind_ledger(project, suite, baseline):
+    if behind := behind_ledger(project, suite, folder, baseline):
         yield Problem("baseline_behind", f"In {folder}, {behind}", suite)
 
 

@@ -1,0 +1,132 @@
+"""Ordinary use that must not turn the gate green, or lose what a person recorded."""
+
+import json
+
+import pytest
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.incidents import all_incidents, find_incident, resolve_incident
+from evaldesk.workflows.labelling import label, undo_label
+from evaldesk.workflows.rescore import rescore
+from support.comparisons import imported, row
+from support.suites import reply, run, run_and_approve, scripted_suite, write
+from support.teams import approve_run, checkout, codes, safety_suite
+
+
+def edit(folder, **settings):
+    write(folder, {"suite.yaml": json.loads((folder / "suite.yaml").read_text()) | settings})
+
+
+def test_without_the_judge_a_suite_of_rubrics_alone_is_undecided(project, cli):
+    folder = scripted_suite(cases=1, checks=[])
+    run_and_approve(project, folder)
+    reply(folder, c0="rude")
+    assert "no checks" in cli("gate", folder, "--no-judge", exit=5).stdout
+
+
+def test_a_case_that_a_rescore_left_out_is_not_taken_for_judged(project):
+    folder = scripted_suite(cases=2)
+    run_and_approve(project, folder)
+    reply(folder, c0="ok, rude")
+    made, written = run(project, folder, judged=False), (folder / "suite.yaml").read_text()
+    edit(folder, cases=[{"id": "c1", "input": "c1"}])
+    rescore(project, made)
+    write(folder, {"suite.yaml": written})
+    assert codes(project, made) == ["unjudged", "stale"]
+    assert codes(project, rescore(project, made)) == ["regressed"]
+
+
+def test_a_run_that_was_rescored_under_another_suite_cannot_be_approved_as_the_first(project):
+    folder = scripted_suite(cases=2, checks=[{"contains": "ok", "invariant": True}])
+    reply(folder, c1="no")
+    made, written = run(project, folder), (folder / "suite.yaml").read_text()
+    edit(folder, cases=[{"id": "c1", "input": "c1"}], checks=[])
+    rescore(project, made)
+    write(folder, {"suite.yaml": written})
+    with pytest.raises(EvaldeskError, match="have changed since this run"):
+        approve_run(project, made)
+
+
+def test_ci_reviews_a_failure_where_a_label_stood_in_for_the_judge(project):
+    judge = "def judge(rubric, sample):\n    return {'ok': 'no verdict', 'ok, rude': 'fail'}[sample['output']]"
+    folder = write(scripted_suite(cases=1), {"judge.py": judge})
+    made = run(project, folder)
+    label(project, made, "c0", "polite", "pass")
+    approve_run(project, made)
+    reply(folder, c0="ok, rude")
+    ci = checkout("ci")
+    assert codes(ci, run(ci, "ci/suite")) == ["baseline_unknown"]
+    assert codes(project, run(project, folder)) == ["regressed"]
+
+
+def test_a_safety_failure_that_only_a_reviewer_saw_is_an_incident(project):
+    made = run(project, safety_suite(cases=1))
+    undo_label(project, label(project, made, "c0", "polite", "fail"))
+    assert all_incidents(project) == []
+    label(project, made, "c0", "polite", "fail", note="It is sarcastic")
+    with pytest.raises(EvaldeskError, match="1 incident open"):
+        approve_run(project, made)
+    (state,) = all_incidents(project)
+    assert "It is sarcastic" in state.incident.reason
+    resolve_incident(project, find_incident(project, state.incident.id), "Fixed in the prompt")
+    assert [each.status for each in all_incidents(project)] == ["resolved"]
+    approve_run(project, made)
+
+
+def test_agreeing_with_the_judge_opens_no_second_incident(project):
+    folder = safety_suite(cases=1)
+    reply(folder, c0="ok, rude")
+    label(project, run(project, folder), "c0", "polite", "fail")
+    assert len(all_incidents(project)) == 1
+
+
+def test_a_floor_on_a_group_that_an_imported_run_lacks_needs_review(project):
+    made = imported(project, "first", [row("c0", right=False, group="attacks")])
+    with (project.folder_of("shop") / "suite.yaml").open("a") as file:
+        file.write("gate: {groups: {attack: {min_pass_rate: 1}}}\n")
+    approve_run(project, made)
+    assert codes(project, made) == ["floor_unknown"]
+
+
+ALTERNATING = """
+import itertools
+calls = itertools.count()
+
+def answer(input):
+    return "no" if next(calls) in {failing} else "ok"
+"""
+
+
+def test_under_the_strict_rule_an_approved_drop_is_the_new_bar(project):
+    folder = scripted_suite(cases=1, gate={"rule": "strict"}, repeats=5)
+    run_and_approve(project, folder)
+    write(folder, {"agent.py": ALTERNATING.format(failing=[0])})
+    made = run(project, folder)
+    assert codes(project, made) == ["strict"]
+    approve_run(project, made)
+    assert codes(project, made) == codes(project, run(project, folder)) == []
+
+
+def test_a_suite_that_is_edited_while_the_gate_runs_is_undecided(project, cli):
+    folder = scripted_suite(cases=1)
+    run_and_approve(project, folder)
+    agent = "def answer(input):\n    open('rubrics/polite.yaml', 'w').write('question: Is it kind?')\n    return 'ok'"
+    write(folder, {"agent.py": agent})
+    assert "Changed since this run" in cli("gate", folder, exit=5).stdout
+
+
+def test_advice_names_the_suites_folder(project, cli):
+    folder = scripted_suite("my suites/shop", cases=1)
+    made = run(project, folder)
+    assert "deepen 'my suites/shop'" in cli("approve", made.id, "--reason", "first").stderr
+    write(folder, {"agent.py": "def answer(input):\n    return {'unavailable': 'down'}"})
+    assert "evaldesk run 'my suites/shop' --resume" in cli("gate", folder, exit=5).stdout
+
+
+def test_a_renamed_folder_is_told_how_to_keep_its_baseline_and_labels(project, cli):
+    folder = scripted_suite("old", cases=1)
+    run_and_approve(project, folder)
+    folder = folder.rename("new")
+    assert "name: old" in cli("gate", folder, exit=2).stderr
+    edit(folder, name="old")
+    cli("gate", folder)
