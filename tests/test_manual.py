@@ -11,6 +11,8 @@ from pathlib import Path
 import click
 import pytest
 
+from evaldesk.suite.loading import load_suite
+from evaldesk.suite.yaml_text import parse_yaml
 from evaldesk.workflows.demo import prepare_demo
 from evaldesk_cli.main import evaldesk
 from support.suites import write
@@ -85,6 +87,29 @@ def test_commands_run(page, request):
         ["bash", "-exc", script], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [pytest.param(block, id=f"{page}-{n}") for page in PAGES for n, block in enumerate(blocks(page, "yaml"), 1)],
+)
+def test_yaml_loads(block):
+    """A block is a list of cases, a rubric, or all or part of a suite."""
+    value = parse_yaml(block, "The block")
+    suite = {"checks": [{"min_length": 1}], "judge": {"python": "judge.py:judge"}}
+    if isinstance(value, list):
+        suite["cases"] = value
+    elif "question" in value:
+        suite["rubrics"] = "shown"
+    else:
+        suite |= value
+    loaded = load_suite(write("suite", {"suite.yaml": suite, "rubrics/shown.yaml": block}))
+    assert [case.id for case in loaded.cases] == [case["id"] for case in suite.get("cases", ())]
+
+
+@pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "csv")])
+def test_csv_loads(block):
+    assert load_suite(write("suite", {"suite.yaml": {"cases": "cases.csv"}, "cases.csv": block})).cases
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["key", "email", "iban", "card", "phone", "home"]
@@ -32,40 +33,50 @@ class Found(NamedTuple):
 _START = r"(?:(?<![A-Za-z0-9\\])|(?<=\\[nrt]))"
 _END = r"(?![A-Za-z0-9])"
 _GAP = "[ \u00a0\u202f.\u2011\u2013-]"
-_LETTER = "A-Za-z0-9À-ÖØ-öø-ɏ"
+_LETTER = "A-Za-z0-9À-ÖØ-öø-ɏΑ-ωЀ-ӿ"
 
 _KEY = rf"""{_START}(?P<it>
     (?:sk|gsk|xai|pplx)[-_](?=[\w-]{{0,60}}[0-9])[\w-]{{20,}}+ | [rs]k_(?:live|test)_\w{{16,}}+
-  | (?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|whsec_|AIza|ya29\.)(?=[\w-]{{0,60}}[0-9A-Z])[\w-]{{20,}}+
+  | (?:gh[pousr]_|github_pat_|glpat-|whsec_|AIza|ya29\.)(?=[\w-]{{0,60}}[0-9A-Z])[\w-]{{20,}}+
+  | (?:hf|npm)_[A-Za-z0-9]{{30,}}+ | SG\.[\w-]{{16,}}+\.[\w-]{{16,}}+ | (?<=hooks\.slack\.com/services/)[\w/]{{20,}}+
   | xox[abeprs]-[\w-]{{10,}}+ | (?:AKIA|ASIA)[A-Z0-9]{{16}}{_END} | (?<![_-])eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*+
   | -----BEGIN[A-Z ]{{1,20}}PRIVATE\ KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr])*+(?:-----END[A-Z ]{{1,40}}-----)?)"""
-_NAMED_KEY = r"""(?i)(?:
-    (?:api[_ -]?key|access[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d)\\?["']?[ ]{0,3}[:=][ ]{0,3}\\?["']?
-  | bearer[ ] | authorization\W{1,5}basic[ ]
-)(?P<it>[\w+/~!@\#$%^*=-](?:[\w+/~!@\#$%^*=-]|\.(?=\w)){7,}+)"""
+_PASSWORD_WORD = r"(?:passw(?:or)?[dt]|passphrase|(?<![a-z])pwd|mot[ ]de[ ]passe)"
+_KEY_WORD = r"(?:(?:api|access|secret|private|account)[_ -]?key|secret|(?<!page)(?<!page_)token)"
+_NAMED_KEY = rf"""(?i)(?:
+    {_KEY_WORD}\\?["']?(?:[ ]{{0,3}}[:=][ ]{{0,3}}|(?<=key)[ ]is[ ])\\?["']?
+  | bearer[ ] | authorization\W{{1,5}}basic[ ] | [?&](?:x-amz-)?sig(?:nature)?= | session(?:_?id)?=
+)(?P<it>[\w+/~!@\#$%^*=-](?:[\w+/~!@\#$%^*=-]|\.(?=\w)){{7,}}+)"""
+_QUOTED_PASSWORD = rf"""(?i){_PASSWORD_WORD}\\?["']?[ ]{{0,3}}(?:[:=]|is)[ ]{{0,3}}\\?(?P<quote>["'])
+    (?P<it>(?:(?!(?P=quote))[^\n\\]){{4,128}}+)"""
+_PASSWORD = rf"""(?i){_PASSWORD_WORD}(?:[ ]{{0,3}}[:=][ ]{{0,3}}|[ ](?:is|ist|est):?[ ])
+    (?P<it>(?:[^\s"'`\\.,;&]|[.,](?=\w)|&(?!\w{{1,30}}=)){{6,128}}+)"""
 _URL_PASSWORD = r"://[\w.%+-]{0,64}+:(?P<it>[^\s/@\[\"\\]{1,256}+)@"
 _EMAIL = rf"""(?:(?<![{_LETTER}\\])|(?<=\\[nrt]))
-    (?P<it>[{_LETTER}](?:[{_LETTER}._%+-]|'(?=[A-Za-z])){{0,127}}+@(?:[{_LETTER}-]{{1,63}}+\.){{1,8}}
-    (?!(?:png|jpe?g|gif|svg|webp)\b)[A-Za-z]{{2,24}}+)"""
+    (?P<it>[{_LETTER}](?:[{_LETTER}._+-]|%(?!40)|'(?=[A-Za-z])){{0,127}}+(?:@|%40)(?:[{_LETTER}-]{{1,63}}+\.){{1,8}}
+    (?!(?:png|jpe?g|gif|svg|webp)\b)(?:[A-Za-z]{{2,24}}+|рф))(?!\(\w)"""
 _IBAN = rf"{_START}(?P<it>[A-Za-z]{{2}}\d\d(?:{_GAP}?[A-Za-z0-9]){{11,30}}){_END}"
 _CARD = rf"""(?=\d){_START}(?<!\d\.)(?<![0-9a-f]{{4}}-)(?P<it>
     3[04678]\d\d(?P<a>{_GAP}?)\d{{6}}(?P=a)\d{{4,5}}
   | (?:4\d|5[0-8]|6\d|2[2-7]|35)\d\d(?P<b>{_GAP}?)\d{{4}}(?P=b)\d{{4}}(?P=b)\d{{4}}(?:\d{{3}})?){_END}"""
 _PHONE = rf"""(?=[\d+(]){_START}(?<!\d[.,/-])(?<![A-Z]-)
-    (?P<it>\(?\+?\d(?:(?:{_GAP}|[ ]?\(|\){_GAP}?)?\d){{6,16}}){_END}(?!:\d)"""
-_HOME = rf"""{_START}(?<![.~_-])(?P<it>/(?:home|Users)/\w(?:[\w-]|\.(?=\w)){{0,63}}+
+    (?P<it>\(?\+?\d(?:(?:{_GAP}|[ ]?/[ ]?|[ ]?\(|\){_GAP}?)?\d){{6,16}}){_END}(?!:\d)"""
+_HOME = rf"""{_START}(?<![.~_-])(?P<it>/(?:home|Users)/(?!\d)\w(?:[\w-]|\.(?=\w)){{0,63}}+
   | [A-Za-z]:[\\/]{{1,2}}[Uu]sers[\\/]{{1,2}}(?:\w[\w .-]{{0,63}}+(?=[\\/])|\w[\w-]{{0,63}}+))"""
 
 _NORTH_AMERICAN = re.compile(rf"(?:1{_GAP})?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP})\d{{3}}{_GAP}\d{{4}}")
 _WITH_TRUNK_ZERO = re.compile(
-    rf"0[1-9](?:{_GAP}\d\d){{4}}|\(?0[1-9]\d{{0,3}}\)?[ ](?:\d{{3,4}}[ -]\d{{3,4}}|\d{{6,8}})"
+    rf"0[1-9](?:{_GAP}\d\d){{4}}|\(?0[1-9]\d{{0,3}}\)?(?:[ -]|[ ]?/[ ]?)(?:\d{{3,4}}[ -]\d{{3,4}}|\d{{6,8}})"
 )
-_DATE_OR_ADDRESS = re.compile(
-    r"(?:19|20)\d\d[.-][01]\d[.-]\d\d(?!\d)|\d\d?[.-]\d\d?[.-](?:19|20)\d\d|\d{1,3}(?:\.\d{1,3}){3}$"
+_OTHER_FIGURE = re.compile(
+    r"(?:19|20)\d\d[./-][01]?\d[./-]\d\d?(?!\d)|\d\d?[./-]\d\d?[./-](?:19|20)\d\d|\d{1,3}(?:\.\d{1,3}){3}$"
+    r"|[012]\d\.?[0-5][05]-[012]\d\.?[0-5][05]$"
 )
-_OTHER_NUMBER = r"order|invoice|booking|ticket|tracking|ref(?:erence)?|commande|facture|sku|isbn|account"
+"""A date, an IP address or opening hours."""
+_OTHER_NUMBER = r"order|invoice|booking|ticket|tracking|ref(?:erence)?|commande|facture|sku|isbn|account|serial|version"
 _PHONE_CUE = re.compile(
-    r"(?i)(?:phone|(?<![a-z])(?:t[eé]l|telefon\w*|mobile|cell|fax|whatsapp|call(?! ?_?id)|text me|reach me|appele[rz]))"
+    r"(?i)(?:(?<!smart)(?<!head)(?<!\bi)phones?|(?<![a-z])(?:t[eé]l|t[eé]l[eé]fon\w*|mobile|handy|cell|fax|whatsapp"
+    r"|(?<!api )(?<!tool )(?<!tool_)call(?!_| ?id)|(?:text|reach|ring) me|(?:my|mon) num(?:ber|[eé]ro)|appele[rz]))"
     rf"(?:(?![a-z])|number)(?:(?!{_OTHER_NUMBER})[^\d\n,]){{0,24}}$"
 )
 _OTHER_CUE = re.compile(rf"(?i)(?<![a-z])(?:{_OTHER_NUMBER})(?:[ _]?(?:number|no|id|is))*[\s\"':#.=]*$")
@@ -91,14 +102,17 @@ def kinds_in(text: str) -> list[Kind]:
 
 
 def _candidates(text: str) -> Iterator[Found]:
-    for kind, pattern, real_length in _SHAPES:
+    lowered = text.lower()
+    for kind, signs, pattern, real_length in _SHAPES:
+        if not any(map(lowered.__contains__, signs)):
+            continue
         at = 0
         while match := pattern.search(text, at):
             start = match.start("it")
             length = real_length(match["it"], text[max(start - 40, 0) : start])
             if length:
                 yield Found(kind, start, start + length, text[start : start + length])
-            at = match.end() if not length and pattern is _NAMED else start + (length or 1)
+            at = match.end() if not length and kind == "key" else start + (length or 1)
 
 
 def _whole(text: str, before: str) -> int:
@@ -107,7 +121,17 @@ def _whole(text: str, before: str) -> int:
 
 def _named_key(text: str, before: str) -> int:
     """After "token:", a plain word or number is prose."""
-    return len(text) if re.search(r"\d", text) and not text.isdigit() else 0
+    return len(text) if not text.isdigit() and re.search(r"\d|^[A-Za-z]{24}", text) else 0
+
+
+def _password(text: str, before: str) -> int:
+    """After "password:" or "password is", a word is prose. A variable, a mask or a placeholder is no password."""
+    is_prose = not before.endswith(("=", '"', "'")) and re.fullmatch(r"\W*[^\W\d_]?[a-zà-ÿ-]*\W*", text)
+    return 0 if is_prose or re.match(r"[$<{]|\[\w+[-:]|[*•x]{4}|[\w.]+[\[(](?:\w*\)|$)", text) else len(text)
+
+
+def _email(text: str, before: str) -> int:
+    return 0 if text.startswith("git@") else len(text)
 
 
 def _card(text: str, before: str) -> int:
@@ -124,13 +148,13 @@ def _iban(text: str, before: str) -> int:
 
 
 def _phone(text: str, before: str) -> int:
+    if _OTHER_FIGURE.match(text):
+        return 0
     dials_abroad = "+" in text or (re.match(r"00[1-9]\d{0,2} ", text) and not re.search(r"\d $", before))
     if dials_abroad and (length := _international(text)):
         return length
-    if _DATE_OR_ADDRESS.match(text):
-        return 0
     shaped = _NORTH_AMERICAN.match(text) or _WITH_TRUNK_ZERO.match(text)
-    if shaped and not text[shaped.end() : shaped.end() + 1].strip() and len(_digits(shaped[0])) >= 10:
+    if shaped and not text[shaped.end() : shaped.end() + 1].strip().strip("/") and len(_digits(shaped[0])) >= 10:
         return 0 if _OTHER_CUE.search(before) else shaped.end()
     return len(text) if _PHONE_CUE.search(before) else 0
 
@@ -149,18 +173,20 @@ def _digits(text: str) -> str:
     return re.sub(r"\D", "", text)
 
 
-_NAMED = re.compile(_NAMED_KEY, re.VERBOSE)
-_SHAPES: list[tuple[Kind, re.Pattern[str], Callable[[str, str], int]]] = [
-    ("key", re.compile(_KEY, re.VERBOSE | re.ASCII), _whole),
-    ("key", _NAMED, _named_key),
-    ("key", re.compile(_URL_PASSWORD), _whole),
-    ("email", re.compile(_EMAIL, re.VERBOSE), _whole),
-    ("iban", re.compile(_IBAN), _iban),
-    ("card", re.compile(_CARD, re.VERBOSE), _card),
-    ("phone", re.compile(_PHONE, re.VERBOSE), _phone),
-    ("home", re.compile(_HOME, re.VERBOSE), _whole),
+_DIGITS = tuple("0123456789")
+_SHAPES: list[tuple[Kind, tuple[str, ...], re.Pattern[str], Callable[[str, str], int]]] = [
+    ("key", ("",), re.compile(_KEY, re.VERBOSE | re.ASCII), _whole),
+    ("key", ("key", "secret", "token", "bearer", "basic", "="), re.compile(_NAMED_KEY, re.VERBOSE), _named_key),
+    ("key", ("pass", "pwd"), re.compile(_QUOTED_PASSWORD, re.VERBOSE), _password),
+    ("key", ("pass", "pwd"), re.compile(_PASSWORD, re.VERBOSE), _password),
+    ("key", ("://",), re.compile(_URL_PASSWORD), _whole),
+    ("email", ("@", "%40"), re.compile(_EMAIL, re.VERBOSE), _email),
+    ("iban", _DIGITS, re.compile(_IBAN), _iban),
+    ("card", _DIGITS, re.compile(_CARD, re.VERBOSE), _card),
+    ("phone", _DIGITS, re.compile(_PHONE, re.VERBOSE), _phone),
+    ("home", ("home", "users"), re.compile(_HOME, re.VERBOSE), _whole),
 ]
-"""With each pattern, how much of a match is real, given the text before it."""
+"""Before each pattern, signs of which a match holds one. After it, how much of a match is real, given what precedes."""
 
 
 class Redactor:
@@ -171,6 +197,7 @@ class Redactor:
         """How many different values of each kind were replaced."""
         self._placeholders: dict[tuple[Kind, str], str] = {}
         self._known: dict[str, str] = {}
+        self._by_shape = lru_cache(maxsize=512)(self._replace_shapes)  # keys, roles and prompts come again and again
 
     def redact(self, value: Any) -> Any:
         """A copy of a text or JSON value. Text that was JSON stays JSON."""
@@ -178,8 +205,8 @@ class Redactor:
         # A bare number or password is recognised by the words before it, and may come again without them.
         return _map_text(value, self._by_memory) if self._known else value
 
-    def _by_shape(self, text: str, key: str) -> str:
-        lead, parts, at = f"{key}: " if key else "", [], 0
+    def _replace_shapes(self, text: str, key: str) -> str:
+        lead, parts, at = f'{key}: "' if key else "", [], 0
         for found in find_personal(lead + text):
             if found.end > len(lead):
                 parts += [text[at : max(found.start - len(lead), 0)], self._placeholder(found)]
@@ -211,7 +238,7 @@ def _map_text(value: Any, change: Callable[[str, str], str], key: str = "") -> A
     if isinstance(value, int) and value >= 1_000_000:
         changed = change(str(value), key)
         return value if changed.isdigit() else changed
-    if not isinstance(value, str) or len(value) < 6:
+    if not isinstance(value, str) or len(value) < 4:
         return value
     if value.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
