@@ -4,13 +4,16 @@ import json
 
 import pytest
 
+from evaldesk.ledger.results import get_results
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.incidents import all_incidents, find_incident, resolve_incident
 from evaldesk.workflows.labelling import label, undo_label
+from evaldesk.workflows.rerun import rerun_case
 from evaldesk.workflows.rescore import rescore
 from support.comparisons import imported, row
 from support.suites import reply, run, run_and_approve, scripted_suite, write
-from support.teams import approve_run, checkout, codes, safety_suite
+from support.teams import approve_run, checkout, codes, gate, safety_suite
 
 
 def edit(folder, **settings):
@@ -59,6 +62,21 @@ def test_ci_reviews_a_failure_where_a_label_stood_in_for_the_judge(project):
     assert codes(project, run(project, folder)) == ["regressed"]
 
 
+def test_undoing_ones_own_label_leaves_a_teammates(project):
+    folder = scripted_suite(cases=1)
+    first = run(project, folder)
+    theirs = label(project, first, "c0", "polite", "fail")
+    approve_run(project, first)
+    clone = checkout("clone")
+    made = run(clone, "clone/suite")
+    undo_label(clone, label(clone, made, "c0", "polite", "pass"))
+    assert gate(clone, made).review.run.pass_rate == 0
+    approve_run(clone, made)
+    assert read_baseline(clone.root / "suite").labels == {theirs.evidence: {"polite": "fail"}}
+    undo_label(project, theirs)
+    assert gate(project, first).review.run.pass_rate == 1
+
+
 def test_a_safety_failure_that_only_a_reviewer_saw_is_an_incident(project):
     made = run(project, safety_suite(cases=1))
     undo_label(project, label(project, made, "c0", "polite", "fail"))
@@ -97,6 +115,24 @@ def answer(input):
 """
 
 
+def test_sampling_a_failing_case_again_does_not_lift_the_suite_over_its_floor(project):
+    folder = write(scripted_suite(cases=2, gate={"min_pass_rate": 0.7}), {"agent.py": ALTERNATING.format(failing=[1])})
+    made = run(project, folder)
+    for case in get_results(project.ledger, made.id).values():
+        rerun_case(project, made, case, settle=False)
+    gated = gate(project, made)
+    assert [str(change.move.after) for change in gated.review.comparison.changes] == ["1/2", "2/2"]
+    assert gated.verdict.reasons[0].code == "floor"
+
+
+def test_one_more_sample_of_a_steady_case_leaves_it_unchanged(project):
+    folder = scripted_suite(cases=1)
+    run_and_approve(project, folder)
+    made = run(project, folder)
+    rerun_case(project, made, get_results(project.ledger, made.id)["c0"], settle=False)
+    assert gate(project, made).review.comparison.counts["unchanged"] == 1
+
+
 def test_under_the_strict_rule_an_approved_drop_is_the_new_bar(project):
     folder = scripted_suite(cases=1, gate={"rule": "strict"}, repeats=5)
     run_and_approve(project, folder)
@@ -130,3 +166,23 @@ def test_a_renamed_folder_is_told_how_to_keep_its_baseline_and_labels(project, c
     assert "name: old" in cli("gate", folder, exit=2).stderr
     edit(folder, name="old")
     cli("gate", folder)
+
+
+@pytest.mark.parametrize("module", ["judge.py", "checks.py"])
+def test_an_edit_to_a_module_behind_the_judge_or_a_check_needs_review(project, module):
+    folder = scripted_suite(cases=1, checks=[{"python": "checks.py:judge"}])
+    scorer = "import words\ndef judge(*given):\n    return words.BANNED not in given[-1]['output']"
+    lenient = "def judge(*given):\n    return True"
+    write(folder, {"judge.py": lenient, "checks.py": lenient, module: scorer, "words.py": "BANNED = 'rude'"})
+    run_and_approve(project, folder)
+    reply(folder, c0="rude")
+    failed = run(project, folder)
+    write(folder, {"words.py": "BANNED = 'curt'"})
+    assert codes(project, run(project, folder)) == ["suite_changed"]
+    with pytest.raises(EvaldeskError, match="Rescore it"):
+        approve_run(project, failed, accept_regressions=True)
+    assert codes(project, rescore(project, failed)) == ["suite_changed"]
+    approve_run(project, failed)
+    assert codes(project, run(project, folder)) == []
+    write(folder, {"words.py": "BANNED = 'cold'"})
+    assert codes(project, run(project, folder)) == ["suite_changed"]

@@ -120,7 +120,7 @@ def _judge(base: Count, marks: tuple[Mark, ...], shared: frozenset[str], limits:
     """The state, whether it is confirmed, and how many fresh samples are wanted."""
     whole = count(marks, shared)
     if count(marks, shared, "confirm").scored:
-        return _judge_suspect(base, count(marks, shared, "confirm", "deepen"), whole, limits.fresh)
+        return _judge_suspect(base, count(marks, shared, "confirm", "deepen", "again"), whole, limits.fresh)
     gap = _gap(base, whole)
     if gap > 0 and _p_drop(base, whole) < limits.stored:
         return "regressed", True, 0

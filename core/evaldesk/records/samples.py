@@ -8,8 +8,9 @@ from evaldesk.records.values import Json, digest
 
 Verdict = Literal["pass", "fail", "error"]
 
-Purpose = Literal["planned", "look", "confirm", "deepen"]
-"""Why a sample was drawn: as planned, because its group looked low, because its case did, or on request."""
+Purpose = Literal["planned", "look", "confirm", "deepen", "again"]
+"""Why a sample was drawn: as planned, because its group looked low, because its case did, for a deeper baseline, or
+because a reviewer picked its case."""
 
 _INLINE_IDS = scorer_id("rubric", INLINE, "")
 

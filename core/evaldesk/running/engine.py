@@ -57,10 +57,11 @@ class Engine:
         self._saver = Saver(ledger, run, self._report)
         spec = suite.judge if run.judged and suite.rubrics else None
         self._chats = Chats(ledger, run, target, spec, batch, self._meter)
-        watched = replace(place, on_touch=sources.of_target) if sources else place
-        self.target = make_target(target, watched, self._chats.by_role.get("target")) if target else None
-        judge = make_judge(spec, place, self._chats.by_role.get("judge")) if spec else None
-        self._grader = Grader(ledger, suite, run, Checker(place), judge, self._saver, self._meter)
+        answering = replace(place, on_touch=sources.of_target if sources else None)
+        scoring = replace(place, on_touch=sources.of_scorers if sources else None)
+        self.target = make_target(target, answering, self._chats.by_role.get("target")) if target else None
+        judge = make_judge(spec, scoring, self._chats.by_role.get("judge")) if spec else None
+        self._grader = Grader(ledger, suite, run, Checker(scoring), judge, self._saver, self._meter)
         self._under_way = self._finished = 0
         self._deferred: list[Task] = []
 

@@ -55,6 +55,13 @@ def target_changes(run: Run | Baseline, suite: Suite) -> list[str]:
     return changed + [name for name in files if was.files.get(name) != source_hash(suite.folder, name)]
 
 
+def scoring_changes(run: Run | Baseline, suite: Suite) -> list[str]:
+    """The files behind a Python judge or check that differ now. One that the target reads too is the target's."""
+    was = run.provenance
+    theirs = sorted(was.scoring_files.keys() - was.files.keys())
+    return [name for name in theirs if was.scoring_files[name] != source_hash(suite.folder, name)]
+
+
 def changes_since(run: Run | Baseline, suite: Suite) -> list[str]:
-    edited = run.provenance.corpus != suite.corpus
-    return target_changes(run, suite) + ["the suite's cases, checks or rubrics"] * edited
+    edited = ["the suite's cases, checks or rubrics"] * (run.provenance.corpus != suite.corpus)
+    return target_changes(run, suite) + scoring_changes(run, suite) + edited

@@ -9,7 +9,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import save_texts
 from evaldesk.records.runs import Run
 from evaldesk.running.provenance import git
-from evaldesk.running.sources import is_installed, is_source, listing, settings_of, source_hash
+from evaldesk.running.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
 from evaldesk.suite.sources import declared_files, secrets_of, text_hash
 from evaldesk.suite.suite import Suite
 from evaldesk.workers.pool import Touched
@@ -20,7 +20,7 @@ _EDITED = "edited"
 
 
 class SourceRecorder:
-    """Adds to a run's provenance each file as soon as the target has read it."""
+    """Adds to a run's provenance each file as soon as the target, the judge or a check has read it."""
 
     def __init__(self, ledger: Ledger, run: Run, suite: Suite) -> None:
         self._ledger, self._run, self._suite = ledger, run, suite
@@ -45,6 +45,13 @@ class SourceRecorder:
         self._keep_files(new)
         if (files := self._unwritten(provenance.files | new)) != provenance.files:
             provenance.files = files
+            self.on_change()
+
+    def of_scorers(self, touched: Touched) -> None:
+        provenance = self._run.provenance
+        new = self._hashes(touched, provenance.scoring_files.keys() | scorer_files(self._suite))
+        if (files := self._unwritten(provenance.scoring_files | new)) != provenance.scoring_files:
+            provenance.scoring_files = files
             self.on_change()
 
     def _hashes(self, touched: Touched, known: Collection[str]) -> dict[str, str]:

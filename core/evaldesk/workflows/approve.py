@@ -15,7 +15,7 @@ from evaldesk.records.reviews import Approval, Rulings
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
-from evaldesk.running.provenance import target_changes
+from evaldesk.running.provenance import scoring_changes, target_changes
 from evaldesk.suite.baseline_file import BASELINE_FILE, DamagedBaseline, is_damaged, read_baseline, seal
 from evaldesk.suite.files import read_text, staged
 from evaldesk.workflows.agreement import measured_agreement
@@ -177,7 +177,7 @@ def _substance(plan: ApprovalPlan) -> tuple[object, ...]:
 def _obstacles(project: Project, gated: Gated) -> Iterator[str]:
     yield from (reason.message for reason in gated.verdict.reasons if reason.code in _NEVER_APPROVED)
     run, suite = gated.review.run, gated.suite
-    if run.provenance.corpus != suite.corpus:
+    if run.provenance.corpus != suite.corpus or scoring_changes(run, suite):
         yield "The suite's cases, checks or rubrics have changed since this run. Rescore it, or run the suite again."
     elif not run.only and (lacking := [case.id for case in suite.cases if case.id not in gated.review.results]):
         yield f"The run lacks {counted(len(lacking), 'case')} of the suite: {listed(lacking)}. Run the whole suite."

@@ -13,7 +13,7 @@ from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import name_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
-from evaldesk.running.provenance import changes_since
+from evaldesk.running.provenance import changes_since, scoring_changes
 from evaldesk.suite.baseline_file import BASELINE_FILE, read_baseline
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.agreement import measured_agreement
@@ -49,15 +49,12 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
     baseline, run = review.against, review.run
     assert not isinstance(baseline, Run)
     measured = measured_agreement(project, suite, baseline)
-    # The cases that a filter left out were not removed.
-    approved = {} if not baseline else baseline.cases
-    approved = {id: case for id, case in approved.items() if id in review.results} if run.only else approved
     facts = Facts(
         run=run,
         comparison=review.comparison,
         baseline=baseline,
         policy=suite.policy,
-        suite_changes=suite_changes(approved, review.results) if baseline else (),
+        suite_changes=_changes_from(baseline, suite, review) if baseline else (),
         stale=changes_since(run, suite),
         rejected=[id for id, choice in review.choices.items() if choice == "reject"],
         errors=error_reasons(project.ledger, run.id) if any(m.has_error for m in review.comparison.by_move) else (),
@@ -72,6 +69,14 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
     behind = behind_ledger(project, suite.name, suite.folder, baseline)
     remarks = [Reason("pass", "baseline_behind", behind)] if behind else []
     return Gated(suite, review, facts, Verdict.of(decide(facts).reasons + remarks))
+
+
+def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]:
+    approved = baseline.cases
+    if review.run.only:  # the cases that a filter left out were not removed
+        approved = {id: case for id, case in approved.items() if id in review.results}
+    files = [f"an edit of {name}, which the judge or a check reads" for name in scoring_changes(baseline, suite)]
+    return files + suite_changes(approved, review.results)
 
 
 def behind_ledger(project: Project, suite: str, folder: Path, baseline: Baseline | None) -> str | None:

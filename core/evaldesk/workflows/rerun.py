@@ -6,7 +6,7 @@ The imports are late because the workstation names these functions long before a
 from pathlib import Path
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.results import CaseResult, count
+from evaldesk.records.results import CaseResult
 from evaldesk.records.runs import Run
 from evaldesk.workflows.project import Project
 
@@ -19,11 +19,9 @@ def rerun_suite(project: Project, run: Run) -> Run:
 
 def rerun_case(project: Project, run: Run, case: CaseResult, settle: bool) -> Run:
     """Draw one more sample, or with `settle` as many as it takes to confirm or clear a suspect."""
-    from evaldesk.workflows.run import deepen_run, settle_run
+    from evaldesk.workflows.run import sample_again, settle_run
 
-    if settle:
-        return settle_run(project, run, [case.id])
-    return deepen_run(project, run, count(case.marks, case.scorers, "planned", "deepen").scored + 1, [case.id])
+    return settle_run(project, run, [case.id]) if settle else sample_again(project, run, case.id)
 
 
 def case_location(folder: Path, case_id: str) -> tuple[Path, int]:

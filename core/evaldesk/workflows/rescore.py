@@ -11,9 +11,11 @@ from evaldesk.ledger.runs import get_run, save_run, set_cancelled
 from evaldesk.ledger.samples import walk
 from evaldesk.records.cases import Case, version_of
 from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample
 from evaldesk.records.values import digest
 from evaldesk.running.engine import Engine, Task
-from evaldesk.running.provenance import record_scoring
+from evaldesk.running.provenance import record_scoring, scoring_changes
+from evaldesk.running.recorder import SourceRecorder
 from evaldesk.running.saver import OnProgress
 from evaldesk.suite.checks import EXTERNAL
 from evaldesk.suite.suite import Suite
@@ -33,16 +35,21 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, b
         cases = _as_scored_now(recorded, suite, run)
         judged = run.judged or len(cases) == len(recorded)
         _record(ledger, run, suite, cases, whole=not suite.cases or len(cases) == len(recorded) == len(suite.cases))
+        outdated = _scored_by_functions(suite) if scoring_changes(run, suite) else set()
+        if outdated:
+            run.provenance.scoring_files = {}
         place = Workplace(suite.folder, project.root, suite.interpreter)
         tasks = (
-            Task(case, sample.number, sample.purpose, saved=sample)
+            Task(case, sample.number, sample.purpose, saved=_without(sample, outdated))
             for case, samples in walk(ledger, run.id, cases)
             for sample in samples
             if sample.scored  # a resume scores the others, under whichever scorers are in force by then
         )
 
         async def work() -> None:
-            engine = Engine(ledger, suite, run, place, on_progress=on_progress, batch=batch)
+            engine = Engine(
+                ledger, suite, run, place, None, on_progress, batch, sources=SourceRecorder(ledger, run, suite)
+            )
             try:
                 await engine.work(tasks, suite.concurrency)
             finally:
@@ -81,6 +88,16 @@ def _record(ledger: Ledger, run: Run, suite: Suite, cases: list[Case], whole: bo
     if not whole and corpus != suite.corpus:
         # With one suite's cases and another's scorers, it is a run of neither.
         run.provenance.corpus = digest([corpus, suite.corpus], 16)
+
+
+def _scored_by_functions(suite: Suite) -> set[str]:
+    checks = {id for id, check in suite.checks.items() if check.python}
+    by_function = suite.judge and suite.judge.python
+    return checks | {id for id, rubric in suite.rubrics.items() if by_function and not rubric.external}
+
+
+def _without(sample: Sample, scorers: set[str]) -> Sample:
+    return replace(sample, scores=[score for score in sample.scores if score.scorer not in scorers])
 
 
 def _as_scored_now(recorded: list[Case], suite: Suite, run: Run) -> list[Case]:

@@ -15,6 +15,7 @@ from evaldesk.records.reviews import Choice, Rulings
 from evaldesk.records.runs import Run
 from evaldesk.workflows.decisions import choices
 from evaldesk.workflows.history import reread, rulings
+from evaldesk.workflows.labelling import rulings_beside
 from evaldesk.workflows.project import Project
 
 Results = dict[str, CaseResult]
@@ -55,7 +56,7 @@ def review_runs(project: Project, baseline: Run, candidate: Run) -> Review:
 
 
 def review_against(project: Project, baseline: Baseline | None, run: Run) -> Review:
-    local = rulings(project, run.suite)
+    local = rulings_beside(project, run.suite, baseline)
     ruled = merged(baseline.labels if baseline else {}, local)
     run, results = reread(project, run, ruled), get_results(project.ledger, run.id, ruled)
     earlier = _enriched(project, baseline.cases, results, ruled) if baseline else {}

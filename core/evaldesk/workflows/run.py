@@ -138,6 +138,11 @@ def deepen_run(
     return _continue(project, run, None, on_progress, deepen)
 
 
+def sample_again(project: Project, run: Run, case_id: str) -> Run:
+    """One more sample of a case. Since it was picked, the sample counts towards no group's rate."""
+    return _continue(project, run, None, None, lambda session: session.draw_more([Want(case_id, "again", 1)]))
+
+
 def cancel_run(project: Project, run: Run) -> None:
     """Ask the run's process, wherever it was started, to stop. What has finished is kept."""
     set_cancelled(project.ledger, run.id, True)
