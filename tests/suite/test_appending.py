@@ -18,6 +18,8 @@ FILES = {
     "inline, in brackets": ("suite.yaml", f"cases: [{{id: a, input: é}}, ] # all\n{COMMON}"),
     "inline, in JSON": ("suite.yaml", '{"cases": [{"id": "a", "input": "é"}], "checks": [{"min_length": 1}]}'),
     "yaml": ("cases.yaml", "---\n- &first\n  id: a\n  input: 'é'  # kept\n# end\n"),
+    "inline, anchored": ("suite.yaml", f"{COMMON}cases: &all\n  - {{id: a, input: é}}\n"),
+    "yaml, between dashes": ("cases.yaml", "---\n- {id: a, input: é}\n---\n"),
     "json": ("cases.json", '[\n\t{"id": "a", "input": "\\u00e9"}\n]\n'),
     "jsonl": ("cases.jsonl", '{"id":  "a", "input": "é"}'),
     "csv": ("cases.csv", 'Our cases\n\nID;Input\na;"é\nb"\n'),
@@ -68,13 +70,20 @@ def test_the_first_cases(name, text):
     assert [case.input for case in load_suite(Path()).cases] == [row["input"] for row in NEW]
 
 
+def test_a_json_file_of_one_case_a_line_stays_so():
+    append_cases(make("cases.json", '{"id": "a", "input": "x"}\n{"id": "b", "input": "y"}\n'), NEW)
+    assert len(Path("cases.json").read_text().split("\n")) == len(load_suite(Path()).cases) + 1 == len(NEW) + 3
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
 def test_a_file_in_another_encoding_keeps_its_text(encoding):
     append_cases(make("cases.csv", "id,input\na,é €\n", encoding), [{"id": "b", "input": "東京"}])
     assert Path("cases.csv").read_bytes() == "id,input\na,é €\nb,東京\n".encode("utf-8-sig")
 
 
-@pytest.mark.parametrize("input", ["=HYPERLINK(1)", "=5", " @a", "-1+2", "a;=1+2", {"a": "+b"}, {"count": 2}])
+@pytest.mark.parametrize(
+    "input", ["=HYPERLINK(1)", "=5", " @a", "-1+2", "a;=1+2", "a\n=1+2", {"a": "+b"}, {"count": 2}]
+)
 def test_what_a_spreadsheet_would_run_or_change_is_refused(input):
     path = make("cases.csv", "id,input\na,b\n")
     with pytest.raises(EvaldeskError, match="nothing was changed"):

@@ -56,6 +56,10 @@ def test_a_cell_may_hold_a_conversation(column, system):
     assert case.input["messages"] == [{"role": "user", "content": "Hi"}]
 
 
+def test_an_emoji_is_written_as_it_is():
+    assert as_yaml({"input": "Thanks 😀"}) == "input: Thanks 😀\n"
+
+
 texts = st.text() | st.text("01.e-,#: \n“”‘’{}a", max_size=6)
 
 

@@ -5,7 +5,7 @@ import click
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted, listed
-from evaldesk.suite.loading import SUITE_FILE
+from evaldesk.suite.loading import suite_folder
 from evaldesk.suite.yaml_text import parse_yaml
 from evaldesk.workflows.import_cases import Draft, Extras, add_draft, draft_from_file, draft_from_run
 from evaldesk.workflows.project import Project
@@ -56,7 +56,7 @@ def cases(
       evaldesk import cases monday --suite support --only msg_01 --check 'contains: refund'
       evaldesk import cases questions.csv --suite support --map input=Prompt --map expected=Answer
     """
-    folder = folder.parent if folder.name == SUITE_FILE else folder
+    folder = suite_folder(folder)
     extras = Extras(group, [parse_yaml(check, "--check") for check in checks], rubric)
     if Path(source).is_file() or Path(source).suffix.lower() in _SUFFIXES:
         draft = draft_from_file(Path(source), folder, dict(mapping), where, ids, extras, into, redact)

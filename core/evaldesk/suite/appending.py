@@ -16,7 +16,7 @@ from evaldesk.suite.loading import SUITE_FILE, case_tables, load_suite
 from evaldesk.suite.splicing import Rows, csv_cells, into_csv, into_json, into_json_lines, into_yaml
 from evaldesk.suite.yaml_text import parse_yaml
 
-_FORMULA = re.compile(r'\A\s*(?:[=@]|[-+](?![\d.]+\Z))|[,;\t]"*=')
+_FORMULA = re.compile(r'\A\s*(?:[=@]|[-+](?![\d.]+\Z))|[,;\t\r\n]"*=')
 """Also after a separator, since a spreadsheet may split lines at another one than the file's."""
 _UNCHANGED = 'so nothing was changed. List a YAML or JSONL file last under "cases", and try again.'
 

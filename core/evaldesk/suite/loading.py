@@ -44,7 +44,7 @@ class SuiteSpec(Spec):
 
 def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
     """`overrides` are KEY=VALUE, with dots in the key, as `--set` takes them."""
-    folder = folder.parent if folder.name == SUITE_FILE else folder
+    folder = suite_folder(folder)
     spec, where = _read_spec(folder, overrides)
     name, place = spec.name or folder.resolve().name, folder.resolve()
     suite = Suite(name, place, spec.target, spec.judge, spec.gate, spec.concurrency, spec.interpreter, [*overrides])
@@ -59,6 +59,11 @@ def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
         at = where(["gate", "groups", group])
         raise EvaldeskError(f'{at}: no case is in the group "{group}". {suggestion(group, groups)}')
     return suite
+
+
+def suite_folder(given: Path) -> Path:
+    """People also name a suite by its file."""
+    return given.parent if given.name == SUITE_FILE else given
 
 
 def suite_name(folder: Path) -> str:

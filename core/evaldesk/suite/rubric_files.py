@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import yaml
-
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import suggestion
 from evaldesk.suite.rubrics import Example, parse_rubric
+from evaldesk.suite.yaml_text import yaml_nodes
 from evaldesk.suite.yaml_writing import as_yaml as as_yaml
 
 _BUILT_IN = Path(__file__).with_name("built_in_rubrics")
@@ -28,8 +27,7 @@ def with_example(text: str, example: Example, source: Path | str) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     added = as_yaml([example.written()]).removesuffix("...\n").removesuffix("\n").split("\n")
-    root = yaml.compose(text, Loader=yaml.CSafeLoader)
-    assert root
+    root = yaml_nodes(text)
     key, items = next(((key, value) for key, value in root.value if key.value == "examples"), (None, None))
     if key is None or items is None:
         lines += ["examples:", *(f"  {line}" for line in added)]

@@ -13,9 +13,11 @@ from evaldesk.records.values import Json, as_text, dump
 from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS
 from evaldesk.suite.grids import column_names
 from evaldesk.suite.tables import csv_layout
+from evaldesk.suite.yaml_text import yaml_nodes
 from evaldesk.suite.yaml_writing import as_yaml
 
 Rows = Sequence[dict[str, Json]]
+_DASH = re.compile(r"^( *)-\s", re.MULTILINE)
 
 
 def into_json_lines(text: str, rows: Rows) -> str:
@@ -23,6 +25,8 @@ def into_json_lines(text: str, rows: Rows) -> str:
 
 
 def into_json(text: str, rows: Rows) -> str:
+    if text.lstrip().startswith("{"):
+        return into_json_lines(text, rows)
     text = text if text.strip() else "[]\n"
     at = len(text[: text.rindex("]")].rstrip())
     return _into_brackets(text, at, rows, is_first=text[at - 1] == "[")
@@ -30,7 +34,7 @@ def into_json(text: str, rows: Rows) -> str:
 
 def into_yaml(text: str, rows: Rows, key: str | None = None) -> str:
     """The list is the whole document, or the value of its `key`."""
-    root: Json = yaml.compose(text, Loader=yaml.CSafeLoader)
+    root = yaml_nodes(text)
     node: Json = root
     block = items = as_yaml(list(rows))
     if key:
@@ -53,7 +57,8 @@ def into_yaml(text: str, rows: Rows, key: str | None = None) -> str:
         return _ended(before.rstrip(" ") + rest + newline) + _breaks_of(text, block) + after
     if node.flow_style:
         return _into_brackets(text, node.value[-1].end_mark.index, rows, is_first=False)
-    column = node.start_mark.column
+    dash = _DASH.search(text, node.start_mark.index - node.start_mark.column)  # an anchor may come before it
+    column = len(dash[1]) if dash else node.start_mark.column
     lines = text[: node.end_mark.index].split("\n")
     # Comments and blank lines after the last item stay with what follows them.
     while not lines[-1].strip() or re.match(rf" {{0,{column}}}#", lines[-1]):

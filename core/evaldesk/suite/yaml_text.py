@@ -72,6 +72,12 @@ def parse_yaml(text: str, source: Path | str) -> Json:
         raise EvaldeskError(f'{source}, line {line}: YAML takes no control code. Escape it, as in "\\x1b".') from None
 
 
+def yaml_nodes(text: str) -> Any:
+    """The parsed text's root with the place of each value, or None. Empty documents may surround it."""
+    roots = list(yaml.compose_all(text, Loader=yaml.CSafeLoader))
+    return next((root for root in roots if root.value != ""), roots[0] if roots else None)
+
+
 def line_of(text: str, location: Sequence[str | int]) -> int:
     """The line of the value at a path of keys and indexes, or of as much of that path as exists."""
     return nearest_line(_lines(text), location)

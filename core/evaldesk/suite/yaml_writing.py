@@ -11,10 +11,16 @@ _NEEDS_QUOTES = re.compile(r"[-+.\deE]+|[“„‘].*")
 
 
 def as_yaml(value: Json) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+    # libyaml is several times faster, but writes an emoji as an escape.
+    text = _written(value, _FastDumper)
+    return _written(value, _Dumper) if "\\U" in text else text
 
 
-class _Dumper(yaml.SafeDumper):
+def _written(value: Json, dumper: type) -> str:
+    return yaml.dump(value, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+
+
+class _Representer(yaml.representer.SafeRepresenter):
     def ignore_aliases(self, data: Json) -> bool:
         return True
 
@@ -29,5 +35,13 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_int(int(number)) if number.is_integer() else self.represent_float(number)
 
 
-_Dumper.add_representer(str, _Dumper.represent_text)
-_Dumper.add_representer(float, _Dumper.represent_number)
+_Representer.add_representer(str, _Representer.represent_text)
+_Representer.add_representer(float, _Representer.represent_number)
+
+
+class _Dumper(_Representer, yaml.SafeDumper):
+    pass
+
+
+class _FastDumper(_Representer, yaml.CSafeDumper):
+    pass

@@ -23,7 +23,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
 from evaldesk.running.provenance import record_scoring, surroundings
-from evaldesk.suite.loading import SUITE_FILE, load_suite
+from evaldesk.suite.loading import SUITE_FILE, load_suite, suite_folder
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.fields import chosen_rows
 from evaldesk.targets.rows import Row, has_output, rows_by_case
@@ -53,7 +53,7 @@ class Imported:
 
 def import_run(project: Project, path: Path, folder: Path, options: ImportOptions) -> Imported:
     """All or nothing. A suite that does not exist is created."""
-    folder = folder.parent if folder.name == SUITE_FILE else folder
+    folder = suite_folder(folder)
     named = [*options.mapping.values(), *(column.field for column in options.columns), *dict(options.where)]
     results = read_results(path, options.column, named)
     if not results.table.rows:

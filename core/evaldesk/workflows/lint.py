@@ -10,7 +10,7 @@ from evaldesk.ledger.runs import list_runs
 from evaldesk.records.results import Count, count
 from evaldesk.records.values import digest
 from evaldesk.suite.files import read_text
-from evaldesk.suite.loading import SUITE_FILE, case_tables
+from evaldesk.suite.loading import SUITE_FILE, case_tables, suite_folder
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.tables import Table
@@ -24,7 +24,7 @@ RECENT_RUNS = 10
 
 def lint(project: Project, folder: Path) -> tuple[Suite, list[Weakness]]:
     suite = project.load_suite(folder)
-    places = _places(suite, folder.parent if folder.name == SUITE_FILE else folder)
+    places = _places(suite, suite_folder(folder))
     return suite, [*weaknesses(suite, places), *_unlabelled(project, suite, places), *_flaky(project, suite, places)]
 
 
