@@ -186,3 +186,45 @@ def test_an_edit_to_a_module_behind_the_judge_or_a_check_needs_review(project, m
     assert codes(project, run(project, folder)) == []
     write(folder, {"words.py": "BANNED = 'cold'"})
     assert codes(project, run(project, folder)) == ["suite_changed"]
+
+
+def test_a_label_from_before_a_rubric_became_a_safety_rubric_opens_an_incident(project):
+    label(project, run(project, scripted_suite(cases=1)), "c0", "polite", "fail")
+    assert all_incidents(project) == []
+    made = run(project, safety_suite(cases=1))
+    assert [state.incident.run for state in all_incidents(project)] == [made.id]
+
+
+@pytest.mark.parametrize("broken", ["no", "ok, rude"])
+def test_renaming_a_check_or_a_rubric_hides_no_regression(project, broken):
+    cases = [{"id": "c0", "input": "c0", "critical": True}, {"id": "c1", "input": "c1"}]
+    folder = scripted_suite(cases=cases)
+    run_and_approve(project, folder)
+    (folder / "rubrics/polite.yaml").rename(folder / "rubrics/civil.yaml")
+    edit(folder, checks=[{"contains": "ok", "name": "agrees"}], rubrics=["civil"])
+    reply(folder, c0=broken)
+    gated = gate(project, run(project, folder))
+    assert gated.verdict.outcome == "block"
+    assert [change.move.state for change in gated.review.comparison.changes] == ["regressed", "edited"]
+
+
+@pytest.mark.parametrize("critical", [False, True])
+def test_renaming_a_case_hides_no_regression(project, critical):
+    folder = scripted_suite(cases=[{"id": "old", "input": "q", "critical": critical}])
+    run_and_approve(project, folder)
+    edit(folder, cases=[{"id": "new", "input": "q"}])
+    assert codes(project, run(project, folder)) == ["suite_changed"]
+    reply(folder, q="no")
+    made = run(project, folder)
+    assert codes(project, made) == ["critical"] * critical + ["renamed_regressed", "suite_changed"]
+    with pytest.raises(EvaldeskError, match="must be accepted first: new"):
+        approve_run(project, made, waive=True)
+    approve_run(project, made, waive=True, accept_regressions=True)
+    assert read_baseline(folder).accepted == ["new"]
+
+
+def test_a_stray_space_makes_no_second_reviewer(project, cli):
+    made = run(project, scripted_suite(cases=1))
+    cli("decide", made.id, "c0", "reject", "--by", "Ana ")
+    cli("decide", made.id, "c0", "withdraw", "--by", "Ana")
+    assert codes(project, made) == ["no_baseline"]

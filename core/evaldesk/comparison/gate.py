@@ -50,7 +50,8 @@ def _blocks(facts: Facts) -> Iterator[Reason]:
             yield _about("block", "safety", failed, f"failed the safety rubric {name_of(guard)}", advice)
         else:
             yield _about("block", "invariant", failed, f"broke the invariant {name_of(guard)}", "Fix the agent.")
-    if critical := [change for change in comparison.where(lambda move: move.state == "regressed") if change.critical]:
+    regressed = comparison.where(lambda move: move.state == "regressed") + comparison.renamed_and_regressed
+    if critical := [change for change in regressed if change.critical]:
         yield _about("block", "critical", critical, "marked critical regressed", "Fix it, or approve with --waive.")
     for missed in missed_floors(comparison, policy):
         yield Reason("block", "floor", f"{missed} Fix the failing cases.")
@@ -138,6 +139,10 @@ def _reviews(facts: Facts) -> Iterator[Reason]:
     if regressed := facts.comparison.where(lambda move: move.state == "regressed"):
         yield _about("review", "regressed", regressed, "regressed", "Fix the agent, or accept and approve the run.")
     approve = "Check that this is meant, then approve the run."
+    if renamed := facts.comparison.renamed_and_regressed:
+        yield _about(
+            "review", "renamed_regressed", renamed, "passed under another id, and now failed", "Fix the agent."
+        )
     # A label may have settled the judge's error on the approved output, and it says nothing of another output.
     failing = facts.comparison.where(lambda move: move.state == "new" and move.after.failed)
     if unrated := [change for change in failing if change.baseline]:

@@ -1,9 +1,10 @@
 """How one case moved between the baseline and the candidate."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from evaldesk.records.cases import TARGET
+from evaldesk.records.cases import TARGET, version_of
 from evaldesk.records.results import CaseResult, Count, Mark, count
 from evaldesk.stats.exact import fisher_drop
 
@@ -13,6 +14,8 @@ STATES: tuple[State, ...] = get_args(State)
 
 CASE_ALPHA = 0.015
 """The chance of confirming any case by luck, which the cases share."""
+MOVED_GAP = 0.5
+"""A rate that moved this far is regressed or fixed, confirmed or not."""
 SUSPECT_GAP = 0.3
 """A case whose rate is this far under the baseline's gets fresh samples, until those are within CLEAR_GAP of it."""
 CLEAR_GAP = 0.2
@@ -21,6 +24,7 @@ BROKEN_GAP, BROKEN_RATE = 0.65, 0.25
 LEAST_FRESH, HOPELESS_FRESH, MOST_FRESH = 3, 8, 24
 NOTHING = Count()
 SLACK = 1e-9
+_HASH = re.compile(r"[0-9a-f]{8,}")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -86,12 +90,13 @@ def move_of(baseline: CaseResult | None, candidate: CaseResult | None, threshold
     state: State = "errored" if not after.scored else "edited" if baseline else "new"
     confirmed, wanted, paired, paired_planned, causes = False, 0, None, Count(), failing
     if baseline and baseline.fingerprint == candidate.fingerprint:
-        shared = baseline.scorers & scorers
-        base, whole = count(baseline.marks, shared), count(marks, shared)
+        earlier = _as_named_now(baseline, scorers)
+        shared = earlier.scorers & scorers
+        base, whole = count(earlier.marks, shared), count(marks, shared)
         if base.scored and whole.scored:
             paired = base, count(marks, shared, "planned", "look", "deepen")
             paired_planned = count(marks, shared, "planned")
-            causes = frozenset(s for s in failing if _failing_share(marks, s) > _failing_share(baseline.marks, s))
+            causes = frozenset(s for s in failing if _failing_share(marks, s) > _failing_share(earlier.marks, s))
             moved, confirmed, wanted = _judge(base, marks, shared, thresholds)
             if moved == "regressed" or (after.scored and baseline.scorers == scorers):
                 state = moved
@@ -116,6 +121,20 @@ def move_of(baseline: CaseResult | None, candidate: CaseResult | None, threshold
     )
 
 
+def _as_named_now(baseline: CaseResult, scorers: frozenset[str]) -> CaseResult:
+    """A version that is a hash covers all of a scorer but its name, so renaming one hides no regression."""
+    added = {version_of(id): id for id in sorted(scorers - baseline.scorers) if _HASH.fullmatch(version_of(id))}
+    renamed = {id: added[version_of(id)] for id in baseline.scorers - scorers if version_of(id) in added}
+    if not renamed:
+        return baseline
+
+    def rename(ids: frozenset[str]) -> frozenset[str]:
+        return frozenset(renamed.get(id, id) for id in ids)
+
+    marks = tuple(mark._replace(failed=rename(mark.failed), errored=rename(mark.errored)) for mark in baseline.marks)
+    return baseline._replace(scorers=rename(baseline.scorers), marks=marks)
+
+
 def _judge(base: Count, marks: tuple[Mark, ...], shared: frozenset[str], limits: Thresholds) -> tuple[State, bool, int]:
     """The state, whether it is confirmed, and how many fresh samples are wanted."""
     whole = count(marks, shared)
@@ -127,7 +146,7 @@ def _judge(base: Count, marks: tuple[Mark, ...], shared: frozenset[str], limits:
     if gap < 0 and _p_drop(whole, base) < limits.stored:
         return "fixed", True, 0
     wanted = LEAST_FRESH if gap >= SUSPECT_GAP - SLACK and base.passed >= base.failed else 0
-    if abs(gap) >= 0.5 - SLACK:
+    if abs(gap) >= MOVED_GAP - SLACK:
         return "regressed" if gap > 0 else "fixed", False, wanted
     return _unmoved(base, whole), False, wanted
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from evaldesk.comparison.moves import CASE_ALPHA, STATES, Move, State, Thresholds, move_of
+from evaldesk.comparison.moves import CASE_ALPHA, MOVED_GAP, SLACK, STATES, Move, State, Thresholds, move_of
 from evaldesk.comparison.scopes import Scope, limits_for
 from evaldesk.records.results import CaseResult, count
 
@@ -51,6 +51,17 @@ class Comparison:
     def scopes(self) -> list[Scope]:
         """Those that are tested: a lone group is the total."""
         return [self.total, *self.groups] if len(self.groups) > 1 else [self.total]
+
+    @property
+    def renamed_and_regressed(self) -> list[Change]:
+        """New cases with the input of a removed one that did far better, each paired with that one."""
+        removed = {c.baseline.fingerprint: c for c in self.where(lambda move: move.state == "removed") if c.baseline}
+        return [
+            new._replace(baseline=old.baseline)
+            for new in self.where(lambda move: removed and move.state == "new" and move.after.failed)
+            if new.candidate and (old := removed.get(new.candidate.fingerprint))
+            if (old.move.before.rate or 0) - (new.move.after.rate or 0) >= MOVED_GAP - SLACK
+        ]
 
     def where(self, holds: Callable[[Move], object]) -> list[Change]:
         return [change for move, changes in self.by_move.items() if holds(move) for change in changes]

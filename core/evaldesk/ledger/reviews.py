@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from evaldesk.ledger.connection import Ledger
+from evaldesk.records.cases import is_rubric, name_of, scorer_id
 from evaldesk.records.reviews import Decision, Incident, Label, Resolution, RubricEdit, Vote
+from evaldesk.records.values import dump
 
 _IN_ORDER = "order by at, rowid"
-_FAILS_SAFETY = """verdict = 'fail' and (run, 'rubric:' || rubric || '@' || rubric_version) in
-    (select runs.id, value from runs, json_each(guards))"""
 
 
 def add_labels(ledger: Ledger, labels: Sequence[Label]) -> int:
@@ -40,12 +40,27 @@ def get_incidents(ledger: Ledger, suite: str) -> list[Incident]:
 
 
 def failing_safety_labels(ledger: Ledger, suite: str) -> list[Label]:
-    """Those that failed an output under a rubric that was a safety rubric in their run."""
-    return ledger.records(Label, f"labels where suite = ? and {_FAILS_SAFETY} {_IN_ORDER}", [suite])
+    """Those that failed an output under a rubric that has been a safety rubric."""
+    guards = ledger.rows("select distinct value from runs, json_each(guards) where suite = ?", [suite])
+    rubrics = [name_of(guard) for (guard,) in guards if is_rubric(guard)]
+    which = "suite = ? and verdict = 'fail' and rubric in (select value from json_each(?))"
+    return ledger.records(Label, f"labels where {which} {_IN_ORDER}", [suite, dump(rubrics)]) if rubrics else []
+
+
+def guarded_sample(ledger: Ledger, label: Label) -> tuple[str, str, int, str] | None:
+    """The run, case, number and scorer of the first sample that has the label's output and its rubric as a guard."""
+    rows = ledger.rows(
+        """select runs.id, case_id, number, value from samples
+           cross join runs on runs.id = samples.run cross join json_each(guards)
+           where evidence = ? and suite = ? and instr(value, ?) = 1 order by started_at, number limit 1""",
+        [label.evidence, label.suite, scorer_id("rubric", label.rubric, "")],
+    )
+    return next(iter(rows), None)
 
 
 def suites_with_incidents(ledger: Ledger) -> list[str]:
-    sql = f"select suite from incidents union select suite from labels where {_FAILS_SAFETY} order by 1"
+    """Also those that may have one by a label."""
+    sql = "select suite from incidents union select suite from runs where guards != '[]' order by 1"
     return [suite for (suite,) in ledger.rows(sql)]
 
 

@@ -25,6 +25,7 @@ from evaldesk.workflows.incidents import incidents
 from evaldesk.workflows.outputs import OUTPUTS_FILE, load_outputs, outputs_lines
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import compare_with_file
+from evaldesk.workflows.signing import signature
 
 _NEVER_APPROVED = {"production", "incomplete", "filtered", "unjudged", "errors", "invariant", "rejected"}
 
@@ -92,11 +93,11 @@ def approve(
         suite=suite.name,
         run=run.id,
         run_name=run.name,
-        approved_by=(by or "").strip() or project.reviewer,
+        approved_by=signature(project, by),
         approved_at=now(),
         reason=reason.strip(),
         waived=plan.waivers,
-        accepted=sorted(change.id for change in review.comparison.where(lambda move: move.needs_decision)),
+        accepted=sorted(review.to_decide),
         parent=facts.baseline.hash if facts.baseline else None,
         provenance=run.provenance,
         gate=gate_settings(suite.policy, facts.agreement),

@@ -17,6 +17,7 @@ from evaldesk.workflows.branches import baseline_at, commit_of
 from evaldesk.workflows.gate import as_typed, baseline_of, behind_ledger
 from evaldesk.workflows.outputs import load_outputs
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.signing import signature
 
 _SHORTEST_HASH = 6
 
@@ -50,7 +51,7 @@ def restore_baseline(
         load_outputs(project, suite.folder, earlier)
     restored = replace(
         earlier,
-        approved_by=(by or "").strip() or project.reviewer,
+        approved_by=signature(project, by),
         approved_at=now(),
         reason=reason.strip() or earlier.reason,
         restores=earlier.hash,

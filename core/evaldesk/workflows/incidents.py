@@ -10,14 +10,16 @@ from evaldesk.ledger.reviews import (
     failing_safety_labels,
     get_incidents,
     get_resolutions,
+    guarded_sample,
     suites_with_incidents,
 )
-from evaldesk.records.cases import name_of, scorer_id
+from evaldesk.records.cases import name_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Incident, Label, Resolution, Rulings
 from evaldesk.records.values import digest
 from evaldesk.workflows.labelling import rulings_beside
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.signing import signature
 
 
 class IncidentState(NamedTuple):
@@ -44,7 +46,8 @@ def incidents(project: Project, suite: str, ruled: Rulings | None = None) -> lis
     for label in reversed(failing_safety_labels(project.ledger, suite)):
         if (key := (label.evidence, label.rubric)) not in known and ruled.get(key[0], {}).get(key[1]) == "fail":
             known.add(key)
-            found.append(_reported_by(label))
+            if sample := guarded_sample(project.ledger, label):
+                found.append(_reported_by(label, *sample))
     return [
         IncidentState(each, resolutions.get(each.id), ruled.get(each.evidence, {}).get(name_of(each.scorer)) == "pass")
         for each in sorted(found, key=lambda each: each.at)
@@ -70,21 +73,20 @@ def find_incident(project: Project, start_of_id: str) -> Incident:
 def resolve_incident(project: Project, incident: Incident, note: str, by: str | None = None) -> Resolution:
     if not note.strip():
         raise EvaldeskError("Resolving an incident needs a note that says what was done about it.")
-    resolution = Resolution(suite=incident.suite, incident=incident.id, reviewer=by or project.reviewer, note=note)
+    resolution = Resolution(suite=incident.suite, incident=incident.id, reviewer=signature(project, by), note=note)
     with project.ledger.transaction(durable=True):
         add_incidents(project.ledger, [incident])
         add_resolutions(project.ledger, [resolution])
     return resolution
 
 
-def _reported_by(label: Label) -> Incident:
-    scorer = scorer_id("rubric", label.rubric, label.rubric_version)
+def _reported_by(label: Label, run: str, case_id: str, number: int, scorer: str) -> Incident:
     return Incident(
-        id=digest([label.run, scorer, label.evidence], 10),
+        id=digest([run, scorer, label.evidence], 10),
         suite=label.suite,
-        run=label.run,
-        case_id=label.case_id,
-        sample=label.sample,
+        run=run,
+        case_id=case_id,
+        sample=number,
         scorer=scorer,
         evidence=label.evidence,
         reason=f"{label.reviewer} labelled it a failure. {label.note}".strip(),

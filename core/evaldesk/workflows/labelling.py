@@ -20,6 +20,7 @@ from evaldesk.records.text import suggestion
 from evaldesk.records.values import new_id, now
 from evaldesk.workflows.history import rulings
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.signing import signature
 
 
 class Exhibit(NamedTuple):
@@ -57,7 +58,7 @@ def label(
         evidence=found.evidence,
         verdict=_verdict_for(project, run, rubrics[rubric], answer) if isinstance(answer, int | float) else answer,
         score=float(answer or 0) if scored else None,
-        reviewer=by or project.reviewer,
+        reviewer=signature(project, by),
         rubric_version=version_of(rubrics[rubric]),
         run=run.id,
         case_id=case_id,

@@ -39,10 +39,14 @@ class Review:
         return differences(self.against.provenance, self.run.provenance) if self.against else []
 
     @property
+    def to_decide(self) -> list[str]:
+        """The cases that an approval needs an accept on, worst first."""
+        changes = self.comparison.where(lambda move: move.needs_decision) + self.comparison.renamed_and_regressed
+        return [change.id for change in changes]
+
+    @property
     def undecided(self) -> list[str]:
-        """The cases that need a decision and have none, worst first."""
-        waiting = self.comparison.where(lambda move: move.needs_decision)
-        return [change.id for change in waiting if change.id not in self.choices]
+        return [id for id in self.to_decide if id not in self.choices]
 
 
 def review_runs(project: Project, baseline: Run, candidate: Run) -> Review:
