@@ -68,7 +68,7 @@ def chosen_rows(table: Table, conditions: Sequence[tuple[str, str]] = ()) -> Tab
     for index, row in enumerate(table.rows):
         if not isinstance(row, dict):
             raise EvaldeskError(f"{table.where([index])}: a row must be an object, not {clip(as_text(row)) or 'null'}.")
-    kept: Sequence[int] = range(len(table.rows) - _ends_in_totals(table))
+    kept: Sequence[int] = range(len(table.rows))
     for path in dict(conditions):
         require_field(table, path, f"--where {path}")
         wanted = [value for name, value in conditions if name == path]
@@ -81,13 +81,6 @@ def chosen_rows(table: Table, conditions: Sequence[tuple[str, str]] = ()) -> Tab
                 )
         kept = [index for index, value in values.items() if value in wanted]
     return Table([table.rows[index] for index in kept], lambda at: table.where([kept[int(at[0])]]), table.all_text)
-
-
-def _ends_in_totals(table: Table) -> bool:
-    """A spreadsheet's last line may be "Total" and sums."""
-    first, *rest = (table.all_text and table.rows and [*table.rows[-1].values()]) or [""]
-    is_named = as_text(first).strip(" :").lower() in ("total", "totals", "sum", "average", "mean")
-    return is_named and not any(character.isalpha() for cell in rest for character in as_text(cell))
 
 
 def _paths(value: Json, prefix: str = "") -> Iterator[str]:

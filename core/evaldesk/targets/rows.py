@@ -1,6 +1,7 @@
 """A recorded file's rows as answers, for the `recorded` target and for imports alike."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ AMOUNTS = ("latency", "latency_s", "latency_ms", "cost", "cost_usd", "input_toke
 ANSWER_FIELDS = ("output", "tool_calls", "messages", "model", "usage", "failure", "outage", *AMOUNTS)
 FIELDS = ("id", "trial", "input", "group", "expected", "context", "tags", "trace_id", *ANSWER_FIELDS)
 NO_OUTPUT = "No output was recorded."
+_COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 
 
 class Row(NamedTuple):
@@ -77,9 +80,11 @@ def same_input(recorded: Json, wanted: Json) -> bool:
 
 
 def number_in(value: Json) -> float | None:
-    """A finite number, even one in text or with a decimal comma."""
-    if isinstance(value, str) and len(value.partition(",")[2]) != 3:  # "1,250" could be either
-        value = value.replace(",", ".")
+    """A finite number, even one in text, with a decimal comma or in groups. "1,250" could be either, so it is none."""
+    if isinstance(value, str) and "," in value:
+        is_grouped, is_decimal = (bool(form.fullmatch(value.strip())) for form in (_COMMA_GROUPS, _DECIMAL_COMMA))
+        if is_grouped != is_decimal:
+            value = value.replace(",", "") if is_grouped else value.replace(".", "").replace(",", ".")
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -89,8 +94,8 @@ def number_in(value: Json) -> float | None:
 
 def _amount(name: str, value: Json) -> float:
     number = number_in(value.strip().removeprefix("$") if isinstance(value, str) else value)
-    if number is None or number < 0:
-        raise ValueError(f'"{name}" must be a plain number, 0 or more, not {clip(as_text(value))}.')
+    if number is None or number < 0 or (name.endswith("tokens") and not number.is_integer()):
+        raise ValueError(f'"{name}" must be a plain number such as 1250, 0 or more, not {clip(as_text(value))}.')
     return number
 
 

@@ -1,0 +1,23 @@
+import pytest
+
+from evaldesk.suite.tables import Table
+from evaldesk.targets.fields import chosen_rows
+from evaldesk.targets.rows import number_in, recorded_answer
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("0,012", 0.012), ("4,5", 4.5), ("1,250.5", 1250.5), ("1.250,5", 1250.5), ("1,250,000", 1250000), ("1,250", None)],
+)
+def test_a_comma_is_read_where_it_has_one_meaning(text, number):
+    assert number_in(text) == number
+
+
+def test_a_count_with_a_thousands_dot_is_not_cut_short():
+    with pytest.raises(ValueError, match="such as 1250"):
+        recorded_answer({"input_tokens": "1.500"})
+
+
+def test_a_case_may_be_named_sum():
+    rows = [{"id": "a", "output": "7"}, {"id": "sum", "output": "42"}]
+    assert chosen_rows(Table(rows, str, all_text=True)).rows == rows
