@@ -27,6 +27,8 @@ def test_bad_arguments_are_errors():
         run(scripted_suite(), repeats=0)
     with pytest.raises(EvaldeskError, match="no run"):
         gate("suite", "unknown")
+    with pytest.raises(EvaldeskError, match="leave out name, repeats"):
+        gate("suite", "latest", repeats=10)
 
 
 async def test_it_works_inside_a_running_event_loop():

@@ -51,8 +51,8 @@ class FileWatch:
         elif event == "os.mkdir":
             self._note(os.fsdecode(arguments[0]), True)
         elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
-            importing = sys._getframe(1).f_globals.get("__name__", "").startswith(("importlib", "_frozen_importlib"))
-            if not importing:
+            caller = str(sys._getframe(1).f_globals.get("__name__"))
+            if not caller.startswith(("importlib", "_frozen_importlib")):
                 self._note(os.fsdecode(arguments[0] or "."), False)
 
     def _note(self, path: str, writing: bool) -> None:
