@@ -129,12 +129,16 @@ def test_the_scoring_that_matches_the_suite_stands_whichever_side_made_it(projec
 
 
 def test_judging_elsewhere_completes_a_run_of_checks_alone(project):
-    made, other = run(project, scripted_suite(), judged=False), checkout("other")
+    judge = "import words\ndef judge(rubric, sample):\n    return words.BANNED not in sample['output']"
+    folder = write(scripted_suite(), {"judge.py": judge, "words.py": "BANNED = 'rude'"})
+    made, other = run(project, folder, judged=False), checkout("other")
     send(project, made, other)
     assert codes(other, made) == ["unjudged", "no_baseline"]
     rescore(other, made)
     send(other, made, project)
     assert codes(project, made) == ["no_baseline"]
+    write(folder, {"words.py": "BANNED = 'ok'"})
+    assert codes(project, made) == ["stale", "no_baseline"]
 
 
 def test_a_run_in_use_is_not_merged_into(project, pair):

@@ -114,6 +114,7 @@ class Merger:
                 corpus=scoring.provenance.corpus,
                 judge=scoring.provenance.judge,
                 rubrics=scoring.provenance.rubrics,
+                scoring_files=scoring.provenance.scoring_files,
                 files=theirs.provenance.files | provenance.files,
                 models=sorted({*provenance.models, *theirs.provenance.models}),
             ),

@@ -95,7 +95,7 @@ def read_head(document: dict[str, Json]) -> Head:
     head = validated(Head, document | {"run": document | run})
     head.run = portable(head.run)
     _require(re.fullmatch(r"[\w-]{1,64}", head.run.id, re.ASCII), "a run's id is not an id")
-    for name in head.run.provenance.files:
+    for name in head.run.provenance.files | head.run.provenance.scoring_files:
         _require(not PureWindowsPath(name).anchor and name.isprintable(), "a source file is not a relative path")
     _require_times(head.run.started_at, head.run.finished_at or head.run.started_at)
     _require_of(head.run, [*head.incidents, *head.resolutions], head.incidents)
