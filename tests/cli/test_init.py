@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from evaldesk.workflows import init
-from support.suites import write
+from support.suites import scripted_suite, write
 from support.teams import commit, git
 
 WORKFLOW = Path(".github/workflows/evaldesk.yml")
@@ -51,12 +51,14 @@ def test_nothing_is_overwritten(cli):
 
 def test_keys_reach_only_protected_jobs_and_never_a_fork(cli):
     cli("init", "local")
+    scripted_suite("rubrics-only", checks=[])
     hosted = {"target": {"anthropic": {"model": "claude-haiku-5-5"}}, "checks": [{"contains": "a"}]}
     write("hosted", {"suite.yaml": hosted | {"cases": [{"id": "a", "input": "a"}]}})
     cli("init", "--ci", "github")
     jobs = workflow()["jobs"]
     suites = {name: job["strategy"]["matrix"]["suite"] for name, job in jobs.items() if name != "gate"}
-    assert suites == {"checks": ["local"], "judged": ["hosted", "local"], "deep": ["hosted", "local"]}
+    every = ["hosted", "local", "rubrics-only"]
+    assert suites == {"checks": ["local"], "judged": every, "deep": every}
     assert all(("secrets." in str(job)) == ("environment" in job) for job in jobs.values())
     assert "head.repo.full_name == github.repository" in jobs["judged"]["if"]
     assert "repository.private" in step("judged", "Upload the report")["if"]

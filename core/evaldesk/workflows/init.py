@@ -35,13 +35,13 @@ def repository_root(start: Path) -> Path:
 
 def write_github_workflow(root: Path, suites: list[Suite], oidc: bool = False) -> Path:
     """For those of the suites that have a target and lie under the repository's root."""
-    inside = {s.folder.relative_to(root).as_posix(): s.target for s in suites if s.folder.is_relative_to(root)}
-    kinds = {f"./{path}" if path[0] == "-" else path: target.kind for path, target in sorted(inside.items()) if target}
-    if not kinds:
+    inside = {s.folder.relative_to(root).as_posix(): s for s in suites if s.target and s.folder.is_relative_to(root)}
+    gated = {f"./{path}" if path[0] == "-" else path: inside[path] for path in sorted(inside)}
+    if not gated:
         raise EvaldeskError(f"No suite in {root} has a target for CI to run. Write one first: evaldesk init DIR")
-    for path in filter(re.compile(r"\$\{\{").search, kinds):
+    for path in filter(re.compile(r"\$\{\{").search, gated):
         raise EvaldeskError(f"GitHub would read the folder name {path} as an expression. Rename it.")
-    jobs = _jobs(list(kinds), [path for path, kind in kinds.items() if kind in _LOCAL_TARGETS])
+    jobs = _jobs(list(gated), [path for path, suite in gated.items() if _gates_without_a_key(suite)])
     environment = Environment(
         block_start_string="<%",
         block_end_string="%>",
@@ -73,6 +73,11 @@ def installed_source() -> str | None:
     host = "git@" * (url.scheme == "ssh") + url.netloc.rpartition("@")[2]
     source = f"git+{url.scheme}://{host}{url.path}@{checkout['commit_id']}"
     return source if re.fullmatch(r"[\w+:/@.~%-]+", source) else None
+
+
+def _gates_without_a_key(suite: Suite) -> bool:
+    """Without the judge, a suite that has no check is always undecided."""
+    return bool(suite.checks and suite.target and suite.target.kind in _LOCAL_TARGETS)
 
 
 def _jobs(every: list[str], local: list[str]) -> list[dict[str, object]]:
