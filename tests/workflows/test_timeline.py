@@ -10,6 +10,7 @@ from evaldesk.workflows.decisions import decide, undo_decisions
 from evaldesk.workflows.labelling import label
 from evaldesk.workflows.timeline import search, timeline
 from support.suites import reply, run, run_and_approve, scripted_suite
+from support.teams import safety_suite
 
 
 @pytest.fixture
@@ -53,6 +54,22 @@ def test_an_edit_on_record_has_its_author_and_the_text_before(project):
     add_rubric_edits(project.ledger, edits)
     newest = timeline(project)[0]
     assert (newest.what, newest.by, newest.why, newest.texts) == ("r became version b", "first", "why", ("aa", "bb"))
+
+
+def test_a_draft_that_was_only_replayed_did_not_become_the_rubric(project):
+    steps = [("a", "found in the file"), ("b", "replayed"), ("b", "adopted")]
+    edits = [RubricEdit(suite="s", rubric="r", version=v, text=v, reviewer="first", note=note) for v, note in steps]
+    add_rubric_edits(project.ledger, edits)
+    assert {entry.what: entry.texts for entry in timeline(project)} == {
+        "r began as version a": ("", "a"),
+        "drafted version b of r": ("a", "b"),
+        "r became version b": ("a", "b"),
+    }
+
+
+def test_a_reviewers_fail_on_a_safety_rubric_is_listed_as_an_incident(project):
+    label(project, run(project, safety_suite(cases=1)), "c0", "polite", "fail")
+    assert "open: c0 failed polite" in [entry.what for entry in timeline(project)]
 
 
 def test_the_log_command(cli, reviewed):

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, get_args
 
 from evaldesk.ledger import timeline as queries
 from evaldesk.ledger.approvals import get_approvals
-from evaldesk.ledger.reviews import get_resolutions, get_rubric_edits
+from evaldesk.ledger.reviews import get_resolutions, get_rubric_edits, suites_with_incidents
 from evaldesk.records.cases import name_of, version_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.filters import Term, parse_filter
@@ -25,6 +25,8 @@ FIELDS = ("kind", "by", "suite", "run", "case", "rubric", "state")
 Member: TypeAlias = Sequence[str]
 """A case's id, what was said of it, the note, and the time."""
 
+_DRAFT_NOTES = ("replayed", "draft, set aside")
+"""The notes on rubric texts that were kept without being written to the file."""
 _PAST = {"accept": "accepted", "reject": "rejected", "withdrawn": "withdrew from"}
 
 
@@ -67,6 +69,8 @@ class Entry:
                 return f"{len(self.members):,} {f'{self.state} '.lstrip()}labels on {self.rubric}: {tally}"
             case "rubric" if self.state:
                 return f"imported {self.rubric} as judged by {self.version}"
+            case "rubric" if self.why in _DRAFT_NOTES:
+                return f"drafted version {self.version} of {self.rubric}" if self.version else f"drafted {self.rubric}"
             case "rubric":
                 return f"{self.rubric} {'became' if self.texts[0] else 'began as'} version {self.version}"
             case "incident":
@@ -174,7 +178,8 @@ def _rubrics(project: Project, suite: str | None) -> Iterator[Entry]:
             edited.add((name, edit.rubric, edit.version))
             entry = Entry(kind="rubric", at=edit.at, suite=name, by=edit.reviewer, why=edit.note, rubric=edit.rubric)
             yield replace(entry, version=edit.version, texts=(texts.get(edit.rubric, ""), edit.text))
-            texts[edit.rubric] = edit.text
+            if edit.note not in _DRAFT_NOTES:
+                texts[edit.rubric] = edit.text
     definitions: dict[tuple[str, str], str] = {}
     for name, scorer, definition, at in queries.rubric_definitions(project.ledger, suite):
         rubric, version = name_of(scorer), version_of(scorer)
@@ -187,7 +192,7 @@ def _rubrics(project: Project, suite: str | None) -> Iterator[Entry]:
 
 
 def _incidents(project: Project, suite: str | None) -> Iterator[Entry]:
-    for name in queries.recorded_suites(project.ledger, suite, "incidents"):
+    for name in [suite] if suite else suites_with_incidents(project.ledger):
         opened = {}
         for state in all_incidents(project, name):
             incident = state.incident
