@@ -24,8 +24,8 @@ def command(folder: Path, rubric: str, reference: str | None, as_json: bool) -> 
 
     \b
     Examples:
-      evaldesk calibrate suites/booking helpful
-      evaldesk calibrate suites/booking helpful --run main --json
+      evaldesk calibrate suites/support helpful
+      evaldesk calibrate suites/support helpful --run main --json
     """
     project = Project.find()
     run = run_to_calibrate(project, suite_name(folder), rubric, reference)

@@ -1,5 +1,6 @@
 """`evaldesk init`."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -38,10 +39,10 @@ def command(folder: Path | None, ci: str | None, oidc: bool, as_json: bool) -> N
         print_json({"files": list(map(str, written))})
         return
     for path in written:
-        say(("Wrote ", "green"), str(path))
+        say(("Wrote ", "green"), os.path.relpath(path))
     if not found:
         suite = shlex.quote(str(place))
-        say(f'\nNext:\n  evaldesk run {suite} --repeats 5\n  evaldesk approve latest --reason "First baseline"')
+        say(f'\nNext:\n  evaldesk run {suite} --repeats 10\n  evaldesk approve latest --reason "First baseline"')
         say(f"  evaldesk gate {suite}")
     if ci:
         say("\nThe top of the workflow lists the settings that the repository needs.")

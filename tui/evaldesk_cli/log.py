@@ -14,7 +14,7 @@ _COLOURS = {"approval": "green", "incident": "red", "resolution": "green", "rubr
 @click.command("log")
 @click.argument("folder", metavar="[SUITE]", required=False, type=click.Path(path_type=Path))
 @click.option("--only", metavar="FILTER", default="", help="Words, and kind: by: suite: run: case: rubric: state:")
-@click.option("--limit", type=click.IntRange(1), help="List only the newest so many.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="List only the newest so many.")
 @json_option
 def command(folder: Path | None, only: str, limit: int | None, as_json: bool) -> None:
     """List approvals, decisions, labels, rubric versions, incidents and resolutions, newest first.

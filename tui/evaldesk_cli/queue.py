@@ -23,7 +23,10 @@ USUAL_LIMIT = 20
 @suite_argument
 @click.argument("rubric")
 @click.option(
-    "--limit", type=click.IntRange(1), help=f"List at most so many. Default: {USUAL_LIMIT}; with --json, all."
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"List at most so many. Default: {USUAL_LIMIT}; with --json, all.",
 )
 @click.option("--random", is_flag=True, help="List the random audit, which measures the judge. Label it in order.")
 @click.option(
@@ -44,8 +47,8 @@ def command(
 
     \b
     Examples:
-      evaldesk queue suites/booking helpful --limit 10
-      evaldesk queue suites/booking helpful --random --limit 100 --json
+      evaldesk queue suites/support helpful --limit 10
+      evaldesk queue suites/support helpful --random --limit 100 --json
     """
     chosen: list[Queue] = [name for name in DRAWN if queues.get(name)] or ["ranked"]
     if len(chosen) > 1:

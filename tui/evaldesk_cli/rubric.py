@@ -31,9 +31,9 @@ def command() -> None:
 
     \b
     Examples:
-      evaldesk rubric add suites/booking tone
-      evaldesk rubric edit suites/booking helpful
-      evaldesk rubric replay suites/booking helpful
+      evaldesk rubric add suites/support tone
+      evaldesk rubric edit suites/support helpful
+      evaldesk rubric replay suites/support helpful
     """
 
 
@@ -65,8 +65,8 @@ def add(folder: Path, built_in: str, name: str | None) -> None:
 
     \b
     Examples:
-      evaldesk rubric add suites/booking groundedness
-      evaldesk rubric add suites/booking tone --as house-style
+      evaldesk rubric add suites/support groundedness
+      evaldesk rubric add suites/support tone --as house-style
     """
     file = RubricFile.at(Project.find(), folder, name or built_in)
     file.copy_built_in(built_in)
@@ -82,7 +82,7 @@ def edit(folder: Path, name: str, by: str | None) -> None:
 
     \b
     Examples:
-      evaldesk rubric edit suites/booking helpful
+      evaldesk rubric edit suites/support helpful
     """
     file = RubricFile.at(Project.find(), folder, name)
     if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
@@ -117,7 +117,7 @@ def history(folder: Path, name: str, as_json: bool) -> None:
 
     \b
     Examples:
-      evaldesk rubric history suites/booking helpful
+      evaldesk rubric history suites/support helpful
     """
     file = RubricFile.at(Project.find(), folder, name)
     edits = list(enumerate(file.history(), 1))
@@ -149,8 +149,8 @@ def diff(folder: Path, name: str, old: str | None, new: str | None) -> None:
 
     \b
     Examples:
-      evaldesk rubric diff suites/booking helpful
-      evaldesk rubric diff suites/booking helpful 1 3
+      evaldesk rubric diff suites/support helpful
+      evaldesk rubric diff suites/support helpful 1 3
     """
     file = RubricFile.at(Project.find(), folder, name)
     after = file.earlier(new).text if new else file.text()
@@ -171,7 +171,7 @@ def restore(folder: Path, name: str, version: str, by: str | None) -> None:
 
     \b
     Examples:
-      evaldesk rubric restore suites/booking helpful 1
+      evaldesk rubric restore suites/support helpful 1
     """
     file = RubricFile.at(Project.find(), folder, name)
     file.save(file.earlier(version).text, f"restored {version}", by)
@@ -182,14 +182,14 @@ def restore(folder: Path, name: str, version: str, by: str | None) -> None:
 @run_argument
 @click.argument("case_id", metavar="CASE")
 @_name_argument
-@click.option("--sample", type=click.IntRange(1), default=1, help="Counted from 1.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", default=1, help="Counted from 1.")
 @by_option
 def pin(reference: str, case_id: str, name: str, sample: int, by: str | None) -> None:
     """Copy a labelled output into a rubric's file, as an example for the judge. Its text then goes into git.
 
     \b
     Examples:
-      evaldesk rubric pin latest wrong-year helpful
+      evaldesk rubric pin latest torn-tent helpful
     """
     project = Project.find()
     run = project.run(reference)
@@ -223,8 +223,8 @@ def replay_command(
 
     \b
     Examples:
-      evaldesk rubric replay suites/booking helpful
-      evaldesk rubric replay suites/booking helpful --model claude-haiku-5-5 --dry-run
+      evaldesk rubric replay suites/support helpful
+      evaldesk rubric replay suites/support helpful --model claude-haiku-5-5 --dry-run
     """
     project = Project.find()
     file = RubricFile.at(project, folder, name)

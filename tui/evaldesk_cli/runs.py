@@ -13,7 +13,7 @@ from evaldesk_cli.output import Cell, coloured, print_json, print_table, say
 
 @click.command("runs")
 @click.argument("folder", metavar="[SUITE]", required=False, type=click.Path(path_type=Path))
-@click.option("--limit", type=click.IntRange(1), help="List only the newest so many.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="List only the newest so many.")
 @json_option
 def command(folder: Path | None, limit: int | None, as_json: bool) -> None:
     """List runs, newest first. Pass rates count reviewers' labels.

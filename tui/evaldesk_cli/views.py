@@ -23,13 +23,13 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
         print_json_pieces(run_json(project.ledger, run, ruled))
         return
     total, progress = run.summary.total, run.progress
-    say((run.name, "bold"), f"  {run.suite}  {run.id}  ", coloured(run.status))
+    say((run.name, "bold"), f"  {run.suite}  ", f"{run.id}  " * (run.id != run.name), coloured(run.status))
     say(f"{percent(run.pass_rate)} pass, over {total.rated:,} of {counted(total.cases, 'case')}")
     facts = [counted(progress.done, "sample"), f"{progress.failed:,} failed", counted(progress.errored, "error")]
-    if run.summary.latency is not None:
+    if (run.summary.latency or 0) >= 0.005:
         facts.append(f"{run.summary.latency:.2f} s each")
-    if progress.input_tokens or progress.output_tokens:
-        facts.append(f"{progress.input_tokens:,} tokens in and {progress.output_tokens:,} out")
+    tokens = {"in": progress.input_tokens, "out": progress.output_tokens}
+    facts += [f"{count:,} tokens {way}" for way, count in tokens.items() if count]
     say(", ".join(filter(None, [*facts, progress.spent])))
     for scorer, reason, times in (
         error_reasons(project.ledger, run.id)[:1] if progress.errored or progress.failed else ()
@@ -50,7 +50,7 @@ def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
     if repeats := describe_repeats(comparison.total):
         say(repeats)
     if review.differences:
-        say(f"changed: {listed([each.name for each in review.differences])}")
+        say(f"changed: {listed([each.title for each in review.differences])}")
     if len(comparison.groups) > 1:
         say()
         print_table(("group", "cases", "baseline", "candidate", ""), map(_group_row, comparison.groups))

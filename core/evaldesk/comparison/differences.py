@@ -19,6 +19,12 @@ class Difference(NamedTuple):
     after: str | None
 
     @property
+    def title(self) -> str:
+        if self.kind == "model" and self.after:
+            return f"the model, to {self.after}"
+        return f"{self.kind} {self.name}" if self.kind in ("rubric", "package") else self.name
+
+    @property
     def in_target(self) -> bool:
         return self.kind in ("target", "file", "model")
 

@@ -109,9 +109,8 @@ def _readable_baseline(project: Project, folder: Path | None, run: Run) -> Basel
 def _stamps(project: Project, run: Run, folder: Path | None, sources: set[str], baseline_stamp: object) -> Stamps:
     # A run whose process has died changes its status without a write.
     status = (get_run(project.ledger, run.id) or run).status
-    files = (
-        [*(folder / name for name in run.provenance.files), *islice(_files(folder), _MOST_WATCHED)] if folder else []
-    )
+    read = run.provenance.files | run.provenance.scoring_files
+    files = [*(folder / name for name in read), *islice(_files(folder), _MOST_WATCHED)] if folder else []
     return Stamps(
         results=(results_stamp(project.ledger, run.suite, sources), status, baseline_stamp),
         decisions=decisions_made(project.ledger, run.id),

@@ -167,7 +167,7 @@ def measures(project: Project, run: Run, group: str | None) -> Measures:
 
 
 def _file_facts(folder: Path, newest: Run | None) -> Iterator[tuple[Path, int, int]]:
-    read = [folder / name for name in newest.provenance.files] if newest else []
+    read = [folder / name for name in newest.provenance.files | newest.provenance.scoring_files] if newest else []
     for path in [*islice(_files_in(folder), _MOST_FILES), *read]:
         with suppress(OSError):
             status = path.stat()

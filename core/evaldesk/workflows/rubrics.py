@@ -16,11 +16,12 @@ from evaldesk.records.values import digest, dump
 from evaldesk.suite.files import read_text, staged, write_file
 from evaldesk.suite.folders import make_folder
 from evaldesk.suite.loading import SUITE_FILE, suite_name
-from evaldesk.suite.rubric_files import as_yaml, built_in_text, with_example
+from evaldesk.suite.rubric_files import built_in_text, with_example
 from evaldesk.suite.rubrics import Example, Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.sources import file_hash, judge_identity
 from evaldesk.suite.targets import JudgeSpec
 from evaldesk.suite.yaml_text import parse_yaml
+from evaldesk.suite.yaml_writing import as_yaml
 from evaldesk.workflows.labelling import saved_output
 from evaldesk.workflows.project import Project
 
