@@ -27,6 +27,8 @@ async def test_five_regressions_are_decided_and_approved_in_seven_keys_and_a_rea
         await desk.type("meant")
         await desk.press("enter")
         await desk.until(" PASS ")
+        assert "new is the baseline   pass 16.7%" in desk.screen
+        assert ": meant" in desk.screen
     assert read_baseline(project.root / "shop").accepted == [f"c{n}" for n in range(5)]
     assert (get_approvals(project.ledger, "shop")[-1].run, len(get_decisions(project.ledger, new.id))) == (new.id, 5)
 
@@ -41,6 +43,15 @@ async def test_keys_typed_ahead_land_on_the_right_cases_and_undo_is_a_stack(proj
         assert choices(project, new) == {"c0": "accept", "c1": "reject"}
         assert "decided 2/5" in desk.screen
         assert "─ c3 · " in desk.screen
+
+
+async def test_a_case_that_was_renamed_and_broke_is_decided_like_a_regression(project):
+    _, new = compared(project, [row("was"), row("same")], [row("was", right=False) | {"id": "now"}, row("same")])
+    async with workstation(project) as desk:
+        assert "decided 0/1" in desk.screen
+        await desk.press("a", "A")
+        assert "Accepts 1 regression" in desk.screen
+    assert choices(project, new) == {"now": "accept"}
 
 
 async def test_a_decision_typed_straight_after_a_search_waits_for_it(project):
@@ -153,7 +164,7 @@ async def test_the_whole_loop_by_keys(project, monkeypatch):
     async with workstation(project) as desk:
         await desk.press("2", "r")
         await desk.until("L open")
-        assert "main → main" in desk.screen
+        assert "main is the baseline" in desk.screen
         await desk.press("L")
         assert "▼ 3 regressed" in desk.screen
         new = project.run("latest")

@@ -50,6 +50,16 @@ async def test_layout(project, size):
         assert_layout(f"compare-{size[0]}", desk.screen)
 
 
+async def test_a_failed_check_does_not_repeat_the_output(project):
+    folder = scripted_suite(cases=1)
+    await to_thread(run_and_approve, project, folder)
+    reply(folder, c0="never mind")
+    await to_thread(run, project, folder)
+    async with workstation(project) as desk:
+        assert '✗ contains "ok"' in desk.screen
+        assert desk.screen.count("never mind") == 1
+
+
 async def test_long_outputs_fold_unfold_jump_and_change_view(project):
     lines = [f"line number {n}" for n in range(300)]
     changed = [{100: "line number alpha", 250: "line number omega"}.get(n, line) for n, line in enumerate(lines)]

@@ -45,10 +45,12 @@ async def test_tabs_help_and_palette(project):
         assert desk.app.current_mode == "compare"
 
 
-async def test_quitting_finishes_every_save(project):
+@pytest.mark.parametrize("key", ["q", "ctrl+c"])
+async def test_quitting_finishes_every_save(project, key):
     saved = []
     async with workstation(project) as desk:
         for number in range(50):
             desk.app.chores.save(lambda number=number: saved.append(number))
-        await desk.pilot.press("q")
+        await desk.pilot.press(key)
+        assert desk.app.return_code == 0
     assert saved == list(range(50))

@@ -15,11 +15,12 @@ from evaldesk.ledger.runs import list_runs
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.project import Project
 from evaldesk_tui.chores import Chores, sentence
-from evaldesk_tui.lines import drawable, wrap
-from evaldesk_tui.looks import DARK, LIGHT, Line, Palette
+from evaldesk_tui.dialogs.common import Reader
+from evaldesk_tui.dialogs.help import group_keys, help_lines
+from evaldesk_tui.lines import drawable
+from evaldesk_tui.looks import DARK, LIGHT, Palette
 from evaldesk_tui.memory import recall, remember
 from evaldesk_tui.screens.base import Desk
-from evaldesk_tui.widgets.facts import bullet
 from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 WATCH_SECONDS = 0.4
@@ -48,6 +49,8 @@ class Workstation(App[None]):
     MODES = {name: partial(_screen, name) for name in TABS}
     CSS = """
     * { scrollbar-size-vertical: 1; scrollbar-background: $background; scrollbar-color: $foreground 25%; }
+    Toast { padding: 0 1; margin-top: 0; width: auto; max-width: 70%; }
+    ToastRack { margin-bottom: 2; }
     .box { border: round $foreground 25%; border-title-color: $foreground 70%; border-subtitle-color: $foreground 60%; }
     .box:focus, .box:focus-within { border: round $primary; border-title-color: $primary; }
     """
@@ -100,8 +103,13 @@ class Workstation(App[None]):
         return next(screen for screen in self.screen_stack if isinstance(screen, Desk))
 
     def tell(self, message: str) -> None:
-        self.clear_notifications()
+        self.hush()
         self.notify(drawable(message), markup=False, timeout=4)
+
+    def hush(self) -> None:
+        """Take down the news. An error stays its time, since it may say that something was not saved."""
+        for notice in [each for each in self._notifications if each.severity != "error"]:
+            self._unnotify(notice)
 
     def complain(self, message: str) -> None:
         self.notify(drawable(message[:1500]), severity="error", markup=False, timeout=12)
@@ -133,23 +141,12 @@ class Workstation(App[None]):
         self.go(screen)
 
     def action_help(self) -> None:
-        from evaldesk_tui.dialogs.common import Reader
-
-        keys: dict[str, list[str]] = {}
-        for binding in self._described_bindings():
-            keys.setdefault(binding.tooltip or binding.description, []).append(self.get_key_display(binding))
-        keys["Search these commands, and change the theme"] = ["ctrl+p"]
-        legend = self.desk.LEGEND
-
-        def layout(width: int) -> list[Line]:
-            rows = (bullet((f"{' '.join(names):>10} ", "heading"), [(does, "")], width) for does, names in keys.items())
-            return [*(wrap([(f"{legend}\n", "")], width) if legend else []), *(line for row in rows for line in row)]
-
-        self.push_screen(Reader(f"{self.current_mode.title()}: keys", layout))
+        groups = group_keys(self._described_bindings(), self.desk.KEY_GROUPS, self.get_key_display)
+        self.push_screen(Reader(f"{self.current_mode.title()}: keys", partial(help_lines, groups, self.desk.LEGEND)))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Desk):
-            own = {binding.action: binding for binding in self._described_bindings(screen)}
+            own = {binding.action: binding for binding in reversed([*self._described_bindings(screen)])}
             for action, binding in own.items():
                 if screen.active_bindings.get(binding.key, (None,))[0] is screen:
                     title, key = binding.tooltip or binding.description, self.get_key_display(binding)

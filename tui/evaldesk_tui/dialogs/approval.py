@@ -256,14 +256,14 @@ def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
     if baseline:
         given = f"  {baseline.approved_by}, {local_time(baseline.approved_at)}"
         yield from fact("Replaces", [(baseline.run_name, "bold"), (given, "dim")], width)
-        yield from fact("Rates", [(describe_rates(comparison.total), "")], width)
+        yield from fact("Rates", [(describe_rates(comparison.total).replace("->", "→"), "")], width)
         counts = [(f"{SIGNS[s][0]} {n:,} {s}  ", SIGNS[s][1]) for s, n in comparison.counts.items() if n]
         yield from fact("Cases", counts, width)
         for group in comparison.groups if len(comparison.groups) > 1 else ():
             if group.dropped:
-                rates = f"{percent(group.baseline_rate)} -> {percent(group.candidate_rate)}"
+                rates = f"{percent(group.baseline_rate)} → {percent(group.candidate_rate)}"
                 yield from fact("Dropped", [(f"{group.name}  ", "bad"), (rates, "")], width)
-        changed = [*(each.name for each in review.differences), *plan.gated.facts.suite_changes]
+        changed = [*(each.title for each in review.differences), *plan.gated.facts.suite_changes]
         yield from fact("Changed", [(listed(changed, 30) or "nothing", "")], width)
     else:
         yield from fact("Replaces", [("nothing: this is the suite's first baseline", "")], width)
@@ -271,7 +271,7 @@ def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
         yield from fact("Rates", [(rate, "")], width)
     for warning in plan.warnings:
         yield from fact("Warning", [(warning.partition(" Sample more:")[0], "warn")], width)
-    if changes := comparison.where(lambda move: move.needs_decision):
+    if changes := [comparison.by_id[id] for id in review.to_decide]:
         yield from ([], [(f"Accepts {counted(len(changes), 'regression')}", "heading")])
         changes.sort(key=lambda change: review.choices.get(change.id) == "accept")
         id_width = min(width // 3, max(len(change.id) for change in changes[:_MOST_CASES]))
@@ -287,7 +287,7 @@ def _case_row(change: Change, choice: str | None, id_width: int, width: int) -> 
     row = [
         (f"{sign} ", style),
         (fit(change.id, id_width), "bold"),
-        (f" {move.before!s:>6} -> {move.after!s:<6} ", ""),
+        (f" {move.before!s:>6} → {move.after!s:<6} ", ""),
         (fit(decided[0], 13), decided[1]),
         ("critical  " * change.critical, "bad bold"),
         (listed(sorted(map(name_of, move.causes))), "dim"),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding
+from textual.binding import ActiveBinding, Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -34,6 +34,7 @@ class Dialog(ModalScreen[T | None]):
         background: $background; border: round $primary; border-title-style: bold;
     }
     Dialog.-large > Vertical { width: 94%; min-width: 76; max-width: 200; height: 90%; min-height: 22; }
+    Dialog.-fitted > Vertical { min-height: 3; max-height: 90%; }
     Dialog Input { margin-top: 1; }
     """
     BINDINGS = [Binding("escape", "close", "close")]
@@ -42,7 +43,13 @@ class Dialog(ModalScreen[T | None]):
         super().__init__(classes=classes)
         self._heading = heading
 
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        """The dialog's own keys come first in the footer, and the way out last."""
+        return dict(sorted(super().active_bindings.items(), key=lambda each: each[0] == "escape"))
+
     def compose(self) -> ComposeResult:
+        self.app.hush()
         with Vertical() as box:
             box.border_title = Content(one_line(self._heading))
             yield from self.compose_body()
@@ -55,21 +62,37 @@ class Dialog(ModalScreen[T | None]):
         self.dismiss(None)
 
 
-class Reader(Dialog[None]):
-    BINDINGS = [Binding("q,question_mark", "close", show=False)]
+class Page(Dialog[T]):
+    """A text that takes the height it needs, and scrolls once that is most of the screen."""
+
+    BINDINGS = [Binding("down", "scroll_down", "scroll", key_display="↑↓", priority=True)]
 
     def __init__(self, heading: str, content: Sequence[Span] | Layout) -> None:
-        super().__init__(heading, "-large")
-        self._content = content
+        super().__init__(heading, "-large -fitted")
+        self._text = Pane(content)
 
     def compose_body(self) -> ComposeResult:
-        yield Pane(self._content)
+        yield self._text
+
+    def on_pane_laid_out(self) -> None:
+        self.query_one(Vertical).styles.height = len(self._text.lines) + 2
+        self.call_after_refresh(self.refresh_bindings)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "scroll_down" or self._text.max_scroll_y > 0
+
+    def action_scroll_down(self) -> None:
+        self._text.action_scroll_down()
+
+
+class Reader(Page[None]):
+    BINDINGS = [Binding("q,question_mark", "close", show=False)]
 
 
 class Confirm(Dialog[bool]):
     """Enter never confirms."""
 
-    BINDINGS = [Binding("y", "confirm", "yes"), Binding("n", "close", "no")]
+    BINDINGS = [Binding("y", "confirm", "yes"), Binding("n", "close", show=False)]
 
     def __init__(self, heading: str, question: Sequence[Span] | Layout) -> None:
         super().__init__(heading)
@@ -77,26 +100,35 @@ class Confirm(Dialog[bool]):
 
     def compose_body(self) -> ComposeResult:
         yield Lines(self._question)
+        yield Lines([("\ny", "accent bold"), (" yes   ", ""), ("n", "accent bold"), (" no", "")])
 
     def action_confirm(self) -> None:
         self.dismiss(True)
 
 
 class Prompt(Dialog[str]):
+    BINDINGS = [Binding("enter", "submit", "done", priority=True)]
+
     def __init__(self, heading: str, hint: str, value: str = "") -> None:
         super().__init__(heading)
-        self._hint, self._value = hint, value
+        self._hint, self._box = hint, Input(one_line(value), compact=True)
 
     def compose_body(self) -> ComposeResult:
         yield Lines([(self._hint, "dim")])
-        yield Input(one_line(self._value), compact=True)
+        yield self._box
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        event.stop()
-        self.dismiss(event.value)
+    def action_submit(self) -> None:
+        # Characters typed just before this key may still be in the box's own queue.
+        self._box.call_later(self._submit)
+
+    def _submit(self) -> None:
+        if self.is_current:
+            self.dismiss(self._box.value)
 
 
 class Pick(Dialog[T]):
+    BINDINGS = [Binding("enter", "choose", "choose", priority=True)]
+
     def __init__(self, heading: str, items: Sequence[T], row: Callable[[T, int], Line], cursor: int = 0) -> None:
         super().__init__(heading)
         self._rows = RowList(row)
@@ -112,4 +144,7 @@ class Pick(Dialog[T]):
 
     def on_row_list_chosen(self, event: RowList.Chosen) -> None:
         event.stop()
+        self.action_choose()
+
+    def action_choose(self) -> None:
         self.dismiss(self._rows.current)

@@ -1,39 +1,21 @@
 """Making a production trace a permanent case, after a person has read and edited its text."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static, TextArea
 
-from evaldesk.records.runs import Run
 from evaldesk.records.text import listed
-from evaldesk.workflows.import_cases import Draft, add_draft, draft_from_run
+from evaldesk.workflows.import_cases import Draft, add_draft
 from evaldesk_tui.dialogs.common import Confirm, Dialog
 from evaldesk_tui.editor import edit_text
 from evaldesk_tui.lines import drawable
-
-if TYPE_CHECKING:
-    from evaldesk_tui.app import Workstation
 
 _ADVICE = (
     "This text goes into the suite, and so into git. Patterns cannot find names or street addresses: take out any "
     "that you see. The suite's own checks and rubrics apply; add `checks:` or a `rubric:` for what is particular."
 )
-
-
-def promote_case(app: "Workstation", run: Run, case_id: str) -> None:
-    def draft() -> Draft:
-        return draft_from_run(app.project, run, app.project.folder_of(run.suite), [case_id])
-
-    def show(made: Draft) -> None:
-        if made.text:
-            app.push_screen(Promote(made))
-        else:
-            app.tell(" ".join(made.notes))
-
-    app.chores.load("promote", draft, show)
 
 
 class Promote(Dialog[None]):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -25,25 +24,7 @@ from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
 
-if TYPE_CHECKING:
-    from evaldesk_tui.app import Workstation
-
 _BEHIND = "The file has changed since this draft began, and adopting would undo that: see the history. "
-
-
-def edit_rubric(
-    app: "Workstation", run: Run, rubric_name: str, other: Run | None = None, pin: tuple[Run, str, int] | None = None
-) -> None:
-    """`other` stands in for the baseline. `pin` is a run, case and sample to add to the draft as an example."""
-
-    def load() -> tuple[RubricFile, str]:
-        file = RubricFile.of(app.project, run, rubric_name)
-        file.record_file()
-        if pin:
-            file.keep_draft(file.pinning(file.draft(), *pin))
-        return file, file.draft()
-
-    app.chores.load("rubric", load, lambda loaded: app.push_screen(RubricEditor(*loaded, run, other)))
 
 
 class _Source(TextArea):
@@ -102,12 +83,15 @@ class RubricEditor(Dialog[None]):
         self.dismiss(None)
 
     def action_outside(self) -> None:
+        def take_back() -> str:
+            self._file.keep_draft(text := self._file.draft())
+            return text
+
         def edit(path: Path) -> None:
             try:
                 edit_file(self.app, path, self._source.cursor_location[0] + 1)
             finally:
-                self._replace(text := self._file.draft())
-                self.app.chores.save(partial(self._file.keep_draft, text))
+                self.app.chores.save(take_back, self._replace)
 
         self.app.chores.load("rubric", partial(self._file.open_draft, self._take_text()), edit)
 

@@ -1,33 +1,28 @@
 """What a replay found: the mistakes that a draft fixed and made, and whether that is beyond chance."""
 
-from textual.app import ComposeResult
 from textual.binding import Binding
 
 from evaldesk.records.text import clip
 from evaldesk.records.values import as_text
 from evaldesk.workflows.labelling import Exhibit
 from evaldesk.workflows.replay import Replay, Trial
-from evaldesk_tui.dialogs.common import Dialog
+from evaldesk_tui.dialogs.common import Page
 from evaldesk_tui.lines import wrap
 from evaldesk_tui.looks import Line, Span
 from evaldesk_tui.screens.calibrate.figures import table_lines
 from evaldesk_tui.widgets.facts import bullet, fact
-from evaldesk_tui.widgets.pane import Pane
 
 _SIGNS: dict[str, Span] = {"better": ("▲", "good"), "worse": ("▼", "bad"), "unclear": ("~", "warn")}
 
 
-class ReplayResult(Dialog[bool]):
+class ReplayResult(Page[bool]):
     """Gives True to adopt the draft."""
 
     BINDINGS = [Binding("a,ctrl+s", "adopt", "adopt", key_display="a"), Binding("e", "close", "edit on")]
 
     def __init__(self, name: str, replayed: Replay) -> None:
-        super().__init__(f"Replay of {name}", "-large")
+        super().__init__(f"Replay of {name}", self._lines)
         self._replayed = replayed
-
-    def compose_body(self) -> ComposeResult:
-        yield Pane(self._lines)
 
     def action_adopt(self) -> None:
         self.dismiss(True)
@@ -54,7 +49,7 @@ def _trial_lines(trial: Trial, width: int) -> list[Line]:
             part = f"{len(listed)} of " * (len(listed) < len(moved))
             lines.append([(title, "heading"), (f"  {part}{len(moved):,}; held-out cases are not listed", "dim")])
         for each in listed:
-            move = f"{each.output.verdict} -> {each.output.opinions[trial.scorer].verdict}"
+            move = f"{each.output.verdict} → {each.output.opinions[trial.scorer].verdict}"
             lines += exhibit_summary(each, sign, move, {"judge": each.explanation(trial.scorer)}, width)
     return lines
 

@@ -1,7 +1,7 @@
 """What the four screens share."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding
@@ -26,9 +26,12 @@ class Desk(Screen[None]):
         *(Binding(str(n), f"app.go('{name}')", f"Go to {name.title()}", show=False) for n, name in enumerate(TABS, 1)),
         Binding("question_mark", "app.help", "help", tooltip="List the keys"),
         Binding("q", "app.quit", "quit", tooltip="Quit; runs carry on"),
+        Binding("ctrl+c", "app.quit", show=False, tooltip="Quit; runs carry on"),
     ]
     LEGEND = ""
     """What the help says of this screen, besides its keys."""
+    KEY_GROUPS: ClassVar[dict[str, str]] = {}
+    """The help's headings, each with the names of its actions."""
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual.binding import Binding
 from textual.geometry import Size
+from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -15,6 +16,9 @@ class Pane(ScrollView, can_focus=True):
     DEFAULT_CSS = "Pane { overflow-x: hidden; overflow-y: scroll; }"
     ALLOW_SELECT = False
     BINDINGS = [Binding("j", "scroll_down", show=False), Binding("k", "scroll_up", show=False)]
+
+    class LaidOut(Message):
+        """The pane has a new width, and so perhaps another number of lines."""
 
     def __init__(self, content: Sequence[Span] | Layout = (), id: str | None = None) -> None:
         super().__init__(id=id)
@@ -36,6 +40,7 @@ class Pane(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         if self.text_width != self._laid_out_for:
             self._lay_out()
+            self.post_message(self.LaidOut())
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y

@@ -4,6 +4,11 @@ from textual.binding import Binding, BindingType
 
 from evaldesk_tui.widgets.top_bar import TABS
 
+GROUPS = {
+    "Label": "answer digits skip note note_last undo",
+    "Improve the rubric": "edit pin report view",
+    "Move": "turn move page pick_rubric pick_run",
+}
 KEYS: list[BindingType] = [
     Binding("p", "answer('pass')", "pass", tooltip="Label the output a pass"),
     Binding("f", "answer('fail')", "fail", tooltip="Label the output a fail"),

@@ -15,12 +15,13 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time
 from evaldesk.suite.rubrics import Rubric
 from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
+from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.base import Desk
 from evaldesk_tui.screens.calibrate import text
 from evaldesk_tui.screens.calibrate.figures import headline, report_lines, side_lines
-from evaldesk_tui.screens.calibrate.keys import KEYS
+from evaldesk_tui.screens.calibrate.keys import GROUPS, KEYS
 from evaldesk_tui.screens.calibrate.sheet import LISTS, Sheet, Wanted, judged_runs, load_sheet
 from evaldesk_tui.screens.calibrate.sitting import Sitting
 from evaldesk_tui.widgets.drawing import Lines
@@ -44,7 +45,7 @@ class CalibrateScreen(Desk):
     CalibrateScreen #output { height: 1fr; border-title-style: bold; }
     CalibrateScreen #verdict { height: 8; }
     CalibrateScreen.-short #verdict { height: 5; }
-    CalibrateScreen #side { width: 30%; min-width: 44; }
+    CalibrateScreen #side { width: 38%; min-width: 44; max-width: 80; }
     CalibrateScreen #rubric { max-height: 50%; padding: 0 1; }
     CalibrateScreen #figures { height: 1fr; }
     CalibrateScreen.-empty #side, CalibrateScreen.-empty #verdict { display: none; }
@@ -53,6 +54,7 @@ class CalibrateScreen(Desk):
     CalibrateScreen.-narrow #figures { display: none; }
     """
     BINDINGS = KEYS
+    KEY_GROUPS = GROUPS
 
     def __init__(self) -> None:
         super().__init__()
@@ -229,8 +231,6 @@ class CalibrateScreen(Desk):
         self.app.push_screen(prompt, lambda note: None if note is None else sitting.annotate(step, note))
 
     def action_edit(self, pin: tuple[Run, str, int] | None = None) -> None:
-        from evaldesk_tui.dialogs.rubric_editor import edit_rubric
-
         sheet = self.sitting.sheet
         edit_rubric(self.app, sheet.calibration.subject.run, sheet.calibration.subject.name, sheet.other, pin)
 

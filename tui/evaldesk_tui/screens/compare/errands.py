@@ -15,6 +15,7 @@ from evaldesk.workflows.rerun import case_location, rerun_case, rerun_suite
 from evaldesk.workflows.review import Review
 from evaldesk_tui.clipboard import copy
 from evaldesk_tui.dialogs.common import Pick, Reader
+from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.lines import spread
 from evaldesk_tui.looks import SIGNS, Line
@@ -107,8 +108,6 @@ def copy_output(app: "Workstation", shown: Shown, which: int) -> None:
 
 
 def choose_rubric(app: "Workstation", review: Review, change: Change) -> None:
-    from evaldesk_tui.dialogs.rubric_editor import edit_rubric
-
     scorers = sorted(filter(is_rubric, change.candidate.scorers if change.candidate else ()))
     if not scorers:
         raise EvaldeskError("No rubric scores this case.")

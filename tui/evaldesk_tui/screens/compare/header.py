@@ -3,6 +3,7 @@
 from collections import Counter
 
 from evaldesk.comparison.scopes import describe_rates
+from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
 from evaldesk.records.text import listed, percent
 from evaldesk.workflows.review import Review
@@ -19,7 +20,18 @@ def header_lines(sitting: Sitting, width: int) -> list[Line]:
     review = sitting.review
     if review is None:
         return [[], [], []]
-    return [_verdict(sitting, review, width), _results(sitting, review, width), _changes(sitting, review, width)]
+    verdict, baseline = _verdict(sitting, review, width), review.against
+    if isinstance(baseline, Baseline) and baseline.run == review.run.id and not sitting.choices.wanting:
+        return [verdict, *_approval(sitting, review, baseline, width)]
+    return [verdict, _results(sitting, review, width), _changes(sitting, review, width)]
+
+
+def _approval(sitting: Sitting, review: Review, baseline: Baseline, width: int) -> list[Line]:
+    """A run cannot be said to have moved against the baseline that it became."""
+    rate = percent(review.comparison.total.candidate_rate)
+    name: Line = [(review.run.name, "bold"), (" is the baseline", "good"), *_GAP, ("pass ", "dim"), (rate, "bold")]
+    given: Line = [(f"approved by {baseline.approved_by}: ", "dim"), (baseline.reason, "")]
+    return [spread(name, _key("b", "compare with another run"), width), spread(given, _newer(sitting), width)]
 
 
 def _key(key: str, meaning: str) -> Line:
@@ -54,10 +66,9 @@ def _results(sitting: Sitting, review: Review, width: int) -> Line:
         rates = f"{percent(total.baseline_rate)} → {rates}"
     if isinstance(against, Run) and sitting.opened and not sitting.opened.picked:
         names.insert(0, ("no baseline, so the run before: " if width > _WIDE else "run before: ", "warn"))
-    decided, wanting = len(sitting.wanting & sitting.choices.keys()), len(sitting.wanting)
-    right: Line = [(f"  decided {decided:,}/{wanting:,}", "good" if decided == wanting else "warn bold")] * bool(
-        wanting
-    )
+    wanting, undecided = len(sitting.choices.wanting), len(sitting.choices.undecided)
+    decided = f"  decided {wanting - undecided:,}/{wanting:,}"
+    right: Line = [(decided, "warn bold" if undecided else "good")] * bool(wanting)
 
     states: Counter[str] = Counter()
     for move, changes in review.comparison.by_move.items():
@@ -75,14 +86,19 @@ def _results(sitting: Sitting, review: Review, width: int) -> Line:
 
 def _changes(sitting: Sitting, review: Review, width: int) -> Line:
     run = review.run
-    changed = [f"the model, to {d.after}" if d.kind == "model" and d.after else d.name for d in review.differences]
+    changed = [each.title for each in review.differences]
     left: Line = [("no change of prompt, model or rubric is recorded", "dim")] * bool(review.against)
     if changed:
-        left = [("changed ", "dim"), (fit(listed(changed, 4), width // 3).rstrip(), ""), *_key("d", "diff")]
+        left = [("changed ", "dim"), (fit(listed(changed, 4), width // 2).rstrip(), ""), *_key("d", "diff")]
     judge: Line = [("  judge ", "dim"), (run.provenance.judge, "")] if run.provenance.judge else []
     right: Line = [(f"  {run.progress.spent}", "dim")] * bool(run.progress.spent and width > _WIDE)
-    if sitting.newer:
-        state = "is running" if sitting.newer.status == "running" else "is newer"
-        right = [(f"  {fit(sitting.newer.name, 16).rstrip()} {state}", "warn"), *_key("L", "open")]
+    right = _newer(sitting) or right
     room = max(0, width - width_of(left + right))
     return spread(left, fit_line(judge, min(room, width_of(judge))) + right, width)
+
+
+def _newer(sitting: Sitting) -> Line:
+    if not sitting.newer:
+        return []
+    state = "is running" if sitting.newer.status == "running" else "is newer"
+    return [(f"  {fit(sitting.newer.name, 16).rstrip()} {state}", "warn"), *_key("L", "open")]

@@ -21,8 +21,8 @@ Mode = Literal["side by side", "unified", "raw"]
 MODES: tuple[Mode, ...] = ("side by side", "unified", "raw")
 GLIMPSE = 2500
 """Characters of an output, which is about a screenful."""
-_LABEL = 9
-_ROOMY = 26
+_LABEL = 10
+_ROOMY = 25
 _MOST_SAMPLE_SIGNS = 12
 
 

@@ -77,7 +77,7 @@ class Panel(Vertical):
         text, review, sitting = self.search.value.strip(), self._sitting.review, self._sitting
         if not review or (text == self._searched and not again):
             return
-        self._searched, choices, causes, at = text, dict(sitting.choices), sitting.causes, self.cases.current
+        self._searched, choices, causes, at = text, sitting.choices.made, sitting.causes, self.cases.current
 
         def arrived(ids: list[str], problem: str = "") -> None:
             if text == self._searched:
@@ -87,22 +87,23 @@ class Panel(Vertical):
 
         self.app.chores.load(
             SEARCH,
-            lambda: search_cases(self.app.project, review, text, choices, causes),
+            lambda: search_cases(self.app.project, review, text, dict(choices), causes),
             arrived,
             lambda why: arrived([], why),
         )
 
     def list_causes(self) -> None:
-        by_cause = defaultdict(list)
-        for id in self._found:
-            if id in self._sitting.causes:
-                by_cause[self._sitting.causes[id]].append(id)
+        known, by_cause = self._sitting.causes, defaultdict(list)
+        causes = {id: known[id] for id in filter(known.__contains__, self._found)}
+        for id, cause in causes.items():
+            by_cause[cause].append(id)
+        self._sitting.choices.count_by(causes)
         rows = sorted((Cause(*each) for each in by_cause.items()), key=lambda cause: -len(cause.ids))
         # The rows keep their order too, and the one that is chosen stays even if labels have emptied it.
         places = {cause.name: n for n, cause in enumerate(self.causes.items)} if self.causes.has_focus else {}
         rows.sort(key=lambda cause: places.get(cause.name, len(places)))
         rows += [Cause(self.cause, [])] * (self.cause is not None and self.cause not in by_cause)
-        rows.insert(0, Cause(None, list(chain.from_iterable(by_cause.values()))))
+        rows.insert(0, Cause(None, list(causes)))
         self.set_class(len(rows) > 1 or self.causes.has_focus, "-has-causes")
         self.causes.styles.height = min(len(rows), _MOST_CAUSE_ROWS) + 2
         self.causes.show(rows, [cause.name for cause in rows].index(self.cause))
@@ -132,7 +133,7 @@ class Panel(Vertical):
         return index is not None
 
     def next_undecided_cause(self) -> None:
-        waiting = self._sitting.wanting - self._sitting.choices.keys()
+        waiting = self._sitting.choices.undecided
         rows, after = self.causes.items, self.causes.cursor + 1
         turn = chain(range(after, len(rows)), range(1, after))
         self.causes.move_to(next((n for n in turn if not waiting.isdisjoint(rows[n].ids)), self.causes.cursor))
@@ -145,7 +146,7 @@ class Panel(Vertical):
     def show_position(self) -> None:
         cases = self.cases
         position = Content(f"{cases.cursor + 1:,} of {len(cases.items):,}" * bool(cases.items))
-        if self.screen.has_class("-narrow") and (causes := len(self.causes.items[1:])):
+        if self.screen.has_class("-narrow") and (causes := len(self.causes.items) - 1) > 0:
             position = Content.assemble(("c", "bold $primary"), f" {counted(causes, 'cause')}  ", position)
         cases.border_subtitle = position
 
@@ -154,32 +155,31 @@ class Panel(Vertical):
         return review.comparison.by_id.get(ids[index]) if review and index < len(ids) else None
 
     def _list(self, at: str | None, problem: str = "") -> None:
-        causes = self._sitting.causes
-        ids = self._found if self.cause is None else [id for id in self._found if causes.get(id) == self.cause]
+        ids = next((row.ids for row in self.causes.items if self.cause and row.name == self.cause), self._found)
         cursor = ids.index(at) if at is not None and at in ids else self._undecided_from(ids, 0)
         self.cases.border_title = Content("cases" if self.cause is None else f"cases · {one_line(self.cause)}")
         nothing = "No case matches. Escape lists them all." if self._sitting.review else ""
         self.cases.show(ids, cursor or 0, problem or nothing)
 
     def _undecided_from(self, ids: Sequence[str], start: int) -> int | None:
-        wanting, choices = self._sitting.wanting, self._sitting.choices
+        undecided = self._sitting.choices.undecided
         turn = chain(range(start, len(ids)), range(start))
-        return next((n for n in turn if ids[n] in wanting and ids[n] not in choices), None) if wanting else None
+        return next((n for n in turn if ids[n] in undecided), None) if undecided else None
 
     def _case_row(self, id: str, width: int) -> Line:
         review = self._sitting.review
         change = review.comparison.by_id.get(id) if review else None
         if not review or not change:
             return [(f"   {id}", "dim")]
-        move, choice = change.move, self._sitting.choices.get(id)
+        move, choice = change.move, self._sitting.choices.made.get(id)
         sign, style = sign_of(move, not review.against)
         right: Line = []
         if choice:
             right.append(
                 (f" {SIGNS[choice][0]} {choice}ed" if width > 38 else f" {SIGNS[choice][0]}", SIGNS[choice][1])
             )
-        elif width > 56 and (room := width - width_of([(id, "")]) - 20) >= _LEAST_NOTE:
-            right.append((fit(self._sitting.causes.get(id) or change.group, room, right=True), "dim"))
+        elif width > 56 and (room := width - width_of([(id, "")]) - 22) >= _LEAST_NOTE:
+            right.append((f"{fit(self._sitting.causes.get(id) or change.group, room, right=True)}  ", "dim"))
         right += [(" ✎", "accent")] * (id in self.labelled)
         if review.against:
             right.append((f" {str(move.before) if change.baseline else '–':>5}", "dim"))
@@ -187,7 +187,7 @@ class Panel(Vertical):
         return spread([(f" {sign} ", style), (id, "dim" if move.state == "unchanged" else "")], right, width)
 
     def _cause_row(self, cause: Cause, width: int) -> Line:
-        decided = len(self._sitting.choices.keys() & cause.ids) if self._sitting.choices else 0
+        decided = self._sitting.choices.by_cause[cause.name]
         done = "" if not decided else " ✓ " if decided == len(cause.ids) else f" {decided:,} decided "
         digits = len(f"{len(self.causes.items[0].ids):,}")
         name = ("all causes", "dim") if cause.name is None else (cause.name, "")

@@ -25,7 +25,14 @@ def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Li
     if not lines:
         lines = wrap([("Nothing stands in the way." if verdict else "There is no verdict yet.", "")], width)
     against, total = review.against, review.comparison.total
-    lines += [[], *fact("rates", [(describe_rates(total) if against else percent(total.candidate_rate), "")], width)]
+    lines += [
+        [],
+        *fact(
+            "rates",
+            [(describe_rates(total).replace("->", "→") if against else percent(total.candidate_rate), "")],
+            width,
+        ),
+    ]
     if repeats := describe_repeats(total):
         lines += fact("repeats", [(repeats, "")], width)
     if against and not isinstance(against, Run):

@@ -7,6 +7,7 @@ from evaldesk.records.cases import is_rubric, name_of
 from evaldesk.records.reviews import Label
 from evaldesk.records.samples import Score, Verdict
 from evaldesk.records.text import clip, listed
+from evaldesk.records.values import Json
 from evaldesk.workflows.case_detail import CaseDetail, Side
 from evaldesk_tui.lines import fit_line
 from evaldesk_tui.looks import SIGNS, Line
@@ -20,6 +21,7 @@ class Result(NamedTuple):
     verdict: Verdict
     """With labels applied."""
     labels: list[Label]
+    reason: str
 
     @property
     def labelled(self) -> bool:
@@ -28,10 +30,6 @@ class Result(NamedTuple):
     @property
     def step(self) -> str:
         return "" if self.score.value is None else f" {self.score.value:g}"
-
-    @property
-    def reason(self) -> str:
-        return self.score.reason.removeprefix(f"Expected {self.title}; ")
 
 
 def gist(detail: CaseDetail, side: Side | None, index: int, width: int) -> Line | None:
@@ -79,8 +77,15 @@ def _results(detail: CaseDetail, side: Side | None, index: int) -> dict[str, Res
         if score.scorer in side.result.scorers:
             key = name_of(score.scorer) if is_rubric(score.scorer) else score.scorer
             labels = detail.labels.get((sample.evidence, key), [])
-            results[key] = Result(score, detail.title_of(score.scorer), side.verdict_on(index, score.scorer), labels)
+            title, verdict = detail.title_of(score.scorer), side.verdict_on(index, score.scorer)
+            results[key] = Result(score, title, verdict, labels, _reason(score, title, sample.answer.output))
     return results
+
+
+def _reason(score: Score, title: str, output: Json) -> str:
+    """Without what the page shows already: the check itself, and the whole output."""
+    reason = score.reason.removeprefix(f"Expected {title}; ")
+    return "" if isinstance(output, str) and reason == f'got "{clip(output, 200)}".' else reason
 
 
 def _line(result: Result, with_reason: bool) -> Line:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from time import monotonic
 
 from textual.app import ComposeResult
@@ -14,6 +15,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Choice, PassFail
 from evaldesk.workflows.review import Review
 from evaldesk_tui.dialogs.common import Reader
+from evaldesk_tui.dialogs.editors import promote_case
 from evaldesk_tui.screens.base import Desk
 from evaldesk_tui.screens.compare import errands, keys
 from evaldesk_tui.screens.compare.case_pane import CasePane, Shown
@@ -35,7 +37,8 @@ class CompareScreen(Desk):
     CompareScreen {
         #header { height: 3; padding: 0 1; }
         #body { height: 1fr; layout: horizontal; }
-        #panel { width: 27%; min-width: 34; max-width: 64; }
+        #panel { width: 28%; min-width: 34; max-width: 64; }
+        &.-wide #panel.-in-causes { width: 44%; max-width: 90; }
         #cases { height: 1fr; }
         #causes { display: none; max-height: 40%; }
         .-has-causes #causes { display: block; }
@@ -51,6 +54,7 @@ class CompareScreen(Desk):
     AUTO_FOCUS = "#cases"
     BINDINGS = keys.KEYS
     LEGEND = keys.LEGEND
+    KEY_GROUPS = keys.GROUPS
 
     def __init__(self) -> None:
         super().__init__()
@@ -114,14 +118,11 @@ class CompareScreen(Desk):
         errands.choose_rubric(self.app, self._review, change)
 
     async def action_approve(self) -> None:
-        from evaldesk_tui.dialogs.approval import approve_run
-
+        approval = await asyncio.to_thread(import_module, "evaldesk_tui.dialogs.approval")
         await self._catch_up()
-        approve_run(self.app, self._review.run)
+        approval.approve_run(self.app, self._review.run)
 
     async def action_promote(self) -> None:
-        from evaldesk_tui.dialogs.promote import promote_case
-
         change = await self._case()
         promote_case(self.app, self._review.run, change.id)
 
@@ -165,7 +166,7 @@ class CompareScreen(Desk):
         self.remove_class("-enlarged")
         if self.focused is self.panel.causes:
             self.set_focus(self.panel.cases)
-        elif self.panel.causes.items[1:]:
+        elif len(self.panel.causes.items) > 1:
             self.panel.add_class("-in-causes")
             self.panel.choose_cause_of_current()
             self.set_focus(self.panel.causes)
@@ -268,7 +269,7 @@ class CompareScreen(Desk):
         self.panel.start(place[1] if isinstance(place, list) and len(place) == 2 and place[0] == run else None)
         self.query_one(TopBar).redraw()
         landing, self.app.landing = self.app.landing, False
-        if landing and self.is_current and not self.sitting.wanting - self.sitting.choices.keys():
+        if landing and self.is_current and not self.sitting.choices.undecided:
             self.app.go("runs")
 
     def _asked_case(self) -> str | None:
@@ -288,7 +289,7 @@ class CompareScreen(Desk):
         self._note_what_applies()
 
     def _can_decide(self, change: Change) -> bool:
-        return change.move.needs_decision or change.id in self.sitting.choices
+        return change.id in self.sitting.choices.wanting or change.id in self.sitting.choices.made
 
     def _note_what_applies(self) -> None:
         if self._applicable != (applicable := self._what_applies()):
@@ -300,7 +301,7 @@ class CompareScreen(Desk):
         case = change and (change.candidate or change.baseline)
         judged = bool(case and any(map(is_rubric, case.scorers)))
         candidate = bool(review and review.run.kind == "candidate")
-        in_causes = self.focused is self.panel.causes and bool(self.sitting.wanting)
+        in_causes = self.focused is self.panel.causes and bool(self.sitting.choices.wanting)
         return {
             # While the list is on its way these stay live, and are judged on the case that comes.
             "decide": self._behind() or in_causes or bool(change and self._can_decide(change)),

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Literal
 
 from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.ledger.runs import list_runs
-from evaldesk.records.reviews import Choice
 from evaldesk.records.runs import Run
 from evaldesk.workflows.background import Job
 from evaldesk.workflows.decisions import choices
 from evaldesk.workflows.finding import causes_of
 from evaldesk.workflows.opening import Opened, Stamps, newer_run, open_review, stamps_now, verdict_of
 from evaldesk.workflows.review import Review
+from evaldesk_tui.screens.compare.choices import Changes, Choices
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
@@ -36,10 +36,7 @@ class Sitting:
         self.opened: Opened | None = None
         self.problem = "Loading…"
         """Why nothing is open."""
-        self.choices: dict[str, Choice] = {}
-        """Including those that are still being saved."""
-        self.wanting: set[str] = set()
-        """The cases that need a decision, made or not."""
+        self.choices = Choices()
         self.causes: dict[str, str] = {}
         self.newer: Run | None = None
         self.switching = False
@@ -86,8 +83,7 @@ class Sitting:
             if run is None:
                 return None
             opened = _without_collections(lambda: open_review(project, run, selection.against))
-            wanting = {change.id for change in opened.review.comparison.where(lambda move: move.needs_decision)}
-            return opened, wanting, newer_run(project, run)
+            return opened, set(opened.review.to_decide), newer_run(project, run)
 
         def arrived(found: tuple[Opened, set[str], Run | None] | None) -> None:
             if replace(self._app.selection, case=None) != replace(selection, case=None):
@@ -111,23 +107,25 @@ class Sitting:
             self.reread()
             return
 
-        def look() -> tuple[Stamps, dict[str, Choice] | None, Run | None]:
+        def look() -> tuple[Stamps, Changes | None, Run | None]:
             stamps, run = stamps_now(project, opened), opened.review.run
-            decided = choices(project, run) if stamps.decisions != opened.stamps.decisions else None
+            is_stale = stamps.decisions != opened.stamps.decisions
+            decided = self.choices.changes_to(choices(project, run)) if is_stale else None
             return stamps, decided, newer_run(project, run)
 
-        def arrived(found: tuple[Stamps, dict[str, Choice] | None, Run | None]) -> None:
+        def arrived(found: tuple[Stamps, Changes | None, Run | None]) -> None:
             stamps, decided, newer = found
             if self.opened is opened:
-                before = self.checking, self.verdict, self.newer, self.choices
+                before = self.checking, self.verdict, self.newer
                 self.newer, opened.stamps = newer, opened.stamps._replace(files=stamps.files)
                 if decided is not None and edits == self._edits:
-                    self.choices, opened.stamps = decided, opened.stamps._replace(decisions=stamps.decisions)
+                    self.choices.apply(decided)
+                    opened.stamps = opened.stamps._replace(decisions=stamps.decisions)
                 resting = opened.review.run.status == "running" and monotonic() < self._rested_at
                 if stamps.results != opened.stamps.results and not resting:
                     self.reread()
                 self.fill_in()
-                if before != (self.checking, self.verdict, self.newer, self.choices):
+                if decided or before != (self.checking, self.verdict, self.newer):
                     self._announce("status")
             if self._poll_again:
                 self.poll()
@@ -142,14 +140,10 @@ class Sitting:
             self._app.chores.load(CAUSES, lambda: causes_of(self._app.project, review), self._note_causes)
         self._gate()
 
-    def choose(self, decided: dict[str, Choice | None]) -> None:
+    def choose(self, decided: Changes) -> None:
         """Show decisions before they are saved."""
         self._edits += 1
-        for id, choice in decided.items():
-            if choice:
-                self.choices[id] = choice
-            else:
-                self.choices.pop(id, None)
+        self.choices.apply(decided)
         if self.opened:
             self.opened.stamps = self.opened.stamps._replace(decisions=_UNKNOWN)
         self._announce("status")
@@ -157,12 +151,13 @@ class Sitting:
     def _take(self, opened: Opened, wanting: set[str], newer: Run | None, edited: bool) -> None:
         review, earlier = opened.review, self.opened
         same = bool(earlier and earlier.pair == opened.pair)
-        self.opened, self.wanting, self.newer, self.switching = opened, wanting, newer, False
+        self.opened, self.newer, self.switching = opened, newer, False
         self._reads += 1
         if earlier and earlier.pair[0] == review.run.id and edited:
             opened.stamps = opened.stamps._replace(decisions=_UNKNOWN)
         else:
-            self.choices = dict(review.choices)
+            self.choices.apply(self.choices.changes_to(review.choices))
+        self.choices.want(wanting)
         if not same:
             self._verdict, self.causes = None, {}
         # Pinned, so that a run that starts later does not replace this one under the reviewer.
@@ -183,8 +178,7 @@ class Sitting:
 
     def _grounds(self) -> object:
         """All that the verdict depends on."""
-        rejected = {id for id, choice in self.choices.items() if choice == "reject"}
-        return self._reads, rejected, self.opened and self.opened.stamps.files
+        return self._reads, self.choices.rejections, self.opened and self.opened.stamps.files
 
     def _gate(self) -> None:
         chores, project, grounds = self._app.chores, self._app.project, self._grounds()
@@ -192,7 +186,7 @@ class Sitting:
         current = grounds == self._judged and not (self._verdict and self._verdict.passed and began > self._pass_ends)
         if not self.review or current or chores.is_loading(VERDICT) or chores.is_loading(REVIEW):
             return
-        review = replace(self.review, choices=dict(self.choices))
+        review = replace(self.review, choices=dict(self.choices.made))
         if review.run.status == "running" or review.run.kind != "candidate":
             self._verdict, self._judged = None, grounds
             return

@@ -33,15 +33,15 @@ class Verdicts:
 
     def decide_case(self, id: str, choice: Choice) -> None:
         what = f"{choice} of {id}"
-        if not self.steps or self.steps[-1].what != what or self._sitting.choices.get(id) != choice:
+        if not self.steps or self.steps[-1].what != what or self._sitting.choices.made.get(id) != choice:
             self._decide([id], choice, what)
         if not self._panel.next_undecided():
             self._say_what_is_left()
 
     def decide_cause(self, cause: Cause, choice: Choice) -> None:
         """Those still undecided, or if there are none, those decided the other way."""
-        choices, review = self._sitting.choices, self._sitting.review
-        wanting = [id for id in cause.ids if id in self._sitting.wanting]
+        choices, review = self._sitting.choices.made, self._sitting.review
+        wanting = [id for id in cause.ids if id in self._sitting.choices.wanting]
         ids = [id for id in wanting if id not in choices] or [id for id in wanting if choices[id] != choice]
         if not ids:
             self._app.tell(f"No case of this cause is left to {choice}.")
@@ -96,7 +96,7 @@ class Verdicts:
     def _decide(self, ids: Sequence[str], choice: Choice, what: str) -> None:
         assert self._sitting.review
         project, sitting, run = self._app.project, self._sitting, self._sitting.review.run
-        earlier = {id: sitting.choices.get(id) for id in ids}
+        earlier = {id: sitting.choices.made.get(id) for id in ids}
         made: list[Decision] = []
 
         def undo() -> None:
@@ -108,12 +108,21 @@ class Verdicts:
         sitting.choose(dict.fromkeys(ids, choice))
 
     def _label(self, side: Side, index: int, rubric: str, verdict: PassFail, side_name: str) -> None:
-        from evaldesk.workflows.labelling import label, undo_label
-
         assert side.run
         project, run, id, number = self._app.project, side.run, side.result.id, side.samples[index].number
         made: list[Label] = []
         first = id not in self._panel.labelled
+
+        def give() -> None:
+            from evaldesk.workflows.labelling import label
+
+            made.append(label(project, run, id, rubric, verdict, sample=number))
+
+        def take_back() -> None:
+            from evaldesk.workflows.labelling import undo_label
+
+            if made:
+                undo_label(project, made[0])
 
         def save(work: Callable[[], object]) -> None:
             self._save(work, self._sitting.poll)
@@ -123,11 +132,11 @@ class Verdicts:
 
         def undo() -> None:
             self._panel.labelled -= {id} if first else set()
-            save(lambda: undo_label(project, made[0]) if made else None)
+            save(take_back)
 
         self.steps.append(Step(f"label on {id}", id, undo))
         self._panel.labelled.add(id)
-        save(lambda: made.append(label(project, run, id, rubric, verdict, sample=number)))
+        save(give)
         self._app.tell(f"Labelled the {side_name} of {id} {verdict} on {rubric}.")
 
     def _move_on(self, shown: Shown, which: int, scorer: str) -> None:
@@ -155,10 +164,10 @@ class Verdicts:
         self._app.chores.save(work, lambda _: then(), failed)
 
     def _say_what_is_left(self, done: str = "") -> None:
-        left = len(self._sitting.wanting - self._sitting.choices.keys())
+        left = len(self._sitting.choices.undecided)
         if left:
             self._app.tell(f"{done}{counted(left, 'case')} still undecided{'' if done else ', outside this list'}.")
-        elif "reject" in self._sitting.choices.values():
+        elif self._sitting.choices.rejected:
             self._app.tell(f"{done}All decided. Fix the agent, then r runs it again.")
         else:
             self._app.tell(f"{done}All decided. A approves the run.")

@@ -195,7 +195,10 @@ class RunActions(Desk):
             self.app.chores.launch(f"writing the {what}", partial(write, path), written)
 
         def chosen(path: Path) -> None:
-            if path.exists():
+            self.app.chores.load("path", path.exists, partial(looked, path))
+
+        def looked(path: Path, exists: bool) -> None:
+            if exists:
                 self._ask(Confirm("Replace it?", [(f"{path} exists.", "")]), lambda _: start(path))
             else:
                 start(path)

@@ -2,6 +2,13 @@
 
 from textual.binding import Binding, BindingType
 
+GROUPS = {
+    "Run": "run options cancel resume rescore",
+    "Review": "open mark details approve",
+    "Files": "report export import edit init recheck",
+    "Move": "move page jump suite filter clear",
+    "Plots": "measure group",
+}
 KEYS: list[BindingType] = [
     Binding("enter", "open", "open", priority=True, tooltip="Open the run in Compare, or compare the marked runs"),
     Binding("r", "run", "run", tooltip="Run the suite"),

@@ -43,7 +43,7 @@ class OptionsDialog(Dialog[RunOptions]):
     OptionsDialog Horizontal { height: 1; margin-top: 1; }
     OptionsDialog Label { width: 9; color: $foreground 70%; }
     OptionsDialog Input, OptionsDialog Input:focus { margin: 0; width: 1fr; background: $panel; }
-    OptionsDialog Lines { margin-top: 1; min-height: 3; }
+    OptionsDialog Vertical > Lines { margin-top: 1; min-height: 3; }
     """
     BINDINGS = [
         Binding("enter", "start", "run", priority=True),

@@ -17,7 +17,7 @@ from evaldesk_tui.lines import one_line
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.runs.actions import RunActions
 from evaldesk_tui.screens.runs.details import gate_lines, next_step, run_lines
-from evaldesk_tui.screens.runs.keys import KEYS
+from evaldesk_tui.screens.runs.keys import GROUPS, KEYS
 from evaldesk_tui.screens.runs.rows import COLUMNS, RunRow, live_lines, matching, suite_row
 from evaldesk_tui.screens.runs.trends import MEASURES, Trends
 from evaldesk_tui.widgets.drawing import Lines
@@ -54,6 +54,7 @@ class RunsScreen(RunActions):
     """
     AUTO_FOCUS = "#runs-rows"
     BINDINGS = KEYS
+    KEY_GROUPS = GROUPS
     LEGEND = "● complete  ▶ running  ■ interrupted  ◆ approved  ○ production  » marked"
 
     def __init__(self) -> None:
