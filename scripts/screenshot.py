@@ -14,10 +14,14 @@ from evaldesk.workflows.demo import prepare_demo  # noqa: E402
 from evaldesk.workflows.project import Project  # noqa: E402
 from support.workstation import workstation  # noqa: E402
 
+FONT = "Fira Code"
+
 
 async def picture(project: Project) -> bytes:
-    async with workstation(project, size=(132, 30)) as desk:
-        return bytes(resvg_py.svg_to_bytes(svg_string=desk.app.export_screenshot(), sans_serif_family="Fira Code"))
+    async with workstation(project, size=(146, 34)) as desk:
+        await desk.until(" HOLD ")
+        svg = desk.app.export_screenshot().replace("✗", "×")  # the font has no ✗, and its stand-in is too wide
+    return bytes(resvg_py.svg_to_bytes(svg_string=svg, monospace_family=FONT, sans_serif_family=FONT))
 
 
 with tempfile.TemporaryDirectory() as folder:
