@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaldesk.redaction.personal import Redactor, find_personal
+from evaldesk.redaction.personal import find_personal
+from evaldesk.redaction.placeholders import Redactor
 
 PERSONAL = [
     ("email", "first.last+tag@mail.example.co.uk"),

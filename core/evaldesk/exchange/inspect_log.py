@@ -32,7 +32,7 @@ def read_log(path: Path, header: dict[str, Json], samples: Iterable[Json]) -> Re
         Table(rows, lambda at: f"{path}, sample {rows[int(at[0])]['id']}, epoch {rows[int(at[0])]['trial']}"),
         [Column("judge", name, f"scores.{name}") for name in names],
         unscored=not names,
-        notes=["Inspect did not score this log."] * (not names),
+        notes=[] if names else ["Inspect did not score this log."],
         unfinished=None if status == "success" else f'Inspect did not finish: its status is "{status}".',
     )
 
@@ -101,15 +101,19 @@ def _row(sample: Json) -> dict[str, Json]:
 
 
 def _scores(scores: dict[str, Json]) -> dict[str, Json]:
-    """A scorer that gives several values becomes several scorers."""
     flat: dict[str, Json] = {}
     for scorer, score in scores.items():
-        value = score["value"]
-        parts = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else None
-        for name, each in [(scorer, value)] if parts is None else [(f"{scorer}-{key}", part) for key, part in parts]:
+        for name, each in _named_values(scorer, score["value"]).items():
             name = re.sub(r"[^\w.-]+", "-", name).lstrip(".-")
             flat |= {name: _GRADES.get(as_text(each), each), f"{name}_reason": score.get("explanation")}
     return flat
+
+
+def _named_values(scorer: str, value: Json) -> dict[str, Json]:
+    """A scorer that gives several values becomes several scorers."""
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    return {f"{scorer}-{key}": part for key, part in value.items()} if isinstance(value, dict) else {scorer: value}
 
 
 def _with_error(message: Json) -> Json:

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from evaldesk.exchange.steps import Spent, Step, Trace, totals, usage_of
+from evaldesk.exchange.steps import Step, Trace
+from evaldesk.exchange.usage import Spent, totals, usage_of
 from evaldesk.records.values import Json, parse
 from evaldesk.targets.fields import reach
 

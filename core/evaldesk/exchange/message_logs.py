@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from evaldesk.exchange.foreign import shaped_as
 from evaldesk.exchange.messages import Message, answer_start, calls_in, trailing_results, transcript
-from evaldesk.exchange.steps import Spent, Step, Trace, totals, usage_of
+from evaldesk.exchange.steps import Step, Trace
+from evaldesk.exchange.usage import Spent, totals, usage_of
 from evaldesk.records.values import Json, as_text, digest
 from evaldesk.suite.tables import Table
 from evaldesk.targets.fields import reach, unpacked

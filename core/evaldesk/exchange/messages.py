@@ -36,7 +36,7 @@ def transcript(value: Json) -> list[Message]:
     if not said and value.keys() & {"model", "system"} and isinstance(value.get("input", value.get("prompt")), str):
         said = [{"role": "user", "content": value.get("input", value.get("prompt"))}]
     system = text_of(value.get("system") or value.get("instructions")) if said else ""
-    return [{"role": "system", "content": system}] * bool(system) + said
+    return [{"role": "system", "content": system}, *said] if system else said
 
 
 def input_of(asked: list[Message]) -> Json:
@@ -46,7 +46,9 @@ def input_of(asked: list[Message]) -> Json:
         for message in asked[: answer_start(asked)]
         if message["role"] == "user" or (message["role"] == "assistant" and message["content"])
     ]
-    return {"messages": turns} if len(turns) > 1 else turns[0]["content"] if turns else None
+    if not turns:
+        return None
+    return {"messages": turns} if len(turns) > 1 else turns[0]["content"]
 
 
 def answer_start(messages: list[Message]) -> int:
@@ -87,7 +89,9 @@ def _text_of_part(part: Json) -> str:
 
 
 def _kind(part: Json) -> str:
-    return as_text(part.get("type", "text" * ("text" in part))) if isinstance(part, dict) else ""
+    if not isinstance(part, dict):
+        return ""
+    return as_text(part.get("type", "text" if "text" in part else ""))
 
 
 def _is_message(item: Json) -> bool:

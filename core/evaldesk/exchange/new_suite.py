@@ -6,8 +6,7 @@ from pathlib import Path
 
 from evaldesk.exchange.verdicts import Column
 from evaldesk.records.values import Json
-from evaldesk.suite.files import write_file
-from evaldesk.suite.folders import make_folder
+from evaldesk.suite.files import make_folder, write_file
 from evaldesk.suite.loading import SUITE_FILE
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.suite.yaml_writing import as_yaml

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from evaldesk.exchange.messages import text_of, transcript
-from evaldesk.exchange.steps import Spent, Step, Trace, totals, usage_of
+from evaldesk.exchange.steps import Step, Trace
+from evaldesk.exchange.usage import Spent, totals, usage_of
 from evaldesk.records.values import Json
 from evaldesk.targets.fields import reach, unpacked
 

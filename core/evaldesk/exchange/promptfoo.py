@@ -29,7 +29,7 @@ def read_promptfoo(path: Path, results: list[Json], column: str | None) -> Resul
     return Results(
         Table(rows, lambda at: f"{path}, test {int(at[0]) + 1}"),
         [Column("judge", "promptfoo", "success")],
-        notes=[f"promptfoo passed {counted(unchecked, 'row')} with no assertion on record."] * bool(unchecked),
+        notes=[f"promptfoo passed {counted(unchecked, 'row')} with no assertion on record."] if unchecked else [],
     )
 
 
@@ -42,7 +42,7 @@ def _column(path: Path, results: list[Json], wanted: str | None) -> list[Json]:
     titles = {str(number): f"{key[1]} {key[2]}".strip() for number, key in enumerate(keys, 1)}
     matching = [number for number, title in titles.items() if (wanted or "").lower() in title.lower()]
     if wanted and wanted.isdecimal():
-        matching = [wanted] * (wanted in titles)
+        matching = [wanted] if wanted in titles else []
     if len(matching) != 1:
         problem = f'"{wanted}" names {len(matching) or "none"} of them' if wanted else "a run is one of them"
         choices = "".join(f"\n  --column {number}  {clip(title, 100)}" for number, title in titles.items())

@@ -48,8 +48,8 @@ class Scoring:
         self.labels: list[tuple[Column, list[Given]]] = []
 
         columns = [*columns, *([] if unscored else self._declared_columns(columns))]
-        for name in bars.keys() - {column.name for column in columns}:
-            known = {column.name for column in columns}
+        known = {column.name for column in columns}
+        if (name := min(bars.keys() - known, default=None)) is not None:
             raise EvaldeskError(f'--pass-at {name}: no verdicts are imported for "{name}". {suggestion(name, known)}')
         for column in sorted(columns, key=lambda column: column.role == "label"):
             require_field(table, column.field, str(column))
@@ -92,7 +92,7 @@ class Scoring:
             rubric_path(self._suite.folder, column.name)
         id = scorer_id("rubric" if judged else "check", column.name, column.variant or EXTERNAL)
         if id in self.fed:
-            advice = f" Give each its own version, as in {column.name}@v2." * judged
+            advice = f" Give each its own version, as in {column.name}@v2." if judged else ""
             raise EvaldeskError(f'{column}: "{column.name}" is named twice.{advice}')
         saved = self._saved(id)
         bar = self._bar(column, saved)
@@ -102,9 +102,8 @@ class Scoring:
                 f'Earlier runs passed "{column.name}" at {saved.definition["pass_at"]:g}. '
                 f"With another bar they cannot be compared, so give it another {other}."
             )
-        definition = bar.model_dump(mode="json", exclude_defaults=True, exclude={"safety", "min_agreement"})
         rivals = [each for each in self.fed if (is_rubric(each), name_of(each)) == (judged, column.name)]
-        self.fed[id] = Fed(Scorer(id, column.name, definition), read_column(self._table, column, bar))
+        self.fed[id] = Fed(Scorer(id, column.name, bar.definition()), read_column(self._table, column, bar))
         if rivals:
             self.second_opinions.append(id)
         elif replaced := self._namesakes(column):

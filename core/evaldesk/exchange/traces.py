@@ -11,13 +11,9 @@ from evaldesk.exchange.messages import input_of, transcript
 from evaldesk.exchange.otel import is_otel, otel_rows
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json, as_text, digest, encodable
-from evaldesk.redaction.personal import NOUNS, Redactor, find_personal
-from evaldesk.redaction.secrets import Secrets
 from evaldesk.suite.tables import Table, read_table
 from evaldesk.targets.fields import chosen_rows, reach, require_field, sources_of, unpacked
-from evaldesk.targets.rows import AMOUNTS, FIELDS
-
-_NOT_PROSE = {"id", "trace_id", "model", *AMOUNTS}
+from evaldesk.targets.rows import FIELDS
 
 
 class Traces(Table):
@@ -72,33 +68,6 @@ def named_fields(table: Table, ours: Sequence[str], mapping: Mapping[str, str], 
         seen[id] += 1
         rows.append(row | {"id": id if seen[id] == 1 else f"{id}~{seen[id]}"})
     return Table(rows, table.where, table.all_text)
-
-
-class Redaction:
-    """Hides personal data and secrets in rows, with the same placeholder for a value wherever it comes."""
-
-    def __init__(self, personal: bool, secrets: Secrets | None = None) -> None:
-        self._redactor, self._secrets = Redactor() if personal else None, secrets or Secrets()
-
-    def of(self, row: dict[str, Json]) -> dict[str, Json]:
-        row = dict(self._secrets.mask(row))
-        if not self._redactor:
-            return row
-        # A placeholder would stand for another trace in the next import, so such an id becomes a hash.
-        ids = {key: digest(row[key], 12) for key in ("id", "trace_id") if _is_personal(as_text(row.get(key)))}
-        prose: dict[str, Json] = self._redactor.redact({k: v for k, v in row.items() if k not in _NOT_PROSE})
-        return row | prose | ids
-
-    @property
-    def notes(self) -> list[str]:
-        counts = self._redactor.counts if self._redactor else {}
-        found = "; ".join(f"{NOUNS[kind]}: {count:,}" for kind, count in counts.items())
-        return [f"Redacted ({found}). Names and street addresses are not found."] * bool(found)
-
-
-def _is_personal(id: str) -> bool:
-    """One long number in ten passes for a card's."""
-    return any(found.kind != "card" for found in find_personal(id))
 
 
 def _numbered(path: Path, rows: list[Json]) -> Table:

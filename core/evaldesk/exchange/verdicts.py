@@ -30,7 +30,8 @@ class Column:
     """A judge's version, or a label's reviewer."""
 
     def __str__(self) -> str:
-        return f"--{self.role} {self.name}{'@' * bool(self.variant)}{self.variant}={self.field}"
+        name = f"{self.name}@{self.variant}" if self.variant else self.name
+        return f"--{self.role} {name}={self.field}"
 
 
 class Given(NamedTuple):
@@ -62,7 +63,7 @@ def _given(value: Json, column: Column, bar: Rubric) -> Given:
     if isinstance(value, bool):
         return Given("pass" if value else "fail")
     if word := _WORDS.get(as_text(value).strip().lower()):
-        return Given(word, None, f'No verdict was recorded in "{column.field}".' * (word == "error"))
+        return Given(word, None, f'No verdict was recorded in "{column.field}".' if word == "error" else "")
     number = number_in(value)
     if number is None:
         hint = f" Pick one item, as in {column.field}.0" if isinstance(value, list) else ""

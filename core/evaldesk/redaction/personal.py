@@ -1,15 +1,11 @@
-"""Finding personal data and credentials by their shape, and replacing them with placeholders.
+"""Finding personal data and credentials by their shape.
 
 Every pattern starts at a word's edge and is bounded or possessive, so the time taken is linear.
 """
 
-import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 Kind = Literal["key", "email", "iban", "card", "phone", "home"]
 NOUNS: dict[Kind, str] = {
@@ -80,7 +76,6 @@ _PHONE_CUE = re.compile(
     rf"(?:(?![a-z])|number)(?:(?!{_OTHER_NUMBER})[^\d\n,]){{0,24}}$"
 )
 _OTHER_CUE = re.compile(rf"(?i)(?<![a-z])(?:{_OTHER_NUMBER})(?:[ _]?(?:number|no|id|is))*[\s\"':#.=]*$")
-_WORD = re.compile(r"[\w+/~!@#$%^*-]{7,}")
 
 
 def find_personal(text: str) -> list[Found]:
@@ -187,69 +182,3 @@ _SHAPES: list[tuple[Kind, tuple[str, ...], re.Pattern[str], Callable[[str, str],
     ("home", ("home", "users"), re.compile(_HOME, re.VERBOSE), _whole),
 ]
 """Before each pattern, signs of which a match holds one. After it, how much of a match is real, given what precedes."""
-
-
-class Redactor:
-    """Gives the same value the same placeholder, such as `[email-1]`, for as long as it lives."""
-
-    def __init__(self) -> None:
-        self.counts: Counter[Kind] = Counter()
-        """How many different values of each kind were replaced."""
-        self._placeholders: dict[tuple[Kind, str], str] = {}
-        self._known: dict[str, str] = {}
-        self._by_shape = lru_cache(maxsize=512)(self._replace_shapes)  # keys, roles and prompts come again and again
-
-    def redact(self, value: Any) -> Any:
-        """A copy of a text or JSON value. Text that was JSON stays JSON."""
-        value = _map_text(value, self._by_shape)
-        # A bare number or password is recognised by the words before it, and may come again without them.
-        return _map_text(value, self._by_memory) if self._known else value
-
-    def _replace_shapes(self, text: str, key: str) -> str:
-        lead, parts, at = f'{key}: "' if key else "", [], 0
-        for found in find_personal(lead + text):
-            if found.end > len(lead):
-                parts += [text[at : max(found.start - len(lead), 0)], self._placeholder(found)]
-                at = found.end - len(lead)
-        return "".join([*parts, text[at:]])
-
-    def _by_memory(self, text: str, key: str) -> str:
-        return _WORD.sub(lambda word: self._known.get(word[0], word[0]), text)
-
-    def _placeholder(self, found: Found) -> str:
-        kind, text = found.kind, found.text
-        same = text if kind == "key" else text.lower() if kind in ("email", "home") else re.sub(r"\W", "", text.lower())
-        if (kind, same) not in self._placeholders:
-            self.counts[kind] += 1
-            self._placeholders[kind, same] = f"[{kind}-{self.counts[kind]}]"
-        if kind == "phone" or (kind == "key" and not text.isalpha()):
-            self._known[same] = self._placeholders[kind, same]
-        return self._placeholders[kind, same]
-
-
-def _map_text(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
-    if isinstance(value, dict):
-        keys = {name: change(name, "") for name in value}
-        if len(set(keys.values())) < len(keys):  # two spellings of one address must not become one key
-            keys = {name: new if new == name else f"{new} ({n})" for n, (name, new) in enumerate(keys.items(), 1)}
-        return {keys[name]: _map_text(item, change, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_map_text(item, change, key) for item in value]
-    if isinstance(value, int) and value >= 1_000_000:
-        changed = change(str(value), key)
-        return value if changed.isdigit() else changed
-    if not isinstance(value, str) or len(value) < 4:
-        return value
-    if value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            inner = json.loads(value, object_pairs_hook=_without_repeats)
-            changed = _map_text(inner, change, key)
-            return value if changed == inner else json.dumps(changed, ensure_ascii=False)
-    return change(value, key)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The first value of a repeated key would go unseen, so such JSON is treated as plain text."""
-    if len(mapping := dict(pairs)) < len(pairs):
-        raise ValueError
-    return mapping

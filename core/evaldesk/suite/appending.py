@@ -13,6 +13,7 @@ from evaldesk.suite.cases import CaseSpec, case_files, read_cases
 from evaldesk.suite.files import read_bytes, read_text, write_file
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.loading import SUITE_FILE, case_tables, load_suite
+from evaldesk.suite.locations import within
 from evaldesk.suite.splicing import Rows, csv_cells, into_csv, into_json, into_json_lines, into_yaml
 from evaldesk.suite.yaml_text import parse_yaml
 
@@ -30,7 +31,7 @@ class KnownCases:
         self._by_key: dict[str, str] = {}
         for table in case_tables(folder):
             for index, row in enumerate(table.rows):
-                self.add(CaseSpec.read(row, lambda at: table.where([index, *at])))  # noqa: B023
+                self.add(CaseSpec.read(row, within(table.where, index)))
 
     def add(self, case: CaseSpec) -> None:
         self.ids.add(case.id)
@@ -45,7 +46,7 @@ class KnownCases:
 def _as_trace(case: CaseSpec) -> list[str]:
     """A short number is a row's, and stands for another trace in the next file."""
     is_telling = case.trace_id and not (case.trace_id.isdecimal() and len(case.trace_id) < 8)
-    return [digest(_text(case)), *[f"trace {case.trace_id}"] * bool(is_telling)]
+    return [digest(_text(case)), f"trace {case.trace_id}"] if is_telling else [digest(_text(case))]
 
 
 def _as_written(case: CaseSpec) -> list[str]:
@@ -65,7 +66,9 @@ def case_file(folder: Path, chosen: Path | None = None) -> Path:
     suite_file = folder / SUITE_FILE
     listed = (parse_yaml(read_text(suite_file), suite_file) or {}).get("cases")
     patterns = [entry for entry in (listed if isinstance(listed, list) else [listed]) if isinstance(entry, str)]
-    files = [suite_file] * isinstance(listed, list | None) + case_files(folder, patterns)
+    files = case_files(folder, patterns)
+    if isinstance(listed, list | None):
+        files.insert(0, suite_file)
     if chosen:
         files = [file for file in files if file.resolve() in (chosen.resolve(), (folder / chosen).resolve())]
         if not files:
@@ -128,7 +131,7 @@ def _into_case_file(path: Path, text: str, rows: Rows) -> str | None:
 def _refuse_formulas(path: Path, rows: Rows) -> None:
     """Any escape would change the case."""
     for row in rows:
-        for cell in filter(_FORMULA.search, csv_cells(row).values()):
+        if cell := next(filter(_FORMULA.search, csv_cells(row).values()), None):
             raise EvaldeskError(f'A spreadsheet would run "{clip(cell)}" in {path} as a formula, {_UNCHANGED}')
 
 

@@ -1,6 +1,6 @@
 """From checks as written to a suite's scorers. The files that a check names are part of its version."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -10,10 +10,10 @@ from evaldesk.suite.cases import matching_files
 from evaldesk.suite.checks import Check
 from evaldesk.suite.files import read_text
 from evaldesk.suite.json_text import parse_json
+from evaldesk.suite.locations import Where, within
 from evaldesk.suite.references import is_reference
 from evaldesk.suite.sources import file_hash
 from evaldesk.suite.suite import Suite
-from evaldesk.suite.tables import Location
 from evaldesk.suite.yaml_text import parse_yaml
 
 
@@ -25,22 +25,18 @@ class CheckReader:
         self._ids: dict[tuple[str, bool], str] = {}
         self._schema, self._hashes = cache(self._read_schema), cache(self._hash_files)
 
-    def add(self, written: list[Json], where: Callable[[Location], str], of_one_case: bool) -> Iterator[str]:
+    def add(self, written: list[Json], where: Where, of_one_case: bool) -> Iterator[str]:
         """Gives the scorers' ids. An item may itself be a list, as a YAML alias of several checks is."""
         for index, item in enumerate(written):
-
-            def at(location: Location, index: int = index) -> str:
-                return where([index, *location])
-
             if isinstance(item, list):
-                yield from self.add(item, at, of_one_case)
+                yield from self.add(item, within(where, index), of_one_case)
                 continue
             key = repr(item), of_one_case
             if key not in self._ids:
-                self._ids[key] = self._suite.add_check(self._read(item, at, of_one_case))
+                self._ids[key] = self._suite.add_check(self._read(item, within(where, index), of_one_case))
             yield self._ids[key]
 
-    def _read(self, written: Json, where: Callable[[Location], str], of_one_case: bool) -> Check:
+    def _read(self, written: Json, where: Where, of_one_case: bool) -> Check:
         check = Check.read(written, where)
         try:
             if isinstance(name := check.json_schema, str) and not is_reference(name):
@@ -65,8 +61,7 @@ class CheckReader:
         if not module.endswith(".py"):
             # A module in the suite's folder counts too; an installed one has no file here.
             stem = module.replace(".", "/")
-            module = next(
-                (name for name in (f"{stem}.py", f"{stem}/__init__.py") if (self._folder / name).is_file()), ""
-            )
+            files = f"{stem}.py", f"{stem}/__init__.py"
+            module = next((name for name in files if (self._folder / name).is_file()), "")
         patterns = filter(None, [module, *sources])
         return [file_hash(path) for pattern in patterns for path in matching_files(self._folder, pattern)]

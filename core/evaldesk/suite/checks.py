@@ -42,6 +42,7 @@ KINDS: dict[str, set[str]] = {
 
 _TAKE_VALUE_TESTS = {"json_path", "extract", *VALUE_TESTS}
 _ON_ANY_KIND = {"name", "negate", "invariant"}
+_NOT_BESIDE_NOT = {"negate", *KINDS} - {"json_path", "extract"}
 _RESOLVED = "resolved"
 
 
@@ -77,7 +78,7 @@ class CountRange(Spec):
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
-        if self.max < self.min if self.max is not None else not self.min:
+        if (self.max is None and not self.min) or (self.max is not None and self.max < self.min):
             raise ValueError('a count needs a "max" that is at least its "min", or a "min" above 0.')
         return self
 
@@ -132,7 +133,7 @@ class Check(Spec):
             raise ValueError(f"a check is a mapping such as {{contains: refund}}, not {clip(dump(data))}.")
         if "not" in data:
             inner, outer = cls.expand(data["not"]), {key: value for key, value in data.items() if key != "not"}
-            for key in outer.keys() & ({"negate", *inner} | KINDS.keys() - {"json_path", "extract"}):
+            if key := next((key for key in outer if key in inner or key in _NOT_BESIDE_NOT), None):
                 raise BadKey(key, f'"{key}" beside "not" could be read two ways. Make it a check of its own.')
             if isinstance(inner.get("negate"), str):
                 raise BadKey("not", 'give "not" or "negate", not both.')
@@ -166,7 +167,7 @@ class Check(Spec):
     def _refuse_strays(self) -> None:
         tests = self.tests if self.kind in _TAKE_VALUE_TESTS and self.exists is not False else []
         allowed = _ON_ANY_KIND.union([self.kind], tests, *(KINDS[key] for key in [self.kind, *tests]))
-        for key in sorted(self.model_fields_set - allowed):
+        if key := min(self.model_fields_set - allowed, default=None):
             raise BadKey(key, f'"{key}" does not go with "{self.kind}" here. Remove it, or make it a check of its own.')
         bounds: list[Any] = [each for each in (self.min, self.max) if each is not None and not is_reference(each)]
         if len(bounds) == 2 and (isinstance(bounds[0], str) != isinstance(bounds[1], str) or bounds[0] > bounds[1]):
@@ -231,12 +232,13 @@ class Check(Spec):
             raise ValueError(str(explain(error, lambda _: 'with the case\'s "expected" filled in'))) from None
 
     def words(self, length: int = 60) -> str:
-        return "not " * self.negate + " ".join(_words(key, value, length) for key, value in self.settings.items())
+        words = " ".join(_words(key, value, length) for key, value in self.settings.items())
+        return f"not {words}" if self.negate else words
 
     def scorer(self) -> Scorer:
         definition = self.settings | ({"negate": True} if self.negate else {}) | self.depends_on
-        function = self.python and self.python.rpartition(":")[2]
-        name = self.name or self.external or "not_" * self.negate + (function or self.kind)
+        kind = self.python.rpartition(":")[2] if self.python else self.kind
+        name = self.name or self.external or (f"not_{kind}" if self.negate else kind)
         # Twelve digits, since 100,000 cases with a check each would make two of eight collide.
         version = EXTERNAL if self.external else digest(definition, 12)
         return Scorer(scorer_id("check", name, version), self.name or self.external or self.words(), definition)
@@ -255,6 +257,8 @@ def _words(key: str, value: Json, length: int) -> str:
         return key
     if key in ("times", "tool_count"):
         low, high = value.get("min", 0), value.get("max")
-        return f"{key} {f'{low} or more' if high is None else low if low == high else f'{low} to {high}'}"
+        if high is None:
+            return f"{key} {low} or more"
+        return f"{key} {low}" if low == high else f"{key} {low} to {high}"
     is_code = key in ("json_path", "regex", "extract", "python", "min", "max") or is_reference(value)
     return f"{key} {clip(as_text(value) if is_code else dump(value), length)}"

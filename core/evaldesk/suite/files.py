@@ -1,7 +1,8 @@
 """Reading and writing users' files."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,9 +13,6 @@ MAX_BYTES = 1 << 30
 MAX_DEPTH = 100
 TOO_DEEP = f"nested past the limit of {MAX_DEPTH} levels"
 _CODE_PAGES = {"cp1250", "cp1252", "cp1257"}
-
-Steps = tuple[str | int | None, ...]
-"""The keys and indexes that lead to a value."""
 
 
 def read_bytes(path: Path) -> bytes:
@@ -40,22 +38,19 @@ def read_text(path: Path) -> str:
     return str(found)
 
 
-def is_too_deep(value: Json) -> bool:
+def lines_of(text: str) -> Iterable[str]:
+    """With any line ends. StringIO would take four bytes for each character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+
+
+def is_too_deep(value: Json, limit: int = MAX_DEPTH) -> bool:
     level = [value]
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(limit + 1):
         inner = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
         if not inner:
             return False
         level = [item for items in inner for item in items]
     return True
-
-
-def nearest_line(lines: dict[Steps, int], location: Sequence[str | int]) -> int:
-    """Steps that the file does not have, as when a shorthand was expanded, are passed over."""
-    place: Steps = ()
-    for step in location:
-        place = next((longer for each in (step, str(step)) if (longer := (*place, each)) in lines), place)
-    return lines.get(place, 1)
 
 
 @contextmanager
@@ -88,3 +83,10 @@ def write_file(path: Path, content: str | bytes | Iterable[bytes]) -> None:
     """Replace a file whole or not at all."""
     with staged(path, content):
         pass
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EvaldeskError(f"Cannot create {folder}: {error.strerror}. Nothing was changed.") from error

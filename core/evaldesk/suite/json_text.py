@@ -3,14 +3,15 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json
-from evaldesk.suite.files import MAX_DEPTH, TOO_DEEP, Steps, is_too_deep, nearest_line
+from evaldesk.suite.files import MAX_DEPTH, TOO_DEEP, is_too_deep
+from evaldesk.suite.locations import Location, Steps, nearest_line
 
 _TOKEN = r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]++'
 
@@ -52,7 +53,7 @@ def parse_json(text: str, path: Path | str, first_line: int = 1) -> Json:
     raise EvaldeskError(f"{path}, line {first_line + line - 1}: {problem}.")
 
 
-def json_line_of(text: str, location: Sequence[str | int]) -> int:
+def json_line_of(text: str, location: Location) -> int:
     """As `line_of` does for YAML. The text must have been parsed."""
     return nearest_line(_lines(text), location)
 
@@ -66,9 +67,8 @@ def _first_repeat(text: str) -> tuple[int, str]:
     seen: dict[Steps, int] = {}
     for place, line in _places(text):
         if place in seen:
-            return line, f'the key "{place[-1]}" is given twice' + f", first on line {seen[place]}" * (
-                seen[place] < line
-            )
+            first = f", first on line {seen[place]}" if seen[place] < line else ""
+            return line, f'the key "{place[-1]}" is given twice{first}'
         seen[place] = line
     raise AssertionError
 

@@ -1,7 +1,7 @@
 """From a folder to a validated suite. Nothing here runs the suite's code."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -14,17 +14,17 @@ from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, case_files, read_cases
 from evaldesk.suite.check_reader import CheckReader
 from evaldesk.suite.files import read_text
 from evaldesk.suite.groups import Groups
+from evaldesk.suite.locations import Location, Where, within
 from evaldesk.suite.policy import Policy
 from evaldesk.suite.rubrics import Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.suite import Suite
-from evaldesk.suite.tables import Location, Table
+from evaldesk.suite.tables import Table
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
 from evaldesk.suite.validation import Many, Spec, Text
 from evaldesk.suite.yaml_text import line_of, parse_yaml
 
 SUITE_FILE = "suite.yaml"
 _YAML_VALUE = re.compile(r"""[\w.+-]+|\[.*\]|\{(?![{%]).*\}|"[^"]*"|'[^']*'|~""", re.DOTALL)
-Where = Callable[[Location], str]
 
 
 class SuiteSpec(Spec):
@@ -55,9 +55,10 @@ def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
     if not suite.cases and (spec.target or spec.cases):
         raise EvaldeskError(f"{where(['cases'])}: the suite has no cases. List some, or name a file of them.")
     groups = {case.group for case in suite.cases}
-    for group in sorted(spec.gate.groups.keys() - groups) if groups else ():
-        at = where(["gate", "groups", group])
-        raise EvaldeskError(f'{at}: no case is in the group "{group}". {suggestion(group, groups)}')
+    for group in spec.gate.groups:
+        if groups and group not in groups:
+            at = where(["gate", "groups", group])
+            raise EvaldeskError(f'{at}: no case is in the group "{group}". {suggestion(group, groups)}')
     return suite
 
 
@@ -130,10 +131,7 @@ class _CaseReader:
 
     def read(self, table: Table) -> None:
         for index, row in enumerate(table.rows):
-
-            def where(at: Location, index: int = index) -> str:
-                return table.where([index, *at])
-
+            where = within(table.where, index)
             case = self._case(CaseSpec.read(row, where), where)
             if first := self._seen.get(case.id):
                 raise EvaldeskError(f'{where([])}: the id "{case.id}" is already used at {first[0].where(first[1:])}.')
@@ -147,7 +145,7 @@ class _CaseReader:
             table.rows[index] = None  # its memory goes to the next cases
 
     def scorers(self, checks: list[Json], rubrics: list[str], where: Where, of_one_case: bool = True) -> frozenset[str]:
-        checked = self._checks.add(checks, lambda at: where(["checks", *at]), of_one_case)
+        checked = self._checks.add(checks, within(where, "checks"), of_one_case)
         return frozenset([*checked, *(self._rubric(name, where) for name in rubrics)])
 
     def _case(self, spec: CaseSpec, where: Where) -> Case:

@@ -93,12 +93,15 @@ class Rubric(Spec):
             raise ValueError(f"{score:g} is off the scale of {min(self.scale)} to {max(self.scale)}")
         return "pass" if score >= self.pass_at else "fail"
 
+    def definition(self) -> dict[str, Json]:
+        """What shapes a verdict, without what only the gate reads."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"safety", "min_agreement"})
+
     def scorer(self, name: str, judge: dict[str, Json] | None) -> Scorer:
         """The version covers the judge, since two judges' verdicts are no more alike than two questions'."""
-        definition = self.model_dump(mode="json", exclude_defaults=True, exclude={"safety", "min_agreement"})
         if self.external:
-            return Scorer(scorer_id("rubric", name, EXTERNAL), name, definition)
-        definition["judge"] = judge
+            return Scorer(scorer_id("rubric", name, EXTERNAL), name, self.definition())
+        definition = self.definition() | {"judge": judge}
         return Scorer(scorer_id("rubric", name, digest(definition, 8)), name, definition)
 
 

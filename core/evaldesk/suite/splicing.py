@@ -11,8 +11,8 @@ import yaml
 
 from evaldesk.records.values import Json, as_text, dump
 from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS
+from evaldesk.suite.delimited import csv_layout
 from evaldesk.suite.grids import column_names
-from evaldesk.suite.tables import csv_layout
 from evaldesk.suite.yaml_text import yaml_nodes
 from evaldesk.suite.yaml_writing import as_yaml
 
@@ -44,7 +44,7 @@ def into_yaml(text: str, rows: Rows, key: str | None = None) -> str:
         named, node = entry
         if named is None and in_braces:
             at = root.start_mark.index + 1
-            return _inserted(text, at, f'"{key}": {dump(rows)}' + "," * bool(pairs))
+            return _inserted(text, at, f'"{key}": {dump(rows)}{"," if pairs else ""}')
         if named is None:
             return _ended(text) + _breaks_of(text, f"{key}:\n" + indent(block, "  "))
         block = indent(block, " " * (named.start_mark.column + 2))
@@ -76,8 +76,8 @@ def into_csv(text: str, rows: Rows, path: Path) -> str:
     new = list(dict.fromkeys(name for row in cells for name in row if name not in names))
     lines, top = io.StringIO(text, newline="").readlines(), header.number - 1
     reader = csv.reader(lines[top:], delimiter=separator, skipinitialspace=is_spaced)
-    for index, record in enumerate(reader if new else ()):
-        added = _csv_line(["", *new], separator, is_spaced) if index == 0 else separator * len(new) * bool(record)
+    for index, _ in enumerate(filter(None, reader) if new else ()):
+        added = separator * len(new) if index else _csv_line(["", *new], separator, is_spaced)
         last = top + reader.line_num - 1
         body = lines[last].rstrip("\r\n")
         lines[last] = body + added + lines[last][len(body) :]
@@ -99,11 +99,11 @@ def _csv_line(cells: list[str], separator: str, is_spaced: bool) -> str:
     def quoted(cell: str) -> str:
         return '"' + cell.replace('"', '""') + '"' if re.search(r'["\r\n]|^ ', cell) or separator in cell else cell
 
-    return (separator + " " * is_spaced).join(map(quoted, cells))
+    return (f"{separator} " if is_spaced else separator).join(map(quoted, cells))
 
 
 def _into_brackets(text: str, at: int, rows: Rows, is_first: bool) -> str:
-    return _inserted(text, at, "," * (not is_first) + ",".join(f"\n  {dump(row)}" for row in rows))
+    return _inserted(text, at, ("" if is_first else ",") + ",".join(f"\n  {dump(row)}" for row in rows))
 
 
 def _inserted(text: str, at: int, new: str) -> str:
@@ -115,4 +115,4 @@ def _breaks_of(text: str, new: str) -> str:
 
 
 def _ended(text: str) -> str:
-    return text + _breaks_of(text, "\n") * bool(text and not text.endswith("\n"))
+    return text if not text or text.endswith("\n") else text + _breaks_of(text, "\n")

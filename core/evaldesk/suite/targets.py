@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evaldesk.records.values import Json
+from evaldesk.suite.patterns import compiled_path
 from evaldesk.suite.templates import check_body, check_template
 from evaldesk.suite.validation import BadKey, Many, Spec, Text
 
@@ -31,12 +32,7 @@ def _variable_name(text: str) -> str:
 
 
 def _json_path(text: str) -> str:
-    import jsonpath_rfc9535
-
-    try:
-        jsonpath_rfc9535.compile(text)
-    except jsonpath_rfc9535.JSONPathError as error:
-        raise ValueError(f'"{text}" is not a JSONPath such as $.reply.text ({error}).') from None
+    compiled_path(text)
     return text
 
 

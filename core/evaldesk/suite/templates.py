@@ -25,7 +25,7 @@ def check_template(source: str) -> str:
         Environment().add_template("template", source)
     except TemplateError as error:
         raise ValueError(f"the template has a mistake on its line {error.line}: {error.detail}.") from None
-    for name in _environment().undeclared_variables_in_str(source) - {*VARIABLES, *_FUNCTIONS}:
+    if name := min(_environment().undeclared_variables_in_str(source) - {*VARIABLES, *_FUNCTIONS}, default=None):
         raise ValueError(f'the template uses "{name}", which cases do not have. {suggestion(name, VARIABLES)}')
     return source
 

@@ -1,6 +1,5 @@
 """The base of every model that users write, and its errors as sentences."""
 
-from collections.abc import Callable
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -8,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, suggestion
 from evaldesk.records.values import Json, as_text, encodable
-from evaldesk.suite.tables import Location
+from evaldesk.suite.locations import Where
 
 T = TypeVar("T")
 
@@ -41,7 +40,7 @@ class Spec(BaseModel):
         return data
 
     @classmethod
-    def read(cls, data: Json, where: Callable[[Location], str]) -> Self:
+    def read(cls, data: Json, where: Where) -> Self:
         try:
             return cls.model_validate(data)
         except ValidationError as error:
@@ -54,7 +53,7 @@ class Spec(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
-def explain(error: ValidationError, where: Callable[[Location], str]) -> EvaldeskError:
+def explain(error: ValidationError, where: Where) -> EvaldeskError:
     first = error.errors()[0]
     location, cause = list(first["loc"]), first.get("ctx", {}).get("error")
     key = next((step for step in reversed(location) if isinstance(step, str)), "it").replace("[key]", "a key here")
@@ -72,7 +71,9 @@ def explain(error: ValidationError, where: Callable[[Location], str]) -> Evaldes
 
 
 def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if isinstance(value, list):
+        return value
+    return [] if value is None else [value]
 
 
 Text = Annotated[str, BeforeValidator(lambda value: as_text(value) if isinstance(value, int | float) else value)]

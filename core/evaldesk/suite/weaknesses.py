@@ -8,7 +8,8 @@ from typing import NamedTuple
 from evaldesk.records.cases import INLINE, name_of
 from evaldesk.records.text import listed
 from evaldesk.records.values import as_text
-from evaldesk.redaction.personal import NOUNS, Redactor
+from evaldesk.redaction.personal import NOUNS
+from evaldesk.redaction.placeholders import Redactor
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.suite import Suite
 
@@ -19,7 +20,10 @@ KINDS_OF_CASE = {
     "out of scope": "requests that it should decline",
     "malformed": "empty, garbled or very long input",
 }
-_TIERS = ({"haiku": 1, "sonnet": 2, "opus": 3, "fable": 4, "mythos": 4}, {"flash-lite": 1, "flash": 2, "pro": 3})
+_TIERS = {
+    "claude": {"haiku": 1, "sonnet": 2, "opus": 3, "fable": 4, "mythos": 4},
+    "gemini": {"flash-lite": 1, "flash": 2, "pro": 3},
+}
 
 
 class Weakness(NamedTuple):
@@ -109,7 +113,7 @@ def is_weaker(first: str, second: str) -> bool:
 
 def _ranks(model: str) -> dict[str, float]:
     ranks: dict[str, float] = {}
-    for family, tiers in zip(("claude", "gemini"), _TIERS, strict=True):
+    for family, tiers in _TIERS.items():
         if family in model and (tier := next((tier for tier in tiers if tier in model), None)):
             ranks[family] = tiers[tier]
     if re.match(r"(.*/)?(gpt-\d|o\d)", model):

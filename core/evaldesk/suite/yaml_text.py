@@ -1,7 +1,6 @@
 """YAML as its author meant it: `no`, `0450` and `12:30` stay text, and a repeated key is refused."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +12,8 @@ import yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, encodable
-from evaldesk.suite.files import MAX_DEPTH, TOO_DEEP, Steps, is_too_deep, nearest_line
+from evaldesk.suite.files import MAX_DEPTH, TOO_DEEP, is_too_deep
+from evaldesk.suite.locations import Location, Steps, nearest_line
 
 MAX_ALIASED_VALUES = 5_000_000
 
@@ -78,7 +78,7 @@ def yaml_nodes(text: str) -> Any:
     return next((root for root in roots if root.value != ""), roots[0] if roots else None)
 
 
-def line_of(text: str, location: Sequence[str | int]) -> int:
+def line_of(text: str, location: Location) -> int:
     """The line of the value at a path of keys and indexes, or of as much of that path as exists."""
     return nearest_line(_lines(text), location)
 

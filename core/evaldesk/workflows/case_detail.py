@@ -26,6 +26,9 @@ from evaldesk.workflows.history import reread, rulings
 from evaldesk.workflows.project import Project
 
 HISTORY_RUNS = 16
+_PASSING_FIRST = ("pass", "fail", "error")
+_FAILING_FIRST = ("fail", "pass", "error")
+_WORST_FIRST = ("fail", "error", "pass")
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,15 +134,11 @@ def telling_pair(change: Change, before: Sequence[Mark], after: Sequence[Mark]) 
     """The samples that show the move: a passing baseline beside a failing candidate, or the reverse for a fix."""
     move = change.move
 
-    def first(marks: Sequence[Mark], result: CaseResult | None, *wanted: Verdict) -> int:
+    def first(marks: Sequence[Mark], result: CaseResult | None, wanted: Sequence[str]) -> int:
         scorers = result.scorers if result else frozenset()
         ranks = [(wanted.index(mark.verdict(scorers)), mark.failed.isdisjoint(move.causes)) for mark in marks]
         return ranks.index(min(ranks)) if ranks else 0
 
     if move.state == "fixed" or (move.before.failed and move.after.passed == sum(move.after)):
-        return first(before, change.baseline, "fail", "pass", "error"), first(
-            after, change.candidate, "pass", "fail", "error"
-        )
-    return first(before, change.baseline, "pass", "fail", "error"), first(
-        after, change.candidate, "fail", "error", "pass"
-    )
+        return first(before, change.baseline, _FAILING_FIRST), first(after, change.candidate, _PASSING_FIRST)
+    return first(before, change.baseline, _PASSING_FIRST), first(after, change.candidate, _WORST_FIRST)

@@ -10,7 +10,7 @@ from evaldesk.ledger.lookups import case_tags, case_texts
 from evaldesk.ledger.samples import PAGE, get_samples
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.filters import Term, parse_filter
-from evaldesk.records.results import CaseResult
+from evaldesk.records.results import CaseResult, Mark
 from evaldesk.records.reviews import Choice
 from evaldesk.records.samples import Sample
 from evaldesk.records.text import suggestion
@@ -31,13 +31,16 @@ def causes_of(project: Project, review: Review) -> dict[str, str]:
             return move.after.errored > 0
         return move.needs_decision if review.against else move.after.failed > 0
 
+    def marks(result: CaseResult | None, samples: list[Sample]) -> Sequence[Mark]:
+        """Needed only to choose among several samples."""
+        return ruled_marks(result, samples, review.rulings) if result and len(samples) > 1 else ()
+
     causes = {}
     for page in _pages(review.comparison.where(troubled)):
         earlier, later = _samples(project, [c.baseline for c in page]), _samples(project, [c.candidate for c in page])
         for change in page:
             old, new = earlier.get(change.id, []), later[change.id]
-            sides = (change.baseline, old), (change.candidate, new)
-            i, j = telling_pair(change, *(ruled_marks(r, s, review.rulings) if r and s[1:] else () for r, s in sides))
+            i, j = telling_pair(change, marks(change.baseline, old), marks(change.candidate, new))
             failing = change.move.causes or change.move.failing
             causes[change.id] = cause_of(failing, old[i] if old else None, new[j] if new else None)
     return causes
@@ -59,8 +62,10 @@ def search_cases(
             case "cause":
                 cause = causes.get(change.id, "")
                 return (cause, *cause.split(" · "), *cause.replace(",", " ").replace(":", " ").split()) if cause else ()
+            case "decided" if change.id in choices:
+                return "yes", choices[change.id]
             case "decided":
-                return ("yes", choices[change.id]) if change.id in choices else ("no",) * change.move.needs_decision
+                return ("no",) if change.move.needs_decision else ()
         return (change.id if field == "id" else change.group,)
 
     for term in terms:

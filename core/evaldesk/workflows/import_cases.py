@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evaldesk.calibration.labels import overruled
-from evaldesk.exchange.traces import Redaction, Traces, named_fields, read_traffic
+from evaldesk.exchange.redacting import Redaction
+from evaldesk.exchange.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_scorers
@@ -70,7 +71,8 @@ def draft_from_run(
         rubrics = [name_of(id) for id in failed if is_rubric(id) and rubric_path(folder, name_of(id)).is_file()]
         entries.append((_row(case, run) | {"rubrics": rubrics}, remarks))
     draft = _draft(folder, into, entries, extras or Extras())
-    draft.notes += [f"No case of run {run.name} failed. To add one that passed, name it with --only."] * (not wanted)
+    if not wanted:
+        draft.notes.append(f"No case of run {run.name} failed. To add one that passed, name it with --only.")
     return draft
 
 
@@ -95,8 +97,10 @@ def draft_from_file(
         if other in sources and ours not in sources:
             mapping = {**mapping, ours: sources[other], other: ""}
     named = named_fields(table, COLUMNS, mapping, path)
-    for id in set(ids) - {row["id"] for row in named.rows}:
-        raise EvaldeskError(f'{path} has no row "{id}". {suggestion(id, [row["id"] for row in named.rows])}')
+    known = dict.fromkeys(row["id"] for row in named.rows)
+    for id in ids:
+        if id not in known:
+            raise EvaldeskError(f'{path} has no row "{id}". {suggestion(id, known)}')
     redaction, entries = Redaction(redacted), []
     for index, row in enumerate(named.rows):
         if (ids and row["id"] not in ids) or (is_traffic and row["input"] is None):
@@ -132,11 +136,11 @@ def add_draft(draft: Draft, text: str | None = None) -> list[str]:
 
 
 def _row(case: Case, run: Run) -> dict[str, Json]:
-    is_trace = run.kind == "production"
+    usual_group = PRODUCTION_GROUP if run.kind == "production" else None
     return {
         "id": case.id,
         "input": case.input,
-        "group": case.group if case.group != DEFAULT_GROUP else PRODUCTION_GROUP if is_trace else None,
+        "group": usual_group if case.group == DEFAULT_GROUP else case.group,
         "expected": case.expected,
         "context": case.context,
         "tags": list(case.tags),
@@ -165,5 +169,5 @@ def _draft(
         if "group" in row:
             row["group"] = known.groups.spelling(spec.group)
         texts += [*(f"# {visible(remark)}\n" for remark in remarks), as_yaml([row | {"id": spec.id}])]
-    notes = [f"In the suite already: {listed(twins)}."] * bool(twins)
+    notes = [f"In the suite already: {listed(twins)}."] if twins else []
     return Draft(folder, case_file(folder, into), "".join(texts), notes)

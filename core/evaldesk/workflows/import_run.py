@@ -1,6 +1,5 @@
 """Importing results that were recorded elsewhere as a candidate run."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -20,6 +19,7 @@ from evaldesk.records.cases import is_rubric, name_of, version_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Label
 from evaldesk.records.runs import Run
+from evaldesk.records.samples import Answer
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
 from evaldesk.running.provenance import record_scoring, surroundings
@@ -28,7 +28,7 @@ from evaldesk.suite.suite import Suite
 from evaldesk.targets.fields import chosen_rows
 from evaldesk.targets.rows import Row, has_output, rows_by_case
 from evaldesk.workflows.gate import baseline_of
-from evaldesk.workflows.project import Project
+from evaldesk.workflows.project import Project, run_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,17 +82,15 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
                 project.load_suite(folder)
             _save(project, suite, run, made, scoring)
             labelled = _save_labels(project, suite, made.labels)
-    created = [f"Created the suite {folder}."] * is_new
+    created = [f"Created the suite {folder}."] if is_new else []
     return Imported(run, created + results.notes + _remarks(suite, run, rows, made, scoring) + labelled)
 
 
 def new_run(suite: Suite, name: str, source: Path) -> Run:
-    if name == "latest":
-        raise EvaldeskError('"latest" always means the newest run. Choose another name.')
     baseline = baseline_of(suite)
     return Run(
         suite=suite.name,
-        name=name,
+        name=run_name(name),
         status="complete",
         baseline=baseline.hash if baseline else None,
         options={"imported": source.name},
@@ -114,15 +112,18 @@ def _save(project: Project, suite: Suite, run: Run, made: RecordedRun, scoring: 
     progress.planned = sum(case.repeats for case in made.cases)
     progress.cost = sum(answer.cost or 0 for answer in answers)
     progress.unpriced = sum(answer.cost is None for answer in answers)
-    for side in ("input_tokens", "output_tokens"):
-        counts = (answer.usage.get(side) for answer in answers if answer.usage)
-        setattr(progress, side, sum(count for count in counts if isinstance(count, int)))
+    progress.input_tokens, progress.output_tokens = _tokens(answers, "input_tokens"), _tokens(answers, "output_tokens")
     run.finished_at = now()
     save_run(ledger, run)
     add_cases(ledger, run.id, made.cases)
     save_samples(ledger, run, made.samples)
     recount(ledger, run)
     save_run(ledger, run)
+
+
+def _tokens(answers: list[Answer], side: str) -> int:
+    counts = (answer.usage.get(side) for answer in answers if answer.usage)
+    return sum(count for count in counts if isinstance(count, int))
 
 
 def _save_labels(project: Project, suite: Suite, labels: list[Label]) -> list[str]:
@@ -132,14 +133,12 @@ def _save_labels(project: Project, suite: Suite, labels: list[Label]) -> list[st
     def key(label: Label) -> tuple[str, str, str]:
         return label.evidence, label.rubric, label.reviewer
 
-    by_hand = {key(label) for label in get_labels(project.ledger, suite.name) if label.drawn != "imported"}
-    verdicts = Counter(each for each, _ in {(key(label), label.verdict) for label in labels})
-    clashing = dict.fromkeys(label.case_id for label in labels if verdicts[key(label)] > 1)
-    added = add_labels(
-        project.ledger, [each for each in labels if key(each) not in by_hand and verdicts[key(each)] < 2]
-    )
+    passed, failed = ({key(label) for label in labels if label.verdict == verdict} for verdict in ("pass", "fail"))
+    both = passed & failed
+    left_out = both | {key(label) for label in get_labels(project.ledger, suite.name) if label.drawn != "imported"}
+    added = add_labels(project.ledger, [label for label in labels if key(label) not in left_out])
     notes = [f"Added {added:,} of {counted(len(labels), 'label')}."]
-    if clashing:
+    if clashing := dict.fromkeys(label.case_id for label in labels if key(label) in both):
         notes.append(f"Left out labels that both pass and fail the very same output: {listed(clashing)}.")
     return notes
 

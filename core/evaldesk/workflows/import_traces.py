@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from evaldesk.exchange.recorded_run import case_of
-from evaldesk.exchange.traces import Redaction, named_fields, read_traffic
+from evaldesk.exchange.redacting import Redaction
+from evaldesk.exchange.traces import named_fields, read_traffic
 from evaldesk.ledger.cases import add_cases
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.results import recount
@@ -26,7 +27,6 @@ from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.fields import chosen_rows
 from evaldesk.targets.rows import FIELDS, NO_OUTPUT, has_output, recorded_answer
-from evaldesk.workers.pool import Workplace
 from evaldesk.workflows.import_run import Imported, new_run
 from evaldesk.workflows.project import Project
 
@@ -106,7 +106,7 @@ def _checked_unredacted(suite: Suite, clean: tuple[Case, Answer], raw: tuple[Cas
     for id in clean[0].scorers:
         if (check := suite.checks.get(id)) and is_built_in(check):
             true, shown = run_check(id, check, *raw), run_check(id, check, *clean)
-            hidden = "The cause is in text that was redacted." * (true.verdict != "pass")
+            hidden = "" if true.verdict == "pass" else "The cause is in text that was redacted."
             yield shown if shown.verdict == true.verdict else Score(id, true.verdict, hidden)
 
 
@@ -116,7 +116,7 @@ def _score(project: Project, suite: Suite, run: Run, tasks: list[Task], on_progr
     run.provenance.models = sorted({t.saved.answer.model for t in tasks if t.saved and t.saved.answer.model})
 
     async def work() -> None:
-        engine = Engine(ledger, suite, run, Workplace(suite.folder, project.root, suite.interpreter), None, on_progress)
+        engine = Engine(ledger, suite, run, project.workplace(suite), on_progress=on_progress)
         try:
             with ledger.transaction():
                 record_scoring(ledger, run, suite)
@@ -145,8 +145,9 @@ async def _work_to_the_end(project: Project, run: Run, engine: Engine, tasks: li
 
 def _remarks(suite: Suite, run: Run, tasks: list[Task], usable: int, found: int) -> Iterator[str]:
     latency, cost = run.summary.latency, run.summary.cost
-    if means := [f"{latency or 0:.2f} s"] * (latency is not None) + [dollars(cost)] * (cost is not None):
-        yield f"The mean for a trace: {' and '.join(means)}."
+    means = [None if latency is None else f"{latency:.2f} s", None if cost is None else dollars(cost)]
+    if any(means):
+        yield f"The mean for a trace: {' and '.join(filter(None, means))}."
     if usable < found:
         yield f"Left out {counted(found - usable, 'trace')} with no input."
     if len(tasks) < usable:

@@ -16,6 +16,7 @@ from evaldesk.records.text import listed
 
 if TYPE_CHECKING:
     from evaldesk.suite.suite import Suite
+    from evaldesk.workers.pool import Workplace
 
 # Reading suites needs pydantic and YAML, which listing and comparing runs do without: hence the late imports.
 
@@ -35,9 +36,7 @@ class Project:
     def find(cls, start: Path | None = None) -> "Project":
         """The root is the nearest folder upwards that has a ledger or a git repository."""
         here = (start or Path.cwd()).resolve()
-        marked = (
-            folder for folder in (here, *here.parents) if any((folder / m).exists() for m in (".evaldesk", ".git"))
-        )
+        marked = (up for up in (here, *here.parents) if (up / ".evaldesk").exists() or (up / ".git").exists())
         ledger = os.environ.get("EVALDESK_LEDGER")
         return cls(next(marked, here), Path(ledger).expanduser().resolve() if ledger else None)
 
@@ -50,6 +49,15 @@ class Project:
             return (named or "").strip() or getpass.getuser()
         except (KeyError, OSError):  # as in a container whose user has no name
             raise EvaldeskError("Records need a name. Set EVALDESK_REVIEWER, or pass --by.") from None
+
+    def signature(self, by: str | None) -> str:
+        """Whose name a record bears. A stray space must not make a second reviewer."""
+        return (by or "").strip() or self.reviewer
+
+    def workplace(self, suite: "Suite") -> "Workplace":
+        from evaldesk.workers.pool import Workplace
+
+        return Workplace(suite.folder, self.root, suite.interpreter)
 
     def load_suite(self, folder: Path | str, overrides: Sequence[str] = ()) -> "Suite":
         from evaldesk.suite.loading import load_suite
@@ -95,12 +103,7 @@ class Project:
 
     def run(self, reference: str, suite: str | None = None) -> Run:
         """By id, name, `latest`, or the path of a file that `run --json` wrote."""
-        if reference == "latest":
-            found = list_runs(self.ledger, suite, "candidate", limit=1)
-            if found and found[0].only == EXCERPT:
-                found = [run for run in list_runs(self.ledger, suite, "candidate") if run.only != EXCERPT][:1]
-        else:
-            found = runs_called(self.ledger, reference)
+        found = self._latest(suite) if reference == "latest" else runs_called(self.ledger, reference)
         ours = [run for run in found if suite in (None, run.suite)]
         if not ours and reference != "latest" and os.path.isfile(reference):  # noqa: PTH113
             from evaldesk.workflows.bundles import import_run_file
@@ -115,8 +118,22 @@ class Project:
             raise EvaldeskError(f'"{reference}" could be {options}. Give the id.')
         return ours[0]
 
+    def _latest(self, suite: str | None) -> list[Run]:
+        """Passes over runs that came only in part, as a baseline's outputs."""
+        newest = list_runs(self.ledger, suite, "candidate", limit=1)
+        if newest and newest[0].only == EXCERPT:
+            return [run for run in list_runs(self.ledger, suite, "candidate") if run.only != EXCERPT][:1]
+        return newest
+
     def _holds(self, folder: Path) -> bool:
         return folder.is_relative_to(self.root)
+
+
+def run_name(name: str) -> str:
+    """A name for a new run, if it can be told from the other ways to name one."""
+    if name == "latest":
+        raise EvaldeskError('"latest" always means the newest run. Choose another name.')
+    return name
 
 
 def _name_in(folder: Path) -> str | None:

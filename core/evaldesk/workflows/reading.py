@@ -14,6 +14,7 @@ from evaldesk.targets.answers import tool_call
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import Review
 
+_NOT_KEPT = "(this version's text is not in the ledger)"
 _PARTS = {
     "crash": "failure",
     "outage": "outage",
@@ -78,12 +79,8 @@ def _rows(project: Project, suite: str, difference: Difference) -> list[Row]:
 
     old, new = content(difference.before), content(difference.after)
     if old is None or new is None:
-        missing = "(this version's text is not in the ledger)"
-        return [
-            plain_row(
-                missing if old is None else as_text_or_none(old), missing if new is None else as_text_or_none(new)
-            )
-        ]
+        before, after = (_NOT_KEPT if side is None else as_text_or_none(side) for side in (old, new))
+        return [plain_row(before, after)]
     if difference.kind == "file" and ABSENT not in (old, new):
         return diff_text(old, new)
     return diff_output(old, new)
@@ -109,7 +106,8 @@ def _steps_of(message: Json) -> Iterator[Step]:
         yield from (_block(role, block) for block in content)
     elif content or not calls:
         yield Step("speaker", role, content)
-    yield from _calls(calls if isinstance(calls, list) else [calls] if calls else [])
+    if calls:
+        yield from _calls(calls if isinstance(calls, list) else [calls])
 
 
 def _block(role: str, block: dict[str, Json]) -> Step:

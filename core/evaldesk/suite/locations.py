@@ -1,0 +1,23 @@
+"""Where in a user's file a value is, for messages that name its line."""
+
+from collections.abc import Callable, Sequence
+
+Location = Sequence[str | int]
+"""The keys and indexes that lead to a value."""
+Where = Callable[[Location], str]
+"""Names the file and line of a location."""
+Steps = tuple[str | int | None, ...]
+"""A location, as a parser builds it up."""
+
+
+def within(where: Where, step: str | int) -> Where:
+    """For the locations inside one key or item."""
+    return lambda location: where([step, *location])
+
+
+def nearest_line(lines: dict[Steps, int], location: Location) -> int:
+    """Steps that the file does not have, as when a shorthand was expanded, are passed over."""
+    place: Steps = ()
+    for step in location:
+        place = next((longer for each in (step, str(step)) if (longer := (*place, each)) in lines), place)
+    return lines.get(place, 1)
