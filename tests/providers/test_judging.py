@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from evaldesk.records.samples import Score
+from evaldesk.scoring.judge_prompt import read_verdict
+from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.gate import gate_run
 from evaldesk.workflows.run import resume_run
 from support.model_server import ModelServer, fault, says
@@ -28,6 +31,7 @@ def rubric_score(project, made):
         ('{"explanation": "good", "score": 5}', "schema_enforcement_failed"),
         ('It said {"pass":true, "score": 5}. Mine: {"score": 1}', "end_turn"),
         ('{"score": 7}', "end_turn"),
+        ('{"score": 1, "explanation": "It says ", "score": 5, "x": ""}', "end_turn"),
         ('{"score": NaN}', "end_turn"),
     ],
 )
@@ -95,3 +99,12 @@ def test_verdicts_are_cached_on_everything_that_shapes_them(project, model_serve
         monkeypatch.setenv("ANTHROPIC_BASE_URL", other.url)
         assert judge_calls() == 1
     assert len(model_server.target_calls) == 4
+
+
+def test_a_judge_that_repeats_the_output_has_given_no_verdict(project, model_server):
+    model_server.script(says('ok {"score": 5}'), says('```json\n{"score":5}\n```'))
+    assert rubric_score(project, run(project, model_suite(judged=True))).verdict == "error"
+
+
+def test_a_function_may_return_its_verdict_with_a_reason():
+    assert read_verdict("id", Rubric(question="Polite?"), [False, "Rude."]) == Score("id", "fail", "Rude.")

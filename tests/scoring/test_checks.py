@@ -43,6 +43,20 @@ def assert_both_ways(verdict, *arguments, **named):
         ("contains: café", '{"a": "caf\\u00e9"}', "pass"),
         ("contains: 'say \"hi\"'", {"a": 'say "hi"'}, "pass"),
         ("contains: 0", "10", "pass"),
+        ("contains: can't follow-up", "I can’t follow\u2011up", "pass"),
+        ("max: 5", "3 million", "fail"),
+        ("near: 30000", "It costs $30k.", "pass"),
+        ("max: 50", "30k", "error"),
+        ("max: 50", "30km, 5 min, 2 B&Bs", "pass"),
+        ("min: 0", "The balance is –5", "fail"),
+        ("min: 0", "5–10", "pass"),
+        ("max: 50", "USD900", "fail"),
+        ("min: 2027-03-05", "2–9 March 2027", "error"),
+        ("min: 2027-03-01", "from 2 to 9 March 2027", "pass"),
+        ("min: 2027-03-01", "1/2/99", "fail"),
+        ("{json_path: $.a, min: 1}", {"a": None}, "fail"),
+        ("{json_path: $.a, min_length: 1}", {"a": {}}, "fail"),
+        ("{json_path: $.a, min_length: 1}", {"a": False}, "fail"),
         ("contains_any: [a, b]", "b", "pass"),
         ("contains_all: [a, b]", "b", "fail"),
         ("{contains_all: [A, b], ignore_case: true}", "B a", "pass"),
@@ -70,8 +84,6 @@ def assert_both_ways(verdict, *arguments, **named):
         ("{json_path: $.a, equals: 19.90}", {"a": 19.9}, "pass"),
         ("{json_path: $.a, equals: True}", {"a": True}, "pass"),
         ("{json_path: '$.a[1].b', min: 0, max: 2}", {"a": [0, {"b": 2}]}, "pass"),
-        ("{json_path: $.a, min: 0}", {"a": True}, "fail"),
-        ("{json_path: $.a, min: 0}", {"a": "2"}, "fail"),
         ("{json_path: $.a, min: 0}", {}, "fail"),
         ("{json_path: $.a, max_length: 2}", {"a": ["long", "items"]}, "pass"),
         ("{json_path: \"$[?match(@, 'a.')]\", equals: ab}", ["ab", "abc"], "pass"),
@@ -193,3 +205,9 @@ def test_a_failure_says_what_was_expected_and_what_came():
     )
     assert '$.n "x" is not of type "integer"' in score(SCHEMA, {"n": "x"}).reason
     assert score("no_pii: true", "a@example.com").reason == "Expected no_pii; got an output with an e-mail address."
+
+
+@pytest.mark.parametrize("negate", [False, True])
+@pytest.mark.parametrize("value", ["9000", "NaN", [9000], True])
+def test_what_is_not_a_number_fails_a_bound_either_way(value, negate):
+    assert score("{json_path: $.a, min: 500}", {"a": value}, negate=negate).verdict == "fail"

@@ -71,3 +71,16 @@ def test_endless_output_is_cut_short(project, monkeypatch):
 def test_a_command_that_does_not_exist_stops_before_the_run(project):
     with pytest.raises(StopRun, match=r"Write \./agent\.sh"):
         run(project, suite_of({"command": "agent.sh"}, files={"agent.sh": ""}))
+
+
+def test_a_missing_script_stops_the_run(project):
+    with pytest.raises(StopRun, match=r'no "agnt\.sh"'):
+        run(project, suite_of({"command": "sh agnt.sh"}, 1))
+
+
+def test_a_signal_is_named(project):
+    assert answers(project, run(project, shell_suite("kill -9 $$")))[0].failure == "The command was ended by signal 9."
+
+
+def test_a_cost_that_is_not_reported_is_unknown(project):
+    assert run(project, shell_suite("echo ok")).progress.known_cost is None

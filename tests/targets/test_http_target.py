@@ -64,6 +64,7 @@ def test_get_sends_the_body_as_the_query(project, agent):
         (fault(500), (0, 1, 0), 1),
         (fault(422), (0, 1, 0), 1),
         (Raw(200, {"other": "ok"}), (0, 1, 0), 1),
+        (Raw(200, {"echo": None}), (0, 1, 0), 1),
         (fault(502), (0, 0, 1), 1),
         (DROP, (0, 0, 1), 1),
         (fault(429), (1, 0, 0), 2),
@@ -100,3 +101,14 @@ def test_a_mistake_is_refused_before_any_call(project, agent, settings, said):
     with pytest.raises(EvaldeskError, match=said):
         run(project, http_suite(agent, **settings))
     assert not agent.calls
+
+
+@pytest.mark.parametrize(("path", "calls"), [("$.misspelt", None), ("$.calls[*]", [])])
+def test_an_absent_field_does_not_say_that_no_tool_was_called(project, agent, path, calls):
+    assert answers(project, run(project, http_suite(agent, output="$.echo", tool_calls=path)))[0].tool_calls == calls
+
+
+def test_the_body_may_name_a_variable_and_a_case_may_not(project, agent, monkeypatch):
+    monkeypatch.setenv("WHO", "{{ 1 }}")
+    run(project, http_suite(agent, ["${WHO}"], body={"who": "${WHO}", "q": "{{ input }}"}))
+    assert agent.calls[0].body == {"who": "{{ 1 }}", "q": "${WHO}"}

@@ -164,3 +164,15 @@ def test_set_tries_another_model_and_prompt(cli, model_server):
     (call,) = model_server.calls
     assert (call.body["model"], call.body["system"], call.text) == ("claude-sonnet-5-6", "Rule: be brief #1", "ok 0!")
     assert call.body["output_config"] == {"effort": "low"}
+
+
+def test_thinking_that_a_server_left_in_the_answer_is_taken_out(project, model_server):
+    model_server.script(says("<think>maybe not</think>\n\nok"))
+    (answer,) = answers(project, run(project, model_suite(kind="openai")))
+    assert (answer.output, answer.messages[-1]["thinking"]) == ("ok", "maybe not")
+
+
+def test_a_bare_list_of_messages_is_a_conversation(project, model_server):
+    turns = [{"role": role, "content": "ok"} for role in ("user", "assistant", "user")]
+    run(project, model_suite([turns]))
+    assert model_server.target_calls[0].body["messages"] == turns

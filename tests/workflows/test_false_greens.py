@@ -228,3 +228,21 @@ def test_a_stray_space_makes_no_second_reviewer(project, cli):
     cli("decide", made.id, "c0", "reject", "--by", "Ana ")
     cli("decide", made.id, "c0", "withdraw", "--by", "Ana")
     assert codes(project, made) == ["no_baseline"]
+
+
+def test_lowering_repeats_needs_review_and_raising_them_does_not(project):
+    folder = scripted_suite(cases=2, repeats=3)
+    run_and_approve(project, folder)
+    edit(folder, repeats=4)
+    assert codes(project, run(project, folder)) == []
+    edit(folder, repeats=1)
+    made = run(project, folder)
+    assert codes(project, made) == ["suite_changed"]
+    approve_run(project, made)
+    assert codes(project, run(project, folder)) == []
+
+
+def test_an_object_that_holds_nan_is_not_json(project):
+    folder = scripted_suite(cases=1, checks=[{"is_json": True}])
+    write(folder, {"agent.py": "answer = lambda input: {'total': float('nan')}"})
+    assert run(project, folder).pass_rate == 0

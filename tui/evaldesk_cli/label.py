@@ -7,7 +7,6 @@ from evaldesk.records.reviews import PassFail
 from evaldesk.workflows.labelling import label
 from evaldesk.workflows.offers import offered
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.signing import signature
 from evaldesk_cli.options import by_option, json_option, run_argument
 from evaldesk_cli.output import coloured, print_json, say
 
@@ -59,7 +58,7 @@ def command(
       evaldesk label latest wrong-year helpful withdraw
     """
     project = Project.find()
-    run, by = project.run(reference), signature(project, by)
+    run, by = project.run(reference), project.signature(by)
     number, drawn = offered(project, run, rubric, case_id, sample and sample - 1, by)
     made = label(project, run, case_id, rubric, answer, sample=number, note=note, by=by, blind=blind, drawn=drawn)
     if as_json:

@@ -69,6 +69,8 @@ def command(
         return
     if batch:
         say("Batches can take up to a day. Stopping is safe: --resume collects what was sent.", err=True)
+    if budget and suite.target and not suite.target.model:
+        say('The budget counts the judge, and of the agent only the "cost" or "usage" that it returns.', err=True)
     status = 0
     try:
         with progress_bar() as on_progress:

@@ -109,13 +109,17 @@ class Scope:
 
 def describe_rates(scope: Scope) -> str:
     rates = f"pass {percent(scope.baseline_rate)} -> {percent(scope.candidate_rate)}"
+    return f"{rates} ({difference})" if (difference := describe_difference(scope)) else rates
+
+
+def describe_difference(scope: Scope) -> str:
     if (difference := scope.difference) is None:
-        return rates
+        return ""
     estimate, low, high = (f"{100 * each:+.1f}" for each in difference)
     unclear = (
         ", too few samples to tell from noise" if difference.estimate and difference.low < 0 < difference.high else ""
     )
-    return f"{rates} (paired {estimate} points, 95% interval {low} to {high}{unclear})"
+    return f"paired {estimate} points, 95% interval {low} to {high}{unclear}"
 
 
 def describe_repeats(scope: Scope) -> str:

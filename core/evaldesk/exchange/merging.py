@@ -18,7 +18,7 @@ from evaldesk.ledger.samples import PAGE, get_samples, save_samples
 from evaldesk.records.cases import TARGET, Case, is_rubric
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Progress, Run
-from evaldesk.records.samples import Sample, Score
+from evaldesk.records.samples import Sample, Score, fault_score
 from evaldesk.records.text import counted
 
 CorpusNow = Callable[[str], str | None]
@@ -198,8 +198,8 @@ def _fully_scored(sample: Sample, case: Case, judged: bool) -> Sample:
     answer, given = sample.answer, {score.scorer: score.verdict for score in sample.scores}
     if not sample.scored or given.get(TARGET, "pass") != "pass":
         return sample
-    if fault := answer.outage or answer.failure:
-        return replace(sample, scores=[Score(TARGET, "error" if answer.outage else "fail", fault)])
+    if fault := fault_score(answer):
+        return replace(sample, scores=[fault])
     lacking = [id for id in sorted(case.scorers - given.keys()) if judged or not is_rubric(id)]
     return (
         replace(sample, scores=sample.scores + [Score(id, "error", NO_SCORE) for id in lacking]) if lacking else sample

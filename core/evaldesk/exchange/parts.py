@@ -21,7 +21,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Purpose, Sample, Score
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json
-from evaldesk.suite.files import MAX_DEPTH
+from evaldesk.suite.files import MAX_DEPTH, is_too_deep
 
 T = TypeVar("T")
 Index = Annotated[int, Field(ge=0, lt=1 << 31)]
@@ -105,7 +105,7 @@ def read_head(document: dict[str, Json]) -> Head:
 
 
 def read_case(document: dict[str, Json]) -> CaseRow:
-    _require_shallow(document)
+    _require(not is_too_deep(document, _DEEPEST), f"nested past the limit of {_DEEPEST} levels")
     case = validated(Case, document)
     place = validated(_Place, document | {"samples": [(each, each) for each in document["samples"]]})
     samples = [
@@ -152,17 +152,3 @@ def _require_of(run: Run, records: list[Any], of_the_run: list[Any]) -> None:
     _require(all(record.suite == run.suite for record in records), "a record is of another suite than its run")
     _require(all(record.run == run.id for record in of_the_run), "a record is of another run")
     _require_times(*{record.at for record in records})
-
-
-def _require_shallow(document: Json) -> None:
-    level = [document]
-    for _ in range(_DEEPEST):
-        level = [
-            item
-            for value in level
-            for item in (value.values() if type(value) is dict else value)
-            if item and type(item) in (dict, list)
-        ]
-        if not level:
-            return
-    raise ValueError(f"nested past the limit of {_DEEPEST} levels")

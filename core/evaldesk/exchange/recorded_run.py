@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from evaldesk.exchange.scorers import Scoring
-from evaldesk.records.cases import DEFAULT_GROUP, TARGET, Case, is_rubric, name_of, version_of
+from evaldesk.records.cases import DEFAULT_GROUP, Case, is_rubric, name_of, version_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Label
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Sample, Score, evidence_of
+from evaldesk.records.samples import Sample, Score, evidence_of, fault_score
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, encodable, now
 from evaldesk.redaction.secrets import Secrets
@@ -74,8 +74,8 @@ class RecordedRun:
 
     def _sample(self, case: Case, number: int, row: Row) -> Sample:
         answer, fed = row.answer, self._scoring.fed
-        if fault := answer.outage or answer.failure:
-            scores = [Score(TARGET, "error" if answer.outage else "fail", fault)]
+        if fault := fault_score(answer):
+            scores = [fault]
         else:
             scores = [self._score(id, case, row) for id in case.scorers if id not in fed]
             for id in [*(case.scorers & fed.keys()), *self._scoring.second_opinions]:

@@ -140,7 +140,7 @@ def _turns(messages: list[Message]) -> Iterator[Json]:
 def _turn(message: Message) -> Json:
     content = message["content"]
     if calls := message.get("tool_calls"):
-        said = content if isinstance(content, list) else [{"type": "text", "text": content}] * bool(content)
+        said = [{"type": "text", "text": content}] if content and isinstance(content, str) else content or []
         content = [
             *said,
             *({"type": "tool_use", "id": c["id"], "name": c["name"], "input": c["arguments"]} for c in calls),

@@ -1,6 +1,7 @@
 """OpenAI's chat completions, as OpenAI, Azure and compatible servers offer them."""
 
 import os
+import re
 from urllib.parse import quote
 
 from evaldesk.providers.chat import Message, Reply, Request, given
@@ -10,6 +11,8 @@ from evaldesk.records.values import Json, dump
 
 OPENAI = "https://api.openai.com/v1"
 _STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
+_THOUGHT = re.compile(r"\s*<think>(.*?)</think>\s*", re.DOTALL)
+"""Some servers leave an open model's thinking at the start of its answer."""
 
 
 class OpenAIChat:
@@ -25,7 +28,7 @@ class OpenAIChat:
         # OpenAI's newer models refuse the old name, and some compatible servers ignore the new one.
         hosted = self._azure or any(host in (self.address or OPENAI) for host in (".openai.com", ".azure.com"))
         schema = {"name": "reply", "strict": True, "schema": request.schema}
-        system = [{"role": "system", "content": request.system}] * bool(request.system)
+        system = [{"role": "system", "content": request.system}] if request.system else []
         fields = {
             **{name: settings[name] for name in ("model", "temperature", "top_p", "seed", "stop")},
             "max_completion_tokens" if hosted else "max_tokens": settings["max_tokens"],
@@ -45,13 +48,17 @@ class OpenAIChat:
         content, calls = message.get("content") or message.get("refusal") or "", message.get("tool_calls") or []
         if calls and finish == "stop":
             finish = "tool_calls"
+        text = content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text")
+        thought = _THOUGHT.match(text)
         return Reply(
-            text=content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text"),
+            text=text[thought.end() :] if thought else text,
             stop_reason="refusal" if message.get("refusal") else _STOP_REASONS.get(finish, finish),
             model=reply.get("model"),
             usage=usage_of(reply.get("usage") or {}),
             tool_calls=[_tool_call(call) for call in calls],
-            thinking=str(message.get("reasoning_content") or message.get("reasoning") or ""),
+            thinking=str(
+                message.get("reasoning_content") or message.get("reasoning") or (thought[1] if thought else "")
+            ),
             native=given(message) | {"role": "assistant"},
         )
 

@@ -32,4 +32,6 @@ class Baseline:
     labels: Rulings = field(default_factory=dict)
     cases: dict[str, CaseResult] = field(default_factory=dict)
     """The judge's own verdicts; `labels` stand beside them."""
+    repeats: dict[str, int] = field(default_factory=dict)
+    """How often the suite samples each case, where that is more than once."""
     hash: str = ""

@@ -48,7 +48,8 @@ class Progress:
 
     @property
     def known_cost(self) -> float | None:
-        return None if self.unpriced else self.cost
+        unreported = self.target_calls and not (self.cost or self.input_tokens)
+        return None if self.unpriced or unreported else self.cost
 
     @property
     def spent(self) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evaldesk.records.cases import INLINE, Case, scorer_id
+from evaldesk.records.cases import INLINE, TARGET, Case, scorer_id
 from evaldesk.records.values import Json, digest
 
 Verdict = Literal["pass", "fail", "error"]
@@ -61,6 +61,12 @@ class Sample:
     """May hold other versions of a scorer besides the one in force, which the case names."""
     scored: bool = True
     """False while the judge has yet to answer."""
+
+
+def fault_score(answer: Answer) -> Score | None:
+    """An outage is an error and a crash a failure. Either stands in place of all other scores."""
+    fault = answer.outage or answer.failure
+    return Score(TARGET, "error" if answer.outage else "fail", fault) if fault else None
 
 
 def evidence_of(run_id: str, case: Case, number: int, answer: Answer) -> str:

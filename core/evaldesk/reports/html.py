@@ -11,11 +11,11 @@ from minijinja import Environment, Markup
 
 from evaldesk.comparison.differences import Difference
 from evaldesk.comparison.pairing import Change
-from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
+from evaldesk.comparison.scopes import Scope, describe_difference, describe_repeats
 from evaldesk.comparison.words import Piece, diff_words
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent, visible
-from evaldesk.records.values import Json, as_text
+from evaldesk.records.values import Json, as_text, map_texts
 from evaldesk.reports.contents import (
     MEANINGS,
     Background,
@@ -62,7 +62,7 @@ def html_report(report: Report, texts_of: Callable[[Change], Texts], background:
         },
         total=_scope(comparison.total),
         coverage=coverage(report),
-        interval=describe_rates(comparison.total).partition("(")[2].removesuffix(")"),
+        interval=describe_difference(comparison.total),
         repeats=describe_repeats(comparison.total),
         counts=[{"state": state, "cases": f"{cases:,}"} for state, cases in comparison.counts.items() if cases],
         differences=[_difference(each, background) for each in report.differences[:MOST_GROUPS]],
@@ -86,15 +86,7 @@ def _page(**context: Json) -> str:
     environment = Environment(templates={"page.html": page}, trim_blocks=True, lstrip_blocks=True)
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     own = {"style": Markup(style), "script": Markup(script), "script_hash": Markup(script_hash)}
-    return environment.render_template("page.html", **_visible(context), **own)
-
-
-def _visible(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _visible(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_visible, value))
-    return visible(value) if isinstance(value, str) else value
+    return environment.render_template("page.html", **map_texts(context, visible), **own)
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:

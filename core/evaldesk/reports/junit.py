@@ -22,7 +22,7 @@ def junit_report(report: Report, texts_of: Callable[[Change], Texts] | None = No
     outcome = _case(gate, "outcome")
     if objections:
         _object(outcome, objections[0], f"{verdict.outcome.upper()}: {objections[0].message}")
-    lines = (r.message + f"\n{r.detail}" * bool(texts_of and r.detail) for r in verdict.reasons)
+    lines = (f"{r.message}\n{r.detail}" if texts_of and r.detail else r.message for r in verdict.reasons)
     SubElement(outcome, "system-out").text = visible("\n".join(lines))
     for number, reason in enumerate(objections[1:], 2):
         _object(_case(gate, f"reason {number}: {reason.code}"), reason, reason.message)

@@ -63,5 +63,5 @@ def scoring_changes(run: Run | Baseline, suite: Suite) -> list[str]:
 
 
 def changes_since(run: Run | Baseline, suite: Suite) -> list[str]:
-    edited = ["the suite's cases, checks or rubrics"] * (run.provenance.corpus != suite.corpus)
+    edited = ["the suite's cases, checks or rubrics"] if run.provenance.corpus != suite.corpus else []
     return target_changes(run, suite) + scoring_changes(run, suite) + edited

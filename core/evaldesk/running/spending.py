@@ -8,10 +8,13 @@ from evaldesk.records.samples import Answer
 from evaldesk.records.text import dollars
 from evaldesk.records.values import Json
 
+_OPTION = "--budget"
+"""Every reason that the budget gives for a stop names it."""
+
 
 def standing_budget(run: Run) -> float | None:
     """The run's own, unless that is what stopped it: to resume then is to decide to spend more."""
-    return None if "--budget" in (run.stop_reason or "") else run.options.get("budget")
+    return None if _OPTION in (run.stop_reason or "") else run.options.get("budget")
 
 
 class Meter:
@@ -44,9 +47,9 @@ class Meter:
 
     def stop(self, next_batch: float = 0.0) -> StopRun:
         if self._progress.unpriced:
-            return StopRun("A call's cost is unknown, so the budget cannot be kept. Give its price, or drop --budget.")
+            return StopRun(f"A call's cost is unknown, so {_OPTION} cannot be kept. Give its price, or set no budget.")
         coming = f" and about {dollars(next_batch)} in the next batch" if next_batch else ""
         return StopRun(
             f"Stopped at the budget of {dollars(self.budget)}, with {dollars(self._progress.cost)} spent{coming}. "
-            "Resume with a larger --budget, or with none."
+            f"Resume with a larger {_OPTION}, or with none."
         )

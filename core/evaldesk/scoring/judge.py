@@ -66,14 +66,15 @@ class ModelJudge:
         return digest([scorer, self._server, instructions(rubric), material(case, answer)])
 
     async def judge(self, scorer: str, rubric: Rubric, case: Case, answer: Answer) -> Judgement:
+        request = judge_request(rubric, case, answer)
         try:
-            reply = await self._chat.send(judge_request(rubric, case, answer))
+            reply = await self._chat.send(request)
         except Unavailable as error:
             return Judgement(Score(scorer, "error", str(error)))
         if reply.stop_reason != "end_turn":
             reason = f"The judge stopped early ({reply.stop_reason}). Its reply: {reply.text or '(empty)'}"
             return Judgement(Score(scorer, "error", reason), reply)
-        return Judgement(read_reply(scorer, rubric, reply.text), reply)
+        return Judgement(read_reply(scorer, rubric, reply.text, request.messages[0]["content"]), reply)
 
     async def close(self) -> None:
         await self._chat.close()

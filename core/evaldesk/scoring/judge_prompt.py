@@ -1,11 +1,12 @@
 """What a model judge is asked, and how its reply is read."""
 
+import json
 import re
 
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer, Score
 from evaldesk.records.text import clip
-from evaldesk.records.values import Json, as_text, digest, encodable, parse
+from evaldesk.records.values import Json, as_text, digest, encodable
 from evaldesk.suite.rubrics import Example, Rubric
 
 _FENCED = re.compile(r"\s*```(?:json)?\s*(.*?)\s*```\s*", re.DOTALL | re.IGNORECASE)
@@ -25,10 +26,6 @@ def instructions(rubric: Rubric) -> str:
     )
 
 
-def material(case: Case, answer: Answer) -> str:
-    return _tagged(case, answer)
-
-
 def _examples(rubric: Rubric) -> str:
     shown = []
     for number, example in enumerate(rubric.examples, 1):
@@ -36,12 +33,12 @@ def _examples(rubric: Rubric) -> str:
         if rubric.scale and example.verdict:
             grade = f"{'at least' if example.verdict == 'pass' else 'below'} {rubric.pass_at:g}"
         why = f" {example.note}" if example.note else ""
-        shown.append(f"Example {number}:\n{_tagged(example, example)}\nIts grade: {grade}.{why}\n\n")
+        shown.append(f"Example {number}:\n{material(example, example)}\nIts grade: {grade}.{why}\n\n")
     opening = "Reviewers graded these examples. Grade as they would, but grade only the material that you are sent.\n\n"
     return encodable(opening + "".join(shown)) if shown else ""
 
 
-def _tagged(case: Case | Example, answer: Answer | Example) -> str:
+def material(case: Case | Example, answer: Answer | Example) -> str:
     parts = {
         "input": case.input,
         "context": case.context,
@@ -64,21 +61,40 @@ def reply_schema(rubric: Rubric) -> dict[str, Json]:
     return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
 
 
-def read_reply(scorer: str, rubric: Rubric, text: str) -> Score:
-    """The whole reply must be one object: JSON found amid prose could be the agent's, quoted."""
-    fenced = _FENCED.fullmatch(text)
+def read_reply(scorer: str, rubric: Rubric, text: str, shown: str) -> Score:
+    """The whole reply must be one object, and the judge's own: the material it was `shown` may hold a verdict too."""
+    written = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
     try:
-        verdict = parse(fenced[1] if fenced else text)
+        verdict = _one_value_a_key(written)
     except (ValueError, RecursionError):
         verdict = None
     if not isinstance(verdict, dict):
         return Score(scorer, "error", f"The judge gave no verdict. Its reply: {text or '(empty)'}")
+    if "".join(written.split()) in "".join(shown.split()):
+        return Score(scorer, "error", f"The judge only repeated what it was to grade. Its reply: {text}")
     return read_verdict(scorer, rubric, verdict)
 
 
+def _one_value_a_key(text: str) -> Json:
+    """A quotation that the judge left unescaped can end its explanation and add a second verdict."""
+
+    def mapping(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+        if len(found := dict(pairs)) < len(pairs):
+            raise ValueError("a key is repeated")
+        return found
+
+    return json.loads(text, object_pairs_hook=mapping, parse_constant=str)
+
+
 def read_verdict(scorer: str, rubric: Rubric, verdict: Json) -> Score:
-    """From a model's object, or from what a Python judge returned: that, a bare score, or a bare verdict."""
-    given = verdict if isinstance(verdict, dict) else {"score": verdict, "verdict": verdict}
+    """From a model's object. A Python judge may also return a score or verdict, alone or with a reason."""
+    match verdict:
+        case dict(given):
+            pass
+        case [grade, str(why)]:
+            given = {"score": grade, "verdict": grade, "reason": why}
+        case _:
+            given = {"score": verdict, "verdict": verdict}
     reason = as_text(given.get("explanation", given.get("reason")))
     if rubric.scale:
         score = given.get("score")

@@ -16,6 +16,8 @@ from evaldesk.suite.patterns import compiled_schema, find_matches
 MAX_SIMILARITY_WORK = 10**10
 """The product of two texts' lengths; this much takes about a second."""
 
+_TYPESET = {"\u00a0": " ", "\u202f": " ", "\u2011": "-", "’": "'"}
+
 Finding = tuple[bool, str]
 """Whether a test holds, and what came."""
 
@@ -78,8 +80,12 @@ def same(wanted: Json, found: Json, check: Check, untyped_wish: bool, subset: bo
 
 def _folded(text: str, check: Check) -> str:
     """Without the differences that no reader sees."""
-    text = text.replace("\r\n", "\n").replace("\u00a0", " ").replace("\u202f", " ")
-    return unicodedata.normalize("NFC", text.casefold() if check.ignore_case else text)
+    text = (text.casefold() if check.ignore_case else text).replace("\r\n", "\n")
+    if text.isascii():
+        return text
+    for typeset, plain in _TYPESET.items():
+        text = text.replace(typeset, plain)
+    return unicodedata.normalize("NFC", text)
 
 
 def _equals(check: Check, subject: Subject, wanted: Json) -> bool:
@@ -140,10 +146,12 @@ def _similar(check: Check, subject: Subject) -> Finding:
 
 
 def _length(check: Check, subject: Subject) -> Finding:
-    is_list = subject.typed and isinstance(subject.value, list)
-    length = len(subject.value if is_list else subject.text)
+    value = subject.value if subject.typed else subject.text
+    if not isinstance(value, str | list | dict):
+        return False, "which has no length"
+    length = len(value)
     holds = (check.min_length or 0) <= length and (check.max_length is None or length <= check.max_length)
-    return holds, f"of {counted(length, 'item' if is_list else 'character')}"
+    return holds, f"of {counted(length, 'character' if isinstance(value, str) else 'item')}"
 
 
 def _range(check: Check, subject: Subject) -> Finding:

@@ -17,7 +17,7 @@ from evaldesk.suite.files import read_bytes
 FORMAT = 1
 BASELINE_FILE = "baseline.json"
 _LINE_BY_LINE = ("provenance", "labels", "cases")
-_HEADER = [field.name for field in fields(Baseline) if field.name not in (*_LINE_BY_LINE, "hash")]
+_HEADER = [field.name for field in fields(Baseline) if field.name not in (*_LINE_BY_LINE, "repeats", "hash")]
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -47,7 +47,9 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
         "provenance": asdict(baseline.provenance),
         "scorers": sorted(common),
         "labels": dict(sorted(baseline.labels.items())),
-        "cases": {id: _write_case(case, common) for id, case in sorted(baseline.cases.items())},
+        "cases": {
+            id: _write_case(case, common, baseline.repeats.get(id)) for id, case in sorted(baseline.cases.items())
+        },
     }
     sealed = replace(baseline, hash=digest(body, 64))
     entries = [_entry(key, value) for key, value in {"format": FORMAT, "hash": sealed.hash, **body}.items()]
@@ -71,6 +73,7 @@ def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
             provenance=Provenance(**body["provenance"]),
             labels=body["labels"],
             cases={id: _read_case(id, case, common) for id, case in body["cases"].items()},
+            repeats={id: case["repeats"] for id, case in body["cases"].items() if "repeats" in case},
             hash=claimed,
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -90,9 +93,9 @@ def _entry(key: str, value: Json) -> str:
     return f'  "{key}": {{\n{lines}\n  }}'
 
 
-def _write_case(case: CaseResult, common: frozenset[str]) -> Json:
+def _write_case(case: CaseResult, common: frozenset[str], repeats: int | None) -> Json:
     written = {"group": case.group, "fingerprint": case.fingerprint, "run": case.run}
-    optional = {"critical": case.critical, "scorers": sorted(case.scorers - common)}
+    optional = {"critical": case.critical, "repeats": repeats, "scorers": sorted(case.scorers - common)}
     return written | {key: value for key, value in optional.items() if value} | {"counts": _write_counts(case.marks)}
 
 

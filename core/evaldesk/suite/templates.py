@@ -1,13 +1,12 @@
 """Prompts and request bodies that a case fills in. A case's text is data: it is never rendered itself."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
 from evaldesk.records.text import suggestion
-from evaldesk.records.values import Json, as_text, dump, encodable, parse
+from evaldesk.records.values import Json, as_text, dump, encodable, map_texts, parse
 
 if TYPE_CHECKING:
     from minijinja import Environment
@@ -37,7 +36,7 @@ def check_body(body: Json) -> Json:
             body = parse(body)
     if isinstance(body, str) and not _ONE_EXPRESSION.fullmatch(body):
         raise ValueError('write the body as a mapping, as in {question: "{{ input }}"}.')
-    return _map_texts(body, check_template)
+    return map_texts(body, check_template)
 
 
 def render(source: str, input: Json, context: Json) -> str:
@@ -45,7 +44,7 @@ def render(source: str, input: Json, context: Json) -> str:
     from minijinja import TemplateError
 
     try:
-        return _environment().render_str(source, **_map_texts({"input": input, "context": context}, encodable))
+        return _environment().render_str(source, **map_texts({"input": input, "context": context}, encodable))
     except TemplateError as error:
         where = source.splitlines()[(error.line or 1) - 1].strip()
         raise ValueError(f"The template cannot be filled in from this case ({error.kind}): {where}") from None
@@ -58,15 +57,7 @@ def render_body(body: Json, input: Json, context: Json) -> Json:
         text, whole = render(source, input, context), _ONE_EXPRESSION.fullmatch(source)
         return parse(render(f"{{{{ ({whole[1].strip('-')})|json }}}}", input, context)) if whole else text
 
-    return _map_texts(body, fill)
-
-
-def _map_texts(value: Json, change: Callable[[str], Json]) -> Json:
-    if isinstance(value, dict):
-        return {key: _map_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_map_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    return map_texts(body, fill)
 
 
 @cache

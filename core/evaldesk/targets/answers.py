@@ -1,5 +1,6 @@
 """From what an agent returned, or a file recorded, to an answer."""
 
+import math
 from contextlib import suppress
 
 from evaldesk.records.samples import Answer
@@ -39,8 +40,12 @@ def unwrap(envelope: dict[str, Json]) -> Answer:
         messages=messages,
         usage=usage if isinstance(usage, dict) else None,
         model=as_text(model) or None,
-        cost=cost if isinstance(cost, int | float) else None,
+        cost=cost if _is_amount(cost) else None,
     )
+
+
+def _is_amount(cost: Json) -> bool:
+    return type(cost) in (int, float) and 0 <= cost < math.inf
 
 
 def tool_call(call: Json) -> dict[str, Json]:
@@ -51,7 +56,7 @@ def tool_call(call: Json) -> dict[str, Json]:
         call = call | {"name": call["function"]} if isinstance(call["function"], str) else call["function"]
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise ValueError('each tool call needs a "name".')
-    arguments: Json = next((call[key] for key in ("arguments", "input", "args") if key in call), {})
+    arguments: Json = next((call[key] for key in ("arguments", "input", "args", "parameters") if key in call), {})
     if isinstance(arguments, str):
         with suppress(ValueError):
             arguments = parse(arguments)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -17,6 +18,8 @@ from evaldesk.targets.replies import answer_in
 from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
 
 _QUOTED_CHARACTERS = 2000
+_SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".php", ".sh")
+_NOT_A_PATH = re.compile(r"^-|[\s=:]")
 
 
 class CommandTarget(Target):
@@ -30,6 +33,9 @@ class CommandTarget(Target):
         if not program:
             hint = f"Write ./{name}" if (self._folder / name).is_file() else "Check its name and the PATH"
             raise StopRun(f'The command "{name}" cannot be run. {hint}, and see that it is executable.')
+        for script in self._words[1:2]:
+            if script.endswith(_SCRIPTS) and not _NOT_A_PATH.search(script) and not (self._folder / script).exists():
+                raise StopRun(f'The command cannot be run: there is no "{script}" in {self._folder}, where it starts.')
         self._words = [str(program), *self._words[1:]]
 
     async def answer(self, case: Case, number: int) -> Answer:
@@ -67,7 +73,9 @@ class CommandTarget(Target):
             if any(capture.size > MAX_REPLY_BYTES for capture in captures):
                 return f"The command printed more than the limit of {MAX_REPLY_BYTES >> 20} MiB."
             if ended.done():
-                return f"The command ended with exit status {ended.result()}." if ended.result() else None
+                status = ended.result()
+                how = f"was ended by signal {-status}" if status < 0 else f"ended with exit status {status}"
+                return f"The command {how}." if status else None
             if time.monotonic() >= deadline:
                 return f"No answer within {self._timeout:g} seconds."
 

@@ -1,12 +1,16 @@
 """An HTTP endpoint as the target."""
 
+import re
+
 from evaldesk.providers.faults import Fault, TimedOut, Unreachable
 from evaldesk.providers.pacing import Pacer
 from evaldesk.providers.web import Web, expand, json_or_text, load
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
 from evaldesk.records.samples import Answer
-from evaldesk.records.values import Json
+from evaldesk.records.values import Json, map_texts
+from evaldesk.redaction.secrets import VARIABLE
+from evaldesk.suite.patterns import compiled_path
 from evaldesk.suite.targets import HttpSpec
 from evaldesk.suite.templates import render_body
 from evaldesk.targets.answers import answer_from
@@ -19,6 +23,7 @@ _GATEWAY = (408, 502, 504)
 
 class HttpTarget(Target):
     _web: Web
+    _body: Json
 
     def __init__(self, spec: HttpSpec, timeout: float) -> None:
         self._spec = spec
@@ -26,12 +31,14 @@ class HttpTarget(Target):
 
     async def start(self) -> None:
         await load("aiohttp")
+        # Before any case is filled in, so that no case's text can name a variable.
+        self._body = map_texts(self._spec.body, lambda text: VARIABLE.sub(_as_template, text))
         # With a connection for each sample, one that breaks was not merely stale.
         self._web = Web(expand(self._spec.url), self._spec.headers, keep_alive=False)
 
     async def answer(self, case: Case, number: int) -> Answer:
         try:
-            body = render_body(self._spec.body, case.input, case.context)
+            body = render_body(self._body, case.input, case.context)
         except ValueError as error:
             return Answer(outage=str(error))
         try:
@@ -55,21 +62,29 @@ class HttpTarget(Target):
             raise
 
     def _pick(self, text: str) -> Answer:
-        from jsonpath_rfc9535 import JSONPathError, find
-
         document, spec = json_or_text(text), self._spec
         assert spec.output
         try:
-            found = find(spec.output, document).values()
-            calls = find(spec.tool_calls, document).values() if spec.tool_calls else None
-        except JSONPathError as error:
+            found = compiled_path(spec.output)(document)
+            calls = _calls_at(spec.tool_calls, document) if spec.tool_calls else None
+        except ValueError as error:
             return Answer(text, failure=f"The reply cannot be searched: {error}")
-        if not found:
+        if not found or (found == [None] and not calls):
             said = answer_from(document)
             return said if said.outage else Answer(text, failure=f"The reply has nothing at {spec.output}.")
-        if calls and len(calls) == 1 and isinstance(calls[0], list | None):
-            calls = calls[0] or []
         return answer_from({"output": found[0] if len(found) == 1 else found, "tool_calls": calls})
+
+
+def _calls_at(path: str, document: Json) -> list[Json] | None:
+    """None where one named field is absent: a misspelt path must not read as "no tool was called"."""
+    found = compiled_path(path)(document)
+    if len(found) == 1 and isinstance(found[0], list | None):
+        return found[0] or []
+    return found if found or "*" in path or "?" in path else None
+
+
+def _as_template(variable: re.Match[str]) -> str:
+    return f"{{% raw %}}{expand(variable[0])}{{% endraw %}}"
 
 
 def _blame(fault: Fault) -> Answer:

@@ -28,23 +28,28 @@ class Prompter:
 
     def request(self, case: Case, number: int = 0) -> Request:
         """Raises ValueError for a case that makes no request."""
-        is_dialogue = isinstance(case.input, dict) and case.input.keys() <= {"messages", "system"}
-        if is_dialogue and isinstance(case.input.get("messages"), list):
-            turns, systems = _turns(case.input["messages"]), [self._system, _plain(case.input.get("system"))]
+        if dialogue := _dialogue(case.input):
+            turns, systems = _turns(dialogue["messages"]), [self._system, _plain(dialogue.get("system"))]
         else:
             turns, systems = [{"role": "user", "content": case.input}], [self._system]
-            is_dialogue = False
         systems += [_plain(turn["content"]) for turn in turns if turn["role"] in _ROLES[:2]]
         messages = [turn for turn in turns if turn["role"] not in _ROLES[:2]]
         asked = next((turn for turn in reversed(messages) if turn["role"] == "user"), None)
         if asked is None:
             raise ValueError('The case\'s "messages" hold no turn of the user.')
-        if self._prompt and not (is_dialogue and isinstance(asked["content"], list)):
+        if self._prompt and not (dialogue and isinstance(asked["content"], list)):
             asked["content"] = render(self._prompt, asked["content"], case.context)
-        elif not is_dialogue:
+        elif not dialogue:
             asked["content"] = encodable(as_text(case.input))
         system = encodable("\n\n".join(filter(None, systems)))
         return Request(messages, system or None, tools=self._tools, draw=[case.id, number])
+
+
+def _dialogue(input: Json) -> dict[str, Json] | None:
+    if isinstance(input, list) and input and all(isinstance(m, dict) and m.get("role") in _ROLES for m in input):
+        return {"messages": input} if any("content" in message for message in input) else None
+    fits = isinstance(input, dict) and input.keys() <= {"messages", "system"}
+    return input if fits and isinstance(input.get("messages"), list) else None
 
 
 def _text(folder: Path, name: str) -> str:

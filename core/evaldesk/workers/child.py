@@ -142,7 +142,7 @@ def plain(value: Any) -> Any:
         return dict(value)
     if type(value).__name__ in ("Decimal", "UUID"):
         return str(value)
-    raise TypeError(f"The function returned a {type(value).__name__}, which is not text or a JSON value.")
+    raise TypeError(f"it is or holds a {type(value).__name__}.")
 
 
 def main() -> None:
@@ -160,9 +160,9 @@ def main() -> None:
     def send(message: dict[str, Any]) -> None:
         news = files.news()
         try:
-            line = json.dumps({**message, **news}, default=plain)
+            line = json.dumps({**message, **news}, default=plain, allow_nan=False)
         except Exception as error:
-            line = json.dumps({"failure": str(error), **news})
+            line = json.dumps({"failure": f"What the function returned is not text or JSON: {error}", **news})
         for stream in (sys.stdout, sys.stderr):
             if not getattr(stream, "closed", True):
                 stream.flush()

@@ -25,7 +25,6 @@ from evaldesk.workflows.incidents import incidents
 from evaldesk.workflows.outputs import OUTPUTS_FILE, load_outputs, outputs_lines
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import compare_with_file
-from evaldesk.workflows.signing import signature
 
 _NEVER_APPROVED = {"production", "incomplete", "filtered", "unjudged", "errors", "invariant", "rejected"}
 
@@ -93,7 +92,7 @@ def approve(
         suite=suite.name,
         run=run.id,
         run_name=run.name,
-        approved_by=signature(project, by),
+        approved_by=project.signature(by),
         approved_at=now(),
         reason=reason.strip(),
         waived=plan.waivers,
@@ -107,6 +106,7 @@ def approve(
         agreement=measured_agreement(project, suite, facts.baseline),
         labels=_labels_to_keep(plan),
         cases=plan.cases,
+        repeats={case.id: case.repeats for case in suite.cases if case.repeats > 1},
     )
 
     def before_recording() -> None:

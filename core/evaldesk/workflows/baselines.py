@@ -17,7 +17,6 @@ from evaldesk.workflows.branches import baseline_at, commit_of
 from evaldesk.workflows.gate import as_typed, baseline_of, behind_ledger
 from evaldesk.workflows.outputs import load_outputs
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.signing import signature
 
 _SHORTEST_HASH = 6
 
@@ -51,7 +50,7 @@ def restore_baseline(
         load_outputs(project, suite.folder, earlier)
     restored = replace(
         earlier,
-        approved_by=signature(project, by),
+        approved_by=project.signature(by),
         approved_at=now(),
         reason=reason.strip() or earlier.reason,
         restores=earlier.hash,

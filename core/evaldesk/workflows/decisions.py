@@ -10,16 +10,15 @@ from evaldesk.records.reviews import Choice, Decision
 from evaldesk.records.runs import Run
 from evaldesk.records.values import new_id, now
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.signing import signature
 
 
 def decide(
     project: Project, run: Run, case_ids: Collection[str], choice: Choice | None, note: str = "", by: str | None = None
 ) -> list[Decision]:
     """One decision on each case, all or none. None withdraws the reviewer's own."""
-    for unknown in set(case_ids) - {case.id for case in get_cases(project.ledger, run.id, case_ids)}:
-        raise EvaldeskError(f'Run {run.name} has no case "{unknown}". See its cases: evaldesk show {run.id}')
-    reviewer, at = signature(project, by), now()
+    if unknown := set(case_ids) - {case.id for case in get_cases(project.ledger, run.id, case_ids)}:
+        raise EvaldeskError(f'Run {run.name} has no case "{min(unknown)}". See its cases: evaldesk show {run.id}')
+    reviewer, at = project.signature(by), now()
     decisions = [
         Decision(suite=run.suite, run=run.id, case_id=id, choice=choice, reviewer=reviewer, note=note, at=at)
         for id in case_ids

@@ -70,9 +70,9 @@ def _target_part(suite: Suite, tasks: Iterable[Task], measured: float | None, ba
             return Part(calls, calls * (measured or 0), "as in its last run")
         return Part(calls, None, "the agent has not reported what it spends")
     model, prompter = model_of(spec), Prompter(spec.model, suite.folder)
-    guess = f"from the prompts, and {TYPICAL_OUTPUT_TOKENS} tokens an answer" + ", before tool use" * bool(
-        spec.model.tools
-    )
+    guess = f"from the prompts, and {TYPICAL_OUTPUT_TOKENS} tokens an answer"
+    if spec.model.tools:
+        guess += ", before tool use"
     part = Part(basis="as in its last run" if measured else guess if model.is_priced else _UNPRICED)
     for task in tasks:
         with suppress(ValueError):  # a case that makes no request costs nothing

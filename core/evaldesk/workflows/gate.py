@@ -13,6 +13,7 @@ from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import name_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, listed
 from evaldesk.running.provenance import changes_since, scoring_changes
 from evaldesk.suite.baseline_file import BASELINE_FILE, read_baseline
 from evaldesk.suite.suite import Suite
@@ -76,7 +77,9 @@ def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]
     if review.run.only:  # the cases that a filter left out were not removed
         approved = {id: case for id, case in approved.items() if id in review.results}
     files = [f"an edit of {name}, which the judge or a check reads" for name in scoring_changes(baseline, suite)]
-    return files + suite_changes(approved, review.results)
+    fewer = [case.id for case in suite.cases if case.repeats < baseline.repeats.get(case.id, 1)]
+    thinned = [f"{counted(len(fewer), 'case')} with fewer repeats ({listed(fewer, 3)})"] if fewer else []
+    return files + thinned + suite_changes(approved, review.results)
 
 
 def behind_ledger(project: Project, suite: str, folder: Path, baseline: Baseline | None) -> str | None:

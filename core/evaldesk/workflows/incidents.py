@@ -19,7 +19,6 @@ from evaldesk.records.reviews import Incident, Label, Resolution, Rulings
 from evaldesk.records.values import digest
 from evaldesk.workflows.labelling import rulings_beside
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.signing import signature
 
 
 class IncidentState(NamedTuple):
@@ -73,7 +72,7 @@ def find_incident(project: Project, start_of_id: str) -> Incident:
 def resolve_incident(project: Project, incident: Incident, note: str, by: str | None = None) -> Resolution:
     if not note.strip():
         raise EvaldeskError("Resolving an incident needs a note that says what was done about it.")
-    resolution = Resolution(suite=incident.suite, incident=incident.id, reviewer=signature(project, by), note=note)
+    resolution = Resolution(suite=incident.suite, incident=incident.id, reviewer=project.signature(by), note=note)
     with project.ledger.transaction(durable=True):
         add_incidents(project.ledger, [incident])
         add_resolutions(project.ledger, [resolution])

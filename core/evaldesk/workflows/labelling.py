@@ -20,7 +20,6 @@ from evaldesk.records.text import suggestion
 from evaldesk.records.values import new_id, now
 from evaldesk.workflows.history import rulings
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.signing import signature
 
 
 class Exhibit(NamedTuple):
@@ -51,14 +50,13 @@ def label(
     rubrics = {name_of(scorer): scorer for scorer in case.scorers if is_rubric(scorer)}
     if rubric not in rubrics:
         raise EvaldeskError(f'No rubric "{rubric}" scores {case_id}. {suggestion(rubric, rubrics)}')
-    scored = isinstance(answer, int | float)
     made = Label(
         suite=run.suite,
         rubric=rubric,
         evidence=found.evidence,
         verdict=_verdict_for(project, run, rubrics[rubric], answer) if isinstance(answer, int | float) else answer,
-        score=float(answer or 0) if scored else None,
-        reviewer=signature(project, by),
+        score=float(answer) if isinstance(answer, int | float) else None,
+        reviewer=project.signature(by),
         rubric_version=version_of(rubrics[rubric]),
         run=run.id,
         case_id=case_id,

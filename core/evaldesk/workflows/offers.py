@@ -10,8 +10,7 @@ from evaldesk.records.outputs import Output
 from evaldesk.records.reviews import Drawn
 from evaldesk.records.runs import Run
 from evaldesk.records.values import digest, dump, parse
-from evaldesk.suite.files import write_file
-from evaldesk.suite.folders import make_folder
+from evaldesk.suite.files import make_folder, write_file
 from evaldesk.workflows.project import Project
 
 Offers = dict[str, list[tuple[int, Drawn]]]

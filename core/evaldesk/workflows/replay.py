@@ -19,7 +19,6 @@ from evaldesk.running.engine import Engine, Task
 from evaldesk.scoring.judge import estimated_cost
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.suite import Suite
-from evaldesk.workers.pool import Workplace
 from evaldesk.workflows.calibration import calibrate, subject_of
 from evaldesk.workflows.gate import baseline_of
 from evaldesk.workflows.labelling import Exhibit, exhibits
@@ -220,7 +219,7 @@ def _judge(project: Project, contender: Contender) -> None:
             for page in pages
             for _, case, sample in page
         )
-        engine = Engine(ledger, suite, run, Workplace(suite.folder, project.root, suite.interpreter))
+        engine = Engine(ledger, suite, run, project.workplace(suite))
         try:
             await engine.work(tasks, suite.concurrency)
         finally:

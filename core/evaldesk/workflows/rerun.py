@@ -26,11 +26,12 @@ def rerun_case(project: Project, run: Run, case: CaseResult, settle: bool) -> Ru
 
 def case_location(folder: Path, case_id: str) -> tuple[Path, int]:
     """The file and line."""
+    from evaldesk.suite.cases import CaseSpec
     from evaldesk.suite.loading import case_tables
 
     for table in case_tables(folder):
         for index, row in enumerate(table.rows):
-            if isinstance(row, dict) and str(row.get("id")) == case_id:
+            if CaseSpec.read(row, str).id == case_id:
                 path, found, line = table.where([index]).rpartition(", line ")
                 if not found:
                     raise EvaldeskError(f'The case "{case_id}" is in {line}, which is no text file.')

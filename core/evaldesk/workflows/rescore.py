@@ -19,7 +19,6 @@ from evaldesk.running.recorder import SourceRecorder
 from evaldesk.running.saver import OnProgress
 from evaldesk.suite.checks import EXTERNAL
 from evaldesk.suite.suite import Suite
-from evaldesk.workers.pool import Workplace
 from evaldesk.workflows.gate import baseline_of
 from evaldesk.workflows.import_traces import trace_scorers
 from evaldesk.workflows.project import Project
@@ -38,7 +37,7 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, b
         outdated = _scored_by_functions(suite) if scoring_changes(run, suite) else set()
         if outdated:
             run.provenance.scoring_files = {}
-        place = Workplace(suite.folder, project.root, suite.interpreter)
+        place = project.workplace(suite)
         tasks = (
             Task(case, sample.number, sample.purpose, saved=_without(sample, outdated))
             for case, samples in walk(ledger, run.id, cases)

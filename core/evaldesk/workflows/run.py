@@ -27,9 +27,8 @@ from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import TargetSpec
 from evaldesk.targets.base import Target
-from evaldesk.workers.pool import Workplace
 from evaldesk.workflows.gate import baseline_of
-from evaldesk.workflows.project import Project
+from evaldesk.workflows.project import Project, run_name
 from evaldesk.workflows.review import review_against
 
 
@@ -59,13 +58,11 @@ class Interrupted(KeyboardInterrupt):
 
 def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: OnProgress | None = None) -> Run:
     """A run that had to stop comes back `interrupted`, with its reason."""
-    if options.name == "latest":
-        raise EvaldeskError('"latest" always means the newest run. Choose another name.')
     baseline, chosen = baseline_of(suite), chosen_cases(suite, options.only)
     kept = {name: getattr(options, name) for name in ("settle", "budget", "batch", "concurrency")}
     run = Run(
         suite=suite.name,
-        name=options.name,
+        name=run_name(options.name),
         only=options.only if len(chosen) < len(suite.cases) else None,
         judged=options.judged or not suite.rubrics,
         baseline=baseline.hash if baseline else None,
@@ -203,7 +200,7 @@ def _finish(project: Project, run: Run, work: Coroutine[Any, Any, None]) -> Run:
 
 
 def _session(project: Project, suite: Suite, run: Run, options: RunOptions, on_progress: OnProgress | None) -> Session:
-    ledger, target, place = project.ledger, target_of(suite), Workplace(suite.folder, project.root, suite.interpreter)
+    ledger, target, place = project.ledger, target_of(suite), project.workplace(suite)
     sources = SourceRecorder(ledger, run, suite)
     if not run.provenance.target:
         sources.begin()
