@@ -88,6 +88,9 @@ def test_a_mistake_names_its_line_and_cause(text, parts):
         ("contains: '$expected.['", "not a JSONPath"),
         ("contains: '{{expected}}'", "Write $expected"),
         ("json_schema: {type: text}", "Schema is not valid"),
+        ("json_schema: {type: object, require: [a]}", 'ignore "require". Did you mean "required"?'),
+        ("json_schema: {properties: {a: {anyOf: [{min_length: 2}]}}}", 'Did you mean "minLength"?'),
+        ("json_schema: {items: {max: 2}}", 'Did you mean "maximum"?'),
         ("json_schema: missing.json", "missing.json"),
         ("python: missing.py:check", "missing.py"),
         ("python: check", "must name a file"),
@@ -106,6 +109,14 @@ def test_a_bad_check_is_refused_with_its_line(check, cause):
     message = refusal(f"cases:\n- id: a\n  input: x\n  checks:\n  - is_json: true\n  - {check}\n")
     assert "suite.yaml, line 6: " in message
     assert cause in message
+
+
+def test_a_schema_may_hold_annotations_and_any_names_or_values():
+    notes = dict.fromkeys(("title", "description", "$comment", "contentMediaType", "x-type", "example"), "a")
+    notes |= dict.fromkeys(("deprecated", "readOnly", "nullable"), False) | {"propertyOrdering": ["require"]}
+    values = {"const": {"require": 1}, "default": {"require": 1}, "examples": [{"require": 1}]}
+    schema = {"$id": "urn:a", "$anchor": "a", "properties": {"require": values}, "$defs": {"item": {}}, **notes}
+    assert load_suite(write("suite", {"suite.yaml": {"checks": {"json_schema": schema}}})).checks
 
 
 def test_a_remote_schema_is_never_fetched():

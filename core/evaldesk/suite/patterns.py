@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, parse
+from evaldesk.suite.schema_keywords import refuse_misspelt_keywords
 
 if TYPE_CHECKING:
     import jsonpath_rfc9535
@@ -110,8 +111,9 @@ def _path_language() -> "jsonpath_rfc9535.JSONPathEnvironment":
 def compiled_schema(text: str) -> "jsonschema_rs.Validator":
     import jsonschema_rs
 
+    refuse_misspelt_keywords(schema := parse(text))
     try:
-        return jsonschema_rs.validator_for(parse(text), offline=True, validate_formats=True)
+        return jsonschema_rs.validator_for(schema, offline=True, validate_formats=True)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         problem = clip(str(error).partition("\n")[0], 200).rstrip(".")
         hint = " A $ref must point inside the schema: nothing is fetched." if '"$ref"' in text else ""
