@@ -57,6 +57,38 @@ def test_a_secret_in_the_address(cli, model_server):
     assert_no_canary(cli("run", suite_of({"http": url})), canary="canary")
 
 
+@pytest.mark.parametrize("fields", [{"api_key": CANARY}, {"auth": [{"accessToken": CANARY}]}, {"token": CANARY}])
+def test_a_secret_in_a_body_or_a_models_extra_fields(cli, model_server, fields):
+    model_server.on_other = lambda call: fault(500, json.dumps(call.body))
+    target = {"http": {"url": f"{model_server.url}/agent", "body": {"q": "{{ input }}", **fields}}}
+    judge = {"anthropic": {"model": MODEL, "extra": fields}}
+    assert_no_canary(cli("run", suite_of(target), "--json"))
+    assert_no_canary(cli("run", model_suite(judged=True, model={"extra": fields}, judge=judge), "--json"))
+    assert all(CANARY in json.dumps(call.body) for call in model_server.calls)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["--verbose --api-key {}", "--token={}", "DB_PASSWORD={}", "-H 'Authorization: Bearer {}'", "db://me:{}@host"],
+)
+def test_a_secret_in_a_command_is_not_saved_and_a_new_one_is_no_change(cli, project, arguments):
+    def suite(secret):
+        return suite_of({"command": f"echo ok {arguments.format(secret)}"})
+
+    assert_no_canary(cli("run", suite(CANARY), "--json"))
+    assert changes_since(project.run("latest"), project.load_suite(suite("another-key"))) == []
+
+
+@pytest.mark.parametrize("name", ["sort_key", "stop_token", "token_file", "max_tokens"])
+def test_a_setting_that_only_sounds_secret_is_a_change(project, name):
+    def suite(value):
+        return suite_of({"command": f"echo ok --{name} {value}"})
+
+    made = run(project, suite("first-value"))
+    assert answers(project, made)[0].output == f"ok --{name} first-value"
+    assert changes_since(made, project.load_suite(suite("other-value"))) == ["the target's command"]
+
+
 def test_a_secret_given_with_set_is_not_saved_and_resume_asks_for_it(cli, model_server):
     folder, override = model_suite(), ("--set", f"target.anthropic.headers.X-Api-Key={CANARY}")
     model_server.script(fault(401))

@@ -14,6 +14,12 @@ _SECRET_NAME = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&#\s]+)")
+# Narrower than _SECRET_NAME, since `sort_key` and `stop_token` are settings, and an edit of one must show.
+_CREDENTIAL = (
+    r"(?i:[\w-]{0,40}(?:(?:api|access|secret|private)[_-]?key|(?:api|access|auth|bearer|refresh|session)[_-]?token"
+    r"|secret|password|passwd|authorization)|token)"
+)
+_ARGUMENT = rf"""(?<![\w-])(?:--({_CREDENTIAL})[= ]|({_CREDENTIAL})(?:=|: ))(?![-$])((?:Bearer |Basic )?[^\s'"&]+)"""
 _SHORTEST = 8  # shorter values would match ordinary words
 
 
@@ -24,6 +30,25 @@ def looks_secret(name: str) -> bool:
 def url_secrets(url: str) -> Iterator[str]:
     yield from _URL_PASSWORD.findall(url)
     yield from (value for name, value in _URL_PARAMETER.findall(url) if looks_secret(name))
+
+
+def field_secrets(value: Any) -> Iterator[tuple[str, str]]:
+    """The text and name of each credential among the fields of a JSON value."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            if item and isinstance(item, str) and re.fullmatch(_CREDENTIAL, name):
+                yield item, name
+            yield from field_secrets(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from field_secrets(item)
+
+
+def command_secrets(words: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Likewise in a command, as in `--api-key X`, `TOKEN=X` and `Authorization: Bearer X`."""
+    line = " ".join(words)
+    yield from ((text, option or name) for option, name, text in re.findall(_ARGUMENT, line))
+    yield from ((text, "url") for text in url_secrets(line))
 
 
 class Secrets:

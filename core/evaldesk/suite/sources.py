@@ -4,15 +4,17 @@ import glob
 import hashlib
 import json
 import os
+import re
 from pathlib import Path
 
-from evaldesk.records.values import Json, digest
-from evaldesk.redaction.secrets import VARIABLE, Secrets, looks_secret, url_secrets
-from evaldesk.suite.targets import JudgeSpec, Prompted, Remote, TargetSpec
+from evaldesk.records.values import Json, digest, dump, map_texts
+from evaldesk.redaction.secrets import VARIABLE, Secrets, command_secrets, field_secrets, looks_secret, url_secrets
+from evaldesk.suite.targets import JudgeSpec, Prompted, TargetSpec
 
 MISSING = "missing"
-_NOT_SHAPING = ("prices", "retries", "api_key_env")
-_ADDRESSES = ("url", "base_url")
+_NOT_SHAPING = ("prices", "retries", "api_key_env", "headers")
+_EXPANDED = ("url", "base_url", "headers", "body")
+"""The settings in which ${VARIABLE} is filled in."""
 _PUBLIC_HEADERS = ("accept", "accept-language", "content-type", "user-agent", "anthropic-beta", "anthropic-version")
 
 
@@ -65,19 +67,18 @@ def judge_identity(spec: JudgeSpec, folder: Path) -> dict[str, Json]:
 
 
 def secrets_of(*specs: TargetSpec | JudgeSpec | None) -> Secrets:
-    """The environment's secrets, and whatever these put in a header or take from a variable, under any name."""
+    """The environment's secrets, those written in these specs, and what they take from a variable of any name."""
     named: list[str] = []
     literal: dict[str, str] = {}
-    for spec in specs:
-        if not spec or not isinstance(remote := getattr(spec, spec.kind), Remote):
-            continue
-        written = remote.written()
-        given = [(text, name) for name, text in remote.headers.items() if name.lower() not in _PUBLIC_HEADERS]
-        for address in (written[key] for key in _ADDRESSES if key in written):
-            named += VARIABLE.findall(address)
-            given += [(text, "url") for text in url_secrets(address)]
-        named += [written.get("api_key_env", ""), *VARIABLE.findall(" ".join(remote.headers.values()))]
+    for spec in filter(None, specs):
+        written = spec.written()[spec.kind]
+        settings = written if isinstance(written, dict) else {spec.kind: written}
+        headers = settings.get("headers", {})
+        named += [settings.get("api_key_env", ""), *VARIABLE.findall(dump([settings.get(key) for key in _EXPANDED]))]
+        given = [(text, name) for name, text in headers.items() if name.lower() not in _PUBLIC_HEADERS]
         literal |= {text: name for text, name in given if not VARIABLE.search(text)}
+        for key, value in settings.items():
+            literal |= _secrets_in(key, value)
     return Secrets(named, literal)
 
 
@@ -85,11 +86,27 @@ def _shaping(spec: TargetSpec | JudgeSpec) -> Json:
     """Credentials are left out: they must not be saved, and a new key makes no new target."""
     chosen = spec.written()[spec.kind]
     if not isinstance(chosen, dict):
-        return chosen
-    settings = {key: value for key, value in chosen.items() if key not in (*_NOT_SHAPING, "headers")}
+        return _without_secrets(spec.kind, chosen)
+    settings = {key: _without_secrets(key, value) for key, value in chosen.items() if key not in _NOT_SHAPING}
     if headers := {name: digest(text, 8) for name, text in chosen.get("headers", {}).items() if not looks_secret(name)}:
         settings["headers"] = headers
-    for key in settings.keys() & _ADDRESSES:
-        for secret in url_secrets(chosen[key]):
-            settings[key] = settings[key].replace(secret, "[secret]")
     return settings
+
+
+def _secrets_in(setting: str, value: Json) -> dict[str, str]:
+    """The credentials that one setting spells out, each with its name."""
+    match setting:
+        case "url" | "base_url":
+            found = [(text, "url") for text in url_secrets(value)]
+        case "body" | "extra":
+            found = [(text, name) for text, name in field_secrets(value) if "{{" not in text]
+        case "command":
+            found = list(command_secrets(value))
+        case _:
+            found = []
+    return {text: name for text, name in found if not VARIABLE.search(text)}
+
+
+def _without_secrets(setting: str, value: Json) -> Json:
+    secrets = "|".join(map(re.escape, sorted(_secrets_in(setting, value), key=len, reverse=True)))
+    return map_texts(value, lambda text: re.sub(secrets, "[secret]", text)) if secrets else value
