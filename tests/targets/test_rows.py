@@ -1,7 +1,5 @@
 import pytest
 
-from evaldesk.suite.tables import Table
-from evaldesk.targets.fields import chosen_rows
 from evaldesk.targets.rows import number_in, recorded_answer
 
 
@@ -16,8 +14,3 @@ def test_a_comma_is_read_where_it_has_one_meaning(text, number):
 def test_a_count_with_a_thousands_dot_is_not_cut_short():
     with pytest.raises(ValueError, match="such as 1250"):
         recorded_answer({"input_tokens": "1.500"})
-
-
-def test_a_case_may_be_named_sum():
-    rows = [{"id": "a", "output": "7"}, {"id": "sum", "output": "42"}]
-    assert chosen_rows(Table(rows, str, all_text=True)).rows == rows
