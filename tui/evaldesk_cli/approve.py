@@ -9,6 +9,7 @@ from evaldesk.comparison.renewal import DEEP
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
+from evaldesk.workflows.gate import as_typed
 from evaldesk.workflows.outputs import OUTPUTS_FILE, missing_outputs
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import by_option, json_option, run_argument
@@ -88,4 +89,4 @@ def print_approved(plan: ApprovalPlan, reviewer: str, with_outputs: bool) -> Non
         say(f"Accepted {counted(len(plan.undecided), 'case')}.")
     for waiver in plan.waivers:
         say(f"Waived: {waiver}")
-    say(f"Commit {suite.folder / BASELINE_FILE}" + f" and {OUTPUTS_FILE} beside it" * with_outputs)
+    say(f"Commit {as_typed(suite.folder / BASELINE_FILE)}" + f" and {OUTPUTS_FILE} beside it" * with_outputs)

@@ -166,4 +166,7 @@ def restore(
     if as_json:
         print_json(asdict(approval))
     else:
-        say(("Restored", "green"), f" the baseline of run {approval.run}. Commit {suite.folder / BASELINE_FILE}")
+        say(
+            ("Restored", "green"),
+            f" the baseline of run {approval.run}. Commit {as_typed(suite.folder / BASELINE_FILE)}",
+        )

@@ -30,7 +30,10 @@ def _answer(context: click.Context, parameter: click.Parameter, text: str) -> Pa
 @click.argument("rubric")
 @click.argument("answer", metavar="pass|fail|SCORE|withdraw", callback=_answer)
 @click.option(
-    "--sample", type=click.IntRange(1), help="Counted from 1. Default: the one that `queue` listed, or the first."
+    "--sample",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Counted from 1. Default: the one that `queue` listed, or the first.",
 )
 @click.option("--note", default="", metavar="TEXT", help="Why.")
 @click.option("--blind", is_flag=True, help="Record that you had not seen the judge's verdict.")
@@ -53,9 +56,9 @@ def command(
 
     \b
     Examples:
-      evaldesk label latest wrong-year helpful pass --note "It asks for the missing date"
-      evaldesk label latest wrong-year helpful 2 --sample 3
-      evaldesk label latest wrong-year helpful withdraw
+      evaldesk label latest torn-tent helpful pass --note "It apologises, then helps"
+      evaldesk label latest torn-tent helpful 2 --sample 3
+      evaldesk label latest torn-tent helpful withdraw
     """
     project = Project.find()
     run, by = project.run(reference), project.signature(by)

@@ -154,7 +154,9 @@ def _reviews(facts: Facts) -> Iterator[Reason]:
         yield Reason("review", "gate_changed", f"The gate's settings changed: {'; '.join(settings)}. {approve}")
     changed = [each.name for each in differences(baseline.provenance, facts.run.provenance) if each.in_target]
     if changed:
-        message = f"The target changed ({listed(changed)}), so the baseline should be renewed: approve this run."
+        message = (
+            f"The target changed ({listed(changed)}), so the baseline should be renewed. Approve the run that ships."
+        )
         yield Reason("review" if facts.policy.renew else "pass", "renew", message)
 
 

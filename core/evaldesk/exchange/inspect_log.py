@@ -12,7 +12,7 @@ from evaldesk.exchange.foreign import Results
 from evaldesk.exchange.messages import calls_in, input_of, output_of, transcript
 from evaldesk.exchange.verdicts import Column
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.values import Json, as_text
+from evaldesk.records.values import Json, as_text, map_texts
 from evaldesk.suite.files import MAX_BYTES, read_bytes
 from evaldesk.suite.json_text import parse_json
 from evaldesk.suite.tables import Table
@@ -122,8 +122,7 @@ def _with_error(message: Json) -> Json:
 
 
 def _attached(value: Json, attachments: dict[str, str]) -> Json:
-    if isinstance(value, str):
-        return attachments.get(value.partition("://")[2], value) if value.startswith(("attachment:", "tc:")) else value
-    if isinstance(value, dict):
-        return {key: _attached(item, attachments) for key, item in value.items()}
-    return [_attached(item, attachments) for item in value] if isinstance(value, list) else value
+    def attached(text: str) -> str:
+        return attachments.get(text.partition("://")[2], text) if text.startswith(("attachment:", "tc:")) else text
+
+    return map_texts(value, attached)

@@ -95,7 +95,7 @@ def behind_ledger(project: Project, suite: str, folder: Path, baseline: Baseline
     )
 
 
-def as_typed(folder: Path) -> str:
-    """A suite's folder, for a command that the user can paste."""
+def as_typed(path: Path) -> str:
+    """For a command that the user can paste."""
     here = Path.cwd()
-    return shlex.quote(str(folder.relative_to(here) if folder.is_relative_to(here) else folder))
+    return shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))
