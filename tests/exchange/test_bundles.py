@@ -60,7 +60,7 @@ def test_a_bundle_carries_everything_and_merges_twice_without_harm(project):
     resolve_incident(project, incidents(project, "suite")[0].incident, "Fixed")
 
     merged = send(project, made, other)
-    assert merged.sentence == "Added 1 run, 6 samples, 1 label, 1 decision, 1 incident, 1 resolution."
+    assert merged.sentence == f"Imported {made.name}: 1 run, 6 samples, 1 label, 1 decision, 1 incident, 1 resolution."
     assert contents(other, made) == contents(project, made)
     assert "def answer" in get_text(other.ledger, made.provenance.files["agent.py"])
     assert gate(other, made).verdict == gate(project, made).verdict

@@ -19,7 +19,7 @@ from evaldesk.records.cases import TARGET, Case, is_rubric
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Progress, Run
 from evaldesk.records.samples import Sample, Score, fault_score
-from evaldesk.records.text import counted
+from evaldesk.records.text import counted, listed
 
 CorpusNow = Callable[[str], str | None]
 """The hash of a suite's present cases and scorers, by its name."""
@@ -47,7 +47,8 @@ class Merged:
         nouns = ("sample", "label", "decision", "incident", "resolution")
         counts = {"run": self.new_runs} | {noun: getattr(self, f"{noun}s") for noun in nouns}
         added = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
-        return f"Added {added}." if added else "The ledger had every run, sample and review already."
+        names = listed([run.name for run in self.runs])
+        return f"Imported {names}: {added}." if added else f"The ledger had all of {names} already."
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def _lines(report: Report, texts_of: Callable[[Change], Texts] | None) -> Iterat
     counts = ", ".join(f"{cases:,} {state}" for state, cases in comparison.counts.items() if cases)
     yield "\n" + " · ".join(filter(None, [rates.replace("->", "→"), coverage(report), counts, describe_repeats(total)]))
     if report.differences:
-        yield "\nChanged: " + ", ".join(_plain(each.name) for each in report.differences[:MOST_ROWS])
+        yield "\nChanged: " + ", ".join(_plain(each.title) for each in report.differences[:MOST_ROWS])
     if len(groups := sorted(comparison.groups, key=lambda scope: scope.p_drop)) > 1:
         yield from _table(
             ("group", "cases", "baseline", "candidate", ""),

@@ -7,7 +7,7 @@ from evaldesk.ledger.judge_cache import cached_score
 from evaldesk.providers.batches import Deferred
 from evaldesk.records.cases import TARGET, Case, is_rubric
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer, Sample, Score, evidence_of
+from evaldesk.records.samples import Answer, Sample, Score, evidence_of, fault_score
 from evaldesk.running.saver import Saver
 from evaldesk.running.spending import Meter
 from evaldesk.scoring.checker import Checker
@@ -31,8 +31,8 @@ class Grader:
     async def score(self, case: Case, sample: Sample) -> bool:
         """False if a verdict waits for a batch."""
         answer = sample.answer
-        if fault := answer.outage or answer.failure:
-            sample.scores, wanted = [Score(TARGET, "error" if answer.outage else "fail", fault)], []
+        if fault := fault_score(answer):
+            sample.scores, wanted = [fault], []
         else:
             settled = {score.scorer for score in sample.scores if score.verdict != "error"}
             wanted = sorted(scorer for scorer in case.scorers - settled if scorer in self._suite.scorers)
