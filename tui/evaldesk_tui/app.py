@@ -51,6 +51,8 @@ class Workstation(App[None]):
     * { scrollbar-size-vertical: 1; scrollbar-background: $background; scrollbar-color: $foreground 25%; }
     Toast { padding: 0 1; margin-top: 0; width: auto; max-width: 70%; }
     ToastRack { margin-bottom: 2; }
+    CommandPalette { align-horizontal: center; }
+    CommandPalette > Vertical { width: 76; max-width: 100%; margin-top: 2; }
     .box { border: round $foreground 25%; border-title-color: $foreground 70%; border-subtitle-color: $foreground 60%; }
     .box:focus, .box:focus-within { border: round $primary; border-title-color: $primary; }
     """

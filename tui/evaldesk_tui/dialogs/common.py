@@ -34,7 +34,7 @@ class Dialog(ModalScreen[T | None]):
         background: $background; border: round $primary; border-title-style: bold;
     }
     Dialog.-large > Vertical { width: 94%; min-width: 76; max-width: 200; height: 90%; min-height: 22; }
-    Dialog.-fitted > Vertical { min-height: 3; max-height: 90%; }
+    Dialog.-fitted > Vertical { min-height: 3; }
     Dialog Input { margin-top: 1; }
     """
     BINDINGS = [Binding("escape", "close", "close")]

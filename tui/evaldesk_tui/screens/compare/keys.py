@@ -11,7 +11,7 @@ LEGEND = (
 GROUPS = {
     "Decide": "decide undo approve",
     "Correct the judge": "label rubric",
-    "Find": "move page jump search causes back why differences",
+    "Find": "move search causes back why differences",
     "Read the case": "change scroll_case sample view fold enlarge copy open_case",
     "Runs": "run resample pick latest promote",
 }

@@ -57,7 +57,7 @@ class LedgerScreen(Desk):
         Binding("J", "scroll(3)", show=False, tooltip="Scroll the entry down"),
         Binding("K", "scroll(-3)", show=False, tooltip="Scroll the entry up"),
     ]
-    KEY_GROUPS = {"Act": "open resolve restore verify", "Find": "move page jump search clear kind scroll"}
+    KEY_GROUPS = {"Act": "open resolve restore verify", "Find": "move search clear kind scroll"}
     LEGEND = (
         "Search with words, and kind: by: suite: run: case: rubric: state:, such as\n"
         "  kind:approval,decision refund      kind:incident state:open      by:demo !kind:label"

@@ -6,7 +6,7 @@ GROUPS = {
     "Run": "run options cancel resume rescore",
     "Review": "open mark details approve",
     "Files": "report export import edit init recheck",
-    "Move": "move page jump suite filter clear",
+    "Move": "move suite filter clear",
     "Plots": "measure group",
 }
 KEYS: list[BindingType] = [
