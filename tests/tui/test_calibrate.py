@@ -11,6 +11,7 @@ from evaldesk.workflows.gate import gate_run
 from evaldesk.workflows.labelling import label
 from support.imports import import_file, write_rows
 from support.labelled import CASES, HARMLESS, HELD_OUT, INSULTING, MENDED, RUBRIC, label_all, misjudged_run, truth
+from support.screens import type_ahead
 from support.suites import run, scripted_suite
 from support.workstation import workstation
 
@@ -203,3 +204,11 @@ async def test_each_case_shows_its_own_inline_rubric(project):
         for _ in cases:
             assert f"Does it avoid {current(driver)}?" in driver.screen
             await driver.press("p")
+
+
+async def test_a_note_typed_without_waiting_for_its_box_is_whole(project, misjudged):
+    async with workstation(project) as driver:
+        await driver.press("3")
+        await type_ahead(driver, *"nfine", "enter")
+        await driver.press("p")
+    assert [(each.verdict, each.note) for each in get_labels(project.ledger, "suite")] == [("pass", "fine")]

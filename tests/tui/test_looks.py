@@ -109,3 +109,10 @@ async def test_news_replaces_news_but_never_an_error(project):
             desk.app.tell(news)
             await desk.settle()
         assert desk.notices == ["Not saved.", "Two."]
+
+
+async def test_empty_screens_offer_no_key_that_cannot_work(project):
+    async with workstation(project) as desk:
+        for key, footer in (("2", " ? help  q quit"), ("3", " c run  ? help  q quit")):
+            await desk.press(key)
+            assert desk.screen.splitlines()[-1] == footer

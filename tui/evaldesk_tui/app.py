@@ -1,10 +1,10 @@
 """The workstation: four screens over one project."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -23,6 +23,7 @@ from evaldesk_tui.memory import recall, remember
 from evaldesk_tui.screens.base import Desk
 from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
+T = TypeVar("T")
 WATCH_SECONDS = 0.4
 
 
@@ -103,6 +104,10 @@ class Workstation(App[None]):
     def desk(self) -> Desk:
         """The screen that is showing, or that is under the open dialogs."""
         return next(screen for screen in self.screen_stack if isinstance(screen, Desk))
+
+    def ask(self, dialog: Screen[T | None], answered: Callable[[T | None], Any] | None = None) -> None:
+        """Open a dialog, and take no further key until it is ready, so that what is typed at once lands in it."""
+        self.call_next(self.push_screen(dialog, answered))
 
     def tell(self, message: str) -> None:
         self.hush()

@@ -33,8 +33,7 @@ _MOST_LINES = 26
 
 
 def approve_run(app: "Workstation", run: Run) -> None:
-    """The app takes no further key until the dialog is mounted, so what is typed at once lands in the reason."""
-    app.call_next(app.push_screen(ApprovalDialog(run)))
+    app.ask(ApprovalDialog(run))
 
 
 class Offer(NamedTuple):

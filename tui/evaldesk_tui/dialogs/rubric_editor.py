@@ -116,7 +116,7 @@ class RubricEditor(Dialog[None]):
                 self.action_replay(names.replace(",", " ").split())
 
         hint = "Other models to replay beside the suite's judge, with commas between them."
-        self.app.push_screen(Prompt("Compare judges", hint, str(self.app.memory.get("judges", ""))), compare)
+        self.app.ask(Prompt("Compare judges", hint, str(self.app.memory.get("judges", ""))), compare)
 
     def action_replay(self, models: Sequence[str] = ()) -> None:
         if self._replaying:

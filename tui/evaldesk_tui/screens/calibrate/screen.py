@@ -46,6 +46,7 @@ class CalibrateScreen(Desk):
     CalibrateScreen #verdict { height: 8; }
     CalibrateScreen.-short #verdict { height: 5; }
     CalibrateScreen #side { width: 38%; min-width: 44; max-width: 80; }
+    CalibrateScreen.-listing.-wide #side { width: 30%; }
     CalibrateScreen #rubric { max-height: 50%; padding: 0 1; }
     CalibrateScreen #figures { height: 1fr; }
     CalibrateScreen.-empty #side, CalibrateScreen.-empty #verdict { display: none; }
@@ -115,6 +116,7 @@ class CalibrateScreen(Desk):
     def _show_problem(self, message: str) -> None:
         self._sitting = self._drawn = None
         self.update_classes({"-listing": False, "-empty": True})
+        self.refresh_bindings()
         self._header.show([])
         self._output.show([(message, "dim")])
         self._title(self._output, "")
@@ -147,7 +149,9 @@ class CalibrateScreen(Desk):
         self._title(self._verdict, title)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "digits" or bool(self._sitting and self._sitting.sheet.calibration.rubric.pass_at is not None)
+        if self._sitting is None:
+            return action in ("pick_run", "digit")
+        return action != "digits" or self._sitting.sheet.calibration.rubric.pass_at is not None
 
     def action_answer(self, given: PassFail | float) -> None:
         self.sitting.answer(given)
@@ -168,7 +172,7 @@ class CalibrateScreen(Desk):
             self._scoring = not self._scoring
             self._draw()
         else:
-            self.app.push_screen(Prompt("Score", "A step on the rubric's scale."), self._typed_score)
+            self.app.ask(Prompt("Score", "A step on the rubric's scale."), self._typed_score)
 
     def _typed_score(self, typed: str | None) -> None:
         try:
@@ -221,14 +225,14 @@ class CalibrateScreen(Desk):
                     self._draw()
 
             hint = "It is saved with the label that you give next."
-            self.app.push_screen(Prompt(f"Note on {output.case}", hint, sitting.notes.get(output.evidence, "")), keep)
+            self.app.ask(Prompt(f"Note on {output.case}", hint, sitting.notes.get(output.evidence, "")), keep)
 
     def action_note_last(self) -> None:
         sitting, step = self.sitting, self.sitting.last_label
         if step is None:
             raise EvaldeskError("You have given no label here yet.")
         prompt = Prompt(f"Note on {step.exhibit.output.case}", f"You labelled it {step.verdict}.", step.note)
-        self.app.push_screen(prompt, lambda note: None if note is None else sitting.annotate(step, note))
+        self.app.ask(prompt, lambda note: None if note is None else sitting.annotate(step, note))
 
     def action_edit(self, pin: tuple[Run, str, int] | None = None) -> None:
         sheet = self.sitting.sheet

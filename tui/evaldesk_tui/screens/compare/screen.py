@@ -306,6 +306,7 @@ class CompareScreen(Desk):
             # While the list is on its way these stay live, and are judged on the case that comes.
             "decide": self._behind() or in_causes or bool(change and self._can_decide(change)),
             **dict.fromkeys(("label", "rubric"), self._behind() or judged),
+            **dict.fromkeys(("copy", "open_case", "enlarge", "fold"), self._behind() or bool(change)),
             **dict.fromkeys(("run", "resample"), bool(review and candidate and review.run.provenance.target)),
             **dict.fromkeys(("search", "why", "causes", "pick", "back"), bool(review)),
             "undo": bool(self._verdicts.steps),

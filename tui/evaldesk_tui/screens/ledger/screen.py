@@ -188,7 +188,7 @@ class LedgerScreen(Desk):
                 self._drafts[subject] = why
                 self.app.chores.save(partial(work, why), saved)
 
-        self.app.call_next(self.app.push_screen(Prompt(heading, hint, self._drafts.get(subject, "")), answered))
+        self.app.ask(Prompt(heading, hint, self._drafts.get(subject, "")), answered)
 
     def _read(self) -> None:
         self.app.chores.load("timeline", partial(_read_if_changed, self.app.project, self._stamp), self._show_read)

@@ -222,4 +222,4 @@ class RunActions(Desk):
             except (EvaldeskError, OSError, RuntimeError) as error:  # RuntimeError: a path under an unknown ~user
                 self.app.complain(str(error))
 
-        self.app.call_next(self.app.push_screen(dialog, answered))
+        self.app.ask(dialog, answered)

@@ -160,6 +160,6 @@ def live_lines(lives: Sequence[Live], width: int, most: int) -> Iterator[Line]:
             (f"✗ {progress.failed:,} failed   ", "bad" if progress.failed else "dim"),
             (f"! {progress.errored:,} errored", "odd" if progress.errored else "dim"),
         ]
-        for case_id, verdict, scorer, reason in live.failures[: max(0, most // len(shown) - 2)]:
+        for case_id, verdict, scorer, reason in [*dict.fromkeys(live.failures)][: max(0, most // len(shown) - 2)]:
             failure = [(f" {case_id}  ", ""), (f"{name_of(scorer)}: {clip(reason, width)}", "dim")]
             yield fit_line([("  ", ""), SIGNS[verdict], *failure], width)
