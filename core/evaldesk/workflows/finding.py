@@ -36,7 +36,7 @@ def causes_of(project: Project, review: Review) -> dict[str, str]:
         return ruled_marks(result, samples, review.rulings) if result and len(samples) > 1 else ()
 
     causes = {}
-    for page in _pages(review.comparison.where(troubled)):
+    for page in _pages(review.comparison.where(troubled) + review.comparison.renamed_and_regressed):
         earlier, later = _samples(project, [c.baseline for c in page]), _samples(project, [c.candidate for c in page])
         for change in page:
             old, new = earlier.get(change.id, []), later[change.id]
@@ -52,6 +52,7 @@ def search_cases(
     """The ids of the cases that match, worst first. Words are sought in ids, inputs and both sides' outputs."""
     terms, found = parse_filter(text, FIELDS), review.comparison.changes
     tags = case_tags(project.ledger, review.run.id) if any(term.field == "tag" for term in terms) else {}
+    to_decide = set(review.to_decide) if any(term.field == "decided" for term in terms) else set()
 
     def values(change: Change, field: str) -> Sequence[str]:
         match field:
@@ -65,7 +66,7 @@ def search_cases(
             case "decided" if change.id in choices:
                 return "yes", choices[change.id]
             case "decided":
-                return ("no",) if change.move.needs_decision else ()
+                return ("no",) if change.id in to_decide else ()
         return (change.id if field == "id" else change.group,)
 
     for term in terms:

@@ -14,6 +14,7 @@ from evaldesk.targets.answers import tool_call
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import Review
 
+_SEARCHED_COMMITS = 20
 _NOT_KEPT = "(this version's text is not in the ledger)"
 _PARTS = {
     "crash": "failure",
@@ -59,13 +60,17 @@ def diff_inputs(before: Json, after: Json) -> list[Row]:
 
 def diff_runs(project: Project, review: Review) -> list[Section]:
     """The prompt, model, tools, files, judge and rubrics that differ between the two sides."""
-    return [Section(f"{each.kind}: {each.name}", _rows(project, review.run.suite, each)) for each in review.differences]
+    return [Section(_title(each), _rows(project, review.run.suite, each)) for each in review.differences]
 
 
 def answer_text(answer: Answer) -> str:
     """What a reader would want to copy."""
     parts = (answer.output, answer.tool_calls, answer.failure, answer.outage)
     return next(filter(None, map(as_text, parts)), "")
+
+
+def _title(difference: Difference) -> str:
+    return difference.name if difference.name == difference.kind else f"{difference.kind}: {difference.name}"
 
 
 def _rows(project: Project, suite: str, difference: Difference) -> list[Row]:
@@ -75,7 +80,11 @@ def _rows(project: Project, suite: str, difference: Difference) -> list[Row]:
         if difference.kind == "rubric":
             id = scorer_id("rubric", difference.name, version)
             return next((scorer.definition for scorer in get_scorers(project.ledger, suite, [id]).values()), None)
-        return get_text(project.ledger, version) if difference.kind in ("target", "file") else version
+        if difference.kind not in ("target", "file"):
+            return version
+        if (text := get_text(project.ledger, version)) is None and difference.kind == "file":
+            return _from_git(project, suite, difference.name, version)
+        return text
 
     old, new = content(difference.before), content(difference.after)
     if old is None or new is None:
@@ -84,6 +93,19 @@ def _rows(project: Project, suite: str, difference: Difference) -> list[Row]:
     if difference.kind == "file" and ABSENT not in (old, new):
         return diff_text(old, new)
     return diff_output(old, new)
+
+
+def _from_git(project: Project, suite: str, name: str, version: str) -> str | None:
+    """A fresh clone's ledger lacks the baseline's files, but its history has them."""
+    from evaldesk.running.provenance import git
+    from evaldesk.running.sources import is_source
+    from evaldesk.suite.sources import text_hash
+
+    if not is_source(name) or not (folder := project.suites().get(suite)):
+        return None
+    commits = git(folder, "--literal-pathspecs", "rev-list", f"--max-count={_SEARCHED_COMMITS}", "HEAD", "--", name)
+    texts = (git(folder, "cat-file", "blob", f"{commit}:./{name}") for commit in (commits or "").split())
+    return next((text for text in texts if text is not None and text_hash(text) == version), None)
 
 
 def _calls(calls: Sequence[Json]) -> list[Step]:
