@@ -49,11 +49,6 @@ class Suite:
             self.guards.add(scorer.id)
         return scorer.id
 
-    def release_cases(self) -> None:
-        """For the gate, which needs only their hash. Any later use of them raises AttributeError."""
-        _ = self.corpus
-        del self.cases
-
     @cached_property
     def judge_identity(self) -> dict[str, Json] | None:
         return judge_identity(self.judge, self.folder) if self.judge else None
