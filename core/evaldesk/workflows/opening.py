@@ -3,11 +3,8 @@
 None of this reads the suite's cases, apart from `verdict_of`.
 """
 
-import os
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +15,10 @@ from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.suite.baseline_file import BASELINE_FILE, read_baseline
+from evaldesk.workflows.file_stamps import file_stamp, files_stamp
 from evaldesk.workflows.outputs import load_outputs
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review import Review, review_against, review_runs
-
-_MOST_WATCHED = 2000
-_NOT_WATCHED = ("__pycache__", "node_modules", "venv")
 
 
 class Stamps(NamedTuple):
@@ -32,7 +27,7 @@ class Stamps(NamedTuple):
     results: object
     """Samples, scores, labels and the baseline."""
     decisions: int
-    files: object
+    files: int
 
 
 @dataclass
@@ -108,28 +103,12 @@ def _readable_baseline(project: Project, folder: Path | None, run: Run) -> Basel
 def _stamps(project: Project, run: Run, folder: Path | None, sources: set[str], baseline_stamp: object) -> Stamps:
     # A run whose process has died changes its status without a write.
     status = (get_run(project.ledger, run.id) or run).status
-    read = run.provenance.files | run.provenance.scoring_files
-    files = [*(folder / name for name in read), *islice(_files(folder), _MOST_WATCHED)] if folder else []
     return Stamps(
         results=(results_stamp(project.ledger, run.suite, sources), status, baseline_stamp),
         decisions=decisions_made(project.ledger, run.id),
-        files=[_file_stamp(path) for path in files],
+        files=files_stamp(folder, run),
     )
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_WATCHED)
-        yield from (Path(parent, name) for name in sorted(files))
-
-
 def _baseline_stamp(folder: Path | None) -> object:
-    return _file_stamp(folder / BASELINE_FILE) if folder else None
-
-
-def _file_stamp(path: Path) -> object:
-    try:
-        found = path.stat()
-    except OSError:
-        return None
-    return found.st_mtime_ns, found.st_size, found.st_ino
+    return file_stamp(folder / BASELINE_FILE) if folder else None

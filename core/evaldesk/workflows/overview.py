@@ -3,10 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,13 +14,13 @@ from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
+from evaldesk.workflows.file_stamps import files_stamp
 from evaldesk.workflows.history import recent_runs
 from evaldesk.workflows.project import Project
 
 RATE_SECONDS = 30
 """A rate is measured over so much of the recent past."""
 MOST_FAILURES = 4
-_MOST_FILES = 2000
 _SEARCH_SECONDS = 3
 _PASS_SECONDS = 30
 
@@ -108,7 +105,7 @@ class Watcher:
         for name in sorted(stamps.keys() | self._folders.keys()):
             folder, newest = self._folders.get(name), next(iter(list_runs(ledger, name, "candidate", 1)), None)
             if name not in self._files_stamps:
-                self._files_stamps[name] = hash(tuple(_file_facts(folder, newest))) if folder else 0
+                self._files_stamps[name] = files_stamp(folder, newest)
             # A process that dies writes nothing, so who is alive is part of the stamp.
             stamp = hash((stamps.get(name), *(run.id for run in running if run.suite == name)))
             suites.append(Listed(name, folder, newest, stamp, self._files_stamps[name]))
@@ -164,17 +161,3 @@ def measures(project: Project, run: Run, group: str | None) -> Measures:
         return Measures(None, None, None)
     latency, cost = group_means(project.ledger, run.id).get(group, (None, None))
     return Measures(run.summary.groups[group].rate, cost, latency)
-
-
-def _file_facts(folder: Path, newest: Run | None) -> Iterator[tuple[Path, int, int]]:
-    read = [folder / name for name in newest.provenance.files | newest.provenance.scoring_files] if newest else []
-    for path in [*islice(_files_in(folder), _MOST_FILES), *read]:
-        with suppress(OSError):
-            status = path.stat()
-            yield path, status.st_mtime_ns, status.st_size
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
-        yield from (Path(parent, name) for name in sorted(files))
