@@ -92,6 +92,9 @@ def test_labels_from_before_an_edit_count_in_a_later_replay(project, cli):
 def test_pinning_takes_only_labelled_cases_that_are_not_held_out(project, cli):
     folder, made = misjudged_run(project)
     assert "Label it first" in cli("rubric", "pin", "candidate", INSULTING[0], "polite", exit=2).stderr
+    for reviewer, said in (("first", "pass"), ("second", "fail")):
+        cli("label", "candidate", INSULTING[0], "polite", said, "--by", reviewer)
+    assert "are tied" in cli("rubric", "pin", "candidate", INSULTING[0], "polite", exit=2).stderr
     label_all(project, made)
     assert "held out" in cli("rubric", "pin", "candidate", HELD_OUT[0], "polite", exit=2).stderr
     cli("rubric", "pin", "candidate", INSULTING[0], "polite")
@@ -125,6 +128,7 @@ def test_judge_models_are_compared_with_their_cost(project, cli, model_server, m
     assert [trial["all"]["kappa"] for trial in found["trials"]] == [1, 1, 0, None]
     assert "scripted refusal" in found["trials"][3]["conclusion"]
     assert found["cheapest"] == "claude-haiku-5-5"
+    assert "rebuilt" not in cli("rubric", "history", folder, "polite").stdout
     assert model_server.target_calls == []
 
 

@@ -2,6 +2,7 @@ import json
 
 from evaldesk.workflows.labelling import label
 from support.comparisons import imported, row
+from support.suites import scripted_suite, write
 
 
 def test_a_run_lists_its_failures_first(project, cli):
@@ -26,3 +27,8 @@ def test_a_case_shows_its_outputs_as_text_with_labels_applied(project, cli):
 def test_an_unknown_case_gets_the_nearest_name(project, cli):
     imported(project, "main", [row("refund")])
     assert 'Did you mean "refund"?' in cli("show", "main", "refnd", exit=2).output
+
+
+def test_a_run_says_why_the_agent_crashed(cli):
+    folder = write(scripted_suite(cases=1), {"agent.py": "def answer(input):\n    raise KeyError('order')"})
+    assert "The agent crashed on c0: KeyError: 'order'" in cli("run", folder).output

@@ -4,8 +4,9 @@ from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.exchange.run_file import run_json
+from evaldesk.ledger.overview import latest_failures
 from evaldesk.ledger.samples import error_reasons
-from evaldesk.records.cases import name_of
+from evaldesk.records.cases import TARGET, name_of
 from evaldesk.records.runs import Run
 from evaldesk.records.text import clip, counted, listed, percent
 from evaldesk.workflows.history import reread, rulings
@@ -24,7 +25,8 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
         return
     total, progress = run.summary.total, run.progress
     say((run.name, "bold"), f"  {run.suite}  ", f"{run.id}  " * (run.id != run.name), coloured(run.status))
-    say(f"{percent(run.pass_rate)} pass, over {total.rated:,} of {counted(total.cases, 'case')}")
+    rate = f"{percent(run.pass_rate)} pass" if total.rated else "No pass rate"
+    say(f"{rate}, over {total.rated:,} of {counted(total.cases, 'case')}")
     facts = [counted(progress.done, "sample"), f"{progress.failed:,} failed", counted(progress.errored, "error")]
     if (run.summary.latency or 0) >= 0.005:
         facts.append(f"{run.summary.latency:.2f} s each")
@@ -35,6 +37,9 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
         error_reasons(project.ledger, run.id)[:1] if progress.errored or progress.failed else ()
     ):
         say((f"{counted(times, 'error')} from {name_of(scorer)}: ", COLOURS["error"]), clip(reason, 400))
+    failures = latest_failures(project.ledger, run.id, min(progress.failed, MOST_CASES)) if progress.failed else ()
+    for case_id, _, _, trace in [each for each in failures if each[1:3] == ("fail", TARGET)][:1]:
+        say((f"The agent crashed on {case_id}: ", COLOURS["fail"]), clip(trace.strip().rpartition("\n")[2], 400))
     if run.stop_reason:
         say(run.stop_reason)
 

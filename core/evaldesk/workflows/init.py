@@ -39,7 +39,7 @@ def write_github_workflow(root: Path, suites: list[Suite], oidc: bool = False) -
     gated = {f"./{path}" if path[0] == "-" else path: inside[path] for path in sorted(inside)}
     if not gated:
         raise EvaldeskError(f"No suite in {root} has a target for CI to run. Write one first: evaldesk init DIR")
-    for path in filter(re.compile(r"\$\{\{").search, gated):
+    if path := next((path for path in gated if "${{" in path), None):
         raise EvaldeskError(f"GitHub would read the folder name {path} as an expression. Rename it.")
     jobs = _jobs(list(gated), [path for path, suite in gated.items() if _gates_without_a_key(suite)])
     environment = Environment(

@@ -13,9 +13,8 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.values import digest, dump
-from evaldesk.suite.files import read_text, staged, write_file
-from evaldesk.suite.folders import make_folder
-from evaldesk.suite.loading import SUITE_FILE, suite_name
+from evaldesk.suite.files import make_folder, read_text, staged, write_file
+from evaldesk.suite.loading import SUITE_FILE, suite_folder, suite_name
 from evaldesk.suite.rubric_files import built_in_text, with_example
 from evaldesk.suite.rubrics import Example, Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.sources import file_hash, judge_identity
@@ -40,7 +39,7 @@ class RubricFile:
 
     @classmethod
     def at(cls, project: Project, folder: Path, name: str) -> "RubricFile":
-        folder = folder.parent if folder.name == SUITE_FILE else folder
+        folder = suite_folder(folder)
         if name == INLINE and not rubric_path(folder, name).exists():
             raise EvaldeskError("An inline rubric is written in its case. Edit the case, or move it to rubrics/.")
         return cls(project, folder, suite_name(folder), name)
@@ -110,7 +109,7 @@ class RubricFile:
         same = [edit for edit in edits if (edit.text, edit.version) == (text, version)]
         if same and not (again and (same[-1] is not edits[-1] or same[-1].note != note)):
             return
-        reviewer = self.project.reviewer if by is None else by
+        reviewer = "" if by == "" else self.project.signature(by)
         edit = RubricEdit(suite=self.suite, rubric=self.name, version=version, text=text, reviewer=reviewer, note=note)
         first = next((known for known in self._history(edits) if known.version == version), None)
         if first and first not in edits and not reviewer:
@@ -139,6 +138,8 @@ class RubricFile:
         verdict, rubric, answer = majority(labels), self.parse(text), sample.answer
         if is_held_out(case_id):
             raise EvaldeskError(f"{case_id} is held out, to show whether edits overfit. Pin another case.")
+        if verdict is None and labels:
+            raise EvaldeskError(f"Reviewers are tied on {case_id} under {self.name}. One more label settles it.")
         if verdict is None:
             raise EvaldeskError(f"Reviewers have given {case_id} no verdict under {self.name}. Label it first.")
         if rubric.external or (answer.output is None and not answer.tool_calls):
@@ -179,20 +180,15 @@ class RubricFile:
         return [edit for edit in get_rubric_edits(self.project.ledger, self.suite) if edit.rubric == self.name]
 
     def _history(self, edits: list[RubricEdit]) -> list[RubricEdit]:
-        kept = {edit.version for edit in edits}
-        rebuilt = [
-            RubricEdit(
-                suite=self.suite,
-                rubric=self.name,
-                version=version_of(scorer.id),
-                text=self._rebuilt(Rubric.recorded(scorer.definition)),
-                reviewer="",
-                note="rebuilt from a run",
-                at=at,
-            )
-            for at, scorer in rubric_versions(self.project.ledger, self.suite, self.name)
-            if version_of(scorer.id) not in kept
-        ]
+        """A version that differs from a listed one only in its judge has no text of its own."""
+        kept, rebuilt = {edit.version for edit in edits}, []
+        listed = {self._rebuilt(parse_rubric(edit.text, self.path)) for edit in edits if edit.version}
+        for at, scorer in rubric_versions(self.project.ledger, self.suite, self.name):
+            version, text = version_of(scorer.id), self._rebuilt(Rubric.recorded(scorer.definition))
+            if version not in kept and text not in listed:
+                listed.add(text)
+                edit = RubricEdit(suite=self.suite, rubric=self.name, version=version, text=text, reviewer="", at=at)
+                rebuilt.append(replace(edit, note="rebuilt from a run"))
         return sorted(edits + rebuilt, key=lambda edit: edit.at)
 
     def _rebuilt(self, rubric: Rubric) -> str:
