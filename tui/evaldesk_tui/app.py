@@ -53,7 +53,7 @@ class Workstation(App[None]):
     Toast { padding: 0 1; margin-top: 0; width: auto; max-width: 70%; }
     ToastRack { margin-bottom: 2; }
     CommandPalette { align-horizontal: center; }
-    CommandPalette > Vertical { width: 76; max-width: 100%; margin-top: 2; }
+    CommandPalette > Vertical { width: 76; max-width: 100%; margin-top: 2; background: $panel; }
     .box { border: round $foreground 25%; border-title-color: $foreground 70%; border-subtitle-color: $foreground 60%; }
     .box:focus, .box:focus-within { border: round $primary; border-title-color: $primary; }
     """
