@@ -6,7 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Size
+from textual.content import Content
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -50,6 +51,7 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
         super().__init__(id=id)
         self._row = row
         self._when_empty = ""
+        self._drawn: dict[int, tuple[int, Line]] = {}
         self.items: Sequence[Item] = ()
         self.cursor = 0
 
@@ -71,11 +73,24 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
         self._reveal_cursor()
         self.post_message(self.Moved(self))
 
+    def redraw(self) -> None:
+        """Only the rows that now read differently: drawing one costs far more than wording it."""
+        width = self.scrollable_content_region.width
+        for index, line in self._drawn.values():
+            if index < len(self.items) and self._row(self.items[index], width) != line:
+                self.refresh_line(index)
+
+    def show_footnote(self, text: Content) -> None:
+        """As `border_subtitle`, which would draw every row again."""
+        self._border_subtitle = text
+        self.refresh(Region(0, self.size.height, self.size.width, 1))
+
     def render_line(self, y: int) -> Strip:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
         if index < len(self.items):
             cursor = "" if index != self.cursor else "cursor" if self.has_focus else "resting-cursor"
-            return draw(self, self._row(self.items[index], width), width, cursor)
+            self._drawn[y] = index, (line := self._row(self.items[index], width))
+            return draw(self, line, width, cursor)
         note = [] if self.items else wrap([(self._when_empty, "dim")], width - 1)
         return draw(self, [(" ", ""), *note[y]] if y < len(note) else [], width)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from textual import events
 from textual.content import Content
+from textual.geometry import Size
 from textual.strip import Strip
 
 from evaldesk.comparison.pairing import Change
@@ -122,6 +123,10 @@ class CasePane(Pane):
     def on_resize(self) -> None:
         if (self.text_width, self.size.height) != (self._view.width, self._view.height):
             self.reread()
+
+    def validate_virtual_size(self, size: Size) -> Size:
+        """One size for every case that fits, since each change of it lays out the whole screen again."""
+        return size.with_height(max(size.height, self.size.height))
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)

@@ -140,15 +140,15 @@ class Panel(Vertical):
         self.follow_cause()
 
     def redraw(self) -> None:
-        self.cases.refresh()
-        self.causes.refresh()
+        self.cases.redraw()
+        self.causes.redraw()
 
     def show_position(self) -> None:
         cases = self.cases
         position = Content(f"{cases.cursor + 1:,} of {len(cases.items):,}" * bool(cases.items))
         if self.screen.has_class("-narrow") and (causes := len(self.causes.items) - 1) > 0:
             position = Content.assemble(("c", "bold $primary"), f" {counted(causes, 'cause')}  ", position)
-        cases.border_subtitle = position
+        cases.show_footnote(position)
 
     def _change_at(self, index: int) -> Change | None:
         review, ids = self._sitting.review, self.cases.items
