@@ -39,7 +39,7 @@ def open_workstation(project: Project, suite: str | None) -> None:
 
     # Painting makes garbage all the time, and a key can wait for small collections but not for large ones.
     gc.freeze()
-    gc.set_threshold(3000, 3, 30)
+    gc.set_threshold(3000, 3, 200)
     app = Workstation(project, suite)
     sys.setswitchinterval(0.001)  # a paint beside a loading thread waits this long at every system call
     app.run()

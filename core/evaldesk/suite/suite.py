@@ -49,6 +49,16 @@ class Suite:
             self.guards.add(scorer.id)
         return scorer.id
 
+    def release_cases(self) -> None:
+        """Free their memory for the gate, which needs only these summaries. Any later use of them raises."""
+        _ = self.corpus, self.repeats
+        del self.cases
+
+    @cached_property
+    def repeats(self) -> dict[str, int]:
+        """Of the cases that are sampled more than once."""
+        return {case.id: case.repeats for case in self.cases if case.repeats > 1}
+
     @cached_property
     def judge_identity(self) -> dict[str, Json] | None:
         return judge_identity(self.judge, self.folder) if self.judge else None

@@ -106,7 +106,7 @@ def approve(
         agreement=measured_agreement(project, suite, facts.baseline),
         labels=_labels_to_keep(plan),
         cases=plan.cases,
-        repeats={case.id: case.repeats for case in suite.cases if case.repeats > 1},
+        repeats=suite.repeats,
     )
 
     def before_recording() -> None:

@@ -77,7 +77,7 @@ def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]
     if review.run.only:  # the cases that a filter left out were not removed
         approved = {id: case for id, case in approved.items() if id in review.results}
     files = [f"an edit of {name}, which the judge or a check reads" for name in scoring_changes(baseline, suite)]
-    fewer = [case.id for case in suite.cases if case.repeats < baseline.repeats.get(case.id, 1)]
+    fewer = [id for id, times in baseline.repeats.items() if id in review.results and suite.repeats.get(id, 1) < times]
     thinned = [f"{counted(len(fewer), 'case')} with fewer repeats ({listed(fewer, 3)})"] if fewer else []
     return files + thinned + suite_changes(approved, review.results)
 

@@ -74,6 +74,7 @@ def verdict_of(project: Project, run: Run, review: Review | None = None) -> Verd
     from evaldesk.workflows.gate import gate_review, gate_run
 
     suite = project.suite_of(run)
+    suite.release_cases()
     if review and isinstance(review.against, Baseline):
         return gate_review(project, suite, review).verdict
     return gate_run(project, suite, run).verdict
