@@ -2,6 +2,7 @@
 
 import os
 import re
+from difflib import unified_diff
 from pathlib import Path
 
 from textual import events
@@ -23,4 +24,5 @@ def assert_layout(name, screen):
     if os.environ.get("EVALDESK_UPDATE_LAYOUTS"):
         path.parent.mkdir(exist_ok=True)
         path.write_text(text, "utf-8")
-    assert text == path.read_text("utf-8")
+    wanted = path.read_text("utf-8")
+    assert text == wanted, "".join(unified_diff(wanted.splitlines(True), text.splitlines(True)))

@@ -3,6 +3,7 @@
 import os
 import sys
 from asyncio import to_thread
+from threading import Event
 
 import pytest
 from rich.cells import cell_len
@@ -14,6 +15,7 @@ from evaldesk.ledger.samples import save_samples
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.workflows.project import Project
+from evaldesk_tui.screens.compare import case_pane
 from support.comparisons import compared, imported, regressed, row
 from support.screens import assert_layout
 from support.suites import reply, run, run_and_approve, scripted_suite, write
@@ -250,3 +252,26 @@ async def test_reasons_differences_resampling_the_editor_and_the_clipboard(proje
         await desk.press("R")
         await desk.until("2/2 pass")
         assert listed(desk) == ["c2"]
+
+
+def held(monkeypatch, name):
+    """Events for a reader of the pane having begun, and for letting it go on."""
+    begun, free, read = Event(), Event(), getattr(case_pane, name)
+    monkeypatch.setattr(case_pane, name, lambda *given: (begun.set(), free.wait(60), read(*given))[-1])
+    return begun, free
+
+
+async def test_a_page_that_arrives_late_does_not_stand_in_for_a_newer_one(project, monkeypatch):
+    compared(project, [row("only", "it was", right=True)], [row("only", "it is", right=False)])
+    async with workstation(project) as desk:
+        begun, page = held(monkeypatch, "_read")
+        await desk.pilot.press("z")
+        await to_thread(begun.wait, 60)
+        _, glimpse = held(monkeypatch, "_read_glimpse")
+        await desk.pilot.press("v")
+        page.set()
+        while desk.app.chores.is_loading("compare-case"):
+            await desk.pilot.pause(0.01)
+        glimpse.set()
+        await desk.settle()
+        assert desk.app.screen.pane.shown.sheet.arrangement == "unified"

@@ -147,10 +147,13 @@ class CasePane(Pane):
         self.behind = bool(self._wanted)
         if not self._wanted or self.text_width <= 0:
             return
-        wanted, chosen = self._wanted, self._pair
-        against = wanted[0].against
+        # A new tuple, so that a page still on its way, for another width or older labels, is dropped.
+        wanted = self._wanted = self._wanted[0], self._wanted[1]
+        chosen, against = self._pair, wanted[0].against
         other = "" if not against else "earlier" if isinstance(against, Run) else "baseline"
-        self._view = replace(self._view, width=self.text_width, height=self.size.height, other_side=other)
+        view = replace(self._view, width=self.text_width, height=self.size.height, other_side=other)
+        if view != self._view:
+            self._view, self._ready, self._glimpses = view, {}, {}
 
         def arrived(shown: Shown) -> None:
             if self._wanted is wanted:
@@ -161,7 +164,7 @@ class CasePane(Pane):
                 self.say(problem)
 
         def read(glimpse: Sheet | None = None) -> None:
-            if self._wanted is not wanted or not self.behind:
+            if self._wanted is not wanted:
                 return
             if glimpse:
                 self.shown, self.border_subtitle = None, None
