@@ -262,10 +262,10 @@ def held(monkeypatch, name):
 
 
 async def test_a_page_that_arrives_late_does_not_stand_in_for_a_newer_one(project, monkeypatch):
-    compared(project, [row("only", "it was", right=True)], [row("only", "it is", right=False)])
+    compared(project, *([row(id, f"it is {right}", right=right) for id in "abc"] for right in (True, False)))
     async with workstation(project) as desk:
         begun, page = held(monkeypatch, "_read")
-        await desk.pilot.press("z")
+        await desk.pilot.press("end")
         await to_thread(begun.wait, 60)
         _, glimpse = held(monkeypatch, "_read_glimpse")
         await desk.pilot.press("v")
