@@ -92,7 +92,11 @@ class Promptfoo:
         return place.time(self.program, "eval", "-c", setup, *options)
 
     def passed(self, place, printed):
-        return int(re.search(r"([\d,]+) passed", printed)[1].replace(",", ""))
+        """Counted in its database, since a large run can end without printing its summary."""
+        with closing(sqlite3.connect(place.folder / ".home/.promptfoo/promptfoo.db")) as results:
+            return results.execute(
+                "select sum(success) from eval_results where eval_id = (select id from evals order by created_at desc)"
+            ).fetchone()[0]
 
 
 class Inspect:
