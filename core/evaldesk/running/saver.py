@@ -13,7 +13,7 @@ from evaldesk.records.samples import Sample, Score
 
 OnProgress = Callable[[Run], None]
 
-COMMITS_A_SECOND, MOST_WAITING, MOST_CHARACTERS = 20, 128, 1 << 20
+COMMITS_A_SECOND, MOST_WAITING, MOST_CHARACTERS = 20, 1024, 1 << 20
 
 
 class Saver:
