@@ -5,6 +5,7 @@ from rich.cells import cell_len
 
 from evaldesk_tui.dialogs.common import Pick, Reader
 from evaldesk_tui.lines import drawable, fit, wrap
+from support.comparisons import compared, row
 from support.workstation import workstation
 
 HOSTILE = "see [/note] [bold] [@click=app.quit]x \x1b[2J \x1b]52;c;aGk=\x07 \u202e"
@@ -54,3 +55,14 @@ async def test_quitting_finishes_every_save(project, key):
         await desk.pilot.press(key)
         assert desk.app.return_code == 0
     assert saved == list(range(50))
+
+
+@pytest.mark.parametrize("screen", ["runs", "calibrate", "ledger"])
+async def test_a_write_to_the_ledger_while_a_screen_opens_is_no_error(project, screen):
+    compared(project, [row("only", right=True)], [row("only", right=False)])
+    async with workstation(project) as desk:
+        desk.app.go(screen)
+        desk.app._note_version((-1, -1))
+        desk.app.go(screen, suite="shop")
+        await desk.settle()
+        assert (desk.app.current_mode, desk.notices) == (screen, [])

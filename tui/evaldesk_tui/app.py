@@ -92,7 +92,7 @@ class Workstation(App[None]):
         self.select(**selected)
         if screen != self.current_mode:
             self.switch_mode(screen)
-        elif selected:
+        elif selected and self.desk.is_mounted:
             self.desk.reload()
 
     def select(self, **selected: str | None) -> None:
@@ -182,7 +182,8 @@ class Workstation(App[None]):
             self.chores.load("version", self.project.ledger.version, self._note_version, lambda _: None)
 
     def _note_version(self, version: tuple[int, int]) -> None:
-        if version != self._seen:
+        # A screen that is still opening loads by itself once it is shown.
+        if version != self._seen and self.desk.is_mounted:
             self._seen = version
             self.desk.ledger_changed()
 

@@ -27,6 +27,7 @@ from evaldesk.suite.sources import secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.fields import chosen_rows
 from evaldesk.targets.rows import FIELDS, NO_OUTPUT, has_output, recorded_answer
+from evaldesk.workflows.gate import as_typed
 from evaldesk.workflows.import_run import Imported, new_run
 from evaldesk.workflows.project import Project
 
@@ -155,4 +156,5 @@ def _remarks(suite: Suite, run: Run, tasks: list[Task], usable: int, found: int)
     if unused := suite.common.difference(*{task.case.scorers for task in tasks}):
         yield f"Not applied to these traces: {listed(sorted(map(name_of, unused)))}."
     if run.progress.failed:
-        yield f"To make cases of the {run.progress.failed:,} that failed: evaldesk import cases {run.id} --suite SUITE"
+        command = f"evaldesk import cases {run.id} --suite {as_typed(suite.folder)}"
+        yield f"To make cases of the {run.progress.failed:,} that failed: {command}"
