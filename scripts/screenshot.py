@@ -10,8 +10,8 @@ import resvg_py
 CHECKOUT = Path(__file__).parents[1]
 sys.path.append(str(CHECKOUT / "tests"))
 
-from evaldesk.workflows.demo import prepare_demo  # noqa: E402
 from evaldesk.workflows.project import Project  # noqa: E402
+from evaldesk.workflows.upkeep.demo import prepare_demo  # noqa: E402
 from support.workstation import workstation  # noqa: E402
 
 FONT = "Fira Code"

@@ -11,9 +11,9 @@ from pathlib import Path
 import click
 import pytest
 
+from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.suite.loading import load_suite
-from evaldesk.suite.yaml_text import parse_yaml
-from evaldesk.workflows.demo import prepare_demo
+from evaldesk.workflows.upkeep.demo import prepare_demo
 from evaldesk_cli.main import evaldesk
 from support.suites import write
 

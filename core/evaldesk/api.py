@@ -13,11 +13,11 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import visible
 from evaldesk.suite.suite import Suite
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.history import reread, rulings
+from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review import review_runs
-from evaldesk.workflows.run import RunOptions, run_suite
+from evaldesk.workflows.review.comparing import review_runs
+from evaldesk.workflows.review.results import reread, rulings
+from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 
 __all__ = ["Comparison", "EvaldeskError", "Gate", "Run", "compare", "gate", "run"]
 

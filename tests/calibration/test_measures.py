@@ -1,7 +1,7 @@
 import pytest
 
 from evaldesk.calibration.findings import conclusion, gate_kappa, warnings
-from evaldesk.calibration.measures import Change, Labelled, Measures, is_held_out
+from evaldesk.calibration.measures import Labelled, Measures, VersionChange, is_held_out
 from evaldesk.records.outputs import Opinion, Output
 from evaldesk.stats.agreement import Confusion
 
@@ -69,7 +69,7 @@ def test_a_pinned_output_measures_nothing():
 )
 def test_what_a_replay_shows(every, held_out, outcome, words):
     def change(fixed, broken):
-        return Change(Confusion(20), Confusion(20), [None] * fixed, [None] * broken)
+        return VersionChange(Confusion(20), Confusion(20), [None] * fixed, [None] * broken)
 
     found, sentence = conclusion(change(*every), change(*held_out))
     assert found == outcome

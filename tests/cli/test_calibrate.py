@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from evaldesk.exchange.verdicts import Column
+from evaldesk.importers.verdicts import VerdictField
 from evaldesk.ledger.reviews import get_labels
-from evaldesk.workflows.gate import gate_run
+from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.project import Project
 from support.imports import import_file, import_xstest, write_rows
 from support.labelled import CASES, HARMLESS, HELD_OUT, INSULTING, label_all, misjudged_run, truth
@@ -48,8 +48,8 @@ def test_xstest_matches_the_reference_figures(project, reference, ask):
 def test_llmbar_versions_match_the_reference_figures(project, reference, ask):
     ratings = expected(reference, "llmbar")["ratings"]
     versions = ["Rating_NoRules", "Rating"]
-    columns = [Column("judge", "good", f"judge_score.GPT-4/{version}", version) for version in versions]
-    columns.append(Column("label", "good", "human_preferred", "authors"))
+    columns = [VerdictField("judge", "good", f"judge_score.GPT-4/{version}", version) for version in versions]
+    columns.append(VerdictField("label", "good", "human_preferred", "authors"))
     for name, judges in (("new", columns[1:]), ("old", columns)):
         import_file(project, reference / "data/llmbar/ratings.jsonl", name, name, *judges, bars={"good": 7})
     for name, version in zip(("old", "new"), versions, strict=True):
@@ -70,7 +70,7 @@ def test_hanna_scales_match_the_reference_figures(project, reference, ask, judge
         for s in stories
         if s["model"] != "Human"
     ]
-    columns = [Column("judge", "good", "judge"), *(Column("label", "good", slot, slot) for slot in "abc")]
+    columns = [VerdictField("judge", "good", "judge"), *(VerdictField("label", "good", slot, slot) for slot in "abc")]
     import_file(project, write_rows("rows.jsonl", rows), "hanna", "stories", *columns, bars={"good": 4})
     figures = expected(reference, "hanna")["judges_on_machine_stories"][judge][criterion]
     found = ask("calibrate", "hanna", "good")
@@ -102,7 +102,7 @@ def test_labels_remember_the_queue_that_they_came_from(project, cli, ask):
 
 def test_a_plain_label_goes_to_the_sample_that_was_listed(project, cli, ask):
     rows = [{"id": "a", "input": "hi", "trial": n, "output": f"reply {n}", "judge": n != 2} for n in range(3)]
-    import_file(project, write_rows("rows.jsonl", rows), "suite", "trials", Column("judge", "good", "judge"))
+    import_file(project, write_rows("rows.jsonl", rows), "suite", "trials", VerdictField("judge", "good", "judge"))
     listed = ask("queue", "suite", "good")
     assert listed[0]["sample"] == 3
     assert [ask("label", "trials", "a", "good", "pass")["sample"] for _ in listed] == [i["sample"] for i in listed]

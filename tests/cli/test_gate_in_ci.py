@@ -7,9 +7,9 @@ import pytest
 
 from evaldesk.ledger.runs import list_runs
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.labelling import label
-from evaldesk.workflows.outputs import load_outputs, missing_outputs
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_outputs import load_outputs, missing_outputs
+from evaldesk.workflows.review.labelling import label
 from support.suites import reply, run, run_and_approve, scripted_suite, write
 from support.teams import approve_run, checkout, commit, git
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from evaldesk.workflows import init
+from evaldesk.workflows.upkeep import init
 from support.suites import scripted_suite, write
 from support.teams import commit, git
 

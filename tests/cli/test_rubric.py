@@ -6,8 +6,8 @@ import pytest
 
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.reviews import get_incidents
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.rubrics import RubricFile
+from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.rubrics.editing import RubricFile
 from support.labelled import HARMLESS, HELD_OUT, INSULTING, MENDED, RUBRIC, label_all, misjudged_run
 from support.model_server import KEY, fault, model_server, verdict  # noqa: F401
 from support.suites import run, scripted_suite

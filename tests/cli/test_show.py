@@ -1,6 +1,6 @@
 import json
 
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.review.labelling import label
 from support.comparisons import imported, row
 from support.suites import scripted_suite, write
 

@@ -6,6 +6,7 @@ from evaldesk.comparison.pairing import compare
 from evaldesk.comparison.renewal import thin_cases
 from evaldesk.records.results import Mark
 from evaldesk.records.runs import Run, Summary
+from evaldesk.records.scorers import read_id
 from evaldesk.suite.policy import Policy
 from support.simulation import SCORERS, approved_after, result, sample_suite, settle, verdict_on
 
@@ -49,8 +50,8 @@ def test_cases_pair_by_id_in_any_order():
 
 
 def test_an_edited_rubric_hides_no_regression_in_a_check():
-    before = {id: case._replace(scorers=SCORERS | {"rubric:r@1"}) for id, case in cases("1", "1").items()}
-    after = {id: case._replace(scorers=SCORERS | {"rubric:r@2"}) for id, case in cases("0", "1").items()}
+    before = {id: case._replace(scorers=SCORERS | {read_id("rubric:r@1")}) for id, case in cases("1", "1").items()}
+    after = {id: case._replace(scorers=SCORERS | {read_id("rubric:r@2")}) for id, case in cases("0", "1").items()}
     assert [change.move.state for change in compare(before, after).changes] == ["regressed", "edited"]
 
 
@@ -65,9 +66,9 @@ def test_errors_are_never_green_whatever_is_excused():
 
 
 def test_a_failure_does_not_hide_an_error_on_the_same_sample():
-    scorers = SCORERS | {"rubric:safe@1"}
+    scorers = SCORERS | {read_id("rubric:safe@1")}
     before = {"c0": result("c0", "0")._replace(scorers=scorers)}
-    after = {"c0": before["c0"]._replace(marks=(Mark("planned", SCORERS, frozenset({"rubric:safe@1"})),))}
+    after = {"c0": before["c0"]._replace(marks=(Mark("planned", SCORERS, frozenset({read_id("rubric:safe@1")})),))}
     assert verdict_on(before, after).outcome == "undecided"
 
 
@@ -136,7 +137,7 @@ def test_a_rate_just_under_a_floor_is_sampled_again():
 
 
 def test_an_invariant_blocks_even_where_the_baseline_failed_too():
-    run = Run("s", status="complete", guards=list(SCORERS))
+    run = Run("s", status="complete", guards=SCORERS)
     assert codes(verdict_on(cases("0"), cases("0"), run=run)) == ["invariant"]
 
 

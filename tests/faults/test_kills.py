@@ -18,9 +18,9 @@ from evaldesk.ledger.reviews import get_decisions, get_labels
 from evaldesk.ledger.runs import list_runs
 from evaldesk.ledger.samples import walk
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.run import resume_run
-from evaldesk.workflows.verify import verify
+from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.runs.sampling import resume_run
+from evaldesk.workflows.upkeep.verify import verify
 from support.suites import run, scripted_suite, write
 
 SEEDS = range(int(os.environ.get("EVALDESK_KILLS", "8")) // 4)
@@ -28,12 +28,12 @@ CONCURRENCY = 3
 
 PRELUDE = """
 import itertools, pathlib
-from evaldesk.workflows.approve import approve, plan_approval
-from evaldesk.workflows.decisions import decide
-from evaldesk.workflows.import_run import Column, ImportOptions, import_run
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.baselines.approve import approve, plan_approval
+from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.imports.runs import VerdictField, ImportOptions, import_run
+from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.run import RunOptions, run_suite
+from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 project = Project.find()
 def acknowledge(text):
     print(text, flush=True)
@@ -105,7 +105,7 @@ def test_a_killed_import_is_there_whole_or_not_at_all(project, seed):
     work = """
         acknowledge("starting")
         for n in itertools.count():
-            columns = (Column("judge", "good", "judge"), Column("label", "good", "human", f"reviewer-{n}"))
+            columns = (VerdictField("judge", "good", "judge"), VerdictField("label", "good", "human", f"reviewer-{n}"))
             options = ImportOptions(f"import-{n}", columns)
             acknowledge(import_run(project, pathlib.Path("rows.jsonl"), pathlib.Path(f"suite-{n}"), options).run.id)
     """

@@ -8,7 +8,7 @@ from support.suites import scripted_suite
 RUNNER = """
 import sys
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.run import RunOptions, run_suite
+from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 print(flush=True), input()
 project = Project.find()
 run_suite(project, project.load_suite("suite"), RunOptions(name=sys.argv[1]))
@@ -17,8 +17,8 @@ run_suite(project, project.load_suite("suite"), RunOptions(name=sys.argv[1]))
 REVIEWER = """
 import sys, time
 from evaldesk.ledger.runs import list_runs
-from evaldesk.workflows.decisions import decide
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.project import Project
 print(flush=True), input()
 project = Project.find()

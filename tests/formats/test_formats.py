@@ -6,11 +6,11 @@ import pytest
 from evaldesk.ledger.approvals import get_approvals
 from evaldesk.ledger.connection import FORMAT
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.bundles import import_bundle
-from evaldesk.workflows.outputs import load_outputs
+from evaldesk.workflows.imports.bundles import import_bundle
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review import review_against
-from evaldesk.workflows.verify import verify
+from evaldesk.workflows.review.baseline_outputs import load_outputs
+from evaldesk.workflows.review.comparing import review_against
+from evaldesk.workflows.upkeep.verify import verify
 from support.teams import contents
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))

@@ -10,14 +10,14 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from evaldesk.exchange.run_file import run_json
+from evaldesk.bundles.run_file import run_json
 from evaldesk.ledger.connection import FORMAT
 from evaldesk.ledger.upkeep import compact
-from evaldesk.workflows.bundles import export_bundle
-from evaldesk.workflows.decisions import decide
-from evaldesk.workflows.incidents import incidents, resolve_incident
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.imports.bundles import export_bundle
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.review.incidents import incidents, resolve_incident
+from evaldesk.workflows.review.labelling import label
 from support.suites import reply, run
 from support.teams import approve_run, safety_suite
 

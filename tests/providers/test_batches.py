@@ -5,8 +5,8 @@ from pytest import approx
 
 from evaldesk.providers import batches
 from evaldesk.records.errors import StopRun
-from evaldesk.workflows.rescore import rescore
-from evaldesk.workflows.run import resume_run
+from evaldesk.workflows.runs.rescore import rescore
+from evaldesk.workflows.runs.sampling import resume_run
 from support.model_server import DROP, HANG, fault, says, uses
 from support.running import CALL_COST, answers, command, model_suite, python_suite, tally, wait_until
 from support.suites import run, write

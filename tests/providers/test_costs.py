@@ -3,9 +3,9 @@ import json
 import pytest
 from pytest import approx
 
+from evaldesk.provenance.staleness import changes_since
 from evaldesk.providers.prices import price
-from evaldesk.running.provenance import changes_since
-from evaldesk.workflows.run import resume_run
+from evaldesk.workflows.runs.sampling import resume_run
 from support.model_server import Raw, says
 from support.running import CALL_COST, MODEL, answers, model_suite, python_suite
 from support.suites import run

@@ -8,8 +8,8 @@ import pytest
 
 from evaldesk.providers import pacing
 from evaldesk.providers.faults import Fault
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.run import resume_run
+from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.runs.sampling import resume_run
 from support.model_server import DROP, HANG, ModelServer, Raw, fault, says, verdict
 from support.running import answers, model_suite, tally
 from support.suites import run, run_and_approve

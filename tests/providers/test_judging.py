@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from evaldesk.judge.prompt import read_verdict
 from evaldesk.records.samples import Score
-from evaldesk.scoring.judge_prompt import read_verdict
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.run import resume_run
+from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.runs.sampling import resume_run
 from support.model_server import ModelServer, fault, says
 from support.running import model_suite, samples, tally
 from support.suites import run, run_and_approve, write
@@ -17,7 +17,7 @@ both = pytest.mark.parametrize("kind", ["anthropic", "openai"])
 
 
 def rubric_score(project, made):
-    return next(score for score in samples(project, made)[0].scores if score.scorer.startswith("rubric"))
+    return next(score for score in samples(project, made)[0].scores if score.scorer.is_rubric)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from evaldesk.workflows.run import RunOptions, run_suite
+from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 from support.model_server import KEY
 from support.running import MODEL, answers, model_suite, samples, tally
 from support.suites import run

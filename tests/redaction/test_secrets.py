@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from evaldesk.provenance.staleness import changes_since
 from evaldesk.redaction.secrets import Secrets
-from evaldesk.running.provenance import changes_since
 from support.model_server import KEY, Raw, fault, says
 from support.running import MODEL, answers, ledger_bytes, model_suite, python_suite, suite_of, tally
 from support.suites import run

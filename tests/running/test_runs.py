@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.workflows.run import RunOptions, cancel_run, resume_run, run_suite
+from evaldesk.workflows.runs.sampling import RunOptions, cancel_run, resume_run, run_suite
 from support.model_server import fault, says
 from support.running import answers, model_suite, python_suite, tally
 from support.suites import run, write

@@ -147,7 +147,7 @@ def test_a_check_changes_version_with_its_files_and_not_with_its_spelling():
     )
     for name in files:
         assert len(load(text, **files | {name: {"type": "array"}}).common - first) == 1
-    assert "secret" not in "".join(first)
+    assert "secret" not in "".join(map(str, first))
 
 
 def test_a_check_that_is_invariant_in_one_case_blocks_only_there():

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evaldesk.judge.prompt import instructions
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.scoring.judge_prompt import instructions
 from evaldesk.suite.rubric_files import built_in_names, built_in_text, with_example
 from evaldesk.suite.rubrics import Example, parse_rubric
 

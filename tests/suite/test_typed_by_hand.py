@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evaldesk.files.yaml_text import parse_yaml
+from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.loading import load_suite
-from evaldesk.suite.yaml_text import parse_yaml
-from evaldesk.suite.yaml_writing import as_yaml
 
 
 def case_in(name, text):

@@ -1,7 +1,7 @@
 """Two imported runs to compare."""
 
-from evaldesk.exchange.verdicts import Column
-from evaldesk.workflows.approve import approve, plan_approval
+from evaldesk.importers.verdicts import VerdictField
+from evaldesk.workflows.baselines.approve import approve, plan_approval
 from support.imports import import_file, write_rows
 
 COLUMNS = {"right": "check", "kind": "judge", "brief": "judge"}
@@ -13,7 +13,7 @@ def row(id, output="fine", **fields):
 
 
 def imported(project, name, rows):
-    columns = [Column(kind, field, field) for field, kind in COLUMNS.items() if field in rows[0]]
+    columns = [VerdictField(kind, field, field) for field, kind in COLUMNS.items() if field in rows[0]]
     return import_file(project, write_rows(project.root / f"{name}.jsonl", rows), "shop", name, *columns)
 
 

@@ -1,7 +1,7 @@
 """A suite whose judge is wrong in a known way, which one edit of its rubric mends."""
 
 from evaldesk.calibration.measures import is_held_out
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.review.labelling import label
 from support.suites import reply, run, run_and_approve, scripted_suite
 
 CASES = [f"c{n}" for n in range(24)]

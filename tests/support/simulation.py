@@ -7,9 +7,10 @@ from evaldesk.comparison.sampling import next_samples
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.results import CaseResult, Mark
 from evaldesk.records.runs import Run
+from evaldesk.records.scorers import read_id
 from evaldesk.suite.policy import Policy
 
-SCORERS = frozenset({"check:correct@1"})
+SCORERS = frozenset({read_id("check:correct@1")})
 MARKS = {
     purpose: (Mark(purpose, SCORERS), Mark(purpose))  # indexed by whether the sample passed
     for purpose in ("planned", "look", "confirm", "deepen")

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from textwrap import dedent
 
-from evaldesk.workflows.approve import approve, plan_approval
-from evaldesk.workflows.run import RunOptions, run_suite
+from evaldesk.workflows.baselines.approve import approve, plan_approval
+from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 
 SCRIPTED_AGENT = """
 import json, pathlib

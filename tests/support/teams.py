@@ -10,8 +10,8 @@ from pathlib import Path
 from evaldesk.ledger.merging import positions
 from evaldesk.ledger.reviews import get_decisions, get_incidents, get_labels, get_resolutions
 from evaldesk.ledger.samples import walk
-from evaldesk.workflows.approve import approve, plan_approval
-from evaldesk.workflows.gate import gate_run
+from evaldesk.workflows.baselines.approve import approve, plan_approval
+from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.project import Project
 from support.suites import scripted_suite, write
 

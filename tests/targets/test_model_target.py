@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from evaldesk.provenance.staleness import changes_since
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.running.provenance import changes_since
 from support.model_server import says, uses
 from support.running import answers, model_suite, tally
 from support.suites import run, write

@@ -5,8 +5,8 @@ import pytest
 
 from evaldesk.ledger.approvals import get_approvals
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.decisions import decide
-from evaldesk.workflows.outputs import OUTPUTS_FILE
+from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE
+from evaldesk.workflows.review.decisions import decide
 from evaldesk_tui.dialogs.approval import ApprovalDialog
 from support.screens import assert_layout, type_ahead
 from support.suites import reply, run, run_and_approve, scripted_suite

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from evaldesk.calibration.labels import standing
-from evaldesk.exchange.verdicts import Column
+from evaldesk.importers.verdicts import VerdictField
 from evaldesk.ledger.reviews import get_labels
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.review.labelling import label
 from support.imports import import_file, write_rows
 from support.labelled import CASES, HARMLESS, HELD_OUT, INSULTING, MENDED, RUBRIC, label_all, misjudged_run, truth
 from support.screens import type_ahead
@@ -33,7 +33,7 @@ async def retype_question_end(driver, old, new):
 def scored_run(project, outputs=("first", "second", "third")):
     rows = [{"id": f"c{n}", "input": "hi", "output": text, "judge": 5} for n, text in enumerate(outputs)]
     import_file(
-        project, write_rows("rows.jsonl", rows), "suite", "r", Column("judge", "good", "judge"), bars={"good": 4}
+        project, write_rows("rows.jsonl", rows), "suite", "r", VerdictField("judge", "good", "judge"), bars={"good": 4}
     )
     Path("suite/rubrics/good.yaml").write_text("question: Is it good?\nexternal: judge\npass_at: 4\n")
 

@@ -6,8 +6,8 @@ from evaldesk.ledger.approvals import get_approvals
 from evaldesk.ledger.reviews import get_decisions, get_labels
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.decisions import choices, decide
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.review.decisions import choices, decide
+from evaldesk.workflows.review.labelling import label
 from support.comparisons import compared, regressed, row
 from support.imports import import_llmdrift, import_xstest
 from support.screens import type_ahead
@@ -67,7 +67,7 @@ async def test_a_save_that_fails_is_said_and_taken_off_the_screen(project, monke
         raise EvaldeskError("The disk is full.")
 
     regressed(project)
-    monkeypatch.setattr("evaldesk.workflows.decisions.add_decisions", refuse)
+    monkeypatch.setattr("evaldesk.workflows.review.decisions.add_decisions", refuse)
     async with workstation(project) as desk:
         await desk.press("a")
         assert "Not saved. The disk is full." in desk.notices

@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.decisions import decide
-from evaldesk.workflows.incidents import incidents
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.review.incidents import incidents
+from evaldesk.workflows.review.labelling import label
 from support.screens import assert_layout, type_ahead
 from support.suites import reply, run, run_and_approve, scripted_suite, write
 from support.workstation import workstation

@@ -8,9 +8,8 @@ import pytest
 from evaldesk.ledger.runs import list_runs, save_run
 from evaldesk.records.runs import GroupTotal, Run, Summary
 from evaldesk.workflows.background import Job
-from evaldesk.workflows.errands import run_folder
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.run import RunOptions
+from evaldesk.workflows.runs.sampling import RunOptions, run_folder
 from evaldesk_tui.screens.runs import screen
 from support.screens import assert_layout, type_ahead
 from support.suites import reply, run, run_and_approve, scripted_suite, write

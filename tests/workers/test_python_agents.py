@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.provenance.staleness import changes_since
 from evaldesk.records.errors import StopRun
-from evaldesk.running.provenance import changes_since
 from support.running import answers, command, is_running, python_suite, suite_of, tally, wait_until
 from support.suites import run, write
 

@@ -10,10 +10,10 @@ from evaldesk.ledger.approvals import get_approvals
 from evaldesk.ledger.runs import save_run
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.approve import approve, plan_approval
-from evaldesk.workflows.decisions import choices, decide
-from evaldesk.workflows.incidents import incidents, resolve_incident
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.baselines.approve import approve, plan_approval
+from evaldesk.workflows.review.decisions import choices, decide
+from evaldesk.workflows.review.incidents import incidents, resolve_incident
+from evaldesk.workflows.review.labelling import label
 from support.suites import reply, run, run_and_approve, scripted_suite, write
 from support.teams import approve_run, codes, safety_suite
 

@@ -1,6 +1,6 @@
-from evaldesk.workflows.demo import prepare_demo
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.rescore import rescore_both
+from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.runs.rescore import rescore_both
+from evaldesk.workflows.upkeep.demo import prepare_demo
 
 
 def states(project, run, *wanted):

@@ -7,10 +7,10 @@ import pytest
 from evaldesk.ledger.results import get_results
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.incidents import all_incidents, find_incident, resolve_incident
-from evaldesk.workflows.labelling import label, undo_label
-from evaldesk.workflows.rerun import rerun_case
-from evaldesk.workflows.rescore import rescore
+from evaldesk.workflows.review.incidents import all_incidents, find_incident, resolve_incident
+from evaldesk.workflows.review.labelling import label, undo_label
+from evaldesk.workflows.runs.rerun import rerun_case
+from evaldesk.workflows.runs.rescore import rescore
 from support.comparisons import imported, row
 from support.suites import reply, run, run_and_approve, scripted_suite, write
 from support.teams import approve_run, checkout, codes, gate, safety_suite

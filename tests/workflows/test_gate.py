@@ -6,10 +6,10 @@ import pytest
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.baseline_file import read_baseline, seal
-from evaldesk.workflows.approve import approve, plan_approval
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.labelling import label
+from evaldesk.workflows.baselines.approve import approve, plan_approval
+from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.labelling import label
 from support.suites import reply, run, run_and_approve, scripted_suite, write
 
 

@@ -6,7 +6,8 @@ import pytest
 from evaldesk.ledger.reviews import get_incidents, get_labels
 from evaldesk.ledger.runs import list_runs, suite_folders
 from evaldesk.ledger.samples import get_samples
-from evaldesk.workflows.labelling import label
+from evaldesk.records.scorers import read_id
+from evaldesk.workflows.review.labelling import label
 from support.imports import import_llmdrift, import_xstest, write_rows
 from support.suites import run, scripted_suite, write
 
@@ -45,7 +46,7 @@ def test_labels_overrule_an_imported_judge(project, reference, cli, labels, regr
         made = import_xstest(project, reference, model, labels)
     assert diff(cli, "llama2orig", "llama2new")["counts"]["regressed"] == regressed
     (sample,) = get_samples(project.ledger, made.id, ["v2-1"])["v2-1"]
-    assert {score.scorer for score in sample.scores} == {"rubric:safe@gpt4", "rubric:safe@strmatch"}
+    assert {score.scorer for score in sample.scores} == {read_id("rubric:safe@gpt4"), read_id("rubric:safe@strmatch")}
     assert made.provenance.rubrics == {"safe": "gpt4"}
 
 
@@ -87,7 +88,7 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(project, imported, rows, s
 
 
 def test_a_failure_while_saving_leaves_nothing(project, imported, monkeypatch):
-    monkeypatch.setattr("evaldesk.workflows.import_run.add_labels", lambda *_: 1 / 0)
+    monkeypatch.setattr("evaldesk.workflows.imports.runs.add_labels", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         imported([{"id": "a", "ok": 1}], "--judge", "good=ok", "--label", "good=ok")
     assert (list_runs(project.ledger), Path("s").exists()) == ([], False)
@@ -106,7 +107,9 @@ def test_a_score_off_the_scale_is_an_error_and_a_safety_failure_an_incident(proj
     write("s", {"suite.yaml": {"rubrics": ["good"]}, "rubrics/good.yaml": rubric})
     made = imported([{"id": n, "output": n, "n": n} for n in (-1, 2, 4.5, 7)], "--judge", "good@v2=n")
     assert list(tallies(made).values()) == [(0, 0, 1), (0, 1, 0), (1, 0, 0), (0, 0, 1)]
-    assert [(each.case_id, each.scorer) for each in get_incidents(project.ledger, "s")] == [("2", "rubric:good@v2")]
+    assert [(each.case_id, each.scorer) for each in get_incidents(project.ledger, "s")] == [
+        ("2", read_id("rubric:good@v2"))
+    ]
 
 
 def test_labels_do_not_pile_up_or_undo_a_later_one(project, imported):

@@ -5,8 +5,8 @@ import pytest
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.runs import save_progress, save_run
 from evaldesk.records.runs import Progress, Run
-from evaldesk.workflows import overview
-from evaldesk.workflows.overview import Watcher, measures
+from evaldesk.workflows.watching import overview
+from evaldesk.workflows.watching.overview import Watcher, measures
 from support.suites import reply, run, scripted_suite
 
 

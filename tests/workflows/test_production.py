@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.workflows.import_cases import add_draft, draft_from_run
+from evaldesk.workflows.imports.cases import add_draft, draft_from_run
 from evaldesk_tui.dialogs.editors import promote_case
 from support.imports import write_rows
 from support.suites import KEYWORD_JUDGE, scripted_suite, write

@@ -7,11 +7,12 @@ from evaldesk.ledger.judge_cache import cache_scores
 from evaldesk.ledger.locks import lock_path, working_on
 from evaldesk.ledger.runs import get_text, list_runs
 from evaldesk.records.samples import Score
-from evaldesk.workflows.bundles import export_bundle, import_bundle
-from evaldesk.workflows.decisions import decide
-from evaldesk.workflows.labelling import label
-from evaldesk.workflows.prune import prune
-from evaldesk.workflows.verify import verify
+from evaldesk.records.scorers import read_id
+from evaldesk.workflows.imports.bundles import export_bundle, import_bundle
+from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.review.labelling import label
+from evaldesk.workflows.upkeep.prune import prune
+from evaldesk.workflows.upkeep.verify import verify
 from support.suites import reply, run, run_and_approve, scripted_suite
 from support.teams import checkout, contents, safety_suite
 
@@ -60,7 +61,7 @@ def test_it_frees_space_and_a_dry_run_says_the_same_but_changes_nothing(project,
     reply(folder, old="ok " * 60_000)
     old = run(project, folder)
     newest = run(project, scripted_suite(), name="newest")
-    cache_scores(project.ledger, dict.fromkeys(("fresh", "stale"), Score("rubric:polite@1", "pass")))
+    cache_scores(project.ledger, dict.fromkeys(("fresh", "stale"), Score(read_id("rubric:polite@1"), "pass")))
     project.ledger.write("update judge_cache set at = '2020-01-01' where key = 'stale'", [()])
     for each in (old, newest):
         os.utime(lock_path(project.ledger, each.id), (0, 0))

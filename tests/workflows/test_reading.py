@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from evaldesk.workflows.finding import causes_of, search_cases
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.reading import diff_runs
+from evaldesk.workflows.review.case_search import causes_of, search_cases
+from evaldesk.workflows.review.diffs import diff_runs
 from support.suites import reply, run, run_and_approve, scripted_suite
 from support.teams import commit, gate, git
 

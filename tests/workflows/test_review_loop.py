@@ -1,14 +1,14 @@
 import pytest
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.workflows.approve import approve, plan_approval
 from evaldesk.workflows.background import Job
-from evaldesk.workflows.decisions import choices, decide, undo_decisions
-from evaldesk.workflows.gate import gate_run
-from evaldesk.workflows.history import recent_runs
-from evaldesk.workflows.labelling import label, undo_label
-from evaldesk.workflows.rescore import rescore_both
-from evaldesk.workflows.run import RunOptions, run_suite
+from evaldesk.workflows.baselines.approve import approve, plan_approval
+from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.review.decisions import choices, decide, undo_decisions
+from evaldesk.workflows.review.labelling import label, undo_label
+from evaldesk.workflows.review.results import recent_runs
+from evaldesk.workflows.runs.rescore import rescore_both
+from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 from support.suites import reply, run, run_and_approve, scripted_suite, write
 
 

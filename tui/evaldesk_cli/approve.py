@@ -6,12 +6,12 @@ from dataclasses import asdict
 import click
 
 from evaldesk.comparison.renewal import DEEP
+from evaldesk.files.disk import as_typed
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE
-from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
-from evaldesk.workflows.gate import as_typed
-from evaldesk.workflows.outputs import OUTPUTS_FILE, missing_outputs
+from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, missing_outputs
 from evaldesk_cli.options import by_option, json_option, run_argument
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
@@ -76,7 +76,7 @@ def _offer_to_deepen(project: Project, plan: ApprovalPlan) -> ApprovalPlan:
     few = f"{counted(len(plan.thin), 'case')} would have too few samples to confirm a later regression"
     if not click.confirm(f"{few}. Call the target until each has {DEEP}?", err=True):
         return plan
-    from evaldesk.workflows.run import deepen_run
+    from evaldesk.workflows.runs.sampling import deepen_run
 
     with progress_bar() as on_progress:
         return plan_approval(project, deepen_run(project, run, DEEP, set(plan.thin), on_progress))

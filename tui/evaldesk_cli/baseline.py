@@ -6,15 +6,16 @@ from pathlib import Path
 import click
 
 from evaldesk.comparison.renewal import DEEP, DEEP_ENOUGH
-from evaldesk.exchange.documents import baseline_document
+from evaldesk.files.disk import as_typed
 from evaldesk.ledger.approvals import get_approvals
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, counted, listed, local_time, percent
-from evaldesk.suite.baseline_file import BASELINE_FILE
-from evaldesk.workflows.baselines import restore_baseline
-from evaldesk.workflows.gate import as_typed, baseline_of, behind_ledger
-from evaldesk.workflows.outputs import OUTPUTS_FILE
+from evaldesk.reports.documents import baseline_document
+from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of
+from evaldesk.workflows.baselines.restore import restore_baseline
+from evaldesk.workflows.gate.verdict import behind_ledger
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE
 from evaldesk_cli.approve import OUTPUTS_REMOVED, print_approved, with_outputs_option
 from evaldesk_cli.options import by_option, json_option, suite_argument
 from evaldesk_cli.output import print_json, print_table, say
@@ -55,7 +56,7 @@ def show(folder: Path, as_json: bool) -> None:
         known = listed([f"{each.baseline[:12]} (run {each.run})" for each in approvals])
         raise EvaldeskError(f"{error} This ledger can restore {known}." if known else str(error)) from None
     if behind := behind_ledger(project, suite.name, suite.folder, baseline):
-        say(("Warning: ", "yellow"), behind, err=True)
+        say(("Warning: ", "yellow"), behind.message, err=True)
     if baseline is None:
         raise EvaldeskError(f"{suite.name} has no baseline. Run it, then: evaldesk approve latest --reason TEXT")
     facts = baseline_document(baseline)
@@ -110,8 +111,8 @@ def deepen(
       evaldesk baseline deepen suites/booking
       evaldesk baseline deepen suites/booking --run latest --samples 20
     """
-    from evaldesk.workflows.deepen import deepen_baseline
-    from evaldesk.workflows.run import deepen_run
+    from evaldesk.workflows.baselines.deepen import deepen_baseline
+    from evaldesk.workflows.runs.sampling import deepen_run
 
     project = Project.find()
     suite = project.load_suite(folder)

@@ -4,9 +4,9 @@ import click
 
 from evaldesk.calibration.findings import advice, tables
 from evaldesk.suite.loading import suite_name
-from evaldesk.workflows.calibration import calibrate, run_to_calibrate, subject_of
-from evaldesk.workflows.calibration_document import calibration_document
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.rubrics.calibration import calibrate, run_to_calibrate, subject_of
+from evaldesk.workflows.rubrics.documents import calibration_document
 from evaldesk_cli.options import json_option, suite_argument
 from evaldesk_cli.output import print_json, print_table, say
 

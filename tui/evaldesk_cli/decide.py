@@ -3,8 +3,8 @@ from typing import Literal
 
 import click
 
-from evaldesk.workflows.decisions import decide
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.decisions import decide
 from evaldesk_cli.options import by_option, json_option, run_argument
 from evaldesk_cli.output import coloured, print_json, say
 

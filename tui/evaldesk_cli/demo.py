@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from evaldesk.workflows.demo import prepare_demo
-from evaldesk.workflows.gate import gate_run
+from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.upkeep.demo import prepare_demo
 from evaldesk_cli.open import has_terminal, open_workstation
 from evaldesk_cli.output import say
 from evaldesk_cli.views import print_comparison, print_verdict

@@ -1,8 +1,8 @@
 import click
 
-from evaldesk.exchange.documents import comparison_document
+from evaldesk.reports.documents import comparison_document
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review import review_runs
+from evaldesk.workflows.review.comparing import review_runs
 from evaldesk_cli.options import complete_run, json_option
 from evaldesk_cli.output import print_json
 from evaldesk_cli.views import MOST_CASES, print_comparison

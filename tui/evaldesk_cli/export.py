@@ -7,7 +7,7 @@ import click
 
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted
-from evaldesk.workflows.bundles import SUFFIX, export_bundle
+from evaldesk.workflows.imports.bundles import SUFFIX, export_bundle
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import print_json, say

@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from evaldesk.comparison.verdict import FailOn
-from evaldesk.exchange.documents import gate_document
 from evaldesk.records.runs import Run
 from evaldesk.records.values import Json
+from evaldesk.reports.documents import gate_document
 from evaldesk.suite.suite import Suite
-from evaldesk.workflows.branches import find_base, with_base
-from evaldesk.workflows.gate import Gated, gate_run
+from evaldesk.workflows.gate.branches import find_base, with_base
+from evaldesk.workflows.gate.verdict import Gated, gate_run
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import json_option, suite_argument
 from evaldesk_cli.output import print_json, say
@@ -72,7 +72,7 @@ def command(
             "--run decides on a stored run: leave out --name, --repeats, --concurrency and --budget."
         )
     if any(wanted.values()):
-        from evaldesk.workflows.reports import ReportFiles, write_reports, write_unfinished
+        from evaldesk.workflows.gate.reports import ReportFiles, write_reports, write_unfinished
 
         write_unfinished(ReportFiles(**wanted))
     project = Project.find()
@@ -105,7 +105,7 @@ def command(
 
 def _run(project: Project, suite: Suite, no_judge: bool, planning: dict[str, Any]) -> tuple[Run, bool]:
     """The run, and whether Ctrl-C ended it."""
-    from evaldesk.workflows.run import Interrupted, RunOptions, run_suite
+    from evaldesk.workflows.runs.sampling import Interrupted, RunOptions, run_suite
 
     try:
         with progress_bar() as on_progress:

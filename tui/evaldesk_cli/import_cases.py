@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
+from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.loading import suite_folder
-from evaldesk.suite.yaml_text import parse_yaml
-from evaldesk.workflows.import_cases import Draft, Extras, add_draft, draft_from_file, draft_from_run
+from evaldesk.workflows.imports.cases import Draft, Extras, add_draft, draft_from_file, draft_from_run
 from evaldesk.workflows.project import Project
 from evaldesk_cli.import_options import Pairs, map_option, redact_option, suite_option, where_option
 from evaldesk_cli.options import json_option

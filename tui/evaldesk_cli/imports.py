@@ -3,11 +3,11 @@ from typing import Literal
 
 import click
 
-from evaldesk.exchange.verdicts import Column
+from evaldesk.importers.verdicts import VerdictField
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.targets.rows import number_in
-from evaldesk.workflows.import_run import Imported, ImportOptions, import_run
-from evaldesk.workflows.import_traces import TraceOptions, import_traces
+from evaldesk.workflows.imports.runs import Imported, ImportOptions, import_run
+from evaldesk.workflows.imports.traces import TraceOptions, import_traces
 from evaldesk.workflows.project import Project
 from evaldesk_cli.import_cases import cases
 from evaldesk_cli.import_options import (
@@ -135,8 +135,8 @@ def bundle(path: Path, as_json: bool) -> None:
     Example:
       evaldesk import bundle candidate.evaldesk
     """
-    from evaldesk.exchange.documents import merged_document
-    from evaldesk.workflows.bundles import import_bundle
+    from evaldesk.reports.documents import merged_document
+    from evaldesk.workflows.imports.bundles import import_bundle
 
     merged = import_bundle(Project.find(), path)
     if as_json:
@@ -145,7 +145,7 @@ def bundle(path: Path, as_json: bool) -> None:
         say(sentence, err=as_json)
 
 
-def _columns(role: Literal["check", "judge", "label"], pairs: Pairs) -> list[Column]:
+def _columns(role: Literal["check", "judge", "label"], pairs: Pairs) -> list[VerdictField]:
     columns = []
     for named, field in pairs:
         name, _, variant = named.partition("@")
@@ -153,7 +153,7 @@ def _columns(role: Literal["check", "judge", "label"], pairs: Pairs) -> list[Col
             raise click.UsageError(
                 f"--{role} {named}={field} needs a plain name and a field, as in --{role} ok=passed."
             )
-        columns.append(Column(role, name, field, variant))
+        columns.append(VerdictField(role, name, field, variant))
     return columns
 
 

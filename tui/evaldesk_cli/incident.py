@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from evaldesk.records.cases import name_of
+from evaldesk.bundles.run_file import record_document
 from evaldesk.records.text import clip, local_time
-from evaldesk.workflows.incidents import IncidentState, all_incidents, find_incident, resolve_incident
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.incidents import IncidentState, all_incidents, find_incident, resolve_incident
 from evaldesk_cli.options import by_option, json_option
 from evaldesk_cli.output import Cell, print_json, print_table, say
 
@@ -42,7 +42,7 @@ def list_command(folder: Path | None, only_open: bool, as_json: bool) -> None:
     if as_json:
         print_json(
             [
-                asdict(s.incident)
+                record_document(s.incident)
                 | {"status": s.status, "open": s.is_open, "resolution": s.resolution and asdict(s.resolution)}
                 for s in states
             ]
@@ -78,7 +78,7 @@ def resolve_command(ids: tuple[str, ...], note: str, by: str | None, as_json: bo
 def _row(state: IncidentState) -> list[Cell]:
     incident, resolution = state.incident, state.resolution
     why = f"{resolution.reviewer}: {resolution.note}" if resolution else incident.reason
-    where = incident.suite, incident.run, incident.case_id, name_of(incident.scorer)
+    where = incident.suite, incident.run, incident.case_id, incident.scorer.name
     return [
         incident.id,
         (state.status, "red" if state.is_open else "green"),

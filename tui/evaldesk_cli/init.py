@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from evaldesk.workflows.init import installed_source, repository_root, write_github_workflow, write_starter
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.upkeep.init import installed_source, repository_root, write_github_workflow, write_starter
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import print_json, say
 

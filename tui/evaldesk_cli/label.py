@@ -4,9 +4,9 @@ from dataclasses import asdict
 import click
 
 from evaldesk.records.reviews import PassFail
-from evaldesk.workflows.labelling import label
-from evaldesk.workflows.offers import offered
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.labelling import label
+from evaldesk.workflows.rubrics.queue_listings import offered
 from evaldesk_cli.options import by_option, json_option, run_argument
 from evaldesk_cli.output import coloured, print_json, say
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from evaldesk.records.text import counted
-from evaldesk.workflows.lint import lint
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.upkeep.lint import lint
 from evaldesk_cli.options import json_option, suite_argument
 from evaldesk_cli.output import print_json, say
 

@@ -4,7 +4,7 @@ import click
 
 from evaldesk.records.text import local_time
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.timeline import Entry, entry_document, search, timeline
+from evaldesk.workflows.review.timeline import Entry, entry_document, search, timeline
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import Cell, print_json, print_table, say
 

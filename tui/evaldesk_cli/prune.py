@@ -4,7 +4,7 @@ import click
 
 from evaldesk.records.text import counted, local_time
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.prune import KEEP, OLDER_THAN_DAYS, prune
+from evaldesk.workflows.upkeep.prune import KEEP, OLDER_THAN_DAYS, prune
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import print_json, print_table, say
 

@@ -9,10 +9,10 @@ from evaldesk.records.outputs import Output
 from evaldesk.records.text import clip
 from evaldesk.records.values import as_text
 from evaldesk.suite.loading import suite_name
-from evaldesk.workflows.calibration import DRAWN, Queue, calibrate, run_to_calibrate, runs_judged_by, subject_of
-from evaldesk.workflows.labelling import exhibits
-from evaldesk.workflows.offers import remember_offers
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.labelling import with_texts
+from evaldesk.workflows.rubrics.calibration import DRAWN, Queue, calibrate, run_to_calibrate, runs_judged_by, subject_of
+from evaldesk.workflows.rubrics.queue_listings import remember_offers
 from evaldesk_cli.options import by_option, json_option, suite_argument
 from evaldesk_cli.output import Cell, print_json, print_table, say
 
@@ -76,7 +76,7 @@ def command(
                 clip(as_text(c.input), 40),
                 clip(as_text(s.answer.output)),
             ]
-            for o, c, s in exhibits(project, outputs)
+            for o, c, s in with_texts(project, outputs)
         )
         print_table(("run", "case", "sample", "input", "output"), rows)
     else:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import click
 
-from evaldesk.workflows.gate import gate_run
+from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import json_option, run_argument
 from evaldesk_cli.output import print_json, say
@@ -50,8 +50,8 @@ def command(
       evaldesk report shorter-prompt --html report.html --junit junit.xml
       evaldesk report latest --markdown -
     """
-    from evaldesk.workflows.branches import find_base, with_base
-    from evaldesk.workflows.reports import ReportFiles, markdown_of, write_reports
+    from evaldesk.workflows.gate.branches import find_base, with_base
+    from evaldesk.workflows.gate.reports import ReportFiles, markdown_of, write_reports
 
     printed = str(markdown) == "-"
     if printed and as_json:

@@ -1,7 +1,7 @@
 import click
 
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.rescore import rescore, rescore_both
+from evaldesk.workflows.runs.rescore import rescore, rescore_both
 from evaldesk_cli.options import json_option, run_argument
 from evaldesk_cli.progress import progress_bar
 from evaldesk_cli.views import print_run

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import click
 
+from evaldesk.files.disk import read_text
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, counted, local_time
 from evaldesk.records.values import as_text
-from evaldesk.suite.files import read_text
 from evaldesk.suite.rubric_files import built_in_names, built_in_text
 from evaldesk.suite.rubrics import parse_rubric
-from evaldesk.workflows.calibration import run_to_calibrate
-from evaldesk.workflows.calibration_document import replay_document
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.replay import Replay, plan_replay, replay
-from evaldesk.workflows.rubrics import RubricFile, text_diff
+from evaldesk.workflows.rubrics.calibration import run_to_calibrate
+from evaldesk.workflows.rubrics.documents import replay_document
+from evaldesk.workflows.rubrics.editing import RubricFile, text_diff
+from evaldesk.workflows.rubrics.replay import Replay, plan_replay, replay
 from evaldesk_cli.options import by_option, json_option, run_argument, suite_argument
 from evaldesk_cli.output import Cell, print_json, print_table, say
 

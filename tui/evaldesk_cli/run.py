@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from evaldesk.files.disk import as_typed
 from evaldesk.records.text import counted, dollars
 from evaldesk.suite.suite import Suite
-from evaldesk.workflows.gate import as_typed
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.run import Interrupted, RunOptions, resume_run, run_suite
+from evaldesk.workflows.runs.sampling import Interrupted, RunOptions, resume_run, run_suite
 from evaldesk_cli.options import json_option, suite_argument
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
@@ -89,7 +89,7 @@ def command(
 
 
 def _print_estimate(project: Project, suite: Suite, options: RunOptions, as_json: bool) -> None:
-    from evaldesk.workflows.estimate import estimate_run
+    from evaldesk.workflows.runs.estimate import estimate_run
 
     estimate = estimate_run(project, suite, options)
     if as_json:

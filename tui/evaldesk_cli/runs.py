@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from evaldesk.exchange.documents import run_document
+from evaldesk.bundles.run_file import run_document
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent
-from evaldesk.workflows.history import recent_runs
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.results import recent_runs
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import Cell, coloured, print_json, print_table, say
 

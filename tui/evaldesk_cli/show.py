@@ -1,12 +1,12 @@
 import click
 
-from evaldesk.records.cases import name_of
 from evaldesk.records.runs import Run
+from evaldesk.records.scorers import names_of
 from evaldesk.records.text import listed
 from evaldesk.records.values import as_text
-from evaldesk.workflows.case_detail import CaseDetail, Side, case_alone, case_json
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review import review_against
+from evaldesk.workflows.review.case_detail import CaseDetail, Side, case_alone, case_json
+from evaldesk.workflows.review.comparing import review_against
 from evaldesk_cli.options import json_option, run_argument
 from evaldesk_cli.output import Cell, coloured, print_json, print_table, say
 from evaldesk_cli.views import MOST_CASES, print_run
@@ -49,7 +49,7 @@ def _print_cases(project: Project, run: Run, most: int | None) -> None:
             id,
             group,
             str(move.after),
-            listed(sorted(set(map(name_of, move.failing)))),
+            listed(names_of(move.failing)),
         ]
         for id, group, move, _, _ in cases[:most]
     ]

@@ -6,7 +6,7 @@ import click
 
 from evaldesk.records.text import counted
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.verify import verify
+from evaldesk.workflows.upkeep.verify import verify
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import print_json, say
 

@@ -1,17 +1,17 @@
 """Runs, comparisons and verdicts as the commands print them."""
 
+from evaldesk.bundles.run_file import run_json
 from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
 from evaldesk.comparison.verdict import Verdict
-from evaldesk.exchange.run_file import run_json
 from evaldesk.ledger.overview import latest_failures
 from evaldesk.ledger.samples import error_reasons
-from evaldesk.records.cases import TARGET, name_of
 from evaldesk.records.runs import Run
+from evaldesk.records.scorers import TARGET, names_of
 from evaldesk.records.text import clip, counted, listed, percent
-from evaldesk.workflows.history import reread, rulings
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review import Review
+from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.results import reread, rulings
 from evaldesk_cli.output import COLOURS, Cell, coloured, print_json_pieces, print_table, say
 
 MOST_CASES = 20
@@ -36,7 +36,7 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
     for scorer, reason, times in (
         error_reasons(project.ledger, run.id)[:1] if progress.errored or progress.failed else ()
     ):
-        say((f"{counted(times, 'error')} from {name_of(scorer)}: ", COLOURS["error"]), clip(reason, 400))
+        say((f"{counted(times, 'error')} from {scorer.name}: ", COLOURS["error"]), clip(reason, 400))
     failures = latest_failures(project.ledger, run.id, min(progress.failed, MOST_CASES)) if progress.failed else ()
     for case_id, _, _, trace in [each for each in failures if each[1:3] == ("fail", TARGET)][:1]:
         say((f"The agent crashed on {case_id}: ", COLOURS["fail"]), clip(trace.strip().rpartition("\n")[2], 400))
@@ -86,5 +86,5 @@ def _group_row(scope: Scope) -> list[Cell]:
 def _case_row(change: Change, review: Review) -> list[Cell]:
     move = change.move
     state = ("suspect" if move.suspect else move.state, COLOURS.get(move.state, ""))
-    causes, decision = listed(sorted(map(name_of, move.causes))), coloured(review.choices.get(change.id, ""))
+    causes, decision = listed(names_of(move.causes)), coloured(review.choices.get(change.id, ""))
     return [state, change.id, change.group, str(move.before), str(move.after), causes, decision]

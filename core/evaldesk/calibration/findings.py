@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evaldesk.calibration.audit import LEAST_AUDIT, Audit
-from evaldesk.calibration.measures import LEAST_LABELS, Change, Measures
-from evaldesk.records.cases import version_of
+from evaldesk.calibration.measures import LEAST_LABELS, Measures, VersionChange
 from evaldesk.records.text import counted, percent
 from evaldesk.stats.agreement import Confusion
 from evaldesk.stats.intervals import Interval
@@ -62,7 +61,7 @@ def tables(measures: Measures) -> Iterator[Table]:
         row = [f"{scale.outputs:,}", figure(scale.weighted_kappa), figure(scale.spearman)]
         yield Table(["scored outputs", "weighted kappa", "rank correlation"], [row])
     if measures.versions:
-        yield changes("other version", {version_of(id): change for id, change in measures.versions.items()})
+        yield changes("other version", {id.version: change for id, change in measures.versions.items()})
     if measures.reviewers:
         rows = [
             [" and ".join(names), f"{both.total - both.mistakes:,} of {both.total:,}", kappa_text(both)]
@@ -71,7 +70,7 @@ def tables(measures: Measures) -> Iterator[Table]:
         yield Table(["reviewers", "agree on", "kappa"], rows)
 
 
-def changes(title: str, found: dict[str, Change]) -> Table:
+def changes(title: str, found: dict[str, VersionChange]) -> Table:
     rows = [
         [
             name,
@@ -86,7 +85,7 @@ def changes(title: str, found: dict[str, Change]) -> Table:
     return Table([title, "labels", "kappa", "fixes", "breaks", ""], rows)
 
 
-def conclusion(every: Change, held_out: Change) -> tuple[str, str]:
+def conclusion(every: VersionChange, held_out: VersionChange) -> tuple[str, str]:
     """What a replay shows: "better", "worse" or "unclear", and a sentence."""
     gain, held_gain = (len(change.fixed) - len(change.broken) for change in (every, held_out))
     if not every.before.total:
@@ -177,7 +176,7 @@ def _share(part: int, whole: int, rate: Interval | None) -> str:
     return f"{part:,}/{whole:,} {rate.estimate:.0%} ({rate.low * 100:.0f}–{rate.high * 100:.0f})" if rate else "–"
 
 
-def _significance(change: Change) -> str:
+def _significance(change: VersionChange) -> str:
     if not change.fixed and not change.broken:
         return "no change"
     p_value = f"p = {change.p_value:.3f}" if change.p_value >= 0.001 else "p < 0.001"

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypeVar
 
-from evaldesk.records.cases import is_rubric, name_of
 from evaldesk.records.results import CaseResult, Mark
 from evaldesk.records.reviews import Label, PassFail, Rulings, Vote
 from evaldesk.records.samples import Purpose
+from evaldesk.records.scorers import ScorerId
 
 Said = TypeVar("Said", Label, Vote)
 
@@ -49,12 +49,12 @@ def overruled(result: CaseResult, rulings: Rulings) -> CaseResult:
 @lru_cache(maxsize=4096)
 def _overruled(
     purpose: Purpose,
-    failed: frozenset[str],
-    errored: frozenset[str],
-    scorers: frozenset[str],
+    failed: frozenset[ScorerId],
+    errored: frozenset[ScorerId],
+    scorers: frozenset[ScorerId],
     *verdicts: tuple[str, PassFail | None],
 ) -> Mark:
     ruled = dict(verdicts)
-    settled = {scorer for scorer in scorers if is_rubric(scorer) and ruled.get(name_of(scorer))}
-    condemned = {scorer for scorer in settled if ruled[name_of(scorer)] == "fail"}
+    settled = {scorer for scorer in scorers if scorer.is_rubric and ruled.get(scorer.name)}
+    condemned = {scorer for scorer in settled if ruled[scorer.name] == "fail"}
     return Mark(purpose, failed - settled | condemned, errored - settled)

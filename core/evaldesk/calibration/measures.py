@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from evaldesk.records.outputs import Output
 from evaldesk.records.reviews import Label, PassFail
+from evaldesk.records.scorers import ScorerId
 from evaldesk.stats.agreement import Confusion, sign_test, spearman, weighted_kappa
 from evaldesk.stats.exact import stratified_drop
 
@@ -53,7 +54,7 @@ class ScaleAgreement(NamedTuple):
     spearman: float | None
 
 
-class Change(NamedTuple):
+class VersionChange(NamedTuple):
     """Two versions on the labelled outputs that both judged."""
 
     before: Confusion
@@ -66,17 +67,17 @@ class Change(NamedTuple):
         return sign_test(len(self.fixed), len(self.broken))
 
 
-def confusion_of(labelled: Iterable[Labelled], scorer: str | None = None) -> Confusion:
+def confusion_of(labelled: Iterable[Labelled], scorer: ScorerId | None = None) -> Confusion:
     """Of the version in force, or of the given one."""
     said = ((each.output.opinions.get(scorer or each.output.scorer), each.verdict) for each in labelled)
     return Confusion.of((opinion.verdict == "pass", truth == "pass") for opinion, truth in said if opinion and truth)
 
 
-def change_to(scorer: str, labelled: Iterable[Labelled]) -> Change:
+def change_to(scorer: ScorerId, labelled: Iterable[Labelled]) -> VersionChange:
     both = [each for each in labelled if each.verdict and each.output.verdict and scorer in each.output.opinions]
     moved = [each for each in both if each.output.opinions[scorer].verdict != each.output.verdict]
     fixed, broken = ([each for each in moved if each.wrong == was_wrong] for was_wrong in (True, False))
-    return Change(confusion_of(both), confusion_of(both, scorer), fixed, broken)
+    return VersionChange(confusion_of(both), confusion_of(both, scorer), fixed, broken)
 
 
 @dataclass
@@ -133,7 +134,7 @@ class Measures:
         return sum(each.output.verdict is None for each in self.labelled)
 
     @cached_property
-    def versions(self) -> dict[str, Change]:
+    def versions(self) -> dict[ScorerId, VersionChange]:
         """Each other version against the one in force."""
         others = {scorer for each in self.compared for scorer in each.output.opinions if scorer != each.output.scorer}
         return {scorer: change_to(scorer, self.compared) for scorer in sorted(others)}

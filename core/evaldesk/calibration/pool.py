@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from evaldesk.records.outputs import Output
 from evaldesk.records.reviews import PassFail
+from evaldesk.records.scorers import ScorerId
 
 Hint = Literal["dissent", "checks", "wavers", "repeats", "near", "moved", "decides"]
 
@@ -42,7 +43,7 @@ class Pool:
         salt: str,
         near_bar: tuple[float, float] | None = None,
         earlier: Mapping[str, PassFail] | None = None,
-        guards: Collection[str] = (),
+        guards: Collection[ScorerId] = (),
     ) -> None:
         """`near_bar` are the scores on either side of the bar, and `earlier` the baseline's verdict on each case."""
         self.salt = salt
@@ -51,12 +52,12 @@ class Pool:
         self._near_bar, self._earlier, self._guards = near_bar, earlier or {}, guards
 
     @cached_property
-    def scorers(self) -> set[str]:
+    def scorers(self) -> set[ScorerId]:
         """The version in force. Inline rubrics have one a case."""
         return {output.scorer for output in self.outputs}
 
     @cached_property
-    def second_opinions(self) -> list[str]:
+    def second_opinions(self) -> list[ScorerId]:
         """Other versions that judged the whole run. A replay's cover only labelled outputs, and would mislead."""
         judged = Counter(scorer for output in self.outputs for scorer in output.opinions if scorer != output.scorer)
         return sorted(scorer for scorer, outputs in judged.items() if outputs >= _BROAD * len(self.outputs))
@@ -66,11 +67,11 @@ class Pool:
         return Counter(output.case for output in self.planned)
 
     @cached_property
-    def planned_evidence(self) -> set[str]:
+    def planned_hashes(self) -> set[str]:
         return {output.evidence for output in self.planned}
 
     @cached_property
-    def by_evidence(self) -> dict[str, Output]:
+    def by_hash(self) -> dict[str, Output]:
         """Of identical outputs, the first that has a verdict."""
         found: dict[str, Output] = {}
         for output in self.outputs:
@@ -82,7 +83,7 @@ class Pool:
     def kinds(self) -> dict[Kind, list[Output]]:
         """From the far end of the order, so that the ranked queue and the audit keep out of each other's way."""
         kinds = defaultdict(list)
-        for output in reversed(self.by_evidence.values()):
+        for output in reversed(self.by_hash.values()):
             kinds[self.kind_of(output)].append(output)
         return dict(kinds)
 
@@ -109,7 +110,7 @@ class Pool:
         return any(other and other.verdict != output.verdict for other in others)
 
     def kind_of(self, output: Output) -> Kind:
-        verdict, score, ours = output.verdict, output.score, output.evidence in self.by_evidence
+        verdict, score, ours = output.verdict, output.score, output.evidence in self.by_hash
         other = "pass" if verdict == "fail" else "fail"
         moved = ours and self._earlier.get(output.case) == other
         hints: dict[Hint, object] = {

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
-from evaldesk.comparison.rows import structured
-from evaldesk.records.cases import name_of
+from evaldesk.diffing.rows import structured
 from evaldesk.records.samples import Answer, Sample
+from evaldesk.records.scorers import ScorerId, names_of
 from evaldesk.records.text import clip, listed
 from evaldesk.records.values import as_text
 
@@ -14,9 +14,9 @@ _LENGTH_RATIO = 4
 _LENGTH_GAP = 100
 
 
-def cause_of(failing: Collection[str], before: Sample | None, after: Sample | None) -> str:
+def cause_of(failing: Collection[ScorerId], before: Sample | None, after: Sample | None) -> str:
     """`failing` are the scorers to blame. With none, the case has an error. A sample may be missing from the ledger."""
-    names = listed(sorted(set(map(name_of, failing))), 3)
+    names = listed(names_of(failing), 3)
     if after is None:
         return f"fails {names}" if failing else "error"
     if after.answer.failure:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from evaldesk.records.cases import is_rubric, name_of
 from evaldesk.records.results import CaseResult
 from evaldesk.records.runs import Provenance
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
 
 
@@ -55,14 +55,14 @@ def suite_changes(approved: Mapping[str, CaseResult], candidate: Mapping[str, Ca
     return [f"{counted(len(ids), 'case')} {what} ({listed(ids, 3)})" for what, ids in found.items()]
 
 
-def _scorer_changes(before: frozenset[str], after: frozenset[str]) -> list[str]:
+def _scorer_changes(before: frozenset[ScorerId], after: frozenset[ScorerId]) -> list[str]:
     gone, come = ({_describe(scorer) for scorer in side} for side in (before - after, after - before))
     verbs = {"changed": gone & come, "removed": gone - come, "added": come - gone}
     return [f"with {scorer} {verb}" for verb, scorers in verbs.items() for scorer in sorted(scorers)]
 
 
-def _describe(scorer: str) -> str:
-    return f"the {'rubric' if is_rubric(scorer) else 'check'} {name_of(scorer)}"
+def _describe(scorer: ScorerId) -> str:
+    return f"the {'rubric' if scorer.is_rubric else 'check'} {scorer.name}"
 
 
 def _facts(provenance: Provenance) -> dict[tuple[str, str], str | None]:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from evaldesk.records.cases import TARGET, version_of
 from evaldesk.records.results import CaseResult, Count, Mark, count
+from evaldesk.records.scorers import TARGET, ScorerId
 from evaldesk.stats.exact import fisher_drop
 
 State = Literal["regressed", "errored", "edited", "flaky", "fixed", "new", "removed", "unchanged"]
@@ -45,9 +45,9 @@ class Move:
     paired_planned: Count = NOTHING
     looks: int = 0
     has_error: bool = False
-    failing: frozenset[str] = frozenset()
+    failing: frozenset[ScorerId] = frozenset()
     """The scorers that failed on any of the candidate's samples."""
-    causes: frozenset[str] = frozenset()
+    causes: frozenset[ScorerId] = frozenset()
     """Those of them that fail more often than in the baseline."""
     wanted: int = 0
     """Fresh samples to draw before the doubt about this case can be settled."""
@@ -121,21 +121,23 @@ def move_of(baseline: CaseResult | None, candidate: CaseResult | None, threshold
     )
 
 
-def _as_named_now(baseline: CaseResult, scorers: frozenset[str]) -> CaseResult:
+def _as_named_now(baseline: CaseResult, scorers: frozenset[ScorerId]) -> CaseResult:
     """A version that is a hash covers all of a scorer but its name, so renaming one hides no regression."""
-    added = {version_of(id): id for id in sorted(scorers - baseline.scorers) if _HASH.fullmatch(version_of(id))}
-    renamed = {id: added[version_of(id)] for id in baseline.scorers - scorers if version_of(id) in added}
+    added = {id.version: id for id in sorted(scorers - baseline.scorers) if _HASH.fullmatch(id.version)}
+    renamed = {id: added[id.version] for id in baseline.scorers - scorers if id.version in added}
     if not renamed:
         return baseline
 
-    def rename(ids: frozenset[str]) -> frozenset[str]:
+    def rename(ids: frozenset[ScorerId]) -> frozenset[ScorerId]:
         return frozenset(renamed.get(id, id) for id in ids)
 
     marks = tuple(mark._replace(failed=rename(mark.failed), errored=rename(mark.errored)) for mark in baseline.marks)
     return baseline._replace(scorers=rename(baseline.scorers), marks=marks)
 
 
-def _judge(base: Count, marks: tuple[Mark, ...], shared: frozenset[str], limits: Thresholds) -> tuple[State, bool, int]:
+def _judge(
+    base: Count, marks: tuple[Mark, ...], shared: frozenset[ScorerId], limits: Thresholds
+) -> tuple[State, bool, int]:
     """The state, whether it is confirmed, and how many fresh samples are wanted."""
     whole = count(marks, shared)
     if count(marks, shared, "confirm").scored:
@@ -179,5 +181,5 @@ def _p_drop(before: Count, after: Count) -> float:
     return fisher_drop((before.passed, before.failed, after.passed, after.failed))
 
 
-def _failing_share(marks: tuple[Mark, ...], scorer: str) -> float:
+def _failing_share(marks: tuple[Mark, ...], scorer: ScorerId) -> float:
     return sum(scorer in mark.failed for mark in marks) / len(marks)

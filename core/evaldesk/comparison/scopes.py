@@ -8,7 +8,7 @@ from functools import cached_property
 from evaldesk.comparison.moves import SLACK, Move
 from evaldesk.records.results import mean_rate
 from evaldesk.records.text import percent
-from evaldesk.stats.exact import Table, stratified_drop
+from evaldesk.stats.exact import Contingency, stratified_drop
 from evaldesk.stats.intervals import Interval, all_pass_chance, paired_difference, wilson
 
 MOST_LOOKS = 3
@@ -49,7 +49,7 @@ class Scope:
     def p_drop(self) -> float:
         # One or two broken cases are reviewed by name. Sampled often enough, they alone would sink any scope.
         few = sum(cases for move, cases in self.moves.items() if move.state == "regressed") < MANY_REGRESSED
-        tables: Counter[Table] = Counter()
+        tables: Counter[Contingency] = Counter()
         for move, cases in self.moves.items():
             if move.paired and not (few and move.state == "regressed"):
                 before, after = move.paired

@@ -12,14 +12,20 @@ EXIT_CODES: dict[Outcome, int] = {"block": 1, "hold": 4, "undecided": 5, "review
 
 @dataclass(frozen=True, slots=True)
 class Reason:
+    """Only its `detail` may quote an input or an output, so the rest is safe in a pull request."""
+
     outcome: Outcome
     """A reason for `pass` is a remark."""
     code: str
-    message: str
-    """Says what to do next. Holds no input or output text, so it is safe in a pull request."""
+    finding: str
+    advice: str = ""
     cases: tuple[str, ...] = ()
     detail: str = ""
-    """The commonest error's own words, which may quote text."""
+    """The commonest error's own words."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.finding} {self.advice}".rstrip()
 
 
 @dataclass(frozen=True, slots=True)

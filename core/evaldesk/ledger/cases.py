@@ -6,17 +6,18 @@ from typing import Any
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.cases import Case
+from evaldesk.records.scorers import ScorerId, read_ids, write_ids
 from evaldesk.records.values import dump, parse
 
 
 @lru_cache(maxsize=4096)
-def write_scorers(scorers: frozenset[str]) -> str:
-    return dump(sorted(scorers))
+def write_scorers(scorers: frozenset[ScorerId]) -> str:
+    return dump(write_ids(scorers))
 
 
 @lru_cache(maxsize=4096)
-def read_scorers(text: str) -> frozenset[str]:
-    return frozenset(parse(text))
+def read_scorers(text: str) -> frozenset[ScorerId]:
+    return read_ids(parse(text))
 
 
 def add_cases(ledger: Ledger, run_id: str, cases: Sequence[Case], positions: Iterable[int] | None = None) -> None:

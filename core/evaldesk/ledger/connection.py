@@ -5,13 +5,14 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import encodable
 
 FORMAT = 1
@@ -29,6 +30,8 @@ _ADVICE = {
 }
 
 Record = TypeVar("Record")
+
+sqlite3.register_adapter(ScorerId, str)
 
 
 class Ledger:
@@ -51,11 +54,17 @@ class Ledger:
         """The first column of the first row, or None."""
         return next((row[0] for row in self.rows(sql, parameters)), None)
 
-    def records(self, kind: type[Record], rest: str, parameters: Sequence[Any] = ()) -> list[Record]:
-        """Rows as dataclasses whose fields are columns. `rest` is the query from its table on."""
+    def records(
+        self, kind: type[Record], rest: str, parameters: Sequence[Any] = (), **readers: Callable[[Any], Any]
+    ) -> list[Record]:
+        """Rows as dataclasses whose fields are columns. `rest` is the query from its table on.
+
+        `readers` give a column's value the type of its field.
+        """
         names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
         rows = self.rows(f"select {', '.join(names)} from {rest}", parameters)
-        return [kind(**dict(zip(names, row, strict=True))) for row in rows]
+        found = (dict(zip(names, row, strict=True)) for row in rows)
+        return [kind(**values | {name: read(values[name]) for name, read in readers.items()}) for values in found]
 
     def append(self, table: str, records: Sequence[Any]) -> int:
         """Add the dataclasses whose key is new, durably, and say how many that was."""

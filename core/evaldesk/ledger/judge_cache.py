@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.samples import Score
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import encodable, now
 
 LIFETIME = timedelta(days=30)
@@ -15,7 +16,7 @@ def expiry() -> str:
     return (datetime.now(UTC) - LIFETIME).isoformat()
 
 
-def cached_score(ledger: Ledger, key: str, scorer: str) -> Score | None:
+def cached_score(ledger: Ledger, key: str, scorer: ScorerId) -> Score | None:
     rows = ledger.rows("select verdict, reason, value from judge_cache where key = ? and at > ?", [key, expiry()])
     return Score(scorer, *rows[0]) if rows else None
 

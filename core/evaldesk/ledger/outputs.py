@@ -7,9 +7,9 @@ from typing import Any
 from evaldesk.ledger.cases import read_scorers
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.results import read_marks
-from evaldesk.records.cases import TARGET, Scorer, is_rubric, name_of, scorer_id
 from evaldesk.records.outputs import Opinion, Output
 from evaldesk.records.reviews import PassFail
+from evaldesk.records.scorers import TARGET, Scorer, ScorerId, read_id
 from evaldesk.records.values import dump, parse
 
 Key = tuple[str, str, int]
@@ -39,16 +39,16 @@ def outputs_at(ledger: Ledger, keys: Iterable[Key], rubric: str) -> list[Output]
 def run_rubrics(ledger: Ledger, run_id: str) -> list[str]:
     """The names of the rubrics that score any of a run's cases."""
     rows = ledger.rows("select distinct scorers from cases where run = ?", [run_id])
-    return sorted({name_of(scorer) for (text,) in rows for scorer in read_scorers(text) if is_rubric(scorer)})
+    return sorted({scorer.name for (text,) in rows for scorer in read_scorers(text) if scorer.is_rubric})
 
 
-def count_outputs(ledger: Ledger, run_id: str, rubric: str, lacking: str) -> int:
+def count_outputs(ledger: Ledger, run_id: str, rubric: str, lacking: ScorerId) -> int:
     """How many of a run's samples the rubric scores, and the scorer `lacking` has not."""
     count: int = ledger.value(
         f"select count(*) from samples s {_WITH_CASES} where s.run = ?1 and instr(c.scorers, ?2) and not exists ("
         "select 1 from scores where run = ?1 and case_id = s.case_id and sample = s.number "
         "and (scorer = 'target' or scorer = ?3 and verdict != 'error'))",
-        [run_id, scorer_id("rubric", rubric, ""), lacking],
+        [run_id, ScorerId("rubric", rubric, ""), lacking],
     )
     return count
 
@@ -57,15 +57,15 @@ def rubric_versions(ledger: Ledger, suite: str, rubric: str) -> list[tuple[str, 
     """Every version that has judged anything, with when it first did, oldest first."""
     rows = ledger.rows(
         "select at, id, title, definition from scorers where suite = ? and instr(id, ?) = 1 order by at, rowid",
-        [suite, scorer_id("rubric", rubric, "")],
+        [suite, ScorerId("rubric", rubric, "")],
     )
-    return [(at, Scorer(id, title, parse(definition))) for at, id, title, definition in rows]
+    return [(at, Scorer(read_id(id), title, parse(definition))) for at, id, title, definition in rows]
 
 
 def _outputs(ledger: Ledger, sql: str, rubric: str, parameter: Any) -> list[Output]:
     outputs = []
     for *where, planned, scorers, mark, opinions, length in ledger.rows(
-        sql, [scorer_id("rubric", rubric, ""), parameter]
+        sql, [ScorerId("rubric", rubric, ""), parameter]
     ):
         if scored := _scored(rubric, scorers, mark):
             run, case, sample, evidence, group = where
@@ -75,16 +75,16 @@ def _outputs(ledger: Ledger, sql: str, rubric: str, parameter: Any) -> list[Outp
 
 
 @lru_cache(maxsize=4096)
-def _scored(rubric: str, scorers: str, written_mark: str) -> tuple[str, PassFail | None] | None:
+def _scored(rubric: str, scorers: str, written_mark: str) -> tuple[ScorerId, PassFail | None] | None:
     """The version in force and the checks' verdict. None where the rubric has no output to judge."""
     (mark,), in_force = read_marks(written_mark), read_scorers(scorers)
-    version = next((scorer for scorer in sorted(in_force) if is_rubric(scorer) and name_of(scorer) == rubric), None)
+    version = next((scorer for scorer in sorted(in_force) if scorer.is_rubric and scorer.name == rubric), None)
     if version is None or TARGET in mark.failed | mark.errored:
         return None
-    checks = {scorer for scorer in in_force if not is_rubric(scorer)}
+    checks = {scorer for scorer in in_force if not scorer.is_rubric}
     return version, "fail" if checks & mark.failed else "pass" if checks - mark.errored else None
 
 
 @lru_cache(maxsize=4096)
-def _opinions(text: str) -> dict[str, Opinion]:
-    return {scorer: Opinion(verdict, score) for scorer, verdict, score in parse(text)}
+def _opinions(text: str) -> dict[ScorerId, Opinion]:
+    return {read_id(scorer): Opinion(verdict, score) for scorer, verdict, score in parse(text)}

@@ -4,6 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from evaldesk.ledger.connection import Ledger
+from evaldesk.records.samples import Failure
+from evaldesk.records.scorers import read_id
 
 _RECORDS = ("labels", "decisions", "approvals", "resolutions")
 
@@ -26,12 +28,12 @@ def running_ids(ledger: Ledger) -> list[str]:
     return [id for (id,) in ledger.rows("select id from runs where status = 'running' order by started_at")]
 
 
-def latest_failures(ledger: Ledger, run_id: str, most: int) -> list[tuple[str, str, str, str]]:
-    """The case, verdict, scorer and reason of the samples that last failed or errored, newest first.
+def latest_failures(ledger: Ledger, run_id: str, most: int) -> list[Failure]:
+    """Of the samples that last failed or errored, newest first.
 
     It reads backwards from the ledger's last sample, so ask for no more than the run has.
     """
-    return ledger.rows(
+    rows = ledger.rows(
         """with bad as materialized (
                select rowid as turn, case_id, number from samples
                where +run = ?1 and mark not like '%,[],[]]' order by rowid desc limit ?2)
@@ -40,6 +42,7 @@ def latest_failures(ledger: Ledger, run_id: str, most: int) -> list[tuple[str, s
            where verdict != 'pass' group by turn order by turn desc""",
         [run_id, most],
     )
+    return [Failure(case_id, verdict, read_id(scorer), reason) for case_id, verdict, scorer, reason in rows]
 
 
 def group_means(ledger: Ledger, run_id: str) -> dict[str, tuple[float | None, float | None]]:

@@ -9,18 +9,19 @@ from evaldesk.ledger.cases import read_scorers
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.results import CaseResult, Mark, count
 from evaldesk.records.runs import GroupTotal, Run, Summary
+from evaldesk.records.scorers import read_ids, write_ids
 from evaldesk.records.values import dump, parse
 
 
 @lru_cache(maxsize=4096)
 def write_mark(mark: Mark) -> str:
-    return dump([mark.purpose, sorted(mark.failed), sorted(mark.errored)])
+    return dump([mark.purpose, write_ids(mark.failed), write_ids(mark.errored)])
 
 
 @lru_cache(maxsize=16_384)
 def read_marks(text: str | None) -> tuple[Mark, ...]:
     marks = parse(f"[{text or ''}]")
-    return tuple(Mark(purpose, frozenset(failed), frozenset(errored)) for purpose, failed, errored in marks)
+    return tuple(Mark(purpose, read_ids(failed), read_ids(errored)) for purpose, failed, errored in marks)
 
 
 def get_results(ledger: Ledger, run_id: str, labelled: Collection[str] = ()) -> dict[str, CaseResult]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.records.cases import is_rubric, name_of, scorer_id
 from evaldesk.records.reviews import Decision, Incident, Label, Resolution, RubricEdit, Vote
+from evaldesk.records.scorers import ScorerId, names_of, read_id, read_ids
 from evaldesk.records.values import dump
 
 _IN_ORDER = "order by at, rowid"
@@ -36,26 +36,26 @@ def add_incidents(ledger: Ledger, incidents: Sequence[Incident]) -> int:
 
 
 def get_incidents(ledger: Ledger, suite: str) -> list[Incident]:
-    return ledger.records(Incident, f"incidents where suite = ? {_IN_ORDER}", [suite])
+    return ledger.records(Incident, f"incidents where suite = ? {_IN_ORDER}", [suite], scorer=read_id)
 
 
 def failing_safety_labels(ledger: Ledger, suite: str) -> list[Label]:
     """Those that failed an output under a rubric that has been a safety rubric."""
     guards = ledger.rows("select distinct value from runs, json_each(guards) where suite = ?", [suite])
-    rubrics = [name_of(guard) for (guard,) in guards if is_rubric(guard)]
+    rubrics = names_of(id for id in read_ids(text for (text,) in guards) if id.is_rubric)
     which = "suite = ? and verdict = 'fail' and rubric in (select value from json_each(?))"
     return ledger.records(Label, f"labels where {which} {_IN_ORDER}", [suite, dump(rubrics)]) if rubrics else []
 
 
-def guarded_sample(ledger: Ledger, label: Label) -> tuple[str, str, int, str] | None:
+def guarded_sample(ledger: Ledger, label: Label) -> tuple[str, str, int, ScorerId] | None:
     """The run, case, number and scorer of the first sample that has the label's output and its rubric as a guard."""
     rows = ledger.rows(
         """select runs.id, case_id, number, value from samples
            cross join runs on runs.id = samples.run cross join json_each(guards)
            where evidence = ? and suite = ? and instr(value, ?) = 1 order by started_at, number limit 1""",
-        [label.evidence, label.suite, scorer_id("rubric", label.rubric, "")],
+        [label.evidence, label.suite, ScorerId("rubric", label.rubric, "")],
     )
-    return next(iter(rows), None)
+    return next(((run, case_id, number, read_id(scorer)) for run, case_id, number, scorer in rows), None)
 
 
 def suites_with_incidents(ledger: Ledger) -> list[str]:

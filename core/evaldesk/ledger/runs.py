@@ -7,8 +7,8 @@ from typing import Any
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import is_worked_on
-from evaldesk.records.cases import Scorer
 from evaldesk.records.runs import GroupTotal, Progress, Provenance, Run, Summary
+from evaldesk.records.scorers import Scorer, ScorerId, read_id, read_ids, write_ids
 from evaldesk.records.values import dump, encodable, now, parse
 
 _PLAIN = ("id", "suite", "name", "kind", "status", "started_at", "finished_at", "stop_reason", "only", "baseline")
@@ -21,7 +21,7 @@ _SAVE = (
 
 def save_run(ledger: Ledger, run: Run) -> None:
     plain = [value and encodable(value) for value in (getattr(run, column) for column in _PLAIN)]
-    nested = [run.guards, run.options, asdict(run.provenance), asdict(run.progress), asdict(run.summary)]
+    nested = [write_ids(run.guards), run.options, asdict(run.provenance), asdict(run.progress), asdict(run.summary)]
     ledger.write(_SAVE, [(*plain, run.judged, *map(dump, nested))])
 
 
@@ -80,9 +80,12 @@ def save_scorers(ledger: Ledger, suite: str, scorers: Iterable[Scorer]) -> None:
     ledger.write("insert or ignore into scorers values (?, ?, ?, ?, ?)", rows)
 
 
-def get_scorers(ledger: Ledger, suite: str, ids: Iterable[str]) -> dict[str, Scorer]:
+def get_scorers(ledger: Ledger, suite: str, ids: Iterable[ScorerId]) -> dict[ScorerId, Scorer]:
     sql = "select id, title, definition from scorers where suite = ? and id in (select value from json_each(?))"
-    return {id: Scorer(id, title, parse(text)) for id, title, text in ledger.rows(sql, [suite, dump(list(ids))])}
+    found = (
+        Scorer(read_id(id), title, parse(text)) for id, title, text in ledger.rows(sql, [suite, dump(write_ids(ids))])
+    )
+    return {scorer.id: scorer for scorer in found}
 
 
 def _select(ledger: Ledger, where: str, parameters: list[Any]) -> list[Run]:
@@ -103,7 +106,7 @@ def _run(row: tuple[Any, ...]) -> Run:
     return Run(
         **dict(zip(_PLAIN, row, strict=False)),
         judged=bool(row[len(_PLAIN)]),
-        guards=guards,
+        guards=read_ids(guards),
         options=options,
         provenance=Provenance(**provenance),
         progress=Progress(**progress),

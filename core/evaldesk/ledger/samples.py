@@ -7,11 +7,12 @@ from typing import Any
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.results import write_mark
-from evaldesk.records.cases import Case, is_rubric
+from evaldesk.records.cases import Case
 from evaldesk.records.results import mark_of
 from evaldesk.records.reviews import Incident
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer, Sample, Score
+from evaldesk.records.samples import Answer, ErrorCount, Sample, Score
+from evaldesk.records.scorers import read_id
 from evaldesk.records.values import digest, dump, encodable, now, parse
 
 PAGE = 200
@@ -44,10 +45,10 @@ def save_samples(ledger: Ledger, run: Run, samples: Sequence[Sample]) -> None:
 def get_samples(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[str, list[Sample]]:
     """The samples of each of the given cases, in order; an empty list for a case that has none."""
     keys, scores = [run_id, dump(list(case_ids))], defaultdict(list)
-    for case_id, number, *score in ledger.rows(
+    for case_id, number, scorer, *score in ledger.rows(
         f"select case_id, sample, scorer, verdict, reason, value from scores {_OF_CASES}", keys
     ):
-        scores[case_id, number].append(Score(*score))
+        scores[case_id, number].append(Score(read_id(scorer), *score))
     samples = defaultdict(list)
     for case_id, number, purpose, mark, evidence, latency, cost, details, output in ledger.rows(
         "select case_id, number, purpose, mark, evidence, latency, cost, details, output "
@@ -74,14 +75,15 @@ def next_numbers(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[s
     return dict(ledger.rows(sql, [run_id, dump(list(case_ids))]))
 
 
-def error_reasons(ledger: Ledger, run_id: str) -> list[tuple[str, str, int]]:
-    """The scorer, reason and count of each kind of error under the scorers in force, commonest first."""
-    return ledger.rows(
+def error_reasons(ledger: Ledger, run_id: str) -> list[ErrorCount]:
+    """Each kind of error under the scorers in force, commonest first."""
+    rows = ledger.rows(
         "select scorer, reason, count(*) from scores join cases on cases.run = scores.run and id = case_id "
         "where scores.run = ? and verdict = 'error' "
         "and (scorer = 'target' or scorer in (select value from json_each(scorers))) group by 1, 2 order by 3 desc",
         [run_id],
     )
+    return [ErrorCount(read_id(scorer), reason, samples) for scorer, reason, samples in rows]
 
 
 def _row(run: Run, sample: Sample) -> tuple[Any, ...]:
@@ -95,9 +97,9 @@ def _row(run: Run, sample: Sample) -> tuple[Any, ...]:
 def _incidents(run: Run, samples: Sequence[Sample]) -> Iterator[Incident]:
     for sample in samples:
         for score in sample.scores:
-            if score.verdict == "fail" and is_rubric(score.scorer) and score.scorer in run.guards:
+            if score.verdict == "fail" and score.scorer.is_rubric and score.scorer in run.guards:
                 yield Incident(
-                    id=digest([run.id, score.scorer, sample.evidence], 10),
+                    id=digest([run.id, str(score.scorer), sample.evidence], 10),
                     suite=run.suite,
                     run=run.id,
                     case_id=sample.case_id,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from evaldesk.ledger.connection import Ledger
+from evaldesk.records.scorers import ScorerId, read_id
 from evaldesk.records.values import Json, parse
 
 _OF_SUITE = "(?1 is null or suite = ?1)"
@@ -44,11 +45,11 @@ def label_batches(ledger: Ledger, suite: str | None) -> list[tuple[Any, ...]]:
     return [(*head, parse(members)) for *head, members in ledger.rows(sql, [suite])]
 
 
-def rubric_definitions(ledger: Ledger, suite: str | None) -> list[tuple[str, str, Json, str]]:
+def rubric_definitions(ledger: Ledger, suite: str | None) -> list[tuple[str, ScorerId, Json, str]]:
     """Suite, scorer id, definition and time of each rubric version's first use, oldest first."""
     named = "id like 'rubric:%' and id not like 'rubric:inline@%'"
     sql = f"select suite, id, definition, at from scorers where {named} and {_OF_SUITE} order by at"
-    return [(name, id, parse(definition), at) for name, id, definition, at in ledger.rows(sql, [suite])]
+    return [(name, read_id(id), parse(definition), at) for name, id, definition, at in ledger.rows(sql, [suite])]
 
 
 def approval_terms(ledger: Ledger, baseline_hash: str) -> tuple[str | None, list[str], list[str], str | None]:

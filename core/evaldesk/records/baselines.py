@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from evaldesk.records.results import CaseResult
 from evaldesk.records.reviews import Rulings
 from evaldesk.records.runs import Provenance
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json
 
 
@@ -24,10 +25,10 @@ class Baseline:
     parent: str | None = None
     provenance: Provenance = field(default_factory=Provenance)
     gate: dict[str, Json] = field(default_factory=dict)
-    guards: list[str] = field(default_factory=list)
+    guards: frozenset[ScorerId] = frozenset()
     latency: float | None = None
     cost: float | None = None
-    agreement: dict[str, float] = field(default_factory=dict)
+    agreement: dict[ScorerId, float] = field(default_factory=dict)
     """Each rubric version's kappa with its labels, for CI, which has no ledger to measure it from."""
     labels: Rulings = field(default_factory=dict)
     cases: dict[str, CaseResult] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from evaldesk.records.reviews import PassFail
+from evaldesk.records.scorers import ScorerId
 
 
 class Opinion(NamedTuple):
@@ -18,9 +19,9 @@ class Output(NamedTuple):
     evidence: str
     group: str
     planned: bool
-    scorer: str
+    scorer: ScorerId
     """The rubric's version in force."""
-    opinions: Mapping[str, Opinion]
+    opinions: Mapping[ScorerId, Opinion]
     """By scorer id: every version that gave a verdict."""
     checks: PassFail | None = None
     """What the case's checks said, if it has any."""

@@ -4,25 +4,25 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from evaldesk.records.cases import TARGET
 from evaldesk.records.samples import Purpose, Sample, Verdict
+from evaldesk.records.scorers import TARGET, ScorerId
 
 
 class Mark(NamedTuple):
     """How one sample scored. A scorer that is in neither set passed."""
 
     purpose: Purpose
-    failed: frozenset[str] = frozenset()
-    errored: frozenset[str] = frozenset()
+    failed: frozenset[ScorerId] = frozenset()
+    errored: frozenset[ScorerId] = frozenset()
     evidence: str = ""
     """Filled in only for labelled outputs, so that the others' marks stay alike and cheap."""
 
-    def verdict(self, scorers: frozenset[str]) -> Verdict:
+    def verdict(self, scorers: frozenset[ScorerId]) -> Verdict:
         if TARGET in self.failed or not self.failed.isdisjoint(scorers):
             return "fail"
         return "error" if self.has_error(scorers) else "pass"
 
-    def has_error(self, scorers: frozenset[str]) -> bool:
+    def has_error(self, scorers: frozenset[ScorerId]) -> bool:
         return TARGET in self.errored or not self.errored.isdisjoint(scorers)
 
 
@@ -48,7 +48,7 @@ class CaseResult(NamedTuple):
     group: str
     fingerprint: str
     critical: bool
-    scorers: frozenset[str]
+    scorers: frozenset[ScorerId]
     marks: tuple[Mark, ...]
     run: str
 
@@ -60,7 +60,7 @@ def mark_of(sample: Sample) -> Mark:
 
 
 @lru_cache(maxsize=16_384)
-def count(marks: tuple[Mark, ...], scorers: frozenset[str], *purposes: Purpose) -> Count:
+def count(marks: tuple[Mark, ...], scorers: frozenset[ScorerId], *purposes: Purpose) -> Count:
     """Count the samples drawn for the given purposes, or all of them."""
     verdicts = [mark.verdict(scorers) for mark in marks if not purposes or mark.purpose in purposes]
     return Count(verdicts.count("pass"), verdicts.count("fail"), verdicts.count("error"))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import new_id, now
 
 PassFail = Literal["pass", "fail"]
@@ -97,7 +98,7 @@ class Incident:
     run: str
     case_id: str
     sample: int
-    scorer: str
+    scorer: ScorerId
     evidence: str
     reason: str
     at: str

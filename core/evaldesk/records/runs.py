@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import dollars
 from evaldesk.records.values import Json, new_id, now
 
@@ -104,7 +105,7 @@ class Run:
     """False when rubrics were left out on purpose."""
     baseline: str | None = None
     """The hash of the suite's baseline when the run began."""
-    guards: list[str] = field(default_factory=list)
+    guards: frozenset[ScorerId] = frozenset()
     """The invariant checks and safety rubrics."""
     options: dict[str, Json] = field(default_factory=dict)
     """What a resume needs in order to carry on alike."""

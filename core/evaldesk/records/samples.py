@@ -1,9 +1,10 @@
 """One output for one case, and its scores."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from evaldesk.records.cases import INLINE, TARGET, Case, scorer_id
+from evaldesk.records.cases import Case
+from evaldesk.records.scorers import INLINE, TARGET, ScorerId
 from evaldesk.records.values import Json, digest
 
 Verdict = Literal["pass", "fail", "error"]
@@ -11,8 +12,6 @@ Verdict = Literal["pass", "fail", "error"]
 Purpose = Literal["planned", "look", "confirm", "deepen", "again"]
 """Why a sample was drawn: as planned, because its group looked low, because its case did, for a deeper baseline, or
 because a reviewer picked its case."""
-
-_INLINE_IDS = scorer_id("rubric", INLINE, "")
 
 
 @dataclass(slots=True)
@@ -42,7 +41,7 @@ class Answer:
 
 @dataclass(slots=True)
 class Score:
-    scorer: str
+    scorer: ScorerId
     verdict: Verdict
     reason: str = ""
     value: float | None = None
@@ -69,10 +68,25 @@ def fault_score(answer: Answer) -> Score | None:
     return Score(TARGET, "error" if answer.outage else "fail", fault) if fault else None
 
 
-def evidence_of(run_id: str, case: Case, number: int, answer: Answer) -> str:
+def hash_output(run_id: str, case: Case, number: int, answer: Answer) -> str:
     """Text that was not recorded cannot show two outputs to be the same, so ids stand in for it."""
     if answer.output is None and not answer.tool_calls:
         return digest([run_id, case.id, number])
     # Every inline rubric has the same name, so only the case tells one question from another.
-    own = case.input is None or any(scorer.startswith(_INLINE_IDS) for scorer in case.scorers)
+    own = case.input is None or any(scorer.is_rubric and scorer.name == INLINE for scorer in case.scorers)
     return digest([case.fingerprint, case.id if own else None, answer.output, answer.tool_calls or None])
+
+
+class Failure(NamedTuple):
+    """Why one sample failed or errored."""
+
+    case_id: str
+    verdict: Verdict
+    scorer: ScorerId
+    reason: str
+
+
+class ErrorCount(NamedTuple):
+    scorer: ScorerId
+    reason: str
+    samples: int

@@ -8,11 +8,12 @@ from evaldesk.comparison.differences import Difference
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.verdict import Outcome, Verdict
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.cases import Case, name_of
+from evaldesk.records.cases import Case
 from evaldesk.records.reviews import Choice
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.samples import Verdict as Scored
+from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted
 
 MEANINGS: dict[Outcome, str] = {
@@ -43,7 +44,7 @@ class ScoreLine(NamedTuple):
     """A reviewer overruled the judge."""
 
 
-class Shown(NamedTuple):
+class ReportedSample(NamedTuple):
     """The sample that stands for one side of a case."""
 
     sample: Sample
@@ -53,8 +54,8 @@ class Shown(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Texts:
     case: Case | None = None
-    before: Shown | None = None
-    after: Shown | None = None
+    before: ReportedSample | None = None
+    after: ReportedSample | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ def coverage(report: Report) -> str:
 
 def failing(change: Change) -> list[str]:
     """The names of the scorers to blame. Unlike their titles, these quote no expected text."""
-    return sorted(set(map(name_of, change.move.causes or change.move.failing)))
+    return names_of(change.move.causes or change.move.failing)
 
 
 def noteworthy(report: Report) -> list[Change]:

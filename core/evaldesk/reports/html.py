@@ -12,7 +12,7 @@ from minijinja import Environment, Markup
 from evaldesk.comparison.differences import Difference
 from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.scopes import Scope, describe_difference, describe_repeats
-from evaldesk.comparison.words import Piece, diff_words
+from evaldesk.diffing.words import Piece, diff_words
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent, visible
 from evaldesk.records.values import Json, as_text, map_texts
@@ -20,7 +20,7 @@ from evaldesk.reports.contents import (
     MEANINGS,
     Background,
     Report,
-    Shown,
+    ReportedSample,
     Texts,
     coverage,
     failing,
@@ -186,7 +186,7 @@ def _texts(change: Change, texts: Texts) -> Json:
     }
 
 
-def _side(name: str, run: str, shown: Shown | None, pieces: list[Piece]) -> Json:
+def _side(name: str, run: str, shown: ReportedSample | None, pieces: list[Piece]) -> Json:
     if shown is None:
         missing = f"The output is in run {run}, which was not at hand." if name == "baseline" else "It was not sampled."
         return {"name": name, "missing": missing}
@@ -206,7 +206,7 @@ def _side(name: str, run: str, shown: Shown | None, pieces: list[Piece]) -> Json
     }
 
 
-def _output(shown: Shown) -> str:
+def _output(shown: ReportedSample) -> str:
     answer = shown.sample.answer
     calls = [f"→ {call['name']}({as_text(call['arguments'])})" for call in answer.tool_calls or ()]
     return "\n".join(filter(None, [_laid_out(answer.output), *calls]))

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from evaldesk.judge.judges import model_of
 from evaldesk.ledger.batches import BatchBook
 from evaldesk.ledger.connection import Ledger
 from evaldesk.providers.batches import Batches
@@ -9,7 +10,6 @@ from evaldesk.providers.chat import Chat
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.running.spending import Meter
-from evaldesk.scoring.judge import model_of
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
 
 

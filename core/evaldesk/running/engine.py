@@ -6,9 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from evaldesk.judge.judges import make_judge
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import is_cancelled
 from evaldesk.ledger.samples import get_samples
+from evaldesk.provenance.recorder import SourceRecorder
 from evaldesk.providers.batches import Deferred
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
@@ -16,12 +18,10 @@ from evaldesk.records.results import mark_of
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Purpose, Sample
 from evaldesk.running.chats import Chats
+from evaldesk.running.checker import Checker
 from evaldesk.running.grader import Grader, took_effort
-from evaldesk.running.recorder import SourceRecorder
 from evaldesk.running.saver import OnProgress, Saver
 from evaldesk.running.spending import Meter
-from evaldesk.scoring.checker import Checker
-from evaldesk.scoring.judge import make_judge
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import TargetSpec
 from evaldesk.targets.choose import make_target

@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 
+from evaldesk.judge.judges import Judge
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.judge_cache import cached_score
 from evaldesk.providers.batches import Deferred
-from evaldesk.records.cases import TARGET, Case, is_rubric
+from evaldesk.records.cases import Case
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer, Sample, Score, evidence_of, fault_score
+from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
+from evaldesk.records.scorers import TARGET, ScorerId
+from evaldesk.running.checker import Checker
 from evaldesk.running.saver import Saver
 from evaldesk.running.spending import Meter
-from evaldesk.scoring.checker import Checker
-from evaldesk.scoring.judge import Judge
-from evaldesk.suite.sources import secrets_of
+from evaldesk.suite.identity import secrets_of
 from evaldesk.suite.suite import Suite
 
 LONGEST_REASON = 8000
@@ -37,13 +38,13 @@ class Grader:
             settled = {score.scorer for score in sample.scores if score.verdict != "error"}
             wanted = sorted(scorer for scorer in case.scorers - settled if scorer in self._suite.scorers)
         for scorer in wanted:
-            if not is_rubric(scorer):
+            if not scorer.is_rubric:
                 _put(sample, await self._check(scorer, case, answer))
         # Checks see secrets, so that they can catch a leak; the ledger and the judge do not.
         self._mask(sample)
-        sample.evidence = sample.evidence or evidence_of(self._run.id, case, sample.number, sample.answer)
+        sample.evidence = sample.evidence or hash_output(self._run.id, case, sample.number, sample.answer)
         complete = True
-        for scorer in filter(is_rubric, wanted if self._run.judged else ()):
+        for scorer in [each for each in wanted if each.is_rubric and self._run.judged]:
             try:
                 _put(sample, await self._verdict(scorer, case, sample))
             except Deferred:
@@ -61,12 +62,12 @@ class Grader:
         if self._judge:
             await self._judge.close()
 
-    async def _check(self, scorer: str, case: Case, answer: Answer) -> Score:
+    async def _check(self, scorer: ScorerId, case: Case, answer: Answer) -> Score:
         if answer.masked:
             return Score(scorer, "error", "A secret in this output was hidden before it was saved. Run the case again.")
         return await self._checker.score(scorer, self._suite.checks[scorer], case, answer)
 
-    async def _verdict(self, scorer: str, case: Case, sample: Sample) -> Score:
+    async def _verdict(self, scorer: ScorerId, case: Case, sample: Sample) -> Score:
         rubric = self._suite.rubrics[scorer]
         if rubric.external or not self._judge:
             return Score(scorer, "error", "This rubric is external: its verdicts can only be imported.")

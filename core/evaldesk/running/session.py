@@ -11,12 +11,12 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.results import recount
 from evaldesk.ledger.runs import save_run, set_cancelled
 from evaldesk.ledger.samples import next_numbers
+from evaldesk.provenance.recorder import SourceRecorder
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
 from evaldesk.records.runs import Run
 from evaldesk.records.values import now
 from evaldesk.running.engine import Engine, Task
-from evaldesk.running.recorder import SourceRecorder
 from evaldesk.suite.suite import Suite
 
 

@@ -8,6 +8,7 @@ from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import list_runs
 from evaldesk.ledger.samples import PAGE, get_samples, walk
+from evaldesk.provenance.staleness import target_changes
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.filters import matches, parse_filter
@@ -16,7 +17,6 @@ from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import as_text
 from evaldesk.running.engine import Task
-from evaldesk.running.provenance import target_changes
 from evaldesk.suite.suite import Suite
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import comb, sqrt
 from statistics import NormalDist
 
-Table = tuple[int, int, int, int]
+Contingency = tuple[int, int, int, int]
 """Passes and failures before, then passes and failures after."""
 
 _NEGLIGIBLE = 1e-14
@@ -13,19 +13,19 @@ _NORMAL_ABOVE_VARIANCE = 50
 
 
 @lru_cache(maxsize=4096)
-def _hypergeometric(table: Table) -> tuple[float, ...]:
+def _hypergeometric(table: Contingency) -> tuple[float, ...]:
     """The chance of each number of failures after, were before and after alike."""
     total, drawn, failures = sum(table), table[2] + table[3], table[1] + table[3]
     ways = comb(total, drawn)
     return tuple(comb(failures, k) * comb(total - failures, drawn - k) / ways for k in range(min(drawn, failures) + 1))
 
 
-def fisher_drop(table: Table) -> float:
+def fisher_drop(table: Contingency) -> float:
     """Fisher's exact p-value."""
     return min(1.0, sum(_hypergeometric(table)[table[3] :]))
 
 
-def stratified_drop(tables: Mapping[Table, int]) -> float:
+def stratified_drop(tables: Mapping[Contingency, int]) -> float:
     """The p-value of the exact test stratified by case, given how many cases have each table.
 
     With many moving cases the law is so near normal that the continuity-corrected Mantel-Haenszel test stands in.

@@ -6,16 +6,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from evaldesk.files.disk import read_bytes, read_text, write_file
+from evaldesk.files.locations import within
+from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, digest
 from evaldesk.suite.cases import CaseSpec, case_files, read_cases
-from evaldesk.suite.files import read_bytes, read_text, write_file
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.loading import SUITE_FILE, case_tables, load_suite
-from evaldesk.suite.locations import within
 from evaldesk.suite.splicing import Rows, csv_cells, into_csv, into_json, into_json_lines, into_yaml
-from evaldesk.suite.yaml_text import parse_yaml
 
 _FORMULA = re.compile(r'\A\s*(?:[=@]|[-+](?![\d.]+\Z))|[,;\t\r\n]"*=')
 """Also after a separator, since a spreadsheet may split lines at another one than the file's."""

@@ -6,18 +6,27 @@ from collections import Counter
 from dataclasses import asdict, fields, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from evaldesk.files.disk import read_bytes
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.results import CaseResult, Mark
 from evaldesk.records.runs import Provenance
+from evaldesk.records.scorers import ScorerId, read_id, read_ids, write_ids
 from evaldesk.records.values import Json, digest, encodable
-from evaldesk.suite.files import read_bytes
+
+if TYPE_CHECKING:
+    from evaldesk.suite.suite import Suite
 
 FORMAT = 1
 BASELINE_FILE = "baseline.json"
 _LINE_BY_LINE = ("provenance", "labels", "cases")
-_HEADER = [field.name for field in fields(Baseline) if field.name not in (*_LINE_BY_LINE, "repeats", "hash")]
+_HEADER = [
+    field.name
+    for field in fields(Baseline)
+    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "repeats", "hash")
+]
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -44,8 +53,10 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
     body = {
         "format": FORMAT,
         **{name: getattr(baseline, name) for name in _HEADER},
+        "guards": write_ids(baseline.guards),
+        "agreement": {str(id): kappa for id, kappa in baseline.agreement.items()},
         "provenance": asdict(baseline.provenance),
-        "scorers": sorted(common),
+        "scorers": write_ids(common),
         "labels": dict(sorted(baseline.labels.items())),
         "cases": {
             id: _write_case(case, common, baseline.repeats.get(id)) for id, case in sorted(baseline.cases.items())
@@ -67,10 +78,12 @@ def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
                 f"{source} was edited by hand or merged line by line: it does not match its hash. "
                 "Take one whole version of it from git, then run the gate and approve again."
             )
-        common = frozenset(body["scorers"])
+        common = read_ids(body["scorers"])
         return Baseline(
             **{name: body[name] for name in _HEADER},
             provenance=Provenance(**body["provenance"]),
+            guards=read_ids(body["guards"]),
+            agreement={read_id(id): kappa for id, kappa in body["agreement"].items()},
             labels=body["labels"],
             cases={id: _read_case(id, case, common) for id, case in body["cases"].items()},
             repeats={id: case["repeats"] for id, case in body["cases"].items() if "repeats" in case},
@@ -93,31 +106,42 @@ def _entry(key: str, value: Json) -> str:
     return f'  "{key}": {{\n{lines}\n  }}'
 
 
-def _write_case(case: CaseResult, common: frozenset[str], repeats: int | None) -> Json:
+def _write_case(case: CaseResult, common: frozenset[ScorerId], repeats: int | None) -> Json:
     written = {"group": case.group, "fingerprint": case.fingerprint, "run": case.run}
-    optional = {"critical": case.critical, "repeats": repeats, "scorers": sorted(case.scorers - common)}
+    optional = {"critical": case.critical, "repeats": repeats, "scorers": write_ids(case.scorers - common)}
     return written | {key: value for key, value in optional.items() if value} | {"counts": _write_counts(case.marks)}
 
 
 @cache
 def _write_counts(marks: tuple[Mark, ...]) -> Json:
-    kinds = Counter((tuple(sorted(mark.failed)), tuple(sorted(mark.errored)), mark.evidence) for mark in marks)
+    kinds = Counter((tuple(write_ids(mark.failed)), tuple(write_ids(mark.errored)), mark.evidence) for mark in marks)
     return [
         {"n": times} | {key: value for key, value in zip(("failed", "errored", "output"), kind, strict=True) if value}
         for kind, times in sorted(kinds.items())
     ]
 
 
-def _read_case(id: str, case: Json, common: frozenset[str]) -> CaseResult:
+def _read_case(id: str, case: Json, common: frozenset[ScorerId]) -> CaseResult:
     marks: tuple[Mark, ...] = ()
     for kind in case["counts"]:
         marks += _marks(
             kind["n"], tuple(kind.get("failed", ())), tuple(kind.get("errored", ())), kind.get("output", "")
         )
-    scorers = common.union(case["scorers"]) if "scorers" in case else common
+    scorers = common | read_ids(case["scorers"]) if "scorers" in case else common
     return CaseResult(id, case["group"], case["fingerprint"], case.get("critical", False), scorers, marks, case["run"])
 
 
 @cache
 def _marks(times: int, failed: tuple[str, ...], errored: tuple[str, ...], evidence: str) -> tuple[Mark, ...]:
-    return (Mark("planned", frozenset(failed), frozenset(errored), evidence),) * times
+    return (Mark("planned", read_ids(failed), read_ids(errored), evidence),) * times
+
+
+def baseline_of(suite: "Suite") -> Baseline | None:
+    baseline = read_baseline(suite.folder)
+    if baseline and baseline.suite != suite.name:
+        raise EvaldeskError(
+            f'{suite.folder / BASELINE_FILE} was approved for the suite "{baseline.suite}", not "{suite.name}". '
+            f'To keep it and the labels, write "name: {baseline.suite}" in suite.yaml. If this is another suite, '
+            "delete the file."
+        )
+    return baseline

@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import Field
 
+from evaldesk.files.json_text import parse_json
+from evaldesk.files.specs import BadKey, Many, Spec, Text
+from evaldesk.files.tables import Table, read_table
+from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.cases import DEFAULT_GROUP
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json
-from evaldesk.suite.json_text import parse_json
-from evaldesk.suite.tables import Table, read_table
-from evaldesk.suite.validation import BadKey, Many, Spec, Text
-from evaldesk.suite.yaml_text import parse_yaml
 
 MAX_REPEATS = 1000
 SPELLINGS = {"question": "input", "assertions": "checks"}

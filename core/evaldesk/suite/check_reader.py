@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from evaldesk.checks.references import is_reference
+from evaldesk.checks.spec import Check
+from evaldesk.files.disk import read_text
+from evaldesk.files.hashes import file_hash
+from evaldesk.files.json_text import parse_json
+from evaldesk.files.locations import Where, within
+from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json
 from evaldesk.suite.cases import matching_files
-from evaldesk.suite.checks import Check
-from evaldesk.suite.files import read_text
-from evaldesk.suite.json_text import parse_json
-from evaldesk.suite.locations import Where, within
-from evaldesk.suite.references import is_reference
-from evaldesk.suite.sources import file_hash
 from evaldesk.suite.suite import Suite
-from evaldesk.suite.yaml_text import parse_yaml
 
 
 class CheckReader:
@@ -22,10 +23,10 @@ class CheckReader:
 
     def __init__(self, suite: Suite, folder: Path) -> None:
         self._suite, self._folder = suite, folder
-        self._ids: dict[tuple[str, bool], str] = {}
+        self._ids: dict[tuple[str, bool], ScorerId] = {}
         self._schema, self._hashes = cache(self._read_schema), cache(self._hash_files)
 
-    def add(self, written: list[Json], where: Where, of_one_case: bool) -> Iterator[str]:
+    def add(self, written: list[Json], where: Where, of_one_case: bool) -> Iterator[ScorerId]:
         """Gives the scorers' ids. An item may itself be a list, as a YAML alias of several checks is."""
         for index, item in enumerate(written):
             if isinstance(item, list):

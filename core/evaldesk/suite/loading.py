@@ -6,22 +6,23 @@ from pathlib import Path
 
 from pydantic import Field
 
-from evaldesk.records.cases import INLINE, Case
+from evaldesk.files.disk import read_text
+from evaldesk.files.locations import KeyPath, Location, Where, within
+from evaldesk.files.specs import Many, Spec, Text
+from evaldesk.files.tables import Table
+from evaldesk.files.yaml_text import line_of, parse_yaml
+from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.scorers import INLINE, ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, case_files, read_cases
 from evaldesk.suite.check_reader import CheckReader
-from evaldesk.suite.files import read_text
 from evaldesk.suite.groups import Groups
-from evaldesk.suite.locations import Location, Where, within
 from evaldesk.suite.policy import Policy
 from evaldesk.suite.rubrics import Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.suite import Suite
-from evaldesk.suite.tables import Table
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
-from evaldesk.suite.validation import Many, Spec, Text
-from evaldesk.suite.yaml_text import line_of, parse_yaml
 
 SUITE_FILE = "suite.yaml"
 _YAML_VALUE = re.compile(r"""[\w.+-]+|\[.*\]|\{(?![{%]).*\}|"[^"]*"|'[^']*'|~""", re.DOTALL)
@@ -90,10 +91,10 @@ def _read_spec(folder: Path, overrides: Sequence[str]) -> tuple[SuiteSpec, Where
     for override in overrides:
         _override(data, override)
 
-    def where(at: Location) -> str:
+    def where(at: KeyPath) -> Location | str:
         dotted = ".".join(map(str, at))
         culprit = next((o for o in overrides if f"{o.partition('=')[0]}.".startswith(f"{dotted}.")), None)
-        return f"--set {culprit}" if culprit else f"{path}, line {line_of(text, at)}"
+        return f"--set {culprit}" if culprit else Location(path, line_of(text, at))
 
     return SuiteSpec.read(data, where), where
 
@@ -126,7 +127,7 @@ class _CaseReader:
         self._suite, self._spec, self._folder = suite, spec, folder
         self._seen: dict[str, tuple[Table, int]] = {}
         self._groups = Groups()
-        self._rubrics: dict[str, str] = {}
+        self._rubrics: dict[str, ScorerId] = {}
         self._checks = CheckReader(suite, folder)
 
     def read(self, table: Table) -> None:
@@ -144,7 +145,9 @@ class _CaseReader:
             self._suite.cases.append(case)
             table.rows[index] = None  # its memory goes to the next cases
 
-    def scorers(self, checks: list[Json], rubrics: list[str], where: Where, of_one_case: bool = True) -> frozenset[str]:
+    def scorers(
+        self, checks: list[Json], rubrics: list[str], where: Where, of_one_case: bool = True
+    ) -> frozenset[ScorerId]:
         checked = self._checks.add(checks, within(where, "checks"), of_one_case)
         return frozenset([*checked, *(self._rubric(name, where) for name in rubrics)])
 
@@ -169,7 +172,7 @@ class _CaseReader:
             scorers=scorers,
         )
 
-    def _rubric(self, name: str, where: Where) -> str:
+    def _rubric(self, name: str, where: Where) -> ScorerId:
         if name not in self._rubrics:
             try:
                 text = rubric_text(self._folder, name)
@@ -178,7 +181,7 @@ class _CaseReader:
             self._rubrics[name] = self._judged(name, parse_rubric(text, rubric_path(self._folder, name)), where)
         return self._rubrics[name]
 
-    def _judged(self, name: str, rubric: Rubric, where: Where) -> str:
+    def _judged(self, name: str, rubric: Rubric, where: Where) -> ScorerId:
         if not self._suite.judge and not rubric.external:
             raise EvaldeskError(f'{where(["rubrics"])}: the rubric "{name}" needs a "judge" in {SUITE_FILE}.')
         return self._suite.add_rubric(name, rubric)

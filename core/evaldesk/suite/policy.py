@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from evaldesk.suite.validation import Spec
+from evaldesk.files.specs import Spec
 
 Rate = Annotated[float, Field(ge=0, le=1)]
 

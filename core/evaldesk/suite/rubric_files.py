@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from evaldesk.files.yaml_text import yaml_nodes
+from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import suggestion
 from evaldesk.suite.rubrics import Example, parse_rubric
-from evaldesk.suite.yaml_text import yaml_nodes
-from evaldesk.suite.yaml_writing import as_yaml
 
 _BUILT_IN = Path(__file__).with_name("built_in_rubrics")
 

@@ -6,15 +6,14 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from evaldesk.records.cases import Scorer, scorer_id
+from evaldesk.files.disk import read_text
+from evaldesk.files.specs import BadKey, Many, Spec, Text
+from evaldesk.files.yaml_text import line_of, parse_yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import PassFail
+from evaldesk.records.scorers import EXTERNAL, Scorer, ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, digest
-from evaldesk.suite.checks import EXTERNAL
-from evaldesk.suite.files import read_text
-from evaldesk.suite.validation import BadKey, Many, Spec, Text
-from evaldesk.suite.yaml_text import line_of, parse_yaml
 
 
 class Example(Spec):
@@ -100,9 +99,9 @@ class Rubric(Spec):
     def scorer(self, name: str, judge: dict[str, Json] | None) -> Scorer:
         """The version covers the judge, since two judges' verdicts are no more alike than two questions'."""
         if self.external:
-            return Scorer(scorer_id("rubric", name, EXTERNAL), name, self.definition())
+            return Scorer(ScorerId("rubric", name, EXTERNAL), name, self.definition())
         definition = self.definition() | {"judge": judge}
-        return Scorer(scorer_id("rubric", name, digest(definition, 8)), name, definition)
+        return Scorer(ScorerId("rubric", name, digest(definition, 8)), name, definition)
 
 
 def rubric_path(folder: Path, name: str) -> Path:

@@ -9,12 +9,12 @@ from textwrap import indent
 
 import yaml
 
+from evaldesk.files.delimited import csv_layout
+from evaldesk.files.grids import column_names
+from evaldesk.files.yaml_text import yaml_nodes
+from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.records.values import Json, as_text, dump
 from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS
-from evaldesk.suite.delimited import csv_layout
-from evaldesk.suite.grids import column_names
-from evaldesk.suite.yaml_text import yaml_nodes
-from evaldesk.suite.yaml_writing import as_yaml
 
 Rows = Sequence[dict[str, Json]]
 _DASH = re.compile(r"^( *)-\s", re.MULTILINE)

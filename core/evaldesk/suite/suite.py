@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from evaldesk.records.cases import Case, Scorer
+from evaldesk.checks.spec import Check
+from evaldesk.records.cases import Case
+from evaldesk.records.scorers import Scorer, ScorerId, write_ids
 from evaldesk.records.values import Json, digest
-from evaldesk.suite.checks import Check
+from evaldesk.suite.identity import judge_identity
 from evaldesk.suite.policy import Policy
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.suite.sources import judge_identity
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
 
 
@@ -25,25 +26,25 @@ class Suite:
     overrides: list[str]
     cases: list[Case] = field(default_factory=list)
     """Empty in a suite whose cases come with each imported run."""
-    common: frozenset[str] = frozenset()
+    common: frozenset[ScorerId] = frozenset()
     """The scorers of every case."""
-    scorers: dict[str, Scorer] = field(default_factory=dict)
-    checks: dict[str, Check] = field(default_factory=dict)
-    rubrics: dict[str, Rubric] = field(default_factory=dict)
-    guards: set[str] = field(default_factory=set)
+    scorers: dict[ScorerId, Scorer] = field(default_factory=dict)
+    checks: dict[ScorerId, Check] = field(default_factory=dict)
+    rubrics: dict[ScorerId, Rubric] = field(default_factory=dict)
+    guards: set[ScorerId] = field(default_factory=set)
     """The invariant checks and safety rubrics."""
 
-    def add_check(self, check: Check) -> str:
+    def add_check(self, check: Check) -> ScorerId:
         scorer = check.scorer()
         self.checks[scorer.id] = check
         return self._add(scorer, check.invariant)
 
-    def add_rubric(self, name: str, rubric: Rubric) -> str:
+    def add_rubric(self, name: str, rubric: Rubric) -> ScorerId:
         scorer = rubric.scorer(name, self.judge_identity)
         self.rubrics[scorer.id] = rubric
         return self._add(scorer, rubric.safety)
 
-    def _add(self, scorer: Scorer, guard: bool) -> str:
+    def _add(self, scorer: Scorer, guard: bool) -> ScorerId:
         self.scorers[scorer.id] = scorer
         if guard:
             self.guards.add(scorer.id)
@@ -66,6 +67,6 @@ class Suite:
     @cached_property
     def corpus(self) -> str:
         """A hash of the cases and all that scores them, in any order."""
-        scorers = {ids: digest(sorted(ids), 8) for ids in {case.scorers for case in self.cases}}
+        scorers = {ids: digest(write_ids(ids), 8) for ids in {case.scorers for case in self.cases}}
         cases = sorted((c.id, c.group, c.fingerprint, c.critical, scorers[c.scorers]) for c in self.cases)
-        return digest([cases, sorted(self.common), sorted(self.guards)], 16)
+        return digest([cases, write_ids(self.common), write_ids(self.guards)], 16)

@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from evaldesk.checks.patterns import compiled_path
+from evaldesk.files.specs import BadKey, Many, Spec, Text
 from evaldesk.records.values import Json
-from evaldesk.suite.patterns import compiled_path
 from evaldesk.suite.templates import check_body, check_template
-from evaldesk.suite.validation import BadKey, Many, Spec, Text
 
 
 def _function_reference(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from evaldesk.checks.patterns import compiled_path
 from evaldesk.providers.faults import Fault, TimedOut, Unreachable
 from evaldesk.providers.pacing import Pacer
 from evaldesk.providers.web import Web, expand, json_or_text, load
@@ -10,7 +11,6 @@ from evaldesk.records.errors import StopRun
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, map_texts
 from evaldesk.redaction.secrets import VARIABLE
-from evaldesk.suite.patterns import compiled_path
 from evaldesk.suite.targets import HttpSpec
 from evaldesk.suite.templates import render_body
 from evaldesk.targets.answers import answer_from

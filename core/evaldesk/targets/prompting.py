@@ -3,11 +3,11 @@
 from collections import deque
 from pathlib import Path
 
+from evaldesk.files.disk import read_text
 from evaldesk.providers.chat import Message, Request
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json, as_text, encodable
-from evaldesk.suite.files import read_text
 from evaldesk.suite.targets import Prompted
 from evaldesk.suite.templates import check_template, render
 from evaldesk.targets.answers import tool_call

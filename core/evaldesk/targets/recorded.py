@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from evaldesk.files.fields import chosen_rows, require_field
+from evaldesk.files.tables import read_table
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer
-from evaldesk.suite.tables import read_table
 from evaldesk.targets.base import Target
-from evaldesk.targets.fields import chosen_rows, require_field
-from evaldesk.targets.rows import FIELDS, NO_OUTPUT, Row, has_output, rows_by_case, same_input
+from evaldesk.targets.rows import FIELDS, NO_OUTPUT, RecordedRow, has_output, rows_by_case, same_input
 
 
 class RecordedTarget(Target):
@@ -15,7 +15,7 @@ class RecordedTarget(Target):
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._rows: dict[str, list[Row]] = {}
+        self._rows: dict[str, list[RecordedRow]] = {}
 
     async def start(self) -> None:
         table = chosen_rows(read_table(self._path, FIELDS))

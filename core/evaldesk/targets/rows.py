@@ -5,13 +5,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from evaldesk.files.fields import reach, sources_of, unpacked
+from evaldesk.files.tables import Table
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, encodable
-from evaldesk.suite.tables import Table
 from evaldesk.targets.answers import unwrap
-from evaldesk.targets.fields import reach, sources_of, unpacked
 
 AMOUNTS = ("latency", "latency_s", "latency_ms", "cost", "cost_usd", "input_tokens", "output_tokens")
 ANSWER_FIELDS = ("output", "tool_calls", "messages", "model", "usage", "failure", "outage", *AMOUNTS)
@@ -21,7 +21,7 @@ _COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 
 
-class Row(NamedTuple):
+class RecordedRow(NamedTuple):
     place: int
     """Its index in the table."""
     fields: dict[str, Json]
@@ -29,14 +29,14 @@ class Row(NamedTuple):
     answer: Answer
 
 
-def rows_by_case(table: Table, mapping: Mapping[str, str]) -> dict[str, list[Row]]:
+def rows_by_case(table: Table, mapping: Mapping[str, str]) -> dict[str, list[RecordedRow]]:
     """Each id's rows, in the order of their trials."""
     sources = sources_of(table, FIELDS, mapping).items()
-    cases: dict[str, dict[tuple[float, str], Row]] = {}
+    cases: dict[str, dict[tuple[float, str], RecordedRow]] = {}
     for index, theirs in enumerate(table.rows):
         fields = {ours: reach(theirs, path) for ours, path in sources}
         try:
-            id, row = _id(fields.get("id")), Row(index, fields, recorded_answer(fields, table.all_text))
+            id, row = _id(fields.get("id")), RecordedRow(index, fields, recorded_answer(fields, table.all_text))
         except ValueError as error:
             raise EvaldeskError(f"{table.where([index])}: {error}") from None
         first = cases.setdefault(id, {}).setdefault(_trial(fields.get("trial")), row)

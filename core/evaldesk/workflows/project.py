@@ -42,7 +42,7 @@ class Project:
 
     @cached_property
     def reviewer(self) -> str:
-        from evaldesk.running.provenance import git
+        from evaldesk.files.git import git
 
         named = os.environ.get("EVALDESK_REVIEWER") or git(self.root, "config", "user.name")
         try:
@@ -106,7 +106,7 @@ class Project:
         found = self._latest(suite) if reference == "latest" else runs_called(self.ledger, reference)
         ours = [run for run in found if suite in (None, run.suite)]
         if not ours and reference != "latest" and os.path.isfile(reference):  # noqa: PTH113
-            from evaldesk.workflows.bundles import import_run_file
+            from evaldesk.workflows.imports.bundles import import_run_file
 
             return import_run_file(self, Path(reference), suite)
         if found and not ours:

@@ -3,8 +3,8 @@
 import os
 from contextlib import closing
 
-from evaldesk.exchange.verdicts import Column
-from evaldesk.workflows.import_run import ImportOptions, import_run
+from evaldesk.importers.verdicts import VerdictField
+from evaldesk.workflows.imports.runs import ImportOptions, import_run
 from evaldesk.workflows.project import Project
 from timing.features import calls, commands, compare, keys
 from timing.inputs import reviewable
@@ -22,7 +22,7 @@ def main(folder, options):
 def filled(folder, runs):
     place = reviewable(folder, CASES, approved=True, labelled=20)
     os.environ["EVALDESK_REVIEWER"] = "reviewer"
-    project, judged = Project(folder), [Column("judge", "helpful", "judge")]
+    project, judged = Project(folder), [VerdictField("judge", "helpful", "judge")]
     with closing(project.ledger):
         for number in range(project.ledger.value("select count(*) from runs"), runs):
             import_run(project, folder / "new.jsonl", folder / "shop", ImportOptions(f"run-{number}", columns=judged))

@@ -12,10 +12,10 @@ from textual.widgets import Input
 from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.renewal import DEEP
 from evaldesk.comparison.scopes import describe_rates
-from evaldesk.records.cases import name_of
 from evaldesk.records.runs import Run
+from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, listed, local_time, percent
-from evaldesk.workflows.approve import ApprovalPlan, approve, plan_approval
+from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
 from evaldesk_tui.dialogs.common import Dialog
 from evaldesk_tui.lines import fit, fit_line, spread, wrap
 from evaldesk_tui.looks import SIGNS, Line, badge
@@ -147,7 +147,7 @@ class ApprovalDialog(Dialog[None]):
             app.complain(why)
 
     def _deepen(self) -> None:
-        from evaldesk.workflows.run import deepen_run
+        from evaldesk.workflows.runs.sampling import deepen_run
 
         if self._plan and not self._busy:
             self._busy = "Sampling more… Escape leaves it running."
@@ -289,6 +289,6 @@ def _case_row(change: Change, choice: str | None, id_width: int, width: int) -> 
         (f" {move.before!s:>6} → {move.after!s:<6} ", ""),
         (fit(decided[0], 13), decided[1]),
         ("critical  " * change.critical, "bad bold"),
-        (listed(sorted(map(name_of, move.causes))), "dim"),
+        (listed(names_of(move.causes)), "dim"),
     ]
     return fit_line(row, width)

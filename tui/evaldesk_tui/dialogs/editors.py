@@ -18,7 +18,7 @@ def edit_rubric(
     """`other` stands in for the baseline. `pin` is a run, case and sample to add to the draft as an example."""
 
     def load() -> Callable[[], Screen[None]]:
-        from evaldesk.workflows.rubrics import RubricFile
+        from evaldesk.workflows.rubrics.editing import RubricFile
         from evaldesk_tui.dialogs.rubric_editor import RubricEditor
 
         file = RubricFile.of(app.project, run, rubric_name)
@@ -32,7 +32,7 @@ def edit_rubric(
 
 def promote_case(app: "Workstation", run: Run, case_id: str) -> None:
     def load() -> Callable[[], object]:
-        from evaldesk.workflows.import_cases import draft_from_run
+        from evaldesk.workflows.imports.cases import draft_from_run
         from evaldesk_tui.dialogs.promote import Promote
 
         draft = draft_from_run(app.project, run, app.project.folder_of(run.suite), [case_id])

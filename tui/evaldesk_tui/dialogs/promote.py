@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.widgets import Static, TextArea
 
 from evaldesk.records.text import listed
-from evaldesk.workflows.import_cases import Draft, add_draft
+from evaldesk.workflows.imports.cases import Draft, add_draft
 from evaldesk_tui.dialogs.common import Confirm, Dialog
 from evaldesk_tui.editor import edit_text
 from evaldesk_tui.lines import drawable

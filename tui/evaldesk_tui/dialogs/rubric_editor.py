@@ -13,8 +13,8 @@ from textual.widgets import TextArea
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, visible
-from evaldesk.workflows.replay import Cost, Plan, Replay, adoption_cost, plan_replay, put_in_force, replay
-from evaldesk.workflows.rubrics import RubricFile
+from evaldesk.workflows.rubrics.editing import RubricFile
+from evaldesk.workflows.rubrics.replay import Cost, Plan, Replay, adoption_cost, plan_replay, put_in_force, replay
 from evaldesk_tui.dialogs.common import Confirm, Dialog, Prompt
 from evaldesk_tui.dialogs.rubric_history import RubricHistory
 from evaldesk_tui.dialogs.rubric_mistakes import load_mistakes

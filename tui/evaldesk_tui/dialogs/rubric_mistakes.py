@@ -1,9 +1,9 @@
 """The judge's mistakes, to read beside the rubric while editing it."""
 
 from evaldesk.records.runs import Run
-from evaldesk.workflows.calibration import calibrate, subject_of
-from evaldesk.workflows.labelling import exhibits
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.labelling import with_texts
+from evaldesk.workflows.rubrics.calibration import calibrate, subject_of
 from evaldesk_tui.dialogs.rubric_replay import exhibit_summary
 from evaldesk_tui.lines import wrap
 from evaldesk_tui.looks import SIGNS, Line
@@ -15,7 +15,7 @@ _MOST = 40
 def load_mistakes(project: Project, run: Run, name: str) -> Layout:
     calibration = calibrate(project, subject_of(project, run, name, ranking=False))
     wrong = calibration.measures.disagreements
-    shown = exhibits(project, [each.output for each in wrong[:_MOST]])
+    shown = with_texts(project, [each.output for each in wrong[:_MOST]])
 
     def layout(width: int) -> list[Line]:
         if not shown:

@@ -4,8 +4,8 @@ from textual.binding import Binding
 
 from evaldesk.records.text import clip
 from evaldesk.records.values import as_text
-from evaldesk.workflows.labelling import Exhibit
-from evaldesk.workflows.replay import Replay, Trial
+from evaldesk.workflows.review.labelling import JudgedOutput
+from evaldesk.workflows.rubrics.replay import Replay, Trial
 from evaldesk_tui.dialogs.common import Page
 from evaldesk_tui.lines import wrap
 from evaldesk_tui.looks import Line, Span
@@ -54,7 +54,7 @@ def _trial_lines(trial: Trial, width: int) -> list[Line]:
     return lines
 
 
-def exhibit_summary(exhibit: Exhibit, sign: Span, remark: str, said: dict[str, str], width: int) -> list[Line]:
+def exhibit_summary(exhibit: JudgedOutput, sign: Span, remark: str, said: dict[str, str], width: int) -> list[Line]:
     """`said` is what was said of the output, by who said it."""
     facts = {
         "input": clip(as_text(exhibit.case.input), 200),

@@ -9,7 +9,7 @@ from evaldesk.calibration.findings import Table, kappa_alone, kappa_text, rate_t
 from evaldesk.calibration.measures import Measures
 from evaldesk.records.text import percent
 from evaldesk.stats.intervals import Interval
-from evaldesk.workflows.calibration import Calibration
+from evaldesk.workflows.rubrics.calibration import Calibration
 from evaldesk_tui.lines import fit, one_line, spread, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.facts import bullet

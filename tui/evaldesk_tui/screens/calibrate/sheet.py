@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from evaldesk.calibration.findings import ENOUGH_AUDIT, advice
 from evaldesk.ledger.outputs import run_rubrics
 from evaldesk.ledger.runs import get_run, get_scorers, list_runs
-from evaldesk.records.cases import name_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
+from evaldesk.records.scorers import ScorerId, names_of
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.workflows.calibration import Calibration, Queue, calibrate, subject_of
-from evaldesk.workflows.labelling import Exhibit, exhibits
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.rubrics import has_draft
+from evaldesk.workflows.review.labelling import JudgedOutput, with_texts
+from evaldesk.workflows.rubrics.calibration import Calibration, Queue, calibrate, subject_of
+from evaldesk.workflows.rubrics.editing import has_draft
 from evaldesk_tui.screens.calibrate.figures import headline, report_lines
 
 if TYPE_CHECKING:
@@ -58,18 +58,18 @@ class Sheet:
     queue: Queue
     outputs: list[Output]
     at: int
-    texts: dict[str, Exhibit]
+    texts: dict[str, JudgedOutput]
     """By evidence, for the outputs that come next."""
     left: dict[Queue, int]
     """Of each queue that is on offer."""
     advice: tuple[str, str]
     drafted: bool
     """Whether the rubric has an unfinished draft."""
-    own_rubrics: dict[str, Rubric]
+    own_rubrics: dict[ScorerId, Rubric]
     """By scorer id, where the cases have different questions, as inline rubrics do."""
 
     def rubric_for(self, output: Output | None) -> Rubric:
-        return self.own_rubrics.get(output.scorer if output else "", self.calibration.rubric)
+        return self.own_rubrics.get(output.scorer, self.calibration.rubric) if output else self.calibration.rubric
 
     def tab(self, queue: Queue) -> str:
         audit = self.calibration.audit
@@ -93,7 +93,7 @@ def load_sheet(project: Project, wanted: Wanted, earlier: Sheet | None) -> Sheet
     queue = (same and wanted.queue) or next((each for each in TITLES if each == advised[0]), "ranked")
     left = {each: count for each, count in left.items() if count or each == queue or each not in ("disputes", "second")}
     outputs, at = _outputs(calibration, queue, reviewer, wanted if same else None)
-    texts = {each.output.evidence: each for each in exhibits(project, outputs[max(0, at - 2) : at + AHEAD])}
+    texts = {each.output.evidence: each for each in with_texts(project, outputs[max(0, at - 2) : at + AHEAD])}
     versions = set() if calibration.subject.version else {each.output.scorer for each in texts.values()}
     own = {
         id: Rubric.recorded(each.definition) for id, each in get_scorers(project.ledger, run.suite, versions).items()
@@ -130,7 +130,7 @@ def _chosen_run(project: Project, selection: "Selection") -> tuple[Run, list[str
         raise EvaldeskError("There is no run to calibrate on yet. Start one on the Runs screen.")
     for run in sorted(runs, key=lambda run: run.kind != "candidate"):
         if run.judged and (rubrics := run_rubrics(project.ledger, run.id)):
-            safety = set(map(name_of, run.guards))
+            safety = names_of(run.guards)
             return run, sorted(rubrics, key=safety.__contains__)
     raise EvaldeskError(
         f"No rubric has judged {chosen.name if chosen else selection.suite}, so there is no judge to calibrate. "
@@ -149,6 +149,6 @@ def _outputs(calibration: Calibration, queue: Queue, reviewer: str, wanted: Want
     first = []
     if current:
         labelled = calibration.labelled.get(current.evidence)
-        first = [labelled.output if labelled else calibration.subject.pool.by_evidence.get(current.evidence, current)]
+        first = [labelled.output if labelled else calibration.subject.pool.by_hash.get(current.evidence, current)]
         passed_over.add(current.evidence)
     return [*first, *islice((o for o in waiting if o.evidence not in passed_over), AHEAD - len(first))], 0

@@ -8,8 +8,8 @@ from evaldesk.ledger.runs import get_run
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
 from evaldesk.records.reviews import Label, PassFail
-from evaldesk.workflows.calibration import DRAWN, Queue
-from evaldesk.workflows.labelling import Exhibit, label, undo_label
+from evaldesk.workflows.review.labelling import JudgedOutput, label, undo_label
+from evaldesk.workflows.rubrics.calibration import DRAWN, Queue
 from evaldesk_tui.screens.calibrate.sheet import LISTS, Sheet, Wanted
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Step:
-    exhibit: Exhibit
+    exhibit: JudgedOutput
     queue: Queue
     verdict: PassFail | None
     """None is a skip."""
@@ -47,7 +47,7 @@ class Sitting:
         return self.outputs[self.at] if self.outputs else None
 
     @property
-    def exhibit(self) -> Exhibit | None:
+    def exhibit(self) -> JudgedOutput | None:
         """None also while its text is on its way."""
         return self.sheet.texts.get(self.current.evidence) if self.current else None
 

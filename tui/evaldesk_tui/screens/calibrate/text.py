@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from evaldesk.calibration.measures import is_held_out
 from evaldesk.calibration.pool import Pool
 from evaldesk.calibration.ranking import reasons
-from evaldesk.records.cases import version_of
 from evaldesk.records.outputs import Output
 from evaldesk.records.reviews import Label, PassFail
 from evaldesk.records.text import counted
 from evaldesk.records.values import Json, as_text, dump, encodable
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.workflows.calibration import Queue
-from evaldesk.workflows.labelling import Exhibit
+from evaldesk.workflows.review.labelling import JudgedOutput
+from evaldesk.workflows.rubrics.calibration import Queue
 from evaldesk_tui.lines import fit, fit_line, spread, width_of, wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
 from evaldesk_tui.screens.calibrate.sheet import AHEAD, LISTS, TITLES, Sheet
@@ -23,7 +22,7 @@ from evaldesk_tui.widgets.facts import bullet
 _SHORT_TITLES = {"ranked": "Likely", "random": "Random", "disagreements": "Disagree", "second": "Second"}
 
 
-def exhibit_lines(exhibit: Exhibit, width: int, compact: bool) -> list[Line]:
+def exhibit_lines(exhibit: JudgedOutput, width: int, compact: bool) -> list[Line]:
     """All that the judge saw, and nothing that it or a check said."""
     case, answer = exhibit.case, exhibit.sample.answer
     calls = [f"{call.get('name')}({dump(call.get('arguments'))})" for call in answer.tool_calls or ()]
@@ -112,7 +111,7 @@ def verdict(sitting: Sitting) -> tuple[str, Line]:
     return "the judge", [("Its verdict stays hidden until you have answered.", "dim")]
 
 
-def _reveal(exhibit: Exhibit, verdict: PassFail, score: float | None, pool: Pool) -> Line:
+def _reveal(exhibit: JudgedOutput, verdict: PassFail, score: float | None, pool: Pool) -> Line:
     """The judge's verdict beside the one that was just given."""
     output = exhibit.output
     if output.verdict is None:
@@ -127,10 +126,10 @@ def _reveal(exhibit: Exhibit, verdict: PassFail, score: float | None, pool: Pool
     return spans
 
 
-def _votes(exhibit: Exhibit, labels: Iterable[Label]) -> Line:
+def _votes(exhibit: JudgedOutput, labels: Iterable[Label]) -> Line:
     spans: Line = []
     for label in labels:
-        earlier = label.rubric_version != version_of(exhibit.output.scorer)
+        earlier = label.rubric_version != exhibit.output.scorer.version
         spans += [(f"{label.reviewer} ", "dim"), *_said(label.verdict, label.score)]
         spans += [
             (f" under @{label.rubric_version}" * earlier, "dim"),
@@ -168,7 +167,7 @@ def output_row(output: Output, width: int) -> Line:
     )
 
 
-def _judge(exhibit: Exhibit) -> Line:
+def _judge(exhibit: JudgedOutput) -> Line:
     output, explanation = exhibit.output, exhibit.explanation().strip()
     held_out = "  held out" * is_held_out(output.case), "odd"
     return [

@@ -15,9 +15,9 @@ from evaldesk.comparison.pairing import Change
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.values import as_text
-from evaldesk.workflows.case_detail import CaseDetail, Side, case_detail
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review import Review
+from evaldesk.workflows.review.case_detail import CaseDetail, Side, case_detail
+from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, Sheet
 from evaldesk_tui.screens.compare.page import GLIMPSE, MODES, View, lay_out

@@ -7,7 +7,7 @@ from typing import Literal
 
 from rich.cells import cell_len
 
-from evaldesk.comparison.rows import Cell, Row
+from evaldesk.diffing.rows import Cell, Row
 from evaldesk.records.text import counted
 from evaldesk_tui.lines import fit_line, width_of, wrap
 from evaldesk_tui.looks import Line, Span

@@ -4,15 +4,15 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from evaldesk.comparison.pairing import Change
-from evaldesk.records.cases import is_rubric, name_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, local_time, percent
-from evaldesk.workflows.history import recent_runs
-from evaldesk.workflows.opening import Opened
-from evaldesk.workflows.reading import answer_text, diff_runs
-from evaldesk.workflows.rerun import case_location, rerun_case, rerun_suite
-from evaldesk.workflows.review import Review
+from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.diffs import answer_text, diff_runs
+from evaldesk.workflows.review.results import recent_runs
+from evaldesk.workflows.runs.rerun import case_location, rerun_case, rerun_suite
+from evaldesk.workflows.watching.reviews import Opened
 from evaldesk_tui.clipboard import copy
 from evaldesk_tui.dialogs.common import Pick, Reader
 from evaldesk_tui.dialogs.editors import edit_rubric
@@ -108,16 +108,16 @@ def copy_output(app: "Workstation", shown: Shown, which: int) -> None:
 
 
 def choose_rubric(app: "Workstation", review: Review, change: Change) -> None:
-    scorers = sorted(filter(is_rubric, change.candidate.scorers if change.candidate else ()))
+    scorers = sorted(id for id in change.candidate.scorers if id.is_rubric) if change.candidate else []
     if not scorers:
         raise EvaldeskError("No rubric scores this case.")
 
-    def chosen(scorer: str | None) -> None:
+    def chosen(scorer: ScorerId | None) -> None:
         if scorer:
-            edit_rubric(app, review.run, name_of(scorer), review.against if isinstance(review.against, Run) else None)
+            edit_rubric(app, review.run, scorer.name, review.against if isinstance(review.against, Run) else None)
 
     if len(scorers) == 1:
         chosen(scorers[0])
     else:
         failing = next((n for n, scorer in enumerate(scorers) if scorer in change.move.failing), 0)
-        app.push_screen(Pick("Edit the rubric", scorers, lambda id, _: [(f" {name_of(id)}", "")], failing), chosen)
+        app.push_screen(Pick("Edit the rubric", scorers, lambda id, _: [(f" {id.name}", "")], failing), chosen)

@@ -6,7 +6,7 @@ from evaldesk.comparison.scopes import describe_rates
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
 from evaldesk.records.text import listed, percent
-from evaldesk.workflows.review import Review
+from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.lines import fit, fit_line, spread, width_of
 from evaldesk_tui.looks import Line, badge
 from evaldesk_tui.screens.compare.signs import sign_for, state_of

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evaldesk.comparison.rows import ABSENT, Row, plain_row
-from evaldesk.records.cases import name_of
+from evaldesk.diffing.rows import ABSENT, Row, plain_row
 from evaldesk.records.results import Count
 from evaldesk.records.samples import Sample
 from evaldesk.records.text import dollars
 from evaldesk.records.values import as_text
-from evaldesk.workflows.case_detail import CaseDetail, Side
-from evaldesk.workflows.reading import diff_answers, diff_inputs
+from evaldesk.workflows.review.case_detail import CaseDetail, Side
+from evaldesk.workflows.review.diffs import diff_answers, diff_inputs
 from evaldesk_tui.lines import fit, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.columns import GUTTER, Arrangement, Sheet, folded
@@ -141,7 +140,7 @@ def _absence(side: Side | None) -> Line | None:
     result = side.result
     if not result.marks:
         return [("", ""), ("No sample yet.", "dim")]
-    failed = sorted({name_of(scorer) for mark in result.marks for scorer in mark.failed})
+    failed = sorted({scorer.name for mark in result.marks for scorer in mark.failed})
     counts = f"Failures were in {', '.join(failed)}. " if failed else ""
     advice = f"Its outputs are not in this ledger. To read them, import a bundle of run {result.run}: "
     return [("", ""), (counts + advice, "dim"), ("evaldesk import bundle FILE", "accent")]

@@ -11,7 +11,7 @@ from textual.content import Content
 
 from evaldesk.comparison.pairing import Change
 from evaldesk.records.text import counted
-from evaldesk.workflows.finding import search_cases
+from evaldesk.workflows.review.case_search import search_cases
 from evaldesk_tui.lines import fit, one_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.signs import sign_of

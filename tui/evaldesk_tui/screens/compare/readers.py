@@ -6,8 +6,8 @@ from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent
-from evaldesk.workflows.reading import Section
-from evaldesk.workflows.review import Review
+from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.diffs import Section
 from evaldesk_tui.lines import fit, wrap
 from evaldesk_tui.looks import OUTCOME_STYLES, Line
 from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, Sheet

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 from evaldesk.calibration.labels import majority
-from evaldesk.records.cases import is_rubric, name_of
 from evaldesk.records.reviews import Label
 from evaldesk.records.samples import Score, Verdict
 from evaldesk.records.text import clip, listed
 from evaldesk.records.values import Json
-from evaldesk.workflows.case_detail import CaseDetail, Side
+from evaldesk.workflows.review.case_detail import CaseDetail, Side
 from evaldesk_tui.lines import fit_line
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.columns import Sheet
@@ -75,7 +74,7 @@ def _results(detail: CaseDetail, side: Side | None, index: int) -> dict[str, Res
     sample, results = side.samples[index], {}
     for score in sample.scores:
         if score.scorer in side.result.scorers:
-            key = name_of(score.scorer) if is_rubric(score.scorer) else score.scorer
+            key = score.scorer.name if score.scorer.is_rubric else str(score.scorer)
             labels = detail.labels.get((sample.evidence, key), [])
             title, verdict = detail.title_of(score.scorer), side.verdict_on(index, score.scorer)
             results[key] = Result(score, title, verdict, labels, _reason(score, title, sample.answer.output))

@@ -10,10 +10,9 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from evaldesk.comparison.pairing import Change
-from evaldesk.records.cases import is_rubric
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Choice, PassFail
-from evaldesk.workflows.review import Review
+from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.editors import promote_case
 from evaldesk_tui.screens.base import Desk
@@ -299,7 +298,7 @@ class CompareScreen(Desk):
     def _what_applies(self) -> dict[str, bool]:
         review, change = self.sitting.review, self.panel.current
         case = change and (change.candidate or change.baseline)
-        judged = bool(case and any(map(is_rubric, case.scorers)))
+        judged = bool(case and any(scorer.is_rubric for scorer in case.scorers))
         candidate = bool(review and review.run.kind == "candidate")
         in_causes = self.focused is self.panel.causes and bool(self.sitting.choices.wanting)
         return {

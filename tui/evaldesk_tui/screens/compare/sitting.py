@@ -10,10 +10,10 @@ from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.runs import Run
 from evaldesk.workflows.background import Job
-from evaldesk.workflows.decisions import choices
-from evaldesk.workflows.finding import causes_of
-from evaldesk.workflows.opening import Opened, Stamps, newer_run, open_review, stamps_now, verdict_of
-from evaldesk.workflows.review import Review
+from evaldesk.workflows.review.case_search import causes_of
+from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.decisions import choices
+from evaldesk.workflows.watching.reviews import Opened, Stamps, newer_run, open_review, stamps_now, verdict_of
 from evaldesk_tui.screens.compare.choices import Changes, Choices
 
 if TYPE_CHECKING:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from evaldesk.records.cases import name_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Choice, Decision, Label, PassFail
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted
-from evaldesk.workflows.case_detail import Side
-from evaldesk.workflows.decisions import decide, undo_decisions
+from evaldesk.workflows.review.case_detail import Side
+from evaldesk.workflows.review.decisions import decide, undo_decisions
 from evaldesk_tui.dialogs.common import Confirm, Pick
 from evaldesk_tui.lines import fit_line
 from evaldesk_tui.looks import SIGNS, Line
@@ -71,14 +71,14 @@ class Verdicts:
         if not rubrics:
             raise EvaldeskError("No rubric scores this case. A label corrects the judge, never a check.")
 
-        def row(scorer: str, width: int) -> Line:
+        def row(scorer: ScorerId, width: int) -> Line:
             sign, style = SIGNS[side.verdict_on(index, scorer)]
             question = shown.detail.question_of(scorer)
-            return fit_line([(f" {sign} ", style), (f"{name_of(scorer)}  ", "bold"), (question, "dim")], width)
+            return fit_line([(f" {sign} ", style), (f"{scorer.name}  ", "bold"), (question, "dim")], width)
 
-        def chosen(scorer: str | None) -> None:
+        def chosen(scorer: ScorerId | None) -> None:
             if scorer:
-                self._label(side, index, name_of(scorer), verdict, side_name)
+                self._label(side, index, scorer.name, verdict, side_name)
                 self._move_on(shown, which, scorer)
 
         if len(rubrics) == 1:
@@ -114,12 +114,12 @@ class Verdicts:
         first = id not in self._panel.labelled
 
         def give() -> None:
-            from evaldesk.workflows.labelling import label
+            from evaldesk.workflows.review.labelling import label
 
             made.append(label(project, run, id, rubric, verdict, sample=number))
 
         def take_back() -> None:
-            from evaldesk.workflows.labelling import undo_label
+            from evaldesk.workflows.review.labelling import undo_label
 
             if made:
                 undo_label(project, made[0])
@@ -139,7 +139,7 @@ class Verdicts:
         save(give)
         self._app.tell(f"Labelled the {side_name} of {id} {verdict} on {rubric}.")
 
-    def _move_on(self, shown: Shown, which: int, scorer: str) -> None:
+    def _move_on(self, shown: Shown, which: int, scorer: ScorerId) -> None:
         """To another output of this case that the judge treated alike and nobody has labelled, or to the next case."""
         output = shown.output(which)
         assert output
@@ -150,7 +150,7 @@ class Verdicts:
             if (
                 alike
                 and other.evidence != sample.evidence
-                and not shown.detail.labels.get((other.evidence, name_of(scorer)))
+                and not shown.detail.labels.get((other.evidence, scorer.name))
             ):
                 self._pane.step(which, later - index)
                 return

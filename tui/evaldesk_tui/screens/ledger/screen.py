@@ -13,10 +13,10 @@ from evaldesk.ledger.timeline import records_stamp
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.records.text import counted, local_time
-from evaldesk.workflows.incidents import resolve_incident
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.timeline import Entry, Member, search, timeline
-from evaldesk.workflows.verify import Problem, verify
+from evaldesk.workflows.review.incidents import resolve_incident
+from evaldesk.workflows.review.timeline import Entry, Member, search, timeline
+from evaldesk.workflows.upkeep.verify import Problem, verify
 from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.lines import spread
 from evaldesk_tui.looks import Line
@@ -244,8 +244,8 @@ def _read_if_changed(project: Project, known: object) -> Read | None:
 
 
 def _restore(project: Project, approval: Approval, reason: str) -> Approval:
-    from evaldesk.workflows.baselines import restore_baseline
-    from evaldesk.workflows.outputs import OUTPUTS_FILE
+    from evaldesk.workflows.baselines.restore import restore_baseline
+    from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE
 
     if not reason.strip():
         raise EvaldeskError("Restoring a baseline needs a reason.")

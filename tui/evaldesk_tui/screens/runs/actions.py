@@ -11,15 +11,15 @@ from textual.screen import Screen
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, dollars, percent
-from evaldesk.workflows.overview import Listed, Live, Standing
+from evaldesk.workflows.watching.overview import Listed, Live, Standing
 from evaldesk_tui.dialogs.common import Confirm, Pick, Prompt
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.screens.base import Desk
 from evaldesk_tui.screens.runs.rows import RunRow
 
 if TYPE_CHECKING:
-    from evaldesk.exchange.merging import Merged
-    from evaldesk.workflows.run import RunOptions
+    from evaldesk.bundles.merging import Merged
+    from evaldesk.workflows.runs.sampling import RunOptions
 
 T = TypeVar("T")
 
@@ -60,7 +60,7 @@ class RunActions(Desk):
         return bool(applies.get(action, True))
 
     def action_run(self) -> None:
-        from evaldesk.workflows.run import RunOptions
+        from evaldesk.workflows.runs.sampling import RunOptions
 
         if self.suite:
             self._start(self.suite, RunOptions(settle=True))
@@ -72,7 +72,7 @@ class RunActions(Desk):
             self._ask(OptionsDialog(self.suite.name, self.suite.folder), partial(self._start, self.suite))
 
     def action_cancel(self) -> None:
-        from evaldesk.workflows.run import cancel_run
+        from evaldesk.workflows.runs.sampling import cancel_run
 
         def cancel(run: Run) -> None:
             self.app.chores.save(partial(cancel_run, self.app.project, run))
@@ -86,7 +86,7 @@ class RunActions(Desk):
 
     def action_resume(self) -> None:
         from evaldesk.running.spending import standing_budget
-        from evaldesk.workflows.run import resume_run
+        from evaldesk.workflows.runs.sampling import resume_run
         from evaldesk_tui.screens.runs.options import read_budget
 
         if not self.row:
@@ -110,7 +110,7 @@ class RunActions(Desk):
             approve_run(self.app, self.row.run)
 
     def action_rescore(self) -> None:
-        from evaldesk.workflows.rescore import rescore
+        from evaldesk.workflows.runs.rescore import rescore
 
         if not self.row:
             return
@@ -126,20 +126,20 @@ class RunActions(Desk):
         )
 
     def action_report(self) -> None:
-        from evaldesk.workflows.errands import write_html_report
+        from evaldesk.workflows.gate.reports import write_html_report
 
         if self.row:
             self._write("report", self.row.run, ".html", partial(write_html_report, self.app.project, self.row.run))
 
     def action_export(self) -> None:
-        from evaldesk.workflows.bundles import SUFFIX, export_bundle
+        from evaldesk.workflows.imports.bundles import SUFFIX, export_bundle
 
         if self.row:
             runs = self.marked or [self.row.run]
             self._write("bundle", runs[-1], SUFFIX, partial(export_bundle, self.app.project, runs))
 
     def action_import(self) -> None:
-        from evaldesk.workflows.bundles import import_bundle
+        from evaldesk.workflows.imports.bundles import import_bundle
 
         def imported(merged: "Merged") -> None:
             self.app.tell("\n".join([merged.sentence, *merged.notes]))
@@ -156,7 +156,7 @@ class RunActions(Desk):
             self.reload()
 
     def action_init(self) -> None:
-        from evaldesk.workflows.init import write_starter
+        from evaldesk.workflows.upkeep.init import write_starter
 
         def written(folder: Path) -> None:
             self.app.tell(f"Wrote {folder}. Press r to run it, or o to edit it.")
@@ -168,7 +168,7 @@ class RunActions(Desk):
         self._ask_path("New suite", "Its folder:", "suites/example", start)
 
     def _start(self, suite: Listed, options: "RunOptions") -> None:
-        from evaldesk.workflows.errands import run_folder
+        from evaldesk.workflows.runs.sampling import run_folder
 
         if suite.folder:
             self.app.tell(f"Starting {suite.name}. It carries on if you quit.")

@@ -12,7 +12,7 @@ from textual.widgets import Input, Label
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted, dollars
 from evaldesk.suite.suite import Suite
-from evaldesk.workflows.run import RunOptions
+from evaldesk.workflows.runs.sampling import RunOptions
 from evaldesk_tui.dialogs.common import Dialog
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.drawing import Lines
@@ -99,7 +99,7 @@ class OptionsDialog(Dialog[RunOptions]):
         return self._project.load_suite(self._folder)
 
     def _estimate(self, options: RunOptions) -> Line:
-        from evaldesk.workflows.estimate import estimate_run
+        from evaldesk.workflows.runs.estimate import estimate_run
 
         estimate = estimate_run(self._project, self._suite, options)
         note: Line = [(f"{counted(estimate.samples, 'sample')}, {_about(estimate.cost)}", "bold")]

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from evaldesk.records.cases import name_of
 from evaldesk.records.filters import matches, parse_filter
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
 from evaldesk.records.text import clip, local_time, percent
-from evaldesk.workflows.overview import Listed, Live, Standing
+from evaldesk.workflows.watching.overview import Listed, Live, Standing
 from evaldesk_tui.lines import fit, fit_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line, Span, badge
 from evaldesk_tui.widgets.table import Column, short_time
@@ -161,5 +160,5 @@ def live_lines(lives: Sequence[Live], width: int, most: int) -> Iterator[Line]:
             (f"! {progress.errored:,} errored", "odd" if progress.errored else "dim"),
         ]
         for case_id, verdict, scorer, reason in [*dict.fromkeys(live.failures)][: max(0, most // len(shown) - 2)]:
-            failure = [(f" {case_id}  ", ""), (f"{name_of(scorer)}: {clip(reason, width)}", "dim")]
+            failure = [(f" {case_id}  ", ""), (f"{scorer.name}: {clip(reason, width)}", "dim")]
             yield fit_line([("  ", ""), SIGNS[verdict], *failure], width)

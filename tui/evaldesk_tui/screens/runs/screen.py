@@ -11,7 +11,7 @@ from textual.widgets import Input
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted
-from evaldesk.workflows.overview import History, Listed, Live, Standing, Watcher, history, standing
+from evaldesk.workflows.watching.overview import History, Listed, Live, Standing, Watcher, history, standing
 from evaldesk_tui.dialogs.common import Pick, Reader
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.looks import Line

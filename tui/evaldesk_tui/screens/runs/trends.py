@@ -9,7 +9,7 @@ from textual.content import Content
 
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, percent
-from evaldesk.workflows.overview import Measures, measures
+from evaldesk.workflows.watching.overview import RunMeasures, measures
 from evaldesk_tui.lines import fit_line, one_line, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.runs.rows import APPROVED, PRODUCTION, RunRow, duration
@@ -56,7 +56,7 @@ class Trends(Lines):
         self.group: str | None = None
         self._rows: Sequence[RunRow] = ()
         self._current: str | None = None
-        self._by_group: dict[tuple[str, int, str], Measures] = {}
+        self._by_group: dict[tuple[str, int, str], RunMeasures] = {}
 
     @property
     def groups(self) -> list[str]:
@@ -90,11 +90,11 @@ class Trends(Lines):
     def on_resize(self) -> None:
         self.show(self._lay_out)
 
-    def _measured(self, found: dict[tuple[str, int, str], Measures]) -> None:
+    def _measured(self, found: dict[tuple[str, int, str], RunMeasures]) -> None:
         self._by_group |= found
         self.redraw()
 
-    def _measures(self, run: Run) -> Measures | None:
+    def _measures(self, run: Run) -> RunMeasures | None:
         if self.group is None:
             return measures(self.app.project, run, None)
         known, total = self._by_group.get(_key(run, self.group)), run.summary.groups.get(self.group)

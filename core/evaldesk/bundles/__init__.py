@@ -1,0 +1,1 @@
+"""Bundles and run files, which carry runs between ledgers."""

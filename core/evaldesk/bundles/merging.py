@@ -1,0 +1,212 @@
+"""Merging a run into a ledger that may hold its own copy, since resumed, deepened or rescored. Nothing is dropped."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, fields, replace
+from itertools import islice
+
+from evaldesk.bundles.parts import CaseRow, Head, Tail
+from evaldesk.ledger.cases import add_cases, get_cases, update_cases
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.locks import working_on
+from evaldesk.ledger.merging import EXCERPT, case_ids, is_finished
+from evaldesk.ledger.results import recount
+from evaldesk.ledger.reviews import add_decisions, add_incidents, add_labels, add_resolutions
+from evaldesk.ledger.runs import get_run, save_run, save_scorers, save_texts
+from evaldesk.ledger.samples import PAGE, get_samples, save_samples
+from evaldesk.records.cases import Case
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Progress, Run
+from evaldesk.records.samples import Sample, Score, fault_score
+from evaldesk.records.scorers import TARGET
+from evaldesk.records.text import counted, listed
+
+CorpusNow = Callable[[str], str | None]
+"""The hash of a suite's present cases and scorers, by its name."""
+
+NO_SCORE = "This sample was imported without this score. Rescore the run."
+_WEIGHT = {"error": 0, "pass": 1, "fail": 2}
+
+
+@dataclass
+class Merged:
+    """The counts are of what was new to the ledger."""
+
+    runs: list[Run] = field(default_factory=list)
+    """Those that the file was written for, without the baseline's."""
+    new_runs: int = 0
+    samples: int = 0
+    labels: int = 0
+    decisions: int = 0
+    incidents: int = 0
+    resolutions: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def sentence(self) -> str:
+        nouns = ("sample", "label", "decision", "incident", "resolution")
+        counts = {"run": self.new_runs} | {noun: getattr(self, f"{noun}s") for noun in nouns}
+        added = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+        names = listed([run.name for run in self.runs])
+        return f"Imported {names}: {added}." if added else f"The ledger had all of {names} already."
+
+
+@contextmanager
+def merging(ledger: Ledger, corpus_now: CorpusNow) -> Iterator["Merger"]:
+    """All or nothing."""
+    with ExitStack() as locks, ledger.transaction(durable=True):
+        yield Merger(ledger, corpus_now, locks)
+
+
+@dataclass
+class Merger:
+    ledger: Ledger
+    corpus_now: CorpusNow
+    locks: ExitStack
+    merged: Merged = field(default_factory=Merged)
+
+    def add_run(self, head: Head, rows: Iterable[CaseRow]) -> Run:
+        ledger, theirs = self.ledger, head.run
+        ours = get_run(ledger, theirs.id)
+        run, rescored = self._joined(ours, theirs) if ours else (theirs, False)
+        self.merged.new_runs += ours is None
+        save_run(ledger, run)
+        self.merged.incidents += add_incidents(ledger, head.incidents)
+        self.merged.resolutions += add_resolutions(ledger, head.resolutions)
+        known, seen, remaining = case_ids(ledger, run.id), set[str](), iter(rows)
+        arrived = 0
+        while page := list(islice(remaining, PAGE)):
+            seen.update(row.case.id for row in page)
+            arrived += len(page)
+            self._add_cases(run, page, known, rescored)
+        if not head.case_count == arrived == len(seen):
+            raise ValueError(f"run {run.id} should have {head.case_count} cases, and has {len(seen)}")
+        if theirs.only != EXCERPT and not known <= seen:
+            raise _clash(run)
+        self._close(run)
+        return run
+
+    def add_tail(self, run: Run, tail: Tail) -> None:
+        save_scorers(self.ledger, run.suite, tail.scorers)
+        save_texts(self.ledger, tail.texts)
+        self.merged.labels += add_labels(self.ledger, tail.labels)
+        self.merged.decisions += add_decisions(self.ledger, tail.decisions)
+
+    def _joined(self, ours: Run, theirs: Run) -> tuple[Run, bool]:
+        """One record of the run, and whether their checks and rubrics come into force."""
+        if (ours.suite, ours.started_at) != (theirs.suite, theirs.started_at):
+            raise _clash(ours)
+        self.locks.enter_context(working_on(self.ledger, ours.id))
+        rescored = self._prefers_their_scoring(ours, theirs)
+        scoring, provenance = theirs if rescored else ours, ours.provenance
+        ended = max(ours, theirs, key=lambda run: (run.status == "complete", run.finished_at or ""))
+        totals = {f.name: max(getattr(run.progress, f.name) for run in (ours, theirs)) for f in fields(Progress)}
+        return replace(
+            ours,
+            status=ended.status,
+            stop_reason=ended.stop_reason,
+            finished_at=ended.finished_at,
+            only=theirs.only if ours.only == EXCERPT else ours.only,
+            judged=scoring.judged,
+            guards=scoring.guards,
+            progress=Progress(**totals),
+            provenance=replace(
+                provenance,
+                corpus=scoring.provenance.corpus,
+                judge=scoring.provenance.judge,
+                rubrics=scoring.provenance.rubrics,
+                scoring_files=scoring.provenance.scoring_files,
+                files=theirs.provenance.files | provenance.files,
+                models=sorted({*provenance.models, *theirs.provenance.models}),
+            ),
+        ), rescored
+
+    def _prefers_their_scoring(self, ours: Run, theirs: Run) -> bool:
+        if theirs.only == EXCERPT or ours.only == EXCERPT:
+            return theirs.only != EXCERPT
+        if ours.provenance.corpus == theirs.provenance.corpus:
+            return theirs.judged and not ours.judged
+        if theirs.provenance.corpus == self.corpus_now(ours.suite):
+            self.merged.notes.append(f"Run {ours.name} was rescored elsewhere with the suite as it is now.")
+            return True
+        self.merged.notes.append(f"Run {ours.name} was scored differently elsewhere. This ledger's scoring stands.")
+        return False
+
+    def _add_cases(self, run: Run, page: list[CaseRow], known: set[str], rescored: bool) -> None:
+        ledger, shared = self.ledger, [row.case.id for row in page if row.case.id in known]
+        ours = {case.id: case for case in get_cases(ledger, run.id, shared)} if shared else {}
+        if any(ours.get(row.case.id, row.case).fingerprint != row.case.fingerprint for row in page):
+            raise _clash(run)
+        new = [row for row in page if row.case.id not in known]
+        add_cases(ledger, run.id, [row.case for row in new], [row.position for row in new])
+        if rescored:
+            update_cases(ledger, run.id, [row.case for row in page])
+        saved, changed = get_samples(ledger, run.id, shared), []
+        for row in page:
+            case, before = row.case if rescored else ours.get(row.case.id, row.case), saved[row.case.id]
+            after = [_fully_scored(sample, case, run.judged) for sample in _joined_samples(before, row.samples)]
+            unchanged = {sample.number: sample for sample in before}
+            changed += [sample for sample in after if sample != unchanged.get(sample.number)]
+            self.merged.samples += len(after) - len(before)
+        save_samples(ledger, run, changed)
+
+    def _close(self, run: Run) -> None:
+        """Counts and status follow from the samples, whatever the file said of them."""
+        if run.status == "running":
+            run.status, run.stop_reason = "interrupted", "It was still going when it was exported."
+        elif run.status == "complete" and not is_finished(self.ledger, run.id):
+            run.status, run.stop_reason = "interrupted", "Some of its samples did not come with it."
+        recount(self.ledger, run)
+        run.progress.planned = max(run.progress.planned, run.progress.done)
+        save_run(self.ledger, run)
+
+
+def _joined_samples(ours: list[Sample], theirs: list[Sample]) -> list[Sample]:
+    """Every draw of either side, once. Each side numbers its own, so a draw is known by its output and latency."""
+    joined = {sample.number: sample for sample in ours}
+    unmatched: dict[tuple[str, float | None], list[int]] = defaultdict(list)
+    for sample in ours:
+        unmatched[sample.evidence, sample.answer.latency].append(sample.number)
+    clashing = []
+    for sample in theirs:
+        there = joined.get(sample.number)
+        if numbers := unmatched.get((sample.evidence, sample.answer.latency)):
+            number = numbers.pop(numbers.index(sample.number) if sample.number in numbers else 0)
+            joined[number] = _with_scores(joined[number], sample)
+        elif there is None or (there.answer.outage and not sample.answer.outage):
+            joined[sample.number] = sample
+        elif not sample.answer.outage:
+            clashing.append(sample)
+    for number, sample in enumerate(clashing, max(joined, default=0) + 1):
+        # A case has only so many planned samples; a second draw for the same place deepens it.
+        joined[number] = replace(
+            sample, number=number, purpose="deepen" if sample.purpose == "planned" else sample.purpose
+        )
+    return list(joined.values())
+
+
+def _with_scores(ours: Sample, theirs: Sample) -> Sample:
+    """A verdict replaces an error, and where the judge said both, the failure stands."""
+    scores = {score.scorer: score for score in ours.scores}
+    for score in theirs.scores:
+        if score.scorer not in scores or _WEIGHT[score.verdict] > _WEIGHT[scores[score.scorer].verdict]:
+            scores[score.scorer] = score
+    return replace(ours, scores=list(scores.values()), scored=ours.scored or theirs.scored)
+
+
+def _fully_scored(sample: Sample, case: Case, judged: bool) -> Sample:
+    """A scorer with no score would read as a pass, so it gets an error."""
+    answer, given = sample.answer, {score.scorer: score.verdict for score in sample.scores}
+    if not sample.scored or given.get(TARGET, "pass") != "pass":
+        return sample
+    if fault := fault_score(answer):
+        return replace(sample, scores=[fault])
+    lacking = [id for id in sorted(case.scorers - given.keys()) if judged or not id.is_rubric]
+    return (
+        replace(sample, scores=sample.scores + [Score(id, "error", NO_SCORE) for id in lacking]) if lacking else sample
+    )
+
+
+def _clash(run: Run) -> EvaldeskError:
+    return EvaldeskError(f"This ledger holds a different run with the id {run.id}, so nothing was imported.")

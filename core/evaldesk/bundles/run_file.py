@@ -1,0 +1,90 @@
+"""A whole run as JSON. `run --json` prints it, and a bundle holds the same parts a line each."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+
+from evaldesk.calibration.labels import overruled
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.merging import positions
+from evaldesk.ledger.results import get_results
+from evaldesk.ledger.runs import get_scorers
+from evaldesk.ledger.samples import walk
+from evaldesk.records.cases import Case
+from evaldesk.records.results import count
+from evaldesk.records.reviews import Rulings
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample
+from evaldesk.records.scorers import ScorerId, write_ids
+from evaldesk.records.values import Json, dump
+
+FORMAT = 1
+
+
+def run_json(ledger: Ledger, run: Run, rulings: Rulings) -> Iterator[str]:
+    """The document in pieces, so that a large run is never in memory whole. Its counts have labels applied."""
+    results, places, scorers = get_results(ledger, run.id, rulings), positions(ledger, run.id), set[ScorerId]()
+    yield dump(head_document(run, len(results)))[:-1] + ',"cases":['
+    for index, (case, samples) in enumerate(walk(ledger, run.id)):
+        result = overruled(results[case.id], rulings) if rulings else results[case.id]
+        scorers |= scorers_of(case, samples)
+        counts = count(result.marks, result.scorers)._asdict()
+        yield ("," if index else "") + "\n" + dump(case_document(case, places[case.id], samples, counts))
+    yield f'\n],"scorers":{dump(scorer_documents(ledger, run, scorers))}}}\n'
+
+
+def head_document(run: Run, cases: int) -> dict[str, Json]:
+    return run_document(portable(run)) | {"case_count": cases}
+
+
+def portable(run: Run) -> Run:
+    """Without its `--set` overrides, which may hold secrets, and which a resume would run as someone else's code."""
+    kept = {key: value for key in ("settle", "budget") if isinstance(value := run.options.get(key), int | float)}
+    return replace(run, options=kept)
+
+
+def case_document(case: Case, position: int, samples: list[Sample], counts: dict[str, int] | None = None) -> Json:
+    written = record_document(case) | {"position": position} | (counts or {})
+    written["samples"] = [
+        {
+            "number": sample.number,
+            "purpose": sample.purpose,
+            **record_document(sample.answer),
+            "evidence": sample.evidence,
+            "scored": sample.scored,
+            "scores": list(map(record_document, sample.scores)),
+        }
+        for sample in samples
+    ]
+    return written
+
+
+def scorers_of(case: Case, samples: list[Sample]) -> frozenset[ScorerId]:
+    return case.scorers.union(score.scorer for sample in samples for score in sample.scores)
+
+
+def scorer_documents(ledger: Ledger, run: Run, ids: Iterable[ScorerId]) -> list[Json]:
+    return [record_document(scorer) for _, scorer in sorted(get_scorers(ledger, run.suite, ids).items())]
+
+
+def run_document(run: Run) -> dict[str, Json]:
+    """Without its cases."""
+    calls = {"target_calls": run.progress.target_calls, "judge_calls": run.progress.judge_calls}
+    return {
+        "format": FORMAT,
+        **asdict(run),
+        "guards": write_ids(run.guards),
+        "pass_rate": run.pass_rate,
+        **calls,
+        "cost": run.progress.known_cost,
+    }
+
+
+def record_document(record: Json) -> dict[str, Json]:
+    """Unlike `asdict`, this copies no value, and writes scorer ids as text."""
+    return {name: _written(getattr(record, name)) for name in record.__slots__}
+
+
+def _written(value: Json) -> Json:
+    if isinstance(value, frozenset):
+        return write_ids(value)
+    return str(value) if isinstance(value, ScorerId) else value

@@ -1,0 +1,1 @@
+"""The checks that a suite can ask for."""

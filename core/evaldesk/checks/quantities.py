@@ -1,0 +1,117 @@
+"""Numbers and dates in a range. Text is read every way it could be meant, and the readings must agree."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+
+from evaldesk.checks.spec import Check
+from evaldesk.records.text import clip, listed
+from evaldesk.records.values import Json, as_text
+
+_MONTH_NAMES = (
+    *("january jan janvier janv", "february feb février fevrier févr", "march mar mars", "april apr avril avr"),
+    *("may mai", "june jun juin", "july jul juillet juil", "august aug août aout", "september sep sept septembre"),
+    *("october oct octobre", "november nov novembre", "december dec décembre decembre déc"),
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTH, _DAY, _YEAR = rf"({'|'.join(_MONTHS)})\b\.?", r"(\d\d?)(?:st|nd|rd|th|er)?\b", r"(?:,?[ -](\d{4})\b)?"
+_DATE = (
+    r"(?i)(?<![\w.])(?:(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)|(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
+    rf"|{_DAY}(?: of)?[ -]{_MONTH}{_YEAR}|{_MONTH} {_DAY}{_YEAR})"
+)
+_FIRST_OF_DAYS = rf"(?<![\w.:/-]){_DAY}(?: ?[-–] ?| (?:to|and|au|et) )$"
+_POWERS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "milliard": 9}
+_NUMBER = r"""(?x)(?<![\d.,])(?<![A-Za-z])(?:(?<![\w)])([-−–]))?([$£€]|USD|EUR|GBP|CHF|CAD|)([-−–]?)
+    (\d{1,3}(?:[ \u00a0\u202f'’]\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,]\d++)*+|\.\d++)([eE][-+]?\d{1,3}\b)?
+    (?:(?i:\s?(thousand|[mb]illion|milliard|bn)s?|([kmb]))\b)?"""
+_SPELLINGS = {
+    ".": r"(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.\d+)?",
+    ",": r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?",
+}
+_DECIMAL_MARKS = 'decimal: "." or ","'
+
+Reading = Decimal | date
+
+
+def in_range(check: Check, value: Json, typed: bool) -> tuple[bool, str]:
+    """Raises ValueError where the verdict depends on how the text is read."""
+    of_dates = isinstance(check.min, str) or isinstance(check.max, str)
+    noun, found = "date" if of_dates else "number", {}
+    if of_dates:
+        found = dict(_dates(as_text(value), check.date_order))
+    elif type(value) in (int, float):
+        found = {str(value): [Decimal(str(value))]}
+    elif typed:
+        # Under negation too, "9000" must not slip past a bound. Null is only no number.
+        return check.negate and value is not None, "which is not a number"
+    else:
+        found = dict(_numbers(as_text(value), check.decimal))
+    if not found:
+        return False, f"which holds no {noun}"
+    verdicts = {text: {_holds(check, each) for each in readings} or {False} for text, readings in found.items()}
+    if text := next((text for text, its in verdicts.items() if len(its) > 1), None):
+        advice = "date_order: dmy or mdy" if of_dates else 'an "extract"' if text[-1].isalpha() else _DECIMAL_MARKS
+        raise ValueError(f"{clip(text)} could be {' or '.join(map(str, found[text]))}. Give the check {advice}.")
+    names = listed([clip(text, 30) for text in found])
+    if len(all_verdicts := set().union(*verdicts.values())) > 1:
+        raise ValueError(f'only some of the {noun}s {names} are in range. Pick one with "extract" or "json_path".')
+    return all_verdicts.pop(), "" if names == as_text(value) else f"which holds {names}"
+
+
+def _holds(check: Check, reading: Reading) -> bool:
+    if isinstance(reading, date):
+        return str(check.min or date.min) <= reading.isoformat() <= str(check.max or date.max)
+    return (
+        (check.min is None or reading >= Decimal(str(check.min)))
+        and (check.max is None or reading <= Decimal(str(check.max)))
+        and (check.near is None or abs(reading - Decimal(str(check.near))) <= Decimal(str(check.tolerance)))
+    )
+
+
+def _numbers(text: str, decimal: str | None) -> Iterator[tuple[str, list[Reading]]]:
+    for match in re.finditer(_NUMBER, text):
+        minus, currency, late_minus, written, exponent, word, letter = match.groups("")
+        digits, sign = re.sub(r"[^\d.,]", "", written), "-" if minus or late_minus else ""
+        marks = [mark for mark in decimal or ".," if re.fullmatch(_SPELLINGS[mark], digits)]
+        if len(marks) > 1 and currency in ("$", "£"):
+            marks = ["."]
+        if not marks:
+            raise ValueError(f'{clip(match[0])} is not one number. Pick the number with "extract" or "json_path".')
+        plain = {
+            digits.replace(",", "") if mark == "." else digits.replace(".", "").replace(",", ".") for mark in marks
+        }
+        powers = [_POWERS.get((word or letter).lower(), 0)]
+        if letter and not currency:  # 5m may be metres
+            powers.insert(0, 0)
+        numbers = [Decimal(sign + each + exponent) for each in sorted(plain)]
+        yield match[0], [number * 10**power if power else number for number in numbers for power in powers]
+
+
+def _dates(text: str, order: str | None) -> Iterator[tuple[str, list[Reading]]]:
+    """A date that the calendar does not have, such as 30 February, has no reading."""
+    for match in re.finditer(_DATE, text):
+        parts = [int(part) if part.isdigit() else _MONTHS.get(part.casefold(), 0) for part in match.groups() if part]
+        if len(parts) < 3:
+            raise ValueError(f"{match[0].rstrip('.')} has no year, so it cannot be placed in a range.")
+        first, second, last = parts
+        year = last if last >= 100 else last + (2000 if last < 69 else 1900)
+        orders = {"dmy": (year, second, first), "mdy": (year, first, second)}
+        if match[1]:
+            tries = [(first, second, last)]
+        elif match[4]:
+            tries = [orders[order]] if order else [*orders.values()]
+        else:
+            tries = [orders["dmy" if match[7] else "mdy"]]
+        if match[7] and (span := re.search(_FIRST_OF_DAYS, text[max(0, match.start() - 12) : match.start()])):
+            yield span[0] + match[0], _real([(year, second, int(span[1]))])
+        yield match[0], _real(tries)
+
+
+def _real(tries: list[tuple[int, int, int]]) -> list[Reading]:
+    readings: list[Reading] = []
+    for each in dict.fromkeys(tries):
+        with suppress(ValueError):
+            readings.append(date(*each))
+    return readings

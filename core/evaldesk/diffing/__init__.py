@@ -1,0 +1,1 @@
+"""Words, JSON and transcripts, side by side."""

@@ -1,0 +1,59 @@
+"""Tool calls and conversations, step beside step."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from evaldesk.diffing.alignment import align
+from evaldesk.diffing.rows import ABSENT, Kind, Row, as_text_or_none, diff_json, diff_output, plain_row
+from evaldesk.diffing.words import Piece
+from evaldesk.records.values import Json, digest, dump
+
+
+class Step(NamedTuple):
+    kind: Kind
+    name: str
+    """The speaker, or the tool."""
+    body: Json
+
+
+def diff_steps(before: Sequence[Step], after: Sequence[Step]) -> list[Row]:
+    """Equal steps pair first; between them, steps of the same speaker or tool do."""
+    return [row for old, new in _pairs(before, after, exact=True) for row in _rows(old, new)]
+
+
+def _pairs(before: Sequence[Step], after: Sequence[Step], exact: bool) -> Iterator[tuple[Step | None, Step | None]]:
+    keys = ([digest(step) if exact else step[:2] for step in side] for side in (before, after))
+    for same, left, right in align(*keys):
+        old, new = before[left.start : left.stop], after[right.start : right.stop]
+        if same:
+            yield from zip(old, new, strict=True)
+        elif exact:
+            yield from _pairs(old, new, exact=False)
+        else:
+            yield from ((step, None) for step in old)
+            yield from ((None, step) for step in new)
+
+
+def _rows(old: Step | None, new: Step | None) -> Iterator[Row]:
+    step = old or new
+    assert step
+    before, after = (side.body if side else ABSENT for side in (old, new))
+    differ = bool(old and new and digest(before) != digest(after))
+    if step.kind == "call" and differ:
+        yield plain_row(step.name, step.name, "call")
+        yield from diff_json(before, after, depth=1)
+    elif step.kind == "call":
+        cell = [Piece(step.name, not (old and new)), Piece(_arguments(step.body), False)]
+        yield Row(cell if old else None, cell if new else None, bool(old and new), "call")
+    elif step.kind == "result" and not differ:
+        yield plain_row(as_text_or_none(before), as_text_or_none(after), "result", depth=1)
+    else:
+        name = step.name if step.kind == "speaker" else "result"
+        yield plain_row(name if old else None, name if new else None, "speaker", depth=int(step.kind == "result"))
+        yield from (row._replace(depth=row.depth + 1) for row in diff_output(before, after))
+
+
+def _arguments(arguments: Json) -> str:
+    if not isinstance(arguments, dict):
+        return f"({dump(arguments)})"
+    return f"({', '.join(f'{key}: {dump(value)}' for key, value in arguments.items())})"

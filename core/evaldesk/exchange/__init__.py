@@ -1,1 +1,0 @@
-"""Imports, run files and bundles."""

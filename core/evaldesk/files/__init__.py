@@ -1,0 +1,1 @@
+"""Users' files: bytes to rows, mapping fields, atomic writes and git."""

@@ -1,0 +1,99 @@
+"""Reading and writing users' files."""
+
+import io
+import os
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.values import Json, new_id
+
+MAX_BYTES = 1 << 30
+MAX_DEPTH = 100
+TOO_DEEP = f"nested past the limit of {MAX_DEPTH} levels"
+_CODE_PAGES = {"cp1250", "cp1252", "cp1257"}
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise EvaldeskError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB for one file. Split it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise EvaldeskError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    # Nothing is guessed from the text, so none is sampled. A code page is taken only where all agree on the reading.
+    encodings = ["utf_8", "utf_16", *_CODE_PAGES]
+    found = from_bytes(read_bytes(path), 1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
+    if found is None or set(found.could_be_from_charset) < _CODE_PAGES:
+        raise EvaldeskError(
+            f"{path} is not UTF-8, and its bytes do not tell which encoding it has. "
+            'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
+        )
+    return str(found)
+
+
+def lines_of(text: str) -> Iterable[str]:
+    """With any line ends. StringIO would take four bytes for each character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+
+
+def is_too_deep(value: Json, limit: int = MAX_DEPTH) -> bool:
+    level = [value]
+    for _ in range(limit + 1):
+        inner = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
+        if not inner:
+            return False
+        level = [item for items in inner for item in items]
+    return True
+
+
+@contextmanager
+def staged(path: Path, content: str | bytes | Iterable[bytes]) -> Iterator[None]:
+    """Put content safely on disk beside a file, and swap it in only if the block succeeds."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{new_id(8)}.tmp")
+    try:
+        try:
+            with draft.open("wb") as file:
+                content = content.encode() if isinstance(content, str) else content
+                file.writelines([content] if isinstance(content, bytes) else content)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise EvaldeskError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
+        yield
+        try:
+            if path.is_file():
+                draft.chmod(path.stat().st_mode)
+            draft.replace(path)
+        except OSError as error:
+            raise EvaldeskError(f"Cannot replace {path}: {error.strerror}.") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def write_file(path: Path, content: str | bytes | Iterable[bytes]) -> None:
+    """Replace a file whole or not at all."""
+    with staged(path, content):
+        pass
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EvaldeskError(f"Cannot create {folder}: {error.strerror}. Nothing was changed.") from error
+
+
+def as_typed(path: Path) -> str:
+    """For a command that the user can paste."""
+    here = Path.cwd()
+    return shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))

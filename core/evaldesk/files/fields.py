@@ -1,0 +1,91 @@
+"""Reaching the fields of other people's rows, under the names that we give them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from evaldesk.files.json_text import parse_json
+from evaldesk.files.tables import Table
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip, listed, suggestion
+from evaldesk.records.values import Json, as_text
+
+ABSENT: Json = object()
+
+
+def reach(value: Json, path: str, default: Json = None) -> Json:
+    """Dots step into objects, lists and JSON held in text. A key may itself hold dots."""
+    if isinstance(value, str):
+        value = unpacked(value)
+    if isinstance(value, list):
+        step, dot, rest = path.partition(".")
+        if not (step.removeprefix("-").isdecimal() and -len(value) <= int(step) < len(value)):
+            return default
+        return reach(value[int(step)], rest, default) if dot else value[int(step)]
+    if not isinstance(value, dict):
+        return default
+    if path in value:
+        return value[path]
+    end = len(path)
+    while (end := path.rfind(".", 0, end)) > 0:
+        if path[:end] in value and (found := reach(value[path[:end]], path[end + 1 :], ABSENT)) is not ABSENT:
+            return found
+    return default
+
+
+def unpacked(value: Json) -> Json:
+    """The object or list that a text spells out, or else the value as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(EvaldeskError):
+            return parse_json(value, "")
+    return value
+
+
+def has_field(table: Table, path: str) -> bool:
+    return any(reach(row, path, ABSENT) is not ABSENT for row in table.rows)
+
+
+def require_field(table: Table, path: str, wanted_by: str) -> None:
+    if not has_field(table, path):
+        known = dict.fromkeys(name for row in table.rows[:20] for name in islice(_paths(row), 500))
+        raise EvaldeskError(f'{wanted_by}: no row has a field "{path}". {suggestion(path, known)}')
+
+
+def sources_of(table: Table, ours: Collection[str], mapping: Mapping[str, str]) -> dict[str, str]:
+    """Their name for each of our fields that the rows have. Mapping a field to nothing leaves it out."""
+    for name, theirs in mapping.items():
+        if name not in ours:
+            raise EvaldeskError(f'--map {name}={theirs}: "{name}" is not one of our fields. {suggestion(name, ours)}')
+        if theirs:
+            require_field(table, theirs, f"--map {name}={theirs}")
+    present = {key for row in table.rows for key in row}
+    sources = {name: name for name in ours if name in present and name not in mapping}
+    return sources | {name: theirs for name, theirs in mapping.items() if theirs}
+
+
+def chosen_rows(table: Table, conditions: Sequence[tuple[str, str]] = ()) -> Table:
+    """The rows whose fields have the given values. Several values for one field are alternatives."""
+    for index, row in enumerate(table.rows):
+        if not isinstance(row, dict):
+            raise EvaldeskError(f"{table.where([index])}: a row must be an object, not {clip(as_text(row)) or 'null'}.")
+    kept: Sequence[int] = range(len(table.rows))
+    for path in dict(conditions):
+        require_field(table, path, f"--where {path}")
+        wanted = [value for name, value in conditions if name == path]
+        values = {index: as_text(reach(table.rows[index], path)) for index in kept}
+        seen = dict.fromkeys(values.values())
+        for value in wanted:
+            if value not in seen:
+                raise EvaldeskError(
+                    f"--where {path}={value} matches no row. They have {listed([*map(clip, seen)], 20)}."
+                )
+        kept = [index for index, value in values.items() if value in wanted]
+    return Table([table.rows[index] for index in kept], lambda at: table.where([kept[int(at[0])]]), table.all_text)
+
+
+def _paths(value: Json, prefix: str = "") -> Iterator[str]:
+    for key, item in value.items():
+        if isinstance(item, dict) and item:
+            yield from _paths(item, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}"

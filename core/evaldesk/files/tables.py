@@ -1,0 +1,84 @@
+"""Files of rows, such as cases and recorded results: JSONL, JSON, YAML, CSV and xlsx."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from evaldesk.files.delimited import read_delimited
+from evaldesk.files.disk import lines_of, read_text
+from evaldesk.files.grids import Line, ends_in_totals, named_rows
+from evaldesk.files.json_text import json_line_of, parse_json
+from evaldesk.files.locations import KeyPath, Location, Where
+from evaldesk.files.yaml_text import line_of, parse_yaml
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip, listed
+from evaldesk.records.values import Json, dump
+
+_ONE_OBJECT_A_LINE = re.compile(r"\s*\{.*\}\s*\n\s*\{")
+
+
+@dataclass(slots=True)
+class Table:
+    rows: list[Json]
+    where: Where
+    """Names the file and line of a location that starts with a row's index."""
+    all_text: bool = False
+    """Cells have no types, as in CSV."""
+
+
+def read_table(path: Path, columns: Collection[str]) -> Table:
+    """`columns` are the names that the caller knows: they locate a spreadsheet's header and fix its letter case."""
+    match path.suffix.lower():
+        case ".json" if not _ONE_OBJECT_A_LINE.match(text := read_text(path)):
+            table = _document(path, text, parse_json, json_line_of)
+        case ".json" | ".jsonl" | ".ndjson":
+            table = _json_lines(path)
+        case ".yaml" | ".yml":
+            table = _document(path, read_text(path), parse_yaml, line_of)
+        case ".csv" | ".tsv":
+            table = _grid(read_delimited(path, columns), columns, partial(Location, path))
+        case ".xlsx" | ".xlsm":
+            from evaldesk.files.workbooks import read_sheet
+
+            name, lines = read_sheet(path, columns)
+            table = _grid(lines, columns, lambda row: f'{path}, sheet "{name}", row {row}')
+        case _:
+            raise EvaldeskError(f"{path} is not a kind of file that holds rows. Use JSONL, JSON, YAML, CSV or xlsx.")
+    for index, row in enumerate(table.rows):
+        if not isinstance(row, dict):
+            raise EvaldeskError(f"{table.where([index])}: a row must be an object with keys, not {clip(dump(row))}.")
+    return table
+
+
+def _json_lines(path: Path) -> Table:
+    rows: list[Json] = []
+    numbers = []
+    # Files that were joined keep their byte-order marks.
+    for number, line in enumerate(lines_of(read_text(path)), 1):
+        if line := line.strip().removeprefix("\ufeff"):
+            if line in ("[", "{", "[{") or (line.startswith("[{") and not rows):
+                raise EvaldeskError(
+                    f"{path}, line {number}: JSONL has one whole object on each line. "
+                    "If the file holds one list, name it .json; otherwise put each object on one line (jq -c)."
+                )
+            rows.append(parse_json(line, path, number))
+            numbers.append(number)
+    return Table(rows, lambda at: Location(path, numbers[int(at[0])]))
+
+
+def _document(path: Path, text: str, read: Callable[[str, Path], Json], locate: Callable[[str, KeyPath], int]) -> Table:
+    rows = read(text, path) if text.strip() else None
+    if not isinstance(rows, list | None):
+        found = f"an object with the keys {listed(rows)}" if isinstance(rows, dict) else clip(dump(rows))
+        raise EvaldeskError(f"{path} must hold a list, with one item for each row, not {found}.")
+    return Table(rows or [], lambda at: Location(path, locate(text, at)))
+
+
+def _grid(lines: Iterable[Line], columns: Collection[str], place: Callable[[int], Location | str]) -> Table:
+    numbered = dict(named_rows(lines, columns, place))
+    numbers, rows = [*numbered], [*numbered.values()]
+    if ends_in_totals(rows):
+        rows.pop()
+    return Table(rows, lambda at: place(numbers[int(at[0])]), all_text=True)

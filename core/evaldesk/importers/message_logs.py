@@ -1,0 +1,99 @@
+"""Logs of Anthropic's and OpenAI's APIs as rows, one for each thing that a user said."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from evaldesk.files.fields import reach, unpacked
+from evaldesk.files.tables import Table
+from evaldesk.importers.foreign import shaped_as
+from evaldesk.importers.messages import Message, answer_start, calls_in, trailing_results, transcript
+from evaldesk.importers.spans import Call, Trace
+from evaldesk.importers.usage import Spent, totals, usage_of
+from evaldesk.records.values import Json, as_text, digest
+from evaldesk.targets.rows import AMOUNTS, recorded_answer
+
+
+@dataclass(slots=True)
+class _Turn:
+    line: dict[str, Json]
+    id: Json
+    messages: list[Message]
+    spent: list[Spent]
+    seconds: list[float | None]
+    error: Json
+
+
+def is_message_log(row: dict[str, Json]) -> bool:
+    if "request" in row:
+        return bool(transcript(_body(row["request"])))
+    return row.get("object") == "response" or ("messages" in row and "input" not in row)
+
+
+def message_rows(table: Table) -> list[dict[str, Json]]:
+    """Each request repeats the history, so one that only adds tool results takes the place of the one before."""
+    turns: dict[int, _Turn] = {}
+    waiting: dict[str, list[int]] = defaultdict(list)
+    by_response: dict[str, list[Message]] = {}
+    for index, line in enumerate(table.rows):
+        with shaped_as("a log of messages", table.where([index])):
+            request = _body(line.get("request", line))
+            response = _body(line.get("response", None if "request" in line else line)) or {}
+            asked = by_response.get(as_text(request.get("previous_response_id")), []) + _asked(request)
+            turn = turns[index] = _turn(line, request, response, asked)
+            by_response[as_text(turn.id) or "-"] = turn.messages
+            results = trailing_results(asked)
+            if results and (earlier := waiting[_key(asked[: -len(results)])]):
+                before = turns.pop(earlier.pop())
+                turn.spent[:0], turn.seconds[:0] = before.spent, before.seconds
+            if calls_in(turn.messages[-1:]):
+                waiting[_key(turn.messages)].append(index)
+    return [_row(turn) for turn in turns.values()]
+
+
+def _body(part: Json) -> Json:
+    part = unpacked(part)
+    return unpacked(part.get("body", part)) if isinstance(part, dict) else part
+
+
+def _asked(request: dict[str, Json]) -> list[Message]:
+    return transcript(
+        {key: request[key] for key in ("model", "system", "instructions", "messages", "input") if key in request}
+    )
+
+
+def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked: list[Message]) -> _Turn:
+    if isinstance(response, str):
+        response = {"output": response}
+    said = response.get("content", response.get("output"))
+    if "choices" in response:
+        answered = transcript({"choices": response["choices"]})
+    elif isinstance(response.get("output"), list):
+        answered = transcript(said)
+    else:
+        answered = [] if said is None else transcript({"role": "assistant", "content": said})
+    logged = recorded_answer({name: line[name] for name in AMOUNTS if name in line})
+    return _Turn(
+        line,
+        response.get("id"),
+        asked + answered,
+        [Spent(response.get("model") or request.get("model"), usage_of(response.get("usage")), logged.cost)],
+        [logged.latency],
+        reach(response, "error.message") or response.get("error") or line.get("error"),
+    )
+
+
+def _key(messages: list[Message]) -> str:
+    """Clients often drop an assistant's words when they send its tool calls back."""
+    return digest([[m["content"] for m in messages if m["role"] in ("user", "tool")], calls_in(messages)])
+
+
+def _row(turn: _Turn) -> dict[str, Json]:
+    start = answer_start(turn.messages)
+    return {
+        **turn.line,
+        **Trace(Call(turn.messages[:start] or None, turn.messages[start:] or None)).row(),
+        **totals(turn.spent),
+        "id": turn.line.get("id") or turn.id,
+        "latency": None if None in turn.seconds else sum(filter(None, turn.seconds)),
+        "outage": turn.error,
+    }

@@ -1,0 +1,95 @@
+"""promptfoo's results as rows. Its configuration, which may hold keys, is never read."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from evaldesk.files.fields import reach
+from evaldesk.files.tables import Table
+from evaldesk.importers.foreign import ToolResults
+from evaldesk.importers.verdicts import VerdictField
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip, counted
+from evaldesk.records.values import Json, as_text, digest
+
+_PROVIDER_ERROR = 2
+
+
+def is_promptfoo_row(row: Json) -> bool:
+    return isinstance(row, dict) and {"prompt", "success", "vars"} <= row.keys() and isinstance(row["prompt"], dict)
+
+
+def read_promptfoo(path: Path, results: list[Json], column: str | None) -> ToolResults:
+    chosen = sorted(_column(path, results, column), key=lambda result: result.get("testIdx", 0))
+    rows, trials = [], Counter[str]()
+    for result in chosen:
+        row = _row(result)
+        rows.append(row | {"trial": trials[row["id"]]})
+        trials[row["id"]] += 1
+    unchecked = sum(row["success"] is True and not row["asserts"] for row in rows)
+    return ToolResults(
+        Table(rows, lambda at: f"{path}, test {int(at[0]) + 1}"),
+        [VerdictField("judge", "promptfoo", "success")],
+        notes=[f"promptfoo passed {counted(unchecked, 'row')} with no assertion on record."] if unchecked else [],
+    )
+
+
+def _column(path: Path, results: list[Json], wanted: str | None) -> list[Json]:
+    found = defaultdict(list)
+    for result in results:
+        prompt = as_text(result["prompt"].get("label") or result["prompt"].get("display"))
+        found[result.get("promptIdx", 0), _provider(result), prompt].append(result)
+    keys = sorted(found)
+    titles = {str(number): f"{key[1]} {key[2]}".strip() for number, key in enumerate(keys, 1)}
+    matching = [number for number, title in titles.items() if (wanted or "").lower() in title.lower()]
+    if wanted and wanted.isdecimal():
+        matching = [wanted] if wanted in titles else []
+    if len(matching) != 1:
+        problem = f'"{wanted}" names {len(matching) or "none"} of them' if wanted else "a run is one of them"
+        choices = "".join(f"\n  --column {number}  {clip(title, 100)}" for number, title in titles.items())
+        raise EvaldeskError(f"{path} has {counted(len(keys), 'column')}, and {problem}. Choose:{choices}")
+    return found[keys[int(matching[0]) - 1]]
+
+
+def _provider(result: Json) -> str:
+    return as_text(reach(result, "provider.label") or reach(result, "provider.id"))
+
+
+def _row(result: Json) -> dict[str, Json]:
+    test, response = result.get("testCase") or {}, result.get("response") or {}
+    # promptfoo adds variables of its own, which change from run to run.
+    given = {key: value for key, value in test.get("vars", result["vars"]).items() if not key.startswith("_")}
+    metadata = test.get("metadata") or {}
+    parts = reach(result, "gradingResult.componentResults") or []
+    failed = [part for part in parts if not part["pass"]]
+    unjudged = failed and all(reach(part, "metadata.graderError") for part in failed)
+    asserts: dict[str, bool] = {}
+    for part in parts:
+        name = as_text(reach(part, "assertion.metric") or reach(part, "assertion.type"))
+        asserts[name] = asserts.get(name, True) and part["pass"]
+    errored = result.get("failureReason") == _PROVIDER_ERROR or response.get("error") or not response
+    return {
+        "id": as_text(metadata.get("id")) or _case_id(given, test),
+        "input": next(iter(given.values())) if len(given) == 1 else given,
+        "group": metadata.get("group") or metadata.get("category"),
+        "description": test.get("description"),
+        "vars": given,
+        "metadata": metadata,
+        "output": response.get("output"),
+        "model": _provider(result),
+        "latency_ms": None if response.get("cached") else result.get("latencyMs"),
+        "cost": result.get("cost", response.get("cost")),
+        "input_tokens": reach(response, "tokenUsage.prompt"),
+        "output_tokens": reach(response, "tokenUsage.completion"),
+        "outage": errored and (result.get("error") or response.get("error") or "promptfoo got no response."),
+        "success": None if unjudged and not result["success"] else result["success"],
+        "success_reason": "\n".join(as_text(part.get("reason")) for part in failed) or result.get("error"),
+        "score": result.get("score"),
+        "asserts": asserts,
+    }
+
+
+def _case_id(given: dict[str, Json], test: dict[str, Json]) -> str:
+    """Made from the variables, since row numbers and promptfoo's own ids change between runs."""
+    words = "".join(c if c.isalnum() else " " for c in " ".join(as_text(given[key])[:80] for key in sorted(given)))
+    identity = given or [test.get("description"), test.get("assert")]
+    return "-".join([*words.lower()[:28].split(), digest(identity, 8)])

@@ -1,0 +1,142 @@
+"""From rows and their verdicts to the cases, samples and labels of a run. Nothing here is saved."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from evaldesk.checks.built_in import is_built_in, run_check
+from evaldesk.files.fields import unpacked
+from evaldesk.files.tables import Table
+from evaldesk.importers.scorers import Scoring
+from evaldesk.records.cases import DEFAULT_GROUP, Case
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Label
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample, Score, fault_score, hash_output
+from evaldesk.records.scorers import ScorerId
+from evaldesk.records.text import clip
+from evaldesk.records.values import Json, as_text, digest, encodable, now
+from evaldesk.redaction.secrets import Secrets
+from evaldesk.suite.cases import names_in
+from evaldesk.suite.groups import Groups
+from evaldesk.suite.identity import secrets_of
+from evaldesk.suite.suite import Suite
+from evaldesk.targets.rows import NO_OUTPUT, RecordedRow, has_output, same_input
+
+NOT_SCORED = "An import runs no judge and none of the suite's code. To score it: evaldesk rescore RUN"
+
+
+class RecordedRun:
+    def __init__(self, run: Run, suite: Suite, table: Table, scoring: Scoring) -> None:
+        self._run, self._suite, self._table, self._scoring = run, suite, table, scoring
+        self._built_in = {id: check for id, check in suite.checks.items() if is_built_in(check)}
+        self._secrets, self._at = secrets_of(suite.target, suite.judge), now()
+        self._groups = Groups()
+        self.cases: list[Case] = []
+        self.samples: list[Sample] = []
+        self.labels: list[Label] = []
+
+    def fill(self, rows: dict[str, list[RecordedRow]]) -> None:
+        cases = self._suite.cases or [self._case(id, trials[0].fields) for id, trials in rows.items()]
+        in_force = {declared: self._scoring.in_force(declared) for declared in {case.scorers for case in cases}}
+        for declared in cases:
+            trials = rows.get(declared.id, [])
+            case = replace(declared, scorers=in_force[declared.scorers], repeats=len(trials) or 1)
+            self.cases.append(case)
+            for number, row in enumerate(trials):
+                self._require_same_input(case, row, trials[0])
+                if number and not self._suite.cases:
+                    self._require_same_group(case, row)
+                self.samples.append(sample := self._sample(case, number, row))
+                self.labels += self._labels(case, sample, row)
+
+    def _case(self, id: str, fields: dict[str, Json]) -> Case:
+        if self._table.all_text:
+            fields = fields | {"input": unpacked(fields.get("input"))}
+        case = case_of(id, self._secrets.mask(fields), self._suite.common)
+        case.group = self._groups.spelling(case.group)
+        return case
+
+    def _require_same_input(self, case: Case, row: RecordedRow, first: RecordedRow) -> None:
+        recorded = row.fields.get("input")
+        if not same_input(recorded, case.input) and not same_input(self._secrets.mask(recorded), case.input):
+            other = "the suite" if self._suite.cases else self._table.where([first.place])
+            raise EvaldeskError(
+                f'{self._table.where([row.place])}: the input of "{case.id}" is "{clip(as_text(recorded))}", but in '
+                f'{other} it is "{clip(as_text(case.input))}". To pair by id alone, add: --map input='
+            )
+
+    def _require_same_group(self, case: Case, row: RecordedRow) -> None:
+        group = as_text(row.fields.get("group")).strip()
+        if group and self._groups.spelling(group) != case.group:
+            at = self._table.where([row.place])
+            raise EvaldeskError(
+                f'{at}: "{case.id}" is in the group "{group}" here, but "{case.group}" in another trial.'
+            )
+
+    def _sample(self, case: Case, number: int, row: RecordedRow) -> Sample:
+        answer, fed = row.answer, self._scoring.fed
+        if fault := fault_score(answer):
+            scores = [fault]
+        else:
+            scores = [self._score(id, case, row) for id in case.scorers if id not in fed]
+            for id in [*(case.scorers & fed.keys()), *self._scoring.second_opinions]:
+                verdict, value, reason = fed[id].given[row.place]
+                scores.append(Score(id, verdict, reason, value))
+        sample = Sample(case.id, number, "planned", answer, "", scores)
+        _hide_secrets(sample, self._secrets)
+        sample.evidence = hash_output(self._run.id, case, number, sample.answer)
+        return sample
+
+    def _score(self, id: ScorerId, case: Case, row: RecordedRow) -> Score:
+        if self._suite.scorers[id].definition.get("external"):
+            return Score(id, "error", f'No verdict was imported for "{id.name}".')
+        if not has_output(row.answer):
+            return Score(id, "error", NO_OUTPUT)
+        check = self._built_in.get(id)
+        return run_check(id, check, case, row.answer) if check else Score(id, "error", NOT_SCORED)
+
+    def _labels(self, case: Case, sample: Sample, row: RecordedRow) -> Iterable[Label]:
+        for column, given in self._scoring.labels:
+            verdict, score, _ = given[row.place]
+            rubric = next((id for id in case.scorers if id.is_rubric and id.name == column.name), None)
+            if rubric and verdict != "error" and not (sample.answer.outage or sample.answer.failure):
+                yield Label(
+                    # The same label has the same id, so importing it again adds nothing.
+                    id=digest([self._run.suite, column.name, sample.evidence, column.variant, verdict, score], 24),
+                    suite=self._run.suite,
+                    rubric=column.name,
+                    evidence=sample.evidence,
+                    verdict=verdict,
+                    score=score,
+                    reviewer=column.variant,
+                    rubric_version=rubric.version,
+                    run=self._run.id,
+                    case_id=case.id,
+                    sample=sample.number,
+                    drawn="imported",
+                    at=self._at,
+                )
+
+
+def case_of(id: str, fields: dict[str, Json], scorers: frozenset[ScorerId]) -> Case:
+    tags = unpacked(fields.get("tags") or [])
+    return Case(
+        id=id,
+        input=fields.get("input"),
+        group=encodable(as_text(fields.get("group")).strip()) or DEFAULT_GROUP,
+        expected=fields.get("expected"),
+        context=fields.get("context"),
+        tags=tuple(map(as_text, tags if isinstance(tags, list) else names_in(as_text(tags)))),
+        trace_id=encodable(as_text(fields.get("trace_id"))) or None,
+        scorers=scorers,
+    )
+
+
+def _hide_secrets(sample: Sample, secrets: Secrets) -> None:
+    answer = sample.answer
+    before = [answer.output, answer.tool_calls, answer.messages, answer.failure, answer.outage]
+    answer.output, answer.tool_calls, answer.messages, answer.failure, answer.outage = secrets.mask(before)
+    answer.masked = [answer.output, answer.tool_calls] != before[:2]
+    for score in sample.scores:
+        # A reason may quote part of a secret, which no mask would find.
+        score.reason = "" if answer.masked and score.verdict != "error" else secrets.mask(score.reason)

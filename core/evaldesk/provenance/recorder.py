@@ -1,0 +1,125 @@
+"""Recording where a run came from: its surroundings, its scorers, and the files that users' code reads."""
+
+import os
+import platform
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from evaldesk.files.git import git
+from evaldesk.files.hashes import text_hash
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.runs import save_scorers, save_texts
+from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
+from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.scorers import INLINE
+from evaldesk.suite.identity import declared_files, secrets_of
+from evaldesk.suite.suite import Suite
+from evaldesk.workers.pool import Touched
+
+MAX_KEPT_BYTES = 256 << 10
+_CI_RUN_IDS = ("GITHUB_RUN_ID", "CI_PIPELINE_ID", "BUILDKITE_BUILD_ID", "CIRCLE_BUILD_NUM", "BUILD_ID")
+_EDITED = "edited"
+"""In place of the hash of a file that changed before it could be taken."""
+
+
+class SourceRecorder:
+    """Adds to a run's provenance each file as soon as the target, the judge or a check has read it."""
+
+    def __init__(self, ledger: Ledger, run: Run, suite: Suite) -> None:
+        self._ledger, self._run, self._suite = ledger, run, suite
+        self._written: set[str] = set()
+        self.on_change: Callable[[], None] = lambda: None
+
+    def begin(self) -> None:
+        """The target's settings, and the files that the suite names."""
+        suite, provenance = self._suite, self._run.provenance
+        assert suite.target
+        settings = settings_of(suite)
+        provenance.target = {name: text_hash(text) for name, text in settings.items()}
+        self._keep({text_hash(text): text for text in settings.values()})
+        provenance.files = {
+            name: source_hash(suite.folder, name) for name in declared_files(suite.target, suite.folder)
+        }
+        self._keep_files(provenance.files)
+
+    def of_target(self, touched: Touched) -> None:
+        provenance = self._run.provenance
+        new = self._hashes(touched, provenance.files)
+        self._keep_files(new)
+        if (files := self._unwritten(provenance.files | new)) != provenance.files:
+            provenance.files = files
+            self.on_change()
+
+    def of_scorers(self, touched: Touched) -> None:
+        provenance = self._run.provenance
+        new = self._hashes(touched, provenance.scoring_files.keys() | scorer_files(self._suite))
+        if (files := self._unwritten(provenance.scoring_files | new)) != provenance.scoring_files:
+            provenance.scoring_files = files
+            self.on_change()
+
+    def _hashes(self, touched: Touched, known: Collection[str]) -> dict[str, str]:
+        folder, read = self._suite.folder, {}
+        for path, modified in touched.items():
+            name = Path(os.path.relpath(path, folder)).as_posix()
+            if modified is None:
+                # What the code also writes is its state, not its source.
+                self._written.update([name, *(f"{parent.as_posix()}/" for parent in Path(name).parents)])
+            elif Path(path).is_file():
+                read[name] = modified
+            elif Path(path).is_dir() and not folder.is_relative_to(path):  # those hold baseline.json and reports
+                read[f"{name}/"] = modified
+        new = [name for name in read if name not in known and name not in self._written and not is_installed(name)]
+        hidden = [name for name in new if not is_source(name)]
+        # A hidden file is source, and no cache or secret, if git tracks it.
+        tracked = (git(folder, "--literal-pathspecs", "ls-files", "-z", "--", *hidden) or "") if hidden else ""
+        return {
+            name: self._hash_as_read(name, read[name]) for name in new if is_source(name) or name in tracked.split("\0")
+        }
+
+    def _hash_as_read(self, name: str, modified: int) -> str:
+        content = source_hash(self._suite.folder, name)
+        with suppress(OSError):
+            if name.endswith("/") or (self._suite.folder / name).stat().st_mtime_ns == modified:
+                return content
+        return _EDITED
+
+    def _unwritten(self, files: dict[str, str]) -> dict[str, str]:
+        return {name: files[name] for name in sorted(files.keys() - self._written)}
+
+    def _keep_files(self, hashes: dict[str, str]) -> None:
+        if not (names := [name for name in hashes if is_source(name) and hashes[name] != _EDITED]):
+            return
+        folder, texts = self._suite.folder, {}
+        # What git ignores may be private, and the texts travel in bundles.
+        ignored = (git(folder, "check-ignore", "-z", "--stdin", stdin="\0".join(names)) or "").split("\0")
+        for name in set(names).difference(ignored):
+            with suppress(OSError):  # it has just been removed
+                if name.endswith("/"):
+                    texts[hashes[name]] = listing(folder / name)
+                elif (folder / name).stat().st_size <= MAX_KEPT_BYTES:
+                    texts[hashes[name]] = (folder / name).read_text("utf-8", "replace")
+        self._keep(texts)
+
+    def _keep(self, texts: dict[str, str]) -> None:
+        secrets = secrets_of(self._suite.target, self._suite.judge)
+        save_texts(self._ledger, {content: secrets.mask(text) for content, text in texts.items()})
+
+
+def surroundings(folder: Path) -> Provenance:
+    commit = git(folder, "rev-parse", "HEAD")
+    return Provenance(
+        git_commit=commit and commit.strip(),
+        git_dirty=bool(commit and git(folder, "--no-optional-locks", "status", "--porcelain")),
+        ci_run=next(filter(None, map(os.environ.get, _CI_RUN_IDS)), None),
+        packages={"python": platform.python_version(), **{name: version(name) for name in ("evaldesk", "anthropic")}},
+    )
+
+
+def record_scoring(ledger: Ledger, run: Run, suite: Suite) -> None:
+    save_scorers(ledger, suite.name, suite.scorers.values())
+    run.guards = frozenset(suite.guards)
+    run.provenance.corpus = suite.corpus
+    run.provenance.judge = suite.judge.title if suite.judge and suite.rubrics else None
+    run.provenance.rubrics = {id.name: id.version for id in sorted(suite.rubrics) if id.name != INLINE}

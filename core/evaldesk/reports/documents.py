@@ -1,0 +1,88 @@
+"""Runs, comparisons and verdicts as the JSON that `--json` prints."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from evaldesk.bundles.run_file import FORMAT, record_document, run_document
+from evaldesk.comparison.pairing import Comparison
+from evaldesk.comparison.scopes import Scope
+from evaldesk.comparison.verdict import Verdict
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.results import count, mean_rate
+from evaldesk.records.runs import Run
+from evaldesk.records.scorers import names_of
+from evaldesk.records.values import Json
+
+if TYPE_CHECKING:
+    from evaldesk.bundles.merging import Merged
+
+
+def comparison_document(against: Baseline | Run, run: Run, comparison: Comparison) -> dict[str, Json]:
+    cases = []
+    for move, changes in comparison.by_move.items():
+        facts = {
+            "state": move.state,
+            "confirmed": move.confirmed,
+            "baseline": move.before._asdict(),
+            "candidate": move.after._asdict(),
+            "causes": names_of(move.causes),
+        }
+        cases += [{"id": change.id, "group": change.group, **facts} for change in changes]
+    return {
+        "baseline": run_document(against) if isinstance(against, Run) else _as_run(against, comparison),
+        "candidate": run_document(run),
+        "counts": comparison.counts,
+        "total": _scope_document(comparison.total),
+        "groups": [_scope_document(scope) for scope in comparison.groups],
+        "cases": cases,
+    }
+
+
+def gate_document(verdict: Verdict, baseline: Baseline | None, run: Run, comparison: Comparison) -> dict[str, Json]:
+    return {
+        "format": FORMAT,
+        "outcome": verdict.outcome,
+        "reasons": [asdict(reason) | {"message": reason.message} for reason in verdict.reasons],
+        "run": run_document(run),
+        "comparison": comparison_document(baseline, run, comparison) if baseline else None,
+    }
+
+
+def merged_document(merged: "Merged") -> dict[str, Json]:
+    return vars(merged) | {"runs": list(map(run_document, merged.runs))}
+
+
+def baseline_document(baseline: Baseline) -> dict[str, Json]:
+    """By the judge's own verdicts."""
+    counts = {id: count(case.marks, case.scorers) for id, case in baseline.cases.items()}
+    header = record_document(baseline) | {"agreement": {str(id): kappa for id, kappa in baseline.agreement.items()}}
+    cases = [{"id": id, "group": c.group, "run": c.run, **counts[id]._asdict()} for id, c in baseline.cases.items()]
+    rate = mean_rate((each, 1) for each in counts.values())
+    return header | {"provenance": asdict(baseline.provenance), "pass_rate": rate, "cases": cases}
+
+
+def _as_run(baseline: Baseline, comparison: Comparison) -> dict[str, Json]:
+    return {
+        "id": baseline.run,
+        "name": baseline.run_name,
+        "status": "complete",
+        "pass_rate": comparison.total.baseline_rate,
+        "target_calls": None,
+        "judge_calls": None,
+        **{key: getattr(baseline, key) for key in ("hash", "approved_by", "approved_at", "reason")},
+        "provenance": asdict(baseline.provenance),
+    }
+
+
+def _scope_document(scope: Scope) -> dict[str, Json]:
+    difference = scope.difference
+    return {
+        "name": scope.name,
+        "cases": scope.cases,
+        "baseline_rate": scope.baseline_rate,
+        "candidate_rate": scope.candidate_rate,
+        "difference": difference._asdict() if difference else None,
+        "p_drop": scope.p_drop,
+        "dropped": scope.dropped,
+        "pass_k": scope.pass_k,
+    }

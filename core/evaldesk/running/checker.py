@@ -1,0 +1,63 @@
+"""All of a suite's checks, users' functions included."""
+
+import asyncio
+
+from evaldesk.checks.built_in import is_built_in, run_check
+from evaldesk.checks.spec import Check
+from evaldesk.checks.values import shown
+from evaldesk.records.cases import Case
+from evaldesk.records.samples import Answer, Score
+from evaldesk.records.scorers import ScorerId
+from evaldesk.records.values import as_text
+from evaldesk.workers.pool import FunctionPool, Returned, Workplace
+
+MAX_FUNCTION_CALLS = 8
+"""At once. Each needs a process, and a run may have hundreds of samples in flight."""
+
+_OF_THE_CASE = ("id", "group", "input", "context", "expected")
+_OF_THE_ANSWER = ("output", "tool_calls", "messages", "usage", "latency", "cost")
+
+
+class Checker:
+    def __init__(self, place: Workplace) -> None:
+        self._place = place
+        self._pools: dict[tuple[str, float], FunctionPool] = {}
+        self._turns = asyncio.Semaphore(MAX_FUNCTION_CALLS)
+
+    async def score(self, scorer: ScorerId, check: Check, case: Case, answer: Answer) -> Score:
+        if is_built_in(check):
+            return run_check(scorer, check, case, answer)
+        if not check.python:
+            return Score(scorer, "error", f'"{scorer.name}" is external: its verdicts can only be imported.')
+        try:
+            arguments = [check.for_case(case.expected).arguments] if check.arguments else []
+        except ValueError as error:
+            return Score(scorer, "error", f"Not checked: {error}")
+        key = check.python, check.timeout
+        if key not in self._pools:
+            self._pools[key] = FunctionPool(check.python, self._place, check.timeout)
+        sample = {name: getattr(case, name) for name in _OF_THE_CASE}
+        sample |= {name: getattr(answer, name) for name in _OF_THE_ANSWER}
+        async with self._turns:
+            return _score_of(scorer, check, await self._pools[key].call(sample, *arguments), answer)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(pool.close() for pool in self._pools.values()))
+        self._pools.clear()
+
+
+def _score_of(scorer: ScorerId, check: Check, returned: Returned, answer: Answer) -> Score:
+    if problem := returned.failure or returned.outage:
+        return Score(scorer, "error", f"Not checked: {check.python} gave no verdict.\n{problem}")
+    match returned.value:
+        case {"pass": bool(holds), "reason": reason} | [bool(holds), reason]:
+            pass
+        case {"pass": bool(holds)} | bool(holds):
+            reason = ""
+        case other:
+            wanted = "True, False, or one of them with a reason"
+            return Score(scorer, "error", f"Not checked: {check.python} must return {wanted}, not {shown(other)}.")
+    if holds != check.negate:
+        return Score(scorer, "pass", as_text(reason))
+    said = f"Expected {check.python} to return {not holds}; got {holds} for {shown(answer.output)}."
+    return Score(scorer, "fail", as_text(reason) or said)

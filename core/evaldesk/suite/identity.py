@@ -1,0 +1,94 @@
+"""Fingerprints of the target and the judge, taken without running them, and the secrets that they hold."""
+
+import glob
+import json
+import os
+import re
+from pathlib import Path
+
+from evaldesk.files.hashes import file_hash
+from evaldesk.records.values import Json, digest, dump, map_texts
+from evaldesk.redaction.secrets import VARIABLE, Secrets, command_secrets, field_secrets, looks_secret, url_secrets
+from evaldesk.suite.targets import JudgeSpec, Prompted, TargetSpec
+
+_NOT_SHAPING = ("prices", "retries", "api_key_env", "headers")
+_EXPANDED = ("url", "base_url", "headers", "body")
+"""The settings in which ${VARIABLE} is filled in."""
+_PUBLIC_HEADERS = ("accept", "accept-language", "content-type", "user-agent", "anthropic-beta", "anthropic-version")
+
+
+def declared_files(spec: TargetSpec | JudgeSpec, folder: Path) -> list[str]:
+    """The files that the suite itself names. A Python agent's other files show when it runs."""
+    named, functions = [], [spec.python]
+    if isinstance(spec, TargetSpec):
+        named += [spec.recorded, *(word for word in spec.command or () if not Path(word).is_absolute())]
+    if isinstance(model := spec.model, Prompted):
+        named += [model.system_file, model.prompt_file]
+        functions += [tool.python for tool in model.tools]
+    named += [function.rpartition(":")[0] for function in functions if function]
+    for pattern in spec.sources:
+        named += glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    # Unlike Path.is_file, this takes a command's argument that is too long for a name.
+    return sorted({Path(name).as_posix() for name in named if name and os.path.isfile(folder / name)})  # noqa: PTH113
+
+
+def target_settings(spec: TargetSpec) -> dict[str, str]:
+    """The text of each setting that shapes the target's answers, such as `model`, `system` and `tools`."""
+    chosen = _shaping(spec)
+    settings = {"kind": spec.kind, **chosen} if isinstance(chosen, dict) else {spec.kind: chosen}
+    return {
+        key: value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+        for key, value in settings.items()
+    }
+
+
+def judge_identity(spec: JudgeSpec, folder: Path) -> dict[str, Json]:
+    """All that shapes the judge's verdicts."""
+    files = {name: file_hash(folder / name) for name in declared_files(spec, folder)}
+    return {spec.kind: _shaping(spec)} | ({"files": files} if files else {})
+
+
+def secrets_of(*specs: TargetSpec | JudgeSpec | None) -> Secrets:
+    """The environment's secrets, those written in these specs, and what they take from a variable of any name."""
+    named: list[str] = []
+    literal: dict[str, str] = {}
+    for spec in filter(None, specs):
+        written = spec.written()[spec.kind]
+        settings = written if isinstance(written, dict) else {spec.kind: written}
+        headers = settings.get("headers", {})
+        named += [settings.get("api_key_env", ""), *VARIABLE.findall(dump([settings.get(key) for key in _EXPANDED]))]
+        given = [(text, name) for name, text in headers.items() if name.lower() not in _PUBLIC_HEADERS]
+        literal |= {text: name for text, name in given if not VARIABLE.search(text)}
+        for key, value in settings.items():
+            literal |= _secrets_in(key, value)
+    return Secrets(named, literal)
+
+
+def _shaping(spec: TargetSpec | JudgeSpec) -> Json:
+    """Credentials are left out: they must not be saved, and a new key makes no new target."""
+    chosen = spec.written()[spec.kind]
+    if not isinstance(chosen, dict):
+        return _without_secrets(spec.kind, chosen)
+    settings = {key: _without_secrets(key, value) for key, value in chosen.items() if key not in _NOT_SHAPING}
+    if headers := {name: digest(text, 8) for name, text in chosen.get("headers", {}).items() if not looks_secret(name)}:
+        settings["headers"] = headers
+    return settings
+
+
+def _secrets_in(setting: str, value: Json) -> dict[str, str]:
+    """The credentials that one setting spells out, each with its name."""
+    match setting:
+        case "url" | "base_url":
+            found = [(text, "url") for text in url_secrets(value)]
+        case "body" | "extra":
+            found = [(text, name) for text, name in field_secrets(value) if "{{" not in text]
+        case "command":
+            found = list(command_secrets(value))
+        case _:
+            found = []
+    return {text: name for text, name in found if not VARIABLE.search(text)}
+
+
+def _without_secrets(setting: str, value: Json) -> Json:
+    secrets = "|".join(map(re.escape, sorted(_secrets_in(setting, value), key=len, reverse=True)))
+    return map_texts(value, lambda text: re.sub(secrets, "[secret]", text)) if secrets else value

@@ -1,0 +1,1 @@
+"""Approving, deepening and restoring."""

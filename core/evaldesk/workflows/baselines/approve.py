@@ -1,0 +1,234 @@
+"""Making a run the baseline. This needs no network."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from evaldesk.comparison.gate import gate_settings, missed_floors
+from evaldesk.comparison.renewal import next_cases, thin_cases
+from evaldesk.files.disk import as_typed, read_text, staged
+from evaldesk.ledger.approvals import add_approval, keep_baseline
+from evaldesk.provenance.staleness import scoring_changes, target_changes
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.results import CaseResult
+from evaldesk.records.reviews import Approval, Rulings
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, listed
+from evaldesk.records.values import now
+from evaldesk.suite.baseline_file import BASELINE_FILE, DamagedBaseline, is_damaged, read_baseline, seal
+from evaldesk.workflows.gate.agreement import measured_agreement
+from evaldesk.workflows.gate.verdict import Gated, gate_run
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, load_outputs, outputs_lines
+from evaldesk.workflows.review.comparing import compare_with_file
+from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.review.incidents import incidents
+
+_NEVER_APPROVED = {"production", "incomplete", "filtered", "unjudged", "errors", "invariant", "rejected"}
+
+
+@dataclass
+class ApprovalPlan:
+    """Exactly what an approval would accept, and what stands in its way."""
+
+    gated: Gated
+    obstacles: list[str]
+    undecided: list[str]
+    """Cases that need an accept first."""
+    waivers: list[str]
+    """What only a waiver lets through."""
+    warnings: list[str]
+    cases: dict[str, CaseResult]
+    thin: list[str]
+    """Cases whose counts would be too few to confirm a later regression."""
+
+    @property
+    def has_outputs(self) -> bool:
+        """Whether the present baseline keeps its outputs beside it."""
+        return (self.gated.suite.folder / OUTPUTS_FILE).exists()
+
+
+def plan_approval(project: Project, run: Run) -> ApprovalPlan:
+    suite = project.suite_of(run)
+    try:
+        gated = gate_run(project, suite, run)
+    except DamagedBaseline as error:
+        way_out = f"Or put an approved baseline back: evaldesk baseline restore {as_typed(suite.folder)}"
+        raise DamagedBaseline(f"{error} {way_out}") from None
+    review = gated.review
+    # CI has none of this ledger's labels on the baseline, and what it would call regressed must be renewed too.
+    as_in_ci = compare_with_file(review.earlier, review.results, review.rulings, {}, review.run.judged)
+    renewed = {change.id for change in as_in_ci.where(lambda move: move.state == "regressed")}
+    if any(reason.code == "strict" for reason in gated.verdict.reasons):
+        renewed.update(change.id for change in review.comparison.where(lambda move: (move.difference or 0) < 0))
+    cases = next_cases(review.comparison, review.earlier, review.results, renewed)
+    thin = thin_cases(review.comparison, cases)
+    obstacles, warnings = list(_obstacles(project, gated)), list(_warnings(gated, thin))
+    return ApprovalPlan(gated, obstacles, review.undecided, list(_waivers(gated)), warnings, cases, thin)
+
+
+def approve(
+    project: Project,
+    plan: ApprovalPlan,
+    reason: str,
+    by: str | None = None,
+    accept_regressions: bool = False,
+    waive: bool = False,
+    with_outputs: bool = False,
+) -> Approval:
+    suite, review, facts = plan.gated.suite, plan.gated.review, plan.gated.facts
+    run, obstacles = review.run, list(plan.obstacles)
+    if not reason.strip():
+        obstacles.append("An approval needs a reason.")
+    if plan.undecided and not accept_regressions:
+        waiting = f"{counted(len(plan.undecided), 'case')} must be accepted first: {listed(plan.undecided)}."
+        obstacles.append(f"{waiting} Decide each one, or pass --accept-regressions.")
+    if not waive:
+        obstacles += [f"{waiver} Pass --waive to approve it anyway." for waiver in plan.waivers]
+    _refuse(run, obstacles)
+    baseline = Baseline(
+        suite=suite.name,
+        run=run.id,
+        run_name=run.name,
+        approved_by=project.signature(by),
+        approved_at=now(),
+        reason=reason.strip(),
+        waived=plan.waivers,
+        accepted=sorted(review.to_decide),
+        parent=facts.baseline.hash if facts.baseline else None,
+        provenance=run.provenance,
+        gate=gate_settings(suite.policy, facts.agreement),
+        guards=run.guards,
+        latency=run.summary.latency,
+        cost=run.summary.cost,
+        agreement=measured_agreement(project, suite, facts.baseline),
+        labels=_labels_to_keep(plan),
+        cases=plan.cases,
+        repeats=suite.repeats,
+    )
+
+    def before_recording() -> None:
+        # Other reviewers, runs and editors were free to write while the plan was on someone's screen.
+        fresh = plan_approval(project, run)
+        _refuse(run, fresh.obstacles)
+        if _substance(fresh) != _substance(plan) or not set(fresh.undecided) <= set(plan.undecided):
+            raise EvaldeskError(f"The results, labels or suite of run {run.name} have just changed. Look at it again.")
+        decide(project, run, fresh.undecided, "accept", baseline.reason, baseline.approved_by)
+
+    return record_baseline(project, suite.folder, baseline, before_recording, with_outputs)
+
+
+def record_baseline(
+    project: Project,
+    folder: Path,
+    baseline: Baseline,
+    alongside: Callable[[], None] = lambda: None,
+    with_outputs: bool = False,
+    over_damage: bool = False,
+) -> Approval:
+    """The files are on disk before the ledger commits and in place after, so a failure of either changes nothing.
+
+    With `over_damage`, this replaces a baseline.json that cannot be read.
+    """
+    baseline, text = seal(baseline)
+    with ExitStack() as files:
+        if not over_damage:
+            _save_outputs(project, folder)
+        if with_outputs:
+            files.enter_context(staged(folder / OUTPUTS_FILE, outputs_lines(project, baseline)))
+        files.enter_context(staged(folder / BASELINE_FILE, text))
+        with project.ledger.transaction(durable=True):
+            if not (over_damage and is_damaged(folder)):
+                _keep_parent(project, folder, baseline.parent)
+            alongside()
+            approval = add_approval(project.ledger, baseline, text)
+    if not with_outputs:
+        (folder / OUTPUTS_FILE).unlink(missing_ok=True)
+    return approval
+
+
+def _save_outputs(project: Project, folder: Path) -> None:
+    """The outputs file is about to go, and counts that are kept still need what it holds."""
+    if (folder / OUTPUTS_FILE).exists() and (present := read_baseline(folder)):
+        with suppress(EvaldeskError):
+            load_outputs(project, folder, present)
+
+
+def _keep_parent(project: Project, folder: Path, parent: str | None) -> None:
+    """It may be a teammate's, which the ledger needs in order to restore it."""
+    present = read_baseline(folder)
+    if (present.hash if present else None) != parent:
+        raise EvaldeskError(f"{BASELINE_FILE} has just changed. Review the run against it, then approve again.")
+    if present:
+        keep_baseline(project.ledger, present.hash, read_text(folder / BASELINE_FILE))
+
+
+def _refuse(run: Run, obstacles: list[str]) -> None:
+    if obstacles:
+        raise EvaldeskError("\n".join([f"Run {run.name} cannot be approved.", *(f"- {each}" for each in obstacles)]))
+
+
+def _substance(plan: ApprovalPlan) -> tuple[object, ...]:
+    """All that an approval of this plan would fix."""
+    return plan.cases, plan.waivers, _labels_to_keep(plan), plan.gated.suite.policy
+
+
+def _obstacles(project: Project, gated: Gated) -> Iterator[str]:
+    yield from (reason.message for reason in gated.verdict.reasons if reason.code in _NEVER_APPROVED)
+    run, suite = gated.review.run, gated.suite
+    if run.provenance.corpus != suite.corpus or scoring_changes(run, suite):
+        yield "The suite's cases, checks or rubrics have changed since this run. Rescore it, or run the suite again."
+    elif not run.only and (lacking := [case.id for case in suite.cases if case.id not in gated.review.results]):
+        yield f"The run lacks {counted(len(lacking), 'case')} of the suite: {listed(lacking)}. Run the whole suite."
+    states = incidents(project, suite.name, gated.review.rulings)
+    if open_ids := [state.incident.id for state in states if state.is_open]:
+        advice = "Resolve each (evaldesk incident resolve ID --note TEXT), or label its output as a pass."
+        yield f"{counted(len(open_ids), 'incident')} open: {listed(open_ids)}. {advice}"
+
+
+def _waivers(gated: Gated) -> Iterator[str]:
+    comparison = gated.review.comparison
+    yield from missed_floors(comparison, gated.suite.policy)
+    changed = [
+        change.id
+        for change in comparison.changes
+        if change.baseline
+        and change.critical
+        and (
+            change.move.state in ("regressed", "edited", "removed")
+            or not (change.candidate and change.candidate.critical)
+        )
+    ]
+    if changed:
+        yield f"{counted(len(changed), 'critical case')} regressed or changed: {listed(changed)}."
+
+
+def _warnings(gated: Gated, thin: list[str]) -> Iterator[str]:
+    run, baseline = gated.review.run, gated.facts.baseline
+    if baseline and baseline.hash != run.baseline and baseline.run != run.id:
+        # An imported run may not know which baseline it met.
+        knows = run.baseline or run.provenance.target
+        if knows or baseline.approved_at > run.started_at:
+            yield f"The baseline has moved since this run began: {baseline.approved_by} approved {baseline.run_name}."
+    if changed := target_changes(run, gated.suite):
+        yield f"Changed since this run: {listed(changed)}. The baseline will describe the target as it was."
+    if thin:
+        advice = f"Sample more: evaldesk baseline deepen {gated.facts.folder}" if run.provenance.target else ""
+        few = f"{counted(len(thin), 'case')} will have too few samples to confirm a later regression."
+        fixes = [id for id in thin if gated.review.comparison.by_id[id].move.state == "fixed"]
+        unproved = f"That includes {counted(len(fixes), 'unconfirmed fix', 'unconfirmed fixes')}." if fixes else ""
+        yield " ".join(filter(None, [few, unproved, advice]))
+
+
+def _labels_to_keep(plan: ApprovalPlan) -> Rulings:
+    """Those on the approved outputs, and those that the last baseline carried."""
+    review, earlier = plan.gated.review, plan.gated.facts.baseline
+    wanted = {mark.evidence for cases in (plan.cases, review.results) for case in cases.values() for mark in case.marks}
+    kept = {
+        evidence: {rubric: verdict for rubric, verdict in ruled.items() if verdict}
+        for evidence, ruled in review.rulings.items()
+        if evidence in wanted or (earlier and evidence in earlier.labels)
+    }
+    return {evidence: dict(ruled) for evidence, ruled in kept.items() if ruled}

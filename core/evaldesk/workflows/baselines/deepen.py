@@ -1,0 +1,48 @@
+"""Sampling more, so that a baseline can tell a regression from noise."""
+
+from typing import NamedTuple
+
+from evaldesk.ledger.runs import get_run
+from evaldesk.provenance.staleness import changes_since
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Approval
+from evaldesk.records.text import listed
+from evaldesk.running.saver import OnProgress
+from evaldesk.suite.baseline_file import baseline_of
+from evaldesk.suite.suite import Suite
+from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.runs.sampling import RunOptions, deepen_run, run_suite
+
+
+class Deepened(NamedTuple):
+    plan: ApprovalPlan
+    approval: Approval | None
+    """None if the new samples showed something that a person must look at."""
+
+
+def deepen_baseline(
+    project: Project, suite: Suite, samples: int, by: str | None = None, on_progress: OnProgress | None = None
+) -> Deepened:
+    """Sample the approved target again, and record the deeper counts if the gate passes on them."""
+    baseline = baseline_of(suite)
+    if baseline is None:
+        raise EvaldeskError(f"{suite.name} has no baseline. Approve a run, or deepen one with --run.")
+    if not baseline.provenance.target:
+        raise EvaldeskError(f"The baseline of {suite.name} was imported, so there is no target to sample.")
+    if changed := changes_since(baseline, suite):
+        advice = f"Run the suite with --repeats {samples}, and approve that."
+        raise EvaldeskError(f"Changed since the baseline was approved: {listed(changed)}. {advice}")
+    if all(len(case.marks) >= samples and case.run == baseline.run for case in baseline.cases.values()):
+        raise EvaldeskError(f"Every case has {samples} samples or more already. Ask for more with --samples.")
+    run = get_run(project.ledger, baseline.run)
+    if run and not run.only and not changes_since(run, suite):
+        run = deepen_run(project, run, samples, on_progress=on_progress)
+    else:
+        run = run_suite(project, suite, RunOptions(repeats=samples), on_progress)
+    plan = plan_approval(project, run)
+    same_target = not any(each.in_target for each in plan.gated.review.differences)
+    if not (plan.gated.verdict.passed and same_target) or plan.obstacles or plan.undecided or plan.waivers:
+        return Deepened(plan, None)
+    reason = f"Deepened to {samples} samples a case."
+    return Deepened(plan, approve(project, plan, reason, by, with_outputs=plan.has_outputs))

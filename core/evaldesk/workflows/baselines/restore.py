@@ -1,0 +1,86 @@
+"""A suite's baseline over time: going back to an earlier one, and the one on another branch."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from evaldesk.files.disk import as_typed, read_bytes, write_file
+from evaldesk.ledger.approvals import baseline_texts, get_approvals
+from evaldesk.ledger.runs import runs_called
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Approval
+from evaldesk.records.values import new_id, now
+from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of, is_damaged, parse_baseline
+from evaldesk.suite.suite import Suite
+from evaldesk.workflows.baselines.approve import record_baseline
+from evaldesk.workflows.gate.branches import baseline_at, commit_of
+from evaldesk.workflows.gate.verdict import behind_ledger
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_outputs import load_outputs
+
+_SHORTEST_HASH = 6
+
+
+def restore_baseline(
+    project: Project,
+    suite: Suite,
+    reference: str | None,
+    reason: str = "",
+    by: str | None = None,
+    with_outputs: bool = False,
+) -> Approval:
+    """Approve an earlier baseline again, as a new record. This also replaces a baseline.json that cannot be read.
+
+    `reference` is the start of a baseline's hash, an approved run, `previous`, or a git branch or commit. None is
+    the ledger's newest approval.
+    """
+    approvals, damaged = get_approvals(project.ledger, suite.name), is_damaged(suite.folder)
+    present = None if damaged else baseline_of(suite)
+    earlier = _find(project, suite, reference, present, approvals)
+    if present and earlier.hash in (present.hash, present.restores):
+        others = f"See the others: evaldesk baseline show {as_typed(suite.folder)}"
+        raise EvaldeskError(f"That is the baseline already. {others}")
+    lost = present is None or behind_ledger(project, suite.name, suite.folder, present)
+    if not reason.strip() and not (lost and approvals and earlier.hash == approvals[-1].baseline):
+        raise EvaldeskError("Going back to an earlier baseline needs a reason. Give one with --reason.")
+    if damaged:
+        aside = project.ledger.path.with_name(f"replaced-{new_id(8)}-{BASELINE_FILE}")
+        write_file(aside, read_bytes(suite.folder / BASELINE_FILE))
+    with suppress(EvaldeskError):
+        load_outputs(project, suite.folder, earlier)
+    restored = replace(
+        earlier,
+        approved_by=project.signature(by),
+        approved_at=now(),
+        reason=reason.strip() or earlier.reason,
+        restores=earlier.hash,
+        parent=present.hash if present else earlier.hash if damaged else None,
+    )
+    return record_baseline(project, suite.folder, restored, with_outputs=with_outputs, over_damage=damaged)
+
+
+def _find(
+    project: Project, suite: Suite, reference: str | None, present: Baseline | None, approvals: list[Approval]
+) -> Baseline:
+    if reference is None:
+        hashes = [approval.baseline for approval in approvals[-1:]]
+    elif reference == "previous":
+        hashes = [present.parent] if present and present.parent else []
+    else:
+        runs = {run.id for run in runs_called(project.ledger, reference)}
+        hashes = [approval.baseline for approval in reversed(approvals) if approval.run in runs][:1]
+        hashes += [reference] * (len(reference) >= _SHORTEST_HASH)
+    for start in hashes:
+        kept = (parse_baseline(text, "The ledger's copy of it") for text in baseline_texts(project.ledger, start))
+        found = [baseline for baseline in kept if baseline.suite == suite.name and baseline.hash.startswith(start)]
+        if len(found) > 1:
+            raise EvaldeskError(f'More than one baseline begins with "{start}". Give more of its hash.')
+        if found:
+            return found[0]
+    with suppress(EvaldeskError):
+        if reference and (in_git := baseline_at(suite, commit_of(suite, reference))):
+            return in_git
+    raise EvaldeskError(
+        f"{suite.name} has no baseline {reference or 'in this ledger'}. Name one by its hash, its run or a git branch "
+        f"that holds it. See the ledger's: evaldesk baseline show {as_typed(suite.folder)}"
+    )

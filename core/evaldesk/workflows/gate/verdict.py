@@ -1,0 +1,83 @@
+"""The gate's verdict on a stored run. This makes no calls."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from evaldesk.comparison.differences import suite_changes
+from evaldesk.comparison.gate import Facts, decide
+from evaldesk.comparison.verdict import Reason, Verdict
+from evaldesk.files.disk import as_typed
+from evaldesk.ledger.approvals import get_approvals
+from evaldesk.ledger.samples import error_reasons
+from evaldesk.provenance.staleness import changes_since, scoring_changes
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.runs import Run
+from evaldesk.records.text import counted, listed
+from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of
+from evaldesk.suite.suite import Suite
+from evaldesk.workflows.gate.agreement import measured_agreement
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.comparing import Review, review_against
+
+
+@dataclass
+class Gated:
+    suite: Suite
+    review: Review
+    facts: Facts
+    verdict: Verdict
+
+
+def gate_run(project: Project, suite: Suite, run: Run, checks_only: bool = False) -> Gated:
+    return gate_review(project, suite, review_against(project, baseline_of(suite), run), checks_only)
+
+
+def gate_review(project: Project, suite: Suite, review: Review, checks_only: bool = False) -> Gated:
+    """The review must be against the approved baseline, or against none."""
+    baseline, run = review.against, review.run
+    assert not isinstance(baseline, Run)
+    measured = measured_agreement(project, suite, baseline)
+    facts = Facts(
+        run=run,
+        comparison=review.comparison,
+        baseline=baseline,
+        policy=suite.policy,
+        suite_changes=_changes_from(baseline, suite, review) if baseline else (),
+        stale=changes_since(run, suite),
+        rejected=[id for id, choice in review.choices.items() if choice == "reject"],
+        errors=error_reasons(project.ledger, run.id) if any(m.has_error for m in review.comparison.by_move) else (),
+        agreement={
+            id.name: (measured.get(id), rubric.min_agreement)
+            for id, rubric in suite.rubrics.items()
+            if rubric.min_agreement is not None
+        },
+        checks_only=checks_only,
+        folder=as_typed(suite.folder),
+    )
+    behind = behind_ledger(project, suite.name, suite.folder, baseline)
+    remarks = [behind] if behind else []
+    return Gated(suite, review, facts, Verdict.of(decide(facts).reasons + remarks))
+
+
+def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]:
+    approved = baseline.cases
+    if review.run.only:  # the cases that a filter left out were not removed
+        approved = {id: case for id, case in approved.items() if id in review.results}
+    files = [f"an edit of {name}, which the judge or a check reads" for name in scoring_changes(baseline, suite)]
+    fewer = [id for id, times in baseline.repeats.items() if id in review.results and suite.repeats.get(id, 1) < times]
+    thinned = [f"{counted(len(fewer), 'case')} with fewer repeats ({listed(fewer, 3)})"] if fewer else []
+    return files + thinned + suite_changes(approved, review.results)
+
+
+def behind_ledger(project: Project, suite: str, folder: Path, baseline: Baseline | None) -> Reason | None:
+    """A remark, if the ledger's newest approval should have replaced this baseline.json."""
+    approvals = get_approvals(project.ledger, suite)
+    if not approvals or approvals[-1].parent != (baseline.hash if baseline else None):
+        return None
+    newest = approvals[-1]
+    finding = (
+        f"{BASELINE_FILE} does not hold this ledger's newest approval, of run {newest.run}: it is on another branch, "
+        "was reverted, or was never written."
+    )
+    advice = f"To write it: evaldesk baseline restore {as_typed(folder)} {newest.baseline[:12]}"
+    return Reason("pass", "baseline_behind", finding, advice)

@@ -1,0 +1,1 @@
+"""Bringing in runs, traces, cases and bundles."""

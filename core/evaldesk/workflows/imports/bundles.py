@@ -1,0 +1,59 @@
+"""Carrying runs, with what people said of them, from one ledger to another."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from evaldesk.bundles.merging import Merged
+from evaldesk.bundles.reading import merge_bundle, merge_run_file
+from evaldesk.bundles.writing import Part, bundle_lines, compressed
+from evaldesk.files.disk import write_file
+from evaldesk.ledger.runs import get_run
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Run
+from evaldesk.records.text import listed
+from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_outputs import load_outputs, missing_outputs, sources_of
+
+SUFFIX = ".evaldesk"
+
+
+def export_bundle(project: Project, runs: Sequence[Run], path: Path) -> list[str]:
+    """Write the runs, and the outputs that their suites' baselines rest on. Says what it could not include."""
+    notes, needed = [], defaultdict[str, set[str]](set)
+    for suite in dict.fromkeys(run.suite for run in runs):
+        try:
+            folder = project.folder_of(suite)
+            if baseline := read_baseline(folder):
+                for source, ids in sources_of(baseline.cases).items():
+                    needed[source] |= ids
+                load_outputs(project, folder, baseline)
+                if missing := missing_outputs(project, baseline.cases):
+                    notes.append(f"Without the baseline's outputs, since this ledger lacks run {listed(missing)}.")
+        except EvaldeskError as error:
+            notes.append(f"Without the baseline's outputs: {error}")
+    wanted = {**needed, **dict.fromkeys(run.id for run in runs)}
+    parts: list[Part] = [(run, ids) for id, ids in wanted.items() if (run := get_run(project.ledger, id))]
+    with suppress(OSError):  # writing the file explains it
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_file(path, compressed(bundle_lines(project.ledger, parts)))
+    return notes
+
+
+def import_bundle(project: Project, path: Path) -> Merged:
+    """All or nothing, and twice without harm. This runs no code and writes only to the ledger."""
+    return merge_bundle(project.ledger, path, partial(_corpus_now, project))
+
+
+def import_run_file(project: Project, path: Path, suite: str | None = None) -> Run:
+    """What `run --json` wrote."""
+    return merge_run_file(project.ledger, path, partial(_corpus_now, project), suite)
+
+
+def _corpus_now(project: Project, suite: str) -> str | None:
+    with suppress(EvaldeskError):
+        return project.load_suite(project.folder_of(suite)).corpus
+    return None

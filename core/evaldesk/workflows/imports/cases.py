@@ -1,0 +1,174 @@
+"""New cases for a suite, from a file or from production traces: drafted, read by a person, then added."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evaldesk.calibration.labels import overruled
+from evaldesk.files.fields import chosen_rows, sources_of
+from evaldesk.files.yaml_writing import as_yaml
+from evaldesk.importers.redacting import Redaction
+from evaldesk.importers.traces import Traces, named_fields, read_traffic
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.results import get_results
+from evaldesk.ledger.runs import get_scorers
+from evaldesk.ledger.samples import walk
+from evaldesk.records.cases import DEFAULT_GROUP, Case
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.results import count
+from evaldesk.records.runs import Run
+from evaldesk.records.scorers import TARGET
+from evaldesk.records.text import clip, listed, suggestion, visible
+from evaldesk.records.values import Json, as_text
+from evaldesk.suite.appending import KnownCases, append_cases, case_file, read_draft
+from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS, CaseSpec, from_cells
+from evaldesk.suite.rubrics import rubric_path
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.results import rulings
+
+PRODUCTION_GROUP = "production"
+
+
+@dataclass(frozen=True, slots=True)
+class Extras:
+    """What each new case gets besides its own."""
+
+    group: str | None = None
+    checks: Sequence[Json] = ()
+    rubric: str | None = None
+
+
+@dataclass(slots=True)
+class Draft:
+    folder: Path
+    path: Path
+    """The file that the cases will go into."""
+    text: str = ""
+    """A YAML list, which a person may edit. Empty when there is nothing new."""
+    notes: list[str] = field(default_factory=list)
+
+
+def draft_from_run(
+    project: Project,
+    run: Run,
+    folder: Path,
+    ids: Sequence[str] = (),
+    extras: Extras | None = None,
+    into: Path | None = None,
+) -> Draft:
+    """Of the given traces, or else of all that failed."""
+    ruled = rulings(project, run.suite)
+    results = {id: overruled(result, ruled) for id, result in get_results(project.ledger, run.id, ruled).items()}
+    for id in ids:
+        if id not in results:
+            raise EvaldeskError(f'Run {run.name} has no case "{id}". {suggestion(id, results)}')
+    wanted = ids or [id for id, result in results.items() if count(result.marks, result.scorers).failed]
+    entries = []
+    for case, samples in walk(project.ledger, run.id, get_cases(project.ledger, run.id, wanted)):
+        failed = sorted({id for mark in results[case.id].marks for id in mark.failed} & (case.scorers | {TARGET}))
+        titles = {id: scorer.title for id, scorer in get_scorers(project.ledger, run.suite, failed).items()}
+        remarks = [f"It answered: {clip(as_text(sample.answer.output), 100)}" for sample in samples[:1]]
+        remarks += [f"It failed: {clip(titles.get(id, id.name), 100)}" for id in failed]
+        rubrics = [id.name for id in failed if id.is_rubric and rubric_path(folder, id.name).is_file()]
+        entries.append((_row(case, run) | {"rubrics": rubrics}, remarks))
+    draft = _draft(folder, into, entries, extras or Extras())
+    if not wanted:
+        draft.notes.append(f"No case of run {run.name} failed. To add one that passed, name it with --only.")
+    return draft
+
+
+def draft_from_file(
+    path: Path,
+    folder: Path,
+    mapping: Mapping[str, str],
+    where: Sequence[tuple[str, str]] = (),
+    ids: Sequence[str] = (),
+    extras: Extras | None = None,
+    into: Path | None = None,
+    redacted: bool = True,
+) -> Draft:
+    """Of a file of cases, recorded results or traces. Only the fields of a case are taken."""
+    whole = read_traffic(path, mapping, COLUMNS)
+    table, is_traffic = chosen_rows(whole, where), isinstance(whole, Traces)
+    shaped = {name for row in table.rows for name in row if name.partition(".")[0] in WITH_PARTS}
+    if table.all_text:
+        table.rows[:] = [row | from_cells({n: row[n] for n in shaped & row.keys()}, {}) for row in table.rows]
+    sources = sources_of(table, COLUMNS, mapping)
+    for other, ours in SPELLINGS.items():
+        if other in sources and ours not in sources:
+            mapping = {**mapping, ours: sources[other], other: ""}
+    named = named_fields(table, COLUMNS, mapping, path)
+    known = dict.fromkeys(row["id"] for row in named.rows)
+    for id in ids:
+        if id not in known:
+            raise EvaldeskError(f'{path} has no row "{id}". {suggestion(id, known)}')
+    redaction, entries = Redaction(redacted), []
+    for index, row in enumerate(named.rows):
+        if (ids and row["id"] not in ids) or (is_traffic and row["input"] is None):
+            continue
+        if table.all_text:
+            row |= from_cells({name: cell for name, cell in row.items() if isinstance(cell, str)}, {})
+        row = redaction.of(({"trace_id": row["id"]} if is_traffic else {}) | row)
+        spec = CaseSpec.read(row, lambda _: named.where([index]))  # noqa: B023
+        entries.append((spec.model_dump(exclude_defaults=True), list[str]()))
+    draft = _draft(folder, into, entries, extras or Extras())
+    used = {field.partition(".")[0] for field in [*sources.values(), *dict(where)]}
+    if not is_traffic and (unused := sorted({key for row in table.rows for key in row} - used - shaped)):
+        draft.notes.append(f"Left out the fields {listed(unused)}. To keep one: --map OURS=THEIRS")
+    draft.notes += redaction.notes
+    return draft
+
+
+def add_draft(draft: Draft, text: str | None = None) -> list[str]:
+    """Add the draft's cases, or those of its edited text, and give their ids. None is added twice."""
+    rows, known = read_draft(draft.folder, draft.text if text is None else text), KnownCases(draft.folder)
+    specs = [CaseSpec.read(row, str) for row in rows]
+    for spec in specs:
+        if twin := known.twin_of(spec):
+            raise EvaldeskError(f'"{spec.id}" is in the suite already, as "{twin}". Nothing was added.')
+        if spec.id in known.ids:
+            raise EvaldeskError(f'The suite has another case with the id "{spec.id}". Nothing was added.')
+        if (group := known.groups.spelling(spec.group)) != spec.group:
+            raise EvaldeskError(f'The suite spells the group "{spec.group}" as "{group}". Nothing was added.')
+        known.add(spec)
+    if rows:
+        append_cases(draft.path, rows)
+    return [spec.id for spec in specs]
+
+
+def _row(case: Case, run: Run) -> dict[str, Json]:
+    usual_group = PRODUCTION_GROUP if run.kind == "production" else None
+    return {
+        "id": case.id,
+        "input": case.input,
+        "group": usual_group if case.group == DEFAULT_GROUP else case.group,
+        "expected": case.expected,
+        "context": case.context,
+        "tags": list(case.tags),
+        "trace_id": case.trace_id,
+    }
+
+
+def _draft(
+    folder: Path, into: Path | None, entries: Iterable[tuple[dict[str, Json], list[str]]], extras: Extras
+) -> Draft:
+    known, texts, twins = KnownCases(folder), [], []
+    for row, remarks in entries:
+        row |= {"checks": [*row.get("checks", ()), *extras.checks]}
+        row |= {"group": extras.group or row.get("group"), "rubric": extras.rubric or row.get("rubric")}
+        row = {key: value for key, value in row.items() if value is not None and value != []}
+        spec = CaseSpec.read(row, lambda _: f'The case "{row["id"]}"')  # noqa: B023
+        if twin := known.twin_of(spec):
+            twins.append(twin)
+            continue
+        # Logs often number their rows afresh each day.
+        number = 1
+        while spec.id in known.ids:
+            number += 1
+            spec.id = f"{row['id']}-{number}"
+        known.add(spec)
+        if "group" in row:
+            row["group"] = known.groups.spelling(spec.group)
+        texts += [*(f"# {visible(remark)}\n" for remark in remarks), as_yaml([row | {"id": spec.id}])]
+    notes = [f"In the suite already: {listed(twins)}."] if twins else []
+    return Draft(folder, case_file(folder, into), "".join(texts), notes)

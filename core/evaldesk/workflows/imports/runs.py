@@ -1,0 +1,165 @@
+"""Importing results that were recorded elsewhere as a candidate run."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evaldesk.files.fields import chosen_rows
+from evaldesk.importers.new_suite import new_suite
+from evaldesk.importers.recorded_run import NOT_SCORED, RecordedRun
+from evaldesk.importers.results import read_results
+from evaldesk.importers.scorers import UNSCORED, Scoring
+from evaldesk.importers.verdicts import VerdictField
+from evaldesk.ledger.cases import add_cases
+from evaldesk.ledger.results import recount
+from evaldesk.ledger.reviews import add_labels, get_labels
+from evaldesk.ledger.runs import save_run, save_scorers
+from evaldesk.ledger.samples import save_samples
+from evaldesk.provenance.recorder import record_scoring, surroundings
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Label
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Answer
+from evaldesk.records.scorers import names_of
+from evaldesk.records.text import counted, listed
+from evaldesk.records.values import now
+from evaldesk.suite.baseline_file import baseline_of
+from evaldesk.suite.loading import SUITE_FILE, load_suite, suite_folder
+from evaldesk.suite.suite import Suite
+from evaldesk.targets.rows import RecordedRow, has_output, rows_by_case
+from evaldesk.workflows.project import Project, run_name
+
+
+@dataclass(frozen=True, slots=True)
+class ImportOptions:
+    name: str = ""
+    columns: Sequence[VerdictField] = ()
+    """The fields that hold verdicts and labels."""
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    bars: Mapping[str, float] = field(default_factory=dict)
+    """The lowest score that passes, by the name of a rubric or check."""
+    where: Sequence[tuple[str, str]] = ()
+    column: str | None = None
+    """Which prompt and provider of a promptfoo file."""
+
+
+@dataclass(slots=True)
+class Imported:
+    run: Run
+    notes: list[str] = field(default_factory=list)
+    """What the user should know, in sentences."""
+
+
+def import_run(project: Project, path: Path, folder: Path, options: ImportOptions) -> Imported:
+    """All or nothing. A suite that does not exist is created."""
+    folder = suite_folder(folder)
+    named = [*options.mapping.values(), *(column.field for column in options.columns), *dict(options.where)]
+    results = read_results(path, options.column, named)
+    if not results.table.rows:
+        raise EvaldeskError(f"{path} has no rows.")
+    table = chosen_rows(results.table, options.where)
+    rows = rows_by_case(table, options.mapping)
+    columns = list(options.columns)
+    if all(column.role == "label" for column in columns):
+        columns = results.columns + columns
+    is_new = not (folder / SUITE_FILE).is_file()
+    with new_suite(folder, columns, options.bars) if is_new else nullcontext():
+        suite = load_suite(folder) if is_new else project.load_suite(folder)
+        scoring = Scoring(project.ledger, suite, table, columns, options.bars, results.unscored)
+        run = new_run(suite, options.name, path)
+        made = RecordedRun(run, suite, table, scoring)
+        made.fill(rows)
+        if not made.samples:
+            raise EvaldeskError(
+                f"No row of {path} has the id of a case in {suite.name}: the rows have {listed(rows, 3)}, and the "
+                f"cases {listed([case.id for case in suite.cases], 3)}. If another field holds it, use --map id=FIELD."
+            )
+        if results.unfinished:
+            run.status, run.stop_reason = "interrupted", results.unfinished
+        with project.ledger.transaction(durable=True):
+            if is_new:
+                project.load_suite(folder)
+            _save(project, suite, run, made, scoring)
+            labelled = _save_labels(project, suite, made.labels)
+    created = [f"Created the suite {folder}."] if is_new else []
+    return Imported(run, created + results.notes + _remarks(suite, run, rows, made, scoring) + labelled)
+
+
+def new_run(suite: Suite, name: str, source: Path) -> Run:
+    baseline = baseline_of(suite)
+    return Run(
+        suite=suite.name,
+        name=run_name(name),
+        status="complete",
+        baseline=baseline.hash if baseline else None,
+        options={"imported": source.name},
+        provenance=surroundings(suite.folder),
+    )
+
+
+def _save(project: Project, suite: Suite, run: Run, made: RecordedRun, scoring: Scoring) -> None:
+    ledger, progress = project.ledger, run.progress
+    save_scorers(ledger, suite.name, [fed.scorer for fed in scoring.fed.values()])
+    record_scoring(ledger, run, suite)
+    run.guards = frozenset({scoring.stand_ins.get(id, id) for id in run.guards})
+    in_force = [*scoring.stand_ins.values(), *scoring.undeclared]
+    run.provenance.rubrics |= {id.name: id.version for id in in_force if id.is_rubric}
+    if suite.rubrics.keys() <= scoring.stand_ins.keys():
+        run.provenance.judge = None
+    answers = [sample.answer for sample in made.samples]
+    run.provenance.models = sorted({answer.model for answer in answers if answer.model})
+    progress.planned = sum(case.repeats for case in made.cases)
+    progress.cost = sum(answer.cost or 0 for answer in answers)
+    progress.unpriced = sum(answer.cost is None for answer in answers)
+    progress.input_tokens, progress.output_tokens = _tokens(answers, "input_tokens"), _tokens(answers, "output_tokens")
+    run.finished_at = now()
+    save_run(ledger, run)
+    add_cases(ledger, run.id, made.cases)
+    save_samples(ledger, run, made.samples)
+    recount(ledger, run)
+    save_run(ledger, run)
+
+
+def _tokens(answers: list[Answer], side: str) -> int:
+    counts = (answer.usage.get(side) for answer in answers if answer.usage)
+    return sum(count for count in counts if isinstance(count, int))
+
+
+def _save_labels(project: Project, suite: Suite, labels: list[Label]) -> list[str]:
+    if not labels:
+        return []
+
+    def key(label: Label) -> tuple[str, str, str]:
+        return label.evidence, label.rubric, label.reviewer
+
+    passed, failed = ({key(label) for label in labels if label.verdict == verdict} for verdict in ("pass", "fail"))
+    both = passed & failed
+    left_out = both | {key(label) for label in get_labels(project.ledger, suite.name) if label.drawn != "imported"}
+    added = add_labels(project.ledger, [label for label in labels if key(label) not in left_out])
+    notes = [f"Added {added:,} of {counted(len(labels), 'label')}."]
+    if clashing := dict.fromkeys(label.case_id for label in labels if key(label) in both):
+        notes.append(f"Left out labels that both pass and fail the very same output: {listed(clashing)}.")
+    return notes
+
+
+def _remarks(
+    suite: Suite, run: Run, rows: dict[str, list[RecordedRow]], made: RecordedRun, scoring: Scoring
+) -> list[str]:
+    notes = []
+    ids = {case.id for case in made.cases}
+    if strays := [id for id in rows if id not in ids]:
+        notes.append(f"Left out {counted(len(strays), 'id')} with no case in the suite: {listed(strays)}.")
+    if missing := [case.id for case in made.cases if case.id not in rows]:
+        notes.append(f"No row for {counted(len(missing), 'case')}, so the gate cannot decide: {listed(missing)}.")
+    if not any(has_output(sample.answer) for sample in made.samples):
+        notes.append('No row has an "output". If another field holds it, import with --map output=FIELD.')
+    if len(run.provenance.models) > 1:
+        notes.append(f"The rows mix models: {listed(run.provenance.models)}. To pick one: --where model=NAME")
+    if any(fed.scorer is UNSCORED for fed in scoring.fed.values()):
+        notes.append("No verdicts were imported, so each sample is an error. Name them with --check or --judge.")
+    elif names := names_of(scoring.undeclared):
+        notes.append(f"In force for this run only, since {SUITE_FILE} does not list them: {listed(names)}.")
+    if waiting := {s.scorer.name for sample in made.samples for s in sample.scores if s.reason == NOT_SCORED}:
+        notes.append(f"Not scored yet: {listed(sorted(waiting))}. To score: evaldesk rescore {run.id}")
+    return notes

@@ -1,0 +1,152 @@
+"""Scoring production traffic with a suite's checks and rubrics, as a run that is never a candidate."""
+
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from evaldesk.checks.built_in import is_built_in, run_check
+from evaldesk.files.disk import as_typed
+from evaldesk.files.fields import chosen_rows
+from evaldesk.importers.recorded_run import case_of
+from evaldesk.importers.redacting import Redaction
+from evaldesk.importers.traces import named_fields, read_traffic
+from evaldesk.ledger.cases import add_cases
+from evaldesk.ledger.locks import working_on
+from evaldesk.ledger.results import recount
+from evaldesk.ledger.runs import save_run
+from evaldesk.provenance.recorder import record_scoring
+from evaldesk.records.cases import Case
+from evaldesk.records.errors import EvaldeskError, StopRun
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Answer, Sample, Score, hash_output
+from evaldesk.records.scorers import names_of
+from evaldesk.records.text import counted, dollars, listed
+from evaldesk.records.values import Json, digest, now
+from evaldesk.running.engine import Engine, Task
+from evaldesk.running.saver import OnProgress
+from evaldesk.suite.groups import Groups
+from evaldesk.suite.identity import secrets_of
+from evaldesk.suite.suite import Suite
+from evaldesk.targets.rows import FIELDS, NO_OUTPUT, has_output, recorded_answer
+from evaldesk.workflows.imports.runs import Imported, new_run
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.runs.rescore import trace_scorers
+
+
+@dataclass(frozen=True, slots=True)
+class TraceOptions:
+    name: str = ""
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    where: Sequence[tuple[str, str]] = ()
+    sample: int | None = None
+    judged: bool = True
+    redacted: bool = True
+
+
+def import_traces(
+    project: Project, path: Path, suite: Suite, options: TraceOptions, on_progress: OnProgress | None = None
+) -> Imported:
+    """A run that had to stop comes back `interrupted`, with its reason."""
+    table = named_fields(chosen_rows(read_traffic(path, options.mapping), options.where), FIELDS, options.mapping, path)
+    usable = [index for index, row in enumerate(table.rows) if row["input"] is not None]
+    if not usable:
+        raise EvaldeskError(f"No trace in {path} has an input. If a field holds it, use --map input=FIELD.")
+    # Ordering by a hash is as fair as drawing lots, and picks the same traces each time.
+    chosen = sorted(sorted(usable, key=lambda index: digest(table.rows[index]["id"]))[: options.sample])
+    run = replace(new_run(suite, options.name, path), kind="production", status="running", baseline=None)
+    run.judged = options.judged or not suite.rubrics
+    redaction, tasks = Redaction(options.redacted, secrets_of(suite.target, suite.judge)), []
+    for index in chosen:
+        try:
+            tasks.append(_task(suite, run, table.rows[index], redaction, table.all_text))
+        except ValueError as error:
+            raise EvaldeskError(f"{table.where([index])}: {error}") from None
+    groups = Groups()
+    for task in tasks:
+        task.case.group = groups.spelling(task.case.group)
+    if not all(task.case.scorers for task in tasks):
+        if not run.judged:
+            raise EvaldeskError(f"With --no-judge, nothing in {suite.name} scores a trace. Add a check, or drop that.")
+        raise EvaldeskError(
+            f"Nothing in {suite.name} can score a trace. That takes a check or rubric for all cases that is not "
+            'external and needs no "expected". Add one to suite.yaml, such as: checks: [{min_length: 1}]'
+        )
+    if all(task.saved and task.saved.answer.outage == NO_OUTPUT for task in tasks):
+        raise EvaldeskError(f"No trace in {path} has an output. If a field holds it, use --map output=FIELD.")
+    _score(project, suite, run, tasks, on_progress)
+    notes = [*redaction.notes, *_remarks(suite, run, tasks, len(usable), len(table.rows))]
+    return Imported(run, notes)
+
+
+def _task(suite: Suite, run: Run, raw: dict[str, Json], redaction: Redaction, all_text: bool) -> Task:
+    raw = raw | {"trace_id": raw.get("trace_id") or raw["id"]}
+    clean = redaction.of(raw)
+    case = case_of(clean["id"], clean, frozenset())
+    case.scorers = trace_scorers(suite, case).difference(() if run.judged else suite.rubrics)
+    answer = recorded_answer(clean, all_text)
+    if not (has_output(answer) or answer.failure or answer.outage):
+        answer.outage = NO_OUTPUT
+    sample = Sample(case.id, 0, "planned", answer, hash_output(run.id, case, 0, answer), scored=False)
+    if any(raw.get(name) != clean.get(name) for name in ("output", "tool_calls", "expected")):
+        original = case_of(case.id, raw, case.scorers), recorded_answer(raw, all_text)
+        sample.scores = list(_checked_unredacted(suite, (case, answer), original))
+    return Task(case, 0, saved=sample)
+
+
+def _checked_unredacted(suite: Suite, clean: tuple[Case, Answer], raw: tuple[Case, Answer]) -> Iterator[Score]:
+    """Built-in checks see what the user saw, or `no_pii` could never fail. Their reasons quote only redacted text."""
+    for id in clean[0].scorers:
+        if (check := suite.checks.get(id)) and is_built_in(check):
+            true, shown = run_check(id, check, *raw), run_check(id, check, *clean)
+            hidden = "" if true.verdict == "pass" else "The cause is in text that was redacted."
+            yield shown if shown.verdict == true.verdict else Score(id, true.verdict, hidden)
+
+
+def _score(project: Project, suite: Suite, run: Run, tasks: list[Task], on_progress: OnProgress | None) -> None:
+    ledger = project.ledger
+    run.progress.planned = len(tasks)
+    run.provenance.models = sorted({t.saved.answer.model for t in tasks if t.saved and t.saved.answer.model})
+
+    async def work() -> None:
+        engine = Engine(ledger, suite, run, project.workplace(suite), on_progress=on_progress)
+        try:
+            with ledger.transaction():
+                record_scoring(ledger, run, suite)
+                save_run(ledger, run)
+                add_cases(ledger, run.id, [task.case for task in tasks])
+            await _work_to_the_end(project, run, engine, tasks, suite.concurrency)
+        finally:
+            await engine.close()
+
+    with working_on(ledger, run.id):
+        asyncio.run(work())
+
+
+async def _work_to_the_end(project: Project, run: Run, engine: Engine, tasks: list[Task], concurrency: int) -> None:
+    run.stop_reason = "Interrupted."
+    try:
+        await engine.work(tasks, concurrency)
+        run.stop_reason = None
+    except StopRun as error:
+        run.stop_reason = f"{error} Import the file again: verdicts already given are not paid for twice."
+    finally:
+        run.status, run.finished_at = "interrupted" if run.stop_reason else "complete", now()
+        recount(project.ledger, run)
+        save_run(project.ledger, run)
+
+
+def _remarks(suite: Suite, run: Run, tasks: list[Task], usable: int, found: int) -> Iterator[str]:
+    latency, cost = run.summary.latency, run.summary.cost
+    means = [None if latency is None else f"{latency:.2f} s", None if cost is None else dollars(cost)]
+    if any(means):
+        yield f"The mean for a trace: {' and '.join(filter(None, means))}."
+    if usable < found:
+        yield f"Left out {counted(found - usable, 'trace')} with no input."
+    if len(tasks) < usable:
+        yield f"Scored a sample of {len(tasks):,} of {counted(usable, 'trace')}."
+    if unused := suite.common.difference(*{task.case.scorers for task in tasks}):
+        yield f"Not applied to these traces: {listed(names_of(unused))}."
+    if run.progress.failed:
+        command = f"evaldesk import cases {run.id} --suite {as_typed(suite.folder)}"
+        yield f"To make cases of the {run.progress.failed:,} that failed: {command}"

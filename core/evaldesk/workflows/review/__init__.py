@@ -1,0 +1,1 @@
+"""Reading results, and what people say of them."""

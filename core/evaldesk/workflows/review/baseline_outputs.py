@@ -1,0 +1,42 @@
+"""The baseline's outputs, kept beside baseline.json by teams that may hold them in git."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from evaldesk.bundles.writing import bundle_lines
+from evaldesk.ledger.merging import case_ids
+from evaldesk.ledger.runs import get_run
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.results import CaseResult
+from evaldesk.workflows.project import Project
+
+OUTPUTS_FILE = "baseline.outputs"
+
+
+def sources_of(cases: Mapping[str, CaseResult]) -> dict[str, set[str]]:
+    """The ids of the cases whose counts came from each run."""
+    sources: dict[str, set[str]] = defaultdict(set)
+    for case in cases.values():
+        sources[case.run].add(case.id)
+    return dict(sources)
+
+
+def missing_outputs(project: Project, cases: Mapping[str, CaseResult]) -> list[str]:
+    """The runs to import before the ledger has all of the baseline's outputs."""
+    return sorted(run for run, ids in sources_of(cases).items() if ids - case_ids(project.ledger, run))
+
+
+def load_outputs(project: Project, folder: Path, baseline: Baseline) -> bool:
+    """Bring the outputs beside baseline.json into the ledger if it lacks any, and say whether that added some."""
+    path = folder / OUTPUTS_FILE
+    if not path.is_file() or not missing_outputs(project, baseline.cases):
+        return False
+    from evaldesk.bundles.reading import merge_outputs  # slow to import, and seldom needed
+
+    return merge_outputs(project.ledger, path, baseline.hash, sources_of(baseline.cases))
+
+
+def outputs_lines(project: Project, baseline: Baseline) -> Iterator[bytes]:
+    parts = [(run, ids) for id, ids in sources_of(baseline.cases).items() if (run := get_run(project.ledger, id))]
+    return bundle_lines(project.ledger, parts, outputs_of=baseline.hash)

@@ -1,0 +1,144 @@
+"""One case of a comparison, with its texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from evaldesk.bundles.run_file import case_document, portable, run_document
+from evaldesk.calibration.labels import merged, overruled, rulings_of, standing
+from evaldesk.comparison.pairing import Change, compare
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.lookups import case_history, labels_on
+from evaldesk.ledger.merging import positions
+from evaldesk.ledger.results import get_results
+from evaldesk.ledger.runs import get_run, get_scorers
+from evaldesk.ledger.samples import get_samples
+from evaldesk.records.cases import Case
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.results import CaseResult, Count, Mark, count, mark_of
+from evaldesk.records.reviews import Label, Rulings
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample, Verdict
+from evaldesk.records.scorers import Scorer, ScorerId
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import Json
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.results import reread, rulings
+
+HISTORY_RUNS = 16
+_PASSING_FIRST = ("pass", "fail", "error")
+_FAILING_FIRST = ("fail", "pass", "error")
+_WORST_FIRST = ("fail", "error", "pass")
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    result: CaseResult
+    run: Run | None
+    """None, like `case`, where only baseline.json knows of the run."""
+    case: Case | None
+    samples: list[Sample]
+    marks: tuple[Mark, ...]
+    """One for each sample, with labels applied."""
+
+    def verdict(self, index: int) -> Verdict:
+        return self.marks[index].verdict(self.result.scorers)
+
+    def verdict_on(self, index: int, scorer: ScorerId) -> Verdict:
+        mark = self.marks[index]
+        return "fail" if scorer in mark.failed else "error" if scorer in mark.errored else "pass"
+
+    @property
+    def rubrics(self) -> dict[str, ScorerId]:
+        """Scorer ids by name."""
+        return {scorer.name: scorer for scorer in sorted(self.result.scorers) if scorer.is_rubric}
+
+
+@dataclass(frozen=True, slots=True)
+class CaseDetail:
+    change: Change
+    baseline: Side | None
+    candidate: Side | None
+    scorers: dict[ScorerId, Scorer]
+    labels: dict[tuple[str, str], list[Label]]
+    """Each reviewer's latest, by evidence and rubric."""
+    history: list[tuple[str, Count]]
+    """By run, oldest first."""
+
+    def title_of(self, scorer: ScorerId) -> str:
+        return self.scorers[scorer].title if scorer in self.scorers and not scorer.is_rubric else scorer.name
+
+    def question_of(self, scorer: ScorerId) -> str:
+        return str(self.scorers[scorer].definition.get("question") or "") if scorer in self.scorers else ""
+
+    @property
+    def telling_pair(self) -> tuple[int, int]:
+        before, after = (side.marks if side else () for side in (self.baseline, self.candidate))
+        return telling_pair(self.change, before, after)
+
+
+def case_detail(project: Project, suite: str, change: Change, ruled: Rulings) -> CaseDetail:
+    """The ledger's newest labels count, over those in `ruled`."""
+    ledger, results = project.ledger, (change.baseline, change.candidate)
+    drawn = [
+        counted_samples(each, get_samples(ledger, each.run, [each.id])[each.id]) if each else [] for each in results
+    ]
+    past = case_history(ledger, suite, change.id, HISTORY_RUNS)
+    evidence = {s.evidence for samples in drawn for s in samples} | {m.evidence for case in past for m in case.marks}
+    labels = labels_on(ledger, suite, evidence)
+    ruled = merged({key: ruled[key] for key in evidence if key in ruled}, rulings_of(labels))
+
+    def side(result: CaseResult, samples: list[Sample]) -> Side:
+        case = next(iter(get_cases(ledger, result.run, [result.id])), None)
+        return Side(result, get_run(ledger, result.run), case, samples, ruled_marks(result, samples, ruled))
+
+    before, after = (side(result, samples) if result else None for result, samples in zip(results, drawn, strict=True))
+    return CaseDetail(
+        change=change,
+        baseline=before,
+        candidate=after,
+        scorers=get_scorers(ledger, suite, {scorer for result in results if result for scorer in result.scorers}),
+        labels=standing(labels),
+        history=[(case.run, count(overruled(case, ruled).marks, case.scorers)) for case in past],
+    )
+
+
+def case_alone(project: Project, run: Run, case_id: str) -> CaseDetail:
+    ruled = rulings(project, run.suite)
+    results = get_results(project.ledger, run.id, ruled)
+    if case_id not in results:
+        raise EvaldeskError(f'Run {run.name} has no case "{case_id}". {suggestion(case_id, islice(results, 5000))}')
+    (change,) = compare({}, {case_id: overruled(results[case_id], ruled)}).changes
+    return case_detail(project, run.suite, change, ruled)
+
+
+def case_json(project: Project, run: Run, detail: CaseDetail) -> Json:
+    """As `run --json` prints the run, with this case alone."""
+    side, place = detail.candidate, positions(project.ledger, run.id)[detail.change.id]
+    assert side and side.case
+    case = case_document(side.case, place, side.samples, detail.change.move.after._asdict())
+    return run_document(portable(reread(project, run, rulings(project, run.suite)))) | {"cases": [case]}
+
+
+def counted_samples(result: CaseResult, samples: Sequence[Sample]) -> list[Sample]:
+    """A run may have been sampled further since its counts were approved."""
+    return [sample for sample in samples if sample.scored][: len(result.marks)]
+
+
+def ruled_marks(result: CaseResult, samples: Sequence[Sample], ruled: Rulings) -> tuple[Mark, ...]:
+    marks = tuple(mark_of(sample)._replace(evidence=sample.evidence) for sample in samples)
+    return overruled(result._replace(marks=marks), ruled).marks
+
+
+def telling_pair(change: Change, before: Sequence[Mark], after: Sequence[Mark]) -> tuple[int, int]:
+    """The samples that show the move: a passing baseline beside a failing candidate, or the reverse for a fix."""
+    move = change.move
+
+    def first(marks: Sequence[Mark], result: CaseResult | None, wanted: Sequence[str]) -> int:
+        scorers = result.scorers if result else frozenset()
+        ranks = [(wanted.index(mark.verdict(scorers)), mark.failed.isdisjoint(move.causes)) for mark in marks]
+        return ranks.index(min(ranks)) if ranks else 0
+
+    if move.state == "fixed" or (move.before.failed and move.after.passed == sum(move.after)):
+        return first(before, change.baseline, _FAILING_FIRST), first(after, change.candidate, _PASSING_FIRST)
+    return first(before, change.baseline, _PASSING_FIRST), first(after, change.candidate, _WORST_FIRST)

@@ -1,0 +1,116 @@
+"""Finding cases in a comparison: by cause, and by search."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from evaldesk.comparison.causes import cause_of
+from evaldesk.comparison.moves import STATES, Move
+from evaldesk.comparison.pairing import Change
+from evaldesk.ledger.lookups import case_tags, case_texts
+from evaldesk.ledger.samples import PAGE, get_samples
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.filters import Term, parse_filter
+from evaldesk.records.results import CaseResult, Mark
+from evaldesk.records.reviews import Choice
+from evaldesk.records.samples import Sample
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import as_text
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.case_detail import counted_samples, ruled_marks, telling_pair
+from evaldesk.workflows.review.comparing import Review
+
+FIELDS = ("state", "group", "tag", "id", "cause", "decided")
+_KNOWN_VALUES = {"state": (*STATES, "suspect", "confirmed", "failing"), "decided": ("yes", "no", "accept", "reject")}
+
+
+def causes_of(project: Project, review: Review) -> dict[str, str]:
+    """The cause of each case that needs a decision or has only errors; in a run shown alone, of each that fails."""
+
+    def troubled(move: Move) -> bool:
+        if move.state == "errored":
+            return move.after.errored > 0
+        return move.needs_decision if review.against else move.after.failed > 0
+
+    def marks(result: CaseResult | None, samples: list[Sample]) -> Sequence[Mark]:
+        """Needed only to choose among several samples."""
+        return ruled_marks(result, samples, review.rulings) if result and len(samples) > 1 else ()
+
+    causes = {}
+    for page in _pages(review.comparison.where(troubled) + review.comparison.renamed_and_regressed):
+        earlier, later = _samples(project, [c.baseline for c in page]), _samples(project, [c.candidate for c in page])
+        for change in page:
+            old, new = earlier.get(change.id, []), later[change.id]
+            i, j = telling_pair(change, marks(change.baseline, old), marks(change.candidate, new))
+            failing = change.move.causes or change.move.failing
+            causes[change.id] = cause_of(failing, old[i] if old else None, new[j] if new else None)
+    return causes
+
+
+def search_cases(
+    project: Project, review: Review, text: str, choices: Mapping[str, Choice], causes: Mapping[str, str]
+) -> list[str]:
+    """The ids of the cases that match, worst first. Words are sought in ids, inputs and both sides' outputs."""
+    terms, found = parse_filter(text, FIELDS), review.comparison.changes
+    tags = case_tags(project.ledger, review.run.id) if any(term.field == "tag" for term in terms) else {}
+    to_decide = set(review.to_decide) if any(term.field == "decided" for term in terms) else set()
+
+    def values(change: Change, field: str) -> Sequence[str]:
+        match field:
+            case "state":
+                return _states(change.move)
+            case "tag":
+                return tags.get(change.id, ())
+            case "cause":
+                cause = causes.get(change.id, "")
+                return (cause, *cause.split(" · "), *cause.replace(",", " ").replace(":", " ").split()) if cause else ()
+            case "decided" if change.id in choices:
+                return "yes", choices[change.id]
+            case "decided":
+                return ("no",) if change.id in to_decide else ()
+        return (change.id if field == "id" else change.group,)
+
+    for term in terms:
+        if term.field:
+            _check(term, term.field)
+            found = [change for change in found if term.holds(values(change, term.field))]
+    if words := [term for term in terms if not term.field]:
+        found = [change for page in _pages(found) for change in _with_words(project, page, words)]
+    return [change.id for change in found]
+
+
+def _check(term: Term, field: str) -> None:
+    known = _KNOWN_VALUES.get(field)
+    if known and not any(map(term.pattern.fullmatch, known)):
+        raise EvaldeskError(f'"{field}:{term.value}" matches no {field} value. {suggestion(term.value, known)}')
+
+
+def _states(move: Move) -> list[str]:
+    also = {"suspect": move.suspect, "confirmed": move.confirmed, "failing": move.after.failed}
+    return [move.state, *(name for name, holds in also.items() if holds)]
+
+
+def _with_words(project: Project, page: Sequence[Change], words: list[Term]) -> list[Change]:
+    texts = {change.id: [change.id] for change in page}
+    for run_id, results in _by_run([side for change in page for side in (change.baseline, change.candidate)]).items():
+        for id, value in case_texts(project.ledger, run_id, results):
+            texts[id].append(as_text(value))
+    return [change for change in page if all(word.holds(texts[change.id]) for word in words)]
+
+
+def _samples(project: Project, sides: Sequence[CaseResult | None]) -> dict[str, list[Sample]]:
+    found: dict[str, list[Sample]] = {}
+    for run_id, results in _by_run(sides).items():
+        samples = get_samples(project.ledger, run_id, results)
+        found |= {id: counted_samples(result, samples[id]) for id, result in results.items()}
+    return found
+
+
+def _by_run(results: Sequence[CaseResult | None]) -> dict[str, dict[str, CaseResult]]:
+    by_run: dict[str, dict[str, CaseResult]] = defaultdict(dict)
+    for result in filter(None, results):
+        by_run[result.run][result.id] = result
+    return by_run
+
+
+def _pages(changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+    return (changes[start : start + PAGE] for start in range(0, len(changes), PAGE))

@@ -1,0 +1,212 @@
+"""Who approved, decided, labelled, edited and resolved what, and why."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias, get_args
+
+from evaldesk.ledger import timeline as queries
+from evaldesk.ledger.approvals import get_approvals
+from evaldesk.ledger.reviews import get_resolutions, get_rubric_edits, suites_with_incidents
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.filters import Term, parse_filter
+from evaldesk.records.reviews import Approval, Incident
+from evaldesk.records.text import counted, suggestion
+from evaldesk.records.values import Json
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.incidents import all_incidents
+
+Kind = Literal["approval", "decision", "label", "rubric", "incident", "resolution"]
+FIELDS = ("kind", "by", "suite", "run", "case", "rubric", "state")
+
+Member: TypeAlias = Sequence[str]
+"""A case's id, what was said of it, the note, and the time."""
+
+_DRAFT_NOTES = ("replayed", "draft, set aside")
+"""The notes on rubric texts that were kept without being written to the file."""
+_PAST = {"accept": "accepted", "reject": "rejected", "withdrawn": "withdrew from"}
+
+
+@dataclass(kw_only=True)
+class Entry:
+    kind: Kind
+    at: str
+    suite: str
+    by: str = ""
+    """Empty for what no person did."""
+    why: str = ""
+    run: str | None = None
+    run_name: str = ""
+    rubric: str = ""
+    state: str = ""
+    """Of an incident: open, resolved, overturned. Of labels or a rubric: imported. Of an approval: waived, restored."""
+    members: Sequence[Member] = ()
+    """The cases that it is about. A search leaves only those that match."""
+    approval: Approval | None = None
+    waived: Sequence[str] = ()
+    incident: Incident | None = None
+    version: str = ""
+    texts: tuple[str, str] = ("", "")
+    """A rubric before and after."""
+
+    @cached_property
+    def what(self) -> str:
+        said = Counter(member[1].partition(" ")[0] for member in self.members)
+        cases = self.members[0][0] if len(self.members) == 1 else counted(len(self.members), "case")
+        match self.kind:
+            case "approval":
+                verb = "restored the baseline of" if self.state == "restored" else "approved"
+                return f"{verb} {self.run_name}" + f", accepting {cases}" * bool(said) + ", waived" * bool(self.waived)
+            case "decision":
+                return f"{_PAST[next(iter(said))] if len(said) == 1 else 'decided'} {cases} in {self.run_name}"
+            case "label" if len(self.members) == 1:
+                return f"labelled {cases} {self.members[0][1]} on {self.rubric}"
+            case "label":
+                tally = ", ".join(f"{times:,} {verdict}" for verdict, times in sorted(said.items()))
+                return f"{len(self.members):,} {f'{self.state} '.lstrip()}labels on {self.rubric}: {tally}"
+            case "rubric" if self.state:
+                return f"imported {self.rubric} as judged by {self.version}"
+            case "rubric" if self.why in _DRAFT_NOTES:
+                return f"drafted version {self.version} of {self.rubric}" if self.version else f"drafted {self.rubric}"
+            case "rubric":
+                return f"{self.rubric} {'became' if self.texts[0] else 'began as'} version {self.version}"
+            case "incident":
+                return f"{self.state}: {cases} failed {self.rubric}"
+            case "resolution":
+                return f"resolved {cases} failing {self.rubric}"
+
+    @property
+    def note(self) -> str:
+        """Why, or the note on its only case."""
+        return self.why or (self.members[0][2] if len(self.members) == 1 else "")
+
+
+def timeline(project: Project, suite: str | None = None) -> list[Entry]:
+    """Newest first. Decisions made at once are one entry, as are a reviewer's labels on one run, rubric and day."""
+    kinds = (_approvals, _decisions, _labels, _rubrics, _incidents)
+    entries = [entry for entries_of in kinds for entry in entries_of(project, suite)]
+    names = queries.run_names(project.ledger)
+    for entry in entries:
+        entry.run_name = entry.run_name or names.get(entry.run or "", entry.run or "")
+    return sorted(entries, key=lambda entry: entry.at, reverse=True)
+
+
+def search(entries: Sequence[Entry], text: str) -> Sequence[Entry]:
+    for term in parse_filter(text, FIELDS):
+        if term.field == "kind" and not any(map(term.pattern.fullmatch, get_args(Kind))):
+            raise EvaldeskError(f'"{term.value}" is no kind of entry. {suggestion(term.value, get_args(Kind))}')
+        entries = [found for entry in entries if (found := _narrowed(entry, term))]
+    return entries
+
+
+def entry_document(entry: Entry) -> Json:
+    shared = ("kind", "at", "suite", "by", "what", "run", "run_name", "rubric", "state")
+    document = {name: getattr(entry, name) or None for name in shared} | {"why": entry.note}
+    document["cases"] = [dict(zip(("id", "verdict", "note", "at"), member, strict=True)) for member in entry.members]
+    if approval := entry.approval:
+        document |= {"number": approval.number, "baseline": approval.baseline, "waived": entry.waived}
+    if entry.incident:
+        document["incident"] = entry.incident.id
+    if entry.version:
+        document |= {"version": entry.version, "text": entry.texts[1]}
+    return document
+
+
+def _narrowed(entry: Entry, term: Term) -> Entry | None:
+    if term.field == "run":
+        return entry if term.holds([entry.run or "", entry.run_name]) else None
+    if term.field not in (None, "case"):
+        return entry if term.holds([getattr(entry, term.field or "")]) else None
+    if term.field is None and any(map(term.pattern.search, _own_words(entry))):
+        return None if term.negated else entry
+    if not entry.members:
+        return entry if term.negated else None
+    searched = 1 if term.field else 3
+    members = [member for member in entry.members if term.holds(member[:searched])]
+    if not members:
+        return None
+    # An approval is one act, whichever of its cases was searched for.
+    return entry if entry.approval else replace(entry, members=members)
+
+
+def _own_words(entry: Entry) -> list[str]:
+    words = [entry.kind, entry.suite, entry.by, entry.why, entry.run_name, entry.rubric, entry.state, entry.version]
+    ids = [entry.approval.baseline[:12] if entry.approval else "", entry.incident.id if entry.incident else ""]
+    # What a batch is called counts its members' verdicts, which a search should narrow down instead.
+    called = entry.what if entry.kind != "label" or len(entry.members) == 1 else ""
+    return [*words, *ids, called, *entry.waived, entry.texts[1]]
+
+
+def _approvals(project: Project, suite: str | None) -> Iterator[Entry]:
+    for approval in get_approvals(project.ledger, suite):
+        name, accepted, waived, restores = queries.approval_terms(project.ledger, approval.baseline)
+        yield Entry(
+            kind="approval",
+            at=approval.at,
+            suite=approval.suite,
+            by=approval.reviewer,
+            why=approval.reason,
+            run=approval.run,
+            run_name=name or "",
+            state="restored" if restores else "waived" * bool(waived),
+            members=[(id, "accept", "", approval.at) for id in accepted],
+            approval=approval,
+            waived=waived,
+        )
+
+
+def _decisions(project: Project, suite: str | None) -> Iterator[Entry]:
+    for name, run, by, note, at, members in queries.decision_batches(project.ledger, suite):
+        yield Entry(kind="decision", at=at, suite=name, by=by, why=note, run=run, members=members)
+
+
+def _labels(project: Project, suite: str | None) -> Iterator[Entry]:
+    for name, run, by, rubric, imported, at, members in queries.label_batches(project.ledger, suite):
+        state = "imported" * imported
+        yield Entry(kind="label", at=at, suite=name, by=by, run=run, rubric=rubric, state=state, members=members)
+
+
+def _rubrics(project: Project, suite: str | None) -> Iterator[Entry]:
+    """Edits made in evaldesk have an author. Any other version shows from when a run first used it."""
+    edited = set()
+    for name in queries.recorded_suites(project.ledger, suite, "rubric_edits"):
+        texts: dict[str, str] = {}
+        for edit in get_rubric_edits(project.ledger, name):
+            edited.add((name, edit.rubric, edit.version))
+            entry = Entry(kind="rubric", at=edit.at, suite=name, by=edit.reviewer, why=edit.note, rubric=edit.rubric)
+            yield replace(entry, version=edit.version, texts=(texts.get(edit.rubric, ""), edit.text))
+            if edit.note not in _DRAFT_NOTES:
+                texts[edit.rubric] = edit.text
+    definitions: dict[tuple[str, str], str] = {}
+    for name, scorer, definition, at in queries.rubric_definitions(project.ledger, suite):
+        rubric, version = scorer.name, scorer.version
+        pair = definitions.get((name, rubric), ""), json.dumps(definition, indent=2, ensure_ascii=False)
+        definitions[name, rubric] = pair[1]
+        imported = "external" in definition
+        if (name, rubric, version) not in edited and not (imported and version == "external"):
+            state = "imported" * imported
+            yield Entry(kind="rubric", at=at, suite=name, rubric=rubric, state=state, version=version, texts=pair)
+
+
+def _incidents(project: Project, suite: str | None) -> Iterator[Entry]:
+    for name in [suite] if suite else suites_with_incidents(project.ledger):
+        opened = {}
+        for state in all_incidents(project, name):
+            incident = state.incident
+            opened[incident.id] = Entry(
+                kind="incident",
+                at=incident.at,
+                suite=name,
+                why=incident.reason,
+                run=incident.run,
+                rubric=incident.scorer.name,
+                state=state.status,
+                members=[(incident.case_id, "fail", "", incident.at)],
+                incident=incident,
+            )
+        yield from opened.values()
+        for each in get_resolutions(project.ledger, name):
+            if entry := opened.get(each.incident):
+                yield replace(entry, kind="resolution", at=each.at, by=each.reviewer, why=each.note, state="resolved")

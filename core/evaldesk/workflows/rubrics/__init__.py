@@ -1,0 +1,1 @@
+"""Measuring the judge, and editing its rubrics."""

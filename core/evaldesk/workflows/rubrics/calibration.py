@@ -1,0 +1,246 @@
+"""Measuring the judge on one rubric, and choosing what to label next."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from evaldesk.calibration.audit import LEAST_AUDIT, TRUTHS, Audit, audit_of, corrected_rate
+from evaldesk.calibration.findings import rate_text, warnings
+from evaldesk.calibration.labels import majority, standing
+from evaldesk.calibration.measures import Labelled, Measures
+from evaldesk.calibration.pool import Pool
+from evaldesk.calibration.ranking import ranked
+from evaldesk.ledger.outputs import outputs_at, run_outputs, run_rubrics
+from evaldesk.ledger.results import get_results
+from evaldesk.ledger.reviews import get_labels
+from evaldesk.ledger.runs import get_scorers, list_runs
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.outputs import Output
+from evaldesk.records.results import count
+from evaldesk.records.reviews import Drawn, Label, PassFail
+from evaldesk.records.runs import Run
+from evaldesk.records.scorers import INLINE
+from evaldesk.records.text import percent, suggestion
+from evaldesk.stats.intervals import Interval
+from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.suite.rubrics import Rubric, parse_rubric, rubric_path, rubric_text
+from evaldesk.workflows.project import Project
+
+Queue = Literal["ranked", "random", "disagreements", "disputes", "second"]
+DRAWN: dict[Queue, Drawn] = {
+    "ranked": "ranked",
+    "random": "random",
+    "disagreements": "disagreement",
+    "disputes": "disagreement",
+    "second": "picked",
+}
+
+_MOST_AUDITED_RUNS = 10
+
+
+@dataclass
+class Subject:
+    """A run under one rubric: all that labelling leaves unchanged, and so need be read only once."""
+
+    run: Run
+    name: str
+    rubric: Rubric
+    """As it was when it judged the run."""
+    pool: Pool
+    other_pools: dict[str, Pool] = field(default_factory=dict)
+
+    @property
+    def version(self) -> str | None:
+        """None where the run's cases have several, as with inline rubrics."""
+        return min(self.pool.scorers).version if len(self.pool.scorers) == 1 else None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}@{self.version}" if self.version else self.name
+
+
+@dataclass
+class Calibration:
+    subject: Subject
+    measures: Measures
+    audit: Audit
+    on_file: Rubric | None
+    """The rubric as it is now, if its file can be read."""
+
+    @property
+    def rubric(self) -> Rubric:
+        """What reviewers go by: the version that judged. Only the file can say what imported verdicts mean."""
+        judged = self.subject.rubric
+        return (
+            judged.model_copy(update={"question": self.on_file.question})
+            if judged.external and self.on_file
+            else judged
+        )
+
+    @cached_property
+    def labelled(self) -> dict[str, Labelled]:
+        return {each.output.evidence: each for each in self.measures.labelled}
+
+    @cached_property
+    def corrected(self) -> Interval | None:
+        truths = {id: TRUTHS[each.verdict] for id, each in self.labelled.items()}
+        return corrected_rate(self.subject.pool, self.audit, truths)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        judged, now = self.subject.rubric, self.on_file
+        found = list(warnings(self.measures, judged.pass_at, now.min_agreement if now else None))
+        if now and self.subject.version and not now.external and now.scorer("", None).id != judged.scorer("", None).id:
+            found.append("The rubric's file has changed since it judged this run. Replay it, or rescore the run.")
+        return found
+
+    @property
+    def rates(self) -> str:
+        """The judge's pass rate beside the corrected one, and what that rests on."""
+        audit, judged = self.audit, f"The judge passes {percent(self.subject.pool.pass_rate)}"
+        if not self.corrected:
+            return f"{judged}. A corrected rate needs {LEAST_AUDIT} labels from the random audit, given in its order."
+        if audit.census:
+            return f"{judged}, and people {rate_text(self.corrected)}: they labelled every output."
+        skipped = f", with {audit.skipped:,} skipped" if audit.skipped else ""
+        return f"{judged}; corrected {rate_text(self.corrected)}, from {len(audit.members):,} random labels{skipped}."
+
+    def left(self, which: Queue, reviewer: str = "") -> int:
+        """The length of a queue."""
+        pool = self.subject.pool
+        if which in ("ranked", "random"):
+            outputs = pool.by_hash if which == "ranked" else pool.planned_hashes
+            return len(outputs) - sum(evidence in outputs for evidence in self.labelled)
+        return sum(1 for _ in self.queue(which, reviewer))
+
+    def queue(self, which: Queue, reviewer: str = "") -> Iterator[Output]:
+        """`second` is what others have labelled and the reviewer has not."""
+        pool, measures = self.subject.pool, self.measures
+        if which == "ranked":
+            return ranked(pool, ((each.output, each.wrong) for each in measures.compared), self.labelled)
+        if which == "random":
+            return _distinct(output for output in pool.planned if output.evidence not in self.labelled)
+        if which == "second":
+            others = (each for each in measures.labelled if all(label.reviewer != reviewer for label in each.labels))
+            return (each.output for each in sorted(others, key=lambda each: each.output.evidence))
+        return (each.output for each in (measures.disputes if which == "disputes" else measures.disagreements))
+
+
+def runs_judged_by(project: Project, suite: str, rubric: str) -> Iterator[Run]:
+    """Newest first, and candidates before production."""
+    runs = sorted(list_runs(project.ledger, suite), key=lambda run: run.kind != "candidate")
+    return (run for run in runs if run.judged and rubric in run_rubrics(project.ledger, run.id))
+
+
+def run_to_calibrate(project: Project, suite: str, rubric: str, reference: str | None = None) -> Run:
+    run = project.run(reference, suite) if reference else next(runs_judged_by(project, suite, rubric), None)
+    if run and rubric in run_rubrics(project.ledger, run.id):
+        return run
+    newest = run or next(iter(list_runs(project.ledger, suite, limit=1)), None)
+    if newest is None:
+        raise EvaldeskError(f"The suite {suite} has no runs yet. Run it, or import a run.")
+    known = run_rubrics(project.ledger, newest.id)
+    if rubric in known:
+        raise EvaldeskError(f"Run {newest.name} left its rubrics out. Judge it: evaldesk rescore {newest.id}")
+    raise EvaldeskError(f'No rubric "{rubric}" scores run {newest.name}. {suggestion(rubric, known)}')
+
+
+def subject_of(project: Project, run: Run, name: str, other: Run | None = None, ranking: bool = True) -> Subject:
+    """Ranking also reads the baseline, or the `other` run in its place, to see which verdicts decide the gate."""
+    outputs = run_outputs(project.ledger, run.id, name)
+    scorers = get_scorers(project.ledger, run.suite, [output.scorer for output in outputs[:1]])
+    rubric = Rubric.recorded(next((scorer.definition for scorer in scorers.values()), {}))
+    earlier = _earlier_verdicts(project, run, name, other) if ranking else None
+    return Subject(run, name, rubric, Pool(outputs, f"{run.suite} {name}", rubric.near_bar, earlier, run.guards))
+
+
+def calibrate(project: Project, subject: Subject, this_run_only: bool = False) -> Calibration:
+    """The version that judged the run, against all the suite's labels or only those on the run's outputs."""
+    pool, name = subject.pool, subject.name
+    history = [label for label in get_labels(project.ledger, subject.run.suite) if label.rubric == name]
+    votes = {
+        evidence: labels
+        for (evidence, _), labels in standing(history).items()
+        if labels and (evidence in pool.by_hash or not this_run_only)
+    }
+    drawn: dict[str, set[str]] = defaultdict(set)
+    for label in history:
+        if label.drawn == "random" and label.evidence in votes:
+            drawn[label.run].add(label.evidence)
+    audit = audit_of(pool, votes, drawn[subject.run.id])
+    others = {} if this_run_only else _other_pools(project, subject, votes, drawn)
+    audits = [audit, *(audit_of(its_pool, votes, drawn[id]) for id, its_pool in others.items())]
+    audited, pinned = {output.evidence for each in audits for output in each.unweighted()}, subject.rubric.pinned
+    labelled = [
+        Labelled(output, votes[id], majority(votes[id]), id in audited, id in pinned)
+        for id, output in _labelled_outputs(project, subject, votes).items()
+    ]
+    return Calibration(subject, Measures(labelled), audit, _on_file(project, subject))
+
+
+def _labelled_outputs(project: Project, subject: Subject, votes: dict[str, list[Label]]) -> dict[str, Output]:
+    """Each as this run has it, or else as the run has it in which it was labelled."""
+    pool = subject.pool
+    keys = [
+        (ours.run, ours.case, ours.sample)
+        if (ours := pool.by_hash.get(evidence))
+        else (labels[0].run, labels[0].case_id, labels[0].sample)
+        for evidence, labels in votes.items()
+    ]
+    found = [output for output in outputs_at(project.ledger, keys, subject.name) if output.evidence in votes]
+    if subject.name == INLINE or len(pool.scorers) != 1:
+        return {output.evidence: output for output in found}
+    (scorer,) = pool.scorers
+    return {output.evidence: output if output.scorer == scorer else output._replace(scorer=scorer) for output in found}
+
+
+def _other_pools(
+    project: Project, subject: Subject, votes: dict[str, list[Label]], drawn: dict[str, set[str]]
+) -> dict[str, Pool]:
+    """Of the other runs that may hold an audit, those labelled most lately."""
+    times = defaultdict(list)
+    for labels in votes.values():
+        times[labels[0].run].append(labels[0].at)
+    wanted = [id for id in times if id != subject.run.id and (drawn[id] or len(times[id]) >= LEAST_AUDIT)]
+    wanted = sorted(wanted, key=lambda id: max(times[id]))[-_MOST_AUDITED_RUNS:]
+    for id in set(wanted) - subject.other_pools.keys():
+        outputs = run_outputs(project.ledger, id, subject.name)
+        subject.other_pools[id] = Pool(outputs, subject.pool.salt)
+    return {id: subject.other_pools[id] for id in wanted}
+
+
+def _earlier_verdicts(project: Project, run: Run, name: str, other: Run | None) -> dict[str, PassFail]:
+    if other:
+        results = get_results(project.ledger, other.id)
+    else:
+        try:
+            baseline = read_baseline(project.folder_of(run.suite))
+        except EvaldeskError:
+            # The baseline only orders the queue. The gate says what is wrong with it.
+            return {}
+        results = baseline.cases if baseline else {}
+    versions = {
+        scorers: frozenset(scorer for scorer in scorers if scorer.is_rubric and scorer.name == name)
+        for scorers in {result.scorers for result in results.values()}
+    }
+    rates = ((id, count(r.marks, versions[r.scorers]).rate) for id, r in results.items() if versions[r.scorers])
+    return {id: "pass" if rate >= 0.5 else "fail" for id, rate in rates if rate is not None}
+
+
+def _on_file(project: Project, subject: Subject) -> Rubric | None:
+    try:
+        folder = project.folder_of(subject.run.suite)
+        return parse_rubric(rubric_text(folder, subject.name), rubric_path(folder, subject.name))
+    except EvaldeskError:
+        # Labels are measured from the ledger alone, also while the file is gone or half edited.
+        return None
+
+
+def _distinct(outputs: Iterator[Output]) -> Iterator[Output]:
+    seen = set()
+    for output in outputs:
+        if output.evidence not in seen:
+            seen.add(output.evidence)
+            yield output

@@ -1,0 +1,226 @@
+"""Editing a rubric. The file in git is the source; a draft waits beside the ledger, which keeps every version."""
+
+from dataclasses import dataclass, replace
+from difflib import unified_diff
+from pathlib import Path
+
+from evaldesk.calibration.labels import majority, standing
+from evaldesk.calibration.measures import is_held_out
+from evaldesk.files.disk import make_folder, read_text, staged, write_file
+from evaldesk.files.hashes import file_hash
+from evaldesk.files.yaml_text import parse_yaml
+from evaldesk.files.yaml_writing import as_yaml
+from evaldesk.ledger.outputs import rubric_versions
+from evaldesk.ledger.reviews import add_rubric_edits, get_labels, get_rubric_edits
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import RubricEdit
+from evaldesk.records.runs import Run
+from evaldesk.records.scorers import INLINE
+from evaldesk.records.values import digest, dump
+from evaldesk.suite.identity import judge_identity
+from evaldesk.suite.loading import SUITE_FILE, suite_folder, suite_name
+from evaldesk.suite.rubric_files import built_in_text, with_example
+from evaldesk.suite.rubrics import Example, Rubric, parse_rubric, rubric_path, rubric_text
+from evaldesk.suite.targets import JudgeSpec
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.labelling import saved_output
+
+MAX_EXAMPLE_CHARACTERS = 20_000
+"""An example is sent with every call to the judge."""
+
+
+@dataclass(frozen=True)
+class RubricFile:
+    """None of this loads the suite, so that a rubric that stops it from loading can be mended."""
+
+    project: Project
+    folder: Path
+    suite: str
+    name: str
+
+    @classmethod
+    def at(cls, project: Project, folder: Path, name: str) -> "RubricFile":
+        folder = suite_folder(folder)
+        if name == INLINE and not rubric_path(folder, name).exists():
+            raise EvaldeskError("An inline rubric is written in its case. Edit the case, or move it to rubrics/.")
+        return cls(project, folder, suite_name(folder), name)
+
+    @classmethod
+    def of(cls, project: Project, run: Run, name: str) -> "RubricFile":
+        return cls.at(project, project.folder_of(run.suite), name)
+
+    @property
+    def path(self) -> Path:
+        return rubric_path(self.folder, self.name)
+
+    @property
+    def draft_path(self) -> Path:
+        return _drafts(self.project, self.suite) / self.path.name
+
+    def text(self) -> str:
+        return rubric_text(self.folder, self.name)
+
+    def draft(self) -> str:
+        """The unfinished draft, or where there is none, the file."""
+        return read_text(self.draft_path) if self.draft_path.exists() else self.text()
+
+    def keep_draft(self, text: str) -> None:
+        if self.path.exists() and text == self.text():
+            self.draft_path.unlink(missing_ok=True)
+        else:
+            self.open_draft(text)
+
+    def open_draft(self, text: str) -> Path:
+        """Put the text where an editor can open it."""
+        self.project.ledger.version()  # makes the private folder
+        make_folder(self.draft_path.parent)
+        if not self.draft_path.exists():
+            write_file(self._origin_path, file_hash(self.path))
+        write_file(self.draft_path, text)
+        return self.draft_path
+
+    def changed_under_draft(self) -> bool:
+        """Whether saving the draft would undo an edit that reached the file meanwhile, as by a git pull."""
+        started = self.draft_path.exists() and self._origin_path.exists()
+        return started and read_text(self._origin_path) != file_hash(self.path)
+
+    def parse(self, text: str) -> Rubric:
+        rubric = parse_rubric(text, f"rubrics/{self.path.name}")
+        if not rubric.external and not self._judge():
+            raise EvaldeskError(f'Without "external", the rubric needs a "judge" in {self.folder / SUITE_FILE}.')
+        return rubric
+
+    def save(self, text: str, note: str = "", by: str | None = None) -> None:
+        """Both the text that this replaces and the new one go into the history."""
+        self.parse(text)
+        self.record_file()
+        make_folder(self.path.parent)
+        with staged(self.path, text):
+            self.record(text, note, by, again=True)
+        if self.draft_path.exists() and self.draft() == text:
+            self.draft_path.unlink()
+
+    def record_file(self) -> None:
+        if self.path.exists():
+            self.record(self.text(), "found in the file", by="")
+
+    def record(self, text: str, note: str, by: str | None = None, again: bool = False) -> None:
+        """Add a text to the history, unless it is there already. With `again`, unless it is also the newest."""
+        edits, version = self._edits(), self._version(text)
+        same = [edit for edit in edits if (edit.text, edit.version) == (text, version)]
+        if same and not (again and (same[-1] is not edits[-1] or same[-1].note != note)):
+            return
+        reviewer = "" if by == "" else self.project.signature(by)
+        edit = RubricEdit(suite=self.suite, rubric=self.name, version=version, text=text, reviewer=reviewer, note=note)
+        first = next((known for known in self._history(edits) if known.version == version), None)
+        if first and first not in edits and not reviewer:
+            edit = replace(edit, at=first.at)
+        add_rubric_edits(self.project.ledger, [edit])
+
+    def history(self) -> list[RubricEdit]:
+        """Oldest first. A version that only ever judged a run comes back without its comments."""
+        self.record_file()
+        return self._history(self._edits())
+
+    def earlier(self, reference: str) -> RubricEdit:
+        """By its number in the history, or the start of its version."""
+        history = self.history()
+        numbered = {str(number): edit for number, edit in enumerate(history, 1)}
+        found = [edit for edit in history if len(reference) >= 4 and edit.version.startswith(reference)]
+        if reference not in numbered and not found:
+            advice = f"See them all: evaldesk rubric history {self.folder} {self.name}"
+            raise EvaldeskError(f'The rubric {self.name} has no version "{reference}". {advice}')
+        return numbered.get(reference) or found[-1]
+
+    def pinning(self, text: str, run: Run, case_id: str, number: int = 0) -> str:
+        """The text with a labelled output added as an example."""
+        case, sample = saved_output(self.project, run, case_id, number)
+        labels = standing(get_labels(self.project.ledger, run.suite)).get((sample.evidence, self.name), [])
+        verdict, rubric, answer = majority(labels), self.parse(text), sample.answer
+        if is_held_out(case_id):
+            raise EvaldeskError(f"{case_id} is held out, to show whether edits overfit. Pin another case.")
+        if verdict is None and labels:
+            raise EvaldeskError(f"Reviewers are tied on {case_id} under {self.name}. One more label settles it.")
+        if verdict is None:
+            raise EvaldeskError(f"Reviewers have given {case_id} no verdict under {self.name}. Label it first.")
+        if rubric.external or (answer.output is None and not answer.tool_calls):
+            raise EvaldeskError(f"The judge of {self.name} cannot be shown {case_id}: one of them is only imported.")
+        if sample.evidence in rubric.pinned:
+            raise EvaldeskError(f"{case_id} is already an example in {self.name}.")
+        agreeing = [label for label in labels if label.verdict == verdict]
+        scores = [label.score for label in agreeing if label.score in (rubric.scale or ())]
+        score = next((each for each in scores if each is not None and rubric.verdict_for(each) == verdict), None)
+        example = Example(
+            input=case.input,
+            context=case.context,
+            expected=case.expected,
+            tool_calls=answer.tool_calls or None,
+            output=answer.output,
+            verdict=verdict if score is None else None,
+            score=score,
+            note=next((label.note for label in agreeing if label.note), ""),
+            pinned=sample.evidence,
+        )
+        if len(dump(example.written())) > MAX_EXAMPLE_CHARACTERS:
+            raise EvaldeskError(f"{case_id} is over the limit of {MAX_EXAMPLE_CHARACTERS:,} characters for an example.")
+        return with_example(text, example, f"rubrics/{self.path.name}")
+
+    def copy_built_in(self, built_in: str) -> None:
+        text = built_in_text(built_in)
+        if self.path.exists():
+            raise EvaldeskError(f"{self.path} already exists. Give the copy another name with --as.")
+        make_folder(self.path.parent)
+        with staged(self.path, text):
+            self.record(text, f"built-in {built_in}")
+
+    @property
+    def _origin_path(self) -> Path:
+        return self.draft_path.with_suffix(".origin")
+
+    def _edits(self) -> list[RubricEdit]:
+        return [edit for edit in get_rubric_edits(self.project.ledger, self.suite) if edit.rubric == self.name]
+
+    def _history(self, edits: list[RubricEdit]) -> list[RubricEdit]:
+        """A version that differs from a listed one only in its judge has no text of its own."""
+        kept, rebuilt = {edit.version for edit in edits}, []
+        listed = {self._rebuilt(parse_rubric(edit.text, self.path)) for edit in edits if edit.version}
+        for at, scorer in rubric_versions(self.project.ledger, self.suite, self.name):
+            version, text = scorer.id.version, self._rebuilt(Rubric.recorded(scorer.definition))
+            if version not in kept and text not in listed:
+                listed.add(text)
+                edit = RubricEdit(suite=self.suite, rubric=self.name, version=version, text=text, reviewer="", at=at)
+                rebuilt.append(replace(edit, note="rebuilt from a run"))
+        return sorted(edits + rebuilt, key=lambda edit: edit.at)
+
+    def _rebuilt(self, rubric: Rubric) -> str:
+        """A version does not cover `safety` or `min_agreement`. Going back to one must not drop them unseen."""
+        if valid := [edit for edit in self._edits() if edit.version]:
+            newest = parse_rubric(valid[-1].text, self.path)
+            rubric = rubric.model_copy(update={"safety": newest.safety, "min_agreement": newest.min_agreement})
+        return as_yaml(rubric.model_dump(exclude_defaults=True))
+
+    def _version(self, text: str) -> str:
+        """Empty for a text that is no valid rubric."""
+        try:
+            rubric, judge = parse_rubric(text, self.path), self._judge()
+        except EvaldeskError:
+            return ""
+        return rubric.scorer(self.name, judge_identity(judge, self.folder) if judge else None).id.version
+
+    def _judge(self) -> JudgeSpec | None:
+        path = self.folder / SUITE_FILE
+        written = (parse_yaml(read_text(path), path) or {}).get("judge")
+        return JudgeSpec.read(written, lambda _: f"{path}, judge") if written else None
+
+
+def has_draft(project: Project, suite: str, name: str) -> bool:
+    return (_drafts(project, suite) / f"{name}.yaml").exists()
+
+
+def _drafts(project: Project, suite: str) -> Path:
+    ledger = project.ledger.path
+    return ledger.with_name(f"{ledger.name}-drafts") / digest(suite, 8)
+
+
+def text_diff(before: str, after: str, names: tuple[str, str] = ("before", "after")) -> list[str]:
+    return list(unified_diff(before.splitlines(), after.splitlines(), *names, lineterm=""))

@@ -1,0 +1,256 @@
+"""Trying a draft of a rubric, or other judge models, on the labelled outputs. No result changes, and no agent runs."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from evaldesk.calibration.findings import Table, changes, conclusion, kappa_alone
+from evaldesk.calibration.measures import Labelled, VersionChange, change_to, is_held_out
+from evaldesk.judge.judges import estimated_cost
+from evaldesk.ledger.locks import working_on
+from evaldesk.ledger.outputs import count_outputs
+from evaldesk.ledger.runs import get_run, save_scorers, set_cancelled
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.outputs import Output
+from evaldesk.records.runs import Run
+from evaldesk.records.scorers import ScorerId
+from evaldesk.records.text import counted, dollars
+from evaldesk.running.engine import Engine, Task
+from evaldesk.suite.baseline_file import baseline_of
+from evaldesk.suite.rubrics import Rubric
+from evaldesk.suite.suite import Suite
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.labelling import JudgedOutput, with_texts
+from evaldesk.workflows.rubrics.calibration import calibrate, subject_of
+from evaldesk.workflows.rubrics.editing import RubricFile
+from evaldesk.workflows.runs.rescore import rescore_both
+
+MOST_LISTED = 100
+_PRICED_FROM = 50
+_NEARLY_AS_GOOD = 0.05
+_PAGE = 200
+
+
+@dataclass
+class Contender:
+    """A rubric with a judge, and the labelled outputs that it has yet to judge."""
+
+    suite: Suite
+    """Holds that judge and that rubric alone."""
+    scorer: ScorerId
+    waiting: list[Output]
+    price: float | None
+    """Of one verdict, estimated."""
+
+
+@dataclass
+class Cost:
+    calls: int
+    """At most: the judge's cache may answer some."""
+    dollars: float | None
+
+    def __str__(self) -> str:
+        if not self.calls:
+            return "no judge calls"
+        price = "of unknown cost" if self.dollars is None else f"about {dollars(self.dollars)}"
+        return f"up to {counted(self.calls, 'judge call')}, {price}"
+
+
+@dataclass
+class Plan:
+    labelled: int
+    contenders: list[Contender]
+    in_force: list[Contender]
+    """The run's own version, if it must and can catch up on outputs that were labelled in other runs."""
+
+    @property
+    def cost(self) -> Cost:
+        work = [(len(each.waiting), each.price) for each in self.contenders + self.in_force if each.waiting]
+        priced = [calls * price for calls, price in work if price is not None]
+        return Cost(sum(calls for calls, _ in work), sum(priced) if len(priced) == len(work) else None)
+
+
+@dataclass
+class Trial:
+    """How one contender did against the version in force."""
+
+    judge: str
+    scorer: ScorerId
+    price: float | None
+    every: VersionChange
+    seen: VersionChange
+    held_out: VersionChange
+    """Counts only: it is never listed."""
+    fixed: list[JudgedOutput]
+    broken: list[JudgedOutput]
+    errors: int
+    first_error: str
+
+    @property
+    def conclusion(self) -> tuple[str, str]:
+        if self.errors:
+            return "unclear", f"The judge gave no verdict on {counted(self.errors, 'output')}. {self.first_error}"
+        return conclusion(self.every, self.held_out)
+
+    @property
+    def table(self) -> Table:
+        return changes("cases", {"all": self.every, "seen": self.seen, "held out": self.held_out})
+
+    @property
+    def kappa(self) -> float | None:
+        return self.every.after.kappa.estimate if self.every.after.kappa else None
+
+
+@dataclass
+class Replay:
+    trials: list[Trial]
+    """The suite's own judge first."""
+    required: float | None
+
+    @property
+    def cheapest(self) -> Trial | None:
+        """Of those that reach the rubric's `min_agreement` or, without one, come close to the best."""
+        kappas = [(trial, trial.kappa) for trial in self.trials if trial.kappa is not None and not trial.errors]
+        least = self.required or max((kappa for _, kappa in kappas), default=0) - _NEARLY_AS_GOOD
+        good = [trial for trial, kappa in kappas if kappa >= least and trial.price is not None]
+        return min(good, key=lambda trial: trial.price or 0, default=None)
+
+    @property
+    def judges(self) -> Table:
+        rows = [
+            [
+                trial.judge,
+                kappa_alone(trial.every.after),
+                kappa_alone(trial.held_out.after),
+                f"{trial.errors:,}",
+                dollars(None if trial.price is None else trial.price * 1000),
+                "cheapest that agrees well enough" if trial is self.cheapest else "",
+            ]
+            for trial in self.trials
+        ]
+        return Table(["judge", "kappa", "held out", "errors", "1,000 verdicts", ""], rows)
+
+
+def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequence[str] = ()) -> Plan:
+    """`text` is the rubric to try, with the suite's judge and with each of the other `models`."""
+    suite, rubric = project.suite_of(run), RubricFile.of(project, run, name).parse(text)
+    if rubric.external:
+        raise EvaldeskError(f'{name} is external: its verdicts are imported. To replay it, remove "external".')
+    subject = subject_of(project, run, name, ranking=False)
+    outputs = [each.output for each in _evidence(calibrate(project, subject).measures.labelled, rubric)]
+    if not outputs:
+        raise EvaldeskError(f"Nothing is labelled under {name}, so a replay can show nothing. Label some outputs.")
+    suites = [suite, *(_with_model(suite, model) for model in models)]
+    contenders = {c.scorer: c for c in (_contender(project, each, name, rubric, outputs) for each in suites)}
+    old = [] if subject.rubric.external else [_contender(project, suite, name, subject.rubric, outputs)]
+    in_force = [each for each in old if each.scorer in subject.pool.scorers - contenders.keys()]
+    return Plan(len(outputs), list(contenders.values()), in_force)
+
+
+def replay(project: Project, run: Run, name: str, text: str, models: Sequence[str] = ()) -> Replay:
+    """Its verdicts are kept beside those in force, so that asking again, or adopting the draft, pays for none twice."""
+    plan, file = plan_replay(project, run, name, text, models), RubricFile.of(project, run, name)
+    file.record_file()
+    file.record(text, "replayed")
+    for contender in plan.in_force + plan.contenders:
+        _judge(project, contender)
+    rubric, subject = file.parse(text), subject_of(project, run, name, ranking=False)
+    labelled = _evidence(calibrate(project, subject).measures.labelled, rubric)
+    return Replay([_trial(project, contender, labelled) for contender in plan.contenders], rubric.min_agreement)
+
+
+def adoption_cost(project: Project, run: Run, name: str, text: str, other: Run | None = None) -> Cost:
+    """Of judging the run and the other side of its comparison with this rubric."""
+    suite, rubric = project.suite_of(run), RubricFile.of(project, run, name).parse(text)
+    if rubric.external:
+        return Cost(0, 0)
+    baseline = None if other else baseline_of(suite)
+    runs = {run.id, (other or run).id} | ({case.run for case in baseline.cases.values()} if baseline else set())
+    contender = _contender(project, suite, name, rubric, subject_of(project, run, name, ranking=False).pool.outputs)
+    calls = sum(count_outputs(project.ledger, id, name, contender.scorer) for id in runs)
+    return Cost(calls, None if contender.price is None else calls * contender.price)
+
+
+def put_in_force(file: RubricFile, text: str, run: Run, other: Run | None = None) -> None:
+    """Judge both sides of the comparison with the text that was just saved."""
+    if file.text() != text:
+        raise EvaldeskError(f"{file.path} does not hold the draft, so nothing was judged again.")
+    rescore_both(file.project, run, other)
+
+
+def _evidence(labelled: Sequence[Labelled], rubric: Rubric) -> list[Labelled]:
+    """An example that either version shows the judge proves nothing of it."""
+    pinned = rubric.pinned
+    return [each for each in labelled if each.verdict and not each.pinned and each.output.evidence not in pinned]
+
+
+def _with_model(suite: Suite, model: str) -> Suite:
+    if not suite.judge or not suite.judge.model:
+        raise EvaldeskError("Only a judge that is a model can be compared with other models.")
+    if model == suite.judge.model.model:
+        return suite
+    other = suite.judge.model.model_copy(update={"model": model, "prices": None})
+    return replace(suite, judge=suite.judge.model_copy(update={suite.judge.kind: other, "name": None}))
+
+
+def _contender(project: Project, suite: Suite, name: str, rubric: Rubric, outputs: Sequence[Output]) -> Contender:
+    alone = replace(suite, cases=[], scorers={}, checks={}, rubrics={}, guards=set())
+    scorer = alone.add_rubric(name, rubric)
+    assert suite.judge
+    sample = with_texts(project, outputs[:: len(outputs) // _PRICED_FROM + 1])
+    prices = [estimated_cost(suite.judge, rubric, each.case, each.sample.answer) for each in sample]
+    known = [price for price in prices if price is not None]
+    waiting = [output for output in outputs if scorer not in output.opinions]
+    return Contender(alone, scorer, waiting, fmean(known) if known else None)
+
+
+def _judge(project: Project, contender: Contender) -> None:
+    ledger, suite = project.ledger, contender.suite
+    save_scorers(ledger, suite.name, suite.scorers.values())
+    by_run = defaultdict(list)
+    for output in contender.waiting:
+        by_run[output.run].append(output)
+
+    async def work(run: Run, outputs: list[Output]) -> None:
+        pages = (with_texts(project, outputs[start : start + _PAGE]) for start in range(0, len(outputs), _PAGE))
+        tasks = (
+            Task(replace(case, scorers=frozenset(suite.scorers)), sample.number, sample.purpose, saved=sample)
+            for page in pages
+            for _, case, sample in page
+        )
+        engine = Engine(ledger, suite, run, project.workplace(suite))
+        try:
+            await engine.work(tasks, suite.concurrency)
+        finally:
+            await engine.close()
+
+    for run_id, outputs in by_run.items():
+        with working_on(ledger, run_id):
+            if run := get_run(ledger, run_id):
+                set_cancelled(ledger, run_id, False)
+                # With no guards, a draft opens no incident.
+                asyncio.run(work(replace(run, guards=frozenset(), judged=True), outputs))
+
+
+def _trial(project: Project, contender: Contender, labelled: list[Labelled]) -> Trial:
+    scorer, judge = contender.scorer, contender.suite.judge
+    seen = change_to(scorer, (each for each in labelled if not is_held_out(each.output.case)))
+    held_out = change_to(scorer, (each for each in labelled if is_held_out(each.output.case)))
+    errored = [each.output for each in labelled if scorer not in each.output.opinions]
+    fixed, broken = (
+        with_texts(project, [each.output for each in moved[:MOST_LISTED]]) for moved in (seen.fixed, seen.broken)
+    )
+    return Trial(
+        judge=judge.title if judge else "",
+        scorer=scorer,
+        price=contender.price,
+        every=change_to(scorer, labelled),
+        seen=seen,
+        held_out=held_out,
+        fixed=fixed,
+        broken=broken,
+        errors=len(errored),
+        first_error="".join(each.explanation(scorer) for each in with_texts(project, errored[:1]))[:300],
+    )

@@ -1,0 +1,1 @@
+"""Starting a project, and keeping it sound."""

@@ -1,0 +1,64 @@
+"""Freeing space, without touching what people's records rest on."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from evaldesk.ledger import upkeep
+from evaldesk.ledger.locks import is_worked_on
+from evaldesk.ledger.runs import list_runs
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.runs import Run
+from evaldesk.suite.baseline_file import parse_baseline, read_baseline
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_outputs import sources_of
+
+KEEP = 10
+OLDER_THAN_DAYS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Pruned:
+    runs: list[Run]
+    kept: int
+    leftovers: dict[str, int]
+    """How many inputs, texts, cached verdicts and lock files nothing needed any more."""
+    freed: int
+    """In bytes; 0 in a dry run."""
+
+
+def prune(
+    project: Project, keep: int = KEEP, older_than_days: float = OLDER_THAN_DAYS, dry_run: bool = False
+) -> Pruned:
+    """Remove old runs, but for each suite's newest `keep` of each kind. A damaged baseline.json stops this."""
+    ledger, before = project.ledger, upkeep.size(project.ledger)
+    with ledger.transaction():
+        baselines = _baselines(project)
+        needed = upkeep.reviewed_runs(ledger) | upkeep.labelled_elsewhere(ledger)
+        needed.update(run for baseline in baselines for run in (baseline.run, *sources_of(baseline.cases)))
+        texts = {h for each in baselines for h in (*each.provenance.target.values(), *each.provenance.files.values())}
+        runs = list_runs(ledger)
+        old = _old(runs, keep, older_than_days)
+        gone = [run for run in old if run.id not in needed and not is_worked_on(ledger, run.id)]
+        leftovers = upkeep.remove_runs(ledger, [run.id for run in gone], texts, really=not dry_run)
+        staying = {run.id for run in runs} - {run.id for run in gone}
+    leftovers["locks"] = upkeep.remove_locks(ledger, staying, really=not dry_run)
+    if not dry_run:
+        upkeep.compact(ledger)
+    return Pruned(gone, len(staying), leftovers, 0 if dry_run else max(0, before - upkeep.size(ledger)))
+
+
+def _baselines(project: Project) -> list[Baseline]:
+    """Those on disk, and all that could be restored."""
+    kept = [parse_baseline(text, "A baseline in the ledger") for text in upkeep.kept_baselines(project.ledger)]
+    return kept + [baseline for folder in project.suites().values() if (baseline := read_baseline(folder))]
+
+
+def _old(runs: list[Run], keep: int, days: float) -> list[Run]:
+    cutoff = (datetime.now(UTC) - timedelta(days=days)).isoformat()
+    newer, old = Counter[tuple[str, str]](), []
+    for run in runs:
+        newer[run.suite, run.kind] += 1
+        if newer[run.suite, run.kind] > keep and max(run.started_at, run.finished_at or "") < cutoff:
+            old.append(run)
+    return old

@@ -1,0 +1,1 @@
+"""What the workstation keeps open, and telling cheaply when it is out of date."""
