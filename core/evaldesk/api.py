@@ -14,6 +14,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import visible
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import review_runs
 from evaldesk.workflows.review.results import reread, rulings
@@ -116,7 +117,7 @@ def _project() -> Iterator[Project]:
 
 
 def _stored(project: Project, reference: RunReference, suite: str | None = None) -> Run:
-    return project.run(reference.id if isinstance(reference, Run) else str(reference), suite)
+    return find_or_import_run(project, reference.id if isinstance(reference, Run) else str(reference), suite)
 
 
 def _run(project: Project, suite: Suite, options: RunOptions) -> Run:

@@ -273,8 +273,10 @@ values = st.recursive(
     max_leaves=5,
 )
 answers = st.builds(
-    Answer,
+    lambda **parts: Answer.read(parts),
     output=values,
+    context=values,
+    state=values,
     tool_calls=st.none() | st.lists(st.fixed_dictionaries({"name": texts, "arguments": values}), max_size=2),
     latency=st.none() | st.floats(0, 100),
     log=texts | st.just("\ud83d"),

@@ -13,7 +13,7 @@ PING, BOOK = {"name": "ping", "arguments": {}}, {"name": "book", "arguments": {"
 def score(written, output=None, expected=None, negate=False, **answer):
     data = parse_yaml(written, "check")
     check = Check.read({"not": data} if negate else data, str)
-    return run_check("id", check, Case("c", "in", expected=expected), Answer(output, **answer))
+    return run_check("id", check, Case("c", "in", expected=expected), Answer.read({"output": output, **answer}))
 
 
 def assert_both_ways(verdict, *arguments, **named):

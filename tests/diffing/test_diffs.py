@@ -7,6 +7,7 @@ from evaldesk.comparison.causes import cause_of
 from evaldesk.diffing.alignment import align
 from evaldesk.diffing.rows import ABSENT, diff_json, diff_output, diff_text
 from evaldesk.diffing.words import diff_words
+from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.scorers import read_id
 from evaldesk.records.values import digest
@@ -161,9 +162,10 @@ def test_a_conversation_lines_up_around_an_extra_step_in_any_providers_form():
     ask, done = {"role": "user", "content": "Cancel 81"}, {"role": "assistant", "content": "Done"}
     openai = {"role": "assistant", "tool_calls": [{"function": {"name": "get", "arguments": '{"id": 81}'}}]}
     blocks = [{"type": "tool_use", "name": name, "input": {"id": id}} for name, id in (("get", 82), ("cancel", 81))]
-    before = Answer(messages=[ask, openai, done])
-    after = Answer(messages=[ask, {"role": "assistant", "content": blocks}, done])
-    ((title, rows),) = diff_answers(before, after)
+    before = Answer(transcript=read_transcript({"messages": [ask, openai, done]}))
+    after = Answer(transcript=read_transcript({"messages": [ask, {"role": "assistant", "content": blocks}, done]}))
+    (listed_calls, _), (title, rows) = diff_answers(before, after)
+    assert listed_calls == "tool calls"
     assert title == "conversation"
     assert as_pairs(rows)[2:6] == [
         ("get", "get", True),
@@ -182,7 +184,7 @@ def test_a_conversation_lines_up_around_an_extra_step_in_any_providers_form():
         (Answer('{"a": 1}'), Answer('```json\n{"a": 1}\n```'), "fails right · now in a code fence"),
         (Answer({"a": 1}), Answer("a is 1"), "fails right · no longer JSON"),
         (Answer({"a": 1, "b": 2}), Answer({"a": 1}), "fails right · now lacks b"),
-        (Answer("x", []), Answer("x", [{"name": "pay", "arguments": {}}]), "fails right · now calls pay"),
+        (Answer("x"), Answer.read({"output": "x", "tool_calls": ["pay"]}), "fails right · now calls pay"),
         (Answer("x"), Answer(failure="Traceback\n  line 3\nKeyError: 'order-81'\n"), "crashed: KeyError: …"),
     ],
 )

@@ -7,6 +7,7 @@ from evaldesk.ledger.approvals import get_approvals
 from evaldesk.ledger.connection import FORMAT
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.imports.bundles import import_bundle
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 from evaldesk.workflows.review.comparing import review_against
@@ -57,7 +58,7 @@ def test_the_bundle(project):
 
 
 def test_the_run_file(project):
-    project.run("run.json")
+    find_or_import_run(project, "run.json")
     check_second_run(project, reviews=0)
 
 

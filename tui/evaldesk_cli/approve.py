@@ -10,6 +10,7 @@ from evaldesk.files.disk import as_typed
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, missing_outputs
 from evaldesk_cli.options import by_option, json_option, run_argument
@@ -51,7 +52,7 @@ def command(
       evaldesk approve shorter-prompt --reason "Terser replies are intended" --accept-regressions
     """
     project = Project.find()
-    plan = plan_approval(project, project.run(reference))
+    plan = plan_approval(project, find_or_import_run(project, reference))
     approvable = not plan.obstacles and (accept_regressions or not plan.undecided) and (waive or not plan.waivers)
     if approvable and not as_json and sys.stdin.isatty() and sys.stderr.isatty():
         plan = _offer_to_deepen(project, plan)

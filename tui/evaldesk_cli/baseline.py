@@ -14,6 +14,7 @@ from evaldesk.reports.documents import baseline_document
 from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of
 from evaldesk.workflows.baselines.restore import restore_baseline
 from evaldesk.workflows.gate.verdict import behind_ledger
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE
 from evaldesk_cli.approve import OUTPUTS_REMOVED, print_approved, with_outputs_option
@@ -118,7 +119,9 @@ def deepen(
     suite = project.load_suite(folder)
     if reference:
         with progress_bar() as on_progress:
-            run = deepen_run(project, project.run(reference, suite.name), samples, on_progress=on_progress)
+            run = deepen_run(
+                project, find_or_import_run(project, reference, suite.name), samples, on_progress=on_progress
+            )
         print_run(project, run, as_json)
         context.exit(0 if run.status == "complete" else UNFINISHED)
     with progress_bar() as on_progress:

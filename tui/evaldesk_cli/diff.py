@@ -1,6 +1,7 @@
 import click
 
 from evaldesk.reports.documents import comparison_document
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import review_runs
 from evaldesk_cli.options import complete_run, json_option
@@ -22,8 +23,10 @@ def command(baseline: str, candidate: str, every: bool, as_json: bool) -> None:
       evaldesk diff before.json after.json --json
     """
     project = Project.find()
-    first = project.run(baseline)
-    review = review_runs(project, first, project.run(candidate, first.suite if candidate == "latest" else None))
+    first = find_or_import_run(project, baseline)
+    review = review_runs(
+        project, first, find_or_import_run(project, candidate, first.suite if candidate == "latest" else None)
+    )
     if as_json:
         print_json(comparison_document(review.against or first, review.run, review.comparison))
     else:

@@ -12,6 +12,7 @@ from evaldesk.reports.documents import gate_document
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.gate.branches import find_base, with_base
 from evaldesk.workflows.gate.verdict import Gated, gate_run
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import json_option, suite_argument
 from evaldesk_cli.output import print_json, say
@@ -77,9 +78,10 @@ def command(
         write_unfinished(ReportFiles(**wanted))
     project = Project.find()
     suite = project.load_suite(folder, overrides)
+    project.remember(suite)
     on_base = find_base(suite, base) if base else None
     if reference:
-        run, interrupted = project.run(reference, suite.name), False
+        run, interrupted = find_or_import_run(project, reference, suite.name), False
     else:
         run, interrupted = _run(project, suite, no_judge, rest)
         suite = project.load_suite(folder, overrides)  # it may have been edited meanwhile

@@ -8,6 +8,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.loading import suite_folder
 from evaldesk.workflows.imports.cases import Draft, Extras, add_draft, draft_from_file, draft_from_run
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk_cli.import_options import Pairs, map_option, redact_option, suite_option, where_option
 from evaldesk_cli.options import json_option
@@ -64,7 +65,7 @@ def cases(
         raise EvaldeskError(f"--map and --where are for a file, and there is no file {source}.")
     else:
         project = Project.find()
-        draft = draft_from_run(project, project.run(source), folder, ids, extras, into)
+        draft = draft_from_run(project, find_or_import_run(project, source), folder, ids, extras, into)
     for note in draft.notes:
         say(note, err=as_json or dry_run)
     asks = sys.stdin.isatty() and sys.stdout.isatty() and not (yes or as_json)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 import click
 
 from evaldesk.records.reviews import PassFail
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.rubrics.queue_listings import offered
@@ -61,7 +62,7 @@ def command(
       evaldesk label latest torn-tent helpful withdraw
     """
     project = Project.find()
-    run, by = project.run(reference), project.signature(by)
+    run, by = find_or_import_run(project, reference), project.signature(by)
     number, drawn = offered(project, run, rubric, case_id, sample and sample - 1, by)
     made = label(project, run, case_id, rubric, answer, sample=number, note=note, by=by, blind=blind, drawn=drawn)
     if as_json:

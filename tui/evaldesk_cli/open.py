@@ -23,9 +23,9 @@ def command(folder: Path | None) -> None:
         raise EvaldeskError("The workstation needs a terminal. Every action also has a command: evaldesk --help")
     suite = None
     if folder:
-        from evaldesk.suite.loading import suite_folder, suite_name
+        from evaldesk.suite.loading import suite_name
 
-        suite = suite_name(suite_folder(folder))
+        suite = suite_name(folder)
     open_workstation(Project.find(), suite)
 
 

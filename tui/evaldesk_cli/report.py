@@ -7,6 +7,7 @@ from typing import TypeVar
 import click
 
 from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import json_option, run_argument
 from evaldesk_cli.output import print_json, say
@@ -57,7 +58,7 @@ def command(
     if printed and as_json:
         raise click.UsageError("--json leaves no room on standard output for --markdown -.")
     project = Project.find()
-    run = project.run(reference)
+    run = find_or_import_run(project, reference)
     gated = gate_run(project, project.suite_of(run), run)
     if base:
         gated, _ = with_base(project, gated, find_base(gated.suite, base))

@@ -1,5 +1,6 @@
 import click
 
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.rescore import rescore, rescore_both
 from evaldesk_cli.options import json_option, run_argument
@@ -27,8 +28,8 @@ def command(reference: str, against: str | None, alone: bool, batch: bool, as_js
     if against and alone:
         raise click.UsageError("Give only one of --against and --alone.")
     project = Project.find()
-    run = project.run(reference)
-    other = project.run(against, run.suite) if against else None
+    run = find_or_import_run(project, reference)
+    other = find_or_import_run(project, against, run.suite) if against else None
     with progress_bar() as on_progress:
         run = (
             rescore(project, run, on_progress, batch)

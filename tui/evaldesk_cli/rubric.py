@@ -12,6 +12,7 @@ from evaldesk.records.text import clip, counted, local_time
 from evaldesk.records.values import as_text
 from evaldesk.suite.rubric_files import built_in_names, built_in_text
 from evaldesk.suite.rubrics import parse_rubric
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.rubrics.calibration import run_to_calibrate
 from evaldesk.workflows.rubrics.documents import replay_document
@@ -192,7 +193,7 @@ def pin(reference: str, case_id: str, name: str, sample: int, by: str | None) ->
       evaldesk rubric pin latest torn-tent helpful
     """
     project = Project.find()
-    run = project.run(reference)
+    run = find_or_import_run(project, reference)
     file = RubricFile.of(project, run, name)
     file.save(file.pinning(file.text(), run, case_id, sample - 1), f"pinned {case_id}", by)
     _say_saved(file)

@@ -8,6 +8,7 @@ import click
 from evaldesk.files.disk import as_typed
 from evaldesk.records.text import counted, dollars
 from evaldesk.suite.suite import Suite
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.sampling import Interrupted, RunOptions, resume_run, run_suite
 from evaldesk_cli.options import json_option, suite_argument
@@ -75,7 +76,7 @@ def command(
     try:
         with progress_bar() as on_progress:
             if resume:
-                earlier = project.run(resume, suite.name)
+                earlier = find_or_import_run(project, resume, suite.name)
                 run = resume_run(project, earlier, concurrency, on_progress, budget, batch, overrides)
             else:
                 run = run_suite(project, suite, options, on_progress)

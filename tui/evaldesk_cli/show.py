@@ -4,6 +4,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import listed
 from evaldesk.records.values import as_text
+from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.case_detail import CaseDetail, Side, case_alone, case_json
 from evaldesk.workflows.review.comparing import review_against
@@ -27,7 +28,7 @@ def command(reference: str, case_id: str | None, every: bool, as_json: bool) -> 
       evaldesk show main --json
     """
     project = Project.find()
-    run = project.run(reference)
+    run = find_or_import_run(project, reference)
     if case_id is None:
         print_run(project, run, as_json)
         if not as_json:

@@ -15,6 +15,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from evaldesk.bundles.run_file import FORMAT, portable
 from evaldesk.files.disk import MAX_DEPTH, is_too_deep
 from evaldesk.records.cases import Case
+from evaldesk.records.dialects import read_transcript
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Decision, Incident, Label, Resolution
 from evaldesk.records.runs import Run
@@ -108,6 +109,8 @@ def read_case(document: dict[str, Json]) -> CaseRow:
     _require(not is_too_deep(document, _DEEPEST), f"nested past the limit of {_DEEPEST} levels")
     case = validated(Case, document)
     place = validated(_Place, document | {"samples": [(each, each) for each in document["samples"]]})
+    for (_, answer), written in zip(place.samples, document["samples"], strict=True):
+        answer.transcript = read_transcript(written)
     samples = [
         Sample(case.id, f.number, f.purpose, answer, f.evidence, f.scores, f.scored) for f, answer in place.samples
     ]
@@ -115,8 +118,7 @@ def read_case(document: dict[str, Json]) -> CaseRow:
     _require(len({sample.number for sample in samples}) == len(samples), f"the case {case.id} repeats a sample")
     for sample in samples:
         _require(len({each.scorer for each in sample.scores}) == len(sample.scores), f"{case.id} repeats a score")
-        for call in sample.answer.tool_calls or ():
-            _require(isinstance(call.get("name"), str) and "arguments" in call, f"{case.id} has a broken tool call")
+
     return CaseRow(case, place.position, samples)
 
 

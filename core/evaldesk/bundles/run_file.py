@@ -48,7 +48,7 @@ def case_document(case: Case, position: int, samples: list[Sample], counts: dict
         {
             "number": sample.number,
             "purpose": sample.purpose,
-            **record_document(sample.answer),
+            **sample.answer.written(),
             "evidence": sample.evidence,
             "scored": sample.scored,
             "scores": list(map(record_document, sample.scores)),

@@ -9,7 +9,8 @@ from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer, Score
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import clip, counted, listed
-from evaldesk.records.values import Json, as_text, dump
+from evaldesk.records.transcripts import ToolCall
+from evaldesk.records.values import as_text, dump
 
 
 def is_built_in(check: Check) -> bool:
@@ -63,14 +64,14 @@ def _is_json(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
     return holds, f"the JSON {shown(answer.output)}" if holds == check.negate else ""
 
 
-def _calls(answer: Answer) -> list[dict[str, Json]]:
-    if answer.tool_calls is None:
+def _calls(answer: Answer) -> list[ToolCall]:
+    if (calls := answer.transcript.calls) is None:
         raise ValueError('the target does not report its tool calls. Have it return "tool_calls", even if empty.')
-    return answer.tool_calls
+    return calls
 
 
-def _named(calls: list[dict[str, Json]]) -> str:
-    names = listed([call["name"] for call in calls], 12)
+def _named(calls: list[ToolCall]) -> str:
+    names = listed([call.name for call in calls], 12)
     return f"{counted(len(calls), 'call')}: {names}" if calls else "no calls"
 
 
@@ -79,16 +80,16 @@ def _within(count: int, wanted: CountRange | None) -> bool:
 
 
 def _tool_called(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
-    calls = [call for call in _calls(answer) if call["name"] == check.tool_called]
+    calls = [call for call in _calls(answer) if call.name == check.tool_called]
     if not check.arguments or not calls:
         return _within(len(calls), check.times), _named(_calls(answer))
-    fitting = sum(same(check.arguments, call.get("arguments"), check, untyped_wish, subset=True) for call in calls)
-    made = [f"{call['name']} {clip(dump(call.get('arguments')), 200)}" for call in calls]
+    fitting = sum(same(check.arguments, call.arguments, check, untyped_wish, subset=True) for call in calls)
+    made = [f"{call.name} {clip(dump(call.arguments), 200)}" for call in calls]
     return _within(fitting, check.times), listed(made)
 
 
 def _tool_order(check: Check, answer: Answer, untyped_wish: bool) -> Finding:
-    remaining = (call["name"] for call in _calls(answer))
+    remaining = (call.name for call in _calls(answer))
     return all(name in remaining for name in check.tool_order or ()), _named(_calls(answer))
 
 

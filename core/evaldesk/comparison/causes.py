@@ -40,7 +40,7 @@ def change_of_shape(before: Answer, after: Answer) -> str | None:
         return "now JSON" if isinstance(new, dict | list) else "no longer JSON"
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() != new.keys():
         return _gained_or_lost(set(old), set(new), "now has", "now lacks")
-    old_tools, new_tools = ({call["name"] for call in side.tool_calls or ()} for side in (before, after))
+    old_tools, new_tools = ({call.name for call in side.transcript.calls or ()} for side in (before, after))
     if old_tools != new_tools:
         return _gained_or_lost(old_tools, new_tools, "now calls", "no longer calls")
     shorter, longer = sorted((len(old_text), len(new_text)))

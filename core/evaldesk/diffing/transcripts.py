@@ -1,4 +1,4 @@
-"""Tool calls and conversations, step beside step."""
+"""Tool calls and conversations, turn beside turn."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,22 +6,38 @@ from typing import NamedTuple
 from evaldesk.diffing.alignment import align
 from evaldesk.diffing.rows import ABSENT, Kind, Row, as_text_or_none, diff_json, diff_output, plain_row
 from evaldesk.diffing.words import Piece
+from evaldesk.records.transcripts import Attachment, Message, Thinking, ToolCall, ToolResult, Turn
 from evaldesk.records.values import Json, digest, dump
 
 
-class Step(NamedTuple):
+class _Step(NamedTuple):
     kind: Kind
     name: str
     """The speaker, or the tool."""
     body: Json
 
 
-def diff_steps(before: Sequence[Step], after: Sequence[Step]) -> list[Row]:
-    """Equal steps pair first; between them, steps of the same speaker or tool do."""
-    return [row for old, new in _pairs(before, after, exact=True) for row in _rows(old, new)]
+def diff_turns(before: Sequence[Turn], after: Sequence[Turn]) -> list[Row]:
+    """Equal turns pair first; between them, turns of the same speaker or tool do."""
+    old, new = ([step for step in map(_step, side) if step.kind != "speaker" or step.body] for side in (before, after))
+    return [row for pair in _pairs(old, new, exact=True) for row in _rows(*pair)]
 
 
-def _pairs(before: Sequence[Step], after: Sequence[Step], exact: bool) -> Iterator[tuple[Step | None, Step | None]]:
+def _step(turn: Turn) -> _Step:
+    match turn:
+        case Message(role, text):
+            return _Step("speaker", role or "message", text)
+        case Thinking(text):
+            return _Step("speaker", "thinking", text)
+        case ToolCall(name, arguments):
+            return _Step("call", name, arguments)
+        case ToolResult(name, content):
+            return _Step("result", name, content)
+        case Attachment(role, kind, source):
+            return _Step("speaker", role, {"type": kind, **source})
+
+
+def _pairs(before: Sequence[_Step], after: Sequence[_Step], exact: bool) -> Iterator[tuple[_Step | None, _Step | None]]:
     keys = ([digest(step) if exact else step[:2] for step in side] for side in (before, after))
     for same, left, right in align(*keys):
         old, new = before[left.start : left.stop], after[right.start : right.stop]
@@ -34,7 +50,7 @@ def _pairs(before: Sequence[Step], after: Sequence[Step], exact: bool) -> Iterat
             yield from ((None, step) for step in new)
 
 
-def _rows(old: Step | None, new: Step | None) -> Iterator[Row]:
+def _rows(old: _Step | None, new: _Step | None) -> Iterator[Row]:
     step = old or new
     assert step
     before, after = (side.body if side else ABSENT for side in (old, new))

@@ -13,9 +13,10 @@ from evaldesk.files.fields import reach
 from evaldesk.files.json_text import parse_json
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import ToolResults
-from evaldesk.importers.messages import calls_in, input_of, output_of, transcript
+from evaldesk.importers.messages import calls_in, input_of, output_of, turns_in
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.transcripts import as_messages
 from evaldesk.records.values import Json, as_text, map_texts
 
 _ZIP_ZSTANDARD = 93
@@ -75,7 +76,7 @@ def _unpack(archive: ZipFile, data: bytes, member: ZipInfo) -> Json:
 def _row(sample: Json) -> dict[str, Json]:
     attachments = sample.get("attachments") or reach(sample, "transcript.content") or {}
     given, said, output = (_attached(sample.get(key), attachments) for key in ("input", "messages", "output"))
-    messages = transcript([_with_error(message) for message in said or []])
+    messages = turns_in([_with_error(message) for message in said or []])
     usages = (sample.get("model_usage") or {}).values() or filter(None, [reach(output, "usage")])
     totals: dict[str, float] = {}
     for usage in usages:
@@ -85,12 +86,12 @@ def _row(sample: Json) -> dict[str, Json]:
     return {
         "id": sample["id"],
         "trial": sample.get("epoch", 1),
-        "input": given if isinstance(given, str) else input_of(transcript(given)),
+        "input": given if isinstance(given, str) else input_of(turns_in(given)),
         "expected": sample.get("target") or None,
         "context": {"choices": sample["choices"]} if sample.get("choices") else None,
         "metadata": sample.get("metadata"),
-        "output": reach(output, "completion") or output_of(transcript(output)),
-        "messages": messages,
+        "output": reach(output, "completion") or output_of(turns_in(output)),
+        "messages": as_messages(messages),
         "tool_calls": calls_in(messages),
         "model": reach(output, "model"),
         "latency": sample.get("working_time") or reach(output, "time"),

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from evaldesk.files.fields import reach, unpacked
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import shaped_as
-from evaldesk.importers.messages import Message, answer_start, calls_in, trailing_results, transcript
+from evaldesk.importers.messages import answer_start, calls_in, trailing_results, turns_in
 from evaldesk.importers.spans import Call, Trace
 from evaldesk.importers.usage import Spent, totals, usage_of
+from evaldesk.records.transcripts import Turn, as_messages
 from evaldesk.records.values import Json, as_text, digest
 from evaldesk.targets.rows import AMOUNTS, recorded_answer
 
 
 @dataclass(slots=True)
-class _Turn:
+class _Exchange:
     line: dict[str, Json]
     id: Json
-    messages: list[Message]
+    messages: list[Turn]
     spent: list[Spent]
     seconds: list[float | None]
     error: Json
@@ -25,15 +26,15 @@ class _Turn:
 
 def is_message_log(row: dict[str, Json]) -> bool:
     if "request" in row:
-        return bool(transcript(_body(row["request"])))
+        return bool(turns_in(_body(row["request"])))
     return row.get("object") == "response" or ("messages" in row and "input" not in row)
 
 
 def message_rows(table: Table) -> list[dict[str, Json]]:
     """Each request repeats the history, so one that only adds tool results takes the place of the one before."""
-    turns: dict[int, _Turn] = {}
+    turns: dict[int, _Exchange] = {}
     waiting: dict[str, list[int]] = defaultdict(list)
-    by_response: dict[str, list[Message]] = {}
+    by_response: dict[str, list[Turn]] = {}
     for index, line in enumerate(table.rows):
         with shaped_as("a log of messages", table.where([index])):
             request = _body(line.get("request", line))
@@ -55,24 +56,24 @@ def _body(part: Json) -> Json:
     return unpacked(part.get("body", part)) if isinstance(part, dict) else part
 
 
-def _asked(request: dict[str, Json]) -> list[Message]:
-    return transcript(
+def _asked(request: dict[str, Json]) -> list[Turn]:
+    return turns_in(
         {key: request[key] for key in ("model", "system", "instructions", "messages", "input") if key in request}
     )
 
 
-def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked: list[Message]) -> _Turn:
+def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked: list[Turn]) -> _Exchange:
     if isinstance(response, str):
         response = {"output": response}
     said = response.get("content", response.get("output"))
     if "choices" in response:
-        answered = transcript({"choices": response["choices"]})
+        answered = turns_in({"choices": response["choices"]})
     elif isinstance(response.get("output"), list):
-        answered = transcript(said)
+        answered = turns_in(said)
     else:
-        answered = [] if said is None else transcript({"role": "assistant", "content": said})
+        answered = [] if said is None else turns_in({"role": "assistant", "content": said})
     logged = recorded_answer({name: line[name] for name in AMOUNTS if name in line})
-    return _Turn(
+    return _Exchange(
         line,
         response.get("id"),
         asked + answered,
@@ -82,16 +83,16 @@ def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked
     )
 
 
-def _key(messages: list[Message]) -> str:
+def _key(messages: list[Turn]) -> str:
     """Clients often drop an assistant's words when they send its tool calls back."""
-    return digest([[m["content"] for m in messages if m["role"] in ("user", "tool")], calls_in(messages)])
+    return digest([[m["content"] for m in as_messages(messages) if m["role"] in ("user", "tool")], calls_in(messages)])
 
 
-def _row(turn: _Turn) -> dict[str, Json]:
+def _row(turn: _Exchange) -> dict[str, Json]:
     start = answer_start(turn.messages)
     return {
         **turn.line,
-        **Trace(Call(turn.messages[:start] or None, turn.messages[start:] or None)).row(),
+        **Trace(Call(as_messages(turn.messages[:start]) or None, as_messages(turn.messages[start:]) or None)).row(),
         **totals(turn.spent),
         "id": turn.line.get("id") or turn.id,
         "latency": None if None in turn.seconds else sum(filter(None, turn.seconds)),

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from evaldesk.files.fields import reach, unpacked
-from evaldesk.importers.messages import text_of, transcript
+from evaldesk.importers.messages import turns_in
 from evaldesk.importers.spans import Call, Trace
 from evaldesk.importers.usage import Spent, totals, usage_of
+from evaldesk.records.dialects import text_of
+from evaldesk.records.transcripts import as_messages
 from evaldesk.records.values import Json
 
 _MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
@@ -94,7 +96,7 @@ def _step(span: Span) -> Call | None:
     given = span.first("gen_ai.input.messages") or _indexed(span.attributes, "gen_ai.prompt.")
     output = span.first("gen_ai.output.messages") or _indexed(span.attributes, "gen_ai.completion.")[:1]
     if given and (system := span.first("gen_ai.system_instructions")):
-        given = [{"role": "system", "content": text_of(unpacked(system))}, *transcript(given)]
+        given = [{"role": "system", "content": text_of(unpacked(system))}, *as_messages(turns_in(given))]
     step = Call(
         given or span.first("gen_ai.prompt", "input.value"), output or span.first("gen_ai.completion", "output.value")
     )

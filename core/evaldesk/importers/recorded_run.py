@@ -15,12 +15,12 @@ from evaldesk.records.samples import Sample, Score, fault_score, hash_output
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, encodable, now
-from evaldesk.redaction.secrets import Secrets
+from evaldesk.running.masking import mask_sample
 from evaldesk.suite.cases import names_in
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.identity import secrets_of
 from evaldesk.suite.suite import Suite
-from evaldesk.targets.rows import NO_OUTPUT, RecordedRow, has_output, same_input
+from evaldesk.targets.rows import NO_OUTPUT, RecordedRow, same_input
 
 NOT_SCORED = "An import runs no judge and none of the suite's code. To score it: evaldesk rescore RUN"
 
@@ -83,14 +83,14 @@ class RecordedRun:
                 verdict, value, reason = fed[id].given[row.place]
                 scores.append(Score(id, verdict, reason, value))
         sample = Sample(case.id, number, "planned", answer, "", scores)
-        _hide_secrets(sample, self._secrets)
+        mask_sample(sample, self._secrets)
         sample.evidence = hash_output(self._run.id, case, number, sample.answer)
         return sample
 
     def _score(self, id: ScorerId, case: Case, row: RecordedRow) -> Score:
         if self._suite.scorers[id].definition.get("external"):
             return Score(id, "error", f'No verdict was imported for "{id.name}".')
-        if not has_output(row.answer):
+        if not row.answer.has_output:
             return Score(id, "error", NO_OUTPUT)
         check = self._built_in.get(id)
         return run_check(id, check, case, row.answer) if check else Score(id, "error", NOT_SCORED)
@@ -130,13 +130,3 @@ def case_of(id: str, fields: dict[str, Json], scorers: frozenset[ScorerId]) -> C
         trace_id=encodable(as_text(fields.get("trace_id"))) or None,
         scorers=scorers,
     )
-
-
-def _hide_secrets(sample: Sample, secrets: Secrets) -> None:
-    answer = sample.answer
-    before = [answer.output, answer.tool_calls, answer.messages, answer.failure, answer.outage]
-    answer.output, answer.tool_calls, answer.messages, answer.failure, answer.outage = secrets.mask(before)
-    answer.masked = [answer.output, answer.tool_calls] != before[:2]
-    for score in sample.scores:
-        # A reason may quote part of a secret, which no mask would find.
-        score.reason = "" if answer.masked and score.verdict != "error" else secrets.mask(score.reason)

@@ -3,16 +3,9 @@
 from dataclasses import dataclass, field
 
 from evaldesk.files.fields import unpacked
-from evaldesk.importers.messages import (
-    Message,
-    answer_start,
-    calls_in,
-    input_of,
-    output_of,
-    text_of,
-    trailing_results,
-    transcript,
-)
+from evaldesk.importers.messages import answer_start, calls_in, input_of, output_of, trailing_results, turns_in
+from evaldesk.records.dialects import text_of
+from evaldesk.records.transcripts import Message, ToolCall, ToolResult, Turn, as_messages
 from evaldesk.records.values import Json
 
 
@@ -34,34 +27,33 @@ class Trace:
     def row(self) -> dict[str, Json]:
         calls = [step for step in self.steps if not step.tool]
         given = calls[0].input if calls and self.whole.input is None else self.whole.input
-        asked = transcript(given)
+        asked = turns_in(given)
         answered = asked[answer_start(asked) :] + self._answered()
-        final = transcript(self.whole.output)
+        final = turns_in(self.whole.output)
         if not calls:
             answered += final[answer_start(final) :]
         output = output_of(final) if final else self.whole.output
         return {
             "input": input_of(asked) if asked else unpacked(given),
             "output": output_of(answered) if output is None else output,
-            "messages": asked[: answer_start(asked)] + answered,
+            "messages": as_messages(asked[: answer_start(asked)] + answered),
             "tool_calls": calls_in(answered),
         }
 
-    def _answered(self) -> list[Message]:
+    def _answered(self) -> list[Turn]:
         """A tool's call and result are taken from the model's messages where it has them, so none comes twice."""
-        results = [[] if step.tool else trailing_results(transcript(step.input)) for step in self.steps]
+        results = [[] if step.tool else trailing_results(turns_in(step.input)) for step in self.steps]
         replies = [[] if step.tool else _reply(step.output) for step in self.steps]
         announced, returned = any(map(calls_in, replies)), any(results[1:])
-        answered: list[Message] = []
+        answered: list[Turn] = []
         for step, result, reply in zip(self.steps, results, replies, strict=True):
             answered += (result if answered else []) + reply
             if step.tool and not announced:
-                call = {"name": step.tool, "arguments": unpacked(step.input) or {}}
-                answered.append({"role": "assistant", "content": "", "tool_calls": [call]})
+                answered.append(ToolCall(step.tool, unpacked(step.input) or {}))
             if step.tool and not returned:
-                answered.append({"role": "tool", "content": text_of(unpacked(step.output))})
+                answered.append(ToolResult(step.tool, text_of(unpacked(step.output))))
         return answered
 
 
-def _reply(output: Json) -> list[Message]:
-    return [] if output is None else transcript(output) or [{"role": "assistant", "content": text_of(output)}]
+def _reply(output: Json) -> list[Turn]:
+    return [] if output is None else turns_in(output) or [Message("assistant", text_of(output))]

@@ -9,7 +9,7 @@ from evaldesk.files.tables import Table, read_table
 from evaldesk.importers.foreign import document_in, shaped_as
 from evaldesk.importers.langfuse import is_langfuse, langfuse_row
 from evaldesk.importers.message_logs import is_message_log, message_rows
-from evaldesk.importers.messages import input_of, transcript
+from evaldesk.importers.messages import input_of, turns_in
 from evaldesk.importers.otel import is_otel, otel_rows
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json, as_text, digest, encodable
@@ -61,7 +61,7 @@ def named_fields(table: Table, ours: Sequence[str], mapping: Mapping[str, str], 
     rows, seen = [], Counter[str]()
     for theirs in table.rows:
         row = {name: reach(theirs, field) for name, field in sources.items()}
-        if isinstance(unpacked(row["input"]), list) and (asked := transcript(row["input"])):
+        if isinstance(unpacked(row["input"]), list) and (asked := turns_in(row["input"])):
             row["input"] = input_of(asked)
         given = as_text(row.get("id")).strip() or as_text(row.get("trace_id")).strip()
         id = encodable(given) or digest([row["input"], row.get("output")], 12)

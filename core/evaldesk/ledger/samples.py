@@ -17,7 +17,6 @@ from evaldesk.records.values import digest, dump, encodable, now, parse
 
 PAGE = 200
 _OF_CASES = "where run = ? and case_id in (select value from json_each(?))"
-_DETAILS = [name for name in Answer.__slots__ if name not in ("output", "latency", "cost")]
 
 
 def save_samples(ledger: Ledger, run: Run, samples: Sequence[Sample]) -> None:
@@ -55,7 +54,7 @@ def get_samples(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[st
         f"from samples {_OF_CASES} order by case_id, number",
         keys,
     ):
-        answer = Answer(parse(output), latency=latency, cost=cost, **parse(details))
+        answer = Answer.read({"output": parse(output), "latency": latency, "cost": cost, **parse(details)})
         samples[case_id].append(Sample(case_id, number, purpose, answer, evidence, scores[case_id, number], bool(mark)))
     return samples
 
@@ -88,7 +87,11 @@ def error_reasons(ledger: Ledger, run_id: str) -> list[ErrorCount]:
 
 def _row(run: Run, sample: Sample) -> tuple[Any, ...]:
     answer = sample.answer
-    details = {name: value for name in _DETAILS if (value := getattr(answer, name)) or value == []}
+    details = {
+        name: value
+        for name, value in answer.written().items()
+        if name not in ("output", "latency", "cost") and (value or value == [])
+    }
     mark = write_mark(mark_of(sample)) if sample.scored else None
     key, texts = (run.id, sample.case_id, sample.number), (dump(details) if details else "{}", dump(answer.output))
     return *key, sample.purpose, mark, sample.evidence, answer.latency, answer.cost, *texts

@@ -5,13 +5,13 @@ from typing import Protocol
 
 from evaldesk.records.values import Json
 
-Message = dict[str, Json]
+ChatMessage = dict[str, Json]
 """{role, content}. An assistant's may have tool_calls, each {id, name, arguments}; a tool's has tool_call_id."""
 
 
 @dataclass(slots=True)
 class Request:
-    messages: list[Message]
+    messages: list[ChatMessage]
     system: str | None = None
     schema: dict[str, Json] | None = None
     """Asks for a reply that is JSON of this shape."""

@@ -8,7 +8,7 @@ from itertools import groupby
 from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any
 
-from evaldesk.providers.chat import Message, Reply, Request, given
+from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.faults import Fault, Unreachable
 from evaldesk.providers.prices import INPUT_COUNTS, is_count
 from evaldesk.providers.web import expand, header_values, load, variable
@@ -129,7 +129,7 @@ class Claude:
         )
 
 
-def _turns(messages: list[Message]) -> Iterator[Json]:
+def _turns(messages: list[ChatMessage]) -> Iterator[Json]:
     for are_results, run in groupby(messages, lambda message: message["role"] == "tool"):
         if are_results:
             yield {"role": "user", "content": [_result(message) for message in run]}
@@ -137,7 +137,7 @@ def _turns(messages: list[Message]) -> Iterator[Json]:
             yield from (message.get("native") or _turn(message) for message in run)
 
 
-def _turn(message: Message) -> Json:
+def _turn(message: ChatMessage) -> Json:
     content = message["content"]
     if calls := message.get("tool_calls"):
         said = [{"type": "text", "text": content}] if content and isinstance(content, str) else content or []
@@ -148,7 +148,7 @@ def _turn(message: Message) -> Json:
     return {"role": message["role"], "content": content}
 
 
-def _result(message: Message) -> Json:
+def _result(message: ChatMessage) -> Json:
     fields = {
         "tool_use_id": message["tool_call_id"],
         "content": message["content"],

@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import quote
 
-from evaldesk.providers.chat import Message, Reply, Request, given
+from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.prices import is_count
 from evaldesk.providers.web import Web, expand, json_or_text, load
 from evaldesk.records.values import Json, dump
@@ -99,7 +99,7 @@ def _function(**fields: Json) -> dict[str, Json]:
     return {"type": "function", "function": fields}
 
 
-def _turn(message: Message) -> Json:
+def _turn(message: ChatMessage) -> Json:
     calls = [
         {"id": call["id"], **_function(name=call["name"], arguments=dump(call["arguments"]))}
         for call in message.get("tool_calls") or ()

@@ -1,10 +1,13 @@
 """One output for one case, and its scores."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from evaldesk.records.cases import Case
+from evaldesk.records.dialects import read_transcript
 from evaldesk.records.scorers import INLINE, TARGET, ScorerId
+from evaldesk.records.transcripts import NO_TRANSCRIPT, Transcript, as_messages
 from evaldesk.records.values import Json, digest
 
 Verdict = Literal["pass", "fail", "error"]
@@ -19,10 +22,13 @@ class Answer:
     """What the target gave back."""
 
     output: Json = None
-    tool_calls: list[dict[str, Json]] | None = None
-    """Each is {name, arguments}. None means that the target does not report tool calls."""
-    messages: list[dict[str, Json]] | None = None
-    """The transcript. Each is {role, content}, and an assistant's may have tool_calls."""
+    transcript: Transcript = NO_TRANSCRIPT
+    context: Json = None
+    """What the agent retrieved."""
+    state: Json = None
+    """What it left behind, such as its database."""
+    fields: dict[str, Json] | None = None
+    """The other fields of its row or reply."""
     usage: dict[str, Json] | None = None
     model: str | None = None
     latency: float | None = None
@@ -37,6 +43,33 @@ class Answer:
     reused: bool = False
     masked: bool = False
     """A secret was hidden before saving, so the saved text is not quite what the checks saw."""
+
+    @property
+    def tool_calls(self) -> list[dict[str, Json]] | None:
+        """Each is {name, arguments}. None means that the target does not report them."""
+        calls = self.transcript.calls
+        return None if calls is None else [call.written() for call in calls]
+
+    @property
+    def messages(self) -> list[dict[str, Json]] | None:
+        return as_messages(self.transcript.turns) if self.transcript.is_conversation else None
+
+    @property
+    def has_output(self) -> bool:
+        return self.output is not None or bool(self.transcript.calls)
+
+    def written(self) -> dict[str, Json]:
+        """As JSON, with the transcript as `messages` and `tool_calls`."""
+        return {name: getattr(self, name) for name in _WRITTEN}
+
+    @classmethod
+    def read(cls, written: Mapping[str, Json]) -> Self:
+        """What `written` gave. A key that is left out has its default."""
+        plain = {name: value for name, value in written.items() if name in cls.__slots__ and name != "transcript"}
+        return cls(transcript=read_transcript({"tool_calls": None, **written}), **plain)
+
+
+_WRITTEN = ("output", "tool_calls", "messages", *Answer.__slots__[2:])
 
 
 @dataclass(slots=True)
@@ -70,7 +103,7 @@ def fault_score(answer: Answer) -> Score | None:
 
 def hash_output(run_id: str, case: Case, number: int, answer: Answer) -> str:
     """Text that was not recorded cannot show two outputs to be the same, so ids stand in for it."""
-    if answer.output is None and not answer.tool_calls:
+    if not answer.has_output:
         return digest([run_id, case.id, number])
     # Every inline rubric has the same name, so only the case tells one question from another.
     own = case.input is None or any(scorer.is_rubric and scorer.name == INLINE for scorer in case.scorers)

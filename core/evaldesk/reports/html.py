@@ -208,7 +208,7 @@ def _side(name: str, run: str, shown: ReportedSample | None, pieces: list[Piece]
 
 def _output(shown: ReportedSample) -> str:
     answer = shown.sample.answer
-    calls = [f"→ {call['name']}({as_text(call['arguments'])})" for call in answer.tool_calls or ()]
+    calls = [f"→ {call.name}({as_text(call.arguments)})" for call in answer.transcript.calls or ()]
     return "\n".join(filter(None, [_laid_out(answer.output), *calls]))
 
 

@@ -7,18 +7,18 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.judge_cache import cached_score
 from evaldesk.providers.batches import Deferred
 from evaldesk.records.cases import Case
+from evaldesk.records.dialects import history_in
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
-from evaldesk.records.scorers import TARGET, ScorerId
+from evaldesk.records.scorers import ScorerId
 from evaldesk.running.checker import Checker
+from evaldesk.running.masking import mask_sample, safe_reason
 from evaldesk.running.saver import Saver
 from evaldesk.running.spending import Meter
 from evaldesk.suite.identity import secrets_of
 from evaldesk.suite.suite import Suite
 
-LONGEST_REASON = 8000
 _INSTANT = 0.001
-_TEXT_FIELDS = ("output", "tool_calls", "messages", "usage", "model", "log", "failure", "outage")
 
 
 class Grader:
@@ -32,6 +32,8 @@ class Grader:
     async def score(self, case: Case, sample: Sample) -> bool:
         """False if a verdict waits for a batch."""
         answer = sample.answer
+        if answer.transcript.is_conversation and not sample.evidence:
+            answer.transcript = answer.transcript.after(history_in(case.input))
         if fault := fault_score(answer):
             sample.scores, wanted = [fault], []
         else:
@@ -41,7 +43,7 @@ class Grader:
             if not scorer.is_rubric:
                 _put(sample, await self._check(scorer, case, answer))
         # Checks see secrets, so that they can catch a leak; the ledger and the judge do not.
-        self._mask(sample)
+        mask_sample(sample, self._secrets)
         sample.evidence = sample.evidence or hash_output(self._run.id, case, sample.number, sample.answer)
         complete = True
         for scorer in [each for each in wanted if each.is_rubric and self._run.judged]:
@@ -52,10 +54,7 @@ class Grader:
         return complete
 
     def safe(self, reason: str) -> str:
-        """Masked before it is shortened, since half of a secret would escape its mask."""
-        text: str = self._secrets.mask(reason)
-        half = LONGEST_REASON // 2
-        return text if len(text) <= LONGEST_REASON + 3 else f"{text[:half]}\n…\n{text[-half:]}"
+        return safe_reason(reason, self._secrets)
 
     async def close(self) -> None:
         await self._checker.close()
@@ -85,19 +84,6 @@ class Grader:
         if key and score.verdict != "error":
             self._saver.verdicts[key] = score
         return score
-
-    def _mask(self, sample: Sample) -> None:
-        raw, mask = sample.answer, self._secrets.mask
-        changes = {name: new for name in _TEXT_FIELDS if (old := getattr(raw, name)) and (new := mask(old)) != old}
-        leaks = bool(changes.keys() & {"output", "tool_calls"})
-        if changes:
-            sample.answer = replace(raw, **changes, masked=raw.masked or leaks)
-        answer = sample.answer
-        answer.failure, answer.outage = (fault and self.safe(fault) for fault in (answer.failure, answer.outage))
-        for score in sample.scores:
-            # A check's reason may quote part of a secret, which no mask would find.
-            hide = leaks and score.reason and score.scorer != TARGET
-            score.reason = "The output holds a secret, so it is not quoted." if hide else self.safe(score.reason)
 
 
 def took_effort(answer: Answer) -> bool:

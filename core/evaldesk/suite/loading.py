@@ -70,6 +70,7 @@ def suite_folder(given: Path) -> Path:
 
 def suite_name(folder: Path) -> str:
     """A suite's name, without the cost of reading its case files."""
+    folder = suite_folder(folder)
     data = parse_yaml(read_text(folder / SUITE_FILE), folder / SUITE_FILE)
     return as_text(data.get("name") if isinstance(data, dict) else None) or folder.resolve().name
 

@@ -1,10 +1,10 @@
 """From what an agent returned, or a file recorded, to an answer."""
 
 import math
-from contextlib import suppress
 
+from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer
-from evaldesk.records.values import Json, as_text, parse
+from evaldesk.records.values import Json, as_text
 
 _STEPS = {"tool_calls", "messages"}
 _ENVELOPE = {"output", "unavailable", "usage", "model", "cost", *_STEPS}
@@ -29,15 +29,10 @@ def answer_from(value: Json) -> Answer:
 
 def unwrap(envelope: dict[str, Json]) -> Answer:
     """Raises ValueError for a part of the wrong shape."""
-    calls, messages, usage, model, cost = map(envelope.get, ("tool_calls", "messages", "usage", "model", "cost"))
-    if messages is not None and not (isinstance(messages, list) and all(isinstance(m, dict) for m in messages)):
-        raise ValueError('"messages" must be a list of objects, each with a role and content.')
-    if calls is not None and not isinstance(calls, list):
-        raise ValueError('"tool_calls" must be a list.')
+    usage, model, cost = map(envelope.get, ("usage", "model", "cost"))
     return Answer(
         output=envelope.get("output"),
-        tool_calls=None if calls is None else [tool_call(call) for call in calls],
-        messages=messages,
+        transcript=read_transcript(envelope),
         usage=usage if isinstance(usage, dict) else None,
         model=as_text(model) or None,
         cost=cost if _is_amount(cost) else None,
@@ -46,18 +41,3 @@ def unwrap(envelope: dict[str, Json]) -> Answer:
 
 def _is_amount(cost: Json) -> bool:
     return type(cost) in (int, float) and 0 <= cost < math.inf
-
-
-def tool_call(call: Json) -> dict[str, Json]:
-    """One shape for all: Anthropic's `input`, OpenAI's `function` with JSON in a string, Inspect's, or a bare name."""
-    if isinstance(call, str):
-        return {"name": call, "arguments": {}}
-    if isinstance(call, dict) and "function" in call:
-        call = call | {"name": call["function"]} if isinstance(call["function"], str) else call["function"]
-    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
-        raise ValueError('each tool call needs a "name".')
-    arguments: Json = next((call[key] for key in ("arguments", "input", "args", "parameters") if key in call), {})
-    if isinstance(arguments, str):
-        with suppress(ValueError):
-            arguments = parse(arguments)
-    return {"name": call["name"], "arguments": arguments}

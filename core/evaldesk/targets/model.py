@@ -5,10 +5,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from evaldesk.providers.batches import Deferred
-from evaldesk.providers.chat import Chat, Message, Reply, Request
+from evaldesk.providers.chat import Chat, Reply, Request
 from evaldesk.records.cases import Case
+from evaldesk.records.dialects import read_transcript
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer
+from evaldesk.records.transcripts import Transcript
 from evaldesk.records.values import Json, as_text, encodable
 from evaldesk.suite.targets import Prompted
 from evaldesk.targets.base import Target
@@ -47,9 +49,7 @@ class _Conversation:
         start = max((n + 1 for n, reply in enumerate(replies[:-1]) if reply.stop_reason != "pause_turn"), default=0)
         return Answer(
             output=None if outage else "".join(reply.text for reply in replies[start:]),
-            tool_calls=[_call(call) for reply in replies for call in reply.tool_calls],
-            # One question and one plain answer are the input and the output over again.
-            messages=self._transcript() if len(self.request.messages) > 2 or replies[0].thinking else None,
+            transcript=self._transcript(),
             usage=dict(usage),
             model=replies[-1].model,
             latency=seconds and seconds + self.tool_seconds,
@@ -59,11 +59,16 @@ class _Conversation:
             outage=outage,
         )
 
-    def _transcript(self) -> list[Message]:
+    def _transcript(self) -> Transcript:
+        calls = [_call(call) for reply in self.replies for call in reply.tool_calls]
+        # One question and one plain answer are the input and the output over again.
+        if len(self.request.messages) <= 2 and not self.replies[0].thinking:
+            return read_transcript({"tool_calls": calls})
         turns = [
             {k: v for k, v in turn.items() if k not in ("native", "tool_call_id")} for turn in self.request.messages
         ]
-        return [t | {"tool_calls": [*map(_call, t["tool_calls"])]} if "tool_calls" in t else t for t in turns]
+        messages = [t | {"tool_calls": [*map(_call, t["tool_calls"])]} if "tool_calls" in t else t for t in turns]
+        return read_transcript({"messages": messages, "tool_calls": calls})
 
 
 class ModelTarget(Target):

@@ -4,13 +4,13 @@ from collections import deque
 from pathlib import Path
 
 from evaldesk.files.disk import read_text
-from evaldesk.providers.chat import Message, Request
+from evaldesk.providers.chat import ChatMessage, Request
 from evaldesk.records.cases import Case
+from evaldesk.records.dialects import read_call
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json, as_text, encodable
 from evaldesk.suite.targets import Prompted
 from evaldesk.suite.templates import check_template, render
-from evaldesk.targets.answers import tool_call
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
@@ -62,9 +62,9 @@ def _plain(content: Json) -> str:
     return as_text(content)
 
 
-def _turns(written: list[Json]) -> list[Message]:
+def _turns(written: list[Json]) -> list[ChatMessage]:
     """A case's earlier turns. Tool calls and results need no ids: they pair up in order."""
-    turns: list[Message] = []
+    turns: list[ChatMessage] = []
     unanswered: deque[str] = deque()
     for index, given in enumerate(written, 1):
         if not isinstance(given, dict) or given.get("role") not in _ROLES:
@@ -74,7 +74,7 @@ def _turns(written: list[Json]) -> list[Message]:
         turn = {"role": given["role"], "content": content if content and are_blocks else encodable(as_text(content))}
         for place, call in enumerate(given.get("tool_calls") or ()):
             id = (isinstance(call, dict) and call.get("id")) or f"call_{index}_{place}"
-            turn.setdefault("tool_calls", []).append({"id": id, **tool_call(call)})
+            turn.setdefault("tool_calls", []).append({"id": id, **read_call(call).written()})
             unanswered.append(id)
         if given["role"] == "tool":
             if not unanswered:

@@ -7,7 +7,7 @@ from evaldesk.files.tables import read_table
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer
 from evaldesk.targets.base import Target
-from evaldesk.targets.rows import FIELDS, NO_OUTPUT, RecordedRow, has_output, rows_by_case, same_input
+from evaldesk.targets.rows import FIELDS, NO_OUTPUT, RecordedRow, rows_by_case, same_input
 
 
 class RecordedTarget(Target):
@@ -29,7 +29,7 @@ class RecordedTarget(Target):
         _, fields, answer = rows[number]
         if not same_input(fields.get("input"), case.input):
             return Answer(outage=f"Its row in {self._path.name} answers another input. Record it again.")
-        return answer if has_output(answer) or answer.failure or answer.outage else Answer(outage=NO_OUTPUT)
+        return answer if answer.has_output or answer.failure or answer.outage else Answer(outage=NO_OUTPUT)
 
     def samples_of(self, case: Case) -> int:
         return len(self._rows.get(case.id, [])) or 1

@@ -67,10 +67,6 @@ def recorded_answer(fields: dict[str, Json], all_text: bool = False) -> Answer:
     return answer
 
 
-def has_output(answer: Answer) -> bool:
-    return answer.output is not None or bool(answer.tool_calls)
-
-
 def same_input(recorded: Json, wanted: Json) -> bool:
     """A row need not repeat its input. One that does may differ only as saving it as text would make it."""
     if recorded is None or recorded == wanted:

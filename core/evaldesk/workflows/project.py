@@ -24,6 +24,10 @@ _NOT_SEARCHED = {"node_modules", "venv", "site-packages", "__pycache__", "build"
 _SEARCH_DEPTH = 5
 
 
+class UnknownRun(EvaldeskError):
+    """The ledger has no such run."""
+
+
 class Project:
     def __init__(self, root: Path, ledger_path: Path | None = None) -> None:
         self.root = root.resolve()
@@ -64,14 +68,18 @@ class Project:
 
         suite = load_suite(Path(folder), overrides)
         known = suite_folders(self.ledger).get(suite.name)
-        if known != suite.folder:
-            if known and all(map(self._holds, (known, suite.folder))) and _name_in(known) == suite.name:
-                raise EvaldeskError(
-                    f'{known} and {suite.folder} are both named "{suite.name}", so their runs and labels would mix. '
-                    'Give one of them another "name".'
-                )
-            save_suite_folder(self.ledger, suite.name, suite.folder)
+        is_rival = known and known != suite.folder and self._holds(known) and self._holds(suite.folder)
+        if known and is_rival and _name_in(known) == suite.name:
+            raise EvaldeskError(
+                f'{known} and {suite.folder} are both named "{suite.name}", so their runs and labels would mix. '
+                'Give one of them another "name".'
+            )
         return suite
+
+    def remember(self, suite: "Suite") -> None:
+        """Record the suite's folder, so that its runs lead back to it wherever it is."""
+        if suite_folders(self.ledger).get(suite.name) != suite.folder:
+            save_suite_folder(self.ledger, suite.name, suite.folder)
 
     def suite_of(self, run: Run) -> "Suite":
         """The run's suite as it is now, without the run's `--set` overrides."""
@@ -102,17 +110,14 @@ class Project:
         return found
 
     def run(self, reference: str, suite: str | None = None) -> Run:
-        """By id, name, `latest`, or the path of a file that `run --json` wrote."""
+        """By id, name or `latest`."""
         found = self._latest(suite) if reference == "latest" else runs_called(self.ledger, reference)
         ours = [run for run in found if suite in (None, run.suite)]
-        if not ours and reference != "latest" and os.path.isfile(reference):  # noqa: PTH113
-            from evaldesk.workflows.imports.bundles import import_run_file
 
-            return import_run_file(self, Path(reference), suite)
         if found and not ours:
-            raise EvaldeskError(f'The run "{reference}" is of the suite {found[0].suite}, not {suite}.')
+            raise UnknownRun(f'The run "{reference}" is of the suite {found[0].suite}, not {suite}.')
         if not ours:
-            raise EvaldeskError(f'There is no run "{reference}" in {self.ledger.path}. See them all: evaldesk runs')
+            raise UnknownRun(f'There is no run "{reference}" in {self.ledger.path}. See them all: evaldesk runs')
         if len({(run.suite, run.name) for run in ours}) > 1:
             options = listed([f"{run.id} ({run.suite})" for run in ours])
             raise EvaldeskError(f'"{reference}" could be {options}. Give the id.')

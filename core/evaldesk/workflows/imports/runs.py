@@ -27,7 +27,7 @@ from evaldesk.records.values import now
 from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.loading import SUITE_FILE, load_suite, suite_folder
 from evaldesk.suite.suite import Suite
-from evaldesk.targets.rows import RecordedRow, has_output, rows_by_case
+from evaldesk.targets.rows import RecordedRow, rows_by_case
 from evaldesk.workflows.project import Project, run_name
 
 
@@ -78,8 +78,7 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
         if results.unfinished:
             run.status, run.stop_reason = "interrupted", results.unfinished
         with project.ledger.transaction(durable=True):
-            if is_new:
-                project.load_suite(folder)
+            project.remember(project.load_suite(folder) if is_new else suite)
             _save(project, suite, run, made, scoring)
             labelled = _save_labels(project, suite, made.labels)
     created = [f"Created the suite {folder}."] if is_new else []
@@ -152,7 +151,7 @@ def _remarks(
         notes.append(f"Left out {counted(len(strays), 'id')} with no case in the suite: {listed(strays)}.")
     if missing := [case.id for case in made.cases if case.id not in rows]:
         notes.append(f"No row for {counted(len(missing), 'case')}, so the gate cannot decide: {listed(missing)}.")
-    if not any(has_output(sample.answer) for sample in made.samples):
+    if not any(sample.answer.has_output for sample in made.samples):
         notes.append('No row has an "output". If another field holds it, import with --map output=FIELD.')
     if len(run.provenance.models) > 1:
         notes.append(f"The rows mix models: {listed(run.provenance.models)}. To pick one: --where model=NAME")

@@ -28,7 +28,7 @@ from evaldesk.running.saver import OnProgress
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.identity import secrets_of
 from evaldesk.suite.suite import Suite
-from evaldesk.targets.rows import FIELDS, NO_OUTPUT, has_output, recorded_answer
+from evaldesk.targets.rows import FIELDS, NO_OUTPUT, recorded_answer
 from evaldesk.workflows.imports.runs import Imported, new_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.rescore import trace_scorers
@@ -74,6 +74,7 @@ def import_traces(
         )
     if all(task.saved and task.saved.answer.outage == NO_OUTPUT for task in tasks):
         raise EvaldeskError(f"No trace in {path} has an output. If a field holds it, use --map output=FIELD.")
+    project.remember(suite)
     _score(project, suite, run, tasks, on_progress)
     notes = [*redaction.notes, *_remarks(suite, run, tasks, len(usable), len(table.rows))]
     return Imported(run, notes)
@@ -85,7 +86,7 @@ def _task(suite: Suite, run: Run, raw: dict[str, Json], redaction: Redaction, al
     case = case_of(clean["id"], clean, frozenset())
     case.scorers = trace_scorers(suite, case).difference(() if run.judged else suite.rubrics)
     answer = recorded_answer(clean, all_text)
-    if not (has_output(answer) or answer.failure or answer.outage):
+    if not (answer.has_output or answer.failure or answer.outage):
         answer.outage = NO_OUTPUT
     sample = Sample(case.id, 0, "planned", answer, hash_output(run.id, case, 0, answer), scored=False)
     if any(raw.get(name) != clean.get(name) for name in ("output", "tool_calls", "expected")):

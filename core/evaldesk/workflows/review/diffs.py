@@ -1,16 +1,17 @@
 """What there is to read in a comparison, as titled diffs: two answers, two inputs, and what changed between runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evaldesk.comparison.differences import Difference
 from evaldesk.diffing.rows import ABSENT, Row, as_text_or_none, diff_output, diff_text, plain_row
-from evaldesk.diffing.transcripts import Step, diff_steps
+from evaldesk.diffing.transcripts import diff_turns
 from evaldesk.ledger.runs import get_scorers, get_text
+from evaldesk.records.dialects import read_turns
 from evaldesk.records.samples import Answer
 from evaldesk.records.scorers import ScorerId
+from evaldesk.records.transcripts import Turn
 from evaldesk.records.values import Json, as_text
-from evaldesk.targets.answers import tool_call
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
 
@@ -42,8 +43,7 @@ def diff_answers(before: Answer | None, after: Answer | None, raw: bool = False)
         if raw or part == "log":
             rows = [plain_row(as_text_or_none(old), as_text_or_none(new), "text" if raw else "result")]
         elif part in ("tool_calls", "messages"):
-            steps = _calls if part == "tool_calls" else _messages
-            rows = diff_steps(steps(values[0] or []), steps(values[1] or []))
+            rows = diff_turns(_turns(before, part), _turns(after, part))
         else:
             rows = diff_output(old, new)
         sections.append(Section(title, rows))
@@ -54,7 +54,7 @@ def diff_inputs(before: Json, after: Json) -> list[Row]:
     """Of an input, a context or an expected answer. Either may be ABSENT."""
     talks: list[Json] = [{"messages": []} if side is ABSENT else side for side in (before, after)]
     if all(isinstance(t, dict) and t.keys() == {"messages"} and isinstance(t["messages"], list) for t in talks):
-        return diff_steps(*(_messages(talk["messages"]) for talk in talks))
+        return diff_turns(*(read_turns(talk["messages"]) for talk in talks))
     return diff_output(before, after)
 
 
@@ -108,41 +108,7 @@ def _from_git(project: Project, suite: str, name: str, version: str) -> str | No
     return next((text for text in texts if text is not None and text_hash(text) == version), None)
 
 
-def _calls(calls: Sequence[Json]) -> list[Step]:
-    return list(map(_call, calls))
-
-
-def _messages(messages: Sequence[Json]) -> list[Step]:
-    """Reads plain messages, OpenAI's tool calls and Anthropic's content blocks. Anything else shows as it is."""
-    return [step for message in messages for step in _steps_of(message)]
-
-
-def _steps_of(message: Json) -> Iterator[Step]:
-    if not isinstance(message, dict):
-        yield Step("speaker", "message", message)
-        return
-    role, content, calls = as_text(message.get("role")) or "message", message.get("content"), message.get("tool_calls")
-    if role in ("tool", "function"):
-        yield Step("result", as_text(message.get("name")), content)
-    elif isinstance(content, list) and all(isinstance(block, dict) and "type" in block for block in content):
-        yield from (_block(role, block) for block in content)
-    elif content or not calls:
-        yield Step("speaker", role, content)
-    if calls:
-        yield from _calls(calls if isinstance(calls, list) else [calls])
-
-
-def _block(role: str, block: dict[str, Json]) -> Step:
-    if block["type"] == "tool_use":
-        return _call(block)
-    if block["type"] == "tool_result":
-        return Step("result", "", block.get("content"))
-    return Step("speaker", role, block.get("text", block))
-
-
-def _call(written: Json) -> Step:
-    try:
-        call = tool_call(written)
-    except ValueError:
-        return Step("call", "?", written)
-    return Step("call", call["name"], call["arguments"])
+def _turns(answer: Answer | None, part: str) -> Sequence[Turn]:
+    if not (answer and getattr(answer, part)):
+        return ()
+    return answer.transcript.turns if part == "messages" else answer.transcript.calls or ()

@@ -143,7 +143,7 @@ class RubricFile:
             raise EvaldeskError(f"Reviewers are tied on {case_id} under {self.name}. One more label settles it.")
         if verdict is None:
             raise EvaldeskError(f"Reviewers have given {case_id} no verdict under {self.name}. Label it first.")
-        if rubric.external or (answer.output is None and not answer.tool_calls):
+        if rubric.external or not answer.has_output:
             raise EvaldeskError(f"The judge of {self.name} cannot be shown {case_id}: one of them is only imported.")
         if sample.evidence in rubric.pinned:
             raise EvaldeskError(f"{case_id} is already an example in {self.name}.")

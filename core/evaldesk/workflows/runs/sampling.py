@@ -60,6 +60,7 @@ class Interrupted(KeyboardInterrupt):
 def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: OnProgress | None = None) -> Run:
     """A run that had to stop comes back `interrupted`, with its reason."""
     baseline, chosen = baseline_of(suite), chosen_cases(suite, options.only)
+    project.remember(suite)
     kept = {name: getattr(options, name) for name in ("settle", "budget", "batch", "concurrency")}
     run = Run(
         suite=suite.name,

@@ -25,7 +25,7 @@ _SHORT_TITLES = {"ranked": "Likely", "random": "Random", "disagreements": "Disag
 def exhibit_lines(exhibit: JudgedOutput, width: int, compact: bool) -> list[Line]:
     """All that the judge saw, and nothing that it or a check said."""
     case, answer = exhibit.case, exhibit.sample.answer
-    calls = [f"{call.get('name')}({dump(call.get('arguments'))})" for call in answer.tool_calls or ()]
+    calls = [f"{call.name}({dump(call.arguments)})" for call in answer.transcript.calls or ()]
     parts = {
         "Input": case.input,
         "Output": "(no text was recorded)" if answer.output is None else answer.output,

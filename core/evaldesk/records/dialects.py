@@ -1,0 +1,172 @@
+"""Reading turns from any vendor's or framework's messages. Every target, importer and stored sample comes this way."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+
+from evaldesk.records.transcripts import Attachment, Extra, Message, Thinking, ToolCall, ToolResult, Transcript, Turn
+from evaldesk.records.values import Json, as_text, digest, parse
+
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
+_TEXTS = {"", "text", "input_text", "output_text", "refusal"}
+_CALLS = {"tool_use", "server_tool_use", "tool_call", "function_call", "custom_tool_call"}
+_RESULTS = {"tool_result", "tool_call_response", "function_call_output", "custom_tool_call_output"}
+_THINKING = {"thinking", "redacted_thinking", "reasoning"}
+_NOT_SAID = _CALLS | _RESULTS | _THINKING
+
+_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
+_RESULT_KEYS = ("content", "response", "result", "output")
+_READ_OF_CALLS = {"type", "name", "function", *_ARGUMENT_KEYS}
+_READ_OF_RESULTS = {"type", "role", "name", "is_error", "parts", *_RESULT_KEYS}
+_READ_OF_MESSAGES = {"type", "role", "content", "parts", "text", "refusal", "tool_calls", "function_call", "thinking"}
+
+
+def read_transcript(parts: Mapping[str, Json]) -> Transcript:
+    """From `messages` and `tool_calls`. Raises ValueError for either of the wrong shape.
+
+    Listed calls are the agent's, whatever else the messages hold. With no list, the messages' calls are. A list that
+    is null says that they are not known.
+    """
+    messages, calls = parts.get("messages"), parts.get("tool_calls")
+    if messages is not None and not (isinstance(messages, list) and all(isinstance(m, dict) for m in messages)):
+        raise ValueError('"messages" must be a list of objects, each with a role and content.')
+    turns = read_turns(messages or ())
+    if calls is None:
+        return Transcript(tuple(turns), shows_calls=bool(messages) and "tool_calls" not in parts)
+    if not isinstance(calls, list):
+        raise ValueError('"tool_calls" must be a list.')
+    return Transcript(tuple(_with_own_calls(turns, [read_call(call) for call in calls])), shows_calls=True)
+
+
+def read_turns(messages: Iterable[Json]) -> list[Turn]:
+    """Something that is no message is kept as text, with no role."""
+    return [turn for item in messages for turn in (_turns(item) if is_message(item) else [Message("", as_text(item))])]
+
+
+def history_in(input: Json) -> list[Turn]:
+    """The turns of a case's input, if it is a conversation."""
+    messages = input.get("messages") if isinstance(input, dict) else input
+    return read_turns(messages) if isinstance(messages, list) and any(map(is_message, messages)) else []
+
+
+def read_call(call: Json) -> ToolCall:
+    """Anthropic's `input`, OpenAI's `function` with JSON in a string, Inspect's, or a bare name. Raises ValueError."""
+    if isinstance(call, str):
+        return ToolCall(call, {})
+    if isinstance(call, dict) and isinstance(function := call.get("function"), str | dict):
+        call = call | ({"name": function} if isinstance(function, str) else function)
+    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+        raise ValueError('each tool call needs a "name".')
+    arguments: Json = next((call[key] for key in _ARGUMENT_KEYS if key in call), {})
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):
+            # Text that spells other text stays as it is, or each reading would take off one more pair of quotes.
+            arguments = arguments if isinstance(spelled := parse(arguments), str) else spelled
+    return ToolCall(call["name"], arguments, _extra(call, _READ_OF_CALLS))
+
+
+def is_message(item: Json) -> bool:
+    if not isinstance(item, dict):
+        return False
+    if isinstance(item.get("role"), str):
+        return not item.keys().isdisjoint(("content", "parts", "tool_calls", "function_call"))
+    kind = _kind(item)
+    return kind == "message" or kind in _NOT_SAID or (kind in ("human", "ai", "system", "tool") and "content" in item)
+
+
+def text_of(content: Json) -> str:
+    """Of a message's content, with the kind of each attachment in its place."""
+    if isinstance(content, dict) and content.keys() <= {"content", "is_error", "isError"}:
+        content = content.get("content")
+    said = (block for block in _blocks(content) if _kind(block) not in _NOT_SAID)
+    return "\n".join(filter(None, (_text(block) if _kind(block) in _TEXTS else f"[{_kind(block)}]" for block in said)))
+
+
+def _turns(message: dict[str, Json]) -> Iterator[Turn]:
+    kind = _kind(message)
+    role = message["role"].lower() if isinstance(message.get("role"), str) else kind
+    role = "assistant" if role == "message" else _ROLES.get(role, role)
+    content = [message] if kind in _NOT_SAID else message.get("parts", message.get("content"))
+    blocks = _blocks(message.get("refusal") if content in (None, "", []) else content)
+    results = [block for block in blocks if _kind(block) in _RESULTS]
+    if role == "tool" and not results:
+        yield _result(message | {"content": content})
+        return
+
+    thoughts = [as_text(message.get("thinking")), *(_text(block) for block in blocks if _kind(block) in _THINKING)]
+    listed = message.get("tool_calls") or []
+    calls = [block for block in blocks if _kind(block) in _CALLS] + (listed if isinstance(listed, list) else [listed])
+    calls += filter(None, [message.get("function_call")])
+    extra = {} if kind in _NOT_SAID else _extra(message, _READ_OF_MESSAGES)
+    said = list(_said(role, [block for block in blocks if _kind(block) not in _NOT_SAID], extra))
+    if not (said or results or calls or any(thoughts) or kind in _THINKING) or (extra and not (said or results)):
+        said = [Message(role, "", extra)]
+
+    yield from map(_result, results)
+    yield from map(Thinking, filter(None, dict.fromkeys(thoughts)))
+    yield from said
+    yield from map(_call_or_unknown, calls)
+
+
+def _said(role: str, blocks: list[Json], extra: Extra) -> Iterator[Turn]:
+    for are_texts, neighbours in groupby(blocks, lambda block: _kind(block) in _TEXTS):
+        texts = list(neighbours)
+        if not are_texts:
+            yield from (Attachment(role, _kind(block), _extra(block, {"type"})) for block in texts)
+        elif text := "\n".join(filter(None, map(_text, texts))):
+            notes = (_extra(block, _READ_OF_MESSAGES) for block in texts if isinstance(block, dict))
+            yield Message(role, text, extra | {key: value for note in notes for key, value in note.items()})
+
+
+def _result(written: dict[str, Json]) -> ToolResult:
+    content = next((written[key] for key in _RESULT_KEYS if key in written), None)
+    extra = _extra(written, _READ_OF_RESULTS)
+    return ToolResult(as_text(written.get("name")), content, bool(written.get("is_error")), extra)
+
+
+def _call_or_unknown(written: Json) -> ToolCall:
+    try:
+        return read_call(written)
+    except ValueError:
+        return ToolCall("?", written)
+
+
+def _with_own_calls(turns: list[Turn], own: list[ToolCall]) -> list[Turn]:
+    """The messages' other calls are history. If they lack one of these, all are put before the final message."""
+    marked, waiting = list(turns), list(own)
+    for n, turn in reversed(list(enumerate(turns))):
+        if isinstance(turn, ToolCall):
+            if waiting and digest(turn.written()) == digest(waiting[-1].written()):
+                waiting.pop()
+            else:
+                marked[n] = replace(turn, given=True)
+    if not waiting:
+        return marked
+    marked = [replace(turn, given=True) if isinstance(turn, ToolCall) else turn for turn in turns]
+    ends_in_answer = bool(turns) and isinstance(turns[-1], Message) and turns[-1].role == "assistant"
+    end = len(turns) - 1 if ends_in_answer else len(turns)
+    return [*marked[:end], *own, *marked[end:]]
+
+
+def _blocks(content: Json) -> list[Json]:
+    if isinstance(content, list) and all(isinstance(block, str) or _kind(block) for block in content):
+        return content
+    return [as_text(content)]
+
+
+def _kind(block: Json) -> str:
+    """Empty for plain text."""
+    return as_text(block.get("type", "text" if "text" in block else "")) if isinstance(block, dict) else ""
+
+
+def _text(block: Json) -> str:
+    if not isinstance(block, dict):
+        return as_text(block)
+    keys = ("text", "thinking", "reasoning", "content", "summary", "refusal")
+    text = next((block[key] for key in keys if block.get(key) is not None), None)
+    return text_of(text) if isinstance(text, list) else as_text(text)
+
+
+def _extra(written: dict[str, Json], read: Collection[str]) -> Extra:
+    return {key: value for key, value in written.items() if key not in read and value is not None}

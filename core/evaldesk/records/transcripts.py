@@ -1,0 +1,116 @@
+"""What happened on the way to an answer, turn by turn."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+from evaldesk.records.values import Json
+
+Extra: TypeAlias = dict[str, Json]
+"""Whatever else a turn's source said of it, such as ids. It is kept, and makes no two turns unlike."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: str
+    """system, user or assistant, or a speaker that only its source knows."""
+    text: str
+    extra: Extra = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Thinking:
+    """Kept, and never scored."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: Json
+    extra: Extra = field(default_factory=dict, compare=False)
+    given: bool = field(default=False, compare=False)
+    """It came with the case, as history, so it is not the agent's doing."""
+
+    def written(self) -> dict[str, Json]:
+        return {"name": self.name, "arguments": self.arguments}
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    name: str
+    """The tool's, where the source says it."""
+    content: Json
+    is_error: bool = False
+    extra: Extra = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    role: str
+    kind: str
+    """As its source calls it: image, document, input_audio."""
+    source: dict[str, Json] = field(default_factory=dict)
+    """Its data, or where to find it."""
+
+
+Turn: TypeAlias = Message | Thinking | ToolCall | ToolResult | Attachment
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    turns: tuple[Turn, ...] = ()
+    shows_calls: bool = False
+    """False where the target does not report its tool calls, so that having none here proves nothing."""
+
+    @property
+    def calls(self) -> list[ToolCall] | None:
+        """The agent's own, in order. None if they are not reported."""
+        if not self.shows_calls:
+            return None
+        return [turn for turn in self.turns if isinstance(turn, ToolCall) and not turn.given]
+
+    @property
+    def is_conversation(self) -> bool:
+        """Whether it holds more than its `calls`."""
+        return not all(self.shows_calls and isinstance(turn, ToolCall) and not turn.given for turn in self.turns)
+
+    def after(self, history: Sequence[Turn]) -> "Transcript":
+        """With the calls of a case's history marked as given, if the agent repeated that history."""
+        waiting = [turn for turn in history if isinstance(turn, ToolCall)]
+        end = max((n for n, turn in enumerate(self.turns) if turn in history[-1:]), default=0)
+        turns = list(self.turns)
+        for n, turn in enumerate(self.turns[:end]):
+            if isinstance(turn, ToolCall) and turn in waiting:
+                waiting.remove(turn)
+                turns[n] = replace(turn, given=True)
+        return replace(self, turns=tuple(turns))
+
+
+NO_TRANSCRIPT = Transcript()
+
+
+def as_messages(turns: Iterable[Turn]) -> list[dict[str, Json]]:
+    """As chat messages: the form that is stored, that `--json` prints and that users' functions get."""
+    messages: list[dict[str, Json]] = []
+    previous: Turn | None = None
+    for turn in turns:
+        match turn:
+            case Thinking(text):
+                messages.append({"role": "assistant", "content": "", "thinking": text})
+            case Message("assistant", text, extra) if isinstance(previous, Thinking):
+                messages[-1] |= {"content": text, **extra}
+            case Message(role, text, extra):
+                messages.append({"role": role, "content": text, **extra})
+            case ToolCall():
+                if isinstance(previous, Attachment | None) or messages[-1]["role"] != "assistant":
+                    messages.append({"role": "assistant", "content": ""})
+                messages[-1].setdefault("tool_calls", []).append(turn.written() | turn.extra)
+            case ToolResult(name, content, is_error, extra):
+                optional = {key: value for key, value in {"name": name, "is_error": is_error}.items() if value}
+                messages.append({"role": "tool", "content": content, **optional, **extra})
+            case Attachment(role, kind, source):
+                messages.append({"role": role, "content": [{"type": kind, **source}]})
+        previous = turn
+    return messages
