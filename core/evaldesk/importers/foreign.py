@@ -1,14 +1,16 @@
 """What the readers of other tools' files share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from evaldesk.files.disk import read_text
 from evaldesk.files.json_text import parse_json
 from evaldesk.files.locations import Location
-from evaldesk.files.tables import Table
+from evaldesk.files.tables import Table, read_table
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json
@@ -26,12 +28,44 @@ class ToolResults:
     notes: list[str] = field(default_factory=list)
 
 
-def document_in(path: Path) -> dict[str, Json] | None:
-    """The object that a .json file holds. Anything else is for `read_table` to read or refuse."""
-    if path.suffix.lower() == ".json" and (text := read_text(path).lstrip()).startswith("{"):
-        with suppress(EvaldeskError):
-            return dict(parse_json(text, path))
-    return None
+@dataclass
+class ImportFile:
+    """A file to import, read only as far as a format asks."""
+
+    path: Path
+    fields: Collection[str]
+    """Those that we know, by which a spreadsheet's header is found."""
+    column: str | None = None
+    """Which of several runs in the file the user chose."""
+
+    @cached_property
+    def document(self) -> dict[str, Json]:
+        """The object that a .json file holds. Anything else is for `table` to read or refuse."""
+        if self.path.suffix.lower() == ".json" and (text := read_text(self.path).lstrip()).startswith("{"):
+            with suppress(EvaldeskError):
+                return dict(parse_json(text, self.path))
+        return {}
+
+    @cached_property
+    def table(self) -> Table:
+        return read_table(self.path, self.fields)
+
+
+class ResultsFormat(NamedTuple):
+    """Another evaluation tool's results. Errors call it by `name`."""
+
+    name: str
+    recognises: Callable[[ImportFile], bool]
+    read: Callable[[ImportFile], ToolResults]
+    has_columns: bool = False
+
+
+class TraceFormat(NamedTuple):
+    """A tracer's or an API's log. `read` gives one of our rows for each request to the agent."""
+
+    name: str
+    recognises: Callable[[list[Json]], bool]
+    read: Callable[[Path, Table], list[Json]]
 
 
 @contextmanager

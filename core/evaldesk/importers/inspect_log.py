@@ -12,7 +12,7 @@ from evaldesk.files.disk import MAX_BYTES, read_bytes
 from evaldesk.files.fields import reach
 from evaldesk.files.json_text import parse_json
 from evaldesk.files.tables import Table
-from evaldesk.importers.foreign import ToolResults
+from evaldesk.importers.foreign import ImportFile, ResultsFormat, ToolResults
 from evaldesk.importers.messages import calls_in, input_of, output_of, turns_in
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.records.errors import EvaldeskError
@@ -20,10 +20,24 @@ from evaldesk.records.transcripts import as_messages
 from evaldesk.records.values import Json, as_text, map_texts
 
 _ZIP_ZSTANDARD = 93
+_TOTALS = {"input_tokens": "input_tokens", "output_tokens": "output_tokens", "cost": "total_cost"}
 _GRADES = {"C": True, "I": False, "N": False, "P": 0.5}
 
 
-def read_log(path: Path, header: dict[str, Json], samples: Iterable[Json]) -> ToolResults:
+def _recognises(file: ImportFile) -> bool:
+    return file.path.suffix.lower() == ".eval" or {"eval", "status"} <= file.document.keys()
+
+
+def _read(file: ImportFile) -> ToolResults:
+    if file.document:
+        return _read_log(file.path, file.document, file.document.get("samples") or [])
+    return _read_archive(file.path)
+
+
+FORMAT = ResultsFormat("an Inspect log", _recognises, _read)
+
+
+def _read_log(path: Path, header: dict[str, Json], samples: Iterable[Json]) -> ToolResults:
     rows = sorted(map(_row, samples), key=lambda row: (isinstance(row["id"], str), row["id"], row["trial"]))
     status = header.get("status", "started")
     if not rows:
@@ -38,7 +52,7 @@ def read_log(path: Path, header: dict[str, Json], samples: Iterable[Json]) -> To
     )
 
 
-def read_archive(path: Path) -> ToolResults:
+def _read_archive(path: Path) -> ToolResults:
     from zstandard import ZstdError
 
     data = read_bytes(path)
@@ -50,7 +64,7 @@ def read_archive(path: Path) -> ToolResults:
             header = members.get("header.json") or members["_journal/start.json"]
             if sum(member.file_size for member in [header, *samples]) > MAX_BYTES:
                 raise EvaldeskError(f"{path} unpacks past the limit of {MAX_BYTES >> 30} GiB for one file.")
-            return read_log(path, _unpack(archive, data, header), (_unpack(archive, data, each) for each in samples))
+            return _read_log(path, _unpack(archive, data, header), (_unpack(archive, data, each) for each in samples))
     except (BadZipFile, ZstdError, zlib.error, struct.error, EOFError, RuntimeError) as error:
         raise EvaldeskError(f"{path} is damaged, or is not an Inspect archive: {error}.") from error
 
@@ -80,7 +94,7 @@ def _row(sample: Json) -> dict[str, Json]:
     usages = (sample.get("model_usage") or {}).values() or filter(None, [reach(output, "usage")])
     totals: dict[str, float] = {}
     for usage in usages:
-        for ours, theirs in (("input_tokens",) * 2, ("output_tokens",) * 2, ("cost", "total_cost")):
+        for ours, theirs in _TOTALS.items():
             if usage.get(theirs) is not None:
                 totals[ours] = totals.get(ours, 0) + usage[theirs]
     return {

@@ -3,16 +3,21 @@
 from contextlib import suppress
 
 from evaldesk.files.fields import reach
+from evaldesk.importers.foreign import TraceFormat
 from evaldesk.importers.spans import Call, Trace
 from evaldesk.importers.usage import Spent, totals, usage_of
 from evaldesk.records.values import Json, parse
 
 
-def is_langfuse(row: dict[str, Json]) -> bool:
+def _recognises(rows: list[Json]) -> bool:
+    row = rows[0]
     return isinstance(row.get("observations"), list) and ("trace" in row or {"id", "timestamp"} <= row.keys())
 
 
-def langfuse_row(document: dict[str, Json]) -> dict[str, Json]:
+FORMAT = TraceFormat("Langfuse traces", _recognises, lambda path, table: [_row(each) for each in table.rows])
+
+
+def _row(document: dict[str, Json]) -> dict[str, Json]:
     trace = document.get("trace", document)
     # A list of traces names their observations by id only.
     seen = sorted((each for each in document["observations"] if isinstance(each, dict)), key=lambda o: o["startTime"])

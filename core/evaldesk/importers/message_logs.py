@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 from evaldesk.files.fields import reach, unpacked
 from evaldesk.files.tables import Table
-from evaldesk.importers.foreign import shaped_as
+from evaldesk.importers.foreign import TraceFormat, shaped_as
 from evaldesk.importers.messages import answer_start, calls_in, trailing_results, turns_in
 from evaldesk.importers.spans import Call, Trace
 from evaldesk.importers.usage import Spent, totals, usage_of
@@ -24,19 +25,23 @@ class _Exchange:
     error: Json
 
 
-def is_message_log(row: dict[str, Json]) -> bool:
-    if "request" in row:
-        return bool(turns_in(_body(row["request"])))
-    return row.get("object") == "response" or ("messages" in row and "input" not in row)
+def _recognises(rows: list[Json]) -> bool:
+    for row in rows:
+        if "request" not in row:
+            return row.get("object") == "response" or ("messages" in row and "input" not in row)
+        # A log may start with requests that hold no messages, such as one for a list of models.
+        if turns_in(_body(row["request"])):
+            return True
+    return False
 
 
-def message_rows(table: Table) -> list[dict[str, Json]]:
+def _read(path: Path, table: Table) -> list[Json]:
     """Each request repeats the history, so one that only adds tool results takes the place of the one before."""
     turns: dict[int, _Exchange] = {}
     waiting: dict[str, list[int]] = defaultdict(list)
     by_response: dict[str, list[Turn]] = {}
     for index, line in enumerate(table.rows):
-        with shaped_as("a log of messages", table.where([index])):
+        with shaped_as(FORMAT.name, table.where([index])):
             request = _body(line.get("request", line))
             response = _body(line.get("response", None if "request" in line else line)) or {}
             asked = by_response.get(as_text(request.get("previous_response_id")), []) + _asked(request)
@@ -49,6 +54,9 @@ def message_rows(table: Table) -> list[dict[str, Json]]:
             if calls_in(turn.messages[-1:]):
                 waiting[_key(turn.messages)].append(index)
     return [_row(turn) for turn in turns.values()]
+
+
+FORMAT = TraceFormat("a log of messages", _recognises, _read)
 
 
 def _body(part: Json) -> Json:

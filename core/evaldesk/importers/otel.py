@@ -1,14 +1,18 @@
 """OpenTelemetry's GenAI spans as rows, one for each trace: from OTLP, Tempo and Jaeger exports."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from evaldesk.files.fields import reach, unpacked
+from evaldesk.files.tables import Table
+from evaldesk.importers.foreign import TraceFormat
 from evaldesk.importers.messages import turns_in
 from evaldesk.importers.spans import Call, Trace
 from evaldesk.importers.usage import Spent, totals, usage_of
 from evaldesk.records.dialects import text_of
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.transcripts import as_messages
 from evaldesk.records.values import Json
 
@@ -34,21 +38,28 @@ class Span:
         return next((self.attributes[key] for key in keys if self.attributes.get(key) is not None), None)
 
 
-def is_otel(row: dict[str, Json]) -> bool:
-    return "resourceSpans" in row or "batches" in row or {"traceID", "spans"} <= row.keys()
+def _recognises(rows: list[Json]) -> bool:
+    return "resourceSpans" in rows[0] or "batches" in rows[0] or {"traceID", "spans"} <= rows[0].keys()
 
 
-def otel_rows(documents: Iterable[dict[str, Json]]) -> list[dict[str, Json]]:
+def _read(path: Path, table: Table) -> list[Json]:
     """A trace's spans may be spread over several documents. A trace with no GenAI attributes has no row."""
     traces: dict[str, dict[str, Span]] = defaultdict(dict)
-    for document in documents:
+    for document in table.rows:
         for span in _jaeger_spans(document) if "spans" in document else _spans(document):
             traces[span.trace][span.id] = span
-    return [
+    rows = [
         _row(spans)
         for spans in traces.values()
         if any(key.startswith(("gen_ai.", "llm.")) for span in spans.values() for key in span.attributes)
     ]
+    if not any(row["input"] is not None for row in rows):
+        lack = "no message text. Turn on the capture of content in span attributes" if rows else "no GenAI spans"
+        raise EvaldeskError(f"{path} is an OpenTelemetry export with {lack}.")
+    return rows
+
+
+FORMAT = TraceFormat("OpenTelemetry spans", _recognises, _read)
 
 
 def _row(by_id: dict[str, Span]) -> dict[str, Json]:

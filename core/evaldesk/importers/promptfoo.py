@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evaldesk.files.fields import reach
 from evaldesk.files.tables import Table
-from evaldesk.importers.foreign import ToolResults
+from evaldesk.importers.foreign import ImportFile, ResultsFormat, ToolResults
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, counted
@@ -14,12 +14,23 @@ from evaldesk.records.values import Json, as_text, digest
 _PROVIDER_ERROR = 2
 
 
-def is_promptfoo_row(row: Json) -> bool:
-    return isinstance(row, dict) and {"prompt", "success", "vars"} <= row.keys() and isinstance(row["prompt"], dict)
+def _recognises(file: ImportFile) -> bool:
+    return bool(_results(file)) or {"evalId", "results"} <= file.document.keys()
 
 
-def read_promptfoo(path: Path, results: list[Json], column: str | None) -> ToolResults:
-    chosen = sorted(_column(path, results, column), key=lambda result: result.get("testIdx", 0))
+def _results(file: ImportFile) -> list[Json]:
+    document = file.document
+    rows = (reach(document, "results.results") or document.get("results")) if document else file.table.rows
+    match rows:
+        case [{"prompt": dict(), "success": _, "vars": _}, *_]:
+            return list(rows)
+    return []
+
+
+def _read(file: ImportFile) -> ToolResults:
+    if not (results := _results(file)):
+        raise EvaldeskError(f"{file.path} is a promptfoo file with no results in it.")
+    chosen = sorted(_column(file.path, results, file.column), key=lambda result: result.get("testIdx", 0))
     rows, trials = [], Counter[str]()
     for result in chosen:
         row = _row(result)
@@ -27,10 +38,13 @@ def read_promptfoo(path: Path, results: list[Json], column: str | None) -> ToolR
         trials[row["id"]] += 1
     unchecked = sum(row["success"] is True and not row["asserts"] for row in rows)
     return ToolResults(
-        Table(rows, lambda at: f"{path}, test {int(at[0]) + 1}"),
+        Table(rows, lambda at: f"{file.path}, test {int(at[0]) + 1}"),
         [VerdictField("judge", "promptfoo", "success")],
         notes=[f"promptfoo passed {counted(unchecked, 'row')} with no assertion on record."] if unchecked else [],
     )
+
+
+FORMAT = ResultsFormat("promptfoo's results", _recognises, _read, has_columns=True)
 
 
 def _column(path: Path, results: list[Json], wanted: str | None) -> list[Json]:
