@@ -1,7 +1,7 @@
 import pytest
 
 from evaldesk.checks.built_in import run_check
-from evaldesk.checks.spec import Check
+from evaldesk.checks.registry import read_check
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer
@@ -12,7 +12,7 @@ PING, BOOK = {"name": "ping", "arguments": {}}, {"name": "book", "arguments": {"
 
 def score(written, output=None, expected=None, negate=False, **answer):
     data = parse_yaml(written, "check")
-    check = Check.read({"not": data} if negate else data, str)
+    check = read_check({"not": data} if negate else data, str)
     return run_check("id", check, Case("c", "in", expected=expected), Answer.read({"output": output, **answer}))
 
 

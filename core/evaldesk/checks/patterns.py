@@ -1,4 +1,4 @@
-"""Users' regexes, JSONPaths and JSON Schemas, each compiled once. A bad one raises ValueError."""
+"""Users' regexes and JSONPaths, each compiled once. A bad one raises ValueError."""
 
 import math
 import re
@@ -7,13 +7,11 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from evaldesk.checks.schema_keywords import refuse_misspelt_keywords
 from evaldesk.records.text import clip
-from evaldesk.records.values import Json, parse
+from evaldesk.records.values import Json
 
 if TYPE_CHECKING:
     import jsonpath_rfc9535
-    import jsonschema_rs
     import regex
 
 REGEX_SECONDS = 1.0
@@ -105,16 +103,3 @@ def _path_language() -> "jsonpath_rfc9535.JSONPathEnvironment":
     language = JSONPathEnvironment()
     language.function_extensions |= {"search": TimedSearch("{}"), "match": TimedSearch(r"\A(?:{})\Z")}
     return language
-
-
-@lru_cache(maxsize=16_384)
-def compiled_schema(text: str) -> "jsonschema_rs.Validator":
-    import jsonschema_rs
-
-    refuse_misspelt_keywords(schema := parse(text))
-    try:
-        return jsonschema_rs.validator_for(schema, offline=True, validate_formats=True)
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        problem = clip(str(error).partition("\n")[0], 200).rstrip(".")
-        hint = " A $ref must point inside the schema: nothing is fetched." if '"$ref"' in text else ""
-        raise ValueError(f"the JSON Schema is not valid: {problem}.{hint}") from None

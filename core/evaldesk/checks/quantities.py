@@ -1,12 +1,18 @@
 """Numbers and dates in a range. Text is read every way it could be meant, and the readings must agree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
 
-from evaldesk.checks.spec import Check
+from pydantic import BeforeValidator, Field, model_validator
+
+from evaldesk.checks.references import is_reference, tried_with
+from evaldesk.checks.spec import Observed
+from evaldesk.checks.values import NotJson, Picked, ValueCheck, as_json
+from evaldesk.files.specs import BadKey
 from evaldesk.records.text import clip, listed
 from evaldesk.records.values import Json, as_text
 
@@ -35,39 +41,89 @@ _DECIMAL_MARKS = 'decimal: "." or ","'
 Reading = Decimal | date
 
 
-def in_range(check: Check, value: Json, typed: bool) -> tuple[bool, str]:
-    """Raises ValueError where the verdict depends on how the text is read."""
-    of_dates = isinstance(check.min, str) or isinstance(check.max, str)
-    noun, found = "date" if of_dates else "number", {}
-    if of_dates:
-        found = dict(_dates(as_text(value), check.date_order))
-    elif type(value) in (int, float):
-        found = {str(value): [Decimal(str(value))]}
-    elif typed:
-        # Under negation too, "9000" must not slip past a bound. Null is only no number.
-        return check.negate and value is not None, "which is not a number"
-    else:
-        found = dict(_numbers(as_text(value), check.decimal))
-    if not found:
-        return False, f"which holds no {noun}"
-    verdicts = {text: {_holds(check, each) for each in readings} or {False} for text, readings in found.items()}
-    if text := next((text for text, its in verdicts.items() if len(its) > 1), None):
-        advice = "date_order: dmy or mdy" if of_dates else 'an "extract"' if text[-1].isalpha() else _DECIMAL_MARKS
-        raise ValueError(f"{clip(text)} could be {' or '.join(map(str, found[text]))}. Give the check {advice}.")
-    names = listed([clip(text, 30) for text in found])
-    if len(all_verdicts := set().union(*verdicts.values())) > 1:
-        raise ValueError(f'only some of the {noun}s {names} are in range. Pick one with "extract" or "json_path".')
-    return all_verdicts.pop(), "" if names == as_text(value) else f"which holds {names}"
+def _bound(value: Json) -> Json:
+    if isinstance(value, str) and not is_reference(value):
+        for read in (float, lambda text: date.fromisoformat(text).isoformat()):
+            try:
+                value = read(value)
+                break
+            except ValueError:
+                continue
+        else:
+            raise ValueError(f'"{clip(value)}" is neither a number such as 1234.5 nor a date such as 2026-03-04.')
+    if type(value) not in (int, float, str) or str(value).lstrip("-") in ("nan", "inf"):
+        raise ValueError(f"{clip(as_text(value))} is neither a number nor a date.")
+    return value
 
 
-def _holds(check: Check, reading: Reading) -> bool:
-    if isinstance(reading, date):
-        return str(check.min or date.min) <= reading.isoformat() <= str(check.max or date.max)
-    return (
-        (check.min is None or reading >= Decimal(str(check.min)))
-        and (check.max is None or reading <= Decimal(str(check.max)))
-        and (check.near is None or abs(reading - Decimal(str(check.near))) <= Decimal(str(check.tolerance)))
-    )
+def _try_number(value: Json) -> None:
+    if isinstance(value, str):
+        raise ValueError('"near" takes a number. For a date, use "min" and "max".')
+
+
+Bound = Annotated[int | float | str, BeforeValidator(_bound)]
+"""A number, a date as YYYY-MM-DD, or a reference to one."""
+
+
+class InRange(ValueCheck):
+    any_of = verbatim = ("min", "max", "near")
+    min: Bound | None = None
+    max: Bound | None = None
+    near: Annotated[Bound | None, tried_with(_try_number)] = None
+    tolerance: float = Field(0, ge=0)
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        bounds: list[Any] = [each for each in (self.min, self.max) if each is not None and not is_reference(each)]
+        if len(bounds) == 2 and (isinstance(bounds[0], str) != isinstance(bounds[1], str) or bounds[0] > bounds[1]):
+            raise BadKey("max", f"nothing lies between {self.min} and {self.max}.")
+        return self
+
+    def accepted(self) -> Iterable[str]:
+        if self.near is None:
+            return set(super().accepted()) - {"tolerance"}
+        if self.min is None and self.max is None:
+            return set(super().accepted()) - {"date_order"}
+        return super().accepted()
+
+    def test_value(self, picked: Picked) -> Observed:
+        """Raises ValueError where the verdict depends on how the text is read."""
+        value = picked.value
+        if not (picked.typed or self.decimal):
+            with suppress(NotJson):
+                value = spelled if type(spelled := as_json(value)) in (int, float) else value
+        of_dates = isinstance(self.min, str) or isinstance(self.max, str)
+        noun, found = "date" if of_dates else "number", {}
+        if of_dates:
+            found = dict(_dates(as_text(value), self.date_order))
+        elif type(value) in (int, float):
+            found = {str(value): [Decimal(str(value))]}
+        elif picked.typed:
+            # Under negation too, "9000" must not slip past a bound. Null is only no number.
+            return self.negate and value is not None, "which is not a number"
+        else:
+            found = dict(_numbers(as_text(value), self.decimal))
+        if not found:
+            return False, f"which holds no {noun}"
+        verdicts = {text: {self._holds(each) for each in readings} or {False} for text, readings in found.items()}
+        if text := next((text for text, its in verdicts.items() if len(its) > 1), None):
+            advice = "date_order: dmy or mdy" if of_dates else 'an "extract"' if text[-1].isalpha() else _DECIMAL_MARKS
+            raise ValueError(f"{clip(text)} could be {' or '.join(map(str, found[text]))}. Give the check {advice}.")
+        names = listed([clip(text, 30) for text in found])
+        if len(all_verdicts := set().union(*verdicts.values())) > 1:
+            raise ValueError(f'only some of the {noun}s {names} are in range. Pick one with "extract" or "json_path".')
+        return all_verdicts.pop(), "" if names == as_text(value) else f"which holds {names}"
+
+    def _holds(self, reading: Reading) -> bool:
+        if isinstance(reading, date):
+            return str(self.min or date.min) <= reading.isoformat() <= str(self.max or date.max)
+        return (
+            (self.min is None or reading >= Decimal(str(self.min)))
+            and (self.max is None or reading <= Decimal(str(self.max)))
+            and (self.near is None or abs(reading - Decimal(str(self.near))) <= Decimal(str(self.tolerance)))
+        )
 
 
 def _numbers(text: str, decimal: str | None) -> Iterator[tuple[str, list[Reading]]]:

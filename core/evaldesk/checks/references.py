@@ -1,7 +1,10 @@
 """`$expected` and `$expected.city`, by which a check refers to its case's expected value."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
+
+from pydantic import AfterValidator, ValidationInfo
 
 from evaldesk.checks.patterns import compiled_path
 from evaldesk.records.values import Json, parse
@@ -25,6 +28,17 @@ def has_reference(value: Json) -> bool:
     if isinstance(value, dict | list):
         return sum(map(has_reference, value.values() if isinstance(value, dict) else value)) > 0
     return False
+
+
+def tried_with(attempt: Callable[[Json], object]) -> AfterValidator:
+    """Has a setting raise at once what would go wrong on every sample. A reference is tried once it is filled in."""
+
+    def validate(value: Json, info: ValidationInfo) -> Json:
+        if info.data["from_expected"] or not (has_reference(value) and is_reference(value)):
+            attempt(value)
+        return value
+
+    return AfterValidator(validate)
 
 
 def resolve(value: Json, expected: Json) -> Json:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from evaldesk.checks.custom import PythonCheck
 from evaldesk.files.hashes import file_hash, text_hash
 from evaldesk.suite.identity import declared_files, target_settings
 from evaldesk.suite.suite import Suite
@@ -41,7 +42,7 @@ def is_installed(name: str) -> bool:
 
 def scorer_files(suite: Suite) -> set[str]:
     """Those that the suite names for its judge and checks, whose versions cover them."""
-    checks = (check.python.rpartition(":")[0] for check in suite.checks.values() if check.python)
+    checks = (check.module for check in suite.checks.values() if isinstance(check, PythonCheck))
     return {*(declared_files(suite.judge, suite.folder) if suite.judge else ()), *map(_plain, checks)}
 
 

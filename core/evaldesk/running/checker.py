@@ -3,13 +3,13 @@
 import asyncio
 
 from evaldesk.checks.built_in import is_built_in, run_check
+from evaldesk.checks.custom import PythonCheck
+from evaldesk.checks.registry import for_case
 from evaldesk.checks.spec import Check
-from evaldesk.checks.values import shown
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer, Score
 from evaldesk.records.scorers import ScorerId
-from evaldesk.records.values import as_text
-from evaldesk.workers.pool import FunctionPool, Returned, Workplace
+from evaldesk.workers.pool import FunctionPool, Workplace
 
 MAX_FUNCTION_CALLS = 8
 """At once. Each needs a process, and a run may have hundreds of samples in flight."""
@@ -27,10 +27,10 @@ class Checker:
     async def score(self, scorer: ScorerId, check: Check, case: Case, answer: Answer) -> Score:
         if is_built_in(check):
             return run_check(scorer, check, case, answer)
-        if not check.python:
+        if not isinstance(check, PythonCheck):
             return Score(scorer, "error", f'"{scorer.name}" is external: its verdicts can only be imported.')
         try:
-            arguments = [check.for_case(case.expected).arguments] if check.arguments else []
+            arguments = [for_case(check, case.expected).arguments] if check.arguments else []
         except ValueError as error:
             return Score(scorer, "error", f"Not checked: {error}")
         key = check.python, check.timeout
@@ -39,25 +39,11 @@ class Checker:
         sample = {name: getattr(case, name) for name in _OF_THE_CASE}
         sample |= {name: getattr(answer, name) for name in _OF_THE_ANSWER}
         async with self._turns:
-            return _score_of(scorer, check, await self._pools[key].call(sample, *arguments), answer)
+            returned = await self._pools[key].call(sample, *arguments)
+        if problem := returned.failure or returned.outage:
+            return Score(scorer, "error", f"Not checked: {check.python} gave no verdict.\n{problem}")
+        return check.score(scorer, returned.value, answer)
 
     async def close(self) -> None:
         await asyncio.gather(*(pool.close() for pool in self._pools.values()))
         self._pools.clear()
-
-
-def _score_of(scorer: ScorerId, check: Check, returned: Returned, answer: Answer) -> Score:
-    if problem := returned.failure or returned.outage:
-        return Score(scorer, "error", f"Not checked: {check.python} gave no verdict.\n{problem}")
-    match returned.value:
-        case {"pass": bool(holds), "reason": reason} | [bool(holds), reason]:
-            pass
-        case {"pass": bool(holds)} | bool(holds):
-            reason = ""
-        case other:
-            wanted = "True, False, or one of them with a reason"
-            return Score(scorer, "error", f"Not checked: {check.python} must return {wanted}, not {shown(other)}.")
-    if holds != check.negate:
-        return Score(scorer, "pass", as_text(reason))
-    said = f"Expected {check.python} to return {not holds}; got {holds} for {shown(answer.output)}."
-    return Score(scorer, "fail", as_text(reason) or said)

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from evaldesk.checks.custom import PythonCheck
 from evaldesk.checks.references import is_reference
+from evaldesk.checks.registry import expanded, read_check
 from evaldesk.checks.spec import Check
 from evaldesk.files.disk import read_text
 from evaldesk.files.hashes import file_hash
@@ -38,12 +40,12 @@ class CheckReader:
             yield self._ids[key]
 
     def _read(self, written: Json, where: Where, of_one_case: bool) -> Check:
-        check = Check.read(written, where)
+        check = read_check(written, where)
         try:
-            if isinstance(name := check.json_schema, str) and not is_reference(name):
-                check = Check.read(check.written() | {"json_schema": self._schema(name)}, lambda _: name)
-            if check.python:
-                check.depends_on["files"] = self._hashes(check.python.rpartition(":")[0], *check.sources or ())
+            if isinstance(name := check.settings.get("json_schema"), str) and not is_reference(name):
+                check = read_check(expanded(written) | {"json_schema": self._schema(name)}, lambda _: name)
+            if isinstance(check, PythonCheck):
+                check.depends_on["files"] = self._hashes(check.module, *check.sources or ())
         except EvaldeskError as error:
             raise EvaldeskError(f"{where([])}: {error}") from None
         if check.invariant and of_one_case:

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from evaldesk.checks.custom import PythonCheck
 from evaldesk.ledger.cases import get_cases, update_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import working_on
@@ -89,7 +90,7 @@ def _record(ledger: Ledger, run: Run, suite: Suite, cases: list[Case], whole: bo
 
 
 def _scored_by_functions(suite: Suite) -> set[ScorerId]:
-    checks = {id for id, check in suite.checks.items() if check.python}
+    checks = {id for id, check in suite.checks.items() if isinstance(check, PythonCheck)}
     by_function = suite.judge and suite.judge.python
     return checks | {id for id, rubric in suite.rubrics.items() if by_function and not rubric.external}
 
