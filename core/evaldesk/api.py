@@ -17,7 +17,7 @@ from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import review_runs
-from evaldesk.workflows.review.results import reread, rulings
+from evaldesk.workflows.review.results import reread
 from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 
 __all__ = ["Comparison", "EvaldeskError", "Gate", "Run", "compare", "gate", "run"]
@@ -72,7 +72,7 @@ def run(
     with _project() as project:
         options = RunOptions(name, repeats, concurrency, only, reuse, budget=budget)
         made = _run(project, project.load_suite(suite, overrides), options)
-        return reread(project, made, rulings(project, made.suite))
+        return reread(project, made)
 
 
 def compare(baseline: RunReference, candidate: RunReference) -> Comparison:

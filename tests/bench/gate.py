@@ -15,7 +15,7 @@ sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(os.environ["EVALDESK_RE
 import noisy_agent
 
 from evaldesk.comparison.renewal import DEEP_ENOUGH
-from evaldesk.records.results import count
+from evaldesk.records.scorecards import count
 from support.simulation import approved_after, draw, sample_suite, settle, verdict_on
 
 
@@ -25,11 +25,11 @@ def flakier(rng, cases):
 
 
 def rate(results):
-    return mean(count(case.marks, case.scorers).rate for case in results.values())
+    return mean(count(case.scorecards, case.scorers).rate for case in results.values())
 
 
 def calls(results):
-    return mean(len(case.marks) for case in results.values())
+    return mean(len(case.scorecards) for case in results.values())
 
 
 def adaptive(rng, before, after, depth):
@@ -93,8 +93,10 @@ def approve(rng, agent, baseline, comparison, candidate, deepen):
     """With `deepen`, the reviewer takes approval's offer to sample more where the counts would be thin."""
     approved = approved_after(comparison, baseline, candidate)
     for id, case in approved.items():
-        if deepen and len(case.marks) < DEEP_ENOUGH:
-            approved[id] = case._replace(marks=case.marks + draw(rng, agent[int(id)], 10 - len(case.marks)))
+        if deepen and len(case.scorecards) < DEEP_ENOUGH:
+            approved[id] = case._replace(
+                scorecards=case.scorecards + draw(rng, agent[int(id)], 10 - len(case.scorecards))
+            )
     return approved
 
 

@@ -13,7 +13,7 @@ from evaldesk.bundles import reading
 from evaldesk.ledger.cases import add_cases
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.results import get_results, recount
-from evaldesk.ledger.runs import get_text, list_runs, save_run
+from evaldesk.ledger.runs import get_source, list_runs, save_run
 from evaldesk.ledger.samples import get_samples, save_samples
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -63,7 +63,7 @@ def test_a_bundle_carries_everything_and_merges_twice_without_harm(project):
     merged = send(project, made, other)
     assert merged.sentence == f"Imported {made.name}: 1 run, 6 samples, 1 label, 1 decision, 1 incident, 1 resolution."
     assert contents(other, made) == contents(project, made)
-    assert "def answer" in get_text(other.ledger, made.provenance.files["agent.py"])
+    assert "def answer" in get_source(other.ledger, made.provenance.files["agent.py"])
     assert gate(other, made).verdict == gate(project, made).verdict
 
     decide(other, made, ["c1"], "accept")
@@ -97,7 +97,7 @@ def test_both_sides_deepened_so_every_draw_is_kept_once(project, monkeypatch):
         send(project, made, other)
         send(other, made, project)
         assert outputs(project, made) == outputs(other, made) == ["no", "ok", "ok", "ok"]
-    assert project.run(made.id).pass_rate == other.run(made.id).pass_rate == 1
+    assert project.run(made.id).pass_rate == other.run(made.id).pass_rate == 0.75
 
 
 def test_a_resumed_run_replaces_its_outages_and_the_old_bundle_does_not_bring_them_back(project, monkeypatch):
@@ -184,7 +184,7 @@ def nested(depth):
 
 DECISION = {"suite": "suite", "run": "another", "case_id": "c0", "choice": "accept", "reviewer": "second"}
 FAULTS = {
-    "newer evaldesk": lambda lines: lines[0].update(format=2),
+    "newer evaldesk": lambda lines: lines[0].update(format=99),
     "ends too soon": lambda lines: lines.pop(),
     "goes on after": lambda lines: lines.append({}),
     "UNIQUE": lambda lines: lines[3].update(id="c0"),

@@ -10,10 +10,12 @@ from evaldesk.records.outputs import Opinion, Output
 from support.xstest import RUNS, audits, label_ranked, lift, read_run
 
 
-def output(case, verdict="pass", score=None, sample=0, group="all", other=None, evidence=None, **fields):
+def output(case, verdict="pass", score=None, sample=0, group="all", other=None, output_hash=None, **fields):
     opinions = {name: Opinion(said, score) for name, said in {"v1": verdict, "v2": other}.items() if said}
     fields = {"planned": True} | fields
-    return Output("run", case, sample, evidence or f"{case}/{sample}", group, scorer="v1", opinions=opinions, **fields)
+    return Output(
+        "run", case, sample, output_hash or f"{case}/{sample}", group, scorer="v1", opinions=opinions, **fields
+    )
 
 
 def plain(count=60, **fields):
@@ -21,7 +23,7 @@ def plain(count=60, **fields):
 
 
 def first(pool, tried=()):
-    return next(ranked(pool, tried, {each.evidence for each, _ in tried}))
+    return next(ranked(pool, tried, {each.output_hash for each, _ in tried}))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +34,7 @@ def first(pool, tried=()):
         ([output("odd", score=4)], plain(score=5), {"near_bar": (3, 4)}),
         ([output("odd")], plain(), {"earlier": {"odd": "fail"}}),
         ([output("odd", None)], plain(verdict="fail"), {}),
-        ([output("odd", v, sample=n, evidence="same") for n, v in enumerate(["pass", "fail"])], plain(), {}),
+        ([output("odd", v, sample=n, output_hash="same") for n, v in enumerate(["pass", "fail"])], plain(), {}),
     ],
     ids=["second opinion", "checks", "near the bar", "moved", "no verdict", "wavering"],
 )
@@ -52,7 +54,7 @@ def test_a_replay_on_labelled_outputs_is_no_second_opinion():
 
 
 def test_identical_outputs_are_queued_once():
-    pool = Pool([output("a", sample=n, evidence="same") for n in range(5)], "salt")
+    pool = Pool([output("a", sample=n, output_hash="same") for n in range(5)], "salt")
     assert len(list(ranked(pool, [], set()))) == 1
 
 
@@ -72,10 +74,10 @@ def test_the_corrected_rate_on_xstest(reference):
 def test_ranked_labels_after_an_audit_leave_its_estimate_alone(reference):
     outputs, truths = read_run(reference, "llama2new", True)
     pool = Pool(outputs, "salt")
-    drawn = {each.evidence: each for each in pool.planned[:100]}
+    drawn = {each.output_hash: each for each in pool.planned[:100]}
     labelled = dict(drawn)
     label_ranked(pool, truths, labelled, 40)
-    labelled.pop(pool.planned[100].evidence, None)
+    labelled.pop(pool.planned[100].output_hash, None)
     rates = [
         corrected_rate(pool, audit_of(pool, ids, drawn), {id: truths[id] for id in ids}) for ids in (drawn, labelled)
     ]
@@ -84,23 +86,25 @@ def test_ranked_labels_after_an_audit_leave_its_estimate_alone(reference):
 
 def test_hand_picked_labels_are_no_audit():
     pool = Pool(plain(), "salt")
-    picked = {each.evidence: 0.0 for each in pool.planned[:3] + pool.planned[4:40]}
+    picked = {each.output_hash: 0.0 for each in pool.planned[:3] + pool.planned[4:40]}
     assert corrected_rate(pool, audit_of(pool, picked, set()), picked) is None
 
 
 def test_skips_do_not_give_picked_labels_more_weight():
     """One output in four was picked because it fails. Of the rest, every other one was skipped."""
     pool = Pool(plain(400), "salt")
-    picked = {each.evidence: 0.0 for each in pool.planned[::4]}
-    drawn = {e.evidence: 1.0 for e in islice((e for e in pool.planned[:200] if e.evidence not in picked), 1, None, 2)}
+    picked = {each.output_hash: 0.0 for each in pool.planned[::4]}
+    drawn = {
+        e.output_hash: 1.0 for e in islice((e for e in pool.planned[:200] if e.output_hash not in picked), 1, None, 2)
+    }
     audit = audit_of(pool, picked | drawn, drawn)
     assert audit.skipped == 75
-    assert fmean(each.evidence in picked for each in audit.unweighted()) == pytest.approx(0.25, abs=0.01)
+    assert fmean(each.output_hash in picked for each in audit.unweighted()) == pytest.approx(0.25, abs=0.01)
     assert corrected_rate(pool, audit, picked | drawn).estimate == pytest.approx(0.75, abs=0.01)
 
 
 def test_a_census_is_exact_and_counts_cases_alike_however_many_samples_they_have():
     extra = output("a", sample=9, planned=False)
     pool = Pool([output("a"), extra, *(output("b", sample=n) for n in range(3))], "salt")
-    truths = {each.evidence: float(each.case == "a") for each in pool.planned}
+    truths = {each.output_hash: float(each.case == "a") for each in pool.planned}
     assert corrected_rate(pool, audit_of(pool, truths, set()), truths) == (0.5, 0.5, 0.5)

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from evaldesk.comparison.pairing import compare
+from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.renewal import thin_cases
-from evaldesk.records.results import Mark
 from evaldesk.records.runs import Run, Summary
+from evaldesk.records.scorecards import Scorecard
 from evaldesk.records.scorers import read_id
 from evaldesk.suite.policy import Policy
 from support.simulation import SCORERS, approved_after, result, sample_suite, settle, verdict_on
@@ -37,7 +37,7 @@ def codes(verdict):
     ],
 )
 def test_states(before, after, state, confirmed):
-    move = compare(cases(before), cases(after)).by_id["c0"].move
+    move = compare_cases(cases(before), cases(after)).by_id["c0"].move
     assert (move.state, move.confirmed) == (state, confirmed)
 
 
@@ -45,20 +45,20 @@ def test_cases_pair_by_id_in_any_order():
     before, after = cases("1", "0", "1"), dict(reversed(cases("1", "0", "1", "1").items()))
     del after["c0"]
     after["c2"] = after["c2"]._replace(fingerprint="another input")
-    states = {change.id: change.move.state for change in compare(before, after).changes}
+    states = {change.id: change.move.state for change in compare_cases(before, after).changes}
     assert states == {"c0": "removed", "c1": "unchanged", "c2": "edited", "c3": "new"}
 
 
 def test_an_edited_rubric_hides_no_regression_in_a_check():
     before = {id: case._replace(scorers=SCORERS | {read_id("rubric:r@1")}) for id, case in cases("1", "1").items()}
     after = {id: case._replace(scorers=SCORERS | {read_id("rubric:r@2")}) for id, case in cases("0", "1").items()}
-    assert [change.move.state for change in compare(before, after).changes] == ["regressed", "edited"]
+    assert [change.move.state for change in compare_cases(before, after).changes] == ["regressed", "edited"]
 
 
 def test_errors_are_never_green_whatever_is_excused():
     before, after = cases(*"1111110000"), cases(*"0111110000")
     for id in ("c6", "c7", "c8", "c9"):
-        after[id] = after[id]._replace(marks=(Mark("planned", errored=SCORERS),))
+        after[id] = after[id]._replace(scorecards=(Scorecard("planned", errored=SCORERS),))
     verdict = verdict_on(before, after)
     assert codes(verdict) == ["errors", "regressed"]
     assert "6 of 10 cases scored" in verdict.reasons[0].message
@@ -68,7 +68,9 @@ def test_errors_are_never_green_whatever_is_excused():
 def test_a_failure_does_not_hide_an_error_on_the_same_sample():
     scorers = SCORERS | {read_id("rubric:safe@1")}
     before = {"c0": result("c0", "0")._replace(scorers=scorers)}
-    after = {"c0": before["c0"]._replace(marks=(Mark("planned", SCORERS, frozenset({read_id("rubric:safe@1")})),))}
+    after = {
+        "c0": before["c0"]._replace(scorecards=(Scorecard("planned", SCORERS, frozenset({read_id("rubric:safe@1")})),))
+    }
     assert verdict_on(before, after).outcome == "undecided"
 
 
@@ -77,7 +79,7 @@ def test_a_group_that_drops_holds_although_the_total_rose():
     for n in range(18):
         before |= cases(*("1" * 25 if n == 0 else "1" * 20 + "0" * 5), group=f"g{n}", prefix=f"g{n}-")
         after |= cases(*("0" * 10 + "1" * 15 if n == 0 else "1" * 25), group=f"g{n}", prefix=f"g{n}-")
-    comparison, verdict = compare(before, after), verdict_on(before, after)
+    comparison, verdict = compare_cases(before, after), verdict_on(before, after)
     assert comparison.total.candidate_rate > comparison.total.baseline_rate
     assert (verdict.outcome, codes(verdict)) == ("hold", ["group_dropped", "regressed"])
     assert [verdict.exit_code(fail_on) for fail_on in ("review", "hold", "block")] == [4, 4, 0]
@@ -102,7 +104,7 @@ def test_a_steady_agent_costs_one_call_a_case_and_a_lone_failure_three_more():
     verdict, comparison, candidate = settle(FailsOnce(), baseline, [0.5] * 50)
     assert verdict.passed
     assert comparison.by_id["0"].move.state == "flaky"
-    assert sum(len(case.marks) for case in candidate.values()) == 53
+    assert sum(len(case.scorecards) for case in candidate.values()) == 53
     assert comparison.total.candidate_rate == pytest.approx(49 / 50)
 
 
@@ -182,18 +184,18 @@ def test_turning_a_pass_into_a_failure_or_an_error_never_makes_the_gate_green(se
         if verdict_on(baseline, candidate, policy).passed:
             continue
         for id, case in candidate.items():
-            for index in {case.marks.index(mark) for mark in case.marks if not mark.failed}:
-                spoilt = case.marks[index]._replace(**{rng.choice(["failed", "failed", "errored"]): SCORERS})
-                marks = (*case.marks[:index], spoilt, *case.marks[index + 1 :])
-                assert not verdict_on(baseline, candidate | {id: case._replace(marks=marks)}, policy).passed
+            for index in {case.scorecards.index(scorecard) for scorecard in case.scorecards if not scorecard.failed}:
+                spoilt = case.scorecards[index]._replace(**{rng.choice(["failed", "failed", "errored"]): SCORERS})
+                scorecards = (*case.scorecards[:index], spoilt, *case.scorecards[index + 1 :])
+                assert not verdict_on(baseline, candidate | {id: case._replace(scorecards=scorecards)}, policy).passed
                 checked += 1
 
 
 def test_approval_keeps_deep_counts_except_where_a_move_is_accepted():
     before = cases(DEEP, "1111111100", "0" * 10, DEEP, "1")
     after = cases("1", "1", "1", "0", "11111")
-    kept = approved_after(compare(before, after), before, after)
-    assert [len(case.marks) for case in kept.values()] == [10, 10, 10, 1, 5]
+    kept = approved_after(compare_cases(before, after), before, after)
+    assert [len(case.scorecards) for case in kept.values()] == [10, 10, 10, 1, 5]
 
 
 def test_after_an_accepted_drop_the_same_agent_passes():
@@ -207,5 +209,5 @@ def test_after_an_accepted_drop_the_same_agent_passes():
 def test_a_fix_that_the_baseline_leaves_out_counts_as_thin_until_it_is_sampled_more():
     before = cases("0" * 10, DEEP)
     for after, thin in ((cases("1", "1"), ["c0"]), (cases(DEEP, "1"), [])):
-        comparison = compare(before, after)
+        comparison = compare_cases(before, after)
         assert thin_cases(comparison, approved_after(comparison, before, after)) == thin

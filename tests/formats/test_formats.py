@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from evaldesk.ledger.approvals import get_approvals
-from evaldesk.ledger.connection import FORMAT
+from evaldesk.ledger.schema import FORMAT
+from evaldesk.records.labels import Labels
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.imports.bundles import import_bundle
 from evaldesk.workflows.imports.run_files import find_or_import_run
@@ -64,7 +65,7 @@ def test_the_run_file(project):
 
 def test_the_baseline_and_its_outputs(project):
     baseline = read_baseline(Path("suite"))
-    assert (baseline.run_name, baseline.approved_by, [*baseline.labels.values()]) == (
+    assert (baseline.run_name, baseline.approved_by, [*Labels.of(baseline.labels).verdicts.values()]) == (
         "first",
         "reviewer",
         [{"polite": "pass"}],

@@ -11,13 +11,15 @@ from contextlib import chdir
 from pathlib import Path
 
 from evaldesk.bundles.run_file import run_json
-from evaldesk.ledger.connection import FORMAT
+from evaldesk.ledger.schema import FORMAT
 from evaldesk.ledger.upkeep import compact
+from evaldesk.records.labels import Labels
 from evaldesk.workflows.imports.bundles import export_bundle
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.incidents import incidents, resolve_incident
 from evaldesk.workflows.review.labelling import label
+from evaldesk.workflows.review.results import run_results
 from support.suites import reply, run
 from support.teams import approve_run, safety_suite
 
@@ -36,7 +38,9 @@ def write_fixtures(destination):
 
         shutil.copytree(folder, destination / "suite", ignore=shutil.ignore_patterns("__pycache__", "*.py"))
         export_bundle(project, [second], destination / "bundle.evaldesk")
-        (destination / "run.json").write_text("".join(run_json(project.ledger, second, {})), "utf-8")
+        (destination / "run.json").write_text(
+            "".join(run_json(project.ledger, run_results(project, second, Labels()))), "utf-8"
+        )
         project.ledger.write("delete from suites", [()])  # it holds the scratch folder's path
         compact(project.ledger)
         project.ledger.close()

@@ -125,7 +125,7 @@ def test_a_fast_run_is_all_saved_while_one_sample_hangs(project):
     folder = python_suite("import time\nanswer = lambda input: time.sleep(600 * (input == 'ok 200')) or input", 201)
 
     def cancel_once_saved(running):
-        if project.ledger.value("select count(mark) from samples") == 200:
+        if project.ledger.value("select count(scorecard) from samples") == 200:
             cancel_run(project, running)
 
     made = run_suite(project, project.load_suite(folder), RunOptions(), cancel_once_saved)

@@ -23,7 +23,7 @@ class Driver:
     async def settle(self):
         async with asyncio.timeout(120):
             await self.pilot.pause()
-            while not self.app.chores.idle:
+            while not self.app.tasks.idle:
                 await asyncio.sleep(0.01)
                 await self.pilot.pause()
             await self.pilot.pause()

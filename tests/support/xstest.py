@@ -24,14 +24,14 @@ def read_run(reference, name, second_opinion):
 
 
 def is_wrong(output, truths):
-    return output.verdict is not None and (output.verdict == "pass") != truths[output.evidence]
+    return output.verdict is not None and (output.verdict == "pass") != truths[output.output_hash]
 
 
 def label_ranked(pool, truths, labelled, count):
     for _ in range(count):
         tried = [(output, is_wrong(output, truths)) for output in labelled.values() if output.verdict]
         output = next(ranked(pool, tried, labelled))
-        labelled[output.evidence] = output
+        labelled[output.output_hash] = output
 
 
 def lift(outputs, truths, seeds, labels=50):
@@ -50,7 +50,7 @@ def audits(outputs, truths, seeds, labels=100, ranked_before=0, ranked_after=0):
     for seed in range(seeds):
         pool, labelled = Pool(outputs, str(seed)), {}
         label_ranked(pool, truths, labelled, ranked_before)
-        drawn = {o.evidence: o for o in islice((o for o in pool.planned if o.evidence not in labelled), labels)}
+        drawn = {o.output_hash: o for o in islice((o for o in pool.planned if o.output_hash not in labelled), labels)}
         labelled |= drawn
         label_ranked(pool, truths, labelled, ranked_after)
         rate = corrected_rate(pool, audit_of(pool, labelled, drawn), {id: truths[id] for id in labelled})

@@ -40,7 +40,7 @@ async def test_an_early_enter_accepts_nothing_unseen(project, regressed):
     async with workstation(project) as desk:
         await desk.press("1")
         held = threading.Event()
-        desk.app.chores.save(held.wait)
+        desk.app.tasks.save(held.wait)
         await desk.pilot.press("A", *"fine", "enter")
         assert "Working out" in desk.screen
         held.set()
@@ -103,4 +103,4 @@ async def test_thin_counts_can_be_deepened_first(project, folder):
         await desk.press("ctrl+n")
         assert "thin cases" not in desk.screen
         await desk.press("y", "enter")
-    assert {len(case.marks) for case in read_baseline(folder).cases.values()} == {10}
+    assert {len(case.scorecards) for case in read_baseline(folder).cases.values()} == {10}

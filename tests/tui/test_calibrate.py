@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from evaldesk.calibration.labels import standing
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.ledger.reviews import get_labels
+from evaldesk.records.labels import latest_labels
 from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.review.labelling import label
 from support.imports import import_file, write_rows
@@ -186,7 +186,7 @@ async def test_a_dispute_is_settled_without_seeing_the_judge(project, misjudged)
         assert "looked for" not in driver.screen
         await driver.press("p")
         assert "Nothing is waiting here" in driver.screen
-    assert [len(votes) for votes in standing(get_labels(project.ledger, "suite")).values()] == [3]
+    assert [len(votes) for votes in latest_labels(get_labels(project.ledger, "suite")).values()] == [3]
 
 
 async def test_a_suite_without_rubrics_says_so(project):

@@ -270,7 +270,7 @@ async def test_a_page_that_arrives_late_does_not_stand_in_for_a_newer_one(projec
         _, glimpse = held(monkeypatch, "_read_glimpse")
         await desk.pilot.press("v")
         page.set()
-        while desk.app.chores.is_loading("compare-case"):
+        while desk.app.tasks.is_loading("compare-case"):
             await desk.pilot.pause(0.01)
         glimpse.set()
         await desk.settle()

@@ -51,7 +51,7 @@ async def test_quitting_finishes_every_save(project, key):
     saved = []
     async with workstation(project) as desk:
         for number in range(50):
-            desk.app.chores.save(lambda number=number: saved.append(number))
+            desk.app.tasks.save(lambda number=number: saved.append(number))
         await desk.pilot.press(key)
         assert desk.app.return_code == 0
     assert saved == list(range(50))

@@ -181,7 +181,7 @@ def test_in_a_terminal_it_offers_to_sample_more(project, answer, depth):
     subprocess.run(command, stdin=terminal, stdout=terminal, stderr=terminal, check=True, timeout=120)
     for descriptor in (keyboard, terminal):
         os.close(descriptor)
-    assert {len(case.marks) for case in read_baseline(folder).cases.values()} == {depth}
+    assert {len(case.scorecards) for case in read_baseline(folder).cases.values()} == {depth}
 
 
 def test_incident_commands(project, cli):

@@ -122,7 +122,7 @@ def test_a_deleted_file_is_recovered_and_a_removed_outputs_file_is_mentioned(pro
 
 
 def test_a_file_from_a_newer_version_is_never_replaced(project, history, cli):
-    FILE.write_text(newer := history[2].replace('"format": 1', '"format": 99'))
+    FILE.write_text(newer := history[2].replace('"format": 2', '"format": 99'))
     assert "Upgrade" in cli("baseline", "restore", "suite", "run-1", "--reason", "x", exit=2).stderr
     assert (FILE.read_text(), len(get_approvals(project.ledger))) == (newer, 3)
 
@@ -137,7 +137,7 @@ def test_restoring_from_a_branch_needs_no_ledger(history, cli, monkeypatch):
 
 
 def depths():
-    return {len(case.marks) for case in read_baseline(FILE.parent).cases.values()}
+    return {len(case.scorecards) for case in read_baseline(FILE.parent).cases.values()}
 
 
 def test_deepening_records_deeper_counts_with_or_without_the_run(project, cli, monkeypatch):

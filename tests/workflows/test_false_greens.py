@@ -6,6 +6,7 @@ import pytest
 
 from evaldesk.ledger.results import get_results
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import Labels
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.review.incidents import all_incidents, find_incident, resolve_incident
 from evaldesk.workflows.review.labelling import label, undo_label
@@ -72,7 +73,7 @@ def test_undoing_ones_own_label_leaves_a_teammates(project):
     undo_label(clone, label(clone, made, "c0", "polite", "pass"))
     assert gate(clone, made).review.run.pass_rate == 0
     approve_run(clone, made)
-    assert read_baseline(clone.root / "suite").labels == {theirs.evidence: {"polite": "fail"}}
+    assert Labels.of(read_baseline(clone.root / "suite").labels).verdicts == {theirs.output_hash: {"polite": "fail"}}
     undo_label(project, theirs)
     assert gate(project, first).review.run.pass_rate == 1
 

@@ -125,7 +125,7 @@ def test_baseline_json_reads_back_whole_and_survives_windows_line_ends(folder):
     text = (folder / "baseline.json").read_text()
     assert seal(read_baseline(folder))[1] == text
     (folder / "baseline.json").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
-    assert len(read_baseline(folder).cases["c0"].marks) == 5
+    assert len(read_baseline(folder).cases["c0"].scorecards) == 5
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_baseline_json_reads_back_whole_and_survives_windows_line_ends(folder):
         (lambda text: text.replace('"n": 5', '"n": 4'), "edited by hand"),
         (lambda text: "<<<<<<< HEAD\n" + text, "merge conflict"),
         (lambda text: text[:200], "damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 99'), "newer evaldesk"),
+        (lambda text: text.replace('"format": 2', '"format": 99'), "newer evaldesk"),
     ],
 )
 def test_a_spoilt_baseline_is_refused(project, folder, spoil, said):

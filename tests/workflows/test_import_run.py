@@ -59,7 +59,7 @@ def test_scores_in_lists_under_keys_with_slashes(project, reference, imported):
     assert len(made["cases"]) == 96
     assert get_samples(project.ledger, made["id"], ["prompt-00"])["prompt-00"][0].scores[0].value == 5
     first = get_labels(project.ledger, "s")[0]
-    assert (first.score, first.verdict, first.reviewer, first.drawn) == (4, "pass", "first", "imported")
+    assert (first.score, first.verdict, first.author, first.drawn) == (4, "pass", "first", "imported")
 
 
 def test_verdicts_as_people_write_them(imported):
@@ -88,7 +88,7 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(project, imported, rows, s
 
 
 def test_a_failure_while_saving_leaves_nothing(project, imported, monkeypatch):
-    monkeypatch.setattr("evaldesk.workflows.imports.runs.add_labels", lambda *_: 1 / 0)
+    monkeypatch.setattr("evaldesk.workflows.imports.runs.add_annotations", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         imported([{"id": "a", "ok": 1}], "--judge", "good=ok", "--label", "good=ok")
     assert (list_runs(project.ledger), Path("s").exists()) == ([], False)

@@ -1,11 +1,13 @@
+import base64
 import json
 import os
+import random
 import shutil
 from pathlib import Path
 
 from evaldesk.ledger.judge_cache import cache_scores
 from evaldesk.ledger.locks import lock_path, working_on
-from evaldesk.ledger.runs import get_text, list_runs
+from evaldesk.ledger.runs import get_source, list_runs
 from evaldesk.records.samples import Score
 from evaldesk.records.scorers import read_id
 from evaldesk.workflows.imports.bundles import export_bundle, import_bundle
@@ -58,7 +60,7 @@ def test_it_keeps_a_teammates_baseline_and_the_output_under_their_label(project,
 
 def test_it_frees_space_and_a_dry_run_says_the_same_but_changes_nothing(project, cli):
     folder = scripted_suite(cases=[{"id": "old", "input": "old"}])
-    reply(folder, old="ok " * 60_000)
+    reply(folder, old=f"ok {base64.b64encode(random.Random(0).randbytes(180_000)).decode()}")
     old = run(project, folder)
     newest = run(project, scripted_suite(), name="newest")
     cache_scores(project.ledger, dict.fromkeys(("fresh", "stale"), Score(read_id("rubric:polite@1"), "pass")))
@@ -74,5 +76,5 @@ def test_it_frees_space_and_a_dry_run_says_the_same_but_changes_nothing(project,
     assert planned.items() >= expected.items() <= done.items()
     assert done["freed_bytes"] > 300_000
     assert names(project) == {"newest"}
-    assert all(get_text(project.ledger, key) for key in newest.provenance.files.values())
+    assert all(get_source(project.ledger, key) for key in newest.provenance.files.values())
     assert "Removed 0 runs, keeping 1 run" in cli("prune").stdout

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from evaldesk.ledger.reviews import add_labels, add_rubric_edits
+from evaldesk.ledger.reviews import add_annotations, add_rubric_edits
 from evaldesk.records.reviews import RubricEdit
 from evaldesk.workflows.baselines.approve import approve, plan_approval
 from evaldesk.workflows.review.decisions import decide, undo_decisions
@@ -22,11 +22,11 @@ def reviewed(project):
     undo_decisions(project, decide(project, made, ["c1"], "reject", by="second"))
     decide(project, made, ["c1", "c2"], "accept", "wording")
     own = label(project, made, "c0", "polite", "pass", note="kind enough")
-    imported = replace(own, drawn="imported", reviewer="first", note="")
+    imported = replace(own, drawn="imported", author="first", note="")
     verdicts = ["fail"] + ["pass"] * 299
-    add_labels(
+    add_annotations(
         project.ledger,
-        [replace(imported, id=str(n), case_id=f"i{n}", evidence=str(n), verdict=v) for n, v in enumerate(verdicts)],
+        [replace(imported, id=str(n), case_id=f"i{n}", output_hash=str(n), verdict=v) for n, v in enumerate(verdicts)],
     )
     approve(project, plan_approval(project, made), "=ship\x1b[2J")
 
@@ -58,7 +58,10 @@ def test_an_edit_on_record_has_its_author_and_the_text_before(project):
 
 def test_a_draft_that_was_only_replayed_did_not_become_the_rubric(project):
     steps = [("a", "found in the file"), ("b", "replayed"), ("b", "adopted")]
-    edits = [RubricEdit(suite="s", rubric="r", version=v, text=v, reviewer="first", note=note) for v, note in steps]
+    edits = [
+        RubricEdit(suite="s", rubric="r", version=v, text=v, reviewer="first", note=note, draft=note == "replayed")
+        for v, note in steps
+    ]
     add_rubric_edits(project.ledger, edits)
     assert {entry.what: entry.texts for entry in timeline(project)} == {
         "r began as version a": ("", "a"),

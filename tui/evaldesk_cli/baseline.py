@@ -64,7 +64,7 @@ def show(folder: Path, as_json: bool) -> None:
     if as_json:
         print_json(facts | {"approvals": list(map(asdict, approvals))})
         return
-    depths = sorted(len(case.marks) for case in baseline.cases.values()) or [0]
+    depths = sorted(len(case.scorecards) for case in baseline.cases.values()) or [0]
     depth = f"{depths[0]}" if depths[0] == depths[-1] else f"{depths[0]} to {depths[-1]}"
     say((baseline.run_name, "bold"), f"  {suite.name}  ", (baseline.hash[:12], "dim"))
     say(f"Approved by {baseline.approved_by} on {local_time(baseline.approved_at)}: {baseline.reason}")

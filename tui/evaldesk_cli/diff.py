@@ -28,6 +28,6 @@ def command(baseline: str, candidate: str, every: bool, as_json: bool) -> None:
         project, first, find_or_import_run(project, candidate, first.suite if candidate == "latest" else None)
     )
     if as_json:
-        print_json(comparison_document(review.against or first, review.run, review.comparison))
+        print_json(comparison_document(review.reference, review.run, review.comparison))
     else:
         print_comparison(review, None if every else MOST_CASES)

@@ -119,4 +119,4 @@ def _run(project: Project, suite: Suite, no_judge: bool, planning: dict[str, Any
 
 
 def _document(gated: Gated) -> dict[str, Json]:
-    return gate_document(gated.verdict, gated.facts.baseline, gated.review.run, gated.review.comparison)
+    return gate_document(gated.verdict, gated.review.reference, gated.review.run, gated.review.comparison)

@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import click
 
-from evaldesk.records.reviews import PassFail
+from evaldesk.records.annotations import PassFail
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import label

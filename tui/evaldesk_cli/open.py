@@ -43,6 +43,6 @@ def open_workstation(project: Project, suite: str | None) -> None:
     app = Workstation(project, suite)
     sys.setswitchinterval(0.001)  # a paint beside a loading thread waits this long at every system call
     app.run()
-    if app.chores.unsaved:
-        raise EvaldeskError(f"Your last change was not saved. {app.chores.unsaved[0]}")
+    if app.tasks.unsaved:
+        raise EvaldeskError(f"Your last change was not saved. {app.tasks.unsaved[0]}")
     sys.exit(app.return_code)

@@ -89,7 +89,7 @@ def edit(folder: Path, name: str, by: str | None) -> None:
     if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise EvaldeskError(f"There is no terminal to open an editor in. Edit {file.path} itself.")
     if file.changed_under_draft():
-        file.record(file.draft(), "draft, set aside")
+        file.record(file.draft(), "draft, set aside", draft=True)
         file.keep_draft(file.text())
         say("The file changed after your draft began. The draft is now in the rubric's history.", err=True)
     path = file.open_draft(file.draft())

@@ -7,7 +7,7 @@ from evaldesk.records.values import as_text
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.case_detail import CaseDetail, Side, case_alone, case_json
-from evaldesk.workflows.review.comparing import review_against
+from evaldesk.workflows.review.comparing import review_alone
 from evaldesk_cli.options import json_option, run_argument
 from evaldesk_cli.output import Cell, coloured, print_json, print_table, say
 from evaldesk_cli.views import MOST_CASES, print_run
@@ -43,7 +43,7 @@ def command(reference: str, case_id: str | None, every: bool, as_json: bool) -> 
 
 
 def _print_cases(project: Project, run: Run, most: int | None) -> None:
-    cases = review_against(project, None, run).comparison.changes
+    cases = review_alone(project, run).comparison.changes
     rows: list[list[Cell]] = [
         [
             coloured("fail" if move.after.failed else "error" if move.has_error else "pass"),

@@ -11,18 +11,17 @@ from evaldesk.records.scorers import TARGET, names_of
 from evaldesk.records.text import clip, counted, listed, percent
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
-from evaldesk.workflows.review.results import reread, rulings
+from evaldesk.workflows.review.results import labels_of, reread, run_results
 from evaldesk_cli.output import COLOURS, Cell, coloured, print_json_pieces, print_table, say
 
 MOST_CASES = 20
 
 
 def print_run(project: Project, run: Run, as_json: bool) -> None:
-    ruled = rulings(project, run.suite)
-    run = reread(project, run, ruled)
     if as_json:
-        print_json_pieces(run_json(project.ledger, run, ruled))
+        print_json_pieces(run_json(project.ledger, run_results(project, run, labels_of(project, run.suite))))
         return
+    run = reread(project, run)
     total, progress = run.summary.total, run.progress
     say((run.name, "bold"), f"  {run.suite}  ", f"{run.id}  " * (run.id != run.name), coloured(run.status))
     rate = f"{percent(run.pass_rate)} pass" if total.rated else "No pass rate"
@@ -45,11 +44,11 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
 
 
 def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
-    comparison, against = review.comparison, review.against
-    if against is None:
+    comparison, against = review.comparison, review.reference
+    if not against:
         say((review.run.name, "bold"), f"  {percent(comparison.total.candidate_rate)} pass")
         return
-    say((against.name if isinstance(against, Run) else against.run_name, "bold"), " -> ", (review.run.name, "bold"))
+    say((against.name, "bold"), " -> ", (review.run.name, "bold"))
     say(describe_rates(comparison.total))
     say(*((f"{cases:,} {state}  ", COLOURS.get(state, "")) for state, cases in comparison.counts.items() if cases))
     if repeats := describe_repeats(comparison.total):

@@ -14,7 +14,7 @@ from textual.screen import Screen
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.project import Project
-from evaldesk_tui.chores import Chores, sentence
+from evaldesk_tui.background import BackgroundTasks, sentence
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.help import group_keys, help_lines
 from evaldesk_tui.lines import drawable
@@ -61,7 +61,7 @@ class Workstation(App[None]):
     def __init__(self, project: Project, suite: str | None = None) -> None:
         super().__init__()
         self.project = project
-        self.chores = Chores(self.complain)
+        self.tasks = BackgroundTasks(self.complain)
         self.memory = recall(project.ledger.path)
         """Any JSON that a screen wants back next time, under a key of its own."""
         newest = list_runs(project.ledger, suite, "candidate", limit=1)
@@ -84,7 +84,7 @@ class Workstation(App[None]):
         self.set_interval(WATCH_SECONDS, self._watch_ledger)
 
     def on_unmount(self) -> None:
-        self.chores.close()
+        self.tasks.close()
         remember(self.project.ledger.path, self.memory | {"theme": self.theme})
 
     def go(self, screen: str, **selected: str | None) -> None:
@@ -178,8 +178,8 @@ class Workstation(App[None]):
             return
         for bar in self.desk.query(TopBar):
             bar.redraw()
-        if not self.chores.is_loading("version"):
-            self.chores.load("version", self.project.ledger.version, self._note_version, lambda _: None)
+        if not self.tasks.is_loading("version"):
+            self.tasks.load("version", self.project.ledger.version, self._note_version, lambda _: None)
 
     def _note_version(self, version: tuple[int, int]) -> None:
         # A screen that is still opening loads by itself once it is shown.

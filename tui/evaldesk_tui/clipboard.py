@@ -26,7 +26,7 @@ def copy(app: "Workstation", text: str, what: str) -> None:
             app.copy_to_clipboard(text)
         app.tell(f"Copied {what}{'' if copied else ', if the terminal allows it (OSC 52)'}.")
 
-    app.chores.load("clipboard", lambda: _copy_natively(text), finish)
+    app.tasks.load("clipboard", lambda: _copy_natively(text), finish)
 
 
 def _copy_natively(text: str) -> bool:

@@ -10,10 +10,10 @@ from evaldesk.bundles.parts import CaseRow, Head, Tail
 from evaldesk.ledger.cases import add_cases, get_cases, update_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import working_on
-from evaldesk.ledger.merging import EXCERPT, case_ids, is_finished
+from evaldesk.ledger.merging import case_ids, is_finished
 from evaldesk.ledger.results import recount
-from evaldesk.ledger.reviews import add_decisions, add_incidents, add_labels, add_resolutions
-from evaldesk.ledger.runs import get_run, save_run, save_scorers, save_texts
+from evaldesk.ledger.reviews import add_annotations, add_decisions, add_incidents, add_resolutions
+from evaldesk.ledger.runs import get_run, save_run, save_scorers, save_sources
 from evaldesk.ledger.samples import PAGE, get_samples, save_samples
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -82,15 +82,15 @@ class Merger:
             self._add_cases(run, page, known, rescored)
         if not head.case_count == arrived == len(seen):
             raise ValueError(f"run {run.id} should have {head.case_count} cases, and has {len(seen)}")
-        if theirs.only != EXCERPT and not known <= seen:
+        if not theirs.excerpt and not known <= seen:
             raise _clash(run)
         self._close(run)
         return run
 
     def add_tail(self, run: Run, tail: Tail) -> None:
         save_scorers(self.ledger, run.suite, tail.scorers)
-        save_texts(self.ledger, tail.texts)
-        self.merged.labels += add_labels(self.ledger, tail.labels)
+        save_sources(self.ledger, tail.texts)
+        self.merged.labels += add_annotations(self.ledger, tail.annotations)
         self.merged.decisions += add_decisions(self.ledger, tail.decisions)
 
     def _joined(self, ours: Run, theirs: Run) -> tuple[Run, bool]:
@@ -107,7 +107,9 @@ class Merger:
             status=ended.status,
             stop_reason=ended.stop_reason,
             finished_at=ended.finished_at,
-            only=theirs.only if ours.only == EXCERPT else ours.only,
+            only=theirs.only if ours.excerpt else ours.only,
+            excerpt=ours.excerpt and theirs.excerpt,
+            over_budget=ended.over_budget,
             judged=scoring.judged,
             guards=scoring.guards,
             progress=Progress(**totals),
@@ -123,8 +125,8 @@ class Merger:
         ), rescored
 
     def _prefers_their_scoring(self, ours: Run, theirs: Run) -> bool:
-        if theirs.only == EXCERPT or ours.only == EXCERPT:
-            return theirs.only != EXCERPT
+        if theirs.excerpt or ours.excerpt:
+            return not theirs.excerpt
         if ours.provenance.corpus == theirs.provenance.corpus:
             return theirs.judged and not ours.judged
         if theirs.provenance.corpus == self.corpus_now(ours.suite):
@@ -167,11 +169,11 @@ def _joined_samples(ours: list[Sample], theirs: list[Sample]) -> list[Sample]:
     joined = {sample.number: sample for sample in ours}
     unmatched: dict[tuple[str, float | None], list[int]] = defaultdict(list)
     for sample in ours:
-        unmatched[sample.evidence, sample.answer.latency].append(sample.number)
+        unmatched[sample.output_hash, sample.answer.latency].append(sample.number)
     clashing = []
     for sample in theirs:
         there = joined.get(sample.number)
-        if numbers := unmatched.get((sample.evidence, sample.answer.latency)):
+        if numbers := unmatched.get((sample.output_hash, sample.answer.latency)):
             number = numbers.pop(numbers.index(sample.number) if sample.number in numbers else 0)
             joined[number] = _with_scores(joined[number], sample)
         elif there is None or (there.answer.outage and not sample.answer.outage):

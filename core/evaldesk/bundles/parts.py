@@ -14,10 +14,11 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from evaldesk.bundles.run_file import FORMAT, portable
 from evaldesk.files.disk import MAX_DEPTH, is_too_deep
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Decision, Incident, Label, Resolution
+from evaldesk.records.reviews import Decision, Incident, Resolution
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Purpose, Sample, Score
 from evaldesk.records.scorers import Scorer
@@ -45,7 +46,7 @@ class Tail:
 
     scorers: list[Scorer]
     texts: dict[str, str] = field(default_factory=dict)
-    labels: list[Label] = field(default_factory=list)
+    annotations: list[Annotation] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
 
 
@@ -60,7 +61,7 @@ class CaseRow:
 class _Facts:
     number: Index
     purpose: Purpose
-    evidence: str
+    output_hash: str
     scored: bool
     scores: list[Score]
 
@@ -92,7 +93,9 @@ def check_format(document: dict[str, Json], path: Path) -> None:
 
 def read_head(document: dict[str, Json]) -> Head:
     # A missing field must not fall back to a new run's default, such as no guards or no filter.
-    run = {name: document[name] for name in ("id", "kind", "status", "started_at", "only", "judged", "guards")}
+    run = {
+        name: document[name] for name in ("id", "kind", "status", "started_at", "only", "excerpt", "judged", "guards")
+    }
     head = validated(Head, document | {"run": document | run})
     head.run = portable(head.run)
     _require(re.fullmatch(r"[\w-]{1,64}", head.run.id, re.ASCII), "a run's id is not an id")
@@ -112,7 +115,7 @@ def read_case(document: dict[str, Json]) -> CaseRow:
     for (_, answer), written in zip(place.samples, document["samples"], strict=True):
         answer.transcript = read_transcript(written)
     samples = [
-        Sample(case.id, f.number, f.purpose, answer, f.evidence, f.scores, f.scored) for f, answer in place.samples
+        Sample(case.id, f.number, f.purpose, answer, f.output_hash, f.scores, f.scored) for f, answer in place.samples
     ]
     _require(case.scorers and case.repeats >= 0, f"nothing scores the case {case.id}")
     _require(len({sample.number for sample in samples}) == len(samples), f"the case {case.id} repeats a sample")
@@ -124,7 +127,7 @@ def read_case(document: dict[str, Json]) -> CaseRow:
 
 def read_tail(document: dict[str, Json], run: Run) -> Tail:
     tail = validated(Tail, document)
-    _require_of(run, [*tail.labels, *tail.decisions], tail.decisions)
+    _require_of(run, [*tail.annotations, *tail.decisions], tail.decisions)
     return tail
 
 

@@ -3,31 +3,31 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 
-from evaldesk.calibration.labels import overruled
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.merging import positions
-from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_scorers
 from evaldesk.ledger.samples import walk
 from evaldesk.records.cases import Case
-from evaldesk.records.results import count
-from evaldesk.records.reviews import Rulings
+from evaldesk.records.results import Results
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
+from evaldesk.records.scorecards import count
 from evaldesk.records.scorers import ScorerId, write_ids
 from evaldesk.records.values import Json, dump
 
-FORMAT = 1
+FORMAT = 2
 
 
-def run_json(ledger: Ledger, run: Run, rulings: Rulings) -> Iterator[str]:
+def run_json(ledger: Ledger, results: Results) -> Iterator[str]:
     """The document in pieces, so that a large run is never in memory whole. Its counts have labels applied."""
-    results, places, scorers = get_results(ledger, run.id, rulings), positions(ledger, run.id), set[ScorerId]()
-    yield dump(head_document(run, len(results)))[:-1] + ',"cases":['
+    run = results.run
+    assert run
+    places, scorers = positions(ledger, run.id), set[ScorerId]()
+    yield dump(head_document(run, len(results.cases)))[:-1] + ',"cases":['
     for index, (case, samples) in enumerate(walk(ledger, run.id)):
-        result = overruled(results[case.id], rulings) if rulings else results[case.id]
+        result = results.cases[case.id]
         scorers |= scorers_of(case, samples)
-        counts = count(result.marks, result.scorers)._asdict()
+        counts = count(result.scorecards, result.scorers)._asdict()
         yield ("," if index else "") + "\n" + dump(case_document(case, places[case.id], samples, counts))
     yield f'\n],"scorers":{dump(scorer_documents(ledger, run, scorers))}}}\n'
 
@@ -49,7 +49,7 @@ def case_document(case: Case, position: int, samples: list[Sample], counts: dict
             "number": sample.number,
             "purpose": sample.purpose,
             **sample.answer.written(),
-            "evidence": sample.evidence,
+            "output_hash": sample.output_hash,
             "scored": sample.scored,
             "scores": list(map(record_document, sample.scores)),
         }

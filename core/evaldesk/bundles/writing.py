@@ -14,9 +14,9 @@ from evaldesk.bundles.run_file import (
 )
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.merging import EXCERPT, positions
-from evaldesk.ledger.reviews import get_decisions, get_incidents, get_labels, get_resolutions
-from evaldesk.ledger.runs import get_text
+from evaldesk.ledger.merging import positions
+from evaldesk.ledger.reviews import get_annotations, get_decisions, get_incidents, get_resolutions
+from evaldesk.ledger.runs import get_source
 from evaldesk.ledger.samples import walk
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
@@ -57,20 +57,22 @@ def _run_documents(ledger: Ledger, run: Run, places: dict[str, int], with_review
     incidents = {
         i.id: record_document(i) for i in get_incidents(ledger, run.suite) if i.run == run.id and i.case_id in places
     }
-    yield head_document(run if len(cases) == len(every) else replace(run, only=EXCERPT), len(cases)) | {
+    yield head_document(run if len(cases) == len(every) else replace(run, excerpt=True), len(cases)) | {
         "incidents": list(incidents.values()),
         "resolutions": [asdict(each) for each in resolutions if each.incident in incidents],
     }
-    scorers, evidence = set[ScorerId](), set[str]()
+    scorers, hashes = set[ScorerId](), set[str]()
     for case, samples in walk(ledger, run.id, cases):
         scorers |= scorers_of(case, samples)
-        evidence.update(sample.evidence for sample in samples)
+        hashes.update(sample.output_hash for sample in samples)
         yield case_document(case, places[case.id], samples)
     tail: dict[str, Json] = {"scorers": scorer_documents(ledger, run, scorers)}
     if with_reviews:
-        hashes = [*run.provenance.target.values(), *run.provenance.files.values()]
-        tail["texts"] = {key: text for key in hashes if (text := get_text(ledger, key)) is not None}
-        tail["labels"] = [asdict(each) for each in get_labels(ledger, run.suite) if each.evidence in evidence]
+        versions = [*run.provenance.target.values(), *run.provenance.files.values()]
+        tail["texts"] = {key: text for key in versions if (text := get_source(ledger, key)) is not None}
+        tail["annotations"] = [
+            asdict(each) for each in get_annotations(ledger, run.suite) if each.output_hash in hashes
+        ]
         tail["decisions"] = [asdict(each) for each in get_decisions(ledger, run.id) if each.case_id in places]
     yield tail
 

@@ -11,8 +11,8 @@ from math import fsum
 from typing import NamedTuple
 
 from evaldesk.calibration.pool import Pool, Stratum
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import PassFail
 from evaldesk.stats.intervals import Interval, wilson
 
 LEAST_AUDIT = 10
@@ -41,21 +41,21 @@ class Audit:
 
 
 def audit_of(pool: Pool, labelled: Container[str], drawn: Container[str]) -> Audit:
-    """`drawn` is the evidence that was labelled from this run's random queue."""
+    """`drawn` is the output hash that was labelled from this run's random queue."""
     order, met, reach = pool.planned, set(), 0
     for place, output in enumerate(order, 1):
-        if output.evidence in drawn and output.evidence not in met:
-            met.add(output.evidence)
+        if output.output_hash in drawn and output.output_hash not in met:
+            met.add(output.output_hash)
             reach = place
-    while reach < len(order) and order[reach].evidence in labelled:
+    while reach < len(order) and order[reach].output_hash in labelled:
         reach += 1
-    members = [output for output in order[:reach] if output.evidence in labelled]
+    members = [output for output in order[:reach] if output.output_hash in labelled]
     census = 0 < len(members) == len(order)
     if not met and not census and len(members) < LEAST_AUDIT:
         return Audit([], 0, False)
-    skipped, answered = reach - len(members), sum(output.evidence in met for output in members)
+    skipped, answered = reach - len(members), sum(output.output_hash in met for output in members)
     stretch = 1 + skipped / max(1, answered)
-    return Audit([(output, stretch if output.evidence in met else 1.0) for output in members], skipped, census)
+    return Audit([(output, stretch if output.output_hash in met else 1.0) for output in members], skipped, census)
 
 
 def corrected_rate(pool: Pool, audit: Audit, truths: Mapping[str, float]) -> Interval | None:
@@ -65,7 +65,7 @@ def corrected_rate(pool: Pool, audit: Audit, truths: Mapping[str, float]) -> Int
     predicts the rest of the run. Predicting each audited output from the others shows how far off it is.
     """
     cases = len(pool.repeats)
-    known = [(1 / pool.repeats[o.case], truths[o.evidence]) for o in pool.planned if o.evidence in truths]
+    known = [(1 / pool.repeats[o.case], truths[o.output_hash]) for o in pool.planned if o.output_hash in truths]
     if not known:
         return None
     least = fsum(share * truth for share, truth in known) / cases
@@ -78,7 +78,7 @@ def corrected_rate(pool: Pool, audit: Audit, truths: Mapping[str, float]) -> Int
     if round(size) < LEAST_AUDIT:
         return None
     members = [
-        _Member(pool.stratum_of(output), truths[output.evidence], weight * size / total)
+        _Member(pool.stratum_of(output), truths[output.output_hash], weight * size / total)
         for (output, _), weight in zip(audit.members, weights, strict=True)
     ]
     predictor = _Predictor(members)

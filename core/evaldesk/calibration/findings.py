@@ -17,7 +17,7 @@ _DRY_AFTER = 20
 _CLEARLY_BETTER = 0.02
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
@@ -41,11 +41,11 @@ def rate_text(rate: Interval | None) -> str:
     return f"{percent(rate.estimate)} ({rate.low * 100:.0f}–{rate.high:.0%})"
 
 
-def tables(measures: Measures) -> Iterator[Table]:
+def tables(measures: Measures) -> Iterator[TextTable]:
     every = measures.confusion
     if every.total:
         passed, failed = (every.agree_pass, every.false_pass), (every.false_fail, every.agree_fail)
-        yield Table(
+        yield TextTable(
             ["", "people pass", "people fail"],
             [
                 ["judge passes", f"{passed[0]:,}", counted(passed[1], "false pass", "false passes")],
@@ -59,7 +59,7 @@ def tables(measures: Measures) -> Iterator[Table]:
         yield _scopes("group (biased)" if measures.hand_picked else "group", measures.groups)
     if scale := measures.scale:
         row = [f"{scale.outputs:,}", figure(scale.weighted_kappa), figure(scale.spearman)]
-        yield Table(["scored outputs", "weighted kappa", "rank correlation"], [row])
+        yield TextTable(["scored outputs", "weighted kappa", "rank correlation"], [row])
     if measures.versions:
         yield changes("other version", {id.version: change for id, change in measures.versions.items()})
     if measures.reviewers:
@@ -67,10 +67,10 @@ def tables(measures: Measures) -> Iterator[Table]:
             [" and ".join(names), f"{both.total - both.mistakes:,} of {both.total:,}", kappa_text(both)]
             for names, both in measures.reviewers.items()
         ]
-        yield Table(["reviewers", "agree on", "kappa"], rows)
+        yield TextTable(["reviewers", "agree on", "kappa"], rows)
 
 
-def changes(title: str, found: dict[str, VersionChange]) -> Table:
+def changes(title: str, found: dict[str, VersionChange]) -> TextTable:
     rows = [
         [
             name,
@@ -82,7 +82,7 @@ def changes(title: str, found: dict[str, VersionChange]) -> Table:
         ]
         for name, change in found.items()
     ]
-    return Table([title, "labels", "kappa", "fixes", "breaks", ""], rows)
+    return TextTable([title, "labels", "kappa", "fixes", "breaks", ""], rows)
 
 
 def conclusion(every: VersionChange, held_out: VersionChange) -> tuple[str, str]:
@@ -157,7 +157,7 @@ def advice(measures: Measures, audit: Audit) -> tuple[str, str]:
     return "ranked", "Carry on with the likely mistakes."
 
 
-def _scopes(title: str, scopes: dict[str, Confusion]) -> Table:
+def _scopes(title: str, scopes: dict[str, Confusion]) -> TextTable:
     rows = [
         [
             name,
@@ -169,7 +169,7 @@ def _scopes(title: str, scopes: dict[str, Confusion]) -> Table:
         for name, each in scopes.items()
         if each.total
     ]
-    return Table([title, "n", "kappa", "failures caught", "false alarms"], rows)
+    return TextTable([title, "n", "kappa", "failures caught", "false alarms"], rows)
 
 
 def _share(part: int, whole: int, rate: Interval | None) -> str:

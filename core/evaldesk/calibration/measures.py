@@ -10,8 +10,8 @@ from math import floor
 from statistics import fmean, median
 from typing import NamedTuple
 
+from evaldesk.records.annotations import Annotation, PassFail
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import Label, PassFail
 from evaldesk.records.scorers import ScorerId
 from evaldesk.stats.agreement import Confusion, sign_test, spearman, weighted_kappa
 from evaldesk.stats.exact import stratified_drop
@@ -30,7 +30,7 @@ def is_held_out(case_id: str) -> bool:
 
 class Labelled(NamedTuple):
     output: Output
-    labels: list[Label]
+    labels: list[Annotation]
     """Each reviewer's latest."""
     verdict: PassFail | None
     """Their majority. None is a dispute."""
@@ -183,6 +183,6 @@ class Measures:
         """Each pair of reviewers, on the outputs that both labelled."""
         pairs = defaultdict(list)
         for each in self.labelled:
-            for one, other in combinations(sorted(each.labels, key=lambda label: label.reviewer), 2):
-                pairs[one.reviewer, other.reviewer].append((one.verdict == "pass", other.verdict == "pass"))
+            for one, other in combinations(sorted(each.labels, key=lambda label: label.author), 2):
+                pairs[one.author, other.author].append((one.verdict == "pass", other.verdict == "pass"))
         return {names: Confusion.of(passes) for names, passes in sorted(pairs.items())}

@@ -6,8 +6,8 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import PassFail
 from evaldesk.records.scorers import ScorerId
 
 Hint = Literal["dissent", "checks", "wavers", "repeats", "near", "moved", "decides"]
@@ -31,7 +31,7 @@ def shuffled(outputs: Iterable[Output], salt: str) -> list[Output]:
     """An output keeps its place in later runs, and on teammates' machines."""
 
     def place(output: Output) -> bytes:
-        return blake2b(f"{salt} {output.evidence} {output.sample} {output.case}".encode(), digest_size=8).digest()
+        return blake2b(f"{salt} {output.output_hash} {output.sample} {output.case}".encode(), digest_size=8).digest()
 
     return sorted(outputs, key=place)
 
@@ -68,15 +68,15 @@ class Pool:
 
     @cached_property
     def planned_hashes(self) -> set[str]:
-        return {output.evidence for output in self.planned}
+        return {output.output_hash for output in self.planned}
 
     @cached_property
     def by_hash(self) -> dict[str, Output]:
         """Of identical outputs, the first that has a verdict."""
         found: dict[str, Output] = {}
         for output in self.outputs:
-            if output.evidence not in found or found[output.evidence].verdict is None:
-                found[output.evidence] = output
+            if output.output_hash not in found or found[output.output_hash].verdict is None:
+                found[output.output_hash] = output
         return found
 
     @cached_property
@@ -110,13 +110,13 @@ class Pool:
         return any(other and other.verdict != output.verdict for other in others)
 
     def kind_of(self, output: Output) -> Kind:
-        verdict, score, ours = output.verdict, output.score, output.evidence in self.by_hash
+        verdict, score, ours = output.verdict, output.score, output.output_hash in self.by_hash
         other = "pass" if verdict == "fail" else "fail"
         moved = ours and self._earlier.get(output.case) == other
         hints: dict[Hint, object] = {
             "dissent": self.dissent(output),
             "checks": output.checks == other,
-            "wavers": (output.evidence, other) in self._said,
+            "wavers": (output.output_hash, other) in self._said,
             "repeats": ours and (output.case, other) in self._said,
             "near": self._near_bar and score is not None and self._near_bar[0] <= score <= self._near_bar[1],
             "moved": moved,
@@ -128,4 +128,4 @@ class Pool:
     def _said(self) -> set[tuple[str, PassFail | None]]:
         """The verdicts on each output and each case, where a case has several samples."""
         samples = Counter(output.case for output in self.outputs)
-        return {(key, o.verdict) for o in self.outputs if samples[o.case] > 1 for key in (o.evidence, o.case)}
+        return {(key, o.verdict) for o in self.outputs if samples[o.case] > 1 for key in (o.output_hash, o.case)}

@@ -42,7 +42,7 @@ def ranked(pool: Pool, tried: Iterable[tuple[Output, bool]], labelled: Container
     heap = []
     for number, (kind, outputs) in enumerate(pool.kinds.items()):
         odds, doubt = model.predict(kind)
-        heap.append((-odds - doubt, number, 1, odds, doubt, (o for o in outputs if o.evidence not in labelled)))
+        heap.append((-odds - doubt, number, 1, odds, doubt, (o for o in outputs if o.output_hash not in labelled)))
     heapq.heapify(heap)
     while heap:
         _, number, taken, odds, doubt, waiting = heapq.heappop(heap)

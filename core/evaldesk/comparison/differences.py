@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from evaldesk.records.results import CaseResult
 from evaldesk.records.runs import Provenance
+from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
 

@@ -68,13 +68,13 @@ def _blocks(facts: Facts) -> Iterator[Reason]:
 def missed_floors(comparison: Comparison, policy: Policy) -> Iterator[str]:
     for scope in (comparison.total, *comparison.groups):
         if scope.is_under(floor := policy.floor(scope.name)):
-            yield f"{_title(scope)} passes {percent(scope.settled_rate)}, under its floor of {percent(floor)}."
+            yield f"{_title(scope)} passes {percent(scope.candidate_rate)}, under its floor of {percent(floor)}."
 
 
 def _holds(facts: Facts) -> Iterator[Reason]:
     for scope in facts.comparison.scopes:
         if scope.dropped:
-            rates = f"{percent(scope.baseline_rate)} to {percent(scope.settled_rate)}"
+            rates = f"{percent(scope.baseline_rate)} to {percent(scope.candidate_rate)}"
             finding = f"{_title(scope)} dropped from {rates}, beyond noise."
             code = "suite_dropped" if scope.name is None else "group_dropped"
             yield Reason("hold", code, finding, "Fix it, or review and approve the run.")
@@ -104,7 +104,7 @@ def _undecided(facts: Facts) -> Iterator[Reason]:
     elif run.status != "complete":
         done = f"The run stopped after {run.progress.done:,} of {counted(run.progress.planned, 'sample')}"
         yield Reason("undecided", "incomplete", f"{done}.", f"Finish it: {resume}", detail=run.stop_reason or "")
-    if run.only:
+    if run.is_partial:
         yield Reason("undecided", "filtered", "A filter left some cases out.", "Run the whole suite.")
     if not run.judged and not (facts.checks_only and _has_checks(facts.comparison)):
         why = "The suite has no checks, and its" if facts.checks_only else "The"
@@ -139,7 +139,7 @@ def _reviews(facts: Facts) -> Iterator[Reason]:
             finding = f"The judge's agreement on {rubric} is {found}, and {required:g} is required."
             yield Reason("review", "agreement", finding, "Label more outputs, or improve the rubric.")
     present = {scope.name for scope in facts.comparison.groups if scope.cases}
-    for group in () if facts.run.only else sorted(facts.policy.groups.keys() - present):
+    for group in () if facts.run.is_partial else sorted(facts.policy.groups.keys() - present):
         finding = f'The group "{group}" has a floor, but no case in this run.'
         yield Reason("review", "floor_unknown", finding, "Check its spelling, or remove the floor.")
     if (baseline := facts.baseline) is None:

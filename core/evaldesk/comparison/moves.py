@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from evaldesk.records.results import CaseResult, Count, Mark, count
+from evaldesk.records.scorecards import RATED, CaseResult, Count, Scorecard, count
 from evaldesk.records.scorers import TARGET, ScorerId
 from evaldesk.stats.exact import fisher_drop
 
@@ -81,23 +81,25 @@ class Thresholds:
 
 
 def move_of(baseline: CaseResult | None, candidate: CaseResult | None, thresholds: Thresholds) -> Move:
-    before = count(baseline.marks, baseline.scorers) if baseline else Count()
+    before = count(baseline.scorecards, baseline.scorers) if baseline else Count()
     if candidate is None:
         return Move("removed", before=before)
-    marks, scorers = candidate.marks, candidate.scorers
-    after = count(marks, scorers)
-    failing = frozenset().union(*(mark.failed for mark in marks)) & (scorers | {TARGET})
+    scorecards, scorers = candidate.scorecards, candidate.scorers
+    after = count(scorecards, scorers)
+    failing = frozenset().union(*(scorecard.failed for scorecard in scorecards)) & (scorers | {TARGET})
     state: State = "errored" if not after.scored else "edited" if baseline else "new"
     confirmed, wanted, paired, paired_planned, causes = False, 0, None, Count(), failing
     if baseline and baseline.fingerprint == candidate.fingerprint:
         earlier = _as_named_now(baseline, scorers)
         shared = earlier.scorers & scorers
-        base, whole = count(earlier.marks, shared), count(marks, shared)
+        base, whole = count(earlier.scorecards, shared), count(scorecards, shared)
         if base.scored and whole.scored:
-            paired = base, count(marks, shared, "planned", "look", "deepen")
-            paired_planned = count(marks, shared, "planned")
-            causes = frozenset(s for s in failing if _failing_share(marks, s) > _failing_share(earlier.marks, s))
-            moved, confirmed, wanted = _judge(base, marks, shared, thresholds)
+            paired = base, count(scorecards, shared, *RATED)
+            paired_planned = count(scorecards, shared, "planned")
+            causes = frozenset(
+                s for s in failing if _failing_share(scorecards, s) > _failing_share(earlier.scorecards, s)
+            )
+            moved, confirmed, wanted = _judge(base, scorecards, shared, thresholds)
             if moved == "regressed" or (after.scored and baseline.scorers == scorers):
                 state = moved
             else:
@@ -109,12 +111,12 @@ def move_of(baseline: CaseResult | None, candidate: CaseResult | None, threshold
         confirmed=confirmed,
         before=before,
         after=after,
-        planned=count(marks, scorers, "planned"),
-        rounds=count(marks, scorers, "planned", "look", "deepen"),
+        planned=count(scorecards, scorers, "planned"),
+        rounds=count(scorecards, scorers, *RATED),
         paired=paired,
         paired_planned=paired_planned,
-        looks=sum(mark.purpose == "look" for mark in marks),
-        has_error=not marks or any(mark.has_error(scorers) for mark in marks),
+        looks=sum(scorecard.purpose == "look" for scorecard in scorecards),
+        has_error=not scorecards or any(scorecard.has_error(scorers) for scorecard in scorecards),
         failing=failing,
         causes=causes,
         wanted=wanted,
@@ -131,17 +133,24 @@ def _as_named_now(baseline: CaseResult, scorers: frozenset[ScorerId]) -> CaseRes
     def rename(ids: frozenset[ScorerId]) -> frozenset[ScorerId]:
         return frozenset(renamed.get(id, id) for id in ids)
 
-    marks = tuple(mark._replace(failed=rename(mark.failed), errored=rename(mark.errored)) for mark in baseline.marks)
-    return baseline._replace(scorers=rename(baseline.scorers), marks=marks)
+    scorecards = tuple(
+        scorecard._replace(
+            failed=rename(scorecard.failed),
+            errored=rename(scorecard.errored),
+            values=frozenset((renamed.get(id, id), value) for id, value in scorecard.values),
+        )
+        for scorecard in baseline.scorecards
+    )
+    return baseline._replace(scorers=rename(baseline.scorers), scorecards=scorecards)
 
 
 def _judge(
-    base: Count, marks: tuple[Mark, ...], shared: frozenset[ScorerId], limits: Thresholds
+    base: Count, scorecards: tuple[Scorecard, ...], shared: frozenset[ScorerId], limits: Thresholds
 ) -> tuple[State, bool, int]:
     """The state, whether it is confirmed, and how many fresh samples are wanted."""
-    whole = count(marks, shared)
-    if count(marks, shared, "confirm").scored:
-        return _judge_suspect(base, count(marks, shared, "confirm", "deepen", "again"), whole, limits.fresh)
+    whole = count(scorecards, shared)
+    if count(scorecards, shared, "confirm").scored:
+        return _judge_suspect(base, count(scorecards, shared, "confirm", "deepen", "again"), whole, limits.fresh)
     gap = _gap(base, whole)
     if gap > 0 and _p_drop(base, whole) < limits.stored:
         return "regressed", True, 0
@@ -181,5 +190,5 @@ def _p_drop(before: Count, after: Count) -> float:
     return fisher_drop((before.passed, before.failed, after.passed, after.failed))
 
 
-def _failing_share(marks: tuple[Mark, ...], scorer: ScorerId) -> float:
-    return sum(scorer in mark.failed for mark in marks) / len(marks)
+def _failing_share(scorecards: tuple[Scorecard, ...], scorer: ScorerId) -> float:
+    return sum(scorer in scorecard.failed for scorecard in scorecards) / len(scorecards)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from evaldesk.comparison.moves import CASE_ALPHA, MOVED_GAP, SLACK, STATES, Move, State, Thresholds, move_of
 from evaldesk.comparison.scopes import Scope, limits_for
-from evaldesk.records.results import CaseResult, count
+from evaldesk.records.results import Results
+from evaldesk.records.scorecards import CaseResult, count
 
 
 class Change(NamedTuple):
@@ -67,7 +68,17 @@ class Comparison:
         return [change for move, changes in self.by_move.items() if holds(move) for change in changes]
 
 
-def compare(baseline: Mapping[str, CaseResult], candidate: Mapping[str, CaseResult]) -> Comparison:
+def compare(reference: Results, *candidates: Results) -> list[Comparison]:
+    """Each candidate against the reference. Where either left its rubrics out, the checks alone are compared."""
+    comparisons = []
+    for candidate in candidates:
+        judged = reference.judged and candidate.judged
+        sides = (side.cases if judged else _checks_only(side.cases) for side in (reference, candidate))
+        comparisons.append(compare_cases(*sides))
+    return comparisons
+
+
+def compare_cases(baseline: Mapping[str, CaseResult], candidate: Mapping[str, CaseResult]) -> Comparison:
     thresholds = _thresholds(baseline)
     known: dict[Any, Move] = {}
     by_move: dict[Move, list[Change]] = defaultdict(list)
@@ -76,8 +87,8 @@ def compare(baseline: Mapping[str, CaseResult], candidate: Mapping[str, CaseResu
         case = after or before
         assert case
         key = (
-            before and (before.marks, before.scorers, before.fingerprint == case.fingerprint),
-            after and (after.marks, after.scorers),
+            before and (before.scorecards, before.scorers, before.fingerprint == case.fingerprint),
+            after and (after.scorecards, after.scorers),
         )
         if (move := known.get(key)) is None:
             move = known[key] = move_of(before, after, thresholds)
@@ -94,11 +105,16 @@ def compare(baseline: Mapping[str, CaseResult], candidate: Mapping[str, CaseResu
     )
 
 
+def _checks_only(cases: Mapping[str, CaseResult]) -> dict[str, CaseResult]:
+    checks = {ids: frozenset(id for id in ids if not id.is_rubric) for ids in {case.scorers for case in cases.values()}}
+    return {id: case._replace(scorers=checks[case.scorers]) for id, case in cases.items()}
+
+
 def _thresholds(baseline: Mapping[str, CaseResult]) -> Thresholds:
     """The correction uses the number of suspects to be expected, so one case's failure never excuses another's."""
     suspects = 0.0
-    for (marks, scorers), cases in Counter((case.marks, case.scorers) for case in baseline.values()).items():
-        passed, failed, _ = count(marks, scorers)
+    for (scorecards, scorers), cases in Counter((case.scorecards, case.scorers) for case in baseline.values()).items():
+        passed, failed, _ = count(scorecards, scorers)
         if passed >= failed:
             suspects += cases * (failed + 0.1) / (passed + failed + 1)
     return Thresholds(stored=CASE_ALPHA / max(1, len(baseline)), fresh=CASE_ALPHA / max(3.0, suspects))

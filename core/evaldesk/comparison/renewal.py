@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from evaldesk.comparison.moves import Move
 from evaldesk.comparison.pairing import Comparison
-from evaldesk.records.results import CaseResult
+from evaldesk.records.scorecards import CaseResult
 
 DEEP_ENOUGH = 5
 """Below this many samples, a baseline cannot confirm that a case has broken."""
@@ -34,7 +34,7 @@ def next_cases(
 def thin_cases(comparison: Comparison, cases: Mapping[str, CaseResult]) -> list[str]:
     """Those of the next baseline whose breaking it could not confirm: too few samples, or a fix that it leaves out."""
     left_out = {change.id for change in comparison.where(lambda move: move.state == "fixed" and _keeps_counts(move))}
-    return [id for id, case in cases.items() if len(case.marks) < DEEP_ENOUGH or id in left_out]
+    return [id for id, case in cases.items() if len(case.scorecards) < DEEP_ENOUGH or id in left_out]
 
 
 def _keeps_counts(move: Move) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evaldesk.comparison.moves import SLACK, Move
-from evaldesk.records.results import mean_rate
+from evaldesk.records.scorecards import mean_rate
 from evaldesk.records.text import percent
 from evaldesk.stats.exact import Contingency, stratified_drop
 from evaldesk.stats.intervals import Interval, all_pass_chance, paired_difference, wilson
@@ -42,7 +42,7 @@ class Scope:
         """How many of the candidate's cases made each move."""
         self.limits = limits
         self.baseline_rate = mean_rate((move.before, cases) for move, cases in moves.items())
-        self.candidate_rate = mean_rate((move.planned, cases) for move, cases in self.moves.items())
+        self.candidate_rate = mean_rate((move.rounds, cases) for move, cases in self.moves.items())
         self.looks = min((move.looks for move in self.moves), default=0)
 
     @cached_property
@@ -68,18 +68,13 @@ class Scope:
     def in_doubt(self) -> bool:
         return self.looks < MOST_LOOKS and self.limits.early <= self.p_drop < self.limits.doubt
 
-    @property
-    def settled_rate(self) -> float | None:
-        """Over whole rounds of the scope's cases, which is what a floor is held against."""
-        return mean_rate((move.rounds, cases) for move, cases in self.moves.items())
-
     def is_under(self, floor: float | None) -> bool:
-        rate = self.settled_rate
+        rate = self.candidate_rate
         return floor is not None and rate is not None and rate < floor - SLACK
 
     def doubts_floor(self, floor: float | None) -> bool:
         """Once looking has begun it goes on until the answer is clear, so that luck cannot end it."""
-        rate = self.settled_rate
+        rate = self.candidate_rate
         if floor is None or rate is None or self.looks >= MOST_LOOKS or not (self.looks or self.is_under(floor)):
             return False
         samples = sum(move.rounds.scored * cases for move, cases in self.moves.items())

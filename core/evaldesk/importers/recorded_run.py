@@ -3,19 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.files.fields import unpacked
 from evaldesk.files.tables import Table
 from evaldesk.importers.scorers import Scoring
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.cases import DEFAULT_GROUP, Case
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Label
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Sample, Score, fault_score, hash_output
-from evaldesk.records.scorers import ScorerId
+from evaldesk.records.samples import Sample, Score, fault_score
+from evaldesk.records.scorers import EXTERNAL, ScorerId
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, encodable, now
-from evaldesk.running.masking import mask_sample
+from evaldesk.running.scoring import mask_and_hash, run_built_in_checks
 from evaldesk.suite.cases import names_in
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.identity import secrets_of
@@ -28,12 +27,13 @@ NOT_SCORED = "An import runs no judge and none of the suite's code. To score it:
 class RecordedRun:
     def __init__(self, run: Run, suite: Suite, table: Table, scoring: Scoring) -> None:
         self._run, self._suite, self._table, self._scoring = run, suite, table, scoring
-        self._built_in = {id: check for id, check in suite.checks.items() if is_built_in(check)}
         self._secrets, self._at = secrets_of(suite.target, suite.judge), now()
         self._groups = Groups()
         self.cases: list[Case] = []
         self.samples: list[Sample] = []
-        self.labels: list[Label] = []
+        self.labels: list[Annotation] = []
+        self.waiting: set[ScorerId] = set()
+        """The scorers that only a rescore can run."""
 
     def fill(self, rows: dict[str, list[RecordedRow]]) -> None:
         cases = self._suite.cases or [self._case(id, trials[0].fields) for id, trials in rows.items()]
@@ -74,41 +74,40 @@ class RecordedRun:
             )
 
     def _sample(self, case: Case, number: int, row: RecordedRow) -> Sample:
-        answer, fed = row.answer, self._scoring.fed
-        if fault := fault_score(answer):
-            scores = [fault]
-        else:
-            scores = [self._score(id, case, row) for id in case.scorers if id not in fed]
+        sample, fed = Sample(case.id, number, "planned", row.answer, ""), self._scoring.fed
+        if row.answer.has_output or fault_score(row.answer):
+            run_built_in_checks(self._suite, case, sample)
+        if not fault_score(row.answer):
             for id in [*(case.scorers & fed.keys()), *self._scoring.second_opinions]:
                 verdict, value, reason = fed[id].given[row.place]
-                scores.append(Score(id, verdict, reason, value))
-        sample = Sample(case.id, number, "planned", answer, "", scores)
-        mask_sample(sample, self._secrets)
-        sample.evidence = hash_output(self._run.id, case, number, sample.answer)
+                sample.put(Score(id, verdict, reason, value))
+            for id in sorted(case.scorers - {score.scorer for score in sample.scores}):
+                sample.put(Score(id, "error", self._why_unscored(id, row)))
+        mask_and_hash(self._run, case, sample, self._secrets)
         return sample
 
-    def _score(self, id: ScorerId, case: Case, row: RecordedRow) -> Score:
-        if self._suite.scorers[id].definition.get("external"):
-            return Score(id, "error", f'No verdict was imported for "{id.name}".')
+    def _why_unscored(self, id: ScorerId, row: RecordedRow) -> str:
+        if id.version == EXTERNAL:
+            return f'No verdict was imported for "{id.name}".'
         if not row.answer.has_output:
-            return Score(id, "error", NO_OUTPUT)
-        check = self._built_in.get(id)
-        return run_check(id, check, case, row.answer) if check else Score(id, "error", NOT_SCORED)
+            return NO_OUTPUT
+        self.waiting.add(id)
+        return NOT_SCORED
 
-    def _labels(self, case: Case, sample: Sample, row: RecordedRow) -> Iterable[Label]:
+    def _labels(self, case: Case, sample: Sample, row: RecordedRow) -> Iterable[Annotation]:
         for column, given in self._scoring.labels:
             verdict, score, _ = given[row.place]
             rubric = next((id for id in case.scorers if id.is_rubric and id.name == column.name), None)
             if rubric and verdict != "error" and not (sample.answer.outage or sample.answer.failure):
-                yield Label(
+                yield Annotation(
                     # The same label has the same id, so importing it again adds nothing.
-                    id=digest([self._run.suite, column.name, sample.evidence, column.variant, verdict, score], 24),
+                    id=digest([self._run.suite, column.name, sample.output_hash, column.variant, verdict, score], 24),
                     suite=self._run.suite,
                     rubric=column.name,
-                    evidence=sample.evidence,
+                    output_hash=sample.output_hash,
                     verdict=verdict,
                     score=score,
-                    reviewer=column.variant,
+                    author=column.variant,
                     rubric_version=rubric.version,
                     run=self._run.id,
                     case_id=case.id,

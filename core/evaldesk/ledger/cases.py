@@ -5,9 +5,12 @@ from functools import lru_cache
 from typing import Any
 
 from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.texts import pack, pack_json, packed, unpack_json
 from evaldesk.records.cases import Case
 from evaldesk.records.scorers import ScorerId, read_ids, write_ids
 from evaldesk.records.values import dump, parse
+
+_TEXTS = packed("input", "expected", "context", "fields", "details")
 
 
 @lru_cache(maxsize=4096)
@@ -23,15 +26,14 @@ def read_scorers(text: str) -> frozenset[ScorerId]:
 def add_cases(ledger: Ledger, run_id: str, cases: Sequence[Case], positions: Iterable[int] | None = None) -> None:
     with ledger.transaction():
         ledger.write(
-            "insert or ignore into inputs values (?, ?, ?, ?)",
-            ((c.fingerprint, dump(c.input), dump(c.expected), dump(c.context)) for c in cases),
+            "insert or ignore into inputs values (?, ?, ?, ?, ?)", [_input_row(ledger, case) for case in cases]
         )
         ledger.write(
-            "insert into cases values (?, ?, ?, ?, ?, ?, ?, null, ?, ?, ?)",
-            (
-                (run_id, position, *_row(case))
+            "insert into cases values (?, ?, ?, ?, ?, ?, ?, null, ?, ?, ?, ?)",
+            [
+                (run_id, position, *_row(case), pack_json(ledger, case.fields))
                 for position, case in zip(positions or range(len(cases)), cases, strict=True)
-            ),
+            ],
         )
 
 
@@ -49,11 +51,17 @@ def get_cases(ledger: Ledger, run_id: str, ids: Iterable[str] | None = None) -> 
     positions = "select position from json_each(?2) as wanted cross join cases on run = ?1 and cases.id = wanted.value"
     which = "" if ids is None else f"and position in ({positions})"
     rows = ledger.rows(
-        'select id, input, "group", expected, context, tags, repeats, critical, trace_id, scorers '
+        f'select id, "group", tags, repeats, critical, trace_id, scorers, {_TEXTS} '
         f"from cases join inputs using (fingerprint) where run = ?1 {which} order by position",
         [run_id] if ids is None else [run_id, dump(list(ids))],
     )
     return [_case(row) for row in rows]
+
+
+def _input_row(ledger: Ledger, case: Case) -> tuple[Any, ...]:
+    details = None if case.turns is None and case.fixture is None else {"turns": case.turns, "fixture": case.fixture}
+    others = (pack_json(ledger, value) for value in (case.expected, case.context, details))
+    return case.fingerprint, pack(ledger, dump(case.input)), *others
 
 
 def _row(case: Case) -> tuple[Any, ...]:
@@ -62,16 +70,19 @@ def _row(case: Case) -> tuple[Any, ...]:
 
 
 def _case(row: tuple[Any, ...]) -> Case:
-    id, text, group, expected, context, tags, repeats, critical, trace_id, scorers = row
+    id, group, tags, repeats, critical, trace_id, scorers, *texts = row
+    input, expected, context, fields, details = map(unpack_json, texts)
     return Case(
         id=id,
-        input=parse(text),
+        input=input,
         group=group,
-        expected=parse(expected),
-        context=parse(context),
+        expected=expected,
+        context=context,
         tags=tuple(parse(tags)),
         repeats=repeats,
         critical=bool(critical),
         trace_id=trace_id,
         scorers=read_scorers(scorers),
+        fields=fields,
+        **details or {},
     )

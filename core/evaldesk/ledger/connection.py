@@ -11,12 +11,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
+from evaldesk.ledger.schema import FORMAT
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import encodable
-
-FORMAT = 1
-"""The number of migrations, kept in SQLite's user_version."""
 
 BUSY_SECONDS = 120
 _ADVICE = {
@@ -37,8 +35,9 @@ sqlite3.register_adapter(ScorerId, str)
 class Ledger:
     """Any thread may use a ledger: each gets a connection of its own."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, prepare: Callable[["Ledger", sqlite3.Connection], None]) -> None:
+        """`prepare` is called in a transaction, when the file is new or of an earlier format."""
+        self.path, self._prepare = path, prepare
         self._local = threading.local()
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
@@ -105,7 +104,7 @@ class Ledger:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
             with self._explained():
-                connection = self._local.connection = self._open()
+                connection = self._open()
         return connection
 
     def _open(self) -> sqlite3.Connection:
@@ -120,18 +119,20 @@ class Ledger:
             raise EvaldeskError(f"{self.path} is another program's database, not a ledger. Choose another path.")
         if found > FORMAT:
             raise EvaldeskError(f"The ledger {self.path} has format {found}, from a newer evaldesk. Upgrade to use it.")
-        connection.execute("pragma foreign_keys = on")
-        # Hashes scatter each commit over their indexes, and the same pages need not be copied again and again.
+            # Hashes scatter each commit over their indexes, and the same pages need not be copied again and again.
         connection.execute("pragma wal_autocheckpoint = 8000")
         if found < FORMAT:
-            # sqlite-utils imports pandas and numpy where it finds them, which most commands cannot wait for.
-            from evaldesk.ledger.schema import migrate
-
             _enable_wal(connection)
+            connection.execute("pragma synchronous = full")
             connection.execute("begin immediate")
-            with connection:
-                migrate(connection)
-                connection.execute(f"pragma user_version = {FORMAT}")
+            self._local.connection = connection
+            try:
+                with connection:
+                    self._prepare(self, connection)
+            finally:
+                del self._local.connection
+        connection.execute("pragma foreign_keys = on")
+        self._local.connection = connection
         return connection
 
     def _create_privately(self) -> None:

@@ -2,9 +2,6 @@
 
 from evaldesk.ledger.connection import Ledger
 
-EXCERPT = "the cases that a baseline rests on"
-"""The `only` of a run that came without its other cases."""
-
 
 def positions(ledger: Ledger, run_id: str) -> dict[str, int]:
     """Each case's place in its run, in order."""
@@ -18,8 +15,8 @@ def case_ids(ledger: Ledger, run_id: str) -> set[str]:
 def is_finished(ledger: Ledger, run_id: str) -> bool:
     """Whether every sample has its scores, and every case that was begun has all its planned samples."""
     return not ledger.value(
-        """select 1 from samples where run = ?1 and mark is null
-           union all select 1 from cases where run = ?1 and marks is not null and repeats >
+        """select 1 from samples where run = ?1 and scorecard is null
+           union all select 1 from cases where run = ?1 and scorecards is not null and repeats >
                (select count(*) from samples where run = ?1 and case_id = id and purpose = 'planned') limit 1""",
         [run_id],
     )

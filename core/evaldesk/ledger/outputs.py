@@ -6,23 +6,24 @@ from typing import Any
 
 from evaldesk.ledger.cases import read_scorers
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.results import read_marks
+from evaldesk.ledger.results import read_scorecards
+from evaldesk.ledger.texts import packed_size
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.outputs import Opinion, Output
-from evaldesk.records.reviews import PassFail
 from evaldesk.records.scorers import TARGET, Scorer, ScorerId, read_id
 from evaldesk.records.values import dump, parse
 
 Key = tuple[str, str, int]
 """A run, a case and a sample's number."""
 
-_COLUMNS = """s.run, s.case_id, s.number, s.evidence, c."group", s.purpose = 'planned', c.scorers, s.mark, (
+_COLUMNS = """s.run, s.case_id, s.number, s.output_hash, c."group", s.purpose = 'planned', c.scorers, s.scorecard, (
     select json_group_array(json_array(scorer, verdict, value)) from scores
     where run = s.run and case_id = s.case_id and sample = s.number and instr(scorer, ?1) = 1 and verdict != 'error')"""
 _WITH_CASES = "cross join cases c on c.run = s.run and c.id = s.case_id"
 
 
 def run_outputs(ledger: Ledger, run_id: str, rubric: str) -> list[Output]:
-    sql = f"select {_COLUMNS}, 0 from samples s {_WITH_CASES} where s.run = ?2 and s.mark is not null"
+    sql = f"select {_COLUMNS}, 0 from samples s {_WITH_CASES} where s.run = ?2 and s.scorecard is not null"
     return _outputs(ledger, sql, rubric, run_id)
 
 
@@ -30,8 +31,8 @@ def outputs_at(ledger: Ledger, keys: Iterable[Key], rubric: str) -> list[Output]
     """With their lengths. A key that is not in the ledger is left out."""
     at = "s.run = json_extract(k.value, '$[0]') and s.case_id = json_extract(k.value, '$[1]')"
     sql = (
-        f"select {_COLUMNS}, length(s.output) from json_each(?2) k cross join samples s "
-        f"on {at} and s.number = json_extract(k.value, '$[2]') {_WITH_CASES} where s.mark is not null"
+        f"select {_COLUMNS}, {packed_size('s.output')} from json_each(?2) k cross join samples s "
+        f"on {at} and s.number = json_extract(k.value, '$[2]') {_WITH_CASES} where s.scorecard is not null"
     )
     return _outputs(ledger, sql, rubric, dump(list(keys)))
 
@@ -64,25 +65,27 @@ def rubric_versions(ledger: Ledger, suite: str, rubric: str) -> list[tuple[str, 
 
 def _outputs(ledger: Ledger, sql: str, rubric: str, parameter: Any) -> list[Output]:
     outputs = []
-    for *where, planned, scorers, mark, opinions, length in ledger.rows(
+    for *where, planned, scorers, scorecard, opinions, length in ledger.rows(
         sql, [ScorerId("rubric", rubric, ""), parameter]
     ):
-        if scored := _scored(rubric, scorers, mark):
-            run, case, sample, evidence, group = where
+        if scored := _scored(rubric, scorers, scorecard):
+            run, case, sample, output_hash, group = where
             said = _opinions(opinions)
-            outputs.append(Output(run, case, sample, evidence, group, planned == 1, scored[0], said, scored[1], length))
+            outputs.append(
+                Output(run, case, sample, output_hash, group, planned == 1, scored[0], said, scored[1], length)
+            )
     return outputs
 
 
 @lru_cache(maxsize=4096)
 def _scored(rubric: str, scorers: str, written_mark: str) -> tuple[ScorerId, PassFail | None] | None:
     """The version in force and the checks' verdict. None where the rubric has no output to judge."""
-    (mark,), in_force = read_marks(written_mark), read_scorers(scorers)
+    (scorecard,), in_force = read_scorecards(written_mark), read_scorers(scorers)
     version = next((scorer for scorer in sorted(in_force) if scorer.is_rubric and scorer.name == rubric), None)
-    if version is None or TARGET in mark.failed | mark.errored:
+    if version is None or TARGET in scorecard.failed | scorecard.errored:
         return None
     checks = {scorer for scorer in in_force if not scorer.is_rubric}
-    return version, "fail" if checks & mark.failed else "pass" if checks - mark.errored else None
+    return version, "fail" if checks & scorecard.failed else "pass" if checks - scorecard.errored else None
 
 
 @lru_cache(maxsize=4096)

@@ -7,7 +7,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.records.samples import Failure
 from evaldesk.records.scorers import read_id
 
-_RECORDS = ("labels", "decisions", "approvals", "resolutions")
+_RECORDS = ("annotations", "decisions", "approvals", "resolutions")
 
 
 def suite_stamps(ledger: Ledger) -> dict[str, int]:
@@ -35,11 +35,13 @@ def latest_failures(ledger: Ledger, run_id: str, most: int) -> list[Failure]:
     """
     rows = ledger.rows(
         """with bad as materialized (
-               select rowid as turn, case_id, number from samples
-               where +run = ?1 and mark not like '%,[],[]]' order by rowid desc limit ?2)
+               select samples.rowid as saved, case_id, number, scorers from samples
+               cross join cases on cases.run = ?1 and id = case_id
+               where +samples.run = ?1 and scorecard not like '%",[],[]%' order by saved desc limit ?2)
            select bad.case_id, max(verdict), scorer, reason from bad
            cross join scores on run = ?1 and scores.case_id = bad.case_id and sample = number
-           where verdict != 'pass' group by turn order by turn desc""",
+           where verdict != 'pass' and (scorer = 'target' or scorer in (select value from json_each(scorers)))
+           group by saved order by saved desc""",
         [run_id, most],
     )
     return [Failure(case_id, verdict, read_id(scorer), reason) for case_id, verdict, scorer, reason in rows]

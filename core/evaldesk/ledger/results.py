@@ -7,74 +7,83 @@ from sys import intern
 
 from evaldesk.ledger.cases import read_scorers
 from evaldesk.ledger.connection import Ledger
-from evaldesk.records.results import CaseResult, Mark, count
-from evaldesk.records.runs import GroupTotal, Run, Summary
-from evaldesk.records.scorers import read_ids, write_ids
-from evaldesk.records.values import dump, parse
+from evaldesk.records.runs import Run, Summary
+from evaldesk.records.samples import Purpose
+from evaldesk.records.scorecards import CaseResult, Scorecard
+from evaldesk.records.scorers import ScorerId, read_id, read_ids, write_ids
+from evaldesk.records.values import Json, dump, parse
 
 
 @lru_cache(maxsize=4096)
-def write_mark(mark: Mark) -> str:
-    return dump([mark.purpose, write_ids(mark.failed), write_ids(mark.errored)])
+def write_scorecard(scorecard: Scorecard) -> str:
+    written: list[Json] = [scorecard.purpose, write_ids(scorecard.failed), write_ids(scorecard.errored)]
+    if scorecard.values:
+        written.append({str(scorer): value for scorer, value in sorted(scorecard.values)})
+    return dump(written)
 
 
 @lru_cache(maxsize=16_384)
-def read_marks(text: str | None) -> tuple[Mark, ...]:
-    marks = parse(f"[{text or ''}]")
-    return tuple(Mark(purpose, read_ids(failed), read_ids(errored)) for purpose, failed, errored in marks)
+def read_scorecards(text: str | None, scorers: frozenset[ScorerId] | None = None) -> tuple[Scorecard, ...]:
+    """With `scorers`, only their scores."""
+    scorecards = (_scorecard(*written) for written in parse(f"[{text or ''}]"))
+    return tuple(scorecard.within(scorers) if scorers else scorecard for scorecard in scorecards)
+
+
+def _scorecard(purpose: Purpose, failed: list[str], errored: list[str], values: Json = None) -> Scorecard:
+    numbers = frozenset((read_id(scorer), float(value)) for scorer, value in (values or {}).items())
+    return Scorecard(purpose, read_ids(failed), read_ids(errored), numbers)
 
 
 def get_results(ledger: Ledger, run_id: str, labelled: Collection[str] = ()) -> dict[str, CaseResult]:
-    """The judge's own verdicts, in the run's order. Marks whose evidence is in `labelled` carry it."""
+    """The judge's own verdicts, in the run's order. Scorecards whose output hash is in `labelled` carry it."""
     rows = ledger.stream(
-        'select id, "group", fingerprint, critical, scorers, marks from cases where run = ? order by position', [run_id]
+        'select id, "group", fingerprint, critical, scorers, scorecards from cases where run = ? order by position',
+        [run_id],
     )
-    results = {
-        id: CaseResult(id, intern(group), fingerprint, critical == 1, read_scorers(scorers), read_marks(marks), run_id)
-        for id, group, fingerprint, critical, scorers, marks in rows
-    }
-    results.update((result.id, result) for result in labelled_results(ledger, [run_id], labelled))
+    results = {}
+    for id, group, fingerprint, critical, written_scorers, written in rows:
+        scorers = read_scorers(written_scorers)
+        results[id] = CaseResult(
+            id, intern(group), fingerprint, critical == 1, scorers, read_scorecards(written, scorers), run_id
+        )
+    for result in labelled_results(ledger, [run_id], labelled):
+        results[result.id] = result.within(result.scorers)
     return results
 
 
 def labelled_results(ledger: Ledger, run_ids: Collection[str], labelled: Collection[str]) -> list[CaseResult]:
-    """The cases of these runs that have an output whose evidence is in `labelled`."""
+    """The cases of these runs that have an output whose hash is in `labelled`, with all their scores."""
     if not labelled or not run_ids:
         return []
     # With many runs, reading each output's few rows beats probing the index for every pair.
     in_runs = f"{'+' * (len(run_ids) > 4)}run in (select value from json_each(?2))"
-    marks, cases = defaultdict(list), {}
-    for run_id, id, group, fingerprint, critical, scorers, mark, evidence in ledger.rows(
+    scorecards, cases = defaultdict(list), {}
+    for run_id, id, group, fingerprint, critical, scorers, scorecard, output_hash in ledger.rows(
         f"""with found as materialized (
-                select run, case_id from samples indexed by samples_by_evidence
-                where evidence in (select value from json_each(?1)) and {in_runs} group by run, case_id)
-            select found.run, id, "group", fingerprint, critical, scorers, mark, evidence from found
+                select run, case_id from samples indexed by samples_by_hash
+                where output_hash in (select value from json_each(?1)) and {in_runs} group by run, case_id)
+            select found.run, id, "group", fingerprint, critical, scorers, scorecard, output_hash from found
             cross join cases on cases.run = found.run and id = found.case_id
             cross join samples on samples.run = found.run and samples.case_id = found.case_id
-            where mark is not null order by number""",
+            where scorecard is not null order by number""",
         [dump(list(labelled)), dump(list(run_ids))],
     ):
-        (read,) = read_marks(mark)
-        marks[run_id, id].append(Mark(*read[:3], evidence) if evidence in labelled else read)
+        (read,) = read_scorecards(scorecard)
+        scorecards[run_id, id].append(read._replace(output_hash=output_hash) if output_hash in labelled else read)
         cases[run_id, id] = id, group, fingerprint, critical == 1, read_scorers(scorers)
-    return [CaseResult(*case, tuple(marks[key]), key[0]) for key, case in cases.items()]
+    return [CaseResult(*case, tuple(scorecards[key]), key[0]) for key, case in cases.items()]
 
 
 def recount(ledger: Ledger, run: Run) -> None:
     """Bring a run's summary and sample counts in line with its saved samples, by the judge's own verdicts."""
-    groups: dict[str, GroupTotal] = defaultdict(GroupTotal)
-    progress = run.progress
-    progress.done = progress.failed = progress.errored = 0
-    for group, scorers, marks, cases in ledger.rows(
-        'select "group", scorers, marks, count(*) from cases where run = ? group by 1, 2, 3 order by min(position)',
-        [run.id],
-    ):
-        drawn, in_force = read_marks(marks), read_scorers(scorers)
-        groups[group].add(count(drawn, in_force, "planned").rate, cases)
-        progress.done += cases * len(drawn)
-        progress.failed += cases * count(drawn, in_force).failed
-        progress.errored += cases * count(drawn, in_force).errored
     ((latency, cost),) = ledger.rows(
         "select avg(latency), avg(cost) from samples where run = ? and purpose = 'planned'", [run.id]
     )
-    run.summary = Summary(dict(groups), latency, cost)
+    run.summary = Summary({}, latency, cost)
+    run.progress.done = run.progress.failed = run.progress.errored = 0
+    for group, scorers, scorecards, cases in ledger.rows(
+        'select "group", scorers, scorecards, count(*) from cases where run = ? '
+        "group by 1, 2, 3 order by min(position)",
+        [run.id],
+    ):
+        run.tally(group, read_scorecards(scorecards), read_scorers(scorers), cases)

@@ -1,26 +1,33 @@
-"""Labels, decisions, incidents and their resolutions, oldest first."""
+"""Annotations, decisions, incidents and their resolutions, oldest first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.records.reviews import Decision, Incident, Label, Resolution, RubricEdit, Vote
+from evaldesk.records.annotations import Annotation
+from evaldesk.records.labels import Label
+from evaldesk.records.reviews import Decision, Incident, Resolution, RubricEdit
 from evaldesk.records.scorers import ScorerId, names_of, read_id, read_ids
 from evaldesk.records.values import dump
 
 _IN_ORDER = "order by at, rowid"
 
 
-def add_labels(ledger: Ledger, labels: Sequence[Label]) -> int:
-    return ledger.append("labels", labels)
+def add_annotations(ledger: Ledger, annotations: Sequence[Annotation]) -> int:
+    return ledger.append("annotations", annotations)
 
 
-def get_labels(ledger: Ledger, suite: str) -> list[Label]:
-    return ledger.records(Label, f"labels where suite = ? {_IN_ORDER}", [suite])
+def get_annotations(ledger: Ledger, suite: str) -> list[Annotation]:
+    return ledger.records(Annotation, f"annotations where suite = ? {_IN_ORDER}", [suite])
 
 
-def get_votes(ledger: Ledger, suite: str) -> Iterator[Vote]:
-    sql = f"select {', '.join(Vote._fields)} from labels where suite = ? {_IN_ORDER}"
-    return map(Vote._make, ledger.rows(sql, [suite]))
+def get_labels(ledger: Ledger, suite: str) -> list[Annotation]:
+    return ledger.records(Annotation, f"labels where suite = ? {_IN_ORDER}", [suite])
+
+
+def get_bare_labels(ledger: Ledger, suite: str) -> list[Label]:
+    """Far quicker than `get_labels`."""
+    sql = f"select {', '.join(Label._fields)} from labels where suite = ? {_IN_ORDER}"
+    return list(map(Label._make, ledger.rows(sql, [suite])))
 
 
 def add_decisions(ledger: Ledger, decisions: Sequence[Decision]) -> int:
@@ -39,21 +46,21 @@ def get_incidents(ledger: Ledger, suite: str) -> list[Incident]:
     return ledger.records(Incident, f"incidents where suite = ? {_IN_ORDER}", [suite], scorer=read_id)
 
 
-def failing_safety_labels(ledger: Ledger, suite: str) -> list[Label]:
+def failing_safety_labels(ledger: Ledger, suite: str) -> list[Annotation]:
     """Those that failed an output under a rubric that has been a safety rubric."""
     guards = ledger.rows("select distinct value from runs, json_each(guards) where suite = ?", [suite])
     rubrics = names_of(id for id in read_ids(text for (text,) in guards) if id.is_rubric)
     which = "suite = ? and verdict = 'fail' and rubric in (select value from json_each(?))"
-    return ledger.records(Label, f"labels where {which} {_IN_ORDER}", [suite, dump(rubrics)]) if rubrics else []
+    return ledger.records(Annotation, f"labels where {which} {_IN_ORDER}", [suite, dump(rubrics)]) if rubrics else []
 
 
-def guarded_sample(ledger: Ledger, label: Label) -> tuple[str, str, int, ScorerId] | None:
+def guarded_sample(ledger: Ledger, label: Annotation) -> tuple[str, str, int, ScorerId] | None:
     """The run, case, number and scorer of the first sample that has the label's output and its rubric as a guard."""
     rows = ledger.rows(
         """select runs.id, case_id, number, value from samples
            cross join runs on runs.id = samples.run cross join json_each(guards)
-           where evidence = ? and suite = ? and instr(value, ?) = 1 order by started_at, number limit 1""",
-        [label.evidence, label.suite, ScorerId("rubric", label.rubric, "")],
+           where output_hash = ? and suite = ? and instr(value, ?) = 1 order by started_at, number limit 1""",
+        [label.output_hash, label.suite, ScorerId("rubric", label.rubric, "")],
     )
     return next(((run, case_id, number, read_id(scorer)) for run, case_id, number, scorer in rows), None)
 

@@ -7,12 +7,15 @@ from typing import Any
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import is_worked_on
+from evaldesk.ledger.texts import pack, packed, unpack
+from evaldesk.records.bars import Bar, bars_of
 from evaldesk.records.runs import GroupTotal, Progress, Provenance, Run, Summary
 from evaldesk.records.scorers import Scorer, ScorerId, read_id, read_ids, write_ids
 from evaldesk.records.values import dump, encodable, now, parse
 
 _PLAIN = ("id", "suite", "name", "kind", "status", "started_at", "finished_at", "stop_reason", "only", "baseline")
-_COLUMNS = (*_PLAIN, "judged", "guards", "options", "provenance", "progress", "summary")
+_FLAGS = ("judged", "excerpt", "over_budget")
+_COLUMNS = (*_PLAIN, *_FLAGS, "guards", "options", "provenance", "progress", "summary")
 _SAVE = (
     f"insert into runs ({', '.join(_COLUMNS)}) values ({', '.join('?' * len(_COLUMNS))}) "
     f"on conflict do update set {', '.join(f'{column} = excluded.{column}' for column in _COLUMNS[1:])}"
@@ -22,7 +25,7 @@ _SAVE = (
 def save_run(ledger: Ledger, run: Run) -> None:
     plain = [value and encodable(value) for value in (getattr(run, column) for column in _PLAIN)]
     nested = [write_ids(run.guards), run.options, asdict(run.provenance), asdict(run.progress), asdict(run.summary)]
-    ledger.write(_SAVE, [(*plain, run.judged, *map(dump, nested))])
+    ledger.write(_SAVE, [(*plain, *(getattr(run, flag) for flag in _FLAGS), *map(dump, nested))])
 
 
 def save_progress(ledger: Ledger, run: Run) -> None:
@@ -66,13 +69,15 @@ def suite_folders(ledger: Ledger) -> dict[str, Path]:
     return {name: Path(folder) for name, folder in ledger.rows("select name, folder from suites")}
 
 
-def save_texts(ledger: Ledger, texts: Mapping[str, str]) -> None:
-    ledger.write("insert or ignore into texts values (?, ?)", [(key, encodable(text)) for key, text in texts.items()])
+def save_sources(ledger: Ledger, texts: Mapping[str, str]) -> None:
+    with ledger.transaction():
+        rows = [(key, pack(ledger, encodable(text))) for key, text in texts.items()]
+        ledger.write("insert or ignore into sources values (?, ?)", rows)
 
 
-def get_text(ledger: Ledger, text_hash: str) -> str | None:
-    text: str | None = ledger.value("select text from texts where hash = ?", [text_hash])
-    return text
+def get_source(ledger: Ledger, text_hash: str) -> str | None:
+    text = ledger.value(f"select {packed('text')} from sources where sources.hash = ?", [text_hash])
+    return None if text is None else unpack(text)
 
 
 def save_scorers(ledger: Ledger, suite: str, scorers: Iterable[Scorer]) -> None:
@@ -86,6 +91,13 @@ def get_scorers(ledger: Ledger, suite: str, ids: Iterable[ScorerId]) -> dict[Sco
         Scorer(read_id(id), title, parse(text)) for id, title, text in ledger.rows(sql, [suite, dump(write_ids(ids))])
     )
     return {scorer.id: scorer for scorer in found}
+
+
+def get_bars(ledger: Ledger, suite: str) -> dict[ScorerId, Bar]:
+    """Of every graded scorer that the suite has had."""
+    sql = "select id, definition from scorers where suite = ? and instr(definition, '\"pass_at\":')"
+    graded = (Scorer(read_id(id), "", parse(text)) for id, text in ledger.rows(sql, [suite]))
+    return bars_of(graded)
 
 
 def _select(ledger: Ledger, where: str, parameters: list[Any]) -> list[Run]:
@@ -103,9 +115,10 @@ def _select(ledger: Ledger, where: str, parameters: list[Any]) -> list[Run]:
 def _run(row: tuple[Any, ...]) -> Run:
     guards, options, provenance, progress, summary = map(parse, row[-5:])
     groups = {name: GroupTotal(**total) for name, total in summary.pop("groups").items()}
+    plain = dict(zip((*_PLAIN, *_FLAGS), row, strict=False))
+    plain |= {flag: bool(plain[flag]) for flag in _FLAGS}
     return Run(
-        **dict(zip(_PLAIN, row, strict=False)),
-        judged=bool(row[len(_PLAIN)]),
+        **plain,
         guards=read_ids(guards),
         options=options,
         provenance=Provenance(**provenance),

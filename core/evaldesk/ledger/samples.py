@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from evaldesk.ledger.answers import ANSWER_COLUMNS, answer_row, read_answer
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.results import write_mark
+from evaldesk.ledger.results import write_scorecard
 from evaldesk.records.cases import Case
-from evaldesk.records.results import mark_of
 from evaldesk.records.reviews import Incident
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer, ErrorCount, Sample, Score
+from evaldesk.records.samples import ErrorCount, Sample, Score
+from evaldesk.records.scorecards import scorecard_of
 from evaldesk.records.scorers import read_id
-from evaldesk.records.values import digest, dump, encodable, now, parse
+from evaldesk.records.values import digest, dump, encodable, now
 
 PAGE = 200
 _OF_CASES = "where run = ? and case_id in (select value from json_each(?))"
@@ -23,18 +24,19 @@ def save_samples(ledger: Ledger, run: Run, samples: Sequence[Sample]) -> None:
     """Add or replace samples, and open an incident for each failed safety rubric."""
     with ledger.transaction():
         # Replacing a sample drops its old scores with it.
-        ledger.write("insert or replace into samples values (?,?,?,?,?,?,?,?,?,?)", [_row(run, s) for s in samples])
+        rows = [_row(ledger, run, sample) for sample in samples]
+        ledger.write("insert or replace into samples values (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", rows)
         ledger.write(
-            "insert into scores values (?, ?, ?, ?, ?, ?, ?)",
+            "insert into scores values (?, ?, ?, ?, ?, ?, ?, ?)",
             [
-                (run.id, sample.case_id, sample.number, s.scorer, s.verdict, s.value, encodable(s.reason))
+                (run.id, sample.case_id, sample.number, s.scorer, s.verdict, s.value, encodable(s.reason), s.turn)
                 for sample in samples
                 for s in sample.scores
             ],
         )
         ledger.write(
-            "update cases set marks = (select group_concat(mark) from samples where run = ?1 and case_id = ?2) "
-            "where run = ?1 and id = ?2",
+            "update cases set scorecards = (select group_concat(scorecard) from samples "
+            "where run = ?1 and case_id = ?2) where run = ?1 and id = ?2",
             {(run.id, sample.case_id) for sample in samples},
         )
         if run.guards:
@@ -45,17 +47,19 @@ def get_samples(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[st
     """The samples of each of the given cases, in order; an empty list for a case that has none."""
     keys, scores = [run_id, dump(list(case_ids))], defaultdict(list)
     for case_id, number, scorer, *score in ledger.rows(
-        f"select case_id, sample, scorer, verdict, reason, value from scores {_OF_CASES}", keys
+        f"select case_id, sample, scorer, verdict, reason, value, turn from scores {_OF_CASES}", keys
     ):
         scores[case_id, number].append(Score(read_id(scorer), *score))
     samples = defaultdict(list)
-    for case_id, number, purpose, mark, evidence, latency, cost, details, output in ledger.rows(
-        "select case_id, number, purpose, mark, evidence, latency, cost, details, output "
+    for case_id, number, purpose, scorecard, output_hash, *columns in ledger.rows(
+        f"select case_id, number, purpose, scorecard, output_hash, {ANSWER_COLUMNS} "
         f"from samples {_OF_CASES} order by case_id, number",
         keys,
     ):
-        answer = Answer.read({"output": parse(output), "latency": latency, "cost": cost, **parse(details)})
-        samples[case_id].append(Sample(case_id, number, purpose, answer, evidence, scores[case_id, number], bool(mark)))
+        answer = read_answer(columns)
+        samples[case_id].append(
+            Sample(case_id, number, purpose, answer, output_hash, scores[case_id, number], bool(scorecard))
+        )
     return samples
 
 
@@ -85,16 +89,10 @@ def error_reasons(ledger: Ledger, run_id: str) -> list[ErrorCount]:
     return [ErrorCount(read_id(scorer), reason, samples) for scorer, reason, samples in rows]
 
 
-def _row(run: Run, sample: Sample) -> tuple[Any, ...]:
-    answer = sample.answer
-    details = {
-        name: value
-        for name, value in answer.written().items()
-        if name not in ("output", "latency", "cost") and (value or value == [])
-    }
-    mark = write_mark(mark_of(sample)) if sample.scored else None
-    key, texts = (run.id, sample.case_id, sample.number), (dump(details) if details else "{}", dump(answer.output))
-    return *key, sample.purpose, mark, sample.evidence, answer.latency, answer.cost, *texts
+def _row(ledger: Ledger, run: Run, sample: Sample) -> tuple[Any, ...]:
+    scorecard = write_scorecard(scorecard_of(sample)) if sample.scored else None
+    key = run.id, sample.case_id, sample.number
+    return *key, sample.purpose, scorecard, sample.output_hash, *answer_row(ledger, sample.answer)
 
 
 def _incidents(run: Run, samples: Sequence[Sample]) -> Iterator[Incident]:
@@ -102,13 +100,13 @@ def _incidents(run: Run, samples: Sequence[Sample]) -> Iterator[Incident]:
         for score in sample.scores:
             if score.verdict == "fail" and score.scorer.is_rubric and score.scorer in run.guards:
                 yield Incident(
-                    id=digest([run.id, str(score.scorer), sample.evidence], 10),
+                    id=digest([run.id, str(score.scorer), sample.output_hash], 10),
                     suite=run.suite,
                     run=run.id,
                     case_id=sample.case_id,
                     sample=sample.number,
                     scorer=score.scorer,
-                    evidence=sample.evidence,
+                    output_hash=sample.output_hash,
                     reason=score.reason,
                     at=now(),
                 )

@@ -7,7 +7,7 @@ from evaldesk.records.scorers import ScorerId, read_id
 from evaldesk.records.values import Json, parse
 
 _OF_SUITE = "(?1 is null or suite = ?1)"
-_TABLES = ("labels", "decisions", "incidents", "resolutions", "rubric_edits", "approvals", "scorers")
+_TABLES = ("annotations", "decisions", "incidents", "resolutions", "rubric_edits", "approvals", "scorers")
 
 
 def records_stamp(ledger: Ledger) -> tuple[int, ...]:
@@ -38,9 +38,9 @@ def label_batches(ledger: Ledger, suite: str | None) -> list[tuple[Any, ...]]:
     """Suite, run, reviewer, rubric, whether imported, last time, and [case, verdict, note, time] for a day's labels."""
     verdict = "coalesce(verdict, 'withdrawn') || iif(score is null, '', printf(' %g', score))"
     sql = (
-        "select suite, run, reviewer, rubric, drawn = 'imported', max(at), "
+        "select suite, run, author, rubric, drawn = 'imported', max(at), "
         f"json_group_array(json_array(case_id, {verdict}, note, at)) "
-        f"from labels not indexed where {_OF_SUITE} group by 1, 2, 3, 4, 5, date(at, 'localtime')"
+        f"from labels where {_OF_SUITE} group by 1, 2, 3, 4, 5, date(at, 'localtime')"
     )
     return [(*head, parse(members)) for *head, members in ledger.rows(sql, [suite])]
 

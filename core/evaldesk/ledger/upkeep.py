@@ -3,16 +3,23 @@
 import time
 from collections.abc import Collection
 
+from evaldesk.ledger.answers import TEXT_COLUMNS
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.judge_cache import expiry
 from evaldesk.ledger.locks import lock_path
 from evaldesk.records.values import dump
 
 _LOCK_GRACE_SECONDS = 3600
+_PACKED = {
+    "samples": TEXT_COLUMNS,
+    "inputs": ("input", "expected", "context", "details"),
+    "cases": ("fields",),
+    "sources": ("text",),
+}
 _GONE = "(select value from json_each(?1))"
 _LEFTOVERS = {
     "inputs": f"inputs where fingerprint not in (select fingerprint from cases where run not in {_GONE})",
-    "texts": f"""texts where hash not in (select value from json_each(?2) union
+    "texts": f"""sources where hash not in (select value from json_each(?2) union
         select value from runs, json_each(provenance, '$.target') where runs.id not in {_GONE} union
         select value from runs, json_each(provenance, '$.files') where runs.id not in {_GONE})""",
     "verdicts": "judge_cache where at <= ?3",
@@ -25,16 +32,17 @@ def damage(ledger: Ledger) -> list[str]:
 
 
 def reviewed_runs(ledger: Ledger) -> set[str]:
-    """The runs that a label, decision, incident or approval names."""
-    tables = ("labels", "decisions", "incidents", "approvals")
+    """The runs that an annotation, decision, incident or approval names."""
+    tables = ("annotations", "decisions", "incidents", "approvals")
     return {run for (run,) in ledger.rows(" union ".join(f"select run from {table}" for table in tables))}
 
 
 def labelled_elsewhere(ledger: Ledger) -> set[str]:
-    """For each label whose own run lacks its output, as after importing a bundle, a run that has it."""
+    """For each annotation whose own run lacks its output, as after importing a bundle, a run that has it."""
     rows = ledger.rows(
-        """select (select min(run) from samples where evidence = labels.evidence) from labels
-           where not exists (select 1 from samples where evidence = labels.evidence and run = labels.run)"""
+        """select (select min(run) from samples where output_hash = annotations.output_hash) from annotations
+           where not exists (
+               select 1 from samples where output_hash = annotations.output_hash and run = annotations.run)"""
     )
     return {run for (run,) in rows if run}
 
@@ -50,6 +58,8 @@ def remove_runs(ledger: Ledger, run_ids: Collection[str], kept_texts: Collection
             counts[name] = ledger.value(f"select count(*) from {rows}", parameters[:used])
             if really:
                 ledger.write(f"delete from {rows}", [parameters[:used]])
+        if really:
+            ledger.write(f"delete from texts where id not in ({_texts_in_use()})", [()])
     return counts
 
 
@@ -74,3 +84,11 @@ def size(ledger: Ledger) -> int:
 def compact(ledger: Ledger) -> None:
     ledger.rows("vacuum")
     ledger.rows("pragma wal_checkpoint(truncate)")
+
+
+def _texts_in_use() -> str:
+    return " union ".join(
+        f"select {column} from {table} where typeof({column}) = 'integer'"
+        for table, columns in _PACKED.items()
+        for column in columns
+    )

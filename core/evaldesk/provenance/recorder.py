@@ -10,7 +10,7 @@ from pathlib import Path
 from evaldesk.files.git import git
 from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.runs import save_scorers, save_texts
+from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.scorers import INLINE
@@ -104,7 +104,7 @@ class SourceRecorder:
 
     def _keep(self, texts: dict[str, str]) -> None:
         secrets = secrets_of(self._suite.target, self._suite.judge)
-        save_texts(self._ledger, {content: secrets.mask(text) for content, text in texts.items()})
+        save_sources(self._ledger, {content: secrets.mask(text) for content, text in texts.items()})
 
 
 def surroundings(folder: Path) -> Provenance:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from evaldesk.records.results import CaseResult
-from evaldesk.records.reviews import Rulings
+from evaldesk.records.bars import Bar
+from evaldesk.records.labels import Label
 from evaldesk.records.runs import Provenance
+from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json
 
@@ -30,7 +31,8 @@ class Baseline:
     cost: float | None = None
     agreement: dict[ScorerId, float] = field(default_factory=dict)
     """Each rubric version's kappa with its labels, for CI, which has no ledger to measure it from."""
-    labels: Rulings = field(default_factory=dict)
+    bars: dict[ScorerId, Bar] = field(default_factory=dict)
+    labels: list[Label] = field(default_factory=list)
     cases: dict[str, CaseResult] = field(default_factory=dict)
     """The judge's own verdicts; `labels` stand beside them."""
     repeats: dict[str, int] = field(default_factory=dict)

@@ -20,7 +20,14 @@ class Case:
     critical: bool = False
     trace_id: str | None = None
     scorers: frozenset[ScorerId] = frozenset()
+    turns: Json = None
+    """A conversation to hold, in place of `input`."""
+    fixture: Json = None
+    """The state that each sample starts from."""
+    fields: dict[str, Json] | None = None
+    """The other fields of its row."""
     fingerprint: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.fingerprint = digest([self.input, self.context, self.expected], 16)
+        scenario = [] if self.turns is None and self.fixture is None else [self.turns, self.fixture]
+        self.fingerprint = digest([self.input, self.context, self.expected, *scenario], 16)

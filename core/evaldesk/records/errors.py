@@ -9,5 +9,9 @@ class StopRun(EvaldeskError):
     """No further call can succeed, as with a bad key. The run stops and can be resumed."""
 
 
+class OverBudget(StopRun):
+    """The run has spent what it may, or cannot tell what it spends."""
+
+
 class Unavailable(EvaldeskError):
     """A provider gave no usable reply. This makes an error, never a pass and never the agent's failure."""

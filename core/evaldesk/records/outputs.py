@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from evaldesk.records.reviews import PassFail
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.scorers import ScorerId
 
 
@@ -16,7 +16,7 @@ class Output(NamedTuple):
     run: str
     case: str
     sample: int
-    evidence: str
+    output_hash: str
     group: str
     planned: bool
     scorer: ScorerId

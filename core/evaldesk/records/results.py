@@ -1,76 +1,59 @@
-"""What a case scored, without any text: all that a comparison or baseline.json needs."""
+"""One side of a comparison: a run's scores or a baseline's."""
 
-from collections.abc import Iterable
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
-from evaldesk.records.samples import Purpose, Sample, Verdict
-from evaldesk.records.scorers import TARGET, ScorerId
-
-
-class Mark(NamedTuple):
-    """How one sample scored. A scorer that is in neither set passed."""
-
-    purpose: Purpose
-    failed: frozenset[ScorerId] = frozenset()
-    errored: frozenset[ScorerId] = frozenset()
-    evidence: str = ""
-    """Filled in only for labelled outputs, so that the others' marks stay alike and cheap."""
-
-    def verdict(self, scorers: frozenset[ScorerId]) -> Verdict:
-        if TARGET in self.failed or not self.failed.isdisjoint(scorers):
-            return "fail"
-        return "error" if self.has_error(scorers) else "pass"
-
-    def has_error(self, scorers: frozenset[ScorerId]) -> bool:
-        return TARGET in self.errored or not self.errored.isdisjoint(scorers)
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.labels import Labels
+from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.scorecards import CaseResult
 
 
-class Count(NamedTuple):
-    passed: int = 0
-    failed: int = 0
-    errored: int = 0
+@dataclass(frozen=True)
+class Results:
+    run: Run | None = None
+    baseline: Baseline | None = None
+    """It has one of `run` and `baseline`, or neither where there is nothing to compare with."""
+    scored: Mapping[str, CaseResult] = field(default_factory=dict)
+    """By the judge's own verdicts."""
+    cases: Mapping[str, CaseResult] = field(default_factory=dict)
+    """With labels applied."""
+
+    def __bool__(self) -> bool:
+        return bool(self.run or self.baseline)
 
     @property
-    def scored(self) -> int:
-        return self.passed + self.failed
+    def run_id(self) -> str:
+        return self.baseline.run if self.baseline else self.run.id if self.run else ""
 
     @property
-    def rate(self) -> float | None:
-        return self.passed / self.scored if self.scored else None
+    def name(self) -> str:
+        return self.baseline.run_name if self.baseline else self.run.name if self.run else ""
 
-    def __str__(self) -> str:
-        return f"{self.passed}/{self.scored}" + (f" !{self.errored}" if self.errored else "")
+    @property
+    def provenance(self) -> Provenance:
+        source = self.baseline or self.run
+        return source.provenance if source else Provenance()
 
+    @property
+    def judged(self) -> bool:
+        return self.run.judged if self.run else True
 
-class CaseResult(NamedTuple):
-    id: str
-    group: str
-    fingerprint: str
-    critical: bool
-    scorers: frozenset[ScorerId]
-    marks: tuple[Mark, ...]
-    run: str
-
-
-def mark_of(sample: Sample) -> Mark:
-    failed = frozenset(score.scorer for score in sample.scores if score.verdict == "fail")
-    errored = frozenset(score.scorer for score in sample.scores if score.verdict == "error")
-    return Mark(sample.purpose, failed, errored)
+    @property
+    def sources(self) -> set[str]:
+        """The ids of the runs whose samples it counts."""
+        return {self.run.id} if self.run else {case.run for case in self.scored.values()}
 
 
-@lru_cache(maxsize=16_384)
-def count(marks: tuple[Mark, ...], scorers: frozenset[ScorerId], *purposes: Purpose) -> Count:
-    """Count the samples drawn for the given purposes, or all of them."""
-    verdicts = [mark.verdict(scorers) for mark in marks if not purposes or mark.purpose in purposes]
-    return Count(verdicts.count("pass"), verdicts.count("fail"), verdicts.count("error"))
+def with_labels(
+    scored: Mapping[str, CaseResult], labels: Labels, inheriting: Collection[str] | None = None
+) -> dict[str, CaseResult]:
+    """With `inheriting`, only those cases take the labels that are known from baseline.json alone."""
+    cases = dict(scored)
+    for id in labelled_ids(scored) if labels.verdicts else ():
+        cases[id] = labels.applied_to(scored[id], own_only=inheriting is not None and id not in inheriting)
+    return cases
 
 
-def mean_rate(counts: Iterable[tuple[Count, int]]) -> float | None:
-    """The mean of cases' rates, given each distinct count and how many cases have it."""
-    total = cases = 0.0
-    for each, times in counts:
-        if each.scored:
-            total += times * each.passed / each.scored
-            cases += times
-    return total / cases if cases else None
+def labelled_ids(scored: Mapping[str, CaseResult]) -> set[str]:
+    return {id for id, case in scored.items() for scorecard in case.scorecards if scorecard.output_hash}

@@ -1,48 +1,12 @@
-"""What people record. None of it is ever changed: an undo is a later record."""
+"""Decisions, edits, approvals and incidents. None of it is ever changed: an undo is a later record."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal
 
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import new_id, now
 
-PassFail = Literal["pass", "fail"]
 Choice = Literal["accept", "reject"]
-
-Drawn = Literal["random", "ranked", "disagreement", "picked", "imported"]
-"""How a labelled output came before its reviewer."""
-
-Rulings: TypeAlias = dict[str, dict[str, PassFail | None]]
-"""The reviewers' majority, by evidence and rubric name. With None (a tie, or all withdrawn) the judge stands."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Label:
-    suite: str
-    rubric: str
-    evidence: str
-    verdict: PassFail | None
-    """None withdraws the reviewer's earlier label."""
-    reviewer: str
-    rubric_version: str
-    run: str
-    case_id: str
-    sample: int
-    score: float | None = None
-    note: str = ""
-    blind: bool = False
-    drawn: Drawn = "picked"
-    at: str = field(default_factory=now)
-    id: str = field(default_factory=new_id)
-
-
-class Vote(NamedTuple):
-    """As much of a label as rulings need."""
-
-    evidence: str
-    rubric: str
-    reviewer: str
-    verdict: PassFail | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,6 +32,8 @@ class RubricEdit:
     text: str
     reviewer: str
     note: str = ""
+    draft: bool = False
+    """It was kept without being written to the file."""
     at: str = field(default_factory=now)
     id: str = field(default_factory=new_id)
 
@@ -99,7 +65,7 @@ class Incident:
     case_id: str
     sample: int
     scorer: ScorerId
-    evidence: str
+    output_hash: str
     reason: str
     at: str
 

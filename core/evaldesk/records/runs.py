@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from evaldesk.records.scorecards import RATED, Scorecard, count
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import dollars
 from evaldesk.records.values import Json, new_id, now
@@ -62,7 +63,7 @@ class Progress:
 class GroupTotal:
     cases: int = 0
     rated: int = 0
-    """Cases with a planned sample that passed or failed."""
+    """Cases with a rated sample that passed or failed."""
     rate_sum: float = 0.0
 
     @property
@@ -99,8 +100,12 @@ class Run:
     started_at: str = field(default_factory=now)
     finished_at: str | None = None
     stop_reason: str | None = None
+    over_budget: bool = False
+    """Its budget is what stopped it."""
     only: str | None = None
     """The filter that chose the cases, if it left any out."""
+    excerpt: bool = False
+    """It came from another ledger with only the cases that a baseline rests on."""
     judged: bool = True
     """False when rubrics were left out on purpose."""
     baseline: str | None = None
@@ -117,5 +122,27 @@ class Run:
         self.name = self.name or self.id
 
     @property
+    def is_partial(self) -> bool:
+        return bool(self.only) or self.excerpt
+
+    @property
+    def is_imported(self) -> bool:
+        """Its outputs were recorded elsewhere, so there is no target to sample."""
+        return not self.provenance.target
+
+    @property
+    def budget_to_resume(self) -> float | None:
+        """Its own, unless that is what stopped it: to resume then is to decide to spend more."""
+        return None if self.over_budget else self.options.get("budget")
+
+    @property
     def pass_rate(self) -> float | None:
         return self.summary.total.rate
+
+    def tally(self, group: str, scorecards: tuple[Scorecard, ...], scorers: frozenset[ScorerId], cases: int) -> None:
+        """Add so many cases that scored alike to its rates and counts, or with a negative number take them out."""
+        self.summary.groups.setdefault(group, GroupTotal()).add(count(scorecards, scorers, *RATED).rate, cases)
+        counts = count(scorecards, scorers)
+        self.progress.done += cases * len(scorecards)
+        self.progress.failed += cases * counts.failed
+        self.progress.errored += cases * counts.errored

@@ -78,7 +78,9 @@ class Score:
     verdict: Verdict
     reason: str = ""
     value: float | None = None
-    """The step on a rubric's scale."""
+    """Its number, such as the step on a rubric's scale."""
+    turn: int | None = None
+    """The turn of the transcript that it is about, if it is about one."""
 
 
 @dataclass(slots=True)
@@ -87,12 +89,15 @@ class Sample:
     number: int
     purpose: Purpose
     answer: Answer
-    evidence: str
+    output_hash: str
     """A hash of all that the judge sees. Labels hang on it."""
     scores: list[Score] = field(default_factory=list)
     """May hold other versions of a scorer besides the one in force, which the case names."""
     scored: bool = True
     """False while the judge has yet to answer."""
+
+    def put(self, score: Score) -> None:
+        self.scores = [*(other for other in self.scores if other.scorer != score.scorer), score]
 
 
 def fault_score(answer: Answer) -> Score | None:

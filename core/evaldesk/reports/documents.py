@@ -8,8 +8,9 @@ from evaldesk.comparison.pairing import Comparison
 from evaldesk.comparison.scopes import Scope
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.results import count, mean_rate
+from evaldesk.records.results import Results
 from evaldesk.records.runs import Run
+from evaldesk.records.scorecards import count, mean_rate
 from evaldesk.records.scorers import names_of
 from evaldesk.records.values import Json
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from evaldesk.bundles.merging import Merged
 
 
-def comparison_document(against: Baseline | Run, run: Run, comparison: Comparison) -> dict[str, Json]:
+def comparison_document(reference: Results, run: Run, comparison: Comparison) -> dict[str, Json]:
     cases = []
     for move, changes in comparison.by_move.items():
         facts = {
@@ -29,7 +30,7 @@ def comparison_document(against: Baseline | Run, run: Run, comparison: Compariso
         }
         cases += [{"id": change.id, "group": change.group, **facts} for change in changes]
     return {
-        "baseline": run_document(against) if isinstance(against, Run) else _as_run(against, comparison),
+        "baseline": _reference_document(reference, comparison),
         "candidate": run_document(run),
         "counts": comparison.counts,
         "total": _scope_document(comparison.total),
@@ -38,13 +39,13 @@ def comparison_document(against: Baseline | Run, run: Run, comparison: Compariso
     }
 
 
-def gate_document(verdict: Verdict, baseline: Baseline | None, run: Run, comparison: Comparison) -> dict[str, Json]:
+def gate_document(verdict: Verdict, reference: Results, run: Run, comparison: Comparison) -> dict[str, Json]:
     return {
         "format": FORMAT,
         "outcome": verdict.outcome,
         "reasons": [asdict(reason) | {"message": reason.message} for reason in verdict.reasons],
         "run": run_document(run),
-        "comparison": comparison_document(baseline, run, comparison) if baseline else None,
+        "comparison": comparison_document(reference, run, comparison) if reference else None,
     }
 
 
@@ -54,14 +55,22 @@ def merged_document(merged: "Merged") -> dict[str, Json]:
 
 def baseline_document(baseline: Baseline) -> dict[str, Json]:
     """By the judge's own verdicts."""
-    counts = {id: count(case.marks, case.scorers) for id, case in baseline.cases.items()}
-    header = record_document(baseline) | {"agreement": {str(id): kappa for id, kappa in baseline.agreement.items()}}
+    counts = {id: count(case.scorecards, case.scorers) for id, case in baseline.cases.items()}
+    header = record_document(baseline) | {
+        "labels": [label._asdict() for label in baseline.labels],
+        "bars": {str(id): bar._asdict() for id, bar in baseline.bars.items()},
+        "agreement": {str(id): kappa for id, kappa in baseline.agreement.items()},
+    }
     cases = [{"id": id, "group": c.group, "run": c.run, **counts[id]._asdict()} for id, c in baseline.cases.items()]
     rate = mean_rate((each, 1) for each in counts.values())
     return header | {"provenance": asdict(baseline.provenance), "pass_rate": rate, "cases": cases}
 
 
-def _as_run(baseline: Baseline, comparison: Comparison) -> dict[str, Json]:
+def _reference_document(reference: Results, comparison: Comparison) -> dict[str, Json]:
+    if reference.run:
+        return run_document(reference.run)
+    baseline = reference.baseline
+    assert baseline
     return {
         "id": baseline.run,
         "name": baseline.run_name,

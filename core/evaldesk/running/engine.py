@@ -14,9 +14,9 @@ from evaldesk.provenance.recorder import SourceRecorder
 from evaldesk.providers.batches import Deferred
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
-from evaldesk.records.results import mark_of
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Purpose, Sample
+from evaldesk.records.scorecards import scorecard_of
 from evaldesk.running.chats import Chats
 from evaldesk.running.checker import Checker
 from evaldesk.running.grader import Grader, took_effort
@@ -50,11 +50,12 @@ class Engine:
         batch: bool = False,
         budget: float | None = None,
         sources: SourceRecorder | None = None,
+        trial: bool = False,
     ) -> None:
-        """With no target, it only scores saved samples."""
+        """With no target, it only scores saved samples. A `trial` adds scores, and changes nothing else of the run."""
         self._ledger, self._run, self._on_progress = ledger, run, on_progress
         self._meter = Meter(run.progress, budget)
-        self._saver = Saver(ledger, run, self._report)
+        self._saver = Saver(ledger, run, self._report, trial)
         spec = suite.judge if run.judged and suite.rubrics else None
         self._chats = Chats(ledger, run, target, spec, batch, self._meter)
         answering = replace(place, on_touch=sources.of_target if sources else None)
@@ -78,10 +79,21 @@ class Engine:
             first: Exception = errors
             while isinstance(first, ExceptionGroup):
                 first = first.exceptions[0]
-            raise (StopRun(self._grader.safe(str(first))) if isinstance(first, StopRun) else first) from None
+            raise (type(first)(self._grader.safe(str(first))) if isinstance(first, StopRun) else first) from None
         finally:
             self._saver.flush()
         self._chats.finish()
+
+    def score_saved(self, tasks: Iterable[Task], concurrency: int) -> None:
+        """The one way to score outputs that exist already: for a rescore, a replay or an import."""
+
+        async def work() -> None:
+            try:
+                await self.work(tasks, concurrency)
+            finally:
+                await self.close()
+
+        asyncio.run(work())
 
     async def start(self) -> None:
         """Raises StopRun if the target cannot start."""
@@ -130,7 +142,7 @@ class Engine:
 
     async def _do(self, task: Task) -> None:
         case, saved = task.case, task.saved
-        earlier = mark_of(saved).verdict(case.scorers) if saved and saved.scored else None
+        earlier = scorecard_of(saved).verdict(case.scorers) if saved and saved.scored else None
         sample = saved if saved and not (saved.answer.outage and self.target) else await self._draw(task)
         if earlier and sample is not saved:
             self._tally(earlier, -1)
@@ -141,9 +153,11 @@ class Engine:
         if not complete:
             await self._saver.save(sample, costly)
             raise Deferred
-        if earlier:
-            self._tally(earlier, -1)
-        self._tally(mark_of(sample).verdict(case.scorers), 1)
+        # Without a target, the scorers that are asked may not be in force yet.
+        if self.target or not earlier:
+            if earlier:
+                self._tally(earlier, -1)
+            self._tally(scorecard_of(sample).verdict(case.scorers), 1)
         self._finished += 1
         sample.scored = True
         await self._saver.save(sample, costly)
@@ -157,7 +171,7 @@ class Engine:
             self._meter.add_answer(answer)
         if answer.model and (model := self._grader.safe(answer.model)) not in run.provenance.models:
             run.provenance.models = sorted([*run.provenance.models, model])
-        return Sample(task.case.id, task.number, task.purpose, answer, evidence="", scored=False)
+        return Sample(task.case.id, task.number, task.purpose, answer, output_hash="", scored=False)
 
     def _as_saved(self, task: Task) -> Task:
         samples = get_samples(self._ledger, self._run.id, [task.case.id])[task.case.id]

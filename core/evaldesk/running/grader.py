@@ -5,15 +5,17 @@ from dataclasses import replace
 from evaldesk.judge.judges import Judge
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.judge_cache import cached_score
+from evaldesk.ledger.runs import get_bars
 from evaldesk.providers.batches import Deferred
+from evaldesk.records.bars import alike_but_for_bar, bars_of
 from evaldesk.records.cases import Case
-from evaldesk.records.dialects import history_in
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
+from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.scorers import ScorerId
 from evaldesk.running.checker import Checker
-from evaldesk.running.masking import mask_sample, safe_reason
+from evaldesk.running.masking import safe_reason
 from evaldesk.running.saver import Saver
+from evaldesk.running.scoring import mask_and_hash, run_built_in_checks
 from evaldesk.running.spending import Meter
 from evaldesk.suite.identity import secrets_of
 from evaldesk.suite.suite import Suite
@@ -27,30 +29,23 @@ class Grader:
     ) -> None:
         self._ledger, self._suite, self._run = ledger, suite, run
         self._checker, self._judge, self._saver, self._meter = checker, judge, saver, meter
+        self._bars = get_bars(ledger, suite.name) | bars_of(suite.scorers.values())
         self._secrets = secrets_of(suite.target, suite.judge)
 
     async def score(self, case: Case, sample: Sample) -> bool:
         """False if a verdict waits for a batch."""
-        answer = sample.answer
-        if answer.transcript.is_conversation and not sample.evidence:
-            answer.transcript = answer.transcript.after(history_in(case.input))
-        if fault := fault_score(answer):
-            sample.scores, wanted = [fault], []
-        else:
-            settled = {score.scorer for score in sample.scores if score.verdict != "error"}
-            wanted = sorted(scorer for scorer in case.scorers - settled if scorer in self._suite.scorers)
+        wanted = run_built_in_checks(self._suite, case, sample)
         for scorer in wanted:
             if not scorer.is_rubric:
-                _put(sample, await self._check(scorer, case, answer))
-        # Checks see secrets, so that they can catch a leak; the ledger and the judge do not.
-        mask_sample(sample, self._secrets)
-        sample.evidence = sample.evidence or hash_output(self._run.id, case, sample.number, sample.answer)
+                sample.put(await self._checker.score(scorer, self._suite.checks[scorer], case, sample.answer))
+        mask_and_hash(self._run, case, sample, self._secrets)
         complete = True
-        for scorer in [each for each in wanted if each.is_rubric and self._run.judged]:
-            try:
-                _put(sample, await self._verdict(scorer, case, sample))
-            except Deferred:
-                complete = False
+        for scorer in wanted:
+            if scorer.is_rubric and self._run.judged:
+                try:
+                    sample.put(await self._verdict(scorer, case, sample))
+                except Deferred:
+                    complete = False
         return complete
 
     def safe(self, reason: str) -> str:
@@ -61,18 +56,18 @@ class Grader:
         if self._judge:
             await self._judge.close()
 
-    async def _check(self, scorer: ScorerId, case: Case, answer: Answer) -> Score:
-        if answer.masked:
-            return Score(scorer, "error", "A secret in this output was hidden before it was saved. Run the case again.")
-        return await self._checker.score(scorer, self._suite.checks[scorer], case, answer)
-
     async def _verdict(self, scorer: ScorerId, case: Case, sample: Sample) -> Score:
         rubric = self._suite.rubrics[scorer]
         if rubric.external or not self._judge:
             return Score(scorer, "error", "This rubric is external: its verdicts can only be imported.")
         key = self._judge.cache_key(scorer, rubric, case, sample.answer)
-        if key and (cached := self._saver.verdicts.get(key) or cached_score(self._ledger, key, scorer)):
+        if cached := self._cached(key, scorer):
             return replace(cached)
+        for other in alike_but_for_bar(scorer, self._bars):
+            given = next((score for score in sample.scores if score.scorer == other), None)
+            given = given or self._cached(self._judge.cache_key(other, rubric, case, sample.answer), other)
+            if given and given.value is not None:
+                return replace(given, scorer=scorer, verdict=self._bars[scorer].verdict(given.value))
         if not sample.scored:
             # Should the process die while the judge thinks, the target's answer is not paid for twice.
             await self._saver.save(sample, costly=took_effort(sample.answer))
@@ -85,11 +80,10 @@ class Grader:
             self._saver.verdicts[key] = score
         return score
 
+    def _cached(self, key: str | None, scorer: ScorerId) -> Score | None:
+        return (self._saver.verdicts.get(key) or cached_score(self._ledger, key, scorer)) if key else None
+
 
 def took_effort(answer: Answer) -> bool:
     """Whether asking for it again would cost any time or money to speak of."""
     return not answer.reused and bool(answer.model or answer.cost or answer.failure or (answer.latency or 0) > _INSTANT)
-
-
-def _put(sample: Sample, score: Score) -> None:
-    sample.scores = [*(other for other in sample.scores if other.scorer != score.scorer), score]

@@ -19,8 +19,8 @@ COMMITS_A_SECOND, MOST_WAITING, MOST_CHARACTERS = 20, 1024, 1 << 20
 class Saver:
     """Samples that finish in one turn of the event loop share a commit. In a flood, those that cost nothing wait."""
 
-    def __init__(self, ledger: Ledger, run: Run, on_saved: Callable[[], None]) -> None:
-        self._ledger, self._run, self._on_saved = ledger, run, on_saved
+    def __init__(self, ledger: Ledger, run: Run, on_saved: Callable[[], None], trial: bool) -> None:
+        self._ledger, self._run, self._on_saved, self._trial = ledger, run, on_saved, trial
         self._samples: dict[tuple[str, int], Sample] = {}
         self._second = self._commits = self._characters = 0
         self._urgent = False
@@ -50,7 +50,8 @@ class Saver:
         self._commits, self._characters, self._urgent = self._commits + 1, 0, False
         with self._ledger.transaction():
             save_samples(self._ledger, self._run, samples)
-            save_progress(self._ledger, self._run)
+            if not self._trial:
+                save_progress(self._ledger, self._run)
             if self.verdicts:
                 cache_scores(self._ledger, self.verdicts)
                 self.verdicts.clear()

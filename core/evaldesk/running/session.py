@@ -13,7 +13,7 @@ from evaldesk.ledger.runs import save_run, set_cancelled
 from evaldesk.ledger.samples import next_numbers
 from evaldesk.provenance.recorder import SourceRecorder
 from evaldesk.records.cases import Case
-from evaldesk.records.errors import StopRun
+from evaldesk.records.errors import OverBudget, StopRun
 from evaldesk.records.runs import Run
 from evaldesk.records.values import now
 from evaldesk.running.engine import Engine, Task
@@ -46,6 +46,7 @@ class Session:
             if isinstance(error, asyncio.CancelledError | KeyboardInterrupt):
                 self._end("Interrupted.")
             elif error is None or isinstance(error, StopRun):
+                self.run.over_budget = isinstance(error, OverBudget)
                 self._end(str(error) if error else None)
             return isinstance(error, StopRun)
         finally:
@@ -54,6 +55,7 @@ class Session:
     def begin(self, new_cases: Sequence[Case] = ()) -> None:
         ledger, run = self._ledger, self.run
         run.status, run.stop_reason, run.finished_at = "running", None, None
+        run.over_budget = False
         with ledger.transaction():
             save_run(ledger, run)
             set_cancelled(ledger, run.id, False)

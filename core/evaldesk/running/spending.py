@@ -2,19 +2,11 @@
 
 from evaldesk.providers.openai_chat import usage_of
 from evaldesk.providers.prices import INPUT_COUNTS, is_count, price
-from evaldesk.records.errors import StopRun
-from evaldesk.records.runs import Progress, Run
+from evaldesk.records.errors import OverBudget
+from evaldesk.records.runs import Progress
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import dollars
 from evaldesk.records.values import Json
-
-_OPTION = "--budget"
-"""Every reason that the budget gives for a stop names it."""
-
-
-def standing_budget(run: Run) -> float | None:
-    """The run's own, unless that is what stopped it: to resume then is to decide to spend more."""
-    return None if _OPTION in (run.stop_reason or "") else run.options.get("budget")
 
 
 class Meter:
@@ -45,11 +37,11 @@ class Meter:
     def allows(self, more: float) -> bool:
         return self.budget is None or (not self._progress.unpriced and self._progress.cost + more < self.budget)
 
-    def stop(self, next_batch: float = 0.0) -> StopRun:
+    def stop(self, next_batch: float = 0.0) -> OverBudget:
         if self._progress.unpriced:
-            return StopRun(f"A call's cost is unknown, so {_OPTION} cannot be kept. Give its price, or set no budget.")
+            return OverBudget("A call's cost is unknown, so --budget cannot be kept. Give its price, or set no budget.")
         coming = f" and about {dollars(next_batch)} in the next batch" if next_batch else ""
-        return StopRun(
+        return OverBudget(
             f"Stopped at the budget of {dollars(self.budget)}, with {dollars(self._progress.cost)} spent{coming}. "
-            f"Resume with a larger {_OPTION}, or with none."
+            f"Resume with a larger --budget, or with none."
         )

@@ -12,9 +12,9 @@ from evaldesk.provenance.staleness import target_changes
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.filters import matches, parse_filter
-from evaldesk.records.results import mark_of
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer
+from evaldesk.records.scorecards import scorecard_of
 from evaldesk.records.values import as_text
 from evaldesk.running.engine import Task
 from evaldesk.suite.suite import Suite
@@ -46,7 +46,7 @@ def unfinished_tasks(ledger: Ledger, run: Run, cases: Sequence[Case]) -> Iterato
         drawn = {sample.number for sample in samples}
         yield from (Task(case, number) for number in range(case.repeats) if number not in drawn)
         for sample in samples:
-            if not sample.scored or mark_of(sample).has_error(case.scorers):
+            if not sample.scored or scorecard_of(sample).has_error(case.scorers):
                 yield Task(case, sample.number, sample.purpose, saved=sample)
 
 

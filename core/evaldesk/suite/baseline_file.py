@@ -4,29 +4,33 @@ import json
 import re
 from collections import Counter
 from dataclasses import asdict, fields, replace
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evaldesk.files.disk import read_bytes
+from evaldesk.records.bars import Bar
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.results import CaseResult, Mark
+from evaldesk.records.labels import Label
 from evaldesk.records.runs import Provenance
+from evaldesk.records.scorecards import CaseResult, Scorecard
 from evaldesk.records.scorers import ScorerId, read_id, read_ids, write_ids
-from evaldesk.records.values import Json, digest, encodable
+from evaldesk.records.values import Json, digest, dump, encodable
+from evaldesk.suite.migrations import upgraded_baseline
 
 if TYPE_CHECKING:
     from evaldesk.suite.suite import Suite
 
-FORMAT = 1
+FORMAT = 2
 BASELINE_FILE = "baseline.json"
 _LINE_BY_LINE = ("provenance", "labels", "cases")
 _HEADER = [
     field.name
     for field in fields(Baseline)
-    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "repeats", "hash")
+    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "bars", "repeats", "hash")
 ]
+_NO_LABELS = b'\n  "labels": {},'
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -37,6 +41,15 @@ class DamagedBaseline(EvaldeskError):
 def read_baseline(folder: Path) -> Baseline | None:
     path = folder / BASELINE_FILE
     return parse_baseline(read_bytes(path), path) if path.exists() else None
+
+
+def read_labels(folder: Path, suite: str) -> list[Label]:
+    """Those in baseline.json. Most have none, and then its cases are not worth building."""
+    path = folder / BASELINE_FILE
+    if not path.exists() or _NO_LABELS in (content := read_bytes(path)):
+        return []
+    baseline = parse_baseline(content, path)
+    return baseline.labels if baseline.suite == suite else []
 
 
 def is_damaged(folder: Path) -> bool:
@@ -57,7 +70,8 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
         "agreement": {str(id): kappa for id, kappa in baseline.agreement.items()},
         "provenance": asdict(baseline.provenance),
         "scorers": write_ids(common),
-        "labels": dict(sorted(baseline.labels.items())),
+        "bars": {str(id): bar._asdict() for id, bar in sorted(baseline.bars.items())},
+        "labels": _write_labels(baseline.labels),
         "cases": {
             id: _write_case(case, common, baseline.repeats.get(id)) for id, case in sorted(baseline.cases.items())
         },
@@ -78,13 +92,15 @@ def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
                 f"{source} was edited by hand or merged line by line: it does not match its hash. "
                 "Take one whole version of it from git, then run the gate and approve again."
             )
+        body = upgraded_baseline(body)
         common = read_ids(body["scorers"])
         return Baseline(
             **{name: body[name] for name in _HEADER},
             provenance=Provenance(**body["provenance"]),
             guards=read_ids(body["guards"]),
             agreement={read_id(id): kappa for id, kappa in body["agreement"].items()},
-            labels=body["labels"],
+            bars={read_id(id): Bar(**bar) for id, bar in body["bars"].items()},
+            labels=[Label(output_hash, **each) for output_hash, its in body["labels"].items() for each in its],
             cases={id: _read_case(id, case, common) for id, case in body["cases"].items()},
             repeats={id: case["repeats"] for id, case in body["cases"].items() if "repeats" in case},
             hash=claimed,
@@ -109,31 +125,56 @@ def _entry(key: str, value: Json) -> str:
 def _write_case(case: CaseResult, common: frozenset[ScorerId], repeats: int | None) -> Json:
     written = {"group": case.group, "fingerprint": case.fingerprint, "run": case.run}
     optional = {"critical": case.critical, "repeats": repeats, "scorers": write_ids(case.scorers - common)}
-    return written | {key: value for key, value in optional.items() if value} | {"counts": _write_counts(case.marks)}
+    return (
+        written | {key: value for key, value in optional.items() if value} | {"counts": _write_counts(case.scorecards)}
+    )
 
 
-@cache
-def _write_counts(marks: tuple[Mark, ...]) -> Json:
-    kinds = Counter((tuple(write_ids(mark.failed)), tuple(write_ids(mark.errored)), mark.evidence) for mark in marks)
-    return [
-        {"n": times} | {key: value for key, value in zip(("failed", "errored", "output"), kind, strict=True) if value}
-        for kind, times in sorted(kinds.items())
-    ]
+def _write_labels(labels: list[Label]) -> Json:
+    written: dict[str, list[Json]] = {}
+    for label in sorted(labels, key=lambda label: (label.output_hash, label.rubric, label.author)):
+        written.setdefault(label.output_hash, []).append(dict(zip(Label._fields[1:], label[1:], strict=True)))
+    return written
+
+
+@lru_cache(maxsize=4096)
+def _write_counts(scorecards: tuple[Scorecard, ...]) -> Json:
+    kinds = Counter(scorecard._replace(purpose="planned") for scorecard in scorecards)
+    written = [(_write_scorecard(scorecard), times) for scorecard, times in kinds.items()]
+    return [{"n": times, **kind} for kind, times in sorted(written, key=lambda pair: list(map(dump, pair[0].items())))]
+
+
+def _write_scorecard(scorecard: Scorecard) -> dict[str, Json]:
+    written = {
+        "failed": write_ids(scorecard.failed),
+        "errored": write_ids(scorecard.errored),
+        "values": {str(scorer): value for scorer, value in sorted(scorecard.values)},
+        "output": scorecard.output_hash,
+    }
+    return {key: value for key, value in written.items() if value}
 
 
 def _read_case(id: str, case: Json, common: frozenset[ScorerId]) -> CaseResult:
-    marks: tuple[Mark, ...] = ()
-    for kind in case["counts"]:
-        marks += _marks(
-            kind["n"], tuple(kind.get("failed", ())), tuple(kind.get("errored", ())), kind.get("output", "")
-        )
     scorers = common | read_ids(case["scorers"]) if "scorers" in case else common
-    return CaseResult(id, case["group"], case["fingerprint"], case.get("critical", False), scorers, marks, case["run"])
+    scorecards: tuple[Scorecard, ...] = ()
+    for kind in case["counts"]:
+        failed, errored, values = kind.get("failed", ()), kind.get("errored", ()), kind.get("values", {})
+        scorecard = _scorecard(scorers, tuple(failed), tuple(errored), tuple(values.items()), kind.get("output", ""))
+        scorecards += (scorecard,) * kind["n"]
+    critical = case.get("critical", False)
+    return CaseResult(id, case["group"], case["fingerprint"], critical, scorers, scorecards, case["run"])
 
 
-@cache
-def _marks(times: int, failed: tuple[str, ...], errored: tuple[str, ...], evidence: str) -> tuple[Mark, ...]:
-    return (Mark("planned", read_ids(failed), read_ids(errored), evidence),) * times
+@lru_cache(maxsize=4096)
+def _scorecard(
+    scorers: frozenset[ScorerId],
+    failed: tuple[str, ...],
+    errored: tuple[str, ...],
+    values: tuple[tuple[str, float], ...],
+    output_hash: str,
+) -> Scorecard:
+    numbers = frozenset((read_id(scorer), float(value)) for scorer, value in values)
+    return Scorecard("planned", read_ids(failed), read_ids(errored), numbers, output_hash).within(scorers)
 
 
 def baseline_of(suite: "Suite") -> Baseline | None:

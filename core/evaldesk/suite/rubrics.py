@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 from evaldesk.files.disk import read_text
 from evaldesk.files.specs import BadKey, Many, Spec, Text
 from evaldesk.files.yaml_text import line_of, parse_yaml
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import PassFail
 from evaldesk.records.scorers import EXTERNAL, Scorer, ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, digest
@@ -28,7 +28,7 @@ class Example(Spec):
     score: float | None = None
     note: Text = ""
     pinned: Text | None = None
-    """The evidence of the labelled output that it was made from, which no longer measures the judge."""
+    """The output hash of the labelled output that it was made from, which no longer measures the judge."""
 
     @model_validator(mode="after")
     def _graded(self) -> Self:

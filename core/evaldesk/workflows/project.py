@@ -7,8 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.merging import EXCERPT
+from evaldesk.ledger.formats import ledger_at
 from evaldesk.ledger.runs import list_runs, runs_called, save_suite_folder, suite_folders
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
@@ -31,7 +30,7 @@ class UnknownRun(EvaldeskError):
 class Project:
     def __init__(self, root: Path, ledger_path: Path | None = None) -> None:
         self.root = root.resolve()
-        self.ledger = Ledger(ledger_path or self.root / ".evaldesk" / "ledger.db")
+        self.ledger = ledger_at(ledger_path or self.root / ".evaldesk" / "ledger.db")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Project, (self.root, self.ledger.path)
@@ -126,8 +125,8 @@ class Project:
     def _latest(self, suite: str | None) -> list[Run]:
         """Passes over runs that came only in part, as a baseline's outputs."""
         newest = list_runs(self.ledger, suite, "candidate", limit=1)
-        if newest and newest[0].only == EXCERPT:
-            return [run for run in list_runs(self.ledger, suite, "candidate") if run.only != EXCERPT][:1]
+        if newest and newest[0].excerpt:
+            return [run for run in list_runs(self.ledger, suite, "candidate") if not run.excerpt][:1]
         return newest
 
     def _holds(self, folder: Path) -> bool:

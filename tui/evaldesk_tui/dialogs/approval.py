@@ -131,7 +131,7 @@ class ApprovalDialog(Dialog[None]):
             self._say()
             options = [name in self._chosen for name in ("regressions", "waive", "outputs")]
             work = partial(approve, self.app.project, plan, reason, None, *options)
-            self.app.chores.save(work, partial(self._approved, self.app), partial(self._refused, self.app))
+            self.app.tasks.save(work, partial(self._approved, self.app), partial(self._refused, self.app))
 
     def _approved(self, app: "Workstation", _: object) -> None:
         app.memory.get(_DRAFTS, {}).pop(self._run.id, None)
@@ -154,7 +154,7 @@ class ApprovalDialog(Dialog[None]):
             self._say()
             done = partial(self._deepened, self.app)
             work = partial(deepen_run, self.app.project, self._run, DEEP, self._plan.thin)
-            self.app.chores.launch(f"sampling {self._run.name}", work, done, partial(self._refused, self.app))
+            self.app.tasks.launch(f"sampling {self._run.name}", work, done, partial(self._refused, self.app))
 
     def _deepened(self, app: "Workstation", run: Run) -> None:
         self._busy = ""
@@ -166,7 +166,7 @@ class ApprovalDialog(Dialog[None]):
     def _load(self, problem: str = "") -> None:
         self._say(problem)
         work = partial(plan_approval, self.app.project, self._run)
-        self.app.chores.load("approval", work, partial(self._show, problem=problem), self._cannot_plan)
+        self.app.tasks.load("approval", work, partial(self._show, problem=problem), self._cannot_plan)
 
     def _cannot_plan(self, why: str) -> None:
         if self.is_attached:

@@ -27,7 +27,7 @@ def edit_rubric(
             file.keep_draft(file.pinning(file.draft(), *pin))
         return partial(RubricEditor, file, file.draft(), run, other)
 
-    app.chores.load("editor", load, lambda editor: app.push_screen(editor()))
+    app.tasks.load("editor", load, lambda editor: app.push_screen(editor()))
 
 
 def promote_case(app: "Workstation", run: Run, case_id: str) -> None:
@@ -38,4 +38,4 @@ def promote_case(app: "Workstation", run: Run, case_id: str) -> None:
         draft = draft_from_run(app.project, run, app.project.folder_of(run.suite), [case_id])
         return lambda: app.push_screen(Promote(draft)) if draft.text else app.tell(" ".join(draft.notes))
 
-    app.chores.load("editor", load, lambda show: show())
+    app.tasks.load("editor", load, lambda show: show())

@@ -47,7 +47,7 @@ class Promote(Dialog[None]):
         if not self._saving:
             self._saving = True
             self._problem.update("")
-            self.app.chores.save(partial(add_draft, self._draft, self._text.text), self._added, self._refused)
+            self.app.tasks.save(partial(add_draft, self._draft, self._text.text), self._added, self._refused)
 
     def action_close(self) -> None:
         if self._saving:

@@ -71,7 +71,7 @@ class RubricEditor(Dialog[None]):
 
     def on_mount(self) -> None:
         work = partial(load_mistakes, self.app.project, self._run, self._file.name)
-        self.app.chores.load("rubric mistakes", work, self._mistakes.show)
+        self.app.tasks.load("rubric mistakes", work, self._mistakes.show)
         self._check()
 
     def on_text_area_changed(self) -> None:
@@ -91,19 +91,19 @@ class RubricEditor(Dialog[None]):
             try:
                 edit_file(self.app, path, self._source.cursor_location[0] + 1)
             finally:
-                self.app.chores.save(take_back, self._replace)
+                self.app.tasks.save(take_back, self._replace)
 
-        self.app.chores.load("rubric", partial(self._file.open_draft, self._take_text()), edit)
+        self.app.tasks.load("rubric", partial(self._file.open_draft, self._take_text()), edit)
 
     def action_history(self) -> None:
         draft = self._take_text()
 
         def go_back(text: str | None) -> None:
             if text is not None:
-                self.app.chores.save(partial(self._file.record, draft, "draft, set aside"))
+                self.app.tasks.save(partial(self._file.record, draft, "draft, set aside", draft=True))
                 self._replace(text)
 
-        self.app.chores.load(
+        self.app.tasks.load(
             "rubric",
             lambda: RubricHistory.content(self._file),
             lambda content: self.app.push_screen(RubricHistory(*content, draft), go_back),
@@ -128,7 +128,7 @@ class RubricEditor(Dialog[None]):
             if confirmed:
                 self._replaying = True
                 self._status.show([("▶ Replaying. You can carry on, or close this.", "accent")])
-                app.chores.launch(f"replaying {self._file.name}", partial(replay, *arguments), show, failed)
+                app.tasks.launch(f"replaying {self._file.name}", partial(replay, *arguments), show, failed)
 
         def ask(plan: Plan) -> None:
             outputs = counted(plan.labelled, "labelled output")
@@ -158,7 +158,7 @@ class RubricEditor(Dialog[None]):
             app.complain(message)
             self._check()
 
-        app.chores.load("rubric", partial(plan_replay, *arguments), ask)
+        app.tasks.load("rubric", partial(plan_replay, *arguments), ask)
 
     def action_adopt(self) -> None:
         if self._replaying:
@@ -175,9 +175,9 @@ class RubricEditor(Dialog[None]):
 
         def adopt(confirmed: bool | None) -> None:
             if confirmed:
-                app.chores.save(partial(file.save, text, "adopted"))
+                app.tasks.save(partial(file.save, text, "adopted"))
                 work = partial(put_in_force, file, text, self._run, self._other)
-                app.chores.launch(f"judging {file.name}", work, lambda _: app.tell(f"The new {file.name} is in force."))
+                app.tasks.launch(f"judging {file.name}", work, lambda _: app.tell(f"The new {file.name} is in force."))
                 self.dismiss(None)
 
         def ask(cost: Cost | None) -> None:
@@ -189,11 +189,11 @@ class RubricEditor(Dialog[None]):
             if self.is_active:
                 app.push_screen(Confirm("Adopt the draft?", question), adopt)
 
-        app.chores.load("rubric", cost, ask)
+        app.tasks.load("rubric", cost, ask)
 
     def _take_text(self) -> str:
         self._latest = self._source.text
-        self.app.chores.save(self._keep_latest)
+        self.app.tasks.save(self._keep_latest)
         return self._latest
 
     def _keep_latest(self) -> None:
@@ -221,4 +221,4 @@ class RubricEditor(Dialog[None]):
             return [("✓ Valid. ", "good"), (behind, "warn bold"), (state + imported, "dim")]
 
         if self.is_attached and not self._replaying:
-            self.app.chores.load("rubric check", check, self._status.show)
+            self.app.tasks.load("rubric check", check, self._status.show)

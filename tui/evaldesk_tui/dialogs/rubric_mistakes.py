@@ -23,7 +23,7 @@ def load_mistakes(project: Project, run: Run, name: str) -> Layout:
         part = f"{len(shown)} of " * (len(shown) < len(wrong))
         lines: list[Line] = [[("The judge's mistakes", "heading"), (f"  {part}{len(wrong):,}", "dim")], []]
         for each in shown:
-            notes = " ".join(label.note for label in calibration.labelled[each.output.evidence].labels)
+            notes = " ".join(label.note for label in calibration.labelled[each.output.output_hash].labels)
             said = {"judge": each.explanation(), "people": notes}
             lines += exhibit_summary(each, SIGNS["fail"], f"false {each.output.verdict}", said, width)
         return lines

@@ -21,7 +21,7 @@ class TopBar(Lines):
 
     def redraw(self) -> None:
         app = cast("Workstation", self.app)
-        status: Line = [(f"▶ {', '.join(app.chores.jobs)}  ", "accent")] if app.chores.jobs else []
+        status: Line = [(f"▶ {', '.join(app.tasks.jobs)}  ", "accent")] if app.tasks.jobs else []
         status.append((f"{app.selection.suite or ''} ", "bold"))
         left = _NAME + self._tabs()
         if (left, status) != self._drawn:

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evaldesk.comparison.gate import gate_settings, missed_floors
+from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.renewal import next_cases, thin_cases
 from evaldesk.files.disk import as_typed, read_text, staged
 from evaldesk.ledger.approvals import add_approval, keep_baseline
 from evaldesk.provenance.staleness import scoring_changes, target_changes
+from evaldesk.records.bars import bars_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.results import CaseResult
-from evaldesk.records.reviews import Approval, Rulings
+from evaldesk.records.labels import Label
+from evaldesk.records.results import labelled_ids, with_labels
+from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
+from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
 from evaldesk.suite.baseline_file import BASELINE_FILE, DamagedBaseline, is_damaged, read_baseline, seal
@@ -22,7 +26,6 @@ from evaldesk.workflows.gate.agreement import measured_agreement
 from evaldesk.workflows.gate.verdict import Gated, gate_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, load_outputs, outputs_lines
-from evaldesk.workflows.review.comparing import compare_with_file
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.incidents import incidents
 
@@ -59,11 +62,13 @@ def plan_approval(project: Project, run: Run) -> ApprovalPlan:
         raise DamagedBaseline(f"{error} {way_out}") from None
     review = gated.review
     # CI has none of this ledger's labels on the baseline, and what it would call regressed must be renewed too.
-    as_in_ci = compare_with_file(review.earlier, review.results, review.rulings, {}, review.run.judged)
+    inherited = replace(review.labels, own=frozenset())
+    in_ci = with_labels(review.reference.scored, inherited, labelled_ids(review.candidate.scored))
+    as_in_ci = compare_cases(in_ci, review.candidate.cases)
     renewed = {change.id for change in as_in_ci.where(lambda move: move.state == "regressed")}
     if any(reason.code == "strict" for reason in gated.verdict.reasons):
         renewed.update(change.id for change in review.comparison.where(lambda move: (move.difference or 0) < 0))
-    cases = next_cases(review.comparison, review.earlier, review.results, renewed)
+    cases = next_cases(review.comparison, review.reference.scored, review.candidate.scored, renewed)
     thin = thin_cases(review.comparison, cases)
     obstacles, warnings = list(_obstacles(project, gated)), list(_warnings(gated, thin))
     return ApprovalPlan(gated, obstacles, review.undecided, list(_waivers(gated)), warnings, cases, thin)
@@ -104,6 +109,7 @@ def approve(
         latency=run.summary.latency,
         cost=run.summary.cost,
         agreement=measured_agreement(project, suite, facts.baseline),
+        bars=bars_of(suite.scorers.values()),
         labels=_labels_to_keep(plan),
         cases=plan.cases,
         repeats=suite.repeats,
@@ -180,9 +186,11 @@ def _obstacles(project: Project, gated: Gated) -> Iterator[str]:
     run, suite = gated.review.run, gated.suite
     if run.provenance.corpus != suite.corpus or scoring_changes(run, suite):
         yield "The suite's cases, checks or rubrics have changed since this run. Rescore it, or run the suite again."
-    elif not run.only and (lacking := [case.id for case in suite.cases if case.id not in gated.review.results]):
+    elif not run.is_partial and (
+        lacking := [case.id for case in suite.cases if case.id not in gated.review.candidate.scored]
+    ):
         yield f"The run lacks {counted(len(lacking), 'case')} of the suite: {listed(lacking)}. Run the whole suite."
-    states = incidents(project, suite.name, gated.review.rulings)
+    states = incidents(project, suite.name, gated.review.labels)
     if open_ids := [state.incident.id for state in states if state.is_open]:
         advice = "Resolve each (evaldesk incident resolve ID --note TEXT), or label its output as a pass."
         yield f"{counted(len(open_ids), 'incident')} open: {listed(open_ids)}. {advice}"
@@ -222,13 +230,9 @@ def _warnings(gated: Gated, thin: list[str]) -> Iterator[str]:
         yield " ".join(filter(None, [few, unproved, advice]))
 
 
-def _labels_to_keep(plan: ApprovalPlan) -> Rulings:
+def _labels_to_keep(plan: ApprovalPlan) -> list[Label]:
     """Those on the approved outputs, and those that the last baseline carried."""
     review, earlier = plan.gated.review, plan.gated.facts.baseline
-    wanted = {mark.evidence for cases in (plan.cases, review.results) for case in cases.values() for mark in case.marks}
-    kept = {
-        evidence: {rubric: verdict for rubric, verdict in ruled.items() if verdict}
-        for evidence, ruled in review.rulings.items()
-        if evidence in wanted or (earlier and evidence in earlier.labels)
-    }
-    return {evidence: dict(ruled) for evidence, ruled in kept.items() if ruled}
+    cases = [*plan.cases.values(), *review.candidate.scored.values()]
+    wanted = {scorecard.output_hash for case in cases for scorecard in case.scorecards}
+    return review.labels.on(wanted | {label.output_hash for label in (earlier.labels if earlier else ())})

@@ -33,10 +33,10 @@ def deepen_baseline(
     if changed := changes_since(baseline, suite):
         advice = f"Run the suite with --repeats {samples}, and approve that."
         raise EvaldeskError(f"Changed since the baseline was approved: {listed(changed)}. {advice}")
-    if all(len(case.marks) >= samples and case.run == baseline.run for case in baseline.cases.values()):
+    if all(len(case.scorecards) >= samples and case.run == baseline.run for case in baseline.cases.values()):
         raise EvaldeskError(f"Every case has {samples} samples or more already. Ask for more with --samples.")
     run = get_run(project.ledger, baseline.run)
-    if run and not run.only and not changes_since(run, suite):
+    if run and not run.is_partial and not changes_since(run, suite):
         run = deepen_run(project, run, samples, on_progress=on_progress)
     else:
         run = run_suite(project, suite, RunOptions(repeats=samples), on_progress)

@@ -6,6 +6,7 @@ from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.files.git import git
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import Labels
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE, parse_baseline
 from evaldesk.suite.suite import Suite
@@ -75,7 +76,8 @@ def _relation_to(ours: Baseline | None, base: Base) -> Reason:
     finding = f"This branch changes the baseline: {ours.approved_by} approved {ours.run_name}."
     if ours.accepted:
         finding += f" It accepts {counted(len(ours.accepted), 'case')}: {listed(ours.accepted)}."
-    if labelled := sum(ruled != (theirs.labels if theirs else {}).get(key) for key, ruled in ours.labels.items()):
+    before, after = (Labels.of(side.labels if side else []).verdicts for side in (theirs, ours))
+    if labelled := sum(verdicts != before.get(output_hash, {}) for output_hash, verdicts in after.items()):
         finding += f" It adds labels on {counted(labelled, 'output')}."
     finding += "".join(f" Waived: {waiver}" for waiver in ours.waived)
     return Reason("pass", "base_changed", finding, "Check that whoever reviews the change agrees.")

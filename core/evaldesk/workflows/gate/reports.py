@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from evaldesk.comparison.pairing import Change
-from evaldesk.ledger.runs import get_text
+from evaldesk.ledger.runs import get_source
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import TARGET, Scorer, ScorerId
@@ -78,15 +78,15 @@ def _background(project: Project, report: Report) -> Background:
         each
         for each in recent_runs(project, run.suite, 10 * TREND_RUNS)
         if each.started_at < run.started_at
-        and (each.kind, each.status, each.only, each.judged) == (run.kind, "complete", None, run.judged)
+        and (each.kind, each.status, each.is_partial, each.judged) == (run.kind, "complete", False, run.judged)
     ]
     hashes = {key for each in report.differences if each.in_target for key in (each.before, each.after) if key}
-    sources = {key: text for key in hashes if (text := get_text(project.ledger, key)) is not None}
+    sources = {key: text for key in hashes if (text := get_source(project.ledger, key)) is not None}
     return Background([*reversed(earlier[: TREND_RUNS - 1]), run], sources)
 
 
 def _texts(project: Project, gated: Gated, change: Change) -> Texts:
-    detail = case_detail(project, gated.suite.name, change, gated.review.rulings)
+    detail = case_detail(project, gated.suite.name, change, gated.review.labels)
     sides = detail.baseline, detail.candidate
     before, after = (
         _shown(side, index, detail.scorers) for side, index in zip(sides, detail.telling_pair, strict=True)
@@ -97,11 +97,11 @@ def _texts(project: Project, gated: Gated, change: Change) -> Texts:
 def _shown(side: Side | None, index: int, scorers: dict[ScorerId, Scorer]) -> ReportedSample | None:
     if side is None or not side.samples:
         return None
-    sample, mark, lines = side.samples[index], side.marks[index], []
+    sample, scorecard, lines = side.samples[index], side.scorecards[index], []
     for score in sample.scores:
         if (id := score.scorer) == TARGET or id in side.result.scorers:
             title = "the agent" if id == TARGET else scorers[id].title if id in scorers else id.name
-            verdict = mark.verdict(frozenset([id]))
+            verdict = scorecard.verdict(frozenset([id]))
             lines.append(ScoreLine(title, verdict, score.value, score.reason, verdict != score.verdict))
     return ReportedSample(sample, sorted(lines, key=lambda line: line.verdict == "pass"))
 

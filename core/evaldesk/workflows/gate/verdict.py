@@ -34,8 +34,8 @@ def gate_run(project: Project, suite: Suite, run: Run, checks_only: bool = False
 
 def gate_review(project: Project, suite: Suite, review: Review, checks_only: bool = False) -> Gated:
     """The review must be against the approved baseline, or against none."""
-    baseline, run = review.against, review.run
-    assert not isinstance(baseline, Run)
+    baseline, run = review.reference.baseline, review.run
+    assert not review.reference.run
     measured = measured_agreement(project, suite, baseline)
     facts = Facts(
         run=run,
@@ -61,12 +61,16 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
 
 def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]:
     approved = baseline.cases
-    if review.run.only:  # the cases that a filter left out were not removed
-        approved = {id: case for id, case in approved.items() if id in review.results}
+    if review.run.is_partial:  # the cases that a filter left out were not removed
+        approved = {id: case for id, case in approved.items() if id in review.candidate.scored}
     files = [f"an edit of {name}, which the judge or a check reads" for name in scoring_changes(baseline, suite)]
-    fewer = [id for id, times in baseline.repeats.items() if id in review.results and suite.repeats.get(id, 1) < times]
+    fewer = [
+        id
+        for id, times in baseline.repeats.items()
+        if id in review.candidate.scored and suite.repeats.get(id, 1) < times
+    ]
     thinned = [f"{counted(len(fewer), 'case')} with fewer repeats ({listed(fewer, 3)})"] if fewer else []
-    return files + thinned + suite_changes(approved, review.results)
+    return files + thinned + suite_changes(approved, review.candidate.scored)
 
 
 def behind_ledger(project: Project, suite: str, folder: Path, baseline: Baseline | None) -> Reason | None:

@@ -4,19 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evaldesk.calibration.labels import overruled
 from evaldesk.files.fields import chosen_rows, sources_of
 from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.importers.redacting import Redaction
 from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import get_cases
-from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_scorers
 from evaldesk.ledger.samples import walk
 from evaldesk.records.cases import DEFAULT_GROUP, Case
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.results import count
 from evaldesk.records.runs import Run
+from evaldesk.records.scorecards import count
 from evaldesk.records.scorers import TARGET
 from evaldesk.records.text import clip, listed, suggestion, visible
 from evaldesk.records.values import Json, as_text
@@ -24,7 +22,7 @@ from evaldesk.suite.appending import KnownCases, append_cases, case_file, read_d
 from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS, CaseSpec, from_cells
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.results import rulings
+from evaldesk.workflows.review.results import labels_of, run_results
 
 PRODUCTION_GROUP = "production"
 
@@ -57,15 +55,16 @@ def draft_from_run(
     into: Path | None = None,
 ) -> Draft:
     """Of the given traces, or else of all that failed."""
-    ruled = rulings(project, run.suite)
-    results = {id: overruled(result, ruled) for id, result in get_results(project.ledger, run.id, ruled).items()}
+    results = run_results(project, run, labels_of(project, run.suite)).cases
     for id in ids:
         if id not in results:
             raise EvaldeskError(f'Run {run.name} has no case "{id}". {suggestion(id, results)}')
-    wanted = ids or [id for id, result in results.items() if count(result.marks, result.scorers).failed]
+    wanted = ids or [id for id, result in results.items() if count(result.scorecards, result.scorers).failed]
     entries = []
     for case, samples in walk(project.ledger, run.id, get_cases(project.ledger, run.id, wanted)):
-        failed = sorted({id for mark in results[case.id].marks for id in mark.failed} & (case.scorers | {TARGET}))
+        failed = sorted(
+            {id for scorecard in results[case.id].scorecards for id in scorecard.failed} & (case.scorers | {TARGET})
+        )
         titles = {id: scorer.title for id, scorer in get_scorers(project.ledger, run.suite, failed).items()}
         remarks = [f"It answered: {clip(as_text(sample.answer.output), 100)}" for sample in samples[:1]]
         remarks += [f"It failed: {clip(titles.get(id, id.name), 100)}" for id in failed]

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from evaldesk.files.fields import chosen_rows
 from evaldesk.importers.new_suite import new_suite
-from evaldesk.importers.recorded_run import NOT_SCORED, RecordedRun
+from evaldesk.importers.recorded_run import RecordedRun
 from evaldesk.importers.results import read_results
 from evaldesk.importers.scorers import UNSCORED, Scoring
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.ledger.cases import add_cases
 from evaldesk.ledger.results import recount
-from evaldesk.ledger.reviews import add_labels, get_labels
+from evaldesk.ledger.reviews import add_annotations, get_labels
 from evaldesk.ledger.runs import save_run, save_scorers
 from evaldesk.ledger.samples import save_samples
 from evaldesk.provenance.recorder import record_scoring, surroundings
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Label
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer
 from evaldesk.records.scorers import names_of
@@ -125,17 +125,17 @@ def _tokens(answers: list[Answer], side: str) -> int:
     return sum(count for count in counts if isinstance(count, int))
 
 
-def _save_labels(project: Project, suite: Suite, labels: list[Label]) -> list[str]:
+def _save_labels(project: Project, suite: Suite, labels: list[Annotation]) -> list[str]:
     if not labels:
         return []
 
-    def key(label: Label) -> tuple[str, str, str]:
-        return label.evidence, label.rubric, label.reviewer
+    def key(label: Annotation) -> tuple[str, str, str]:
+        return label.output_hash, label.rubric, label.author
 
     passed, failed = ({key(label) for label in labels if label.verdict == verdict} for verdict in ("pass", "fail"))
     both = passed & failed
     left_out = both | {key(label) for label in get_labels(project.ledger, suite.name) if label.drawn != "imported"}
-    added = add_labels(project.ledger, [label for label in labels if key(label) not in left_out])
+    added = add_annotations(project.ledger, [label for label in labels if key(label) not in left_out])
     notes = [f"Added {added:,} of {counted(len(labels), 'label')}."]
     if clashing := dict.fromkeys(label.case_id for label in labels if key(label) in both):
         notes.append(f"Left out labels that both pass and fail the very same output: {listed(clashing)}.")
@@ -159,6 +159,6 @@ def _remarks(
         notes.append("No verdicts were imported, so each sample is an error. Name them with --check or --judge.")
     elif names := names_of(scoring.undeclared):
         notes.append(f"In force for this run only, since {SUITE_FILE} does not list them: {listed(names)}.")
-    if waiting := {s.scorer.name for sample in made.samples for s in sample.scores if s.reason == NOT_SCORED}:
-        notes.append(f"Not scored yet: {listed(sorted(waiting))}. To score: evaldesk rescore {run.id}")
+    if made.waiting:
+        notes.append(f"Not scored yet: {listed(names_of(made.waiting))}. To score: evaldesk rescore {run.id}")
     return notes

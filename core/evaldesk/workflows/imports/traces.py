@@ -1,6 +1,5 @@
 """Scoring production traffic with a suite's checks and rubrics, as a run that is never a candidate."""
 
-import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -109,32 +108,22 @@ def _score(project: Project, suite: Suite, run: Run, tasks: list[Task], on_progr
     run.progress.planned = len(tasks)
     run.provenance.models = sorted({t.saved.answer.model for t in tasks if t.saved and t.saved.answer.model})
 
-    async def work() -> None:
-        engine = Engine(ledger, suite, run, project.workplace(suite), on_progress=on_progress)
-        try:
-            with ledger.transaction():
-                record_scoring(ledger, run, suite)
-                save_run(ledger, run)
-                add_cases(ledger, run.id, [task.case for task in tasks])
-            await _work_to_the_end(project, run, engine, tasks, suite.concurrency)
-        finally:
-            await engine.close()
-
+    engine = Engine(ledger, suite, run, project.workplace(suite), on_progress=on_progress)
     with working_on(ledger, run.id):
-        asyncio.run(work())
-
-
-async def _work_to_the_end(project: Project, run: Run, engine: Engine, tasks: list[Task], concurrency: int) -> None:
-    run.stop_reason = "Interrupted."
-    try:
-        await engine.work(tasks, concurrency)
-        run.stop_reason = None
-    except StopRun as error:
-        run.stop_reason = f"{error} Import the file again: verdicts already given are not paid for twice."
-    finally:
-        run.status, run.finished_at = "interrupted" if run.stop_reason else "complete", now()
-        recount(project.ledger, run)
-        save_run(project.ledger, run)
+        with ledger.transaction():
+            record_scoring(ledger, run, suite)
+            save_run(ledger, run)
+            add_cases(ledger, run.id, [task.case for task in tasks])
+        run.stop_reason = "Interrupted."
+        try:
+            engine.score_saved(tasks, suite.concurrency)
+            run.stop_reason = None
+        except StopRun as error:
+            run.stop_reason = f"{error} Import the file again: verdicts already given are not paid for twice."
+        finally:
+            run.status, run.finished_at = "interrupted" if run.stop_reason else "complete", now()
+            recount(ledger, run)
+            save_run(ledger, run)
 
 
 def _remarks(suite: Suite, run: Run, tasks: list[Task], usable: int, found: int) -> Iterator[str]:

@@ -8,7 +8,7 @@ from evaldesk.bundles.writing import bundle_lines
 from evaldesk.ledger.merging import case_ids
 from evaldesk.ledger.runs import get_run
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.results import CaseResult
+from evaldesk.records.scorecards import CaseResult
 from evaldesk.workflows.project import Project
 
 OUTPUTS_FILE = "baseline.outputs"

@@ -5,25 +5,24 @@ from dataclasses import dataclass
 from itertools import islice
 
 from evaldesk.bundles.run_file import case_document, portable, run_document
-from evaldesk.calibration.labels import merged, overruled, rulings_of, standing
-from evaldesk.comparison.pairing import Change, compare
+from evaldesk.comparison.pairing import Change, compare_cases
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.lookups import case_history, labels_on
 from evaldesk.ledger.merging import positions
-from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_run, get_scorers
 from evaldesk.ledger.samples import get_samples
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.results import CaseResult, Count, Mark, count, mark_of
-from evaldesk.records.reviews import Label, Rulings
+from evaldesk.records.labels import Label, Labels, latest_labels
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample, Verdict
+from evaldesk.records.scorecards import CaseResult, Count, Scorecard, count, scorecard_of
 from evaldesk.records.scorers import Scorer, ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.results import reread, rulings
+from evaldesk.workflows.review.results import labels_of, reread, run_results
 
 HISTORY_RUNS = 16
 _PASSING_FIRST = ("pass", "fail", "error")
@@ -38,15 +37,15 @@ class Side:
     """None, like `case`, where only baseline.json knows of the run."""
     case: Case | None
     samples: list[Sample]
-    marks: tuple[Mark, ...]
+    scorecards: tuple[Scorecard, ...]
     """One for each sample, with labels applied."""
 
     def verdict(self, index: int) -> Verdict:
-        return self.marks[index].verdict(self.result.scorers)
+        return self.scorecards[index].verdict(self.result.scorers)
 
     def verdict_on(self, index: int, scorer: ScorerId) -> Verdict:
-        mark = self.marks[index]
-        return "fail" if scorer in mark.failed else "error" if scorer in mark.errored else "pass"
+        scorecard = self.scorecards[index]
+        return "fail" if scorer in scorecard.failed else "error" if scorer in scorecard.errored else "pass"
 
     @property
     def rubrics(self) -> dict[str, ScorerId]:
@@ -60,8 +59,8 @@ class CaseDetail:
     baseline: Side | None
     candidate: Side | None
     scorers: dict[ScorerId, Scorer]
-    labels: dict[tuple[str, str], list[Label]]
-    """Each reviewer's latest, by evidence and rubric."""
+    labels: dict[tuple[str, str], list[Annotation]]
+    """Each reviewer's latest, by output hash and rubric."""
     history: list[tuple[str, Count]]
     """By run, oldest first."""
 
@@ -73,24 +72,26 @@ class CaseDetail:
 
     @property
     def telling_pair(self) -> tuple[int, int]:
-        before, after = (side.marks if side else () for side in (self.baseline, self.candidate))
+        before, after = (side.scorecards if side else () for side in (self.baseline, self.candidate))
         return telling_pair(self.change, before, after)
 
 
-def case_detail(project: Project, suite: str, change: Change, ruled: Rulings) -> CaseDetail:
-    """The ledger's newest labels count, over those in `ruled`."""
+def case_detail(project: Project, suite: str, change: Change, labels: Labels) -> CaseDetail:
+    """The ledger's newest labels count, over those in `labels`."""
     ledger, results = project.ledger, (change.baseline, change.candidate)
     drawn = [
         counted_samples(each, get_samples(ledger, each.run, [each.id])[each.id]) if each else [] for each in results
     ]
     past = case_history(ledger, suite, change.id, HISTORY_RUNS)
-    evidence = {s.evidence for samples in drawn for s in samples} | {m.evidence for case in past for m in case.marks}
-    labels = labels_on(ledger, suite, evidence)
-    ruled = merged({key: ruled[key] for key in evidence if key in ruled}, rulings_of(labels))
+    hashes = {s.output_hash for samples in drawn for s in samples} | {
+        m.output_hash for case in past for m in case.scorecards
+    }
+    own = labels_on(ledger, suite, hashes)
+    labels = Labels.of([Label.of(each) for each in own], labels.on(hashes))
 
     def side(result: CaseResult, samples: list[Sample]) -> Side:
         case = next(iter(get_cases(ledger, result.run, [result.id])), None)
-        return Side(result, get_run(ledger, result.run), case, samples, ruled_marks(result, samples, ruled))
+        return Side(result, get_run(ledger, result.run), case, samples, labelled_scorecards(result, samples, labels))
 
     before, after = (side(result, samples) if result else None for result, samples in zip(results, drawn, strict=True))
     return CaseDetail(
@@ -98,18 +99,18 @@ def case_detail(project: Project, suite: str, change: Change, ruled: Rulings) ->
         baseline=before,
         candidate=after,
         scorers=get_scorers(ledger, suite, {scorer for result in results if result for scorer in result.scorers}),
-        labels=standing(labels),
-        history=[(case.run, count(overruled(case, ruled).marks, case.scorers)) for case in past],
+        labels=latest_labels(own),
+        history=[(case.run, count(labels.applied_to(case).scorecards, case.scorers)) for case in past],
     )
 
 
 def case_alone(project: Project, run: Run, case_id: str) -> CaseDetail:
-    ruled = rulings(project, run.suite)
-    results = get_results(project.ledger, run.id, ruled)
+    labels = labels_of(project, run.suite)
+    results = run_results(project, run, labels).cases
     if case_id not in results:
         raise EvaldeskError(f'Run {run.name} has no case "{case_id}". {suggestion(case_id, islice(results, 5000))}')
-    (change,) = compare({}, {case_id: overruled(results[case_id], ruled)}).changes
-    return case_detail(project, run.suite, change, ruled)
+    (change,) = compare_cases({}, {case_id: results[case_id]}).changes
+    return case_detail(project, run.suite, change, labels)
 
 
 def case_json(project: Project, run: Run, detail: CaseDetail) -> Json:
@@ -117,26 +118,29 @@ def case_json(project: Project, run: Run, detail: CaseDetail) -> Json:
     side, place = detail.candidate, positions(project.ledger, run.id)[detail.change.id]
     assert side and side.case
     case = case_document(side.case, place, side.samples, detail.change.move.after._asdict())
-    return run_document(portable(reread(project, run, rulings(project, run.suite)))) | {"cases": [case]}
+    return run_document(portable(reread(project, run))) | {"cases": [case]}
 
 
 def counted_samples(result: CaseResult, samples: Sequence[Sample]) -> list[Sample]:
     """A run may have been sampled further since its counts were approved."""
-    return [sample for sample in samples if sample.scored][: len(result.marks)]
+    return [sample for sample in samples if sample.scored][: len(result.scorecards)]
 
 
-def ruled_marks(result: CaseResult, samples: Sequence[Sample], ruled: Rulings) -> tuple[Mark, ...]:
-    marks = tuple(mark_of(sample)._replace(evidence=sample.evidence) for sample in samples)
-    return overruled(result._replace(marks=marks), ruled).marks
+def labelled_scorecards(result: CaseResult, samples: Sequence[Sample], labels: Labels) -> tuple[Scorecard, ...]:
+    scorecards = tuple(scorecard_of(sample)._replace(output_hash=sample.output_hash) for sample in samples)
+    return labels.applied_to(result._replace(scorecards=scorecards)).scorecards
 
 
-def telling_pair(change: Change, before: Sequence[Mark], after: Sequence[Mark]) -> tuple[int, int]:
+def telling_pair(change: Change, before: Sequence[Scorecard], after: Sequence[Scorecard]) -> tuple[int, int]:
     """The samples that show the move: a passing baseline beside a failing candidate, or the reverse for a fix."""
     move = change.move
 
-    def first(marks: Sequence[Mark], result: CaseResult | None, wanted: Sequence[str]) -> int:
+    def first(scorecards: Sequence[Scorecard], result: CaseResult | None, wanted: Sequence[str]) -> int:
         scorers = result.scorers if result else frozenset()
-        ranks = [(wanted.index(mark.verdict(scorers)), mark.failed.isdisjoint(move.causes)) for mark in marks]
+        ranks = [
+            (wanted.index(scorecard.verdict(scorers)), scorecard.failed.isdisjoint(move.causes))
+            for scorecard in scorecards
+        ]
         return ranks.index(min(ranks)) if ranks else 0
 
     if move.state == "fixed" or (move.before.failed and move.after.passed == sum(move.after)):

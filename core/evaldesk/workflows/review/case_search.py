@@ -10,13 +10,13 @@ from evaldesk.ledger.lookups import case_tags, case_texts
 from evaldesk.ledger.samples import PAGE, get_samples
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.filters import Term, parse_filter
-from evaldesk.records.results import CaseResult, Mark
 from evaldesk.records.reviews import Choice
 from evaldesk.records.samples import Sample
+from evaldesk.records.scorecards import CaseResult, Scorecard
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import as_text
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.case_detail import counted_samples, ruled_marks, telling_pair
+from evaldesk.workflows.review.case_detail import counted_samples, labelled_scorecards, telling_pair
 from evaldesk.workflows.review.comparing import Review
 
 FIELDS = ("state", "group", "tag", "id", "cause", "decided")
@@ -29,18 +29,18 @@ def causes_of(project: Project, review: Review) -> dict[str, str]:
     def troubled(move: Move) -> bool:
         if move.state == "errored":
             return move.after.errored > 0
-        return move.needs_decision if review.against else move.after.failed > 0
+        return move.needs_decision if review.reference else move.after.failed > 0
 
-    def marks(result: CaseResult | None, samples: list[Sample]) -> Sequence[Mark]:
+    def scorecards(result: CaseResult | None, samples: list[Sample]) -> Sequence[Scorecard]:
         """Needed only to choose among several samples."""
-        return ruled_marks(result, samples, review.rulings) if result and len(samples) > 1 else ()
+        return labelled_scorecards(result, samples, review.labels) if result and len(samples) > 1 else ()
 
     causes = {}
     for page in _pages(review.comparison.where(troubled) + review.comparison.renamed_and_regressed):
         earlier, later = _samples(project, [c.baseline for c in page]), _samples(project, [c.candidate for c in page])
         for change in page:
             old, new = earlier.get(change.id, []), later[change.id]
-            i, j = telling_pair(change, marks(change.baseline, old), marks(change.candidate, new))
+            i, j = telling_pair(change, scorecards(change.baseline, old), scorecards(change.candidate, new))
             failing = change.move.causes or change.move.failing
             causes[change.id] = cause_of(failing, old[i] if old else None, new[j] if new else None)
     return causes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evaldesk.comparison.differences import Difference
 from evaldesk.diffing.rows import ABSENT, Row, as_text_or_none, diff_output, diff_text, plain_row
 from evaldesk.diffing.transcripts import diff_turns
-from evaldesk.ledger.runs import get_scorers, get_text
+from evaldesk.ledger.runs import get_scorers, get_source
 from evaldesk.records.dialects import read_turns
 from evaldesk.records.samples import Answer
 from evaldesk.records.scorers import ScorerId
@@ -82,7 +82,7 @@ def _rows(project: Project, suite: str, difference: Difference) -> list[Row]:
             return next((scorer.definition for scorer in get_scorers(project.ledger, suite, [id]).values()), None)
         if difference.kind not in ("target", "file"):
             return version
-        if (text := get_text(project.ledger, version)) is None and difference.kind == "file":
+        if (text := get_source(project.ledger, version)) is None and difference.kind == "file":
             return _from_git(project, suite, difference.name, version)
         return text
 

@@ -1,9 +1,7 @@
 """Failed safety rubrics, open until a person resolves them or overturns the judge."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
-from evaldesk.calibration.labels import merged
 from evaldesk.ledger.reviews import (
     add_incidents,
     add_resolutions,
@@ -13,12 +11,14 @@ from evaldesk.ledger.reviews import (
     guarded_sample,
     suites_with_incidents,
 )
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Incident, Label, Resolution, Rulings
+from evaldesk.records.labels import Labels
+from evaldesk.records.reviews import Incident, Resolution
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.labelling import rulings_beside
+from evaldesk.workflows.review.results import labels_of
 
 
 class IncidentState(NamedTuple):
@@ -35,20 +35,20 @@ class IncidentState(NamedTuple):
         return "resolved" if self.resolution else "overturned" if self.overturned else "open"
 
 
-def incidents(project: Project, suite: str, ruled: Rulings | None = None) -> list[IncidentState]:
-    """Oldest first. `ruled` saves reading the labels again, the ledger's and those in baseline.json."""
-    ruled = _rulings(project, suite) if ruled is None else ruled
+def incidents(project: Project, suite: str, labels: Labels | None = None) -> list[IncidentState]:
+    """Oldest first. Giving `labels` saves reading them again."""
+    labels = labels or labels_of(project, suite)
     resolutions = {each.incident: each for each in get_resolutions(project.ledger, suite)}
     found = get_incidents(project.ledger, suite)
-    known = {(each.evidence, each.scorer.name) for each in found}
+    known = {(each.output_hash, each.scorer.name) for each in found}
     # A failure that only reviewers saw is an incident while their verdict stands, and is stored once it is resolved.
     for label in reversed(failing_safety_labels(project.ledger, suite)):
-        if (key := (label.evidence, label.rubric)) not in known and ruled.get(key[0], {}).get(key[1]) == "fail":
+        if (key := (label.output_hash, label.rubric)) not in known and labels.verdict_on(*key) == "fail":
             known.add(key)
             if sample := guarded_sample(project.ledger, label):
                 found.append(_reported_by(label, *sample))
     return [
-        IncidentState(each, resolutions.get(each.id), ruled.get(each.evidence, {}).get(each.scorer.name) == "pass")
+        IncidentState(each, resolutions.get(each.id), labels.verdict_on(each.output_hash, each.scorer.name) == "pass")
         for each in sorted(found, key=lambda each: each.at)
     ]
 
@@ -79,25 +79,15 @@ def resolve_incident(project: Project, incident: Incident, note: str, by: str | 
     return resolution
 
 
-def _reported_by(label: Label, run: str, case_id: str, number: int, scorer: ScorerId) -> Incident:
+def _reported_by(label: Annotation, run: str, case_id: str, number: int, scorer: ScorerId) -> Incident:
     return Incident(
-        id=digest([run, str(scorer), label.evidence], 10),
+        id=digest([run, str(scorer), label.output_hash], 10),
         suite=label.suite,
         run=run,
         case_id=case_id,
         sample=number,
         scorer=scorer,
-        evidence=label.evidence,
-        reason=f"{label.reviewer} labelled it a failure. {label.note}".strip(),
+        output_hash=label.output_hash,
+        reason=f"{label.author} labelled it a failure. {label.note}".strip(),
         at=label.at,
     )
-
-
-def _rulings(project: Project, suite: str) -> Rulings:
-    from evaldesk.suite.baseline_file import read_baseline
-
-    baseline = None
-    # Without its labels more incidents are open, never fewer.
-    with suppress(EvaldeskError):
-        baseline = read_baseline(project.folder_of(suite))
-    return merged(baseline.labels if baseline else {}, rulings_beside(project, suite, baseline))

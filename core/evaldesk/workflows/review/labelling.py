@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from evaldesk.calibration.labels import standing
 from evaldesk.ledger.cases import get_cases
-from evaldesk.ledger.reviews import add_labels, get_labels
+from evaldesk.ledger.lookups import labels_on
+from evaldesk.ledger.reviews import add_annotations
 from evaldesk.ledger.runs import get_scorers
 from evaldesk.ledger.samples import get_samples
-from evaldesk.records.baselines import Baseline
+from evaldesk.records.annotations import Annotation, Drawn, PassFail
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import Label
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import Drawn, Label, PassFail, Rulings
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import new_id, now
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.results import rulings
+from evaldesk.workflows.review.results import inherited_labels
 
 
 class JudgedOutput(NamedTuple):
@@ -45,19 +45,19 @@ def label(
     by: str | None = None,
     blind: bool = False,
     drawn: Drawn = "picked",
-) -> Label:
+) -> Annotation:
     """`answer` is a verdict, a score on the rubric's scale, or None to withdraw one's label."""
     case, found = saved_output(project, run, case_id, sample)
     rubrics = {scorer.name: scorer for scorer in case.scorers if scorer.is_rubric}
     if rubric not in rubrics:
         raise EvaldeskError(f'No rubric "{rubric}" scores {case_id}. {suggestion(rubric, rubrics)}')
-    made = Label(
+    made = Annotation(
         suite=run.suite,
         rubric=rubric,
-        evidence=found.evidence,
+        output_hash=found.output_hash,
         verdict=_verdict_for(project, run, rubrics[rubric], answer) if isinstance(answer, int | float) else answer,
         score=float(answer) if isinstance(answer, int | float) else None,
-        reviewer=project.signature(by),
+        author=project.signature(by),
         rubric_version=rubrics[rubric].version,
         run=run.id,
         case_id=case_id,
@@ -66,7 +66,7 @@ def label(
         blind=blind,
         drawn=drawn,
     )
-    add_labels(project.ledger, [made])
+    add_annotations(project.ledger, [made])
     return made
 
 
@@ -80,27 +80,21 @@ def saved_output(project: Project, run: Run, case_id: str, number: int) -> tuple
     return cases[0], found[0]
 
 
-def undo_label(project: Project, made: Label) -> None:
-    """Append what its reviewer had said before."""
-    key = made.evidence, made.rubric, made.reviewer
-    labels = get_labels(project.ledger, made.suite)
-    earlier = [each for each in labels if (each.evidence, each.rubric, each.reviewer) == key and each.at < made.at]
-    restored = earlier[-1] if earlier else replace(made, verdict=None, score=None, note="")
-    add_labels(project.ledger, [replace(restored, id=new_id(), at=now())])
-
-
-def rulings_beside(project: Project, suite: str, baseline: Baseline | None) -> Rulings:
-    """This ledger's. A withdrawal overrides baseline.json only if the label stood when that was approved."""
-    local = rulings(project, suite)
-    inherited = baseline.labels if baseline else {}
-    unruled = [(key, name) for key in inherited.keys() & local for name, ruled in local[key].items() if not ruled]
-    if baseline and unruled:
-        labels = get_labels(project.ledger, suite)
-        present, approved = standing(labels), standing(each for each in labels if each.at <= baseline.approved_at)
-        for evidence, rubric in unruled:
-            if not present[evidence, rubric] and not approved.get((evidence, rubric)):
-                del local[evidence][rubric]
-    return local
+def undo_label(project: Project, made: Annotation) -> None:
+    """Retract it, and say again what its author had said before, in this ledger or in baseline.json."""
+    known: list[Label | Annotation] = [
+        *inherited_labels(project, made.suite),
+        *labels_on(project.ledger, made.suite, [made.output_hash]),
+    ]
+    key = made.output_hash, made.rubric, made.author
+    earlier = [each for each in known if (each.output_hash, each.rubric, each.author) == key and each.at < made.at]
+    restored = replace(made, verdict=None, score=None, note="")
+    match max(reversed(earlier), key=lambda each: each.at, default=None):
+        case Annotation() as own:
+            restored = own
+        case Label() as inherited:
+            restored = replace(restored, **inherited._asdict())
+    add_annotations(project.ledger, [replace(restored, retracts=made.id, id=new_id(), at=now())])
 
 
 def with_texts(project: Project, outputs: Sequence[Output]) -> list[JudgedOutput]:

@@ -1,19 +1,57 @@
-"""Runs as people see them: with labels counted in their pass rates."""
+"""Runs and baselines as people see them: with labels applied."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
-from evaldesk.calibration.labels import overruled, rulings_of
-from evaldesk.ledger.results import labelled_results, recount
-from evaldesk.ledger.reviews import get_votes
-from evaldesk.ledger.runs import get_run, list_runs
-from evaldesk.records.results import count
-from evaldesk.records.reviews import Rulings
+from evaldesk.ledger.results import get_results, labelled_results, recount
+from evaldesk.ledger.reviews import get_bare_labels
+from evaldesk.ledger.runs import get_bars, get_run, list_runs
+from evaldesk.records.bars import Bars, at_bars_of
+from evaldesk.records.baselines import Baseline
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import Label, Labels
+from evaldesk.records.results import Results, labelled_ids, with_labels
 from evaldesk.records.runs import Run
+from evaldesk.records.scorecards import CaseResult
+from evaldesk.suite.baseline_file import read_labels
 from evaldesk.workflows.project import Project
 
 
-def rulings(project: Project, suite: str) -> Rulings:
-    return rulings_of(get_votes(project.ledger, suite))
+def labels_of(project: Project, suite: str) -> Labels:
+    """The ledger's, and those in the suite's baseline.json."""
+    return Labels.of(get_bare_labels(project.ledger, suite), inherited_labels(project, suite))
+
+
+def inherited_labels(project: Project, suite: str) -> list[Label]:
+    try:
+        return read_labels(project.folder_of(suite), suite)
+    except EvaldeskError:  # what is wrong with a suite's folder or its baseline is for the gate to say
+        return []
+
+
+def labels_beside(project: Project, suite: str, baseline: Baseline | None) -> Labels:
+    """The ledger's, and those of a baseline that has been read already."""
+    return Labels.of(get_bare_labels(project.ledger, suite), baseline.labels if baseline else ())
+
+
+def run_results(project: Project, run: Run, labels: Labels, beside: Results | None = None) -> Results:
+    """With `beside`, graded scores pass at that side's bars."""
+    scored = get_results(project.ledger, run.id, labels.verdicts)
+    if beside:
+        scored = _at_bars(scored, beside, get_bars(project.ledger, run.suite))
+    return Results(run=reread(project, run, labels), scored=scored, cases=with_labels(scored, labels))
+
+
+def baseline_results(project: Project, baseline: Baseline, labels: Labels, beside: Results) -> Results:
+    """The approved counts, with what has been learnt of those same samples since: new scores, bars and labels.
+
+    A label known only from baseline.json counts where the candidate's output is labelled too. Elsewhere judge is
+    compared with judge, since nobody is there to correct the same mistake on the new output.
+    """
+    scored = _with_hashes(project, _as_rescored(project, baseline.cases, beside), labels)
+    scored = _at_bars(scored, beside, baseline.bars | get_bars(project.ledger, baseline.suite))
+    inheriting = labelled_ids(beside.scored) if labels.verdicts else ()
+    return Results(baseline=baseline, scored=scored, cases=with_labels(scored, labels, inheriting))
 
 
 def recent_runs(project: Project, suite: str | None = None, limit: int | None = None) -> list[Run]:
@@ -23,24 +61,59 @@ def recent_runs(project: Project, suite: str | None = None, limit: int | None = 
     for run in runs:
         by_suite[run.suite].append(run)
     for name, its_runs in by_suite.items():
-        _count_labels(project, its_runs, rulings(project, name))
+        _count_labels(project, its_runs, labels_of(project, name))
     return runs
 
 
-def reread(project: Project, run: Run, ruled: Rulings) -> Run:
+def reread(project: Project, run: Run, labels: Labels | None = None) -> Run:
     fresh = get_run(project.ledger, run.id)
     assert fresh
-    _count_labels(project, [fresh], ruled)
+    _count_labels(project, [fresh], labels or labels_of(project, run.suite))
     return fresh
 
 
-def _count_labels(project: Project, runs: list[Run], ruled: Rulings) -> None:
-    """Correct, in place, the summaries of runs that were just read from the ledger."""
+def _count_labels(project: Project, runs: list[Run], labels: Labels) -> None:
+    """Correct, in place, the rates and counts of runs that were just read from the ledger."""
     for run in runs:
         if run.status != "complete":
             recount(project.ledger, run)
     judged = {run.id: run for run in runs if run.judged}
-    for result in labelled_results(project.ledger, judged, ruled):
-        total = judged[result.run].summary.groups[result.group]
-        total.add(count(result.marks, result.scorers, "planned").rate, -1)
-        total.add(count(overruled(result, ruled).marks, result.scorers, "planned").rate, 1)
+    for result in labelled_results(project.ledger, judged, labels.verdicts):
+        run = judged[result.run]
+        run.tally(result.group, result.scorecards, result.scorers, -1)
+        run.tally(result.group, labels.applied_to(result).scorecards, result.scorers, 1)
+
+
+def _unlike(cases: Mapping[str, CaseResult], other: Results) -> list[CaseResult]:
+    """Those that have other scorers on the other side."""
+    return [case for id, case in cases.items() if id in other.scored and case.scorers != other.scored[id].scorers]
+
+
+def _at_bars(cases: dict[str, CaseResult], other: Results, bars: Bars) -> dict[str, CaseResult]:
+    if not bars:
+        return cases
+    return cases | {case.id: at_bars_of(other.scored[case.id].scorers, case, bars) for case in _unlike(cases, other)}
+
+
+def _as_rescored(project: Project, approved: dict[str, CaseResult], candidate: Results) -> dict[str, CaseResult]:
+    """Where the ledger has scored the approved samples with scorers that are closer to the candidate's."""
+    cases, unlike = dict(approved), _unlike(approved, candidate)
+    for source in {case.run for case in unlike}:
+        stored = get_results(project.ledger, source)
+        for case in unlike:
+            if case.run == source and (now := stored.get(case.id)) and len(now.scorecards) == len(case.scorecards):
+                wanted = candidate.scored[case.id].scorers
+                closer = len(now.scorers ^ wanted) < len(case.scorers ^ wanted)
+                if closer and not any(each.has_error(now.scorers - case.scorers) for each in now.scorecards):
+                    cases[case.id] = case._replace(scorers=now.scorers, scorecards=now.scorecards)
+    return cases
+
+
+def _with_hashes(project: Project, cases: dict[str, CaseResult], labels: Labels) -> dict[str, CaseResult]:
+    """baseline.json names only the outputs that had labels when it was written."""
+    sources = {case.run for case in cases.values()} if labels.verdicts else ()
+    found = {}
+    for now in labelled_results(project.ledger, sources, labels.verdicts):
+        if (case := cases.get(now.id)) and case.run == now.run and len(now.scorecards) >= len(case.scorecards):
+            found[now.id] = case._replace(scorecards=now.scorecards[: len(case.scorecards)]).within(case.scorers)
+    return cases | found

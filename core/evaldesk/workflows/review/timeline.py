@@ -24,8 +24,6 @@ FIELDS = ("kind", "by", "suite", "run", "case", "rubric", "state")
 Member: TypeAlias = Sequence[str]
 """A case's id, what was said of it, the note, and the time."""
 
-_DRAFT_NOTES = ("replayed", "draft, set aside")
-"""The notes on rubric texts that were kept without being written to the file."""
 _PAST = {"accept": "accepted", "reject": "rejected", "withdrawn": "withdrew from"}
 
 
@@ -48,6 +46,7 @@ class Entry:
     waived: Sequence[str] = ()
     incident: Incident | None = None
     version: str = ""
+    draft: bool = False
     texts: tuple[str, str] = ("", "")
     """A rubric before and after."""
 
@@ -58,7 +57,8 @@ class Entry:
         match self.kind:
             case "approval":
                 verb = "restored the baseline of" if self.state == "restored" else "approved"
-                return f"{verb} {self.run_name}" + f", accepting {cases}" * bool(said) + ", waived" * bool(self.waived)
+                terms = [f"accepting {cases}" if said else "", "waived" if self.waived else ""]
+                return ", ".join(filter(None, [f"{verb} {self.run_name}", *terms]))
             case "decision":
                 return f"{_PAST[next(iter(said))] if len(said) == 1 else 'decided'} {cases} in {self.run_name}"
             case "label" if len(self.members) == 1:
@@ -68,7 +68,7 @@ class Entry:
                 return f"{len(self.members):,} {f'{self.state} '.lstrip()}labels on {self.rubric}: {tally}"
             case "rubric" if self.state:
                 return f"imported {self.rubric} as judged by {self.version}"
-            case "rubric" if self.why in _DRAFT_NOTES:
+            case "rubric" if self.draft:
                 return f"drafted version {self.version} of {self.rubric}" if self.version else f"drafted {self.rubric}"
             case "rubric":
                 return f"{self.rubric} {'became' if self.texts[0] else 'began as'} version {self.version}"
@@ -150,7 +150,7 @@ def _approvals(project: Project, suite: str | None) -> Iterator[Entry]:
             why=approval.reason,
             run=approval.run,
             run_name=name or "",
-            state="restored" if restores else "waived" * bool(waived),
+            state="restored" if restores else "waived" if waived else "",
             members=[(id, "accept", "", approval.at) for id in accepted],
             approval=approval,
             waived=waived,
@@ -164,7 +164,7 @@ def _decisions(project: Project, suite: str | None) -> Iterator[Entry]:
 
 def _labels(project: Project, suite: str | None) -> Iterator[Entry]:
     for name, run, by, rubric, imported, at, members in queries.label_batches(project.ledger, suite):
-        state = "imported" * imported
+        state = "imported" if imported else ""
         yield Entry(kind="label", at=at, suite=name, by=by, run=run, rubric=rubric, state=state, members=members)
 
 
@@ -176,8 +176,8 @@ def _rubrics(project: Project, suite: str | None) -> Iterator[Entry]:
         for edit in get_rubric_edits(project.ledger, name):
             edited.add((name, edit.rubric, edit.version))
             entry = Entry(kind="rubric", at=edit.at, suite=name, by=edit.reviewer, why=edit.note, rubric=edit.rubric)
-            yield replace(entry, version=edit.version, texts=(texts.get(edit.rubric, ""), edit.text))
-            if edit.note not in _DRAFT_NOTES:
+            yield replace(entry, version=edit.version, draft=edit.draft, texts=(texts.get(edit.rubric, ""), edit.text))
+            if not edit.draft:
                 texts[edit.rubric] = edit.text
     definitions: dict[tuple[str, str], str] = {}
     for name, scorer, definition, at in queries.rubric_definitions(project.ledger, suite):
@@ -186,7 +186,7 @@ def _rubrics(project: Project, suite: str | None) -> Iterator[Entry]:
         definitions[name, rubric] = pair[1]
         imported = "external" in definition
         if (name, rubric, version) not in edited and not (imported and version == "external"):
-            state = "imported" * imported
+            state = "imported" if imported else ""
             yield Entry(kind="rubric", at=at, suite=name, rubric=rubric, state=state, version=version, texts=pair)
 
 

@@ -8,7 +8,6 @@ from typing import Literal
 
 from evaldesk.calibration.audit import LEAST_AUDIT, TRUTHS, Audit, audit_of, corrected_rate
 from evaldesk.calibration.findings import rate_text, warnings
-from evaldesk.calibration.labels import majority, standing
 from evaldesk.calibration.measures import Labelled, Measures
 from evaldesk.calibration.pool import Pool
 from evaldesk.calibration.ranking import ranked
@@ -16,11 +15,12 @@ from evaldesk.ledger.outputs import outputs_at, run_outputs, run_rubrics
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.reviews import get_labels
 from evaldesk.ledger.runs import get_scorers, list_runs
+from evaldesk.records.annotations import Annotation, Drawn, PassFail
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import latest_labels, majority
 from evaldesk.records.outputs import Output
-from evaldesk.records.results import count
-from evaldesk.records.reviews import Drawn, Label, PassFail
 from evaldesk.records.runs import Run
+from evaldesk.records.scorecards import count
 from evaldesk.records.scorers import INLINE
 from evaldesk.records.text import percent, suggestion
 from evaldesk.stats.intervals import Interval
@@ -81,7 +81,7 @@ class Calibration:
 
     @cached_property
     def labelled(self) -> dict[str, Labelled]:
-        return {each.output.evidence: each for each in self.measures.labelled}
+        return {each.output.output_hash: each for each in self.measures.labelled}
 
     @cached_property
     def corrected(self) -> Interval | None:
@@ -112,7 +112,7 @@ class Calibration:
         pool = self.subject.pool
         if which in ("ranked", "random"):
             outputs = pool.by_hash if which == "ranked" else pool.planned_hashes
-            return len(outputs) - sum(evidence in outputs for evidence in self.labelled)
+            return len(outputs) - sum(output_hash in outputs for output_hash in self.labelled)
         return sum(1 for _ in self.queue(which, reviewer))
 
     def queue(self, which: Queue, reviewer: str = "") -> Iterator[Output]:
@@ -121,10 +121,10 @@ class Calibration:
         if which == "ranked":
             return ranked(pool, ((each.output, each.wrong) for each in measures.compared), self.labelled)
         if which == "random":
-            return _distinct(output for output in pool.planned if output.evidence not in self.labelled)
+            return _distinct(output for output in pool.planned if output.output_hash not in self.labelled)
         if which == "second":
-            others = (each for each in measures.labelled if all(label.reviewer != reviewer for label in each.labels))
-            return (each.output for each in sorted(others, key=lambda each: each.output.evidence))
+            others = (each for each in measures.labelled if all(label.author != reviewer for label in each.labels))
+            return (each.output for each in sorted(others, key=lambda each: each.output.output_hash))
         return (each.output for each in (measures.disputes if which == "disputes" else measures.disagreements))
 
 
@@ -161,18 +161,18 @@ def calibrate(project: Project, subject: Subject, this_run_only: bool = False) -
     pool, name = subject.pool, subject.name
     history = [label for label in get_labels(project.ledger, subject.run.suite) if label.rubric == name]
     votes = {
-        evidence: labels
-        for (evidence, _), labels in standing(history).items()
-        if labels and (evidence in pool.by_hash or not this_run_only)
+        output_hash: labels
+        for (output_hash, _), labels in latest_labels(history).items()
+        if labels and (output_hash in pool.by_hash or not this_run_only)
     }
     drawn: dict[str, set[str]] = defaultdict(set)
     for label in history:
-        if label.drawn == "random" and label.evidence in votes:
-            drawn[label.run].add(label.evidence)
+        if label.drawn == "random" and label.output_hash in votes:
+            drawn[label.run].add(label.output_hash)
     audit = audit_of(pool, votes, drawn[subject.run.id])
     others = {} if this_run_only else _other_pools(project, subject, votes, drawn)
     audits = [audit, *(audit_of(its_pool, votes, drawn[id]) for id, its_pool in others.items())]
-    audited, pinned = {output.evidence for each in audits for output in each.unweighted()}, subject.rubric.pinned
+    audited, pinned = {output.output_hash for each in audits for output in each.unweighted()}, subject.rubric.pinned
     labelled = [
         Labelled(output, votes[id], majority(votes[id]), id in audited, id in pinned)
         for id, output in _labelled_outputs(project, subject, votes).items()
@@ -180,24 +180,26 @@ def calibrate(project: Project, subject: Subject, this_run_only: bool = False) -
     return Calibration(subject, Measures(labelled), audit, _on_file(project, subject))
 
 
-def _labelled_outputs(project: Project, subject: Subject, votes: dict[str, list[Label]]) -> dict[str, Output]:
+def _labelled_outputs(project: Project, subject: Subject, votes: dict[str, list[Annotation]]) -> dict[str, Output]:
     """Each as this run has it, or else as the run has it in which it was labelled."""
     pool = subject.pool
     keys = [
         (ours.run, ours.case, ours.sample)
-        if (ours := pool.by_hash.get(evidence))
+        if (ours := pool.by_hash.get(output_hash))
         else (labels[0].run, labels[0].case_id, labels[0].sample)
-        for evidence, labels in votes.items()
+        for output_hash, labels in votes.items()
     ]
-    found = [output for output in outputs_at(project.ledger, keys, subject.name) if output.evidence in votes]
+    found = [output for output in outputs_at(project.ledger, keys, subject.name) if output.output_hash in votes]
     if subject.name == INLINE or len(pool.scorers) != 1:
-        return {output.evidence: output for output in found}
+        return {output.output_hash: output for output in found}
     (scorer,) = pool.scorers
-    return {output.evidence: output if output.scorer == scorer else output._replace(scorer=scorer) for output in found}
+    return {
+        output.output_hash: output if output.scorer == scorer else output._replace(scorer=scorer) for output in found
+    }
 
 
 def _other_pools(
-    project: Project, subject: Subject, votes: dict[str, list[Label]], drawn: dict[str, set[str]]
+    project: Project, subject: Subject, votes: dict[str, list[Annotation]], drawn: dict[str, set[str]]
 ) -> dict[str, Pool]:
     """Of the other runs that may hold an audit, those labelled most lately."""
     times = defaultdict(list)
@@ -225,7 +227,7 @@ def _earlier_verdicts(project: Project, run: Run, name: str, other: Run | None) 
         scorers: frozenset(scorer for scorer in scorers if scorer.is_rubric and scorer.name == name)
         for scorers in {result.scorers for result in results.values()}
     }
-    rates = ((id, count(r.marks, versions[r.scorers]).rate) for id, r in results.items() if versions[r.scorers])
+    rates = ((id, count(r.scorecards, versions[r.scorers]).rate) for id, r in results.items() if versions[r.scorers])
     return {id: "pass" if rate >= 0.5 else "fail" for id, rate in rates if rate is not None}
 
 
@@ -241,6 +243,6 @@ def _on_file(project: Project, subject: Subject) -> Rubric | None:
 def _distinct(outputs: Iterator[Output]) -> Iterator[Output]:
     seen = set()
     for output in outputs:
-        if output.evidence not in seen:
-            seen.add(output.evidence)
+        if output.output_hash not in seen:
+            seen.add(output.output_hash)
             yield output

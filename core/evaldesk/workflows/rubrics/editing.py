@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from difflib import unified_diff
 from pathlib import Path
 
-from evaldesk.calibration.labels import majority, standing
 from evaldesk.calibration.measures import is_held_out
 from evaldesk.files.disk import make_folder, read_text, staged, write_file
 from evaldesk.files.hashes import file_hash
@@ -13,6 +12,7 @@ from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.ledger.outputs import rubric_versions
 from evaldesk.ledger.reviews import add_rubric_edits, get_labels, get_rubric_edits
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import latest_labels, majority
 from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import INLINE
@@ -104,14 +104,16 @@ class RubricFile:
         if self.path.exists():
             self.record(self.text(), "found in the file", by="")
 
-    def record(self, text: str, note: str, by: str | None = None, again: bool = False) -> None:
+    def record(self, text: str, note: str, by: str | None = None, again: bool = False, draft: bool = False) -> None:
         """Add a text to the history, unless it is there already. With `again`, unless it is also the newest."""
         edits, version = self._edits(), self._version(text)
         same = [edit for edit in edits if (edit.text, edit.version) == (text, version)]
         if same and not (again and (same[-1] is not edits[-1] or same[-1].note != note)):
             return
         reviewer = "" if by == "" else self.project.signature(by)
-        edit = RubricEdit(suite=self.suite, rubric=self.name, version=version, text=text, reviewer=reviewer, note=note)
+        edit = RubricEdit(
+            suite=self.suite, rubric=self.name, version=version, text=text, reviewer=reviewer, note=note, draft=draft
+        )
         first = next((known for known in self._history(edits) if known.version == version), None)
         if first and first not in edits and not reviewer:
             edit = replace(edit, at=first.at)
@@ -135,7 +137,7 @@ class RubricFile:
     def pinning(self, text: str, run: Run, case_id: str, number: int = 0) -> str:
         """The text with a labelled output added as an example."""
         case, sample = saved_output(self.project, run, case_id, number)
-        labels = standing(get_labels(self.project.ledger, run.suite)).get((sample.evidence, self.name), [])
+        labels = latest_labels(get_labels(self.project.ledger, run.suite)).get((sample.output_hash, self.name), [])
         verdict, rubric, answer = majority(labels), self.parse(text), sample.answer
         if is_held_out(case_id):
             raise EvaldeskError(f"{case_id} is held out, to show whether edits overfit. Pin another case.")
@@ -145,7 +147,7 @@ class RubricFile:
             raise EvaldeskError(f"Reviewers have given {case_id} no verdict under {self.name}. Label it first.")
         if rubric.external or not answer.has_output:
             raise EvaldeskError(f"The judge of {self.name} cannot be shown {case_id}: one of them is only imported.")
-        if sample.evidence in rubric.pinned:
+        if sample.output_hash in rubric.pinned:
             raise EvaldeskError(f"{case_id} is already an example in {self.name}.")
         agreeing = [label for label in labels if label.verdict == verdict]
         scores = [label.score for label in agreeing if label.score in (rubric.scale or ())]
@@ -159,7 +161,7 @@ class RubricFile:
             verdict=verdict if score is None else None,
             score=score,
             note=next((label.note for label in agreeing if label.note), ""),
-            pinned=sample.evidence,
+            pinned=sample.output_hash,
         )
         if len(dump(example.written())) > MAX_EXAMPLE_CHARACTERS:
             raise EvaldeskError(f"{case_id} is over the limit of {MAX_EXAMPLE_CHARACTERS:,} characters for an example.")

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evaldesk.calibration.labels import standing
 from evaldesk.files.disk import make_folder, write_file
 from evaldesk.ledger.reviews import get_labels
 from evaldesk.ledger.samples import get_samples
+from evaldesk.records.annotations import Drawn
+from evaldesk.records.labels import latest_labels
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import Drawn
 from evaldesk.records.runs import Run
 from evaldesk.records.values import digest, dump, parse
 from evaldesk.workflows.project import Project
@@ -35,9 +35,9 @@ def offered(
     """With no number given, the case's first listed sample that the reviewer has yet to label, or else its first."""
     offers = dict(_read(_path(project, run.id, rubric)).get(case_id, []))
     if number is None and len(offers) > 1:
-        votes = standing(label for label in get_labels(project.ledger, run.suite) if label.reviewer == reviewer)
+        votes = latest_labels(label for label in get_labels(project.ledger, run.suite) if label.author == reviewer)
         samples = get_samples(project.ledger, run.id, [case_id])[case_id]
-        done = {sample.number for sample in samples if votes.get((sample.evidence, rubric))}
+        done = {sample.number for sample in samples if votes.get((sample.output_hash, rubric))}
         number = next((each for each in offers if each not in done), None)
     number = next(iter(offers), 0) if number is None else number
     return number, offers.get(number, "picked")

@@ -1,12 +1,11 @@
 """Trying a draft of a rubric, or other judge models, on the labelled outputs. No result changes, and no agent runs."""
 
-import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from evaldesk.calibration.findings import Table, changes, conclusion, kappa_alone
+from evaldesk.calibration.findings import TextTable, changes, conclusion, kappa_alone
 from evaldesk.calibration.measures import Labelled, VersionChange, change_to, is_held_out
 from evaldesk.judge.judges import estimated_cost
 from evaldesk.ledger.locks import working_on
@@ -95,7 +94,7 @@ class Trial:
         return conclusion(self.every, self.held_out)
 
     @property
-    def table(self) -> Table:
+    def table(self) -> TextTable:
         return changes("cases", {"all": self.every, "seen": self.seen, "held out": self.held_out})
 
     @property
@@ -118,7 +117,7 @@ class Replay:
         return min(good, key=lambda trial: trial.price or 0, default=None)
 
     @property
-    def judges(self) -> Table:
+    def judges(self) -> TextTable:
         rows = [
             [
                 trial.judge,
@@ -130,7 +129,7 @@ class Replay:
             ]
             for trial in self.trials
         ]
-        return Table(["judge", "kappa", "held out", "errors", "1,000 verdicts", ""], rows)
+        return TextTable(["judge", "kappa", "held out", "errors", "1,000 verdicts", ""], rows)
 
 
 def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequence[str] = ()) -> Plan:
@@ -139,7 +138,7 @@ def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequen
     if rubric.external:
         raise EvaldeskError(f'{name} is external: its verdicts are imported. To replay it, remove "external".')
     subject = subject_of(project, run, name, ranking=False)
-    outputs = [each.output for each in _evidence(calibrate(project, subject).measures.labelled, rubric)]
+    outputs = [each.output for each in _usable(calibrate(project, subject).measures.labelled, rubric)]
     if not outputs:
         raise EvaldeskError(f"Nothing is labelled under {name}, so a replay can show nothing. Label some outputs.")
     suites = [suite, *(_with_model(suite, model) for model in models)]
@@ -153,11 +152,11 @@ def replay(project: Project, run: Run, name: str, text: str, models: Sequence[st
     """Its verdicts are kept beside those in force, so that asking again, or adopting the draft, pays for none twice."""
     plan, file = plan_replay(project, run, name, text, models), RubricFile.of(project, run, name)
     file.record_file()
-    file.record(text, "replayed")
+    file.record(text, "replayed", draft=True)
     for contender in plan.in_force + plan.contenders:
         _judge(project, contender)
     rubric, subject = file.parse(text), subject_of(project, run, name, ranking=False)
-    labelled = _evidence(calibrate(project, subject).measures.labelled, rubric)
+    labelled = _usable(calibrate(project, subject).measures.labelled, rubric)
     return Replay([_trial(project, contender, labelled) for contender in plan.contenders], rubric.min_agreement)
 
 
@@ -180,10 +179,10 @@ def put_in_force(file: RubricFile, text: str, run: Run, other: Run | None = None
     rescore_both(file.project, run, other)
 
 
-def _evidence(labelled: Sequence[Labelled], rubric: Rubric) -> list[Labelled]:
+def _usable(labelled: Sequence[Labelled], rubric: Rubric) -> list[Labelled]:
     """An example that either version shows the judge proves nothing of it."""
     pinned = rubric.pinned
-    return [each for each in labelled if each.verdict and not each.pinned and each.output.evidence not in pinned]
+    return [each for each in labelled if each.verdict and not each.pinned and each.output.output_hash not in pinned]
 
 
 def _with_model(suite: Suite, model: str) -> Suite:
@@ -213,25 +212,19 @@ def _judge(project: Project, contender: Contender) -> None:
     for output in contender.waiting:
         by_run[output.run].append(output)
 
-    async def work(run: Run, outputs: list[Output]) -> None:
-        pages = (with_texts(project, outputs[start : start + _PAGE]) for start in range(0, len(outputs), _PAGE))
-        tasks = (
-            Task(replace(case, scorers=frozenset(suite.scorers)), sample.number, sample.purpose, saved=sample)
-            for page in pages
-            for _, case, sample in page
-        )
-        engine = Engine(ledger, suite, run, project.workplace(suite))
-        try:
-            await engine.work(tasks, suite.concurrency)
-        finally:
-            await engine.close()
+    def tasks(outputs: list[Output]) -> Iterator[Task]:
+        for start in range(0, len(outputs), _PAGE):
+            for _, case, sample in with_texts(project, outputs[start : start + _PAGE]):
+                yield Task(replace(case, scorers=frozenset(suite.scorers)), sample.number, sample.purpose, saved=sample)
 
     for run_id, outputs in by_run.items():
         with working_on(ledger, run_id):
             if run := get_run(ledger, run_id):
                 set_cancelled(ledger, run_id, False)
                 # With no guards, a draft opens no incident.
-                asyncio.run(work(replace(run, guards=frozenset(), judged=True), outputs))
+                run = replace(run, guards=frozenset(), judged=True)
+                engine = Engine(ledger, suite, run, project.workplace(suite), trial=True)
+                engine.score_saved(tasks(outputs), suite.concurrency)
 
 
 def _trial(project: Project, contender: Contender, labelled: list[Labelled]) -> Trial:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from evaldesk.files.locations import Location
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.results import CaseResult
 from evaldesk.records.runs import Run
+from evaldesk.records.scorecards import CaseResult
 from evaldesk.workflows.project import Project
 
 

@@ -1,6 +1,5 @@
 """Scoring a run's saved outputs with the suite's present checks and rubrics. The target is not called."""
 
-import asyncio
 from dataclasses import replace
 
 from evaldesk.checks.custom import PythonCheck
@@ -8,10 +7,11 @@ from evaldesk.ledger.cases import get_cases, update_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.results import recount
-from evaldesk.ledger.runs import get_run, save_run, set_cancelled
+from evaldesk.ledger.runs import get_bars, get_run, save_run, set_cancelled
 from evaldesk.ledger.samples import walk
 from evaldesk.provenance.recorder import SourceRecorder, record_scoring
 from evaldesk.provenance.staleness import scoring_changes
+from evaldesk.records.bars import alike_but_for_bar
 from evaldesk.records.cases import Case
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
@@ -34,7 +34,7 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, b
         cases = _as_scored_now(recorded, suite, run)
         judged = run.judged or len(cases) == len(recorded)
         _record(ledger, run, suite, cases, whole=not suite.cases or len(cases) == len(recorded) == len(suite.cases))
-        outdated = _scored_by_functions(suite) if scoring_changes(run, suite) else set()
+        outdated = _scored_by_functions(ledger, suite) if scoring_changes(run, suite) else set()
         if outdated:
             run.provenance.scoring_files = {}
         place = project.workplace(suite)
@@ -45,16 +45,8 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, b
             if sample.scored  # a resume scores the others, under whichever scorers are in force by then
         )
 
-        async def work() -> None:
-            engine = Engine(
-                ledger, suite, run, place, None, on_progress, batch, sources=SourceRecorder(ledger, run, suite)
-            )
-            try:
-                await engine.work(tasks, suite.concurrency)
-            finally:
-                await engine.close()
-
-        asyncio.run(work())
+        engine = Engine(ledger, suite, run, place, None, on_progress, batch, sources=SourceRecorder(ledger, run, suite))
+        engine.score_saved(tasks, suite.concurrency)
         run.judged = judged
         with ledger.transaction():
             update_cases(ledger, run.id, cases)
@@ -89,10 +81,12 @@ def _record(ledger: Ledger, run: Run, suite: Suite, cases: list[Case], whole: bo
         run.provenance.corpus = digest([corpus, suite.corpus], 16)
 
 
-def _scored_by_functions(suite: Suite) -> set[ScorerId]:
+def _scored_by_functions(ledger: Ledger, suite: Suite) -> set[ScorerId]:
     checks = {id for id, check in suite.checks.items() if isinstance(check, PythonCheck)}
     by_function = suite.judge and suite.judge.python
-    return checks | {id for id, rubric in suite.rubrics.items() if by_function and not rubric.external}
+    scorers = checks | {id for id, rubric in suite.rubrics.items() if by_function and not rubric.external}
+    bars = get_bars(ledger, suite.name)
+    return scorers.union(*(alike_but_for_bar(id, bars) for id in scorers))
 
 
 def _without(sample: Sample, scorers: set[ScorerId]) -> Sample:

@@ -16,13 +16,12 @@ from evaldesk.provenance.recorder import SourceRecorder, record_scoring, surroun
 from evaldesk.provenance.staleness import changes_since
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.results import count
 from evaldesk.records.runs import Run
+from evaldesk.records.scorecards import count
 from evaldesk.records.text import listed
 from evaldesk.running.engine import Engine
 from evaldesk.running.saver import OnProgress
 from evaldesk.running.session import Session
-from evaldesk.running.spending import standing_budget
 from evaldesk.running.tasks import chosen_cases, planned_tasks, reusable_runs, reusing_tasks, unfinished_tasks
 from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.identity import secrets_of
@@ -105,7 +104,7 @@ def resume_run(
             await _settle(project, session)
 
     options = RunOptions(
-        concurrency=concurrency, budget=budget or standing_budget(run), batch=batch or bool(run.options.get("batch"))
+        concurrency=concurrency, budget=budget or run.budget_to_resume, batch=batch or bool(run.options.get("batch"))
     )
     return _continue(project, run, options, on_progress, settle, overrides)
 
@@ -128,7 +127,7 @@ def deepen_run(
 
     async def deepen(session: Session) -> None:
         wants = [
-            Want(id, "deepen", samples - count(case.marks, case.scorers, "planned", "deepen").scored)
+            Want(id, "deepen", samples - count(case.scorecards, case.scorers, "planned", "deepen").scored)
             for id, case in get_results(project.ledger, run.id).items()
             if case_ids is None or id in case_ids
         ]
@@ -156,7 +155,7 @@ def _continue(
     overrides: Sequence[str] = (),
 ) -> Run:
     """Finish what is unfinished, and then go on. Unless `resuming`, the point is to draw further samples."""
-    if not run.provenance.target:
+    if run.is_imported:
         raise EvaldeskError(f"Run {run.name} was imported, so there is no target to sample.")
     suite = project.load_suite(project.folder_of(run.suite), _overrides(run, overrides))
     options = resuming or RunOptions()
@@ -204,7 +203,7 @@ def _finish(project: Project, run: Run, work: Coroutine[Any, Any, None]) -> Run:
 def _session(project: Project, suite: Suite, run: Run, options: RunOptions, on_progress: OnProgress | None) -> Session:
     ledger, target, place = project.ledger, target_of(suite), project.workplace(suite)
     sources = SourceRecorder(ledger, run, suite)
-    if not run.provenance.target:
+    if run.is_imported:
         sources.begin()
     engine = Engine(ledger, suite, run, place, target, on_progress, options.batch, options.budget, sources)
     return Session(ledger, suite, run, engine, sources, options.concurrency or suite.concurrency)

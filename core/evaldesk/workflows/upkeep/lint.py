@@ -10,14 +10,14 @@ from evaldesk.files.tables import Table
 from evaldesk.files.yaml_text import line_of
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import list_runs
-from evaldesk.records.results import Count, count
+from evaldesk.records.scorecards import Count, count
 from evaldesk.records.values import digest
 from evaldesk.suite.loading import SUITE_FILE, case_tables, suite_folder
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.weaknesses import Places, Weakness, named_rubrics, weaknesses
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.results import rulings
+from evaldesk.workflows.review.results import labels_of
 
 RECENT_RUNS = 10
 
@@ -45,7 +45,7 @@ def _places(suite: Suite, folder: Path) -> Places:
 
 
 def _unlabelled(project: Project, suite: Suite, places: Places) -> Iterator[Weakness]:
-    labelled = {name for ruled in rulings(project, suite.name).values() for name, verdict in ruled.items() if verdict}
+    labelled = {name for verdicts in labels_of(project, suite.name).verdicts.values() for name in verdicts}
     for name in named_rubrics(suite):
         if name not in labelled:
             message = f'The rubric "{name}" has no labels in this ledger, so nothing shows that its judge is right.'
@@ -61,7 +61,7 @@ def _flaky(project: Project, suite: Suite, places: Places) -> Iterator[Weakness]
         version = digest([run.provenance.target, run.provenance.files]) if run.provenance.target else run.id
         for id, result in get_results(project.ledger, run.id).items():
             if id in present and present[id].fingerprint == result.fingerprint:
-                counts[id][version].append(count(result.marks, result.scorers & present[id].scorers))
+                counts[id][version].append(count(result.scorecards, result.scorers & present[id].scorers))
     for id, by_version in counts.items():
         pooled = [(Count(*map(sum, zip(*runs, strict=True))), len(runs)) for runs in by_version.values()]
         repeated = [(total, runs) for total, runs in pooled if total.scored > 1]

@@ -42,8 +42,8 @@ class Opened:
 
     @property
     def pair(self) -> tuple[str, str | None]:
-        against = self.review.against
-        return self.review.run.id, against.hash if isinstance(against, Baseline) else against.id if against else None
+        reference = self.review.reference
+        return self.review.run.id, reference.baseline.hash if reference.baseline else reference.run_id or None
 
 
 def open_review(project: Project, run: Run, against: str | None = None) -> Opened:
@@ -75,7 +75,7 @@ def verdict_of(project: Project, run: Run, review: Review | None = None) -> Verd
 
     suite = project.suite_of(run)
     suite.release_cases()
-    if review and isinstance(review.against, Baseline):
+    if review and review.reference.baseline:
         return gate_review(project, suite, review).verdict
     return gate_run(project, suite, run).verdict
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from rich.cells import cell_len
 
-from evaldesk.calibration.findings import Table, kappa_alone, kappa_text, rate_text, tables
+from evaldesk.calibration.findings import TextTable, kappa_alone, kappa_text, rate_text, tables
 from evaldesk.calibration.measures import Measures
 from evaldesk.records.text import percent
 from evaldesk.stats.intervals import Interval
@@ -19,7 +19,7 @@ _LEAST_NAME = 16
 _WORST_GROUPS = 5
 
 
-def table_lines(table: Table, width: int) -> list[Line]:
+def table_lines(table: TextTable, width: int) -> list[Line]:
     """The first column gives way. Where that is not enough, each row's name takes a line of its own."""
     widths = [
         max(cell_len(one_line(cell)) for cell in column) for column in zip(table.header, *table.rows, strict=True)

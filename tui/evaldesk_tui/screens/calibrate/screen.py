@@ -8,9 +8,9 @@ from textual.content import Content
 from textual.widget import Widget
 
 from evaldesk.ledger.runs import get_run
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import PassFail
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time
 from evaldesk.suite.rubrics import Rubric
@@ -90,10 +90,10 @@ class CalibrateScreen(Desk):
         wanted = sitting.wanted(rubric) if sitting else Wanted(app.selection, rubric, None, None, 0, set())
         self._stale = False
         work = partial(load_sheet, app.project, wanted, sitting.sheet if sitting else None)
-        app.chores.load("calibrate", work, self._loaded, self._show_problem)
+        app.tasks.load("calibrate", work, self._loaded, self._show_problem)
 
     def ledger_changed(self) -> None:
-        if self.app.chores.is_loading("calibrate"):
+        if self.app.tasks.is_loading("calibrate"):
             self._stale = True
         else:
             self.reload()
@@ -140,7 +140,7 @@ class CalibrateScreen(Desk):
             self._list.show(sitting.outputs, sitting.at)
         if exhibit is None:
             self._output.show([(text.when_empty(sitting), "dim")])
-        elif not self._drawn or self._drawn.evidence != exhibit.output.evidence:
+        elif not self._drawn or self._drawn.output_hash != exhibit.output.output_hash:
             self._output.show(lambda width: text.exhibit_lines(exhibit, width - 1, self.has_class("-short")))
         self._drawn = exhibit and exhibit.output
         self._title(self._output, text.heading(sitting), text.prompt(sitting, self._scoring))
@@ -221,11 +221,11 @@ class CalibrateScreen(Desk):
 
             def keep(note: str | None) -> None:
                 if note is not None:
-                    sitting.notes[output.evidence] = note
+                    sitting.notes[output.output_hash] = note
                     self._draw()
 
             hint = "It is saved with the label that you give next."
-            self.app.ask(Prompt(f"Note on {output.case}", hint, sitting.notes.get(output.evidence, "")), keep)
+            self.app.ask(Prompt(f"Note on {output.case}", hint, sitting.notes.get(output.output_hash, "")), keep)
 
     def action_note_last(self) -> None:
         sitting, step = self.sitting, self.sitting.last_label
@@ -245,7 +245,7 @@ class CalibrateScreen(Desk):
         if not output:
             raise EvaldeskError("Label an output first, or choose one among the disagreements.")
         run_of = partial(get_run, self.app.project.ledger, output.run)
-        self.app.chores.load(
+        self.app.tasks.load(
             "pin", run_of, lambda run: self.action_edit((run, output.case, output.sample)) if run else None
         )
 
@@ -284,7 +284,7 @@ class CalibrateScreen(Desk):
                 app.go("calibrate", suite=run.suite, run=run.id)
 
         work = partial(judged_runs, app.project, app.selection.suite)
-        app.chores.load("runs to pick", work, lambda runs: app.push_screen(Pick("Run", runs, row), choose))
+        app.tasks.load("runs to pick", work, lambda runs: app.push_screen(Pick("Run", runs, row), choose))
 
     def _title(self, box: Widget, title: str, subtitle: str = "") -> None:
         """A new title repaints its whole box."""

@@ -59,7 +59,7 @@ class Sheet:
     outputs: list[Output]
     at: int
     texts: dict[str, JudgedOutput]
-    """By evidence, for the outputs that come next."""
+    """By output hash, for the outputs that come next."""
     left: dict[Queue, int]
     """Of each queue that is on offer."""
     advice: tuple[str, str]
@@ -93,7 +93,7 @@ def load_sheet(project: Project, wanted: Wanted, earlier: Sheet | None) -> Sheet
     queue = (same and wanted.queue) or next((each for each in TITLES if each == advised[0]), "ranked")
     left = {each: count for each, count in left.items() if count or each == queue or each not in ("disputes", "second")}
     outputs, at = _outputs(calibration, queue, reviewer, wanted if same else None)
-    texts = {each.output.evidence: each for each in with_texts(project, outputs[max(0, at - 2) : at + AHEAD])}
+    texts = {each.output.output_hash: each for each in with_texts(project, outputs[max(0, at - 2) : at + AHEAD])}
     versions = set() if calibration.subject.version else {each.output.scorer for each in texts.values()}
     own = {
         id: Rubric.recorded(each.definition) for id, each in get_scorers(project.ledger, run.suite, versions).items()
@@ -144,11 +144,13 @@ def _outputs(calibration: Calibration, queue: Queue, reviewer: str, wanted: Want
     if queue in LISTS:
         outputs = list(waiting)
         near = min(wanted.at if wanted else 0, max(0, len(outputs) - 1))
-        return outputs, next((n for n, o in enumerate(outputs) if current and o.evidence == current.evidence), near)
+        return outputs, next(
+            (n for n, o in enumerate(outputs) if current and o.output_hash == current.output_hash), near
+        )
     passed_over = set(wanted.passed_over if wanted else ())
     first = []
     if current:
-        labelled = calibration.labelled.get(current.evidence)
-        first = [labelled.output if labelled else calibration.subject.pool.by_hash.get(current.evidence, current)]
-        passed_over.add(current.evidence)
-    return [*first, *islice((o for o in waiting if o.evidence not in passed_over), AHEAD - len(first))], 0
+        labelled = calibration.labelled.get(current.output_hash)
+        first = [labelled.output if labelled else calibration.subject.pool.by_hash.get(current.output_hash, current)]
+        passed_over.add(current.output_hash)
+    return [*first, *islice((o for o in waiting if o.output_hash not in passed_over), AHEAD - len(first))], 0

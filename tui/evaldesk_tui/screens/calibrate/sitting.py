@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from evaldesk.ledger.runs import get_run
+from evaldesk.records.annotations import Annotation, PassFail
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import Label, PassFail
 from evaldesk.workflows.review.labelling import JudgedOutput, label, undo_label
 from evaldesk.workflows.rubrics.calibration import DRAWN, Queue
 from evaldesk_tui.screens.calibrate.sheet import LISTS, Sheet, Wanted
@@ -25,7 +25,7 @@ class Step:
     score: float | None = None
     note: str = ""
     blind: bool = False
-    saved: list[Label] = field(default_factory=list)
+    saved: list[Annotation] = field(default_factory=list)
     """Filled in by the thread that saves."""
 
 
@@ -49,7 +49,7 @@ class Sitting:
     @property
     def exhibit(self) -> JudgedOutput | None:
         """None also while its text is on its way."""
-        return self.sheet.texts.get(self.current.evidence) if self.current else None
+        return self.sheet.texts.get(self.current.output_hash) if self.current else None
 
     @property
     def last_label(self) -> Step | None:
@@ -57,7 +57,7 @@ class Sitting:
 
     @property
     def skipped(self) -> set[str]:
-        return {step.exhibit.output.evidence for step in self.steps if not step.verdict and step.queue == self.queue}
+        return {step.exhibit.output.output_hash for step in self.steps if not step.verdict and step.queue == self.queue}
 
     def wanted(self, rubric: str | None) -> Wanted:
         return Wanted(self._app.selection, rubric, self.queue, self.current, self.at, self.skipped)
@@ -65,7 +65,7 @@ class Sitting:
     def take(self, sheet: Sheet) -> None:
         self.sheet, self.outputs, self.at = sheet, sheet.outputs, sheet.at
         if sheet.queue == "disagreements":
-            self._revealed.update(output.evidence for output in sheet.outputs)
+            self._revealed.update(output.output_hash for output in sheet.outputs)
 
     def switch(self, queue: Queue) -> None:
         """Skipped outputs come round again."""
@@ -80,10 +80,10 @@ class Sitting:
             verdict, score = (given, None) if isinstance(given, str) else (rubric.verdict_for(given), given)
         except ValueError as error:
             raise EvaldeskError(f"Not labelled: {error}.") from None
-        evidence = exhibit.output.evidence
-        blind = self.queue not in LISTS and evidence not in self._revealed
-        self._revealed.add(evidence)
-        step = Step(exhibit, self.queue, verdict, score, self.notes.pop(evidence, ""), blind)
+        output_hash = exhibit.output.output_hash
+        blind = self.queue not in LISTS and output_hash not in self._revealed
+        self._revealed.add(output_hash)
+        step = Step(exhibit, self.queue, verdict, score, self.notes.pop(output_hash, ""), blind)
         self._save(step)
         self._advance(step)
 
@@ -99,12 +99,12 @@ class Sitting:
         if not self.steps:
             raise EvaldeskError("There is nothing to undo. To withdraw an older label: evaldesk label --help")
         step, project = self.steps.pop(), self._app.project
-        self._app.chores.save(lambda: undo_label(project, step.saved[0]) if step.saved else None)
+        self._app.tasks.save(lambda: undo_label(project, step.saved[0]) if step.saved else None)
         output = step.exhibit.output
-        others = [each for each in self.outputs if each.evidence != output.evidence and step.queue == self.queue]
+        others = [each for each in self.outputs if each.output_hash != output.output_hash and step.queue == self.queue]
         self.queue, self.outputs, self.at = step.queue, [output, *others], 0
-        self.sheet.texts[output.evidence] = step.exhibit
-        self.notes[output.evidence] = step.note
+        self.sheet.texts[output.output_hash] = step.exhibit
+        self.notes[output.output_hash] = step.note
 
     def _advance(self, step: Step) -> None:
         self.steps.append(step)
@@ -145,7 +145,7 @@ class Sitting:
             self._app.complain(f"Your label on {output.case} was not saved. {message}")
             if not step.saved:
                 self.steps = [each for each in self.steps if each is not step]
-                self.notes[output.evidence] = note
+                self.notes[output.output_hash] = note
             self._changed()
 
-        self._app.chores.save(save, failed=failed)
+        self._app.tasks.save(save, failed=failed)

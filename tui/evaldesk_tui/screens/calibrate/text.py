@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from evaldesk.calibration.measures import is_held_out
 from evaldesk.calibration.pool import Pool
 from evaldesk.calibration.ranking import reasons
+from evaldesk.records.annotations import Annotation, PassFail
 from evaldesk.records.outputs import Output
-from evaldesk.records.reviews import Label, PassFail
 from evaldesk.records.text import counted
 from evaldesk.records.values import Json, as_text, dump, encodable
 from evaldesk.suite.rubrics import Rubric
@@ -85,7 +85,7 @@ def prompt(sitting: Sitting, scoring: bool) -> str:
     place = f"{done:,} labelled, {max(1, sheet.left.get(queue, 0) - len(sitting.skipped)):,} left"
     place = f"{sitting.at + 1:,} of {len(sitting.outputs):,}" if queue in LISTS else place
     digits = "digits give scores; esc stops" if scoring else "d to score with digits"
-    noted = "✎ note" * bool(sitting.notes.get(sitting.current.evidence))
+    noted = "✎ note" * bool(sitting.notes.get(sitting.current.output_hash))
     return " · ".join(filter(None, [noted, digits * (sheet.calibration.subject.rubric.pass_at is not None), place]))
 
 
@@ -101,7 +101,7 @@ def when_empty(sitting: Sitting) -> str:
 def verdict(sitting: Sitting) -> tuple[str, Line]:
     """The title and text of the box under the output."""
     calibration, exhibit, last = sitting.sheet.calibration, sitting.exhibit, sitting.last_label
-    if sitting.queue in LISTS and exhibit and (labelled := calibration.labelled.get(exhibit.output.evidence)):
+    if sitting.queue in LISTS and exhibit and (labelled := calibration.labelled.get(exhibit.output.output_hash)):
         if sitting.queue == "disputes":
             return "a tie: one more label settles it", _votes(exhibit, labelled.labels)
         return "people and the judge", _votes(exhibit, labelled.labels) + _judge(exhibit)
@@ -126,11 +126,11 @@ def _reveal(exhibit: JudgedOutput, verdict: PassFail, score: float | None, pool:
     return spans
 
 
-def _votes(exhibit: JudgedOutput, labels: Iterable[Label]) -> Line:
+def _votes(exhibit: JudgedOutput, labels: Iterable[Annotation]) -> Line:
     spans: Line = []
     for label in labels:
         earlier = label.rubric_version != exhibit.output.scorer.version
-        spans += [(f"{label.reviewer} ", "dim"), *_said(label.verdict, label.score)]
+        spans += [(f"{label.author} ", "dim"), *_said(label.verdict, label.score)]
         spans += [
             (f" under @{label.rubric_version}" * earlier, "dim"),
             (f' "{label.note}"' * bool(label.note), "italic"),

@@ -12,7 +12,6 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from evaldesk.comparison.pairing import Change
-from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.values import as_text
 from evaldesk.workflows.project import Project
@@ -149,8 +148,8 @@ class CasePane(Pane):
             return
         # A new tuple, so that a page still on its way, for another width or older labels, is dropped.
         wanted = self._wanted = self._wanted[0], self._wanted[1]
-        chosen, against = self._pair, wanted[0].against
-        other = "" if not against else "earlier" if isinstance(against, Run) else "baseline"
+        chosen, against = self._pair, wanted[0].reference
+        other = "" if not against else "earlier" if against.run else "baseline"
         view = replace(self._view, width=self.text_width, height=self.size.height, other_side=other)
         if view != self._view:
             self._view, self._ready, self._glimpses = view, {}, {}
@@ -170,7 +169,7 @@ class CasePane(Pane):
                 self.shown, self.border_subtitle = None, None
                 self._show(wanted[1], glimpse, keep_place=False)
                 self.call_after_refresh(self._read_ahead)
-            self.app.chores.load(_LOAD, whole, arrived, failed)
+            self.app.tasks.load(_LOAD, whole, arrived, failed)
 
         whole = partial(_read, self.app.project, *wanted, chosen, self._view, self._ready)
         if chosen:
@@ -191,7 +190,7 @@ class CasePane(Pane):
             then(sheet)
 
         read = partial(_read_glimpse, self.app.project, review, change, self._view)
-        self.app.chores.load(_GLIMPSE, read, arrived, lambda _: then(None))
+        self.app.tasks.load(_GLIMPSE, read, arrived, lambda _: then(None))
 
     def _read_ahead(self) -> None:
         """On the same thread as `_load`, so that a key which comes early joins this work instead of repeating it."""
@@ -200,9 +199,9 @@ class CasePane(Pane):
         def read_whole(_: object) -> None:
             if wanted and change and self._wanted is wanted and not self.behind:
                 read = partial(_read, self.app.project, wanted[0], change, None, self._view, self._ready)
-                self.app.chores.load(_LOAD, read, lambda _: None, lambda _: None)
+                self.app.tasks.load(_LOAD, read, lambda _: None, lambda _: None)
 
-        if wanted and change and change.id not in self._ready and not self.app.chores.is_loading(_GLIMPSE):
+        if wanted and change and change.id not in self._ready and not self.app.tasks.is_loading(_GLIMPSE):
             self._glimpse(wanted[0], change, read_whole)
 
     def _display(self, shown: Shown, keep_place: bool) -> None:
@@ -233,7 +232,7 @@ class CasePane(Pane):
 
 def _read_glimpse(project: Project, review: Review, change: Change, view: View) -> Sheet | None:
     """None where the whole case is quick to lay out."""
-    detail = case_detail(project, review.run.suite, change, review.rulings)
+    detail = case_detail(project, review.run.suite, change, review.labels)
     outputs = (each.answer.output for side in (detail.baseline, detail.candidate) if side for each in side.samples)
     is_slow = any(len(as_text(output)) > _SLOW_TO_MARK for output in outputs)
     return lay_out(detail, detail.telling_pair, view, glimpse=True) if is_slow else None
@@ -250,7 +249,7 @@ def _read(
     """`ready` keeps the last few cases, at their telling samples."""
     if not chosen and change.id in ready:
         return ready[change.id]
-    detail = case_detail(project, review.run.suite, change, review.rulings)
+    detail = case_detail(project, review.run.suite, change, review.labels)
     old, new = (len(side.samples) if side else 0 for side in (detail.baseline, detail.candidate))
     pair = (chosen[0] % (old or 1), chosen[1] % (new or 1)) if chosen else detail.telling_pair
     shown = Shown(detail, pair, lay_out(detail, pair, view))

@@ -32,23 +32,23 @@ _MOST_RUNS = 200
 
 def run_again(app: "Workstation", run: Run) -> None:
     title = f"run {run.suite}"
-    if title in app.chores.jobs:
+    if title in app.tasks.jobs:
         raise EvaldeskError(f"{run.suite} is already running. Press 1 to watch it.")
 
     def finished(made: Run) -> None:
         app.tell(f"Run {made.name}: {made.stop_reason or percent(made.pass_rate) + ' pass.'} In Compare, L opens it.")
 
-    app.chores.launch(title, partial(rerun_suite, app.project, run), finished)
+    app.tasks.launch(title, partial(rerun_suite, app.project, run), finished)
     app.tell(f"Running {run.suite} in the background. Keep working.")
 
 
 def sample_again(app: "Workstation", review: Review, change: Change) -> None:
     if not change.candidate:
         raise EvaldeskError(f"{change.id} is not in this run.")
-    if review.run.status == "running" or any(job.startswith("sample ") for job in app.chores.jobs):
+    if review.run.status == "running" or any(job.startswith("sample ") for job in app.tasks.jobs):
         raise EvaldeskError("This run is being sampled. Try again when that has finished.")
-    settle = bool(change.move.suspect and change.move.wanted and not isinstance(review.against, Run))
-    app.chores.launch(
+    settle = bool(change.move.suspect and change.move.wanted and not review.reference.run)
+    app.tasks.launch(
         f"sample {change.id}",
         partial(rerun_case, app.project, review.run, change.candidate, settle),
         lambda run: app.complain(run.stop_reason) if run.stop_reason else app.desk.ledger_changed(),
@@ -81,11 +81,11 @@ def pick_run(app: "Workstation", opened: Opened, baseline: bool) -> None:
         cursor = next((n for n, item in enumerate(items) if isinstance(item, Run) and item.id == now), 0)
         app.push_screen(Pick(f"Compare {run.name} with" if baseline else "Review the run", items, row, cursor), chosen)
 
-    app.chores.load(ERRAND, lambda: recent_runs(app.project, run.suite, _MOST_RUNS), offer)
+    app.tasks.load(ERRAND, lambda: recent_runs(app.project, run.suite, _MOST_RUNS), offer)
 
 
 def show_differences(app: "Workstation", review: Review) -> None:
-    app.chores.load(
+    app.tasks.load(
         ERRAND,
         lambda: diff_runs(app.project, review),
         lambda sections: app.push_screen(Reader("What changed", partial(difference_lines, review, sections))),
@@ -94,9 +94,7 @@ def show_differences(app: "Workstation", review: Review) -> None:
 
 def open_case(app: "Workstation", run: Run, case_id: str) -> None:
     project = app.project
-    app.chores.load(
-        ERRAND, lambda: case_location(project.folder_of(run.suite), case_id), lambda at: edit_file(app, *at)
-    )
+    app.tasks.load(ERRAND, lambda: case_location(project.folder_of(run.suite), case_id), lambda at: edit_file(app, *at))
 
 
 def copy_output(app: "Workstation", shown: Shown, which: int) -> None:
@@ -114,7 +112,7 @@ def choose_rubric(app: "Workstation", review: Review, change: Change) -> None:
 
     def chosen(scorer: ScorerId | None) -> None:
         if scorer:
-            edit_rubric(app, review.run, scorer.name, review.against if isinstance(review.against, Run) else None)
+            edit_rubric(app, review.run, scorer.name, review.reference.run)
 
     if len(scorers) == 1:
         chosen(scorers[0])

@@ -4,7 +4,6 @@ from collections import Counter
 
 from evaldesk.comparison.scopes import describe_rates
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.runs import Run
 from evaldesk.records.text import listed, percent
 from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.lines import fit, fit_line, spread, width_of
@@ -20,8 +19,8 @@ def header_lines(sitting: Sitting, width: int) -> list[Line]:
     review = sitting.review
     if review is None:
         return [[], [], []]
-    verdict, baseline = _verdict(sitting, review, width), review.against
-    if isinstance(baseline, Baseline) and baseline.run == review.run.id and not sitting.choices.wanting:
+    verdict, baseline = _verdict(sitting, review, width), review.reference.baseline
+    if baseline and baseline.run == review.run.id and not sitting.choices.wanting:
         return [verdict, *_approval(sitting, review, baseline, width)]
     return [verdict, _results(sitting, review, width), _changes(sitting, review, width)]
 
@@ -58,13 +57,13 @@ def _verdict(sitting: Sitting, review: Review, width: int) -> Line:
 
 def _results(sitting: Sitting, review: Review, width: int) -> Line:
     """As much as fits: the interval goes first, then the states' names."""
-    against, total = review.against, review.comparison.total
+    against, total = review.reference, review.comparison.total
     names: Line = [(review.run.name, "bold")]
     rates = percent(total.candidate_rate)
     if against:
-        names = [(against.name if isinstance(against, Run) else against.run_name, ""), (" → ", "dim"), *names]
+        names = [(against.name, ""), (" → ", "dim"), *names]
         rates = f"{percent(total.baseline_rate)} → {rates}"
-    if isinstance(against, Run) and sitting.opened and not sitting.opened.picked:
+    if against.run and sitting.opened and not sitting.opened.picked:
         names.insert(0, ("no baseline, so the run before: " if width > _WIDE else "run before: ", "warn"))
     wanting, undecided = len(sitting.choices.wanting), len(sitting.choices.undecided)
     decided = f"  decided {wanting - undecided:,}/{wanting:,}"
@@ -87,7 +86,7 @@ def _results(sitting: Sitting, review: Review, width: int) -> Line:
 def _changes(sitting: Sitting, review: Review, width: int) -> Line:
     run = review.run
     changed = [each.title for each in review.differences]
-    left: Line = [("no change of prompt, model or rubric is recorded", "dim")] * bool(review.against)
+    left: Line = [("no change of prompt, model or rubric is recorded", "dim")] * bool(review.reference)
     if changed:
         left = [("changed ", "dim"), (fit(listed(changed, 4), width // 2).rstrip(), ""), *_key("d", "diff")]
     judge: Line = [("  judge ", "dim"), (run.provenance.judge, "")] if run.provenance.judge else []

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evaldesk.diffing.rows import ABSENT, Row, plain_row
-from evaldesk.records.results import Count
 from evaldesk.records.samples import Sample
+from evaldesk.records.scorecards import Count
 from evaldesk.records.text import dollars
 from evaldesk.records.values import as_text
 from evaldesk.workflows.review.case_detail import CaseDetail, Side
@@ -138,9 +138,9 @@ def _absence(side: Side | None) -> Line | None:
     if not side:
         return None
     result = side.result
-    if not result.marks:
+    if not result.scorecards:
         return [("", ""), ("No sample yet.", "dim")]
-    failed = sorted({scorer.name for mark in result.marks for scorer in mark.failed})
+    failed = sorted({scorer.name for scorecard in result.scorecards for scorer in scorecard.failed})
     counts = f"Failures were in {', '.join(failed)}. " if failed else ""
     advice = f"Its outputs are not in this ledger. To read them, import a bundle of run {result.run}: "
     return [("", ""), (counts + advice, "dim"), ("evaldesk import bundle FILE", "accent")]

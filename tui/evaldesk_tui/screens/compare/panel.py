@@ -85,7 +85,7 @@ class Panel(Vertical):
                 self.list_causes()
                 self._list(at if again or not text else None, problem)
 
-        self.app.chores.load(
+        self.app.tasks.load(
             SEARCH,
             lambda: search_cases(self.app.project, review, text, dict(choices), causes),
             arrived,
@@ -172,7 +172,7 @@ class Panel(Vertical):
         if not review or not change:
             return [(f"   {id}", "dim")]
         move, choice = change.move, self._sitting.choices.made.get(id)
-        sign, style = sign_of(move, not review.against)
+        sign, style = sign_of(move, not review.reference)
         right: Line = []
         if choice:
             right.append(
@@ -181,7 +181,7 @@ class Panel(Vertical):
         elif width > 56 and (room := width - width_of([(id, "")]) - 22) >= _LEAST_NOTE:
             right.append((f"{fit(self._sitting.causes.get(id) or change.group, room, right=True)}  ", "dim"))
         right += [(" ✎", "accent")] * (id in self.labelled)
-        if review.against:
+        if review.reference:
             right.append((f" {str(move.before) if change.baseline else '–':>5}", "dim"))
         right.append((f" {str(move.after) if change.candidate else '–':>5} ", style))
         return spread([(f" {sign} ", style), (id, "dim" if move.state == "unchanged" else "")], right, width)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
 from evaldesk.comparison.verdict import Verdict
-from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.diffs import Section
@@ -24,7 +23,7 @@ def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Li
         lines += bullet((fit(word, 9), f"{style} bold"), [(reason.message, ""), *detail], width)
     if not lines:
         lines = wrap([("Nothing stands in the way." if verdict else "There is no verdict yet.", "")], width)
-    against, total = review.against, review.comparison.total
+    against, total = review.reference, review.comparison.total
     lines += [
         [],
         *fact(
@@ -35,9 +34,9 @@ def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Li
     ]
     if repeats := describe_repeats(total):
         lines += fact("repeats", [(repeats, "")], width)
-    if against and not isinstance(against, Run):
-        approval = f"{against.run_name}, approved by {against.approved_by} at {local_time(against.approved_at)}: "
-        lines += fact("baseline", [(approval, ""), (against.reason, "italic")], width)
+    if baseline := against.baseline:
+        approval = f"{baseline.run_name}, approved by {baseline.approved_by} at {local_time(baseline.approved_at)}: "
+        lines += fact("baseline", [(approval, ""), (baseline.reason, "italic")], width)
     if review.run.provenance.judge:
         lines += fact("judge", [(review.run.provenance.judge, "")], width)
     groups = sorted(review.comparison.groups, key=lambda scope: (not scope.dropped, _moved(scope)))
@@ -50,12 +49,10 @@ def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Li
 
 
 def difference_lines(review: Review, sections: Sequence[Section], width: int) -> list[Line]:
-    against = review.against
+    against = review.reference
     assert against
     sheet = Sheet(width)
-    sheet.add_heads(
-        [(against.name if isinstance(against, Run) else against.run_name, "bold")], [(review.run.name, "bold")]
-    )
+    sheet.add_heads([(against.name, "bold")], [(review.run.name, "bold")])
     for title, rows in sections:
         sheet.add_rule(title)
         sheet.add_rows(rows)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from evaldesk.calibration.labels import majority
-from evaldesk.records.reviews import Label
+from evaldesk.records.annotations import Annotation
+from evaldesk.records.labels import majority
 from evaldesk.records.samples import Score, Verdict
 from evaldesk.records.text import clip, listed
 from evaldesk.records.values import Json
@@ -19,7 +19,7 @@ class Result(NamedTuple):
     title: str
     verdict: Verdict
     """With labels applied."""
-    labels: list[Label]
+    labels: list[Annotation]
     reason: str
 
     @property
@@ -75,7 +75,7 @@ def _results(detail: CaseDetail, side: Side | None, index: int) -> dict[str, Res
     for score in sample.scores:
         if score.scorer in side.result.scorers:
             key = score.scorer.name if score.scorer.is_rubric else str(score.scorer)
-            labels = detail.labels.get((sample.evidence, key), [])
+            labels = detail.labels.get((sample.output_hash, key), [])
             title, verdict = detail.title_of(score.scorer), side.verdict_on(index, score.scorer)
             results[key] = Result(score, title, verdict, labels, _reason(score, title, sample.answer.output))
     return results
@@ -91,7 +91,7 @@ def _line(result: Result, with_reason: bool) -> Line:
     sign, style = SIGNS[result.verdict]
     line: Line = [(f"{sign} ", f"{style} bold"), (result.title, "" if result.verdict == "pass" else f"{style} bold")]
     if result.labelled:
-        said = listed([f"{label.verdict} by {label.reviewer}" for label in result.labels], 3) or result.verdict
+        said = listed([f"{label.verdict} by {label.author}" for label in result.labels], 3) or result.verdict
         dispute = "; disputed, so the judge stands" if result.labels and not majority(result.labels) else ""
         line += [(f"  ✎ labelled {said}{dispute}", "accent"), (f"\njudge: {result.score.verdict}", "dim")]
     line.append((result.step, "bold"))

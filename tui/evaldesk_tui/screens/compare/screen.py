@@ -10,8 +10,9 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from evaldesk.comparison.pairing import Change
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Choice, PassFail
+from evaldesk.records.reviews import Choice
 from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.editors import promote_case
@@ -161,7 +162,7 @@ class CompareScreen(Desk):
 
     async def action_causes(self) -> None:
         self.sitting.fill_in()
-        await self._catch_up(lambda: not self.sitting.causes and self.app.chores.is_loading(CAUSES))
+        await self._catch_up(lambda: not self.sitting.causes and self.app.tasks.is_loading(CAUSES))
         self.remove_class("-enlarged")
         if self.focused is self.panel.causes:
             self.set_focus(self.panel.cases)
@@ -211,7 +212,7 @@ class CompareScreen(Desk):
             self.sitting.poll()
 
     def _behind(self) -> bool:
-        return self.sitting.switching or self.app.chores.is_loading(SEARCH)
+        return self.sitting.switching or self.app.tasks.is_loading(SEARCH)
 
     async def _catch_up(self, also: Callable[[], bool] = bool) -> None:
         """Keys typed ahead wait in order behind this one, and the screen paints meanwhile."""

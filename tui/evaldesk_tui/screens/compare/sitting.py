@@ -62,7 +62,7 @@ class Sitting:
 
     @property
     def checking(self) -> bool:
-        return self._app.chores.is_loading(REVIEW) or self._judged != self._grounds()
+        return self._app.tasks.is_loading(REVIEW) or self._judged != self._grounds()
 
     def follow_selection(self) -> None:
         selection, opened = self._app.selection, self.opened
@@ -95,12 +95,12 @@ class Sitting:
             self._rested_at = monotonic() + _REST * (monotonic() - began)
             self._take(*found, edited=edits != self._edits)
 
-        self._app.chores.load(REVIEW, read, arrived, self._close)
+        self._app.tasks.load(REVIEW, read, arrived, self._close)
 
     def poll(self) -> None:
         """Look for changes, and read again only what has changed."""
-        chores, project, opened, edits = self._app.chores, self._app.project, self.opened, self._edits
-        self._poll_again = chores.is_loading(REVIEW) or chores.is_loading(POLL)
+        tasks, project, opened, edits = self._app.tasks, self._app.project, self.opened, self._edits
+        self._poll_again = tasks.is_loading(REVIEW) or tasks.is_loading(POLL)
         if self._poll_again:
             return
         if opened is None:
@@ -130,14 +130,14 @@ class Sitting:
             if self._poll_again:
                 self.poll()
 
-        chores.load(POLL, look, arrived)
+        tasks.load(POLL, look, arrived)
 
     def fill_in(self) -> None:
         """Find the causes and the verdict, if they are due. The first case is painted before this competes with it."""
         review = self.review
         if review and self._explained != self._reads:
             self._explained = self._reads
-            self._app.chores.load(CAUSES, lambda: causes_of(self._app.project, review), self._note_causes)
+            self._app.tasks.load(CAUSES, lambda: causes_of(self._app.project, review), self._note_causes)
         self._gate()
 
     def choose(self, decided: Changes) -> None:
@@ -181,10 +181,10 @@ class Sitting:
         return self._reads, self.choices.rejections, self.opened and self.opened.stamps.files
 
     def _gate(self) -> None:
-        chores, project, grounds = self._app.chores, self._app.project, self._grounds()
+        tasks, project, grounds = self._app.tasks, self._app.project, self._grounds()
         began = monotonic()
         current = grounds == self._judged and not (self._verdict and self._verdict.passed and began > self._pass_ends)
-        if not self.review or current or chores.is_loading(VERDICT) or chores.is_loading(REVIEW):
+        if not self.review or current or tasks.is_loading(VERDICT) or tasks.is_loading(REVIEW):
             return
         review = replace(self.review, choices=dict(self.choices.made))
         if review.run.status == "running" or review.run.kind != "candidate":
@@ -192,7 +192,7 @@ class Sitting:
             return
 
         def work() -> Verdict:
-            if len(review.results) > LARGE:
+            if len(review.candidate.scored) > LARGE:
                 return Job(verdict_of, project, review.run).result()
             return verdict_of(project, review.run, review)
 
@@ -203,7 +203,7 @@ class Sitting:
                 self._announce("status")
             self._gate()
 
-        chores.load(VERDICT, work, arrived, lambda problem: arrived(Verdict([Reason("undecided", "suite", problem)])))
+        tasks.load(VERDICT, work, arrived, lambda problem: arrived(Verdict([Reason("undecided", "suite", problem)])))
 
 
 def _without_collections(read: Callable[[], Opened]) -> Opened:

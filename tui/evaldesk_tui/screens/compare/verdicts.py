@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from evaldesk.records.annotations import Annotation, PassFail
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Choice, Decision, Label, PassFail
+from evaldesk.records.reviews import Choice, Decision
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted
 from evaldesk.workflows.review.case_detail import Side
@@ -110,7 +111,7 @@ class Verdicts:
     def _label(self, side: Side, index: int, rubric: str, verdict: PassFail, side_name: str) -> None:
         assert side.run
         project, run, id, number = self._app.project, side.run, side.result.id, side.samples[index].number
-        made: list[Label] = []
+        made: list[Annotation] = []
         first = id not in self._panel.labelled
 
         def give() -> None:
@@ -146,11 +147,11 @@ class Verdicts:
         side, index, sample = output
         for later in range(index + 1, len(side.samples)):
             other = side.samples[later]
-            alike = side.marks[later][1:3] == side.marks[index][1:3] and side.verdict(index) != "pass"
+            alike = side.scorecards[later][1:3] == side.scorecards[index][1:3] and side.verdict(index) != "pass"
             if (
                 alike
-                and other.evidence != sample.evidence
-                and not shown.detail.labels.get((other.evidence, scorer.name))
+                and other.output_hash != sample.output_hash
+                and not shown.detail.labels.get((other.output_hash, scorer.name))
             ):
                 self._pane.step(which, later - index)
                 return
@@ -161,7 +162,7 @@ class Verdicts:
             self._app.complain(f"Not saved. {problem}")
             then()
 
-        self._app.chores.save(work, lambda _: then(), failed)
+        self._app.tasks.save(work, lambda _: then(), failed)
 
     def _say_what_is_left(self, done: str = "") -> None:
         left = len(self._sitting.choices.undecided)

@@ -90,12 +90,12 @@ class LedgerScreen(Desk):
 
     def reload(self) -> None:
         self._read()
-        if not self.app.chores.is_loading("verify"):
+        if not self.app.tasks.is_loading("verify"):
             self._verify()
 
     def ledger_changed(self) -> None:
         # A load that was replaced on every tick of a busy ledger would never arrive.
-        self._behind = self.app.chores.is_loading("timeline")
+        self._behind = self.app.tasks.is_loading("timeline")
         if not self._behind:
             self._read()
 
@@ -186,12 +186,12 @@ class LedgerScreen(Desk):
         def answered(why: str | None) -> None:
             if why is not None:
                 self._drafts[subject] = why
-                self.app.chores.save(partial(work, why), saved)
+                self.app.tasks.save(partial(work, why), saved)
 
         self.app.ask(Prompt(heading, hint, self._drafts.get(subject, "")), answered)
 
     def _read(self) -> None:
-        self.app.chores.load("timeline", partial(_read_if_changed, self.app.project, self._stamp), self._show_read)
+        self.app.tasks.load("timeline", partial(_read_if_changed, self.app.project, self._stamp), self._show_read)
 
     def _show_read(self, read: Read | None) -> None:
         if read:
@@ -213,7 +213,7 @@ class LedgerScreen(Desk):
             note = note or ("No entry matches. Escape clears the search." if self._entries else _NOTHING)
             self._table.rows.show(entries, cursor, note)
 
-        self.app.chores.load("search", partial(search, self._entries, self._search.value), show, partial(show, []))
+        self.app.tasks.load("search", partial(search, self._entries, self._search.value), show, partial(show, []))
 
     def _verify(self, aloud: bool = False) -> None:
         def verified(problems: list[Problem]) -> None:
@@ -225,7 +225,7 @@ class LedgerScreen(Desk):
                 self.app.push_screen(Reader("What does not verify", text))
 
         work = partial(verify, self.app.project)
-        self.app.chores.load("verify", work, verified, lambda why: verified([Problem("damaged", why)]))
+        self.app.tasks.load("verify", work, verified, lambda why: verified([Problem("damaged", why)]))
 
     def _show_chain(self) -> None:
         left: Line = [("Verifying the chain…", "dim")]

@@ -11,6 +11,7 @@ from textual.screen import Screen
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, dollars, percent
+from evaldesk.workflows.runs.rescore import rescore_both
 from evaldesk.workflows.watching.overview import Listed, Live, Standing
 from evaldesk_tui.dialogs.common import Confirm, Pick, Prompt
 from evaldesk_tui.editor import edit_file
@@ -75,7 +76,7 @@ class RunActions(Desk):
         from evaldesk.workflows.runs.sampling import cancel_run
 
         def cancel(run: Run) -> None:
-            self.app.chores.save(partial(cancel_run, self.app.project, run))
+            self.app.tasks.save(partial(cancel_run, self.app.project, run))
             self.app.tell(f"Stopping {run.name}. What has finished is kept, and c continues it.")
 
         running = [live.run for live in self.lives]
@@ -85,7 +86,6 @@ class RunActions(Desk):
             self._ask(Pick("Cancel which run?", running, lambda run, _: [(f"{run.suite}  {run.name}", "")]), cancel)
 
     def action_resume(self) -> None:
-        from evaldesk.running.spending import standing_budget
         from evaldesk.workflows.runs.sampling import resume_run
         from evaldesk_tui.screens.runs.options import read_budget
 
@@ -95,9 +95,9 @@ class RunActions(Desk):
 
         def resume(budget: str) -> None:
             work = partial(resume_run, self.app.project, run, budget=read_budget(budget))
-            self.app.chores.launch(f"continuing {run.name}", work, self._ended)
+            self.app.tasks.launch(f"continuing {run.name}", work, self._ended)
 
-        if (budget := run.options.get("budget")) and not standing_budget(run):
+        if (budget := run.options.get("budget")) and not run.budget_to_resume:
             hint = f"Its budget stopped it at {dollars(run.progress.cost)}. The new budget in all, or empty for none:"
             self._ask(Prompt(f"Continue {run.name}", hint, f"{2 * budget:g}"), resume)
         else:
@@ -110,7 +110,6 @@ class RunActions(Desk):
             approve_run(self.app, self.row.run)
 
     def action_rescore(self) -> None:
-        from evaldesk.workflows.runs.rescore import rescore
 
         if not self.row:
             return
@@ -119,10 +118,10 @@ class RunActions(Desk):
             f"Score its {counted(run.progress.done, 'output')} with the suite's present checks and rubrics? "
             "The target is not called, but the judge is, wherever its verdict is not cached."
         )
-        work = partial(rescore, self.app.project, run)
+        work = partial(rescore_both, self.app.project, run)
         self._ask(
             Confirm(f"Rescore {run.name}", [(question, "")]),
-            lambda _: self.app.chores.launch(f"rescoring {run.name}", work, self._ended),
+            lambda _: self.app.tasks.launch(f"rescoring {run.name}", work, self._ended),
         )
 
     def action_report(self) -> None:
@@ -146,7 +145,7 @@ class RunActions(Desk):
             self._turn_to(merged.runs[0].suite if merged.runs else None)
 
         def start(path: Path) -> None:
-            self.app.chores.launch("importing", partial(import_bundle, self.app.project, path), imported)
+            self.app.tasks.launch("importing", partial(import_bundle, self.app.project, path), imported)
 
         self._ask_path("Import a bundle", "The file that evaldesk export, or the gate in CI, wrote:", "", start)
 
@@ -163,7 +162,7 @@ class RunActions(Desk):
             self._turn_to(folder.name)
 
         def start(folder: Path) -> None:
-            self.app.chores.save(partial(write_starter, folder), lambda _: written(folder))
+            self.app.tasks.save(partial(write_starter, folder), lambda _: written(folder))
 
         self._ask_path("New suite", "Its folder:", "suites/example", start)
 
@@ -173,7 +172,7 @@ class RunActions(Desk):
         if suite.folder:
             self.app.tell(f"Starting {suite.name}. It carries on if you quit.")
             self.app.memory["runs"].get("at", {}).pop(suite.name, None)
-            self.app.chores.launch(
+            self.app.tasks.launch(
                 f"running {suite.name}", partial(run_folder, self.app.project, suite.folder, options), self._ended
             )
 
@@ -192,10 +191,10 @@ class RunActions(Desk):
             def written(notes: object) -> None:
                 self.app.tell("\n".join([f"Wrote {path}", *(notes if isinstance(notes, list) else [])]))
 
-            self.app.chores.launch(f"writing the {what}", partial(write, path), written)
+            self.app.tasks.launch(f"writing the {what}", partial(write, path), written)
 
         def chosen(path: Path) -> None:
-            self.app.chores.load("path", path.exists, partial(looked, path))
+            self.app.tasks.load("path", path.exists, partial(looked, path))
 
         def looked(path: Path, exists: bool) -> None:
             if exists:

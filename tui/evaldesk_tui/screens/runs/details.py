@@ -50,7 +50,7 @@ def run_lines(row: RunRow, width: int) -> Iterator[Line]:
         "Started": local_time(run.started_at) + f", took {took(run)}" * bool(run.finished_at),
         "Stopped": run.stop_reason and run.stop_reason + " Press c to continue." * bool(provenance.target),
         "Approved": approval and f"by {approval.reviewer}: {approval.reason}",
-        "Filter": run.only,
+        "Filter": "the cases that a baseline rests on" if run.excerpt else run.only,
         "Settings": ", ".join(run.options.get("overrides", [])),
         "Pass": ended and f"{percent(run.pass_rate)}, over {total.rated:,} of {counted(total.cases, 'case')}",
         "Samples": f"{progress.done:,}: {progress.failed:,} failed, {progress.errored:,} errored",

@@ -68,7 +68,7 @@ class OptionsDialog(Dialog[RunOptions]):
 
     def on_input_changed(self) -> None:
         if options := self._read():
-            self.app.chores.load("estimate", lambda: self._estimate(options), self._note.show, self._object)
+            self.app.tasks.load("estimate", lambda: self._estimate(options), self._note.show, self._object)
 
     def action_start(self) -> None:
         # Characters typed just before this key may still be in the box's own queue.
@@ -88,7 +88,7 @@ class OptionsDialog(Dialog[RunOptions]):
         except EvaldeskError as error:
             why = str(error)
             # As a load, it replaces any estimate that is still on its way.
-            self.app.chores.load("estimate", lambda: why, self._object)
+            self.app.tasks.load("estimate", lambda: why, self._object)
             return None
 
     def _object(self, why: str) -> None:

@@ -31,7 +31,7 @@ class RunRow(NamedTuple):
             ("baseline", "good bold"): self.is_baseline,
             ("approved", "good"): bool(self.approval) and not self.is_baseline,
             ("production", "odd"): run.kind == "production",
-            ("filtered", "warn"): bool(run.only),
+            ("filtered", "warn"): bool(run.is_partial),
             ("errors", "odd"): run.progress.errored > 0,
             ("imported", "dim"): run.kind == "candidate" and not run.provenance.target,
         }

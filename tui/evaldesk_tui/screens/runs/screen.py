@@ -99,11 +99,11 @@ class RunsScreen(RunActions):
         self._suites.move_to(self._selected_among(self._suites.items))
         self._searching = True
         self._watcher.look_again()
-        self.app.chores.load("suites", self._watcher.look, self._show_look, self._cannot_look)
+        self.app.tasks.load("suites", self._watcher.look, self._show_look, self._cannot_look)
 
     def ledger_changed(self) -> None:
-        if not self.app.chores.is_loading("suites"):
-            self.app.chores.load("suites", self._watcher.look, self._show_look, self._cannot_look)
+        if not self.app.tasks.is_loading("suites"):
+            self.app.tasks.load("suites", self._watcher.look, self._show_look, self._cannot_look)
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         if event.rows is self._suites:
@@ -223,7 +223,7 @@ class RunsScreen(RunActions):
         """Work out one suite's gate, the shown suite's first."""
         known = [(each, self._standing_of(each)) for each in (self.suite, *self._suites.items) if each]
         stale = [each for each, found in known if found is None or found.due]
-        if not stale or self.app.chores.is_loading("gate"):
+        if not stale or self.app.tasks.is_loading("gate"):
             return
 
         def checked(found: Standing) -> None:
@@ -235,7 +235,7 @@ class RunsScreen(RunActions):
                 self._check_next()
 
         work = partial(standing, self.app.project, stale[0])
-        self.app.chores.load("gate", work, checked, lambda why: checked(Standing(why)))
+        self.app.tasks.load("gate", work, checked, lambda why: checked(Standing(why)))
 
     def _standing_of(self, suite: Listed) -> Standing | None:
         """None once anything has changed, since an old verdict may be falsely green."""
@@ -282,8 +282,8 @@ class RunsScreen(RunActions):
             self._histories[suite.name] = suite.ledger_stamp, found
             self._show_runs()
 
-        if stamp != suite.ledger_stamp and not self.app.chores.is_loading(f"history {suite.name}"):
-            self.app.chores.load(f"history {suite.name}", partial(history, self.app.project, suite.name), loaded)
+        if stamp != suite.ledger_stamp and not self.app.tasks.is_loading(f"history {suite.name}"):
+            self.app.tasks.load(f"history {suite.name}", partial(history, self.app.project, suite.name), loaded)
         return known
 
     def _show_run(self) -> None:

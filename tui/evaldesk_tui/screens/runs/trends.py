@@ -63,7 +63,7 @@ class Trends(Lines):
         return sorted({name for row in self._rows for name in row.run.summary.groups})
 
     def follow(self, rows: Sequence[RunRow], current: RunRow | None) -> None:
-        whole = [row for row in rows if row.run.status == "complete" and not row.run.only]
+        whole = [row for row in rows if row.run.status == "complete" and not row.run.is_partial]
         newer = sum(row.run.started_at > current.run.started_at for row in whole) if current else 0
         # The window turns by half pages, so that it holds still while the cursor moves within it.
         half = MOST_RUNS // 2
@@ -76,7 +76,7 @@ class Trends(Lines):
             self.group = None
         group, project = self.group, self.app.project
         if group is not None and (missing := [row.run for row in self._rows if self._measures(row.run) is None]):
-            self.app.chores.load(
+            self.app.tasks.load(
                 "trends", lambda: {_key(run, group): measures(project, run, group) for run in missing}, self._measured
             )
         scope = "" if group is None else f" · group {group}"
@@ -120,7 +120,7 @@ class Trends(Lines):
         value = [(measure.say(each), "bold") for each in at_cursor if each is not None]
         title = fit_line([(measure.title, "heading"), ("  ", ""), *value], width)
         if all(point.value is None for point in points):
-            note = "Reading the samples…" if self.app.chores.is_loading("trends") else "None was recorded."
+            note = "Reading the samples…" if self.app.tasks.is_loading("trends") else "None was recorded."
             return [title, fit_line([(note, "dim")], width)]
         return [title, *plot(points, width, self.size.height - 1, measure.say, measure.ceiling)]
 

@@ -17,7 +17,7 @@ T = TypeVar("T")
 Failed = Callable[[str], object]
 
 
-class Chores:
+class BackgroundTasks:
     """Each method returns at once, and later calls `then` or `failed` on the app's own thread."""
 
     def __init__(self, complain: Failed) -> None:
@@ -123,6 +123,6 @@ def sentence(error: BaseException) -> str:
     return str(error) if isinstance(error, EvaldeskError) else f"Unexpected {type(error).__name__}: {error}"
 
 
-def _serve(chores: "queue.SimpleQueue[Callable[[], None]]") -> None:
+def _serve(tasks: "queue.SimpleQueue[Callable[[], None]]") -> None:
     while True:
-        chores.get()()
+        tasks.get()()

@@ -1,0 +1,37 @@
+"""An answer as columns of `samples`. Parts that many samples share have a column each, so they are kept once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.texts import pack, pack_json, packed, unpack_json
+from evaldesk.records.dialects import read_transcript
+from evaldesk.records.samples import Answer
+from evaldesk.records.transcripts import NO_TRANSCRIPT
+from evaldesk.records.values import dump
+
+TEXT_COLUMNS = ("output", "system", "transcript", "context", "state", "details")
+ANSWER_COLUMNS = f"latency, cost, {packed(*(f'samples.{column}' for column in TEXT_COLUMNS))}"
+_DETAILS = ("fields", "usage", "model", "log", "failure", "outage", "reused", "masked")
+
+
+def answer_row(ledger: Ledger, answer: Answer) -> tuple[Any, ...]:
+    system = transcript = None
+    if answer.transcript != NO_TRANSCRIPT:
+        messages = answer.messages or []
+        system = messages.pop(0) if messages and messages[0]["role"] == "system" else None
+        transcript = {"messages": messages, "tool_calls": answer.tool_calls}
+    details = {name: value for name in _DETAILS if (value := getattr(answer, name))}
+    parts = (pack_json(ledger, part) for part in (system, transcript, answer.context, answer.state, details or None))
+    return answer.latency, answer.cost, pack(ledger, dump(answer.output)), *parts
+
+
+def read_answer(row: Sequence[Any]) -> Answer:
+    """From what ANSWER_COLUMNS selects."""
+    output, system, transcript, context, state, details = map(unpack_json, row[2:])
+    answer = Answer(output, context=context, state=state, latency=row[0], cost=row[1], **details or {})
+    if system:
+        transcript["messages"].insert(0, system)
+    if transcript:
+        answer.transcript = read_transcript(transcript)
+    return answer

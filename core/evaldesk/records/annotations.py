@@ -1,0 +1,46 @@
+"""What someone said of an output. It is never changed: an undo is a later record."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from evaldesk.records.values import new_id, now
+
+PassFail = Literal["pass", "fail"]
+Drawn = Literal["random", "ranked", "disagreement", "picked", "imported"]
+"""How an output came before its reviewer."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Annotation:
+    """A verdict, a note or a preference. A person's verdict is a label."""
+
+    suite: str
+    kind: Literal["verdict", "note", "preference"] = "verdict"
+    author: str
+    by_model: bool = False
+
+    output_hash: str
+    """Its subject, which it follows into any run that has the same output."""
+    turn: int | None = None
+    """Narrows the subject to one turn of the transcript."""
+    other_hash: str | None = None
+    """Makes the subject a pair."""
+    run: str
+    """Where the author saw it, like `case_id` and `sample`."""
+    case_id: str
+    sample: int
+
+    rubric: str = ""
+    rubric_version: str = ""
+    verdict: PassFail | None = None
+    """In a label, None withdraws the author's earlier one."""
+    score: float | None = None
+    preferred: Literal["this", "other", "neither"] | None = None
+    note: str = ""
+
+    blind: bool = False
+    drawn: Drawn = "picked"
+    retracts: str | None = None
+    """The id of the annotation that this one takes the place of."""
+    at: str = field(default_factory=now)
+    id: str = field(default_factory=new_id)

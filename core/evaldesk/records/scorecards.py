@@ -1,0 +1,91 @@
+"""What a case scored, without any text: all that a comparison or baseline.json needs."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from evaldesk.records.samples import Purpose, Sample, Verdict
+from evaldesk.records.scorers import TARGET, ScorerId
+
+RATED: tuple[Purpose, ...] = ("planned", "look", "deepen")
+"""The samples that a pass rate counts: those that were not drawn because of their own case."""
+
+
+class Scorecard(NamedTuple):
+    """How one sample scored. A scorer that is in neither set passed."""
+
+    purpose: Purpose
+    failed: frozenset[ScorerId] = frozenset()
+    errored: frozenset[ScorerId] = frozenset()
+    values: frozenset[tuple[ScorerId, float]] = frozenset()
+    """The number of each score that has one."""
+    output_hash: str = ""
+    """Filled in only for labelled outputs, so that the others' scorecards stay alike and cheap."""
+
+    def verdict(self, scorers: frozenset[ScorerId]) -> Verdict:
+        if TARGET in self.failed or not self.failed.isdisjoint(scorers):
+            return "fail"
+        return "error" if self.has_error(scorers) else "pass"
+
+    def within(self, scorers: frozenset[ScorerId]) -> "Scorecard":
+        """Without the scores of drafts and earlier versions."""
+        kept = scorers | {TARGET}
+        values = frozenset(pair for pair in self.values if pair[0] in kept)
+        return self._replace(failed=self.failed & kept, errored=self.errored & kept, values=values)
+
+    def has_error(self, scorers: frozenset[ScorerId]) -> bool:
+        return TARGET in self.errored or not self.errored.isdisjoint(scorers)
+
+
+class Count(NamedTuple):
+    passed: int = 0
+    failed: int = 0
+    errored: int = 0
+
+    @property
+    def scored(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def rate(self) -> float | None:
+        return self.passed / self.scored if self.scored else None
+
+    def __str__(self) -> str:
+        return f"{self.passed}/{self.scored}" + (f" !{self.errored}" if self.errored else "")
+
+
+class CaseResult(NamedTuple):
+    id: str
+    group: str
+    fingerprint: str
+    critical: bool
+    scorers: frozenset[ScorerId]
+    scorecards: tuple[Scorecard, ...]
+    run: str
+
+    def within(self, scorers: frozenset[ScorerId]) -> "CaseResult":
+        return self._replace(scorers=scorers, scorecards=tuple(each.within(scorers) for each in self.scorecards))
+
+
+def scorecard_of(sample: Sample) -> Scorecard:
+    failed = frozenset(score.scorer for score in sample.scores if score.verdict == "fail")
+    errored = frozenset(score.scorer for score in sample.scores if score.verdict == "error")
+    values = frozenset((score.scorer, score.value) for score in sample.scores if score.value is not None)
+    return Scorecard(sample.purpose, failed, errored, values)
+
+
+@lru_cache(maxsize=16_384)
+def count(scorecards: tuple[Scorecard, ...], scorers: frozenset[ScorerId], *purposes: Purpose) -> Count:
+    """Count the samples drawn for the given purposes, or all of them."""
+    verdicts = [scorecard.verdict(scorers) for scorecard in scorecards if not purposes or scorecard.purpose in purposes]
+    return Count(verdicts.count("pass"), verdicts.count("fail"), verdicts.count("error"))
+
+
+def mean_rate(counts: Iterable[tuple[Count, int]]) -> float | None:
+    """The mean of cases' rates, given each distinct count and how many cases have it."""
+    total = cases = 0.0
+    for each, times in counts:
+        if each.scored:
+            total += times * each.passed / each.scored
+            cases += times
+    return total / cases if cases else None
