@@ -22,7 +22,7 @@ def misjudged(project):
 
 
 def current(driver):
-    return driver.app.desk.sitting.current.case
+    return driver.app.base_screen.sitting.current.case
 
 
 async def retype_question_end(driver, old, new):
@@ -112,7 +112,7 @@ async def test_keys_faster_than_the_ledger_label_different_outputs_and_survive_q
     async with workstation(project) as driver:
         await driver.press("3")
         for key in "pfpfp":
-            await driver.app.desk.run_action(f"answer('{'pass' if key == 'p' else 'fail'}')")
+            await driver.app.base_screen.run_action(f"answer('{'pass' if key == 'p' else 'fail'}')")
     labels = get_labels(project.ledger, "suite")
     assert "".join(each.verdict[0] for each in labels) == "pfpfp"
     assert len({each.case_id for each in labels}) == 5

@@ -68,7 +68,7 @@ async def test_every_suite_has_its_gate_state_until_its_files_change(project, mo
         await desk.press("1")
         await desk.until("✗ broken")
         assert "PASS" in desk.screen
-        desk.app.desk.ledger_changed()
+        desk.app.base_screen.ledger_changed()
         await desk.press("right")
         assert checked == ["good", "wrong"]
         assert "cheks" in desk.screen

@@ -20,7 +20,7 @@ from evaldesk_tui.dialogs.help import group_keys, help_lines
 from evaldesk_tui.lines import drawable
 from evaldesk_tui.looks import DARK, LIGHT, Palette
 from evaldesk_tui.memory import recall, remember
-from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 T = TypeVar("T")
@@ -92,8 +92,8 @@ class Workstation(App[None]):
         self.select(**selected)
         if screen != self.current_mode:
             self.switch_mode(screen)
-        elif selected and self.desk.is_mounted:
-            self.desk.reload()
+        elif selected and self.base_screen.is_mounted:
+            self.base_screen.reload()
 
     def select(self, **selected: str | None) -> None:
         if selected.get("suite", self.selection.suite) != self.selection.suite:
@@ -101,19 +101,19 @@ class Workstation(App[None]):
         self.selection = replace(self.selection, **selected)
 
     @property
-    def desk(self) -> Desk:
+    def base_screen(self) -> BaseScreen:
         """The screen that is showing, or that is under the open dialogs."""
-        return next(screen for screen in self.screen_stack if isinstance(screen, Desk))
+        return next(screen for screen in self.screen_stack if isinstance(screen, BaseScreen))
 
     def ask(self, dialog: Screen[T | None], answered: Callable[[T | None], Any] | None = None) -> None:
         """Open a dialog, and take no further key until it is ready, so that what is typed at once lands in it."""
         self.call_next(self.push_screen(dialog, answered))
 
     def tell(self, message: str) -> None:
-        self.hush()
+        self.dismiss_news()
         self.notify(drawable(message), markup=False, timeout=4)
 
-    def hush(self) -> None:
+    def dismiss_news(self) -> None:
         """Take down the news. An error stays its time, since it may say that something was not saved."""
         for notice in [each for each in self._notifications if each.severity != "error"]:
             self._unnotify(notice)
@@ -148,11 +148,12 @@ class Workstation(App[None]):
         self.go(screen)
 
     def action_help(self) -> None:
-        groups = group_keys(self._described_bindings(), self.desk.KEY_GROUPS, self.get_key_display)
-        self.push_screen(Reader(f"{self.current_mode.title()}: keys", partial(help_lines, groups, self.desk.LEGEND)))
+        groups = group_keys(self._described_bindings(), self.base_screen.KEY_GROUPS, self.get_key_display)
+        lines = partial(help_lines, groups, self.base_screen.LEGEND)
+        self.push_screen(Reader(f"{self.current_mode.title()}: keys", lines))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if isinstance(screen, Desk):
+        if isinstance(screen, BaseScreen):
             own = {binding.action: binding for binding in reversed([*self._described_bindings(screen)])}
             for action, binding in own.items():
                 if screen.active_bindings.get(binding.key, (None,))[0] is screen:
@@ -162,8 +163,8 @@ class Workstation(App[None]):
 
     def _described_bindings(self, screen: Screen[Any] | None = None) -> Iterator[Binding]:
         """The screen's keys, also those that do not apply just now, then those of the focused list."""
-        screen = screen or self.desk
-        inherited = {binding.key for binding in Binding.make_bindings(Desk.BINDINGS)}
+        screen = screen or self.base_screen
+        inherited = {binding.key for binding in Binding.make_bindings(BaseScreen.BINDINGS)}
         ours = [
             binding for _, binding in screen._bindings if binding.tooltip or binding.key in inherited or binding.show
         ]
@@ -174,18 +175,18 @@ class Workstation(App[None]):
             )
 
     def _watch_ledger(self) -> None:
-        if not any(isinstance(screen, Desk) and screen.is_mounted for screen in self.screen_stack):
+        if not any(isinstance(screen, BaseScreen) and screen.is_mounted for screen in self.screen_stack):
             return
-        for bar in self.desk.query(TopBar):
+        for bar in self.base_screen.query(TopBar):
             bar.redraw()
         if not self.tasks.is_loading("version"):
             self.tasks.load("version", self.project.ledger.version, self._note_version, lambda _: None)
 
     def _note_version(self, version: tuple[int, int]) -> None:
         # A screen that is still opening loads by itself once it is shown.
-        if version != self._seen and self.desk.is_mounted:
+        if version != self._seen and self.base_screen.is_mounted:
             self._seen = version
-            self.desk.ledger_changed()
+            self.base_screen.ledger_changed()
 
     def _repaint(self, _: object) -> None:
         self.__dict__.pop("palette", None)

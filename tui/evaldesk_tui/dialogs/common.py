@@ -49,7 +49,7 @@ class Dialog(ModalScreen[T | None]):
         return dict(sorted(super().active_bindings.items(), key=lambda each: each[0] == "escape"))
 
     def compose(self) -> ComposeResult:
-        self.app.hush()
+        self.app.dismiss_news()
         with Vertical() as box:
             box.border_title = Content(one_line(self._heading))
             yield from self.compose_body()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _LAST = ("question_mark", "q")
 
 
-class Desk(Screen[None]):
+class BaseScreen(Screen[None]):
     """Bindings with a description appear in the help and the palette, under their tooltip if they have one."""
 
     app: "Workstation"

@@ -18,7 +18,7 @@ from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.looks import Line
-from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.calibrate import text
 from evaldesk_tui.screens.calibrate.figures import headline, report_lines, side_lines
 from evaldesk_tui.screens.calibrate.keys import GROUPS, KEYS
@@ -30,7 +30,7 @@ from evaldesk_tui.widgets.row_list import RowList
 from evaldesk_tui.widgets.top_bar import TABS
 
 
-class CalibrateScreen(Desk):
+class CalibrateScreen(BaseScreen):
     AUTO_FOCUS = ""
     LEGEND = (
         "Likely mistakes find where the judge goes wrong. Only the random audit measures it, so label that in order. "

@@ -51,7 +51,7 @@ def sample_again(app: "Workstation", review: Review, change: Change) -> None:
     app.tasks.launch(
         f"sample {change.id}",
         partial(rerun_case, app.project, review.run, change.candidate, settle),
-        lambda run: app.complain(run.stop_reason) if run.stop_reason else app.desk.ledger_changed(),
+        lambda run: app.complain(run.stop_reason) if run.stop_reason else app.base_screen.ledger_changed(),
     )
     app.tell(f"Sampling {change.id} {'until it is confirmed or cleared' if settle else 'once more'}.")
 

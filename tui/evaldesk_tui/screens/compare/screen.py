@@ -16,7 +16,7 @@ from evaldesk.records.reviews import Choice
 from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.editors import promote_case
-from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.compare import errands, keys
 from evaldesk_tui.screens.compare.case_pane import CasePane, Shown
 from evaldesk_tui.screens.compare.header import header_lines
@@ -32,7 +32,7 @@ FILE_WATCH_SECONDS = 1.0
 PATIENCE_SECONDS = 5.0
 
 
-class CompareScreen(Desk):
+class CompareScreen(BaseScreen):
     DEFAULT_CSS = """
     CompareScreen {
         #header { height: 3; padding: 0 1; }

@@ -7,8 +7,8 @@ from evaldesk.records.text import counted, local_time
 from evaldesk.workflows.review.timeline import Entry, Member
 from evaldesk_tui.lines import fit, fit_line, wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
+from evaldesk_tui.widgets.column_list import Column, short_time
 from evaldesk_tui.widgets.facts import bullet, fact
-from evaldesk_tui.widgets.table import Column, short_time
 
 KINDS: dict[str, Span] = {
     "approval": ("◆", "good"),

@@ -20,19 +20,19 @@ from evaldesk.workflows.upkeep.verify import Problem, verify
 from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.lines import spread
 from evaldesk_tui.looks import Line
-from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.ledger.rows import COLUMNS, KINDS, entry_lines, member_row
+from evaldesk_tui.widgets.column_list import ColumnList
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.search_box import SearchBox
-from evaldesk_tui.widgets.table import Table
 
 _NOTHING = "Nothing is recorded yet. Run a suite (1), then decide its cases and approve it in Compare (2)."
 _KIND_TERM = re.compile(r"(?<!\S)kind:(\S+) ?")
 Read = tuple[object, list[Entry]]
 
 
-class LedgerScreen(Desk):
+class LedgerScreen(BaseScreen):
     DEFAULT_CSS = """
     LedgerScreen {
         #body { layout: horizontal; }
@@ -65,7 +65,7 @@ class LedgerScreen(Desk):
 
     def __init__(self) -> None:
         super().__init__()
-        self._table = Table(COLUMNS, id="timeline")
+        self._table = ColumnList(COLUMNS, id="timeline")
         self._search = SearchBox("Words, or kind: by: suite: run: case: rubric: state:", self._table.rows)
         self._chain, self._detail = Lines(id="chain"), Pane(id="entry")
         self._stamp: object = None

@@ -15,7 +15,7 @@ from evaldesk.workflows.runs.rescore import rescore_both
 from evaldesk.workflows.watching.overview import Listed, Live, Standing
 from evaldesk_tui.dialogs.common import Confirm, Pick, Prompt
 from evaldesk_tui.editor import edit_file
-from evaldesk_tui.screens.base import Desk
+from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.runs.rows import RunRow
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class RunActions(Desk):
+class RunActions(BaseScreen):
     def __init__(self) -> None:
         super().__init__()
         self.lives: list[Live] = []

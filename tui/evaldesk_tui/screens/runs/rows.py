@@ -11,7 +11,7 @@ from evaldesk.records.text import clip, local_time, percent
 from evaldesk.workflows.watching.overview import Listed, Live, Standing
 from evaldesk_tui.lines import fit, fit_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line, Span, badge
-from evaldesk_tui.widgets.table import Column, short_time
+from evaldesk_tui.widgets.column_list import Column, short_time
 
 APPROVED: Span = ("◆", "good")
 PRODUCTION: Span = ("○", "odd")

@@ -20,11 +20,11 @@ from evaldesk_tui.screens.runs.details import gate_lines, next_step, run_lines
 from evaldesk_tui.screens.runs.keys import GROUPS, KEYS
 from evaldesk_tui.screens.runs.rows import COLUMNS, RunRow, live_lines, matching, suite_row
 from evaldesk_tui.screens.runs.trends import MEASURES, Trends
+from evaldesk_tui.widgets.column_list import ColumnList
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.row_list import RowList
 from evaldesk_tui.widgets.search_box import SearchBox
-from evaldesk_tui.widgets.table import Table
 from evaldesk_tui.widgets.top_bar import TopBar
 
 _NO_SUITE = (
@@ -49,7 +49,7 @@ class RunsScreen(RunActions):
         &.-narrow #suites { max-height: 6; }
         &.-narrow #gate, &.-narrow #run, &.-short #run, &.-short.-live #trends { display: none; }
         &.-short #trends { height: 8; }
-        &.-empty #side, &.-empty #trends, &.-empty Table > Lines { display: none; }
+        &.-empty #side, &.-empty #trends, &.-empty ColumnList > Lines { display: none; }
     }
     """
     AUTO_FOCUS = "#runs-rows"
@@ -60,7 +60,7 @@ class RunsScreen(RunActions):
     def __init__(self) -> None:
         super().__init__()
         self._suites: RowList[Listed] = RowList(self._suite_row, id="suites")
-        self._runs = Table(COLUMNS, id="runs")
+        self._runs = ColumnList(COLUMNS, id="runs")
         self._search = SearchBox("Words, or name: state: commit:", self._runs.rows)
         self._gate, self._run, self._live, self._trends = Pane(id="gate"), Pane(id="run"), Lines(id="live"), Trends()
         self._standings: dict[str, tuple[tuple[int, int], Standing]] = {}

@@ -13,9 +13,9 @@ from evaldesk.workflows.watching.overview import RunMeasures, measures
 from evaldesk_tui.lines import fit_line, one_line, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.runs.rows import APPROVED, PRODUCTION, RunRow, duration
+from evaldesk_tui.widgets.column_list import short_time
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.plot import Point, plot
-from evaldesk_tui.widgets.table import short_time
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation

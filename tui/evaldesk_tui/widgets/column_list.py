@@ -36,8 +36,11 @@ class Column(Generic[Item]):
     """Its part of the spare width. The last column takes what the others leave."""
 
 
-class Table(Vertical, Generic[Item]):
-    DEFAULT_CSS = "Table > RowList { height: 1fr; overflow-y: scroll; } Table > Lines { padding-right: 1; }"
+class ColumnList(Vertical, Generic[Item]):
+    DEFAULT_CSS = """
+    ColumnList > RowList { height: 1fr; overflow-y: scroll; }
+    ColumnList > Lines { padding-right: 1; }
+    """
 
     def __init__(self, columns: Sequence[Column[Item]], id: str) -> None:
         super().__init__(id=id, classes="box")
@@ -57,6 +60,6 @@ class Table(Vertical, Generic[Item]):
         line: Line = []
         for column in shown:
             cell, room = cell_of(column), column.width + int(spare * column.share)
-            padding = " " * (room - width_of(cell)) * column.right
+            padding = " " * (room - width_of(cell)) if column.right else ""
             line += [*fit_line([(padding, ""), *cell], room), (_GAP, "")]
         return line + fit_line(cell_of(last), max(0, width - width_of(line)))
