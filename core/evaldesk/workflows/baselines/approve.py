@@ -1,5 +1,6 @@
 """Making a run the baseline. This needs no network."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -178,7 +179,12 @@ def _refuse(run: Run, obstacles: list[str]) -> None:
 
 def _substance(plan: ApprovalPlan) -> tuple[object, ...]:
     """All that an approval of this plan would fix."""
-    return plan.cases, plan.waivers, _labels_to_keep(plan), plan.gated.suite.policy
+    # Bringing the baseline's outputs into the ledger, as approving does, reorders its samples and adds to their details.
+    verdicts = {
+        id: (case._replace(scorecards=()), Counter((each.failed, each.errored) for each in case.scorecards))
+        for id, case in plan.cases.items()
+    }
+    return verdicts, plan.waivers, _labels_to_keep(plan), plan.gated.suite.policy
 
 
 def _obstacles(project: Project, gated: Gated) -> Iterator[str]:
