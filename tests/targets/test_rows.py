@@ -1,6 +1,7 @@
 import pytest
 
-from evaldesk.targets.rows import number_in, recorded_answer
+from evaldesk.files.fields import number_in
+from evaldesk.targets.rows import recorded_answer
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ from typing import Literal
 
 import click
 
+from evaldesk.files.fields import number_in
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.targets.rows import number_in
 from evaldesk.workflows.imports.runs import Imported, ImportOptions, import_run
 from evaldesk.workflows.imports.traces import TraceOptions, import_traces
 from evaldesk.workflows.project import Project

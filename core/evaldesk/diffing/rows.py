@@ -101,7 +101,7 @@ def _cuts(text: str, first: bool, last: bool) -> Iterator[tuple[str, bool]]:
                 yield line[:stop], True
                 line = line[stop:]
         if line or closed:
-            yield line + "\n" * closed, closed
+            yield f"{line}\n" if closed else line, closed
 
 
 def diff_json(before: Json, after: Json, depth: int = 0) -> list[Row]:

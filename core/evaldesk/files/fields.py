@@ -1,5 +1,7 @@
 """Reaching the fields of other people's rows, under the names that we give them."""
 
+import math
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -11,6 +13,8 @@ from evaldesk.records.text import clip, listed, suggestion
 from evaldesk.records.values import Json, as_text
 
 ABSENT: Json = object()
+_COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 
 
 def reach(value: Json, path: str, default: Json = None) -> Json:
@@ -89,3 +93,16 @@ def _paths(value: Json, prefix: str = "") -> Iterator[str]:
             yield from _paths(item, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}"
+
+
+def number_in(value: Json) -> float | None:
+    """A finite number, even one in text, with a decimal comma or in groups. "1,250" could be either, so it is none."""
+    if isinstance(value, str) and "," in value:
+        is_grouped, is_decimal = (bool(form.fullmatch(value.strip())) for form in (_COMMA_GROUPS, _DECIMAL_COMMA))
+        if is_grouped != is_decimal:
+            value = value.replace(",", "") if is_grouped else value.replace(".", "").replace(",", ".")
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) and not isinstance(value, bool) else None

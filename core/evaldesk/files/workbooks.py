@@ -105,7 +105,7 @@ def _text(cell: object) -> str:
             return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else f"{Decimal(f'{cell:.15g}'):f}"
         case timedelta():
             minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
-            return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+            return f"{'-' if cell.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         case datetime():
             return cell.isoformat()
         case CellError():

@@ -5,7 +5,8 @@ from contextlib import suppress
 from evaldesk.files.fields import reach
 from evaldesk.importers.foreign import TraceFormat
 from evaldesk.importers.spans import Call, Trace
-from evaldesk.importers.usage import Spent, totals, usage_of
+from evaldesk.importers.usage import Spent, totals
+from evaldesk.providers.usage import usage_of
 from evaldesk.records.values import Json, parse
 
 

@@ -9,7 +9,8 @@ from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import TraceFormat, shaped_as
 from evaldesk.importers.messages import answer_start, calls_in, trailing_results, turns_in
 from evaldesk.importers.spans import Call, Trace
-from evaldesk.importers.usage import Spent, totals, usage_of
+from evaldesk.importers.usage import Spent, totals
+from evaldesk.providers.usage import usage_of
 from evaldesk.records.transcripts import Turn, as_messages
 from evaldesk.records.values import Json, as_text, digest
 from evaldesk.targets.rows import AMOUNTS, recorded_answer

@@ -10,7 +10,8 @@ from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import TraceFormat
 from evaldesk.importers.messages import turns_in
 from evaldesk.importers.spans import Call, Trace
-from evaldesk.importers.usage import Spent, totals, usage_of
+from evaldesk.importers.usage import Spent, totals
+from evaldesk.providers.usage import usage_of
 from evaldesk.records.dialects import text_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.transcripts import as_messages

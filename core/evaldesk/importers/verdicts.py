@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from evaldesk.files.fields import reach
+from evaldesk.files.fields import number_in, reach
 from evaldesk.files.tables import Table
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Verdict
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.targets.rows import number_in
 
 _WORDS: dict[str, Verdict] = {
     **dict.fromkeys(("true", "yes", "y", "pass", "passed", "correct"), "pass"),

@@ -56,12 +56,13 @@ def labelled_results(ledger: Ledger, run_ids: Collection[str], labelled: Collect
     if not labelled or not run_ids:
         return []
     # With many runs, reading each output's few rows beats probing the index for every pair.
-    in_runs = f"{'+' * (len(run_ids) > 4)}run in (select value from json_each(?2))"
+    run = "+run" if len(run_ids) > 4 else "run"
     scorecards, cases = defaultdict(list), {}
     for run_id, id, group, fingerprint, critical, scorers, scorecard, output_hash in ledger.rows(
         f"""with found as materialized (
                 select run, case_id from samples indexed by samples_by_hash
-                where output_hash in (select value from json_each(?1)) and {in_runs} group by run, case_id)
+                where output_hash in (select value from json_each(?1)) and {run} in (select value from json_each(?2))
+                group by run, case_id)
             select found.run, id, "group", fingerprint, critical, scorers, scorecard, output_hash from found
             cross join cases on cases.run = found.run and id = found.case_id
             cross join samples on samples.run = found.run and samples.case_id = found.case_id

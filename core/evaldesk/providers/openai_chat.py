@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote
 
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
-from evaldesk.providers.prices import is_count
+from evaldesk.providers.usage import usage_of
 from evaldesk.providers.web import Web, expand, json_or_text, load
 from evaldesk.records.values import Json, dump
 
@@ -81,18 +81,6 @@ class OpenAIChat:
     async def close(self) -> None:
         if hasattr(self, "_web"):
             await self._web.close()
-
-
-def usage_of(usage: dict[str, Json]) -> dict[str, int]:
-    """OpenAI's counts under the names of the Messages API."""
-    prompt: Json = usage.get("prompt_tokens")
-    output: Json = usage.get("completion_tokens")
-    if not (is_count(prompt) and is_count(output)):
-        return {}
-    details = usage.get("prompt_tokens_details")
-    cached: Json = details.get("cached_tokens") if isinstance(details, dict) else None
-    cached = min(cached, prompt) if is_count(cached) else 0
-    return {"input_tokens": prompt - cached, "cache_read_input_tokens": cached, "output_tokens": output}
 
 
 def _function(**fields: Json) -> dict[str, Json]:

@@ -180,8 +180,8 @@ class Engine:
     def _tally(self, verdict: str, samples: int) -> None:
         progress = self._run.progress
         progress.done += samples
-        progress.failed += samples * (verdict == "fail")
-        progress.errored += samples * (verdict == "error")
+        progress.failed += samples if verdict == "fail" else 0
+        progress.errored += samples if verdict == "error" else 0
 
     def _report(self) -> None:
         run = self._run

@@ -1,12 +1,11 @@
 """Counting what a run spends, and keeping it within a budget."""
 
-from evaldesk.providers.openai_chat import usage_of
-from evaldesk.providers.prices import INPUT_COUNTS, is_count, price
+from evaldesk.providers.prices import INPUT_COUNTS, price
+from evaldesk.providers.usage import usage_of
 from evaldesk.records.errors import OverBudget
 from evaldesk.records.runs import Progress
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import dollars
-from evaldesk.records.values import Json
 
 
 class Meter:
@@ -16,18 +15,18 @@ class Meter:
 
     def add_answer(self, answer: Answer) -> None:
         """An agent that reports its model and tokens, but no cost, is priced here."""
-        usage = usage_of(answer.usage) or answer.usage if answer.usage else {}
+        usage = usage_of(answer.usage) if answer.usage else {}
         if answer.cost is None and answer.model and usage:
             answer.cost = price(answer.model, usage)
-        if usage or answer.model or answer.cost is not None:
+        if answer.usage or answer.model or answer.cost is not None:
             self.add(usage, answer.cost)
 
-    def add(self, usage: dict[str, Json], cost: float | None) -> None:
+    def add(self, usage: dict[str, int], cost: float | None) -> None:
         progress = self._progress
         progress.cost += cost or 0
         progress.unpriced += cost is None
-        progress.input_tokens += sum(filter(is_count, map(usage.get, INPUT_COUNTS)))  # type: ignore[arg-type]
-        progress.output_tokens += sum(filter(is_count, [usage.get("output_tokens", 0)]))
+        progress.input_tokens += sum(usage.get(name, 0) for name in INPUT_COUNTS)
+        progress.output_tokens += usage.get("output_tokens", 0)
 
     def allows_another(self, under_way: int, finished: int) -> bool:
         """Whether money will be left once the samples under way have cost as much as those that finished."""

@@ -54,7 +54,7 @@ class _Conversation:
             model=replies[-1].model,
             latency=seconds and seconds + self.tool_seconds,
             cost=_total([reply.cost for reply in replies]),
-            log=self.log + "The model refused.\n" * (replies[-1].stop_reason == "refusal"),
+            log=f"{self.log}The model refused.\n" if replies[-1].stop_reason == "refusal" else self.log,
             failure=failure,
             outage=outage,
         )

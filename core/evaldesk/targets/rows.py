@@ -1,11 +1,10 @@
 """A recorded file's rows as answers, for the `recorded` target and for imports alike."""
 
 import math
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from evaldesk.files.fields import reach, sources_of, unpacked
+from evaldesk.files.fields import number_in, reach, sources_of, unpacked
 from evaldesk.files.tables import Table
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer
@@ -17,8 +16,6 @@ AMOUNTS = ("latency", "latency_s", "latency_ms", "cost", "cost_usd", "input_toke
 ANSWER_FIELDS = ("output", "tool_calls", "messages", "model", "usage", "failure", "outage", *AMOUNTS)
 FIELDS = ("id", "trial", "input", "group", "expected", "context", "tags", "trace_id", *ANSWER_FIELDS)
 NO_OUTPUT = "No output was recorded."
-_COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_DECIMAL_COMMA = re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 
 
 class RecordedRow(NamedTuple):
@@ -73,19 +70,6 @@ def same_input(recorded: Json, wanted: Json) -> bool:
         return True
     first, second = (unpacked(as_text(value).replace("\r\n", "\n").strip()) for value in (recorded, wanted))
     return bool(first == second)
-
-
-def number_in(value: Json) -> float | None:
-    """A finite number, even one in text, with a decimal comma or in groups. "1,250" could be either, so it is none."""
-    if isinstance(value, str) and "," in value:
-        is_grouped, is_decimal = (bool(form.fullmatch(value.strip())) for form in (_COMMA_GROUPS, _DECIMAL_COMMA))
-        if is_grouped != is_decimal:
-            value = value.replace(",", "") if is_grouped else value.replace(".", "").replace(",", ".")
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return number if math.isfinite(number) and not isinstance(value, bool) else None
 
 
 def _amount(name: str, value: Json) -> float:

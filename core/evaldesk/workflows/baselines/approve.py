@@ -179,7 +179,7 @@ def _refuse(run: Run, obstacles: list[str]) -> None:
 
 def _substance(plan: ApprovalPlan) -> tuple[object, ...]:
     """All that an approval of this plan would fix."""
-    # Bringing the baseline's outputs into the ledger, as approving does, reorders its samples and adds to their details.
+    # Approving brings the baseline's outputs into the ledger, which reorders its samples and adds to their details.
     verdicts = {
         id: (case._replace(scorecards=()), Counter((each.failed, each.errored) for each in case.scorecards))
         for id, case in plan.cases.items()

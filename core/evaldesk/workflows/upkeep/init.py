@@ -70,7 +70,7 @@ def installed_source() -> str | None:
     if checkout.get("vcs") != "git" or url.scheme not in ("https", "ssh"):
         return None
     # A user name in an https URL is usually a token.
-    host = "git@" * (url.scheme == "ssh") + url.netloc.rpartition("@")[2]
+    host = ("git@" if url.scheme == "ssh" else "") + url.netloc.rpartition("@")[2]
     source = f"git+{url.scheme}://{host}{url.path}@{checkout['commit_id']}"
     return source if re.fullmatch(r"[\w+:/@.~%-]+", source) else None
 
