@@ -51,7 +51,10 @@ def case_document(case: Case, position: int, samples: list[Sample], counts: dict
             **sample.answer.written(),
             "output_hash": sample.output_hash,
             "scored": sample.scored,
-            "scores": list(map(record_document, sample.scores)),
+            "scores": [
+                {"scorer": str(s.scorer), "verdict": s.verdict, "reason": s.reason, "value": s.value, "turn": s.turn}
+                for s in sample.scores
+            ],
         }
         for sample in samples
     ]
@@ -81,10 +84,10 @@ def run_document(run: Run) -> dict[str, Json]:
 
 def record_document(record: Json) -> dict[str, Json]:
     """Unlike `asdict`, this copies no value, and writes scorer ids as text."""
-    return {name: _written(getattr(record, name)) for name in record.__slots__}
-
-
-def _written(value: Json) -> Json:
-    if isinstance(value, frozenset):
-        return write_ids(value)
-    return str(value) if isinstance(value, ScorerId) else value
+    written = {name: getattr(record, name) for name in record.__slots__}
+    for name, value in written.items():
+        if type(value) is frozenset:
+            written[name] = write_ids(value)
+        elif type(value) is ScorerId:
+            written[name] = str(value)
+    return written

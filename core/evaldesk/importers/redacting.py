@@ -13,7 +13,7 @@ class Redaction:
     """Hides personal data and secrets in rows, with the same placeholder for a value wherever it comes."""
 
     def __init__(self, personal: bool, secrets: Secrets | None = None) -> None:
-        self._redactor, self._secrets = Redactor() if personal else None, secrets or Secrets()
+        self._redactor, self._secrets = Redactor() if personal else None, Secrets() if secrets is None else secrets
 
     def of(self, row: dict[str, Json]) -> dict[str, Json]:
         row = dict(self._secrets.mask(row))

@@ -7,7 +7,6 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.texts import pack, pack_json, packed, unpack_json
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer
-from evaldesk.records.transcripts import NO_TRANSCRIPT
 from evaldesk.records.values import dump
 
 TEXT_COLUMNS = ("output", "system", "transcript", "context", "state", "details")
@@ -17,7 +16,7 @@ _DETAILS = ("fields", "usage", "model", "log", "failure", "outage", "reused", "m
 
 def answer_row(ledger: Ledger, answer: Answer) -> tuple[Any, ...]:
     system = transcript = None
-    if answer.transcript != NO_TRANSCRIPT:
+    if answer.transcript.turns or answer.transcript.shows_calls:
         messages = answer.messages or []
         system = messages.pop(0) if messages and messages[0]["role"] == "system" else None
         transcript = {"messages": messages, "tool_calls": answer.tool_calls}

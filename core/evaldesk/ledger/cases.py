@@ -8,7 +8,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.texts import pack, pack_json, packed, unpack_json
 from evaldesk.records.cases import Case
 from evaldesk.records.scorers import ScorerId, read_ids, write_ids
-from evaldesk.records.values import dump, parse
+from evaldesk.records.values import dump, parse, parse_own
 
 _TEXTS = packed("input", "expected", "context", "fields", "details")
 
@@ -78,7 +78,7 @@ def _case(row: tuple[Any, ...]) -> Case:
         group=group,
         expected=expected,
         context=context,
-        tags=tuple(parse(tags)),
+        tags=tuple(parse_own(tags)),
         repeats=repeats,
         critical=bool(critical),
         trace_id=trace_id,

@@ -6,8 +6,9 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import fields
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -71,10 +72,17 @@ class Ledger:
             return 0
         names = [field.name for field in fields(records[0])]
         sql = f"insert into {table} ({', '.join(names)}) values ({', '.join('?' * len(names))}) on conflict do nothing"
-        return self.write(sql, ([_storable(getattr(r, name)) for name in names] for r in records), durable=True)
+        return self.write(
+            sql,
+            (
+                [encodable(each) if type(each) is str else each for each in row]
+                for row in map(attrgetter(*names), records)
+            ),
+            durable=True,
+        )
 
     def write(self, sql: str, rows: Iterable[Sequence[Any]], durable: bool = False) -> int:
-        with self.transaction(durable):
+        with nullcontext() if self._connection.in_transaction else self.transaction(durable):
             return self._connection.executemany(sql, rows).rowcount
 
     @contextmanager
@@ -175,7 +183,3 @@ def _enable_wal(connection: sqlite3.Connection) -> None:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-
-
-def _storable(value: Any) -> Any:
-    return encodable(value) if isinstance(value, str) else value

@@ -29,7 +29,7 @@ def save_samples(ledger: Ledger, run: Run, samples: Sequence[Sample]) -> None:
         ledger.write(
             "insert into scores values (?, ?, ?, ?, ?, ?, ?, ?)",
             [
-                (run.id, sample.case_id, sample.number, s.scorer, s.verdict, s.value, encodable(s.reason), s.turn)
+                (run.id, sample.case_id, sample.number, str(s.scorer), s.verdict, s.value, encodable(s.reason), s.turn)
                 for sample in samples
                 for s in sample.scores
             ],

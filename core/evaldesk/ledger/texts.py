@@ -4,7 +4,7 @@ import hashlib
 import zlib
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.records.values import Json, dump, parse
+from evaldesk.records.values import Json, dump, parse_own
 
 LONG = 1024
 """In characters. A shorter text stays where it is, readable in any query."""
@@ -42,4 +42,4 @@ def unpack(value: str | bytes) -> str:
 
 
 def unpack_json(value: str | bytes | None) -> Json:
-    return None if value is None else parse(unpack(value))
+    return None if value is None else parse_own(unpack(value))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from evaldesk.records.annotations import Annotation, PassFail
 from evaldesk.records.scorecards import CaseResult, Scorecard
@@ -52,7 +52,7 @@ class Labels:
         latest: dict[str, list[Label]] = {output_hash: [] for output_hash, _ in histories}
         verdicts: dict[str, dict[str, PassFail]] = {output_hash: {} for output_hash in latest}
         for (output_hash, rubric), history in histories.items():
-            labels = _counted(history)
+            labels = _counted(history) if len(history) > 1 else history
             latest[output_hash] += labels
             if verdict := majority(labels):
                 verdicts[output_hash][rubric] = verdict
@@ -70,7 +70,7 @@ class Labels:
         for scorecard in result.scorecards:
             applies = not own_only or scorecard.output_hash in self.own
             verdicts = self.verdicts.get(scorecard.output_hash, {}) if applies else {}
-            scorecards.append(_overruled(scorecard._replace(output_hash=""), result.scorers, *verdicts.items()))
+            scorecards.append(_overruled(scorecard[:-1], result.scorers, *verdicts.items()))
         return result._replace(scorecards=tuple(scorecards))
 
 
@@ -101,8 +101,9 @@ def _counted(history: list[Label]) -> list[Label]:
 
 
 @lru_cache(maxsize=4096)
-def _overruled(scorecard: Scorecard, scorers: frozenset[ScorerId], *verdicts: tuple[str, PassFail]) -> Scorecard:
-    by_rubric = dict(verdicts)
+def _overruled(scores: tuple[Any, ...], scorers: frozenset[ScorerId], *verdicts: tuple[str, PassFail]) -> Scorecard:
+    """It takes a scorecard without its hash, so that outputs which scored alike share the work."""
+    scorecard, by_rubric = Scorecard(*scores), dict(verdicts)
     settled = {scorer for scorer in scorers if scorer.is_rubric and scorer.name in by_rubric}
     condemned = {scorer for scorer in settled if by_rubric[scorer.name] == "fail"}
     return scorecard._replace(failed=scorecard.failed - settled | condemned, errored=scorecard.errored - settled)

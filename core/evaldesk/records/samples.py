@@ -97,7 +97,8 @@ class Sample:
     """False while the judge has yet to answer."""
 
     def put(self, score: Score) -> None:
-        self.scores = [*(other for other in self.scores if other.scorer != score.scorer), score]
+        self.scores = [other for other in self.scores if other.scorer != score.scorer]
+        self.scores.append(score)
 
 
 def fault_score(answer: Answer) -> Score | None:

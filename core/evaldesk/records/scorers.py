@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from evaldesk.records.values import Json
 
@@ -18,8 +18,7 @@ EXTERNAL = "external"
 """The version of a scorer whose verdicts are imported."""
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class ScorerId:
+class ScorerId(NamedTuple):
     """One version of a check or rubric. Scores with the same id are comparable."""
 
     kind: ScorerKind

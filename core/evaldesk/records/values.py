@@ -12,7 +12,13 @@ Json: TypeAlias = Any
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 # NaN and Infinity are not JSON, so they stay text and everything written later is valid.
-parse = json.JSONDecoder(parse_constant=str).decode
+_decoder = json.JSONDecoder(parse_constant=str)
+parse = _decoder.decode
+
+
+def parse_own(text: str) -> Json:
+    """Quicker, for what `dump` wrote: it has no space around it."""
+    return _decoder.raw_decode(text)[0]
 
 
 def encodable(text: str) -> str:

@@ -62,6 +62,9 @@ class Secrets:
         names = {form: name for value, name in found for form in _forms(value.strip()) if len(form) >= _SHORTEST}
         self._masks = [(form, f"[secret:{names[form]}]") for form in sorted(names, key=len, reverse=True)]
 
+    def __bool__(self) -> bool:
+        return bool(self._masks)
+
     def mask(self, value: Any) -> Any:
         """A text or JSON value with each secret replaced by its name."""
         if not self._masks or not value:

@@ -9,7 +9,7 @@ _CHECKED = {"output", "tool_calls"}
 
 
 def mask_sample(sample: Sample, secrets: Secrets) -> None:
-    written = sample.answer.written()
+    written = sample.answer.written() if secrets else {}
     changes = {name: new for name, old in written.items() if old and (new := secrets.mask(old)) != old}
     leaks = not _CHECKED.isdisjoint(changes)
     if changes:

@@ -1,6 +1,6 @@
 """Runs and baselines as people see them: with labels applied."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from evaldesk.ledger.results import get_results, labelled_results, recount
@@ -12,7 +12,8 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import Label, Labels
 from evaldesk.records.results import Results, labelled_ids, with_labels
 from evaldesk.records.runs import Run
-from evaldesk.records.scorecards import CaseResult
+from evaldesk.records.scorecards import CaseResult, Scorecard
+from evaldesk.records.scorers import ScorerId
 from evaldesk.suite.baseline_file import read_labels
 from evaldesk.workflows.project import Project
 
@@ -78,10 +79,12 @@ def _count_labels(project: Project, runs: list[Run], labels: Labels) -> None:
         if run.status != "complete":
             recount(project.ledger, run)
     judged = {run.id: run for run in runs if run.judged}
+    changes: Counter[tuple[str, str, tuple[Scorecard, ...], frozenset[ScorerId]]] = Counter()
     for result in labelled_results(project.ledger, judged, labels.verdicts):
-        run = judged[result.run]
-        run.tally(result.group, result.scorecards, result.scorers, -1)
-        run.tally(result.group, labels.applied_to(result).scorecards, result.scorers, 1)
+        changes[result.run, result.group, Labels().applied_to(result).scorecards, result.scorers] -= 1
+        changes[result.run, result.group, labels.applied_to(result).scorecards, result.scorers] += 1
+    for (run_id, group, scorecards, scorers), cases in changes.items():
+        judged[run_id].tally(group, scorecards, scorers, cases)
 
 
 def _unlike(cases: Mapping[str, CaseResult], other: Results) -> list[CaseResult]:

@@ -114,7 +114,7 @@ def _as_scored_now(recorded: list[Case], suite: Suite, run: Run) -> list[Case]:
 
 def _declared(scorer: ScorerId, suite: Suite) -> ScorerId:
     """The id by which the suite knows a scorer."""
-    external = replace(scorer, version=EXTERNAL)
+    external = scorer._replace(version=EXTERNAL)
     return external if external in suite.scorers else scorer
 
 
