@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from evaldesk.ledger.merging import positions
+from evaldesk.ledger.cases import positions
 from evaldesk.ledger.reviews import get_decisions, get_incidents, get_labels, get_resolutions
 from evaldesk.ledger.samples import walk
 from evaldesk.workflows.baselines.approve import approve, plan_approval

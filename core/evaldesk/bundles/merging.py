@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, fields, replace
 from itertools import islice
 
 from evaldesk.bundles.parts import CaseRow, Head, Tail
-from evaldesk.ledger.cases import add_cases, get_cases, update_cases
+from evaldesk.ledger.cases import add_cases, case_ids, get_cases, update_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import working_on
-from evaldesk.ledger.merging import case_ids, is_finished
 from evaldesk.ledger.results import recount
 from evaldesk.ledger.reviews import add_annotations, add_decisions, add_incidents, add_resolutions
 from evaldesk.ledger.runs import get_run, save_run, save_scorers, save_sources
-from evaldesk.ledger.samples import PAGE, get_samples, save_samples
+from evaldesk.ledger.samples import PAGE, get_samples, is_finished, save_samples
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Progress, Run

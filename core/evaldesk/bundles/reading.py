@@ -14,8 +14,8 @@ from evaldesk.bundles.migrations import upgraded
 from evaldesk.bundles.parts import Index, Tail, check_format, explained, read_case, read_head, read_tail, validated
 from evaldesk.bundles.writing import MAX_LINE_BYTES
 from evaldesk.files.disk import read_text
+from evaldesk.ledger.cases import case_ids
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.merging import case_ids
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.values import Json, parse

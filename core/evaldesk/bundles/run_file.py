@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 
+from evaldesk.ledger.cases import positions
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.merging import positions
 from evaldesk.ledger.runs import get_scorers
 from evaldesk.ledger.samples import walk
 from evaldesk.records.cases import Case

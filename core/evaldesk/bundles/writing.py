@@ -12,9 +12,8 @@ from evaldesk.bundles.run_file import (
     scorer_documents,
     scorers_of,
 )
-from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.cases import get_cases, positions
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.merging import positions
 from evaldesk.ledger.reviews import get_annotations, get_decisions, get_incidents, get_resolutions
 from evaldesk.ledger.runs import get_source
 from evaldesk.ledger.samples import walk

@@ -86,3 +86,12 @@ def _case(row: tuple[Any, ...]) -> Case:
         fields=fields,
         **details or {},
     )
+
+
+def positions(ledger: Ledger, run_id: str) -> dict[str, int]:
+    """Each case's place in its run, in order."""
+    return dict(ledger.rows("select id, position from cases where run = ? order by position", [run_id]))
+
+
+def case_ids(ledger: Ledger, run_id: str) -> set[str]:
+    return set(positions(ledger, run_id))

@@ -110,3 +110,13 @@ def _incidents(run: Run, samples: Sequence[Sample]) -> Iterator[Incident]:
                     reason=score.reason,
                     at=now(),
                 )
+
+
+def is_finished(ledger: Ledger, run_id: str) -> bool:
+    """Whether every sample has its scores, and every case that was begun has all its planned samples."""
+    return not ledger.value(
+        """select 1 from samples where run = ?1 and scorecard is null
+           union all select 1 from cases where run = ?1 and scorecards is not null and repeats >
+               (select count(*) from samples where run = ?1 and case_id = id and purpose = 'planned') limit 1""",
+        [run_id],
+    )

@@ -2,6 +2,7 @@
 
 import math
 
+from evaldesk.providers.web import json_or_text
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text
@@ -41,3 +42,12 @@ def unwrap(envelope: dict[str, Json]) -> Answer:
 
 def _is_amount(cost: Json) -> bool:
     return type(cost) in (int, float) and 0 <= cost < math.inf
+
+
+def answer_in(text: str) -> Answer:
+    """A JSON string or an envelope is opened. Anything else stays exactly as it came, for checks on its text."""
+    value = json_or_text(text)
+    answer = answer_from(value)
+    if answer.output is value and not isinstance(value, str) and not answer.outage:
+        answer.output = text
+    return answer

@@ -13,8 +13,8 @@ from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import dump
+from evaldesk.targets.answers import answer_in
 from evaldesk.targets.base import Target
-from evaldesk.targets.replies import answer_in
 from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
 
 _QUOTED_CHARACTERS = 2000

@@ -13,9 +13,8 @@ from evaldesk.records.values import Json, map_texts
 from evaldesk.redaction.secrets import VARIABLE
 from evaldesk.suite.targets import HttpSpec
 from evaldesk.suite.templates import render_body
-from evaldesk.targets.answers import answer_from
+from evaldesk.targets.answers import answer_from, answer_in
 from evaldesk.targets.base import Target
-from evaldesk.targets.replies import answer_in
 
 _NOT_HANDLED = (429, 503, 529)
 _GATEWAY = (408, 502, 504)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from evaldesk.bundles.writing import bundle_lines
-from evaldesk.ledger.merging import case_ids
+from evaldesk.ledger.cases import case_ids
 from evaldesk.ledger.runs import get_run
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.scorecards import CaseResult

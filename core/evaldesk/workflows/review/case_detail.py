@@ -6,9 +6,8 @@ from itertools import islice
 
 from evaldesk.bundles.run_file import case_document, portable, run_document
 from evaldesk.comparison.pairing import Change, compare_cases
-from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.cases import get_cases, positions
 from evaldesk.ledger.lookups import case_history, labels_on
-from evaldesk.ledger.merging import positions
 from evaldesk.ledger.runs import get_run, get_scorers
 from evaldesk.ledger.samples import get_samples
 from evaldesk.records.annotations import Annotation
