@@ -22,7 +22,7 @@ def misjudged(project):
 
 
 def current(driver):
-    return driver.app.base_screen.sitting.current.case
+    return driver.app.base_screen.session.current.case
 
 
 async def retype_question_end(driver, old, new):

@@ -62,8 +62,8 @@ async def test_every_suite_has_its_gate_state_until_its_files_change(project, mo
     folder = scripted_suite("good", cases=1)
     await to_thread(run_and_approve, project, folder)
     write("wrong", {"suite.yaml": "cheks: []\n"})
-    checked, standing = [], screen.standing
-    monkeypatch.setattr(screen, "standing", lambda *given: checked.append(given[1].name) or standing(*given))
+    checked, gate_status = [], screen.gate_status
+    monkeypatch.setattr(screen, "gate_status", lambda *given: checked.append(given[1].name) or gate_status(*given))
     async with workstation(project) as desk:
         await desk.press("1")
         await desk.until("✗ broken")

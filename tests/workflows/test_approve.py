@@ -138,7 +138,7 @@ def test_it_warns_of_a_baseline_that_arrived_after_the_run_though_approved_befor
     theirs = (folder / "baseline.json").rename("theirs.json")
     made = run(project, folder)
     theirs.rename(folder / "baseline.json")
-    assert "has moved" in plan_approval(project, made).warnings[0]
+    assert "has moved" in plan_approval(project, made).warnings[0].finding
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_approving_runs_none_of_the_suites_code(project):
     folder = scripted_suite()
     made = run(project, folder)
     write(folder, {"agent.py": "open('ran', 'w')"})
-    assert "agent.py" in plan_approval(project, made).warnings[0]
+    assert "agent.py" in plan_approval(project, made).warnings[0].finding
     approve_run(project, made, with_outputs=True)
     assert not list(Path().rglob("ran"))
 

@@ -6,23 +6,25 @@ from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.runs import save_progress, save_run
 from evaldesk.records.runs import Progress, Run
 from evaldesk.workflows.watching import overview
-from evaldesk.workflows.watching.overview import Watcher, measures
+from evaldesk.workflows.watching.overview import Overview, group_measures
 from support.suites import reply, run, scripted_suite
 
 
 def test_progress_gives_a_rate_and_leaves_the_stamp_alone_until_the_process_dies(project, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0)
     monkeypatch.setattr(overview, "time", clock)
-    watcher, made = Watcher(project), Run("suite", progress=Progress(planned=100, done=20))
+    made = Run("suite", progress=Progress(planned=100, done=20))
     with working_on(project.ledger, made.id):
         save_run(project.ledger, made)
-        (before,), (live,) = watcher.look()
+        seen = overview.overview(project, Overview())
+        (before,), (live,), _ = seen
         assert live.rate is None
         clock.monotonic, made.progress.done = lambda: 10, 40
         save_progress(project.ledger, made)
-        (during,), (live,) = watcher.look()
+        seen = overview.overview(project, seen)
+        (during,), (live,), _ = seen
         assert (live.rate, live.seconds_left, during.stamps) == (2, 30, before.stamps)
-    (after,), lives = watcher.look()
+    (after,), lives, _ = overview.overview(project, seen)
     assert (lives, after.newest.status) == ([], "interrupted")
     assert after.stamps != before.stamps
 
@@ -32,5 +34,4 @@ def test_a_group_is_measured_on_its_own_samples(project):
     reply(folder, a2="no")
     made = run(project, folder)
     project.ledger.write("update samples set latency = ?, cost = ? where case_id = ?", [(1, 0.1, "a1"), (3, 0.3, "a2")])
-    assert measures(project, made, "a") == pytest.approx((0.5, 0.2, 2))
-    assert measures(project, made, "c") == (None, None, None)
+    assert group_measures(project, [made])[made.id, 3]["a"] == pytest.approx((2, 0.2))

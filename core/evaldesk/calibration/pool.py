@@ -15,7 +15,7 @@ Hint = Literal["dissent", "checks", "wavers", "repeats", "near", "moved", "decid
 _BROAD = 0.9
 
 
-class Kind(NamedTuple):
+class OutputKind(NamedTuple):
     """Outputs of one kind look alike until someone reads them."""
 
     group: str
@@ -80,7 +80,7 @@ class Pool:
         return found
 
     @cached_property
-    def kinds(self) -> dict[Kind, list[Output]]:
+    def kinds(self) -> dict[OutputKind, list[Output]]:
         """From the far end of the order, so that the ranked queue and the audit keep out of each other's way."""
         kinds = defaultdict(list)
         for output in reversed(self.by_hash.values()):
@@ -109,7 +109,7 @@ class Pool:
         others = (output.opinions.get(scorer) for scorer in self.second_opinions)
         return any(other and other.verdict != output.verdict for other in others)
 
-    def kind_of(self, output: Output) -> Kind:
+    def kind_of(self, output: Output) -> OutputKind:
         verdict, score, ours = output.verdict, output.score, output.output_hash in self.by_hash
         other = "pass" if verdict == "fail" else "fail"
         moved = ours and self._earlier.get(output.case) == other
@@ -122,7 +122,7 @@ class Pool:
             "moved": moved,
             "decides": verdict == "fail" and (moved or output.scorer in self._guards),
         }
-        return Kind(output.group, verdict, frozenset(hint for hint, holds in hints.items() if verdict and holds))
+        return OutputKind(output.group, verdict, frozenset(hint for hint, holds in hints.items() if verdict and holds))
 
     @cached_property
     def _said(self) -> set[tuple[str, PassFail | None]]:

@@ -10,7 +10,7 @@ from collections.abc import Container, Hashable, Iterable, Iterator
 from functools import lru_cache
 from math import exp, log, sqrt
 
-from evaldesk.calibration.pool import Hint, Kind, Pool
+from evaldesk.calibration.pool import Hint, OutputKind, Pool
 from evaldesk.records.outputs import Output
 
 HINTS: dict[Hint, tuple[float, str]] = {
@@ -52,12 +52,12 @@ def ranked(pool: Pool, tried: Iterable[tuple[Output, bool]], labelled: Container
             heapq.heappush(heap, (-odds - doubt / sqrt(1 + taken / 2), number, taken + 1, odds, doubt, waiting))
 
 
-def reasons(kind: Kind) -> list[str]:
+def reasons(kind: OutputKind) -> list[str]:
     return [reason for hint, (_, reason) in HINTS.items() if hint in kind.hints]
 
 
 class _Model:
-    def __init__(self, pool: Pool, seen: Counter[tuple[Kind, bool]]) -> None:
+    def __init__(self, pool: Pool, seen: Counter[tuple[OutputKind, bool]]) -> None:
         self._verdicts: Counter[str | None] = Counter()
         for kind, outputs in pool.kinds.items():
             self._verdicts[kind.verdict] += len(outputs)
@@ -68,7 +68,7 @@ class _Model:
         for (kind, _), labels in seen.items():
             self._tried[kind.verdict] += labels
 
-    def predict(self, kind: Kind) -> tuple[float, float]:
+    def predict(self, kind: OutputKind) -> tuple[float, float]:
         """The log-odds of a mistake, and the bonus for how little is known of them."""
         if kind.verdict is None:
             # Only a person can settle what the judge could not.
@@ -79,12 +79,12 @@ class _Model:
         neglect = max(0.0, log((self._tried.total() + 1) / (self._tried[kind.verdict] + 1) / _LOPSIDED))
         return odds, doubt + neglect
 
-    def _prior(self, kind: Kind) -> float:
+    def _prior(self, kind: OutputKind) -> float:
         """With equal error rates on passes and failures, the rarer verdict is the more often wrong."""
         rarity = 1 - 2 * self._verdicts[kind.verdict] / max(1, self._verdicts.total())
         return _BASE_ODDS + _RARE_VERDICT * rarity + sum(HINTS[hint][0] for hint in sorted(kind.hints))
 
-    def _fit(self, seen: Counter[tuple[Kind, bool]]) -> None:
+    def _fit(self, seen: Counter[tuple[OutputKind, bool]]) -> None:
         """Newton's method, one weight at a time."""
         odds = {kind: self._prior(kind) for kind, _ in seen}
         having = defaultdict(list)
@@ -106,7 +106,7 @@ class _Model:
 
 
 @lru_cache(maxsize=16_384)
-def _features(kind: Kind) -> list[Feature]:
+def _features(kind: OutputKind) -> list[Feature]:
     group, verdict, hints = kind
     return [
         ((), 1.0),

@@ -57,6 +57,10 @@ class Move:
         return self.state == "regressed" and not self.confirmed
 
     @property
+    def shown_state(self) -> str:
+        return "suspect" if self.suspect else self.state
+
+    @property
     def needs_decision(self) -> bool:
         return self.state == "regressed" or (self.state == "edited" and self.after.failed > 0)
 

@@ -25,21 +25,20 @@ def recorded_suites(ledger: Ledger, suite: str | None, table: str) -> list[str]:
 
 
 def decision_batches(ledger: Ledger, suite: str | None) -> list[tuple[Any, ...]]:
-    """Suite, run, reviewer, note, time, and [case, choice, note, time] for each decision that was made at once."""
+    """Suite, run, reviewer, note, time, and [case, choice, null, '', time] for each decision that was made at once."""
     sql = (
         "select suite, run, reviewer, note, at, "
-        "json_group_array(json_array(case_id, coalesce(choice, 'withdrawn'), '', at)) "
+        "json_group_array(json_array(case_id, coalesce(choice, 'withdrawn'), null, '', at)) "
         f"from decisions where {_OF_SUITE} group by 1, 2, 3, 4, 5"
     )
     return [(*head, parse(members)) for *head, members in ledger.rows(sql, [suite])]
 
 
 def label_batches(ledger: Ledger, suite: str | None) -> list[tuple[Any, ...]]:
-    """Suite, run, reviewer, rubric, whether imported, last time, and [case, verdict, note, time] for a day's labels."""
-    verdict = "coalesce(verdict, 'withdrawn') || iif(score is null, '', printf(' %g', score))"
+    """Suite, run, reviewer, rubric, whether imported, last time, and a day's [case, verdict, score, note, time]."""
     sql = (
         "select suite, run, author, rubric, drawn = 'imported', max(at), "
-        f"json_group_array(json_array(case_id, {verdict}, note, at)) "
+        "json_group_array(json_array(case_id, coalesce(verdict, 'withdrawn'), score, note, at)) "
         f"from labels where {_OF_SUITE} group by 1, 2, 3, 4, 5, date(at, 'localtime')"
     )
     return [(*head, parse(members)) for *head, members in ledger.rows(sql, [suite])]

@@ -1,5 +1,6 @@
 """What every report is made from."""
 
+from evaldesk.comparison.scopes import Scope
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -23,6 +24,7 @@ MEANINGS: dict[Outcome, str] = {
     "review": "A person needs to look at this run.",
     "pass": "This run may ship.",
 }
+GROUP_HEADER = ("group", "cases", "baseline", "candidate", "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,15 @@ class Texts:
     before: ReportedSample | None = None
     after: ReportedSample | None = None
 
+    def titled(self) -> list[tuple[str, str]]:
+        """The input and each side's output, where they are at hand."""
+        texts = [("Input", as_text(self.case.input))] if self.case else []
+        sides = ("Baseline", self.before), ("Candidate", self.after)
+        return texts + [(side, as_text(shown.sample.answer.output)) for side, shown in sides if shown]
+
+    def objections(self) -> list[ScoreLine]:
+        return [score for score in self.after.scores if score.verdict != "pass"] if self.after else []
+
 
 @dataclass(frozen=True, slots=True)
 class Background:
@@ -66,10 +77,6 @@ class Background:
     """Oldest first."""
     sources: Mapping[str, str] = field(default_factory=dict)
     """The text of changed prompts and files, by hash."""
-
-
-def state_of(change: Change) -> str:
-    return "suspect" if change.move.suspect else change.move.state
 
 
 def coverage(report: Report) -> str:
@@ -88,3 +95,9 @@ def noteworthy(report: Report) -> list[Change]:
     named = {id for reason in report.verdict.reasons if reason.outcome != "pass" for id in reason.cases}
     chosen = [c for c in report.comparison.changes if c.id in named or c.move.state != "unchanged" or c.move.failing]
     return sorted(chosen, key=lambda c: (c.id not in named, c.move.state == "new" and not c.move.failing))
+
+
+def group_cells(scope: Scope) -> list[str]:
+    """Under GROUP_HEADER."""
+    rates = percent(scope.baseline_rate), percent(scope.candidate_rate)
+    return [scope.name or "", f"{scope.cases:,}", *rates, "dropped" if scope.dropped else ""]

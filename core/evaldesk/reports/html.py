@@ -16,17 +16,7 @@ from evaldesk.diffing.words import Piece, diff_words
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent, visible
 from evaldesk.records.values import Json, as_text, map_texts
-from evaldesk.reports.contents import (
-    MEANINGS,
-    Background,
-    Report,
-    ReportedSample,
-    Texts,
-    coverage,
-    failing,
-    noteworthy,
-    state_of,
-)
+from evaldesk.reports.contents import MEANINGS, Background, Report, ReportedSample, Texts, coverage, failing, noteworthy
 
 MOST_CASES = 2000
 MOST_GROUPS = 200
@@ -91,6 +81,7 @@ def _page(**context: Json) -> str:
 
 def _facts(run: Run) -> list[tuple[str, str]]:
     source = run.provenance
+    edits = " with local edits" if source.git_dirty else ""
     facts = {
         "run": run.id,
         "started": f"{run.started_at[:16].replace('T', ' ')} UTC",
@@ -98,7 +89,7 @@ def _facts(run: Run) -> list[tuple[str, str]]:
         "cost": run.progress.spent,
         "model": ", ".join(source.models),
         "judge": source.judge,
-        "commit": source.git_commit and source.git_commit[:12] + " with local edits" * source.git_dirty,
+        "commit": source.git_commit and source.git_commit[:12] + edits,
         "CI run": source.ci_run,
     }
     return [(name, value) for name, value in facts.items() if value]
@@ -161,7 +152,7 @@ def _cases(changes: list[Change], report: Report, texts_of: Callable[[Change], T
             "id": change.id,
             "group": change.group,
             "state": move.state,
-            "word": state_of(change),
+            "word": change.move.shown_state,
             "critical": change.critical,
             "before": str(move.before) if change.baseline else "",
             "after": str(move.after) if change.candidate else "",

@@ -7,7 +7,7 @@ from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.verdict import Reason
 from evaldesk.records.text import visible
 from evaldesk.records.values import as_text
-from evaldesk.reports.contents import Report, Texts, failing, state_of
+from evaldesk.reports.contents import Report, Texts, failing
 
 MOST_TEXTS = 200
 MOST_CHARACTERS = 4000
@@ -66,14 +66,11 @@ def _object(case: Element, reason: Reason, message: str) -> Element:
 def _summary(change: Change) -> str:
     before = f"{change.move.before} -> " if change.baseline else ""
     names = f"; failing: {', '.join(failing(change))}" if change.move.failing else ""
-    return f"{state_of(change)}: {before}{change.move.after}{names}"
+    return f"{change.move.shown_state}: {before}{change.move.after}{names}"
 
 
 def _texts(texts: Texts) -> str:
-    parts = [("Input", as_text(texts.case.input))] if texts.case else []
-    for side, shown in (("Baseline", texts.before), ("Candidate", texts.after)):
-        parts += [(side, as_text(shown.sample.answer.output))] if shown else []
-    parts += [(s.title, s.reason) for s in texts.after.scores if s.verdict != "pass"] if texts.after else []
+    parts = texts.titled() + [(score.title, score.reason) for score in texts.objections()]
     return "\n\n".join(f"{title}: {text[:MOST_CHARACTERS]}" for title, text in parts)
 
 

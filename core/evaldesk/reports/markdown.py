@@ -7,7 +7,7 @@ from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.scopes import describe_rates, describe_repeats
 from evaldesk.records.text import clip, counted, percent, visible
 from evaldesk.records.values import as_text
-from evaldesk.reports.contents import MEANINGS, Report, Texts, coverage, failing, noteworthy, state_of
+from evaldesk.reports.contents import MEANINGS, Report, Texts, coverage, failing, noteworthy
 
 MOST_ROWS = 30
 MOST_TEXTS = 10
@@ -39,25 +39,13 @@ def _lines(report: Report, texts_of: Callable[[Change], Texts] | None) -> Iterat
             yield f"  Cause: {_plain(reason.detail, 400)}"
     yield from _more(len(report.verdict.reasons), "reason")
     total = comparison.total
-    rates = describe_rates(total) if baseline else f"pass {percent(total.candidate_rate)}"
+    rates = describe_rates(total, "→") if baseline else f"pass {percent(total.candidate_rate)}"
     counts = ", ".join(f"{cases:,} {state}" for state, cases in comparison.counts.items() if cases)
-    yield "\n" + " · ".join(filter(None, [rates.replace("->", "→"), coverage(report), counts, describe_repeats(total)]))
+    yield "\n" + " · ".join(filter(None, [rates, coverage(report), counts, describe_repeats(total)]))
     if report.differences:
         yield "\nChanged: " + ", ".join(_plain(each.title) for each in report.differences[:MOST_ROWS])
     if len(groups := sorted(comparison.groups, key=lambda scope: scope.p_drop)) > 1:
-        yield from _table(
-            ("group", "cases", "baseline", "candidate", ""),
-            (
-                (
-                    g.name or "",
-                    f"{g.cases:,}",
-                    percent(g.baseline_rate),
-                    percent(g.candidate_rate),
-                    "dropped" * g.dropped,
-                )
-                for g in groups[:MOST_ROWS]
-            ),
-        )
+        yield from _table(GROUP_HEADER, map(group_cells, groups[:MOST_ROWS]))
         yield from _more(len(groups), "group")
     changes = [change for change in noteworthy(report) if baseline or change.move.failing or change.move.has_error]
     if changes:
@@ -72,17 +60,14 @@ def _lines(report: Report, texts_of: Callable[[Change], Texts] | None) -> Iterat
 def _row(change: Change, report: Report) -> Sequence[str]:
     counts = str(change.move.before) if change.baseline else "", str(change.move.after) if change.candidate else ""
     decision = report.choices.get(change.id, "")
-    return state_of(change), change.id, change.group, *counts, ", ".join(failing(change)), decision
+    return change.move.shown_state, change.id, change.group, *counts, ", ".join(failing(change)), decision
 
 
 def _texts(change: Change, texts: Texts) -> Iterator[str]:
     yield f"\n### {_plain(change.id)}\n"
-    if texts.case:
-        yield f"- Input: {_plain(as_text(texts.case.input), 400)}"
-    for side, shown in (("Baseline", texts.before), ("Candidate", texts.after)):
-        if shown:
-            yield f"- {side}: {_plain(as_text(shown.sample.answer.output), 400)}"
-    for score in [score for score in texts.after.scores if score.verdict != "pass"][:3] if texts.after else ():
+    for title, text in texts.titled():
+        yield f"- {title}: {_plain(text, 400)}"
+    for score in texts.objections()[:3]:
         yield f"- {score.verdict}, {_plain(score.title)}: {_plain(score.reason, 200)}"
 
 

@@ -36,7 +36,7 @@ def approve_run(app: "Workstation", run: Run) -> None:
     app.ask(ApprovalDialog(run))
 
 
-class Offer(NamedTuple):
+class ApprovalOption(NamedTuple):
     name: str
     key: str
     text: str
@@ -51,11 +51,11 @@ class ApprovalDialog(Dialog[None]):
     """
     BINDINGS = [
         Binding("enter", "approve", "approve", priority=True),
-        Binding("ctrl+r", "offer('regressions')", show=False),
-        Binding("ctrl+g", "offer('waive')", show=False),
-        Binding("ctrl+o", "offer('outputs')", show=False),
-        Binding("ctrl+n", "offer('deepen')", show=False),
-        Binding("space", "offer", "choose"),
+        Binding("ctrl+r", "choose('regressions')", show=False),
+        Binding("ctrl+g", "choose('waive')", show=False),
+        Binding("ctrl+o", "choose('outputs')", show=False),
+        Binding("ctrl+n", "choose('deepen')", show=False),
+        Binding("space", "choose", "choose"),
         Binding("tab", "app.focus_next", "options"),
         Binding("down", "scroll(1)", "scroll", key_display="↑↓"),
         Binding("up", "scroll(-1)", show=False),
@@ -72,16 +72,16 @@ class ApprovalDialog(Dialog[None]):
         self._asked_early = False
         self._terms = Pane([("Working out what this would accept…", "dim")])
         self._terms.can_focus = False
-        self._offers = RowList(self._offer_row)
+        self._options = RowList(self._option_row)
         self._status = Lines()
         self._note: Line = []
         self._reason = Input(placeholder="Why may this ship?", compact=True, select_on_focus=False)
 
     def compose_body(self) -> ComposeResult:
-        yield from (self._terms, self._offers, self._status, self._reason)
+        yield from (self._terms, self._options, self._status, self._reason)
 
     def on_mount(self) -> None:
-        self._offers.display = False
+        self._options.display = False
         self._reason.insert_text_at_cursor(self.app.memory.get(_DRAFTS, {}).get(self._run.id, ""))
         self.set_focus(self._reason)
         self._load()
@@ -94,7 +94,7 @@ class ApprovalDialog(Dialog[None]):
         self._keep_draft()
 
     def on_row_list_chosen(self) -> None:
-        self.action_offer()
+        self.action_choose()
 
     def action_close(self) -> None:
         self._keep_draft()
@@ -103,13 +103,13 @@ class ApprovalDialog(Dialog[None]):
     def action_scroll(self, lines: int) -> None:
         self._terms.scroll_relative(y=lines, animate=False)
 
-    def action_offer(self, name: str | None = None) -> None:
-        offer = next((each for each in self._offers.items if each.name == name), None) if name else self._offers.current
-        if offer and offer.name == "deepen":
+    def action_choose(self, name: str | None = None) -> None:
+        option = next((each for each in self._options.items if each.name == name), None) if name else self._options.current
+        if option and option.name == "deepen":
             self._deepen()
-        elif offer:
-            self._chosen ^= {offer.name}
-            self._offers.refresh()
+        elif option:
+            self._chosen ^= {option.name}
+            self._options.refresh()
             self._say()
 
     def action_approve(self) -> None:
@@ -129,8 +129,8 @@ class ApprovalDialog(Dialog[None]):
         else:
             self._busy = "Approving…"
             self._say()
-            options = [name in self._chosen for name in ("regressions", "waive", "outputs")]
-            work = partial(approve, self.app.project, plan, reason, None, *options)
+            chosen = [name in self._chosen for name in ("regressions", "waive", "outputs")]
+            work = partial(approve, self.app.project, plan, reason, None, *chosen)
             self.app.tasks.save(work, partial(self._approved, self.app), partial(self._refused, self.app))
 
     def _approved(self, app: "Workstation", _: object) -> None:
@@ -172,7 +172,7 @@ class ApprovalDialog(Dialog[None]):
         if self.is_attached:
             self._plan = None
             self._terms.show([("This run cannot be approved.\n\n", "bad bold"), (why, "")])
-            self._offers.display = False
+            self._options.display = False
             self._make_room()
 
     def _show(self, plan: ApprovalPlan, problem: str) -> None:
@@ -184,11 +184,11 @@ class ApprovalDialog(Dialog[None]):
             self._chosen &= {"outputs"}
         self._plan = plan
         self._terms.show(lambda width: list(_describe(plan, width)))
-        self._offers.show(list(_offers(plan)))
-        self._offers.display = bool(self._offers.items)
+        self._options.show(list(_options(plan)))
+        self._options.display = bool(self._options.items)
         asked, self._asked_early = self._asked_early, False
         # An Enter that came before the plan counts only if there is nothing to read but that counts are thin.
-        if asked and len(plan.warnings) > bool(plan.thin):
+        if asked and any(warning.code != "thin" for warning in plan.warnings):
             problem = "Read the warnings above, then press Enter again."
         self._say(problem)
         if asked and not problem:
@@ -196,19 +196,19 @@ class ApprovalDialog(Dialog[None]):
 
     def _make_room(self) -> None:
         """Grow with the terms, then let them scroll. Textual's automatic height ignores a child's limit."""
-        offers = (len(self._offers.items) + 1) * self._offers.display
+        options = len(self._options.items) + 1 if self._options.display else 0
         terms, note = min(len(self._terms.lines), _MOST_LINES), len(wrap(self._note, self._status.size.width or 76))
-        self.query_one(Vertical).styles.height = terms + offers + note + 3  # the reason's line and the borders
+        self.query_one(Vertical).styles.height = terms + options + note + 3  # the reason's line and the borders
 
     def _hindrance(self) -> str:
-        plan = self._plan
-        if plan and plan.obstacles:
-            return "It cannot be approved until what stands in the way is dealt with."
-        if plan and plan.undecided and "regressions" not in self._chosen:
-            return f"{counted(len(plan.undecided), 'case')} undecided: accept with ctrl+r, or decide in Compare."
-        if plan and plan.waivers and "waive" not in self._chosen:
+        refusals = self._plan.refusals("regressions" in self._chosen, "waive" in self._chosen) if self._plan else []
+        if not refusals:
+            return ""
+        if refusals[0].code == "undecided":
+            return f"{counted(len(refusals[0].cases), 'case')} undecided: accept with ctrl+r, or decide in Compare."
+        if refusals[0].code == "waiver":
             return "It needs a waiver: give one with ctrl+g."
-        return ""
+        return "It cannot be approved until what stands in the way is dealt with."
 
     def _say(self, problem: str = "") -> None:
         note = self._busy or self._hindrance() or "Enter approves, and writes baseline.json."
@@ -222,29 +222,29 @@ class ApprovalDialog(Dialog[None]):
         if not self._reason.value:
             del drafts[self._run.id]
 
-    def _offer_row(self, offer: Offer, width: int) -> Line:
-        box = " ▶ " if offer.name == "deepen" else "[x]" if offer.name in self._chosen else "[ ]"
-        return spread([(f"{box} ", "accent bold"), (offer.text, "")], [(f" {offer.key} ", "accent")], width)
+    def _option_row(self, option: ApprovalOption, width: int) -> Line:
+        box = " ▶ " if option.name == "deepen" else "[x]" if option.name in self._chosen else "[ ]"
+        return spread([(f"{box} ", "accent bold"), (option.text, "")], [(f" {option.key} ", "accent")], width)
 
 
-def _offers(plan: ApprovalPlan) -> Iterator[Offer]:
+def _options(plan: ApprovalPlan) -> Iterator[ApprovalOption]:
     if plan.obstacles:
         return
     if plan.undecided:
-        yield Offer("regressions", "ctrl+r", f"Accept the {counted(len(plan.undecided), 'undecided case')}")
+        yield ApprovalOption("regressions", "ctrl+r", f"Accept the {counted(len(plan.undecided), 'undecided case')}")
     if plan.waivers:
-        yield Offer("waive", "ctrl+g", f"Waive {counted(len(plan.waivers), 'rule')}, on the record")
-    yield Offer("outputs", "ctrl+o", "Write the outputs beside baseline.json (they hold text)")
-    if plan.thin and plan.gated.review.run.provenance.target:
-        yield Offer("deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP} times first")
+        yield ApprovalOption("waive", "ctrl+g", f"Waive {counted(len(plan.waivers), 'rule')}, on the record")
+    yield ApprovalOption("outputs", "ctrl+o", "Write the outputs beside baseline.json (they hold text)")
+    if plan.can_deepen:
+        yield ApprovalOption("deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP} times first")
 
 
 def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
     review, baseline = plan.gated.review, plan.gated.facts.baseline
     comparison = review.comparison
     for title, sign, style, sentences in (
-        ("In the way", "✗", "bad", plan.obstacles),
-        ("Needs a waiver", "!", "warn", plan.waivers),
+        ("In the way", "✗", "bad", [obstacle.message for obstacle in plan.obstacles]),
+        ("Needs a waiver", "!", "warn", plan.waived),
     ):
         if sentences:
             yield [(title, f"{style} bold")]
@@ -255,7 +255,7 @@ def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
     if baseline:
         given = f"  {baseline.approved_by}, {local_time(baseline.approved_at)}"
         yield from fact("Replaces", [(baseline.run_name, "bold"), (given, "dim")], width)
-        yield from fact("Rates", [(describe_rates(comparison.total).replace("->", "→"), "")], width)
+        yield from fact("Rates", [(describe_rates(comparison.total, "→"), "")], width)
         counts = [(f"{SIGNS[s][0]} {n:,} {s}  ", SIGNS[s][1]) for s, n in comparison.counts.items() if n]
         yield from fact("Cases", counts, width)
         for group in comparison.groups if len(comparison.groups) > 1 else ():
@@ -269,7 +269,7 @@ def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
         rate = f"pass {percent(comparison.total.candidate_rate)}, over {counted(len(plan.cases), 'case')}"
         yield from fact("Rates", [(rate, "")], width)
     for warning in plan.warnings:
-        yield from fact("Warning", [(warning.partition(" Sample more:")[0], "warn")], width)
+        yield from fact("Warning", [(warning.finding, "warn")], width)
     if changes := [comparison.by_id[id] for id in review.to_decide]:
         yield from ([], [(f"Accepts {counted(len(changes), 'regression')}", "heading")])
         changes.sort(key=lambda change: review.choices.get(change.id) == "accept")
@@ -281,14 +281,14 @@ def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:
 
 def _case_row(change: Change, choice: str | None, id_width: int, width: int) -> Line:
     move = change.move
-    sign, style = SIGNS["suspect" if move.suspect else move.state]
+    sign, style = SIGNS[move.shown_state]
     decided = (f"{SIGNS[choice][0]} {choice}ed", SIGNS[choice][1]) if choice else ("? undecided", "warn")
     row = [
         (f"{sign} ", style),
         (fit(change.id, id_width), "bold"),
         (f" {move.before!s:>6} → {move.after!s:<6} ", ""),
         (fit(decided[0], 13), decided[1]),
-        ("critical  " * change.critical, "bad bold"),
+        ("critical  " if change.critical else "", "bad bold"),
         (listed(names_of(move.causes)), "dim"),
     ]
     return fit_line(row, width)

@@ -1,5 +1,6 @@
 """Opening the two text editors. They are slow to import, so that is done with the reading, off the app's thread."""
 
+from evaldesk.records.outputs import Output
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 
 
 def edit_rubric(
-    app: "Workstation", run: Run, rubric_name: str, other: Run | None = None, pin: tuple[Run, str, int] | None = None
+    app: "Workstation", run: Run, rubric_name: str, other: Run | None = None, pin: Output | None = None
 ) -> None:
-    """`other` stands in for the baseline. `pin` is a run, case and sample to add to the draft as an example."""
+    """`other` stands in for the baseline. `pin` is added to the draft as an example."""
 
     def load() -> Callable[[], Screen[None]]:
         from evaldesk.workflows.rubrics.editing import RubricFile
@@ -24,7 +25,7 @@ def edit_rubric(
         file = RubricFile.of(app.project, run, rubric_name)
         file.record_file()
         if pin:
-            file.keep_draft(file.pinning(file.draft(), *pin))
+            file.keep_draft(file.pinning(file.draft(), app.project.run(pin.run), pin.case, pin.sample))
         return partial(RubricEditor, file, file.draft(), run, other)
 
     app.tasks.load("editor", load, lambda editor: app.push_screen(editor()))

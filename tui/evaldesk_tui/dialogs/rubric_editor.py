@@ -14,7 +14,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, visible
 from evaldesk.workflows.rubrics.editing import RubricFile
-from evaldesk.workflows.rubrics.replay import Cost, Plan, Replay, adoption_cost, plan_replay, put_in_force, replay
+from evaldesk.workflows.rubrics.replay import JudgingCost, ReplayPlan, Replay, adoption_cost, plan_replay, put_in_force, replay
 from evaldesk_tui.dialogs.common import Confirm, Dialog, Prompt
 from evaldesk_tui.dialogs.rubric_history import RubricHistory
 from evaldesk_tui.dialogs.rubric_mistakes import load_mistakes
@@ -62,8 +62,8 @@ class RubricEditor(Dialog[None]):
         self._source.indent_width = 2
         self._mistakes = Pane(id="mistakes")
         self._status = Lines(id="status")
-        self._latest = self._kept = text
-        self._replaying = False
+        self._opened_with = text
+        self._edited = self._replaying = False
 
     def compose_body(self) -> ComposeResult:
         yield Horizontal(self._source, self._mistakes)
@@ -103,11 +103,10 @@ class RubricEditor(Dialog[None]):
                 self.app.tasks.save(partial(self._file.record, draft, "draft, set aside", draft=True))
                 self._replace(text)
 
-        self.app.tasks.load(
-            "rubric",
-            lambda: RubricHistory.content(self._file),
-            lambda content: self.app.push_screen(RubricHistory(*content, draft), go_back),
-        )
+        def show(found: tuple[list[RubricEdit], str]) -> None:
+            self.app.push_screen(RubricHistory(*found, draft), go_back)
+
+        self.app.tasks.load("rubric", lambda: (self._file.history(), self._file.text()), show)
 
     def action_judges(self) -> None:
         def compare(names: str | None) -> None:
@@ -130,15 +129,14 @@ class RubricEditor(Dialog[None]):
                 self._status.show([("▶ Replaying. You can carry on, or close this.", "accent")])
                 app.tasks.launch(f"replaying {self._file.name}", partial(replay, *arguments), show, failed)
 
-        def ask(plan: Plan) -> None:
+        def ask(plan: ReplayPlan) -> None:
             outputs = counted(plan.labelled, "labelled output")
             question = [(f"Replaying the draft on {outputs} takes ", ""), (str(plan.cost), "bold")]
+            question.append((". No agent is called; no result changes.", ""))
             if not plan.cost.calls:
                 start(True)
             elif self.is_active:
-                app.push_screen(
-                    Confirm("Replay?", [*question, (". No agent is called; no result changes.", "")]), start
-                )
+                app.push_screen(Confirm("Replay?", question), start)
 
         def show(replayed: Replay) -> None:
             self._replaying = False
@@ -148,9 +146,8 @@ class RubricEditor(Dialog[None]):
                     ReplayResult(self._file.name, replayed), lambda yes: self.action_adopt() if yes else None
                 )
             else:
-                app.tell(
-                    f"Replayed {self._file.name}. {replayed.trials[0].conclusion[1]} Replay again to see, at no cost."
-                )
+                sentence = replayed.trials[0].conclusion.sentence
+                app.tell(f"Replayed {self._file.name}. {sentence} Replay again to see, at no cost.")
             self._check()
 
         def failed(message: str) -> None:
@@ -165,14 +162,6 @@ class RubricEditor(Dialog[None]):
             raise EvaldeskError("A replay is under way. Wait for its result.")
         app, file, text = self.app, self._file, self._take_text()
 
-        def cost() -> Cost | None:
-            file.parse(text)
-            try:
-                return adoption_cost(app.project, self._run, file.name, text, self._other)
-            except EvaldeskError:
-                # The suite may not load until this very draft has mended it.
-                return None
-
         def adopt(confirmed: bool | None) -> None:
             if confirmed:
                 app.tasks.save(partial(file.save, text, "adopted"))
@@ -180,7 +169,7 @@ class RubricEditor(Dialog[None]):
                 app.tasks.launch(f"judging {file.name}", work, lambda _: app.tell(f"The new {file.name} is in force."))
                 self.dismiss(None)
 
-        def ask(cost: Cost | None) -> None:
+        def ask(cost: JudgingCost | None) -> None:
             question: Line = [
                 (f"This saves rubrics/{file.path.name}, and judges {self._run.name} and its baseline again: ", ""),
                 (str(cost or "at an unknown cost"), "bold"),
@@ -189,18 +178,14 @@ class RubricEditor(Dialog[None]):
             if self.is_active:
                 app.push_screen(Confirm("Adopt the draft?", question), adopt)
 
-        app.tasks.load("rubric", cost, ask)
+        app.tasks.load("rubric", partial(adoption_cost, file, text, self._run, self._other), ask)
 
     def _take_text(self) -> str:
-        self._latest = self._source.text
-        self.app.tasks.save(self._keep_latest)
-        return self._latest
-
-    def _keep_latest(self) -> None:
-        """Keys that come faster than the disk share one write."""
-        if (text := self._latest) != self._kept:
-            self._file.keep_draft(text)
-            self._kept = text
+        text = self._source.text
+        self._edited = self._edited or text != self._opened_with
+        if self._edited:
+            self.app.tasks.save(partial(self._file.keep_draft, text))
+        return text
 
     def _replace(self, text: str) -> None:
         if text != self._source.text:
@@ -208,7 +193,7 @@ class RubricEditor(Dialog[None]):
             self._source.move_cursor((0, 0))
 
     def _check(self) -> None:
-        file, text = self._file, self._latest
+        file, text = self._file, self._source.text
 
         def check() -> Line:
             try:
@@ -217,7 +202,7 @@ class RubricEditor(Dialog[None]):
                 return [(f"✗ {error}", "bad"), (" The draft is kept.", "dim")]
             state = "The same as the file." if text == file.text() else "A draft: the file changes when you adopt it."
             imported = " Its verdicts are imported, so an edit changes none of them." if rubric.external else ""
-            behind = _BEHIND * file.changed_under_draft()
+            behind = _BEHIND if file.changed_under_draft() else ""
             return [("✓ Valid. ", "good"), (behind, "warn bold"), (state + imported, "dim")]
 
         if self.is_attached and not self._replaying:

@@ -24,10 +24,6 @@ class RubricHistory(Dialog[str]):
     """
     BINDINGS = [Binding("b", "go_back", "back to this version")]
 
-    @staticmethod
-    def content(file: RubricFile) -> tuple[list[RubricEdit], str]:
-        return file.history(), file.text()
-
     def __init__(self, edits: list[RubricEdit], saved: str, draft: str) -> None:
         super().__init__("History", "-large")
         self._edits, self._saved, self._draft = list(enumerate(edits, 1))[::-1], saved, draft
@@ -63,4 +59,4 @@ class RubricHistory(Dialog[str]):
             (f"{local_time(edit.at)}  ", "dim"),
             (edit.note + (f", by {edit.reviewer}" if edit.reviewer else ""), ""),
         ]
-        return spread(left, [(" the file " * (edit.text == self._saved), "good")], width)
+        return spread(left, [(" the file " if edit.text == self._saved else "", "good")], width)

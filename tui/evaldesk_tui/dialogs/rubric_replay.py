@@ -33,7 +33,9 @@ class ReplayResult(Page[bool]):
             lines += [*table_lines(self._replayed.judges, width)]
             lines += [*wrap([("To change the judge, name its model in suite.yaml.", "dim")], width), []]
         for trial in trials:
-            lines += [[(trial.judge, "heading")]] * (len(trials) > 1) + _trial_lines(trial, width)
+            if len(trials) > 1:
+                lines.append([(trial.judge, "heading")])
+            lines += _trial_lines(trial, width)
         return lines
 
 
@@ -46,20 +48,17 @@ def _trial_lines(trial: Trial, width: int) -> list[Line]:
         ("Mistakes fixed", _SIGNS["better"], trial.fixed, trial.seen.fixed),
     ):
         if listed:
-            part = f"{len(listed)} of " * (len(listed) < len(moved))
+            part = f"{len(listed)} of " if len(listed) < len(moved) else ""
             lines.append([(title, "heading"), (f"  {part}{len(moved):,}; held-out cases are not listed", "dim")])
         for each in listed:
             move = f"{each.output.verdict} → {each.output.opinions[trial.scorer].verdict}"
-            lines += exhibit_summary(each, sign, move, {"judge": each.explanation(trial.scorer)}, width)
+            lines += output_summary(each, sign, move, {"judge": each.explanation(trial.scorer)}, width)
     return lines
 
 
-def exhibit_summary(exhibit: JudgedOutput, sign: Span, remark: str, said: dict[str, str], width: int) -> list[Line]:
+def output_summary(shown: JudgedOutput, sign: Span, remark: str, said: dict[str, str], width: int) -> list[Line]:
     """`said` is what was said of the output, by who said it."""
-    facts = {
-        "input": clip(as_text(exhibit.case.input), 200),
-        "output": clip(as_text(exhibit.sample.answer.output), 300),
-    }
+    facts = {"input": clip(as_text(shown.case.input), 200), "output": clip(as_text(shown.sample.answer.output), 300)}
     facts |= {who: clip(text, 500) for who, text in said.items()}
     body = [line for label, text in facts.items() if text for line in fact(f"  {label}", [(text, "")], width)]
-    return [*bullet(sign, [(exhibit.output.case, "bold"), (f"  {remark}", "dim")], width), *body, []]
+    return [*bullet(sign, [(shown.output.case, "bold"), (f"  {remark}", "dim")], width), *body, []]

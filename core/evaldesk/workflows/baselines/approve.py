@@ -1,5 +1,6 @@
 """Making a run the baseline. This needs no network."""
 
+from evaldesk.comparison.verdict import Reason
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -38,12 +39,13 @@ class ApprovalPlan:
     """Exactly what an approval would accept, and what stands in its way."""
 
     gated: Gated
-    obstacles: list[str]
+    obstacles: list[Reason]
+    """What no option lets through."""
     undecided: list[str]
     """Cases that need an accept first."""
-    waivers: list[str]
+    waivers: list[Reason]
     """What only a waiver lets through."""
-    warnings: list[str]
+    warnings: list[Reason]
     cases: dict[str, CaseResult]
     thin: list[str]
     """Cases whose counts would be too few to confirm a later regression."""
@@ -52,6 +54,25 @@ class ApprovalPlan:
     def has_outputs(self) -> bool:
         """Whether the present baseline keeps its outputs beside it."""
         return (self.gated.suite.folder / OUTPUTS_FILE).exists()
+
+    @property
+    def waived(self) -> list[str]:
+        return [waiver.finding for waiver in self.waivers]
+
+    @property
+    def can_deepen(self) -> bool:
+        """Whether the target that made the run can still be sampled for the thin cases."""
+        run, target = self.gated.review.run, self.gated.suite.target
+        return bool(self.thin and target and not target.recorded and not run.is_imported and not self.gated.facts.stale)
+
+    def refusals(self, accept_regressions: bool = False, waive: bool = False) -> list[Reason]:
+        """Why the run cannot be approved with these options. With none, it can."""
+        found = list(self.obstacles)
+        if self.undecided and not accept_regressions:
+            waiting = f"{counted(len(self.undecided), 'case')} must be accepted first: {listed(self.undecided)}."
+            advice = "Decide each one, or pass --accept-regressions."
+            found.append(Reason("review", "undecided", waiting, advice, tuple(self.undecided)))
+        return found if waive else found + self.waivers
 
 
 def plan_approval(project: Project, run: Run) -> ApprovalPlan:
@@ -85,15 +106,10 @@ def approve(
     with_outputs: bool = False,
 ) -> Approval:
     suite, review, facts = plan.gated.suite, plan.gated.review, plan.gated.facts
-    run, obstacles = review.run, list(plan.obstacles)
+    run, refusals = review.run, plan.refusals(accept_regressions, waive)
     if not reason.strip():
-        obstacles.append("An approval needs a reason.")
-    if plan.undecided and not accept_regressions:
-        waiting = f"{counted(len(plan.undecided), 'case')} must be accepted first: {listed(plan.undecided)}."
-        obstacles.append(f"{waiting} Decide each one, or pass --accept-regressions.")
-    if not waive:
-        obstacles += [f"{waiver} Pass --waive to approve it anyway." for waiver in plan.waivers]
-    _refuse(run, obstacles)
+        refusals.append(Reason("block", "no_reason", "An approval needs a reason."))
+    _refuse(run, refusals)
     baseline = Baseline(
         suite=suite.name,
         run=run.id,
@@ -101,7 +117,7 @@ def approve(
         approved_by=project.signature(by),
         approved_at=now(),
         reason=reason.strip(),
-        waived=plan.waivers,
+        waived=plan.waived,
         accepted=sorted(review.to_decide),
         parent=facts.baseline.hash if facts.baseline else None,
         provenance=run.provenance,
@@ -172,9 +188,9 @@ def _keep_parent(project: Project, folder: Path, parent: str | None) -> None:
         keep_baseline(project.ledger, present.hash, read_text(folder / BASELINE_FILE))
 
 
-def _refuse(run: Run, obstacles: list[str]) -> None:
-    if obstacles:
-        raise EvaldeskError("\n".join([f"Run {run.name} cannot be approved.", *(f"- {each}" for each in obstacles)]))
+def _refuse(run: Run, reasons: list[Reason]) -> None:
+    if reasons:
+        raise EvaldeskError("\n- ".join([f"Run {run.name} cannot be approved.", *(each.message for each in reasons)]))
 
 
 def _substance(plan: ApprovalPlan) -> tuple[object, ...]:
@@ -187,24 +203,26 @@ def _substance(plan: ApprovalPlan) -> tuple[object, ...]:
     return verdicts, plan.waivers, _labels_to_keep(plan), plan.gated.suite.policy
 
 
-def _obstacles(project: Project, gated: Gated) -> Iterator[str]:
-    yield from (reason.message for reason in gated.verdict.reasons if reason.code in _NEVER_APPROVED)
+def _obstacles(project: Project, gated: Gated) -> Iterator[Reason]:
+    yield from (reason for reason in gated.verdict.reasons if reason.code in _NEVER_APPROVED)
     run, suite = gated.review.run, gated.suite
     if run.provenance.corpus != suite.corpus or scoring_changes(run, suite):
-        yield "The suite's cases, checks or rubrics have changed since this run. Rescore it, or run the suite again."
+        finding = "The suite's cases, checks or rubrics have changed since this run."
+        yield Reason("block", "suite_changed", finding, "Rescore it, or run the suite again.")
     elif not run.is_partial and (
         lacking := [case.id for case in suite.cases if case.id not in gated.review.candidate.scored]
     ):
-        yield f"The run lacks {counted(len(lacking), 'case')} of the suite: {listed(lacking)}. Run the whole suite."
+        finding = f"The run lacks {counted(len(lacking), 'case')} of the suite: {listed(lacking)}."
+        yield Reason("block", "cases_lacking", finding, "Run the whole suite.")
     states = incidents(project, suite.name, gated.review.labels)
     if open_ids := [state.incident.id for state in states if state.is_open]:
         advice = "Resolve each (evaldesk incident resolve ID --note TEXT), or label its output as a pass."
-        yield f"{counted(len(open_ids), 'incident')} open: {listed(open_ids)}. {advice}"
+        yield Reason("block", "incidents", f"{counted(len(open_ids), 'incident')} open: {listed(open_ids)}.", advice)
 
 
-def _waivers(gated: Gated) -> Iterator[str]:
+def _waivers(gated: Gated) -> Iterator[Reason]:
     comparison = gated.review.comparison
-    yield from missed_floors(comparison, gated.suite.policy)
+    findings = list(missed_floors(comparison, gated.suite.policy))
     changed = [
         change.id
         for change in comparison.changes
@@ -216,24 +234,28 @@ def _waivers(gated: Gated) -> Iterator[str]:
         )
     ]
     if changed:
-        yield f"{counted(len(changed), 'critical case')} regressed or changed: {listed(changed)}."
+        findings.append(f"{counted(len(changed), 'critical case')} regressed or changed: {listed(changed)}.")
+    return (Reason("block", "waiver", finding, "Pass --waive to approve it anyway.") for finding in findings)
 
 
-def _warnings(gated: Gated, thin: list[str]) -> Iterator[str]:
+def _warnings(gated: Gated, thin: list[str]) -> Iterator[Reason]:
     run, baseline = gated.review.run, gated.facts.baseline
     if baseline and baseline.hash != run.baseline and baseline.run != run.id:
         # An imported run may not know which baseline it met.
         knows = run.baseline or run.provenance.target
         if knows or baseline.approved_at > run.started_at:
-            yield f"The baseline has moved since this run began: {baseline.approved_by} approved {baseline.run_name}."
+            moved = f"The baseline has moved since this run began: {baseline.approved_by} approved {baseline.run_name}."
+            yield Reason("pass", "baseline_moved", moved)
     if changed := target_changes(run, gated.suite):
-        yield f"Changed since this run: {listed(changed)}. The baseline will describe the target as it was."
+        finding = f"Changed since this run: {listed(changed)}. The baseline will describe the target as it was."
+        yield Reason("pass", "target_changed", finding)
     if thin:
         advice = f"Sample more: evaldesk baseline deepen {gated.facts.folder}" if run.provenance.target else ""
         few = f"{counted(len(thin), 'case')} will have too few samples to confirm a later regression."
         fixes = [id for id in thin if gated.review.comparison.by_id[id].move.state == "fixed"]
-        unproved = f"That includes {counted(len(fixes), 'unconfirmed fix', 'unconfirmed fixes')}." if fixes else ""
-        yield " ".join(filter(None, [few, unproved, advice]))
+        if fixes:
+            few += f" That includes {counted(len(fixes), 'unconfirmed fix', 'unconfirmed fixes')}."
+        yield Reason("pass", "thin", few, advice)
 
 
 def _labels_to_keep(plan: ApprovalPlan) -> list[Label]:

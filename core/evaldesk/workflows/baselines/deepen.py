@@ -15,16 +15,10 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.sampling import RunOptions, deepen_run, run_suite
 
 
-class Deepened(NamedTuple):
-    plan: ApprovalPlan
-    approval: Approval | None
-    """None if the new samples showed something that a person must look at."""
-
-
 def deepen_baseline(
     project: Project, suite: Suite, samples: int, by: str | None = None, on_progress: OnProgress | None = None
-) -> Deepened:
-    """Sample the approved target again, and record the deeper counts if the gate passes on them."""
+) -> tuple[ApprovalPlan, Approval | None]:
+    """Sample the approved target again, and approve the deeper counts unless a person must look at them first."""
     baseline = baseline_of(suite)
     if baseline is None:
         raise EvaldeskError(f"{suite.name} has no baseline. Approve a run, or deepen one with --run.")
@@ -42,7 +36,7 @@ def deepen_baseline(
         run = run_suite(project, suite, RunOptions(repeats=samples), on_progress)
     plan = plan_approval(project, run)
     same_target = not any(each.in_target for each in plan.gated.review.differences)
-    if not (plan.gated.verdict.passed and same_target) or plan.obstacles or plan.undecided or plan.waivers:
-        return Deepened(plan, None)
+    if not (plan.gated.verdict.passed and same_target) or plan.refusals():
+        return plan, None
     reason = f"Deepened to {samples} samples a case."
-    return Deepened(plan, approve(project, plan, reason, by, with_outputs=plan.has_outputs))
+    return plan, approve(project, plan, reason, by, with_outputs=plan.has_outputs)

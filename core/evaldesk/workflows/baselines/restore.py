@@ -1,4 +1,4 @@
-"""A suite's baseline over time: going back to an earlier one, and the one on another branch."""
+"""A suite's baseline over time: the present one, and going back to an earlier one."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +19,24 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 
 _SHORTEST_HASH = 6
+
+
+def present_baseline(project: Project, suite: Suite) -> tuple[Baseline | None, list[Approval]]:
+    """With the ledger's approvals, newest first."""
+    approvals = get_approvals(project.ledger, suite.name)[::-1]
+    try:
+        return baseline_of(suite), approvals
+    except EvaldeskError as error:
+        known = listed([f"{each.baseline[:12]} (run {each.run})" for each in approvals])
+        raise EvaldeskError(f"{error} This ledger can restore {known}." if known else str(error)) from None
+
+
+def restore_approval(project: Project, approval: Approval, reason: str) -> Approval:
+    """Outputs are written beside it if they are there now."""
+    if not reason.strip():
+        raise EvaldeskError("Restoring a baseline needs a reason.")
+    suite = project.load_suite(project.folder_of(approval.suite))
+    return restore_baseline(project, suite, approval.baseline, reason, None, (suite.folder / OUTPUTS_FILE).exists())
 
 
 def restore_baseline(
@@ -69,7 +87,8 @@ def _find(
     else:
         runs = {run.id for run in runs_called(project.ledger, reference)}
         hashes = [approval.baseline for approval in reversed(approvals) if approval.run in runs][:1]
-        hashes += [reference] * (len(reference) >= _SHORTEST_HASH)
+        if len(reference) >= _SHORTEST_HASH:
+            hashes.append(reference)
     for start in hashes:
         kept = (parse_baseline(text, "The ledger's copy of it") for text in baseline_texts(project.ledger, start))
         found = [baseline for baseline in kept if baseline.suite == suite.name and baseline.hash.startswith(start)]

@@ -33,7 +33,7 @@ def _kappa(project: Project, suite: Suite, scorer: ScorerId) -> float | None:
     subject = subject_of(project, run, scorer.name, ranking=False)
     # An imported rubric is known only by the version under which its verdicts came.
     if not suite.rubrics[scorer].external and subject.pool.scorers != {scorer}:
-        subject.rubric = suite.rubrics[scorer]
-        subject.pool = Pool((output._replace(scorer=scorer) for output in subject.pool.outputs), subject.pool.salt)
+        pool = Pool((output._replace(scorer=scorer) for output in subject.pool.outputs), subject.pool.salt)
+        subject = replace(subject, rubric=suite.rubrics[scorer], pool=pool)
     kappa = gate_kappa(calibrate(project, subject).measures)
     return None if kappa is None else round(kappa, 6)

@@ -45,6 +45,7 @@ def label(
     by: str | None = None,
     blind: bool = False,
     drawn: Drawn = "picked",
+    id: str | None = None,
 ) -> Annotation:
     """`answer` is a verdict, a score on the rubric's scale, or None to withdraw one's label."""
     case, found = saved_output(project, run, case_id, sample)
@@ -65,6 +66,7 @@ def label(
         note=note,
         blind=blind,
         drawn=drawn,
+        id=id or new_id(),
     )
     add_annotations(project.ledger, [made])
     return made

@@ -18,18 +18,28 @@ from evaldesk.records.values import Json
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.incidents import all_incidents
 
-Kind = Literal["approval", "decision", "label", "rubric", "incident", "resolution"]
+EntryKind = Literal["approval", "decision", "label", "rubric", "incident", "resolution"]
 FIELDS = ("kind", "by", "suite", "run", "case", "rubric", "state")
-
-Member: TypeAlias = Sequence[str]
-"""A case's id, what was said of it, the note, and the time."""
 
 _PAST = {"accept": "accepted", "reject": "rejected", "withdrawn": "withdrew from"}
 
 
-@dataclass(kw_only=True)
+class EntryCase(NamedTuple):
+    id: str
+    verdict: str
+    """Or the decision on it, or "withdrawn"."""
+    score: float | None
+    note: str
+    at: str
+
+    @property
+    def said(self) -> str:
+        return self.verdict if self.score is None else f"{self.verdict} {self.score:g}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Entry:
-    kind: Kind
+    kind: EntryKind
     at: str
     suite: str
     by: str = ""
@@ -40,7 +50,7 @@ class Entry:
     rubric: str = ""
     state: str = ""
     """Of an incident: open, resolved, overturned. Of labels or a rubric: imported. Of an approval: waived, restored."""
-    members: Sequence[Member] = ()
+    cases: Sequence[EntryCase] = ()
     """The cases that it is about. A search leaves only those that match."""
     approval: Approval | None = None
     waived: Sequence[str] = ()
@@ -52,20 +62,21 @@ class Entry:
 
     @cached_property
     def what(self) -> str:
-        said = Counter(member[1].partition(" ")[0] for member in self.members)
-        cases = self.members[0][0] if len(self.members) == 1 else counted(len(self.members), "case")
+        said = Counter(case.verdict for case in self.cases)
+        about = self.cases[0].id if len(self.cases) == 1 else counted(len(self.cases), "case")
         match self.kind:
             case "approval":
                 verb = "restored the baseline of" if self.state == "restored" else "approved"
-                terms = [f"accepting {cases}" if said else "", "waived" if self.waived else ""]
+                terms = [f"accepting {about}" if said else "", "waived" if self.waived else ""]
                 return ", ".join(filter(None, [f"{verb} {self.run_name}", *terms]))
             case "decision":
-                return f"{_PAST[next(iter(said))] if len(said) == 1 else 'decided'} {cases} in {self.run_name}"
-            case "label" if len(self.members) == 1:
-                return f"labelled {cases} {self.members[0][1]} on {self.rubric}"
+                return f"{_PAST[next(iter(said))] if len(said) == 1 else 'decided'} {about} in {self.run_name}"
+            case "label" if len(self.cases) == 1:
+                return f"labelled {about} {self.cases[0].said} on {self.rubric}"
             case "label":
                 tally = ", ".join(f"{times:,} {verdict}" for verdict, times in sorted(said.items()))
-                return f"{len(self.members):,} {f'{self.state} '.lstrip()}labels on {self.rubric}: {tally}"
+                labels = "imported labels" if self.state else "labels"
+                return f"{len(self.cases):,} {labels} on {self.rubric}: {tally}"
             case "rubric" if self.state:
                 return f"imported {self.rubric} as judged by {self.version}"
             case "rubric" if self.draft:
@@ -73,14 +84,14 @@ class Entry:
             case "rubric":
                 return f"{self.rubric} {'became' if self.texts[0] else 'began as'} version {self.version}"
             case "incident":
-                return f"{self.state}: {cases} failed {self.rubric}"
+                return f"{self.state}: {about} failed {self.rubric}"
             case "resolution":
-                return f"resolved {cases} failing {self.rubric}"
+                return f"resolved {about} failing {self.rubric}"
 
     @property
     def note(self) -> str:
         """Why, or the note on its only case."""
-        return self.why or (self.members[0][2] if len(self.members) == 1 else "")
+        return self.why or (self.cases[0].note if len(self.cases) == 1 else "")
 
 
 def timeline(project: Project, suite: str | None = None) -> list[Entry]:
@@ -88,15 +99,20 @@ def timeline(project: Project, suite: str | None = None) -> list[Entry]:
     kinds = (_approvals, _decisions, _labels, _rubrics, _incidents)
     entries = [entry for entries_of in kinds for entry in entries_of(project, suite)]
     names = queries.run_names(project.ledger)
-    for entry in entries:
-        entry.run_name = entry.run_name or names.get(entry.run or "", entry.run or "")
-    return sorted(entries, key=lambda entry: entry.at, reverse=True)
+    named = (replace(each, run_name=each.run_name or names.get(each.run or "", each.run or "")) for each in entries)
+    return sorted(named, key=lambda entry: entry.at, reverse=True)
+
+
+def timeline_if_changed(project: Project, known: object) -> tuple[object, list[Entry]] | None:
+    """With the stamp to give as `known` next time."""
+    stamp = queries.records_stamp(project.ledger)
+    return None if stamp == known else (stamp, timeline(project))
 
 
 def search(entries: Sequence[Entry], text: str) -> Sequence[Entry]:
     for term in parse_filter(text, FIELDS):
-        if term.field == "kind" and not any(map(term.pattern.fullmatch, get_args(Kind))):
-            raise EvaldeskError(f'"{term.value}" is no kind of entry. {suggestion(term.value, get_args(Kind))}')
+        if term.field == "kind" and not any(map(term.pattern.fullmatch, get_args(EntryKind))):
+            raise EvaldeskError(f'"{term.value}" is no kind of entry. {suggestion(term.value, get_args(EntryKind))}')
         entries = [found for entry in entries if (found := _narrowed(entry, term))]
     return entries
 
@@ -104,7 +120,7 @@ def search(entries: Sequence[Entry], text: str) -> Sequence[Entry]:
 def entry_document(entry: Entry) -> Json:
     shared = ("kind", "at", "suite", "by", "what", "run", "run_name", "rubric", "state")
     document = {name: getattr(entry, name) or None for name in shared} | {"why": entry.note}
-    document["cases"] = [dict(zip(("id", "verdict", "note", "at"), member, strict=True)) for member in entry.members]
+    document["cases"] = [{"id": each.id, "verdict": each.said, "note": each.note, "at": each.at} for each in entry.cases]
     if approval := entry.approval:
         document |= {"number": approval.number, "baseline": approval.baseline, "waived": entry.waived}
     if entry.incident:
@@ -121,21 +137,20 @@ def _narrowed(entry: Entry, term: Term) -> Entry | None:
         return entry if term.holds([getattr(entry, term.field or "")]) else None
     if term.field is None and any(map(term.pattern.search, _own_words(entry))):
         return None if term.negated else entry
-    if not entry.members:
+    if not entry.cases:
         return entry if term.negated else None
-    searched = 1 if term.field else 3
-    members = [member for member in entry.members if term.holds(member[:searched])]
-    if not members:
+    cases = [each for each in entry.cases if term.holds([each.id] if term.field else [each.id, each.said, each.note])]
+    if not cases:
         return None
     # An approval is one act, whichever of its cases was searched for.
-    return entry if entry.approval else replace(entry, members=members)
+    return entry if entry.approval else replace(entry, cases=cases)
 
 
 def _own_words(entry: Entry) -> list[str]:
     words = [entry.kind, entry.suite, entry.by, entry.why, entry.run_name, entry.rubric, entry.state, entry.version]
     ids = [entry.approval.baseline[:12] if entry.approval else "", entry.incident.id if entry.incident else ""]
-    # What a batch is called counts its members' verdicts, which a search should narrow down instead.
-    called = entry.what if entry.kind != "label" or len(entry.members) == 1 else ""
+    # What a batch is called counts its cases' verdicts, which a search should narrow down instead.
+    called = entry.what if entry.kind != "label" or len(entry.cases) == 1 else ""
     return [*words, *ids, called, *entry.waived, entry.texts[1]]
 
 
@@ -151,21 +166,22 @@ def _approvals(project: Project, suite: str | None) -> Iterator[Entry]:
             run=approval.run,
             run_name=name or "",
             state="restored" if restores else "waived" if waived else "",
-            members=[(id, "accept", "", approval.at) for id in accepted],
+            cases=[EntryCase(id, "accept", None, "", approval.at) for id in accepted],
             approval=approval,
             waived=waived,
         )
 
 
 def _decisions(project: Project, suite: str | None) -> Iterator[Entry]:
-    for name, run, by, note, at, members in queries.decision_batches(project.ledger, suite):
-        yield Entry(kind="decision", at=at, suite=name, by=by, why=note, run=run, members=members)
+    for name, run, by, note, at, rows in queries.decision_batches(project.ledger, suite):
+        cases = [EntryCase(*row) for row in rows]
+        yield Entry(kind="decision", at=at, suite=name, by=by, why=note, run=run, cases=cases)
 
 
 def _labels(project: Project, suite: str | None) -> Iterator[Entry]:
-    for name, run, by, rubric, imported, at, members in queries.label_batches(project.ledger, suite):
-        state = "imported" if imported else ""
-        yield Entry(kind="label", at=at, suite=name, by=by, run=run, rubric=rubric, state=state, members=members)
+    for name, run, by, rubric, imported, at, rows in queries.label_batches(project.ledger, suite):
+        state, cases = "imported" if imported else "", [EntryCase(*row) for row in rows]
+        yield Entry(kind="label", at=at, suite=name, by=by, run=run, rubric=rubric, state=state, cases=cases)
 
 
 def _rubrics(project: Project, suite: str | None) -> Iterator[Entry]:
@@ -203,7 +219,7 @@ def _incidents(project: Project, suite: str | None) -> Iterator[Entry]:
                 run=incident.run,
                 rubric=incident.scorer.name,
                 state=state.status,
-                members=[(incident.case_id, "fail", "", incident.at)],
+                cases=[EntryCase(incident.case_id, "fail", None, "", incident.at)],
                 incident=incident,
             )
         yield from opened.values()

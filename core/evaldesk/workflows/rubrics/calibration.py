@@ -40,7 +40,7 @@ DRAWN: dict[Queue, Drawn] = {
 _MOST_AUDITED_RUNS = 10
 
 
-@dataclass
+@dataclass(frozen=True)
 class Subject:
     """A run under one rubric: all that labelling leaves unchanged, and so need be read only once."""
 
@@ -49,7 +49,8 @@ class Subject:
     rubric: Rubric
     """As it was when it judged the run."""
     pool: Pool
-    other_pools: dict[str, Pool] = field(default_factory=dict)
+    other_pools: Mapping[str, Pool] = field(default_factory=dict)
+    """By id, of the other runs that may hold an audit."""
 
     @property
     def version(self) -> str | None:
@@ -61,7 +62,7 @@ class Subject:
         return f"{self.name}@{self.version}" if self.version else self.name
 
 
-@dataclass
+@dataclass(frozen=True)
 class Calibration:
     subject: Subject
     measures: Measures
@@ -72,40 +73,12 @@ class Calibration:
     @property
     def rubric(self) -> Rubric:
         """What reviewers go by: the version that judged. Only the file can say what imported verdicts mean."""
-        judged = self.subject.rubric
-        return (
-            judged.model_copy(update={"question": self.on_file.question})
-            if judged.external and self.on_file
-            else judged
-        )
+        rubric, now = self.subject.rubric, self.on_file
+        return rubric.model_copy(update={"question": now.question}) if rubric.external and now else rubric
 
     @cached_property
     def labelled(self) -> dict[str, Labelled]:
         return {each.output.output_hash: each for each in self.measures.labelled}
-
-    @cached_property
-    def corrected(self) -> Interval | None:
-        truths = {id: TRUTHS[each.verdict] for id, each in self.labelled.items()}
-        return corrected_rate(self.subject.pool, self.audit, truths)
-
-    @cached_property
-    def warnings(self) -> list[str]:
-        judged, now = self.subject.rubric, self.on_file
-        found = list(warnings(self.measures, judged.pass_at, now.min_agreement if now else None))
-        if now and self.subject.version and not now.external and now.scorer("", None).id != judged.scorer("", None).id:
-            found.append("The rubric's file has changed since it judged this run. Replay it, or rescore the run.")
-        return found
-
-    @property
-    def rates(self) -> str:
-        """The judge's pass rate beside the corrected one, and what that rests on."""
-        audit, judged = self.audit, f"The judge passes {percent(self.subject.pool.pass_rate)}"
-        if not self.corrected:
-            return f"{judged}. A corrected rate needs {LEAST_AUDIT} labels from the random audit, given in its order."
-        if audit.census:
-            return f"{judged}, and people {rate_text(self.corrected)}: they labelled every output."
-        skipped = f", with {audit.skipped:,} skipped" if audit.skipped else ""
-        return f"{judged}; corrected {rate_text(self.corrected)}, from {len(audit.members):,} random labels{skipped}."
 
     def left(self, which: Queue, reviewer: str = "") -> int:
         """The length of a queue."""
@@ -128,10 +101,68 @@ class Calibration:
         return (each.output for each in (measures.disputes if which == "disputes" else measures.disagreements))
 
 
-def runs_judged_by(project: Project, suite: str, rubric: str) -> Iterator[Run]:
+@dataclass(frozen=True)
+class Figures:
+    """What the command and the screen say of a calibration, all worked out."""
+
+    pass_rate: float | None
+    """By the judge alone."""
+    corrected: Interval | None
+    audit: Audit
+    trusted: Confusion
+    basis: Literal["random", "all", "biased"]
+    """Which labels `trusted` counts."""
+    groups: Mapping[str, Confusion]
+    tables: Sequence[TextTable]
+    warnings: Sequence[str]
+    advice: Advice
+
+    @classmethod
+    def of(cls, calibration: Calibration) -> "Figures":
+        subject, measures, audit = calibration.subject, calibration.measures, calibration.audit
+        rubric, now = subject.rubric, calibration.on_file
+        found = list(warnings(measures, rubric.pass_at, now.min_agreement if now else None))
+        if now and subject.version and not now.external and now.scorer("", None).id != rubric.scorer("", None).id:
+            found.append("The rubric's file has changed since it judged this run. Replay it, or rescore the run.")
+        truths = {id: TRUTHS[each.verdict] for id, each in calibration.labelled.items()}
+        return cls(
+            pass_rate=subject.pool.pass_rate,
+            corrected=corrected_rate(subject.pool, audit, truths),
+            audit=audit,
+            trusted=measures.trusted,
+            basis="random" if measures.trusted is measures.audited else "biased" if measures.hand_picked else "all",
+            groups=measures.groups,
+            tables=list(tables(measures)),
+            warnings=found,
+            advice=advice(measures, audit),
+        )
+
+    @property
+    def rates(self) -> str:
+        """The judge's pass rate beside the corrected one, and what that rests on."""
+        audit, passes = self.audit, f"The judge passes {percent(self.pass_rate)}"
+        if not self.corrected:
+            return f"{passes}. A corrected rate needs {LEAST_AUDIT} labels from the random audit, given in its order."
+        if audit.census:
+            return f"{passes}, and people {rate_text(self.corrected)}: they labelled every output."
+        skipped = f", with {audit.skipped:,} skipped" if audit.skipped else ""
+        return f"{passes}; corrected {rate_text(self.corrected)}, from {len(audit.members):,} random labels{skipped}."
+
+
+def runs_with_rubrics(project: Project, runs: Iterable[Run]) -> Iterator[tuple[Run, list[str]]]:
+    """Those that a rubric judged, with their rubrics' names. Safety rubrics come last."""
+    for run in runs:
+        if run.judged and (rubrics := run_rubrics(project.ledger, run.id)):
+            yield run, sorted(rubrics, key=names_of(run.guards).__contains__)
+
+
+def candidates_first(project: Project, suite: str) -> list[Run]:
     """Newest first, and candidates before production."""
-    runs = sorted(list_runs(project.ledger, suite), key=lambda run: run.kind != "candidate")
-    return (run for run in runs if run.judged and rubric in run_rubrics(project.ledger, run.id))
+    return sorted(list_runs(project.ledger, suite), key=lambda run: run.kind != "candidate")
+
+
+def runs_judged_by(project: Project, suite: str, rubric: str) -> Iterator[Run]:
+    return (run for run, rubrics in runs_with_rubrics(project, candidates_first(project, suite)) if rubric in rubrics)
 
 
 def run_to_calibrate(project: Project, suite: str, rubric: str, reference: str | None = None) -> Run:
@@ -177,7 +208,7 @@ def calibrate(project: Project, subject: Subject, this_run_only: bool = False) -
         Labelled(output, votes[id], majority(votes[id]), id in audited, id in pinned)
         for id, output in _labelled_outputs(project, subject, votes).items()
     ]
-    return Calibration(subject, Measures(labelled), audit, _on_file(project, subject))
+    return Calibration(replace(subject, other_pools=others), Measures(labelled), audit, _on_file(project, subject))
 
 
 def _labelled_outputs(project: Project, subject: Subject, votes: dict[str, list[Annotation]]) -> dict[str, Output]:
@@ -207,10 +238,8 @@ def _other_pools(
         times[labels[0].run].append(labels[0].at)
     wanted = [id for id in times if id != subject.run.id and (drawn[id] or len(times[id]) >= LEAST_AUDIT)]
     wanted = sorted(wanted, key=lambda id: max(times[id]))[-_MOST_AUDITED_RUNS:]
-    for id in set(wanted) - subject.other_pools.keys():
-        outputs = run_outputs(project.ledger, id, subject.name)
-        subject.other_pools[id] = Pool(outputs, subject.pool.salt)
-    return {id: subject.other_pools[id] for id in wanted}
+    known, salt = subject.other_pools, subject.pool.salt
+    return {id: known.get(id) or Pool(run_outputs(project.ledger, id, subject.name), salt) for id in wanted}
 
 
 def _earlier_verdicts(project: Project, run: Run, name: str, other: Run | None) -> dict[str, PassFail]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def calibration_document(calibration: Calibration) -> dict[str, Json]:
     measures, subject, audit = calibration.measures, calibration.subject, calibration.audit
-    best = measures.best_bar
+    best, figures = measures.best_bar, Figures.of(calibration)
     return {
         "rubric": subject.name,
         "version": subject.version,
@@ -25,7 +25,7 @@ def calibration_document(calibration: Calibration) -> dict[str, Json]:
         "disputes": len(measures.disputes),
         **_agreement(measures.confusion),
         "pass_rate": subject.pool.pass_rate,
-        "corrected_pass_rate": _interval(calibration.corrected),
+        "corrected_pass_rate": _interval(figures.corrected),
         "audit": {"labels": len(audit.members), "skipped": audit.skipped, "census": audit.census},
         "random": _agreement(measures.audited),
         "held_out": _agreement(measures.held_out),
@@ -38,7 +38,7 @@ def calibration_document(calibration: Calibration) -> dict[str, Json]:
             {"names": names, "labelled": both.total, "differ": both.mistakes, "kappa": _kappa(both)}
             for names, both in measures.reviewers.items()
         ],
-        "warnings": calibration.warnings,
+        "warnings": figures.warnings,
     }
 
 
@@ -47,8 +47,8 @@ def replay_document(replayed: "Replay") -> dict[str, Json]:
         {
             "judge": trial.judge,
             "version": trial.scorer.version,
-            "outcome": trial.conclusion[0],
-            "conclusion": trial.conclusion[1],
+            "outcome": trial.conclusion.outcome,
+            "conclusion": trial.conclusion.sentence,
             "cost_per_verdict": trial.price,
             "errors": trial.errors,
             "all": _change(trial.every),

@@ -45,7 +45,7 @@ class Contender:
 
 
 @dataclass
-class Cost:
+class JudgingCost:
     calls: int
     """At most: the judge's cache may answer some."""
     dollars: float | None
@@ -58,17 +58,17 @@ class Cost:
 
 
 @dataclass
-class Plan:
+class ReplayPlan:
     labelled: int
     contenders: list[Contender]
     in_force: list[Contender]
     """The run's own version, if it must and can catch up on outputs that were labelled in other runs."""
 
     @property
-    def cost(self) -> Cost:
+    def cost(self) -> JudgingCost:
         work = [(len(each.waiting), each.price) for each in self.contenders + self.in_force if each.waiting]
         priced = [calls * price for calls, price in work if price is not None]
-        return Cost(sum(calls for calls, _ in work), sum(priced) if len(priced) == len(work) else None)
+        return JudgingCost(sum(calls for calls, _ in work), sum(priced) if len(priced) == len(work) else None)
 
 
 @dataclass
@@ -88,9 +88,10 @@ class Trial:
     first_error: str
 
     @property
-    def conclusion(self) -> tuple[str, str]:
+    def conclusion(self) -> Conclusion:
         if self.errors:
-            return "unclear", f"The judge gave no verdict on {counted(self.errors, 'output')}. {self.first_error}"
+            unjudged = counted(self.errors, "output")
+            return Conclusion("unclear", f"The judge gave no verdict on {unjudged}. {self.first_error}")
         return conclusion(self.every, self.held_out)
 
     @property
@@ -132,7 +133,7 @@ class Replay:
         return TextTable(["judge", "kappa", "held out", "errors", "1,000 verdicts", ""], rows)
 
 
-def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequence[str] = ()) -> Plan:
+def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequence[str] = ()) -> ReplayPlan:
     """`text` is the rubric to try, with the suite's judge and with each of the other `models`."""
     suite, rubric = project.suite_of(run), RubricFile.of(project, run, name).parse(text)
     if rubric.external:
@@ -145,7 +146,7 @@ def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequen
     contenders = {c.scorer: c for c in (_contender(project, each, name, rubric, outputs) for each in suites)}
     old = [] if subject.rubric.external else [_contender(project, suite, name, subject.rubric, outputs)]
     in_force = [each for each in old if each.scorer in subject.pool.scorers - contenders.keys()]
-    return Plan(len(outputs), list(contenders.values()), in_force)
+    return ReplayPlan(len(outputs), list(contenders.values()), in_force)
 
 
 def replay(project: Project, run: Run, name: str, text: str, models: Sequence[str] = ()) -> Replay:
@@ -160,16 +161,21 @@ def replay(project: Project, run: Run, name: str, text: str, models: Sequence[st
     return Replay([_trial(project, contender, labelled) for contender in plan.contenders], rubric.min_agreement)
 
 
-def adoption_cost(project: Project, run: Run, name: str, text: str, other: Run | None = None) -> Cost:
-    """Of judging the run and the other side of its comparison with this rubric."""
-    suite, rubric = project.suite_of(run), RubricFile.of(project, run, name).parse(text)
+def adoption_cost(file: RubricFile, text: str, run: Run, other: Run | None = None) -> JudgingCost | None:
+    """Of judging the run and the other side of its comparison with this rubric. None is unknown."""
+    project, name, rubric = file.project, file.name, file.parse(text)
     if rubric.external:
-        return Cost(0, 0)
-    baseline = None if other else baseline_of(suite)
+        return JudgingCost(0, 0)
+    try:
+        suite = project.suite_of(run)
+        baseline = None if other else baseline_of(suite)
+    except EvaldeskError:
+        # The suite may not load until this very draft has mended it.
+        return None
     runs = {run.id, (other or run).id} | ({case.run for case in baseline.cases.values()} if baseline else set())
     contender = _contender(project, suite, name, rubric, subject_of(project, run, name, ranking=False).pool.outputs)
     calls = sum(count_outputs(project.ledger, id, name, contender.scorer) for id in runs)
-    return Cost(calls, None if contender.price is None else calls * contender.price)
+    return JudgingCost(calls, None if contender.price is None else calls * contender.price)
 
 
 def put_in_force(file: RubricFile, text: str, run: Run, other: Run | None = None) -> None:

@@ -45,6 +45,12 @@ class Estimate:
     def cost(self) -> float | None:
         return None if self.target.cost is None or self.judge.cost is None else self.target.cost + self.judge.cost
 
+    def lines(self) -> list[str]:
+        """The total, then each part that makes calls."""
+        parts = [(role, part) for role, part in (("target", self.target), ("judge", self.judge)) if part.calls]
+        details = [f"{role}: {counted(p.calls, 'call')}, {_about(p.cost)} ({p.basis})" for role, p in parts]
+        return [f"{counted(self.samples, 'sample')}, {_about(self.cost)}", *details]
+
 
 def estimate_run(project: Project, suite: Suite, options: RunOptions) -> Estimate:
     spec, cases = target_of(suite), chosen_cases(suite, options.only)
@@ -103,3 +109,7 @@ def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bo
 
 def _paid(cost: float | None, model: Model, batch: bool) -> float | None:
     return cost * BATCH_DISCOUNT if cost and batch and model.offers_batches else cost
+
+
+def _about(cost: float | None) -> str:
+    return f"about {dollars(cost)}" if cost else dollars(cost)

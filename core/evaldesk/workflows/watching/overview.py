@@ -25,8 +25,11 @@ MOST_FAILURES = 4
 _SEARCH_SECONDS = 3
 _PASS_SECONDS = 30
 
+GroupMeans = Mapping[str, tuple[float | None, float | None]]
+"""Each group's mean latency and cost for a planned sample."""
 
-class Listed(NamedTuple):
+
+class WatchedSuite(NamedTuple):
     name: str
     folder: Path | None
     """None for a suite that only the ledger knows."""
@@ -41,13 +44,12 @@ class Listed(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class GateStatus:
     """A suite's newest candidate at the gate."""
 
     problem: str = ""
     """Why the suite does not load."""
     runnable: bool = False
-    cases: int = 0
     verdict: Verdict | None = None
     pass_rate: float | None = None
     """None unless it covers every case of the run."""
@@ -60,11 +62,13 @@ class Standing:
         return bool(self.verdict and self.verdict.passed) and time.monotonic() - self.checked_at > _PASS_SECONDS
 
 
-class Live(NamedTuple):
+class LiveRun(NamedTuple):
     run: Run
+    counts: Sequence[tuple[float, int]]
+    """Recent times, each with the samples that were done by then."""
     rate: float | None
     """Samples a second."""
-    failures: list[Failure]
+    failures: Sequence[Failure]
     """Newest first."""
 
     @property
@@ -72,94 +76,75 @@ class Live(NamedTuple):
         return max(0, self.run.progress.planned - self.run.progress.done) / self.rate if self.rate else None
 
 
-class History(NamedTuple):
+class RunHistory(NamedTuple):
     runs: list[Run]
     """Newest first."""
     approvals: dict[str, Approval]
     """By run."""
 
 
-class Watcher:
+class Overview(NamedTuple):
+    suites: Sequence[WatchedSuite] = ()
+    running: Sequence[LiveRun] = ()
+    searched_at: float = float("-inf")
+    """When the disk was last searched for suites and changes."""
+
+
+def overview(project: Project, earlier: Overview, search: bool = False) -> Overview:
     """Cheap enough to ask a few times a second. A suite's stamps say when what is dearer must be worked out again."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._folders: dict[str, Path] = {}
-        self._files_stamps: dict[str, int] = {}
-        self._searched_at = float("-inf")
-        self._seen: dict[str, deque[tuple[float, int]]] = {}
-        self._live: dict[str, Live] = {}
-
-    def look_again(self) -> None:
-        """Make the next look search the disk, however recently it was searched."""
-        self._searched_at = float("-inf")
-
-    def look(self) -> tuple[list[Listed], list[Live]]:
-        ledger = self._project.ledger
-        if time.monotonic() - self._searched_at > _SEARCH_SECONDS:
-            self._searched_at, self._files_stamps = time.monotonic(), {}
-            self._folders = self._project.suites()
-        stamps, suites = suite_stamps(ledger), []
-        running = [run for id in running_ids(ledger) if (run := get_run(ledger, id)) and run.status == "running"]
-        self._live = {run.id: self._follow(run) for run in running}
-        self._seen = {id: self._seen[id] for id in self._live}
-        for name in sorted(stamps.keys() | self._folders.keys()):
-            folder, newest = self._folders.get(name), next(iter(list_runs(ledger, name, "candidate", 1)), None)
-            if name not in self._files_stamps:
-                self._files_stamps[name] = files_stamp(folder, newest)
-            # A process that dies writes nothing, so who is alive is part of the stamp.
-            stamp = hash((stamps.get(name), *(run.id for run in running if run.suite == name)))
-            suites.append(Listed(name, folder, newest, stamp, self._files_stamps[name]))
-        return suites, list(self._live.values())
-
-    def _follow(self, run: Run) -> Live:
-        seen, now, progress = self._seen.setdefault(run.id, deque()), time.monotonic(), run.progress
-        if not seen or seen[-1][1] != progress.done:
-            seen.append((now, progress.done))
-        while len(seen) > 2 and now - seen[1][0] > RATE_SECONDS:
-            seen.popleft()
-        since, done_then = seen[0]
-        rate = (progress.done - done_then) / (now - since) if progress.done > done_then else None
-        before, bad = self._live.get(run.id), progress.failed + progress.errored
-        if before and before.run.progress.failed + before.run.progress.errored == bad:
-            return Live(run, rate, before.failures)
-        return Live(run, rate, latest_failures(self._project.ledger, run.id, min(bad, MOST_FAILURES)))
+    ledger, searched_at = project.ledger, earlier.searched_at
+    folders = {each.name: each.folder for each in earlier.suites if each.folder}
+    files_stamps = {each.name: each.files_stamp for each in earlier.suites}
+    if search or time.monotonic() - searched_at > _SEARCH_SECONDS:
+        searched_at, folders, files_stamps = time.monotonic(), project.suites(), {}
+    stamps, suites = suite_stamps(ledger), []
+    running = [run for id in running_ids(ledger) if (run := get_run(ledger, id)) and run.status == "running"]
+    for name in sorted(stamps.keys() | folders.keys()):
+        folder, newest = folders.get(name), next(iter(list_runs(ledger, name, "candidate", 1)), None)
+        files = files_stamps[name] if name in files_stamps else files_stamp(folder, newest)
+        # A process that dies writes nothing, so who is alive is part of the stamp.
+        stamp = hash((stamps.get(name), *(run.id for run in running if run.suite == name)))
+        suites.append(WatchedSuite(name, folder, newest, stamp, files))
+    before = {live.run.id: live for live in earlier.running}
+    return Overview(suites, [_follow(project, run, before.get(run.id)) for run in running], searched_at)
 
 
-def standing(project: Project, listed: Listed) -> Standing:
+def _follow(project: Project, run: Run, before: LiveRun | None) -> LiveRun:
+    counts, now, progress = list(before.counts if before else ()), time.monotonic(), run.progress
+    if not counts or counts[-1][1] != progress.done:
+        counts.append((now, progress.done))
+    while len(counts) > 2 and now - counts[1][0] > RATE_SECONDS:
+        del counts[0]
+    since, done_then = counts[0]
+    rate = (progress.done - done_then) / (now - since) if progress.done > done_then else None
+    bad = progress.failed + progress.errored
+    if before and before.run.progress.failed + before.run.progress.errored == bad:
+        return LiveRun(run, counts, rate, before.failures)
+    return LiveRun(run, counts, rate, latest_failures(project.ledger, run.id, min(bad, MOST_FAILURES)))
+
+
+def gate_status(project: Project, watched: WatchedSuite) -> GateStatus:
     from evaldesk.suite.baseline_file import baseline_of
     from evaldesk.workflows.gate.verdict import gate_run
 
     try:
-        suite = project.load_suite(listed.folder or project.folder_of(listed.name))
+        suite = project.load_suite(watched.folder or project.folder_of(watched.name))
         verdict = rate = None
-        if listed.newest and listed.newest.status != "running":
-            gated = gate_run(project, suite, listed.newest)
+        if watched.newest and watched.newest.status != "running":
+            gated = gate_run(project, suite, watched.newest)
             baseline, verdict, total = gated.facts.baseline, gated.verdict, gated.review.run.summary.total
             rate = total.rate if total.rated == total.cases else None
         else:
             baseline = baseline_of(suite)
     except EvaldeskError as error:
-        return Standing(str(error).replace(f"{project.root}{os.sep}", ""))
-    return Standing("", suite.target is not None, len(suite.cases), verdict, rate, baseline.run if baseline else None)
+        return GateStatus(str(error).replace(f"{project.root}{os.sep}", ""))
+    return GateStatus("", suite.target is not None, verdict, rate, baseline.run if baseline else None)
 
 
-def history(project: Project, suite: str) -> History:
-    return History(recent_runs(project, suite), {each.run: each for each in get_approvals(project.ledger, suite)})
+def history(project: Project, suite: str) -> RunHistory:
+    return RunHistory(recent_runs(project, suite), {each.run: each for each in get_approvals(project.ledger, suite)})
 
 
-class RunMeasures(NamedTuple):
-    pass_rate: float | None
-    cost: float | None
-    """The target's mean for a planned sample, like `latency`."""
-    latency: float | None
-
-
-def measures(project: Project, run: Run, group: str | None) -> RunMeasures:
-    """Of the whole run, which is read from its summary, or of one group, which reads its samples."""
-    if group is None:
-        return RunMeasures(run.pass_rate, run.summary.cost, run.summary.latency)
-    if group not in run.summary.groups:
-        return RunMeasures(None, None, None)
-    latency, cost = group_means(project.ledger, run.id).get(group, (None, None))
-    return RunMeasures(run.summary.groups[group].rate, cost, latency)
+def group_measures(project: Project, runs: Sequence[Run]) -> dict[tuple[str, int], GroupMeans]:
+    """By each run's id and count of samples. This reads the samples."""
+    return {(run.id, run.progress.done): group_means(project.ledger, run.id) for run in runs}

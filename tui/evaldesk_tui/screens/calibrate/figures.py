@@ -6,10 +6,9 @@ from itertools import islice
 from rich.cells import cell_len
 
 from evaldesk.calibration.findings import TextTable, kappa_alone, kappa_text, rate_text, tables
-from evaldesk.calibration.measures import Measures
 from evaldesk.records.text import percent
 from evaldesk.stats.intervals import Interval
-from evaldesk.workflows.rubrics.calibration import Calibration
+from evaldesk.workflows.rubrics.calibration import Figures
 from evaldesk_tui.lines import fit, one_line, spread, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.facts import bullet
@@ -34,35 +33,30 @@ def table_lines(table: TextTable, width: int) -> list[Line]:
     return lines
 
 
-def report_lines(calibration: Calibration, width: int) -> list[Line]:
-    lines = wrap([(calibration.rates, "bold")], width) + _warnings(calibration, width)
-    for table in tables(calibration.measures):
+def report_lines(figures: Figures, width: int) -> list[Line]:
+    lines = wrap([(figures.rates, "bold")], width) + _warnings(figures, width)
+    for table in figures.tables:
         lines += [[], *table_lines(table, width)]
     return lines
 
 
-def headline(calibration: Calibration, width: int) -> Line:
-    subject, measures, corrected = calibration.subject, calibration.measures, calibration.corrected
-    right: Line = [("judge ", "dim"), (percent(subject.pool.pass_rate), "bold")]
-    if corrected:
-        right += [("  people " if calibration.audit.census else "  corrected ", "dim"), (rate_text(corrected), "bold")]
-    if measures.trusted.kappa:
-        biased = measures.hand_picked and measures.trusted is measures.confusion
-        right += [("  kappa ", "dim"), (kappa_alone(measures.trusted), "bold"), (" biased" if biased else "", "warn")]
-    left = [
-        (f" {subject.name}", "heading"),
-        (f"  {subject.run.name}", ""),
-        (f"  @{subject.version or 'several'}", "dim"),
-    ]
-    return spread(left if width >= 110 else left[:2], [(" ", ""), *right, (" ", "")], width)
+def headline(subject: Subject, figures: Figures, width: int) -> Line:
+    right: Line = [("judge ", "dim"), (percent(figures.pass_rate), "bold")]
+    if corrected := figures.corrected:
+        right += [("  people " if figures.audit.census else "  corrected ", "dim"), (rate_text(corrected), "bold")]
+    if figures.trusted.kappa:
+        biased = " biased" if figures.basis == "biased" else ""
+        right += [("  kappa ", "dim"), (kappa_alone(figures.trusted), "bold"), (biased, "warn")]
+    version = f"  @{subject.version or 'several'}" if width >= 110 else ""
+    left = [(f" {subject.name}", "heading"), (f"  {subject.run.name}", ""), (version, "dim")]
+    return spread(left, [(" ", ""), *right, (" ", "")], width)
 
 
-def side_lines(calibration: Calibration, width: int) -> list[Line]:
-    measures = calibration.measures
-    shown = measures.trusted
+def side_lines(figures: Figures, width: int) -> list[Line]:
+    shown = figures.trusted
     if not shown.total:
         return wrap([("Figures appear here as you label.", "dim")], width)
-    scope = "random" if shown is measures.audited else "hand-picked, so biased" if measures.hand_picked else "all"
+    scope = "hand-picked, so biased" if figures.basis == "biased" else figures.basis
     lines: list[Line] = [
         [(fit(f"labels: {shown.total:,}, {scope}", width), "dim")],
         [],
@@ -74,9 +68,9 @@ def side_lines(calibration: Calibration, width: int) -> list[Line]:
         *_gauge("failures caught", shown.caught, width),
         *_gauge("false alarms", shown.false_alarms, width),
     ]
-    if calibration.corrected:
-        lines += _gauge("corrected pass rate", calibration.corrected, width)
-    return lines + _worst_groups(measures, width) + _warnings(calibration, width)
+    if figures.corrected:
+        lines += _gauge("corrected pass rate", figures.corrected, width)
+    return lines + _worst_groups(figures, width) + _warnings(figures, width)
 
 
 def _gauge(name: str, rate: Interval | None, width: int) -> list[Line]:
@@ -89,14 +83,12 @@ def _gauge(name: str, rate: Interval | None, width: int) -> list[Line]:
     return [title, [("─" * low, "faint"), (thick, "accent"), ("─" * (width - 1 - high), "faint")]]
 
 
-def _worst_groups(measures: Measures, width: int) -> list[Line]:
-    worst = [(name, each) for name, each in islice(measures.groups.items(), _WORST_GROUPS) if each.mistakes]
+def _worst_groups(figures: Figures, width: int) -> list[Line]:
+    worst = [(name, each) for name, each in islice(figures.groups.items(), _WORST_GROUPS) if each.mistakes]
     rows = [spread([(name, "")], [(f" {each.mistakes:,} of {each.total:,}", "")], width) for name, each in worst]
-    return [[], [("most mistakes, over all labels", "dim")], *rows] if rows and len(measures.groups) > 1 else []
+    return [[], [("most mistakes, over all labels", "dim")], *rows] if rows and len(figures.groups) > 1 else []
 
 
-def _warnings(calibration: Calibration, width: int) -> list[Line]:
-    lines: Sequence[Line] = [
-        line for text in calibration.warnings for line in bullet(("!", "warn bold"), [(text, "")], width)
-    ]
+def _warnings(figures: Figures, width: int) -> list[Line]:
+    lines = [line for text in figures.warnings for line in bullet(("!", "warn bold"), [(text, "")], width)]
     return [[], *lines] if lines else []

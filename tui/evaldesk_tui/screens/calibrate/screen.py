@@ -22,8 +22,8 @@ from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.calibrate import text
 from evaldesk_tui.screens.calibrate.figures import headline, report_lines, side_lines
 from evaldesk_tui.screens.calibrate.keys import GROUPS, KEYS
-from evaldesk_tui.screens.calibrate.sheet import LISTS, Sheet, Wanted, judged_runs, load_sheet
-from evaldesk_tui.screens.calibrate.sitting import Sitting
+from evaldesk.workflows.rubrics.queues import LISTS, QueuePage, QueuePlace, queue_page, runs_to_pick
+from evaldesk_tui.screens.calibrate.session import LabellingSession
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.row_list import RowList
@@ -59,7 +59,7 @@ class CalibrateScreen(BaseScreen):
 
     def __init__(self) -> None:
         super().__init__()
-        self._sitting: Sitting | None = None
+        self._session: LabellingSession | None = None
         self._scoring = self._stale = False
         self._drawn: Output | None = None
         self._rubric_drawn: Rubric | None = None
@@ -69,10 +69,10 @@ class CalibrateScreen(BaseScreen):
         self._list: RowList[Output] = RowList(text.output_row, id="list")
 
     @property
-    def sitting(self) -> Sitting:
-        if self._sitting is None:
+    def session(self) -> LabellingSession:
+        if self._session is None:
             raise EvaldeskError("There is nothing to calibrate here. Press c to choose a run.")
-        return self._sitting
+        return self._session
 
     def compose_body(self) -> ComposeResult:
         for box in (self._rubric, self._output, self._verdict, self._figures, self._list):
@@ -85,11 +85,11 @@ class CalibrateScreen(BaseScreen):
             yield Vertical(self._rubric, self._figures, id="side")
 
     def reload(self) -> None:
-        app, sitting = self.app, self._sitting
-        rubric = app.memory.get("rubric")
-        wanted = sitting.wanted(rubric) if sitting else Wanted(app.selection, rubric, None, None, 0, set())
+        app, session, chosen = self.app, self._session, self.app.selection
+        page, place = (session.page, session.place) if session else (None, QueuePlace())
         self._stale = False
-        work = partial(load_sheet, app.project, wanted, sitting.sheet if sitting else None)
+        rubric = app.memory.get("rubric")
+        work = partial(queue_page, app.project, chosen.suite, chosen.run, chosen.against, rubric, page, place)
         app.tasks.load("calibrate", work, self._loaded, self._show_problem)
 
     def ledger_changed(self) -> None:
@@ -98,23 +98,23 @@ class CalibrateScreen(BaseScreen):
         else:
             self.reload()
 
-    def _loaded(self, sheet: Sheet) -> None:
-        subject, known = sheet.calibration.subject, self._sitting and self._sitting.sheet.calibration.subject
-        if self._sitting and known and (known.run.id, known.name) == (subject.run.id, subject.name):
-            self._sitting.take(sheet)
+    def _loaded(self, page: QueuePage) -> None:
+        subject, known = page.subject, self._session and self._session.page.subject
+        if self._session and known and (known.run.id, known.name) == (subject.run.id, subject.name):
+            self._session.take(page)
         else:
-            self._sitting, self._scoring = Sitting(self.app, sheet, self._moved), False
+            self._session, self._scoring = LabellingSession(self.app, page, self._moved), False
             self.refresh_bindings()
-        self._figures.show(lambda width: side_lines(sheet.calibration, width - 1), keep_place=True)
-        offers = ["e resumes your draft"] * sheet.drafted + ["b other rubrics"] * (len(sheet.rubrics) > 1)
-        self._title(self._rubric, subject.title, " · ".join([*offers, "v in full"][:2]))
+        self._figures.show(lambda width: side_lines(page.figures, width - 1), keep_place=True)
+        hints = {"e resumes your draft": page.has_draft, "b other rubrics": len(page.rubric_names) > 1, "v in full": True}
+        self._title(self._rubric, subject.title, " · ".join([hint for hint, applies in hints.items() if applies][:2]))
         self._title(self._figures, "the judge against people")
         self._draw()
         if self._stale:
             self.reload()
 
     def _show_problem(self, message: str) -> None:
-        self._sitting = self._drawn = None
+        self._session = self._drawn = None
         self.update_classes({"-listing": False, "-empty": True})
         self.refresh_bindings()
         self._header.show([])
@@ -126,48 +126,46 @@ class CalibrateScreen(BaseScreen):
         self.reload()
 
     def _draw(self) -> None:
-        if not (sitting := self._sitting):
+        if not (session := self._session):
             return
-        sheet, exhibit, listing = sitting.sheet, sitting.exhibit, sitting.queue in LISTS
+        page, item, listing = session.page, session.item, session.queue in LISTS
         self.update_classes({"-listing": listing, "-empty": False})
-        self._header.show(
-            lambda width: text.header_lines(sheet, sitting.queue, headline(sheet.calibration, width), width)
-        )
-        if (rubric := sheet.rubric_for(sitting.current)) != self._rubric_drawn:
+        self._header.show(partial(text.header_lines, page, session.queue))
+        if (rubric := session.rubric) != self._rubric_drawn:
             self._rubric_drawn = rubric
             self._rubric.show(lambda width: text.rubric_lines(rubric, width, self.has_class("-narrow")))
         if listing:
-            self._list.show(sitting.outputs, sitting.at)
-        if exhibit is None:
-            self._output.show([(text.when_empty(sitting), "dim")])
-        elif not self._drawn or self._drawn.output_hash != exhibit.output.output_hash:
-            self._output.show(lambda width: text.exhibit_lines(exhibit, width - 1, self.has_class("-short")))
-        self._drawn = exhibit and exhibit.output
-        self._title(self._output, text.heading(sitting), text.prompt(sitting, self._scoring))
-        title, verdict = text.verdict(sitting)
+            self._list.show(session.outputs, session.at)
+        if item is None:
+            self._output.show([(text.when_empty(session), "dim")])
+        elif not self._drawn or self._drawn.output_hash != item.text.output.output_hash:
+            self._output.show(lambda width: text.output_lines(item.text, width - 1, self.has_class("-short")))
+        self._drawn = item.text.output if item else None
+        self._title(self._output, text.heading(session), text.prompt(session, self._scoring))
+        title, verdict = text.verdict(session)
         self._verdict.show(verdict)
         self._title(self._verdict, title)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if self._sitting is None:
+        if self._session is None:
             return action in ("pick_run", "digit")
-        return action != "digits" or self._sitting.sheet.calibration.rubric.pass_at is not None
+        return action != "digits" or self._session.page.rubric.pass_at is not None
 
     def action_answer(self, given: PassFail | float) -> None:
-        self.sitting.answer(given)
+        self.session.answer(given)
         self._moved()
 
     def action_skip(self) -> None:
-        self.sitting.skip()
+        self.session.skip()
         self._moved()
 
     def action_undo(self) -> None:
-        self.sitting.undo()
+        self.session.undo()
         self._moved()
 
     def action_digits(self) -> None:
         """Digits also change screens, and a slip must not record a label, so scoring is asked for first."""
-        rubric = self.sitting.sheet.calibration.subject.rubric
+        rubric = self.session.page.subject.rubric
         if all(0 <= step <= 9 for step in rubric.scale or [rubric.pass_at or 0]):
             self._scoring = not self._scoring
             self._draw()
@@ -192,76 +190,73 @@ class CalibrateScreen(BaseScreen):
             self.app.go(TABS[digit - 1])
 
     def action_turn(self, step: int) -> None:
-        queues = list(self.sitting.sheet.left)
-        at = queues.index(self.sitting.queue) if self.sitting.queue in queues else 0
-        self.sitting.switch(queues[(at + step) % len(queues)])
+        queues = list(self.session.page.left)
+        at = queues.index(self.session.queue) if self.session.queue in queues else 0
+        self.session.switch(queues[(at + step) % len(queues)])
         self._moved()
 
     def action_move(self, step: int) -> None:
-        if self.sitting.queue in LISTS:
-            self._go_to(self.sitting.at + step)
+        if self.session.queue in LISTS:
+            self._go_to(self.session.at + step)
         else:
             self._output.scroll_relative(y=step, animate=False)
 
     def on_click(self) -> None:
-        if self._sitting and self._sitting.queue in LISTS and self._list.cursor != self._sitting.at:
+        if self._session and self._session.queue in LISTS and self._list.cursor != self._session.at:
             self._go_to(self._list.cursor)
 
     def _go_to(self, place: int) -> None:
-        sitting = self.sitting
-        sitting.at = max(0, min(place, len(sitting.outputs) - 1))
+        session = self.session
+        session.at = max(0, min(place, len(session.outputs) - 1))
         self._moved()
 
     def action_page(self, pages: int) -> None:
         self._output.scroll_relative(y=pages * max(1, self._output.size.height - 2), animate=False)
 
     def action_note(self) -> None:
-        sitting = self.sitting
-        if output := sitting.current:
+        session = self.session
+        if output := session.current:
 
             def keep(note: str | None) -> None:
                 if note is not None:
-                    sitting.notes[output.output_hash] = note
+                    session.notes[output.output_hash] = note
                     self._draw()
 
             hint = "It is saved with the label that you give next."
-            self.app.ask(Prompt(f"Note on {output.case}", hint, sitting.notes.get(output.output_hash, "")), keep)
+            self.app.ask(Prompt(f"Note on {output.case}", hint, session.notes.get(output.output_hash, "")), keep)
 
     def action_note_last(self) -> None:
-        sitting, step = self.sitting, self.sitting.last_label
-        if step is None:
+        session, last = self.session, self.session.last_label
+        if last is None:
             raise EvaldeskError("You have given no label here yet.")
-        prompt = Prompt(f"Note on {step.exhibit.output.case}", f"You labelled it {step.verdict}.", step.note)
-        self.app.ask(prompt, lambda note: None if note is None else sitting.annotate(step, note))
+        prompt = Prompt(f"Note on {last.output.case}", f"You labelled it {last.verdict}.", last.note)
+        self.app.ask(prompt, lambda note: None if note is None else session.annotate(last, note))
 
-    def action_edit(self, pin: tuple[Run, str, int] | None = None) -> None:
-        sheet = self.sitting.sheet
-        edit_rubric(self.app, sheet.calibration.subject.run, sheet.calibration.subject.name, sheet.other, pin)
+    def action_edit(self, pin: Output | None = None) -> None:
+        page = self.session.page
+        edit_rubric(self.app, page.subject.run, page.subject.name, page.other, pin)
 
     def action_pin(self) -> None:
-        sitting = self.sitting
-        last = sitting.last_label
-        output = sitting.current if sitting.queue in LISTS else last and last.exhibit.output
+        session = self.session
+        last = session.last_label
+        output = session.current if session.queue in LISTS else last and last.output
         if not output:
             raise EvaldeskError("Label an output first, or choose one among the disagreements.")
-        run_of = partial(get_run, self.app.project.ledger, output.run)
-        self.app.tasks.load(
-            "pin", run_of, lambda run: self.action_edit((run, output.case, output.sample)) if run else None
-        )
+        self.action_edit(output)
 
     def action_report(self) -> None:
-        calibration = self.sitting.sheet.calibration
-        heading = f"{calibration.subject.title} on {calibration.subject.run.name}"
-        self.app.push_screen(Reader(heading, partial(report_lines, calibration)))
+        page = self.session.page
+        heading = f"{page.subject.title} on {page.subject.run.name}"
+        self.app.push_screen(Reader(heading, partial(report_lines, page.figures)))
 
     def action_view(self) -> None:
-        sheet, (title, verdict) = self.sitting.sheet, text.verdict(self.sitting)
-        rubric = sheet.rubric_for(self.sitting.current)
+        page, (title, verdict) = self.session.page, text.verdict(self.session)
+        rubric = self.session.rubric
 
         def lines(width: int) -> list[Line]:
             return [*text.rubric_lines(rubric, width), [], [(title, "heading")], *wrap(verdict, width)]
 
-        self.app.push_screen(Reader(sheet.calibration.subject.title, lines))
+        self.app.push_screen(Reader(page.subject.title, lines))
 
     def action_pick_rubric(self) -> None:
         def choose(name: str | None) -> None:
@@ -269,9 +264,9 @@ class CalibrateScreen(BaseScreen):
                 self.app.memory["rubric"] = name
                 self.reload()
 
-        sheet = self.sitting.sheet
-        cursor = sheet.rubrics.index(sheet.calibration.subject.name)
-        self.app.push_screen(Pick("Rubric", sheet.rubrics, lambda name, _: [(name, "")], cursor), choose)
+        page = self.session.page
+        cursor = page.rubric_names.index(page.subject.name)
+        self.app.push_screen(Pick("Rubric", page.rubric_names, lambda name, _: [(name, "")], cursor), choose)
 
     def action_pick_run(self) -> None:
         app = self.app
@@ -283,7 +278,7 @@ class CalibrateScreen(BaseScreen):
             if run:
                 app.go("calibrate", suite=run.suite, run=run.id)
 
-        work = partial(judged_runs, app.project, app.selection.suite)
+        work = partial(runs_to_pick, app.project, app.selection.suite)
         app.tasks.load("runs to pick", work, lambda runs: app.push_screen(Pick("Run", runs, row), choose))
 
     def _title(self, box: Widget, title: str, subtitle: str = "") -> None:

@@ -1,5 +1,6 @@
 """The Calibrate screen's outputs, rubric and verdicts, as lines."""
 
+from evaldesk_tui.screens.calibrate.figures import headline
 import json
 from collections.abc import Iterable, Sequence
 
@@ -15,16 +16,23 @@ from evaldesk.workflows.review.labelling import JudgedOutput
 from evaldesk.workflows.rubrics.calibration import Queue
 from evaldesk_tui.lines import fit, fit_line, spread, width_of, wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
-from evaldesk_tui.screens.calibrate.sheet import AHEAD, LISTS, TITLES, Sheet
-from evaldesk_tui.screens.calibrate.sitting import Sitting
+from evaldesk.workflows.rubrics.queues import AHEAD, LISTS, QueueItem, QueuePage
+from evaldesk_tui.screens.calibrate.session import LabellingSession, LabelOrSkip
 from evaldesk_tui.widgets.facts import bullet
 
+TITLES: dict[Queue, str] = {
+    "ranked": "Likely mistakes",
+    "random": "Random audit",
+    "disagreements": "Disagreements",
+    "disputes": "Disputes",
+    "second": "Second look",
+}
 _SHORT_TITLES = {"ranked": "Likely", "random": "Random", "disagreements": "Disagree", "second": "Second"}
 
 
-def exhibit_lines(exhibit: JudgedOutput, width: int, compact: bool) -> list[Line]:
+def output_lines(text: JudgedOutput, width: int, compact: bool) -> list[Line]:
     """All that the judge saw, and nothing that it or a check said."""
-    case, answer = exhibit.case, exhibit.sample.answer
+    case, answer = text.case, text.sample.answer
     calls = [f"{call.name}({dump(call.arguments)})" for call in answer.transcript.calls or ()]
     parts = {
         "Input": case.input,
@@ -52,9 +60,9 @@ def rubric_lines(rubric: Rubric, width: int, compact: bool = False) -> list[Line
     lines += [line for sign, meaning in steps for line in bullet(sign, [(meaning, "")], width)]
     if rubric.pass_at is not None and not steps:
         lines.append([(f"Scores from {rubric.pass_at:g} pass.", "dim")])
-    return lines + [[(f"The judge also sees {counted(len(rubric.examples), 'example')}.", "dim")]] * bool(
-        rubric.examples
-    )
+    if rubric.examples:
+        lines.append([(f"The judge also sees {counted(len(rubric.examples), 'example')}.", "dim")])
+    return lines
 
 
 def _abridged(question: list[Line], steps: list[tuple[Span, str]], rubric: Rubric, width: int) -> list[Line]:
@@ -67,98 +75,96 @@ def _abridged(question: list[Line], steps: list[tuple[Span, str]], rubric: Rubri
     return [*lines, scale] if scale else lines
 
 
-def heading(sitting: Sitting) -> str:
-    output = sitting.current
+def heading(session: LabellingSession) -> str:
+    output = session.current
     if output is None:
-        return TITLES[sitting.queue]
+        return TITLES[session.queue]
     # Extra samples are drawn where the judge failed a case, so a sample's number would hint at its verdict.
-    numbered = bool(output.sample) and sitting.queue in LISTS
-    return " · ".join([output.case, output.group, *[f"sample {output.sample + 1}"] * numbered])
+    number = f" · sample {output.sample + 1}" if output.sample and session.queue in LISTS else ""
+    return f"{output.case} · {output.group}{number}"
 
 
-def prompt(sitting: Sitting, scoring: bool) -> str:
+def prompt(session: LabellingSession, scoring: bool) -> str:
     """How to score, and the place in the queue."""
-    sheet, queue = sitting.sheet, sitting.queue
-    if sitting.current is None:
+    page, queue = session.page, session.queue
+    if session.current is None:
         return ""
-    done = sum(step.queue == queue and bool(step.verdict) for step in sitting.steps)
-    place = f"{done:,} labelled, {max(1, sheet.left.get(queue, 0) - len(sitting.skipped)):,} left"
-    place = f"{sitting.at + 1:,} of {len(sitting.outputs):,}" if queue in LISTS else place
-    digits = "digits give scores; esc stops" if scoring else "d to score with digits"
-    noted = "✎ note" * bool(sitting.notes.get(sitting.current.output_hash))
-    return " · ".join(filter(None, [noted, digits * (sheet.calibration.subject.rubric.pass_at is not None), place]))
+    parts = ["✎ note"] if session.notes.get(session.current.output_hash) else []
+    if page.rubric.pass_at is not None:
+        parts.append("digits give scores; esc stops" if scoring else "d to score with digits")
+    if queue in LISTS:
+        parts.append(f"{session.at + 1:,} of {len(session.outputs):,}")
+    else:
+        done = sum(each.queue == queue and bool(each.verdict) for each in session.done)
+        parts.append(f"{done:,} labelled, {max(1, page.left.get(queue, 0) - len(session.place.skipped)):,} left")
+    return " · ".join(parts)
 
 
-def when_empty(sitting: Sitting) -> str:
-    sheet = sitting.sheet
-    if sitting.current or sheet.queue != sitting.queue or len(sheet.outputs) >= AHEAD:
+def when_empty(session: LabellingSession) -> str:
+    page, skipped = session.page, session.place.skipped
+    if session.current or page.queue != session.queue or len(page.outputs) >= AHEAD:
         return "…"
-    if sitting.skipped and sitting.queue not in LISTS:
-        return f"Only the {len(sitting.skipped):,} that you skipped are left. Press ] and [ to go round again."
-    return f"Nothing is waiting here. {sheet.advice[1]} Press ] for the next queue."
+    if skipped and session.queue not in LISTS:
+        return f"Only the {len(skipped):,} that you skipped are left. Press ] and [ to go round again."
+    return f"Nothing is waiting here. {page.figures.advice.sentence} Press ] for the next queue."
 
 
-def verdict(sitting: Sitting) -> tuple[str, Line]:
+def verdict(session: LabellingSession) -> tuple[str, Line]:
     """The title and text of the box under the output."""
-    calibration, exhibit, last = sitting.sheet.calibration, sitting.exhibit, sitting.last_label
-    if sitting.queue in LISTS and exhibit and (labelled := calibration.labelled.get(exhibit.output.output_hash)):
-        if sitting.queue == "disputes":
-            return "a tie: one more label settles it", _votes(exhibit, labelled.labels)
-        return "people and the judge", _votes(exhibit, labelled.labels) + _judge(exhibit)
-    if last and last.verdict:
-        title = f"your last label: {last.exhibit.output.case}"
-        return title, _reveal(last.exhibit, last.verdict, last.score, calibration.subject.pool)
+    item, last = session.item, session.last_label
+    if session.queue in LISTS and item and item.labels:
+        if session.queue == "disputes":
+            return "a tie: one more label settles it", _votes(item)
+        return "people and the judge", _votes(item) + _judge(item.text)
+    if last:
+        return f"your last label: {last.output.case}", _reveal(last)
     return "the judge", [("Its verdict stays hidden until you have answered.", "dim")]
 
 
-def _reveal(exhibit: JudgedOutput, verdict: PassFail, score: float | None, pool: Pool) -> Line:
+def _reveal(made: LabelOrSkip) -> Line:
     """The judge's verdict beside the one that was just given."""
-    output = exhibit.output
-    if output.verdict is None:
+    if made.output.verdict is None:
         head = "! The judge gave no verdict. ", "odd bold"
-    elif output.verdict == verdict:
+    elif made.output.verdict == made.verdict:
         head = "✓ The judge agreed. ", "good bold"
     else:
-        head = f"✗ The judge disagreed: a false {output.verdict}. ", "bad bold"
-    spans = [head, ("You ", "dim"), *_said(verdict, score), ("  ", ""), *_judge(exhibit)]
-    if hints := reasons(pool.kind_of(output)):
-        spans.append((f"\nSigns: {'; '.join(hints)}.", "dim"))
+        head = f"✗ The judge disagreed: a false {made.output.verdict}. ", "bad bold"
+    spans = [head, ("You ", "dim"), _said(made.verdict, made.score), ("  ", ""), *_judge(made.item.text)]
+    if made.item.hints:
+        spans.append((f"\nSigns: {'; '.join(made.item.hints)}.", "dim"))
     return spans
 
 
-def _votes(exhibit: JudgedOutput, labels: Iterable[Annotation]) -> Line:
+def _votes(item: QueueItem) -> Line:
     spans: Line = []
-    for label in labels:
-        earlier = label.rubric_version != exhibit.output.scorer.version
-        spans += [(f"{label.author} ", "dim"), *_said(label.verdict, label.score)]
-        spans += [
-            (f" under @{label.rubric_version}" * earlier, "dim"),
-            (f' "{label.note}"' * bool(label.note), "italic"),
-        ]
-        spans.append(("  ", ""))
+    for label in item.labels:
+        spans += [(f"{label.author} ", "dim"), _said(label.verdict, label.score)]
+        if label.rubric_version != item.text.output.scorer.version:
+            spans.append((f" under @{label.rubric_version}", "dim"))
+        spans += [(f' "{label.note}"' if label.note else "", "italic"), ("  ", "")]
     return spans
 
 
-def _tab_line(sheet: Sheet, showing: Queue, width: int) -> Line:
-    def tabs(titles: dict[str, str]) -> Line:
-        spans: Line = [(" ", "")]
-        for queue in sheet.left:
-            title = " ".join(filter(None, [titles.get(queue, TITLES[queue]), sheet.tab(queue)]))
-            mark = "▸" if queue == sheet.advice[0] != showing else " "
-            spans.append((f"{mark}{title} ", "cursor" if queue == showing else "warn" if mark == "▸" else "dim"))
-        return spans
-
-    return tabs({}) if width_of(tabs({})) <= width else tabs(_SHORT_TITLES)
-
-
-def header_lines(sheet: Sheet, showing: Queue, headline: Line, width: int) -> Sequence[Line]:
-    tabs, advice = (
-        _tab_line(sheet, showing, width),
-        (f" {sheet.advice[1]} ", "dim" if sheet.advice[0] == showing else "warn"),
-    )
+def header_lines(page: QueuePage, showing: Queue, width: int) -> Sequence[Line]:
+    advised, sentence = page.figures.advice
+    top, tabs = headline(page.subject, page.figures, width), _tabs(page, showing, {})
+    if width_of(tabs) > width:
+        tabs = _tabs(page, showing, _SHORT_TITLES)
+    advice = f" {sentence} ", "dim" if advised == showing else "warn"
     if width_of([*tabs, advice]) <= width:
-        return [headline, spread(tabs, [advice], width)]
-    return [headline, tabs] if sheet.advice[0] == showing else [headline, tabs, [advice]]
+        return [top, spread(tabs, [advice], width)]
+    return [top, tabs] if advised == showing else [top, tabs, [advice]]
+
+
+def _tabs(page: QueuePage, showing: Queue, titles: dict[str, str]) -> Line:
+    audited, goal = len(page.figures.audit.members), min(ENOUGH_AUDIT, len(page.subject.pool.planned))
+    counts = {"ranked": "", "random": f" {audited:,}/{goal}" if audited < goal else f" {audited:,}"}
+    spans: Line = [(" ", "")]
+    for queue, left in page.left.items():
+        title = titles.get(queue, TITLES[queue]) + counts.get(queue, f" {left:,}")
+        mark = "▸" if queue == page.figures.advice.queue != showing else " "
+        spans.append((f"{mark}{title} ", "cursor" if queue == showing else "warn" if mark == "▸" else "dim"))
+    return spans
 
 
 def output_row(output: Output, width: int) -> Line:
@@ -167,19 +173,15 @@ def output_row(output: Output, width: int) -> Line:
     )
 
 
-def _judge(exhibit: JudgedOutput) -> Line:
-    output, explanation = exhibit.output, exhibit.explanation().strip()
-    held_out = "  held out" * is_held_out(output.case), "odd"
-    return [
-        ("Judge ", "dim"),
-        *_said(output.verdict, output.score),
-        held_out,
-        (f"\n{explanation}" * bool(explanation), ""),
-    ]
+def _judge(text: JudgedOutput) -> Line:
+    output, explanation = text.output, text.explanation().strip()
+    said, held_out = _said(output.verdict, output.score), "  held out" if is_held_out(output.case) else ""
+    return [("Judge ", "dim"), said, (held_out, "odd"), (f"\n{explanation}" if explanation else "", "")]
 
 
-def _said(verdict: PassFail | None, score: float | None) -> Line:
-    return [((verdict or "error") + ("" if score is None else f" {score:g}"), f"{SIGNS[verdict or 'error'][1]} bold")]
+def _said(verdict: PassFail | None, score: float | None) -> Span:
+    word = verdict or "error"
+    return word if score is None else f"{word} {score:g}", f"{SIGNS[word][1]} bold"
 
 
 def _readable(value: Json) -> str:

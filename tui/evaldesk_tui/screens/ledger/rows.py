@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from evaldesk.records.text import counted, local_time
-from evaldesk.workflows.review.timeline import Entry, Member
+from evaldesk.workflows.review.timeline import Entry, EntryCase
 from evaldesk_tui.lines import fit, fit_line, wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
 from evaldesk_tui.widgets.column_list import Column, short_time
@@ -27,8 +27,9 @@ def _kind(entry: Entry) -> Line:
 
 
 def _what(entry: Entry) -> Line:
-    alarming = entry.state == "open" or entry.what.startswith("rejected")
-    return [(entry.what, "bad" if alarming else "bold" * (entry.kind == "approval")), (f"  {entry.note}", "dim")]
+    rejected = entry.kind == "decision" and all(case.verdict == "reject" for case in entry.cases)
+    style = "bad" if rejected or entry.state == "open" else "bold" if entry.approval else ""
+    return [(entry.what, style), (f"  {entry.note}", "dim")]
 
 
 COLUMNS: list[Column[Entry]] = [
@@ -40,10 +41,9 @@ COLUMNS: list[Column[Entry]] = [
 ]
 
 
-def member_row(member: Member, width: int) -> Line:
-    case_id, said, note, _ = member
-    sign, style = SIGNS.get(said.partition(" ")[0], ("↶", "dim"))
-    return fit_line([(f"{sign} {said:<9} ", style), (case_id, ""), (f"  {note}", "dim")], width)
+def case_row(case: EntryCase, width: int) -> Line:
+    sign, style = SIGNS.get(case.verdict, ("↶", "dim"))
+    return fit_line([(f"{sign} {case.said:<9} ", style), (case.id, ""), (f"  {case.note}", "dim")], width)
 
 
 def entry_lines(entry: Entry, faults: Sequence[str], width: int) -> Iterator[Line]:
@@ -57,10 +57,10 @@ def entry_lines(entry: Entry, faults: Sequence[str], width: int) -> Iterator[Lin
     approval, incident = entry.approval, entry.incident
     facts = [
         ("Judge" if entry.kind == "incident" else "Why", entry.note),
-        ("By", entry.by or "first used by a run, with no edit on record" * (entry.kind == "rubric")),
+        ("By", entry.by or ("first used by a run, with no edit on record" if entry.kind == "rubric" else "")),
         ("When", local_time(entry.at)),
         ("Suite", entry.suite),
-        ("Run", entry.run_name + f"  {entry.run}" * (entry.run_name != entry.run) if entry.run else ""),
+        ("Run", entry.run if entry.run in (None, entry.run_name) else f"{entry.run_name}  {entry.run}"),
         ("Incident", f"{incident.id}, sample {incident.sample + 1}" if incident else ""),
         *(("Waived", waiver) for waiver in entry.waived),
     ]
@@ -71,12 +71,12 @@ def entry_lines(entry: Entry, faults: Sequence[str], width: int) -> Iterator[Lin
         facts.append(("Chain", f"#{approval.number} {approval.hash[:12]}, {link}"))
     for label, value in facts:
         if value:
-            yield from fact(label, [(value, "warn" * (label == "Waived"))], width)
-    if len(entry.members) > 1 or (approval and entry.members):
-        yield from ([], [(counted(len(entry.members), "case") + " accepted" * bool(approval), "heading")])
-        yield from (member_row(member, width) for member in entry.members[:_MOST_CASES])
-        if len(entry.members) > _MOST_CASES:
-            yield [(fit(f"and {len(entry.members) - _MOST_CASES:,} more: search with case:ID", width), "dim")]
+            yield from fact(label, [(value, "warn" if label == "Waived" else "")], width)
+    if len(entry.cases) > 1 or (approval and entry.cases):
+        yield from ([], [(counted(len(entry.cases), "case") + (" accepted" if approval else ""), "heading")])
+        yield from (case_row(case, width) for case in entry.cases[:_MOST_CASES])
+        if len(entry.cases) > _MOST_CASES:
+            yield [(fit(f"and {len(entry.cases) - _MOST_CASES:,} more: search with case:ID", width), "dim")]
 
 
 def _diff(before: str, after: str, width: int) -> Iterator[Line]:

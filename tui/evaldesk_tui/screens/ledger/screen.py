@@ -15,13 +15,13 @@ from evaldesk.records.reviews import Approval
 from evaldesk.records.text import counted, local_time
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.incidents import resolve_incident
-from evaldesk.workflows.review.timeline import Entry, Member, search, timeline
+from evaldesk.workflows.review.timeline import Entry, EntryCase, search, timeline
 from evaldesk.workflows.upkeep.verify import Problem, verify
 from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.lines import spread
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.base import BaseScreen
-from evaldesk_tui.screens.ledger.rows import COLUMNS, KINDS, entry_lines, member_row
+from evaldesk_tui.screens.ledger.rows import COLUMNS, KINDS, entry_lines, case_row
 from evaldesk_tui.widgets.column_list import ColumnList
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
@@ -29,7 +29,6 @@ from evaldesk_tui.widgets.search_box import SearchBox
 
 _NOTHING = "Nothing is recorded yet. Run a suite (1), then decide its cases and approve it in Compare (2)."
 _KIND_TERM = re.compile(r"(?<!\S)kind:(\S+) ?")
-Read = tuple[object, list[Entry]]
 
 
 class LedgerScreen(BaseScreen):
@@ -132,15 +131,15 @@ class LedgerScreen(BaseScreen):
         if not (entry := self.entry):
             return
 
-        def go(member: Member | None) -> None:
-            self.app.go("compare", suite=entry.suite, run=entry.run, against=None, case=member[0] if member else None)
+        def go(case: EntryCase | None) -> None:
+            self.app.go("compare", suite=entry.suite, run=entry.run, against=None, case=case.id if case else None)
 
         if entry.run is None:
             self.app.go("calibrate", suite=entry.suite)
-        elif entry.approval or len(entry.members) == 1:
-            go(None if entry.approval else entry.members[0])
+        elif entry.approval or len(entry.cases) == 1:
+            go(None if entry.approval else entry.cases[0])
         else:
-            self.app.push_screen(Pick("Open", entry.members, member_row), lambda member: go(member) if member else None)
+            self.app.push_screen(Pick("Open", entry.cases, case_row), lambda case: go(case) if case else None)
 
     def action_search(self) -> None:
         self._search.open()
@@ -152,7 +151,7 @@ class LedgerScreen(BaseScreen):
         kinds = ["", *(kind for kind in KINDS if any(entry.kind == kind for entry in self._entries))]
         found = _KIND_TERM.search(self._search.value)
         kind = kinds[((kinds.index(found[1]) if found and found[1] in kinds else 0) + steps) % len(kinds)]
-        self._search.fill(f"kind:{kind} " * bool(kind) + _KIND_TERM.sub("", self._search.value))
+        self._search.fill((f"kind:{kind} " if kind else "") + _KIND_TERM.sub("", self._search.value))
 
     def action_scroll(self, lines: int) -> None:
         self._detail.scroll_relative(y=lines, animate=False)
@@ -163,37 +162,39 @@ class LedgerScreen(BaseScreen):
             self._record("Resolve the incident", hint, incident, partial(resolve_incident, self.app.project, incident))
 
     def action_restore(self) -> None:
+        from evaldesk.workflows.baselines.restore import restore_approval
+
         if self.entry and (approval := self.entry.approval):
             hint = (
                 f"This replaces the baseline.json of {approval.suite} with that of {self.entry.run_name}, approved on "
                 f"{local_time(approval.at)}, and is recorded as a new approval. Why?"
             )
-            self._record("Restore this baseline", hint, approval, partial(_restore, self.app.project, approval))
+            self._record("Restore this baseline", hint, approval, partial(restore_approval, self.app.project, approval))
 
     def action_verify(self) -> None:
         self._problems = None
         self._show_chain()
         self._verify(aloud=True)
 
-    def _record(self, heading: str, hint: str, subject: object, work: Callable[[str], object]) -> None:
+    def _record(self, heading: str, hint: str, record: object, work: Callable[[str], object]) -> None:
         """Ask why, then record it. Words that were refused come back next time."""
 
         def saved(_: object) -> None:
-            self._drafts.pop(subject, None)
+            self._drafts.pop(record, None)
             self.app.tell("Recorded.")
             self.reload()
 
         def answered(why: str | None) -> None:
             if why is not None:
-                self._drafts[subject] = why
+                self._drafts[record] = why
                 self.app.tasks.save(partial(work, why), saved)
 
-        self.app.ask(Prompt(heading, hint, self._drafts.get(subject, "")), answered)
+        self.app.ask(Prompt(heading, hint, self._drafts.get(record, "")), answered)
 
     def _read(self) -> None:
-        self.app.tasks.load("timeline", partial(_read_if_changed, self.app.project, self._stamp), self._show_read)
+        self.app.tasks.load("timeline", partial(timeline_if_changed, self.app.project, self._stamp), self._show_read)
 
-    def _show_read(self, read: Read | None) -> None:
+    def _show_read(self, read: tuple[object, list[Entry]] | None) -> None:
         if read:
             first, (self._stamp, self._entries) = self._stamp is None, read
             approvals, self._approvals = self._approvals, sum(entry.kind == "approval" for entry in self._entries)
@@ -234,21 +235,5 @@ class LedgerScreen(BaseScreen):
             left = [(f" ✗ {faults} ", "bad bold reverse"), (f" {self._problems[0].message}", "")]
         elif self._problems is not None:
             left = [("✓ The chain verifies", "good bold"), (f"  {counted(self._approvals, 'approval')}", "dim")]
-        right = [(f"  ! {counted(self._open_incidents, 'open incident')}", "bad bold")] * bool(self._open_incidents)
+        right = [(f"  ! {counted(self._open_incidents, 'open incident')}", "bad bold")] if self._open_incidents else []
         self._chain.show(lambda width: [spread(left, right, width)])
-
-
-def _read_if_changed(project: Project, known: object) -> Read | None:
-    stamp = records_stamp(project.ledger)
-    return None if stamp == known else (stamp, timeline(project))
-
-
-def _restore(project: Project, approval: Approval, reason: str) -> Approval:
-    from evaldesk.workflows.baselines.restore import restore_baseline
-    from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE
-
-    if not reason.strip():
-        raise EvaldeskError("Restoring a baseline needs a reason.")
-    suite = project.load_suite(project.folder_of(approval.suite))
-    keeps_outputs = (suite.folder / OUTPUTS_FILE).exists()
-    return restore_baseline(project, suite, approval.baseline, reason, with_outputs=keeps_outputs)

@@ -11,8 +11,7 @@ from textual.screen import Screen
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, dollars, percent
-from evaldesk.workflows.runs.rescore import rescore_both
-from evaldesk.workflows.watching.overview import Listed, Live, Standing
+from evaldesk.workflows.watching.overview import WatchedSuite, LiveRun, GateStatus
 from evaldesk_tui.dialogs.common import Confirm, Pick, Prompt
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.screens.base import BaseScreen
@@ -28,15 +27,15 @@ T = TypeVar("T")
 class RunActions(BaseScreen):
     def __init__(self) -> None:
         super().__init__()
-        self.lives: list[Live] = []
+        self.live_runs: Sequence[LiveRun] = ()
         self.marked: list[Run] = []
 
     @property
-    def suite(self) -> Listed | None:
+    def suite(self) -> WatchedSuite | None:
         raise NotImplementedError
 
     @property
-    def standing(self) -> Standing | None:
+    def status(self) -> GateStatus | None:
         raise NotImplementedError
 
     @property
@@ -46,11 +45,11 @@ class RunActions(BaseScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         folder, run = self.suite and self.suite.folder, self.row.run if self.row else None
         stopped = run if run and run.status != "running" and folder else None
-        runnable = folder and (self.standing is None or self.standing.runnable)
+        runnable = folder and (self.status is None or self.status.runnable)
         applies = {
             "run": runnable,
             "options": runnable,
-            "cancel": self.lives,
+            "cancel": self.live_runs,
             "resume": stopped and stopped.provenance.target and (stopped.stop_reason or stopped.progress.errored),
             "approve": stopped and stopped.status == "complete" and stopped.kind == "candidate",
             "rescore": stopped,
@@ -79,7 +78,7 @@ class RunActions(BaseScreen):
             self.app.tasks.save(partial(cancel_run, self.app.project, run))
             self.app.tell(f"Stopping {run.name}. What has finished is kept, and c continues it.")
 
-        running = [live.run for live in self.lives]
+        running = [live.run for live in self.live_runs]
         if self.row and self.row.run.id in {run.id for run in running}:
             cancel(self.row.run)
         else:
@@ -110,12 +109,13 @@ class RunActions(BaseScreen):
             approve_run(self.app, self.row.run)
 
     def action_rescore(self) -> None:
+        from evaldesk.workflows.runs.rescore import rescore_both
 
         if not self.row:
             return
         run = self.row.run
         question = (
-            f"Score its {counted(run.progress.done, 'output')} with the suite's present checks and rubrics? "
+            f"Score its {counted(run.progress.done, 'output')} and the baseline's with the present checks and rubrics? "
             "The target is not called, but the judge is, wherever its verdict is not cached."
         )
         work = partial(rescore_both, self.app.project, run)
@@ -166,7 +166,7 @@ class RunActions(BaseScreen):
 
         self._ask_path("New suite", "Its folder:", "suites/example", start)
 
-    def _start(self, suite: Listed, options: "RunOptions") -> None:
+    def _start(self, suite: WatchedSuite, options: "RunOptions") -> None:
         from evaldesk.workflows.runs.sampling import run_folder
 
         if suite.folder:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evaldesk.records.text import clip, counted, listed, local_time, percent
-from evaldesk.workflows.watching.overview import Listed, Standing
+from evaldesk.workflows.watching.overview import WatchedSuite, GateStatus
 from evaldesk_tui.lines import fit, wrap
 from evaldesk_tui.looks import OUTCOME_STYLES, Line
 from evaldesk_tui.screens.runs.rows import RunRow, bar, duration, gate_state, took
@@ -13,29 +13,29 @@ _MOST_GROUPS = 200
 _REASON_SIGNS = {"block": "✗", "hold": "▼", "undecided": "!", "review": "?", "pass": "•"}
 
 
-def gate_lines(suite: Listed, standing: Standing | None, width: int) -> Iterator[Line]:
-    yield from wrap([gate_state(suite, standing), (f"  {suite.newest.name}" if suite.newest else "", "bold")], width)
-    if standing is None:
+def gate_lines(suite: WatchedSuite, status: GateStatus | None, width: int) -> Iterator[Line]:
+    yield from wrap([gate_state(suite, status), (f"  {suite.newest.name}" if suite.newest else "", "bold")], width)
+    if status is None:
         return
     yield []
-    if standing.problem:
+    if status.problem:
         advice = "\n\nPress o to edit its suite.yaml." if suite.folder else ""
-        yield from wrap([(standing.problem, ""), (advice, "dim")], width)
-    elif standing.verdict is None:
-        waiting = "The gate decides when the run ends." if suite.newest else next_step(standing)
+        yield from wrap([(status.problem, ""), (advice, "dim")], width)
+    elif status.verdict is None:
+        waiting = "The gate decides when the run ends." if suite.newest else next_step(status)
         yield from wrap([(waiting, "dim")], width)
-    elif not standing.verdict.reasons:
+    elif not status.verdict.reasons:
         yield from wrap([("Nothing regressed against the approved baseline.", "")], width)
-    for reason in standing.verdict.reasons if standing.verdict else ():
+    for reason in status.verdict.reasons if status.verdict else ():
         detail = f"\n{clip(reason.detail, 300)}" if reason.detail else ""
         sign = _REASON_SIGNS[reason.outcome], OUTCOME_STYLES[reason.outcome]
         yield from bullet(sign, [(reason.message, ""), (detail, "dim")], width)
 
 
-def next_step(standing: Standing | None) -> str:
-    if standing and standing.problem:
+def next_step(status: GateStatus | None) -> str:
+    if status and status.problem:
         return "No runs yet, and the suite does not load. Press d to read why, or o to edit it."
-    if standing and not standing.runnable:
+    if status and not status.runnable:
         return "No runs yet, and no target to run. Import results with evaldesk import run, or press i for a bundle."
     return "No runs yet. Press r to run the suite, or R to choose options first."
 
@@ -43,22 +43,23 @@ def next_step(standing: Standing | None) -> str:
 def run_lines(row: RunRow, width: int) -> Iterator[Line]:
     run = row.run
     progress, provenance, total = run.progress, run.provenance, run.summary.total
-    tokens = f", {progress.input_tokens:,} tokens in, {progress.output_tokens:,} out" * bool(progress.input_tokens)
+    tokens = f", {progress.input_tokens:,} tokens in, {progress.output_tokens:,} out"
+    changes = ", with changes" if provenance.git_dirty else ""
     approval, ended = row.approval, run.status != "running"
     facts = {
-        "Run": run.name + f"  {run.id}" * (run.name != run.id),
-        "Started": local_time(run.started_at) + f", took {took(run)}" * bool(run.finished_at),
-        "Stopped": run.stop_reason and run.stop_reason + " Press c to continue." * bool(provenance.target),
+        "Run": run.id if run.name == run.id else f"{run.name}  {run.id}",
+        "Started": local_time(run.started_at) + (f", took {took(run)}" if run.finished_at else ""),
+        "Stopped": run.stop_reason and run.stop_reason + ("" if run.is_imported else " Press c to continue."),
         "Approved": approval and f"by {approval.reviewer}: {approval.reason}",
         "Filter": "the cases that a baseline rests on" if run.excerpt else run.only,
         "Settings": ", ".join(run.options.get("overrides", [])),
         "Pass": ended and f"{percent(run.pass_rate)}, over {total.rated:,} of {counted(total.cases, 'case')}",
         "Samples": f"{progress.done:,}: {progress.failed:,} failed, {progress.errored:,} errored",
-        "Cost": progress.spent + tokens,
+        "Cost": progress.spent + (tokens if progress.input_tokens else ""),
         "Latency": run.summary.latency is not None and f"{duration(run.summary.latency)} a sample",
         "Model": listed(provenance.models),
         "Judge": provenance.judge,
-        "Commit": provenance.git_commit and provenance.git_commit[:10] + ", with changes" * provenance.git_dirty,
+        "Commit": provenance.git_commit and provenance.git_commit[:10] + changes,
         "CI run": provenance.ci_run,
     }
     for label, value in facts.items():

@@ -101,14 +101,5 @@ class OptionsDialog(Dialog[RunOptions]):
     def _estimate(self, options: RunOptions) -> Line:
         from evaldesk.workflows.runs.estimate import estimate_run
 
-        estimate = estimate_run(self._project, self._suite, options)
-        note: Line = [(f"{counted(estimate.samples, 'sample')}, {_about(estimate.cost)}", "bold")]
-        note.append((", and more where a result is in doubt", "dim"))
-        for role, part in (("target", estimate.target), ("judge", estimate.judge)):
-            if part.calls:
-                note.append((f"\n{role}: {counted(part.calls, 'call')}, {_about(part.cost)} ({part.basis})", "dim"))
-        return note
-
-
-def _about(cost: float | None) -> str:
-    return "about " * bool(cost) + dollars(cost)
+        total, *parts = estimate_run(self._project, self._suite, options).lines()
+        return [(total, "bold"), ("\n".join([", and more where a result is in doubt", *parts]), "dim")]

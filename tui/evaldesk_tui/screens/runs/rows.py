@@ -8,7 +8,7 @@ from evaldesk.records.filters import matches, parse_filter
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
 from evaldesk.records.text import clip, local_time, percent
-from evaldesk.workflows.watching.overview import Listed, Live, Standing
+from evaldesk.workflows.watching.overview import WatchedSuite, LiveRun, GateStatus
 from evaldesk_tui.lines import fit, fit_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line, Span, badge
 from evaldesk_tui.widgets.column_list import Column, short_time
@@ -74,31 +74,31 @@ def bar(share: float | None, width: int, style: str) -> Line:
     return [("━" * filled, style), ("─" * (width - filled), "faint")]
 
 
-def gate_state(listed: Listed, standing: Standing | None) -> Span:
-    if standing and standing.problem:
+def gate_state(suite: WatchedSuite, status: GateStatus | None) -> Span:
+    if status and status.problem:
         return "✗ broken", "bad"
-    if listed.newest and listed.newest.status == "running":
+    if suite.newest and suite.newest.status == "running":
         return "▶ running", "accent"
-    if standing is None:
+    if status is None:
         return "checking…", "dim"
-    return badge(standing.verdict.outcome) if standing.verdict else ("no runs", "dim")
+    return badge(status.verdict.outcome) if status.verdict else ("no runs", "dim")
 
 
-def suite_row(listed: Listed, standing: Standing | None, width: int) -> Line:
-    state, verdict = gate_state(listed, standing), standing and standing.verdict
-    rate = [(f" {percent(standing.pass_rate):>6} ", "")] if standing and verdict else []
+def suite_row(suite: WatchedSuite, status: GateStatus | None, width: int) -> Line:
+    state, verdict = gate_state(suite, status), status and status.verdict
+    rate = [(f" {percent(status.pass_rate):>6} ", "")] if status and verdict else []
     if width < 64:
-        return spread([(f" {listed.name}", "")], [*rate, (" " * (11 - width_of([state])), ""), state, (" ", "")], width)
-    why = verdict.reasons[0].message if verdict and verdict.reasons else standing.problem if standing else ""
+        return spread([(f" {suite.name}", "")], [*rate, (" " * (11 - width_of([state])), ""), state, (" ", "")], width)
+    why = verdict.reasons[0].message if verdict and verdict.reasons else status.problem if status else ""
     gap = " " * (11 - width_of([state]))
-    return fit_line([(f" {fit(listed.name, 18)} ", ""), state, (gap, ""), *rate, (f" {why}", "dim")], width)
+    return fit_line([(f" {fit(suite.name, 18)} ", ""), state, (gap, ""), *rate, (f" {why}", "dim")], width)
 
 
 def _name(row: RunRow) -> Line:
     run = row.run
     sign = PRODUCTION if run.kind == "production" else APPROVED if row.approval or row.is_baseline else None
     sign = sign if sign and run.status == "complete" else SIGNS[run.status]
-    return [("»" if row.marked else " ", "warn bold"), sign, (f" {run.name}", "warn bold" * row.marked)]
+    return [("»" if row.marked else " ", "warn bold"), sign, (f" {run.name}", "warn bold" if row.marked else "")]
 
 
 def _cases(row: RunRow) -> Line:
@@ -120,7 +120,7 @@ def _cost(row: RunRow) -> Line:
 
 def _commit(row: RunRow) -> Line:
     provenance = row.run.provenance
-    return [((provenance.git_commit or "–")[:7] + "*" * provenance.git_dirty, "dim")]
+    return [((provenance.git_commit or "–")[:7] + ("*" if provenance.git_dirty else ""), "dim")]
 
 
 def _states(row: RunRow) -> Line:
@@ -142,9 +142,9 @@ COLUMNS: list[Column[RunRow]] = [
 ]
 
 
-def live_lines(lives: Sequence[Live], width: int, most: int) -> Iterator[Line]:
+def live_lines(live_runs: Sequence[LiveRun], width: int, most: int) -> Iterator[Line]:
     """Each run's progress, and as many of its latest failures as fit in `most` lines."""
-    shown = lives[-max(1, most // 2) :]
+    shown = live_runs[-max(1, most // 2) :]
     for live in shown:
         run, progress = live.run, live.run.progress
         title = fit_line([("▶ ", "accent"), (f"{run.suite} ", ""), (run.name, "bold")], min(40, width * 2 // 5))
@@ -155,7 +155,8 @@ def live_lines(lives: Sequence[Live], width: int, most: int) -> Iterator[Line]:
             f"{live.rate:,.{1 if live.rate >= 1 else 2}f}/s   {duration(live.seconds_left)} left" if live.rate else ""
         )
         yield [
-            (f"  {pace or 'timing…'}   " + f"{progress.spent}   " * bool(progress.spent), ""),
+            (f"  {pace or 'timing…'}   ", ""),
+            (f"{progress.spent}   " if progress.spent else "", ""),
             (f"✗ {progress.failed:,} failed   ", "bad" if progress.failed else "dim"),
             (f"! {progress.errored:,} errored", "odd" if progress.errored else "dim"),
         ]

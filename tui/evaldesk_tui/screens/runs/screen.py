@@ -11,7 +11,7 @@ from textual.widgets import Input
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted
-from evaldesk.workflows.watching.overview import History, Listed, Live, Standing, Watcher, history, standing
+from evaldesk.workflows.watching.overview import RunHistory, WatchedSuite, Overview, GateStatus, gate_status, history, overview
 from evaldesk_tui.dialogs.common import Pick, Reader
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.looks import Line
@@ -59,22 +59,23 @@ class RunsScreen(RunActions):
 
     def __init__(self) -> None:
         super().__init__()
-        self._suites: RowList[Listed] = RowList(self._suite_row, id="suites")
+        self._suites: RowList[WatchedSuite] = RowList(self._suite_row, id="suites")
         self._runs = ColumnList(COLUMNS, id="runs")
         self._search = SearchBox("Words, or name: state: commit:", self._runs.rows)
         self._gate, self._run, self._live, self._trends = Pane(id="gate"), Pane(id="run"), Lines(id="live"), Trends()
-        self._standings: dict[str, tuple[tuple[int, int], Standing]] = {}
-        self._histories: dict[str, tuple[int, History]] = {}
+        self._statuses: dict[str, tuple[tuple[int, int], GateStatus]] = {}
+        self._histories: dict[str, tuple[int, RunHistory]] = {}
+        self._overview = Overview()
         self._shown: object = None
         self._searching = False
 
     @property
-    def suite(self) -> Listed | None:
+    def suite(self) -> WatchedSuite | None:
         return self._suites.current
 
     @property
-    def standing(self) -> Standing | None:
-        return self._standing_of(self.suite) if self.suite else None
+    def status(self) -> GateStatus | None:
+        return self._status_of(self.suite) if self.suite else None
 
     @property
     def row(self) -> RunRow | None:
@@ -89,7 +90,6 @@ class RunsScreen(RunActions):
             yield Vertical(self._live, self._search, self._runs, self._trends)
 
     def on_mount(self) -> None:
-        self._watcher = Watcher(self.app.project)
         self._place = self.app.memory.setdefault("runs", {})
         self._trends.measure = self._place.get("measure", 0) % len(MEASURES)
         # Files change and processes die without a write to the ledger.
@@ -98,12 +98,11 @@ class RunsScreen(RunActions):
     def reload(self) -> None:
         self._suites.move_to(self._selected_among(self._suites.items))
         self._searching = True
-        self._watcher.look_again()
-        self.app.tasks.load("suites", self._watcher.look, self._show_look, self._cannot_look)
+        self._look()
 
     def ledger_changed(self) -> None:
         if not self.app.tasks.is_loading("suites"):
-            self.app.tasks.load("suites", self._watcher.look, self._show_look, self._cannot_look)
+            self._look()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         if event.rows is self._suites:
@@ -151,7 +150,7 @@ class RunsScreen(RunActions):
 
     def action_details(self) -> None:
         if suite := self.suite:
-            found, row = self.standing, self.row
+            found, row = self.status, self.row
 
             def lines(width: int) -> list[Line]:
                 return list(chain(gate_lines(suite, found, width), [[]], run_lines(row, width) if row else ()))
@@ -182,23 +181,28 @@ class RunsScreen(RunActions):
         self.app.push_screen(Pick("Plot", choices, lambda each, _: [(each[0] or "All groups", "")], cursor), chosen)
 
     def action_recheck(self) -> None:
-        self._standings.clear()
+        self._statuses.clear()
         self._shown = None
         self.reload()
+
+    def _look(self) -> None:
+        work = partial(overview, self.app.project, self._overview, self._searching)
+        self.app.tasks.load("suites", work, self._show_look, self._cannot_look)
 
     def _cannot_look(self, why: str) -> None:
         self._shown = None
         self._suites.show([])
         self._runs.rows.show([], when_empty=why)
 
-    def _show_look(self, look: tuple[list[Listed], list[Live]]) -> None:
-        (suites, self.lives), self._searching = look, False
-        if self._live.display or self.lives:
-            self._live.display = bool(self.lives)
+    def _show_look(self, look: Overview) -> None:
+        self._overview, self._searching = look, False
+        suites, self.live_runs = look.suites, look.running
+        if self._live.display or self.live_runs:
+            self._live.display = bool(self.live_runs)
             self.refresh_bindings()
-            self._live.border_title = f"Live · {counted(len(self.lives), 'run')}"
-            self._live.show(lambda width: list(live_lines(look[1], width, 6 if self.has_class("-short") else 12)))
-            self.set_class(bool(self.lives), "-live")
+            self._live.border_title = f"Live · {counted(len(self.live_runs), 'run')}"
+            self._live.show(lambda width: list(live_lines(look.running, width, 6 if self.has_class("-short") else 12)))
+            self.set_class(bool(self.live_runs), "-live")
             self._follow_progress()
         self.set_class(not suites, "-empty")
         shown = [(each.name, each.stamps) for each in suites]
@@ -207,46 +211,48 @@ class RunsScreen(RunActions):
             self._suites.show(suites, self._selected_among(suites))
         self._check_next()
 
-    def _selected_among(self, suites: Sequence[Listed]) -> int:
+    def _selected_among(self, suites: Sequence[WatchedSuite]) -> int:
         return next((n for n, each in enumerate(suites) if each.name == self.app.selection.suite), self._suites.cursor)
 
     def _follow_progress(self) -> None:
-        """Bring the running rows up to date in place, which leaves the list where it was scrolled to."""
-        progress = {live.run.id: live.run.progress for live in self.lives}
-        for row in self._runs.rows.items:
-            row.run.progress = progress.get(row.run.id, row.run.progress)
-        self._runs.rows.refresh()
-        if self.row and self.row.run.id in progress:
+        """The list stays where it was scrolled to."""
+        rows = self._runs.rows
+        rows.items = [row._replace(run=self._as_it_stands(row.run)) for row in rows.items]
+        rows.refresh()
+        if self.row and self.row.run.status == "running":
             self._show_run()
+
+    def _as_it_stands(self, run: Run) -> Run:
+        return next((replace(run, progress=live.run.progress) for live in self.live_runs if live.run.id == run.id), run)
 
     def _check_next(self) -> None:
         """Work out one suite's gate, the shown suite's first."""
-        known = [(each, self._standing_of(each)) for each in (self.suite, *self._suites.items) if each]
+        known = [(each, self._status_of(each)) for each in (self.suite, *self._suites.items) if each]
         stale = [each for each, found in known if found is None or found.due]
         if not stale or self.app.tasks.is_loading("gate"):
             return
 
-        def checked(found: Standing) -> None:
-            self._standings[stale[0].name] = stale[0].stamps, found
+        def checked(found: GateStatus) -> None:
+            self._statuses[stale[0].name] = stale[0].stamps, found
             self._suites.refresh()
             if self.suite and self.suite.name == stale[0].name:
                 self._show_runs()
             if self.is_active:
                 self._check_next()
 
-        work = partial(standing, self.app.project, stale[0])
-        self.app.tasks.load("gate", work, checked, lambda why: checked(Standing(why)))
+        work = partial(gate_status, self.app.project, stale[0])
+        self.app.tasks.load("gate", work, checked, lambda why: checked(GateStatus(why)))
 
-    def _standing_of(self, suite: Listed) -> Standing | None:
+    def _status_of(self, suite: WatchedSuite) -> GateStatus | None:
         """None once anything has changed, since an old verdict may be falsely green."""
-        stamps, found = self._standings.get(suite.name, (None, None))
+        stamps, found = self._statuses.get(suite.name, (None, None))
         return found if stamps == suite.stamps else None
 
-    def _suite_row(self, suite: Listed, width: int) -> Line:
-        return suite_row(suite, self._standing_of(suite), width)
+    def _suite_row(self, suite: WatchedSuite, width: int) -> Line:
+        return suite_row(suite, self._status_of(suite), width)
 
     def _show_runs(self) -> None:
-        suite, found, table = self.suite, self.standing, self._runs
+        suite, found, table = self.suite, self.status, self._runs
         if suite is None:
             table.border_title = "Welcome"
             if self.has_class("-empty"):
@@ -269,16 +275,17 @@ class RunsScreen(RunActions):
         ids, wanted = [row.run.id for row in rows], self._place.get("at", {}).get(suite.name)
         table.rows.show(rows, ids.index(wanted) if wanted in ids else 0, note)
 
-    def _rows_of(self, suite: Listed, known: History) -> Iterator[RunRow]:
-        last = self._standings.get(suite.name)
+    def _rows_of(self, suite: WatchedSuite, known: RunHistory) -> Iterator[RunRow]:
+        last = self._statuses.get(suite.name)
         baseline, marked = last and last[1].baseline_run, {run.id for run in self.marked}
-        return (RunRow(run, known.approvals.get(run.id), run.id == baseline, run.id in marked) for run in known.runs)
+        runs = map(self._as_it_stands, known.runs)
+        return (RunRow(run, known.approvals.get(run.id), run.id == baseline, run.id in marked) for run in runs)
 
-    def _history_of(self, suite: Listed) -> History | None:
+    def _history_of(self, suite: WatchedSuite) -> RunHistory | None:
         """The last that was read, while a newer one loads."""
         stamp, known = self._histories.get(suite.name, (None, None))
 
-        def loaded(found: History) -> None:
+        def loaded(found: RunHistory) -> None:
             self._histories[suite.name] = suite.ledger_stamp, found
             self._show_runs()
 

@@ -9,7 +9,7 @@ from textual.content import Content
 
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, percent
-from evaldesk.workflows.watching.overview import RunMeasures, measures
+from evaldesk.workflows.watching.overview import GroupMeans, group_measures
 from evaldesk_tui.lines import fit_line, one_line, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.runs.rows import APPROVED, PRODUCTION, RunRow, duration
@@ -25,7 +25,7 @@ _LEAST_WIDTH = 34
 _GAP = 3
 
 
-class Measure(NamedTuple):
+class PlotMeasure(NamedTuple):
     field: str
     title: str
     say: Callable[[float], str]
@@ -38,9 +38,9 @@ def _small_dollars(cost: float) -> str:
 
 
 MEASURES = (
-    Measure("pass_rate", "Pass rate", percent, 1.0),
-    Measure("cost", "Cost a sample", _small_dollars),
-    Measure("latency", "Latency", duration),
+    PlotMeasure("pass_rate", "Pass rate", percent, 1.0),
+    PlotMeasure("cost", "Cost a sample", _small_dollars),
+    PlotMeasure("latency", "Latency", duration),
 )
 
 
@@ -56,7 +56,7 @@ class Trends(Lines):
         self.group: str | None = None
         self._rows: Sequence[RunRow] = ()
         self._current: str | None = None
-        self._by_group: dict[tuple[str, int, str], RunMeasures] = {}
+        self._means: dict[tuple[str, int], GroupMeans] = {}
 
     @property
     def groups(self) -> list[str]:
@@ -74,31 +74,28 @@ class Trends(Lines):
     def redraw(self) -> None:
         if self.group is not None and self.group not in self.groups:
             self.group = None
-        group, project = self.group, self.app.project
-        if group is not None and (missing := [row.run for row in self._rows if self._measures(row.run) is None]):
-            self.app.tasks.load(
-                "trends", lambda: {_key(run, group): measures(project, run, group) for run in missing}, self._measured
-            )
+        group, runs = self.group, [row.run for row in self._rows]
+        if group is not None and (unread := [run for run in runs if (run.id, run.progress.done) not in self._means]):
+            self.app.tasks.load("trends", partial(group_measures, self.app.project, unread), self._measured)
         scope = "" if group is None else f" · group {group}"
-        self.border_title = Content(
-            one_line(f"Over {counted(len(self._rows), 'run')}{scope}" if self._rows else "Plots")
-        )
-        production = f"  {PRODUCTION[0]} production" * any(row.run.kind == "production" for row in self._rows)
+        self.border_title = Content(one_line(f"Over {counted(len(runs), 'run')}{scope}" if runs else "Plots"))
+        production = f"  {PRODUCTION[0]} production" if any(run.kind == "production" for run in runs) else ""
         self.border_subtitle = Content(f"• candidate  {APPROVED[0]} approved{production}")
         self.show(self._lay_out)
 
     def on_resize(self) -> None:
         self.show(self._lay_out)
 
-    def _measured(self, found: dict[tuple[str, int, str], RunMeasures]) -> None:
-        self._by_group |= found
+    def _measured(self, found: dict[tuple[str, int], GroupMeans]) -> None:
+        self._means |= found
         self.redraw()
 
-    def _measures(self, run: Run) -> RunMeasures | None:
+    def _values(self, run: Run) -> dict[str, float | None]:
         if self.group is None:
-            return measures(self.app.project, run, None)
-        known, total = self._by_group.get(_key(run, self.group)), run.summary.groups.get(self.group)
-        return known and known._replace(pass_rate=total.rate if total else None)
+            return {"pass_rate": run.pass_rate, "cost": run.summary.cost, "latency": run.summary.latency}
+        latency, cost = self._means.get((run.id, run.progress.done), {}).get(self.group, (None, None))
+        total = run.summary.groups.get(self.group)
+        return {"pass_rate": total.rate if total else None, "cost": cost, "latency": latency}
 
     def _lay_out(self, width: int) -> list[Line]:
         if not self._rows:
@@ -114,7 +111,7 @@ class Trends(Lines):
             for side_by_side in zip_longest(*panels, fillvalue=blank)
         ]
 
-    def _panel(self, measure: Measure, width: int) -> list[Line]:
+    def _panel(self, measure: PlotMeasure, width: int) -> list[Line]:
         points = self._points(measure)
         at_cursor = [p.value for p, row in zip(points, self._rows, strict=True) if row.run.id == self._current]
         value = [(measure.say(each), "bold") for each in at_cursor if each is not None]
@@ -124,17 +121,13 @@ class Trends(Lines):
             return [title, fit_line([(note, "dim")], width)]
         return [title, *plot(points, width, self.size.height - 1, measure.say, measure.ceiling)]
 
-    def _points(self, measure: Measure) -> list[Point]:
+    def _points(self, measure: PlotMeasure) -> list[Point]:
         points = []
         for run, approval, is_baseline, _ in self._rows:
             production, approved, current = run.kind == "production", approval or is_baseline, run.id == self._current
             sign, style = PRODUCTION if production else APPROVED if approved else ("•", "accent")
-            value = getattr(self._measures(run), measure.field, None)
-            mark = sign, f"{style} bold" + " reverse" * current
+            value = self._values(run)[measure.field]
+            mark = sign, f"{style} bold reverse" if current else f"{style} bold"
             notable = bool(production or approved or current)
             points.append(Point(value, "odd" if production else "accent", mark, short_time(run.started_at), notable))
         return points
-
-
-def _key(run: Run, group: str) -> tuple[str, int, str]:
-    return run.id, run.progress.done, group

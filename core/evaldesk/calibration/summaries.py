@@ -22,6 +22,18 @@ class TextTable(NamedTuple):
     rows: list[list[str]]
 
 
+class Conclusion(NamedTuple):
+    outcome: Literal["better", "worse", "unclear"]
+    sentence: str
+
+
+class Advice(NamedTuple):
+    """The queue that deserves the reviewer's next minutes, if any, and why."""
+
+    queue: str
+    sentence: str
+
+
 def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:.3f}"
 
@@ -44,14 +56,9 @@ def rate_text(rate: Interval | None) -> str:
 def tables(measures: Measures) -> Iterator[TextTable]:
     every = measures.confusion
     if every.total:
-        passed, failed = (every.agree_pass, every.false_pass), (every.false_fail, every.agree_fail)
-        yield TextTable(
-            ["", "people pass", "people fail"],
-            [
-                ["judge passes", f"{passed[0]:,}", counted(passed[1], "false pass", "false passes")],
-                ["judge fails", counted(failed[0], "false fail"), f"{failed[1]:,}"],
-            ],
-        )
+        passes = ["judge passes", f"{every.agree_pass:,}", counted(every.false_pass, "false pass", "false passes")]
+        fails = ["judge fails", counted(every.false_fail, "false fail"), f"{every.agree_fail:,}"]
+        yield TextTable(["", "people pass", "people fail"], [passes, fails])
         scopes = {"all (biased)" if measures.hand_picked else "all": every}
         scopes |= {"random": measures.audited} if measures.hand_picked else {}
         yield _scopes("labels", scopes | {"held out": measures.held_out})
@@ -85,19 +92,19 @@ def changes(title: str, found: dict[str, VersionChange]) -> TextTable:
     return TextTable([title, "labels", "kappa", "fixes", "breaks", ""], rows)
 
 
-def conclusion(every: VersionChange, held_out: VersionChange) -> tuple[str, str]:
-    """What a replay shows: "better", "worse" or "unclear", and a sentence."""
+def conclusion(every: VersionChange, held_out: VersionChange) -> Conclusion:
+    """What a replay shows."""
     gain, held_gain = (len(change.fixed) - len(change.broken) for change in (every, held_out))
     if not every.before.total:
-        return "unclear", "No labelled output has a verdict from both versions, so nothing can be said."
+        return Conclusion("unclear", "No labelled output has a verdict from both versions, so nothing can be said.")
     if every.p_value >= BEYOND_CHANCE:
-        moved = every.fixed or every.broken
-        return "unclear", "The difference could be chance. More labels would tell." if moved else "No verdict changed."
+        chance = "The difference could be chance. More labels would tell."
+        return Conclusion("unclear", chance if every.fixed or every.broken else "No verdict changed.")
     if gain < 0:
-        return "worse", "It agrees with people less, beyond chance."
+        return Conclusion("worse", "It agrees with people less, beyond chance.")
     if held_gain <= 0:
-        return "unclear", "It gains on the cases that you have seen, but not on those held out. It may be overfitted."
-    return "better", "It agrees with people better, beyond chance, and gains on the held-out cases too."
+        return Conclusion("unclear", "It gains on the cases that you have seen, but not on those held out. It may be overfitted.")
+    return Conclusion("better", "It agrees with people better, beyond chance, and gains on the held-out cases too.")
 
 
 def warnings(measures: Measures, bar: float | None, required: float | None) -> Iterator[str]:
@@ -133,8 +140,7 @@ def gate_kappa(measures: Measures) -> float | None:
     return kappa.estimate if kappa and measures.trusted.total >= LEAST_LABELS else None
 
 
-def advice(measures: Measures, audit: Audit) -> tuple[str, str]:
-    """The queue that deserves the reviewer's next minutes, and why."""
+def advice(measures: Measures, audit: Audit) -> Advice:
     audited = len(audit.members)
     hunted = sorted(
         (each for each in measures.compared if any(label.drawn == "ranked" for label in each.labels)),
@@ -143,18 +149,18 @@ def advice(measures: Measures, audit: Audit) -> tuple[str, str]:
     dry = len(hunted) >= _DRY_AFTER and sum(each.wrong for each in hunted[-_DRY_AFTER:]) <= 1
     if not audit.census:
         if len(hunted) < _DRY_AFTER:
-            return "ranked", f"Label {_DRY_AFTER - len(hunted)} more likely mistakes to see where the judge goes wrong."
+            return Advice("ranked", f"Label {_DRY_AFTER - len(hunted)} more likely mistakes to see where the judge goes wrong.")
         if audited < LEAST_AUDIT:
-            return "random", f"Label {LEAST_AUDIT - audited} at random to get a corrected pass rate."
+            return Advice("random", f"Label {LEAST_AUDIT - audited} at random to get a corrected pass rate.")
         if audited < ENOUGH_AUDIT and (dry or audited < len(hunted) * 2):
-            return "random", f"Label up to {ENOUGH_AUDIT - audited} more at random to narrow the corrected pass rate."
+            return Advice("random", f"Label up to {ENOUGH_AUDIT - audited} more at random to narrow the corrected pass rate.")
     if measures.disputes:
-        return "disputes", f"Settle {counted(len(measures.disputes), 'dispute')} between reviewers."
+        return Advice("disputes", f"Settle {counted(len(measures.disputes), 'dispute')} between reviewers.")
     if measures.disagreements:
-        return "disagreements", f"Read {counted(len(measures.disagreements), 'disagreement')}, then edit the rubric."
+        return Advice("disagreements", f"Read {counted(len(measures.disagreements), 'disagreement')}, then edit the rubric.")
     if audit.census or dry:
-        return "", "No disagreement is left to read."
-    return "ranked", "Carry on with the likely mistakes."
+        return Advice("", "No disagreement is left to read.")
+    return Advice("ranked", "Carry on with the likely mistakes.")
 
 
 def _scopes(title: str, scopes: dict[str, Confusion]) -> TextTable:
