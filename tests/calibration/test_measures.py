@@ -1,7 +1,7 @@
 import pytest
 
-from evaldesk.calibration.findings import conclusion, gate_kappa, warnings
 from evaldesk.calibration.measures import Labelled, Measures, VersionChange, is_held_out
+from evaldesk.calibration.summaries import conclusion, gate_kappa, warnings
 from evaldesk.records.outputs import Opinion, Output
 from evaldesk.stats.agreement import Confusion
 

@@ -77,6 +77,23 @@ def test_a_replay_changes_no_result_and_lists_no_held_out_case(project, cli):
     assert "no judge calls" in cli("rubric", "replay", folder, "polite", "--draft", "draft.yaml", "--dry-run").stdout
 
 
+def test_a_replayed_draft_reaches_neither_the_counts_nor_the_baseline(project, cli):
+    folder = scripted_suite(cases=3)
+    made = run(project, folder)
+    for case in ("c0", "c1", "c2"):
+        cli("label", "latest", case, "polite", "pass")
+    Path("draft.yaml").write_text("question: Does it avoid ok?\n")
+    (trial,) = json.loads(cli("rubric", "replay", folder, "polite", "--draft", "draft.yaml", "--json").stdout)["trials"]
+    assert trial["all"]["breaks"] == 3
+    assert "100.0% pass, over 3 of 3 cases\n3 samples, 0 failed, 0 errors" in cli("show", "latest").stdout
+    stored = project.run(made.id)
+    assert (stored.progress.done, stored.progress.failed, stored.progress.errored) == (3, 0, 0)
+    cli("approve", "latest", "--reason", "fine")
+    written = (folder / "baseline.json").read_text()
+    assert made.provenance.rubrics["polite"] in written
+    assert trial["version"] not in written
+
+
 def test_labels_from_before_an_edit_count_in_a_later_replay(project, cli):
     folder, made = misjudged_run(project)
     label_all(project, made)

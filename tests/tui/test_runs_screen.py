@@ -160,6 +160,16 @@ async def test_rescoring_reporting_exporting_and_importing(project, tmp_path):
     assert [each.id for each in list_runs(other.ledger)] == [made.id]
 
 
+async def test_rescoring_judges_the_baseline_too_as_the_command_does(project):
+    folder = scripted_suite(cases=2)
+    await to_thread(run_and_approve, project, folder)
+    await to_thread(run, project, folder)
+    write(folder, {"rubrics/polite.yaml": "question: Does it avoid ok?\n"})
+    async with workstation(project) as desk:
+        await desk.press("1", "s", "y")
+    assert [each.pass_rate for each in list_runs(project.ledger)] == [0, 0]
+
+
 async def test_plots_filter_and_remembered_place(project):
     await to_thread(with_history, project)
     async with workstation(project, size=(80, 24)) as desk:

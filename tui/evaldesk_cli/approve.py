@@ -1,5 +1,3 @@
-"""`evaldesk approve`."""
-
 import sys
 from dataclasses import asdict
 
@@ -53,34 +51,32 @@ def command(
     """
     project = Project.find()
     plan = plan_approval(project, find_or_import_run(project, reference))
-    approvable = not plan.obstacles and (accept_regressions or not plan.undecided) and (waive or not plan.waivers)
-    if approvable and not as_json and sys.stdin.isatty() and sys.stderr.isatty():
+    can_ask = not as_json and sys.stdin.isatty() and sys.stderr.isatty()
+    if can_ask and plan.can_deepen and not plan.refusals(accept_regressions, waive):
         plan = _offer_to_deepen(project, plan)
     had_outputs = plan.has_outputs
     approval = approve(project, plan, reason, by, accept_regressions, waive, with_outputs)
-    for warning in plan.warnings:
+    warnings = [warning.message for warning in plan.warnings]
+    for warning in warnings:
         say(("Warning: ", "yellow"), warning, err=True)
     if with_outputs and (missing := missing_outputs(project, plan.cases)):
         say(f"{OUTPUTS_FILE} lacks the cases that keep their counts from run {listed(missing)}.", err=True)
     if had_outputs and not with_outputs:
         say(OUTPUTS_REMOVED, err=True)
     if as_json:
-        print_json(asdict(approval) | {"warnings": plan.warnings, "waived": plan.waivers, "thin": plan.thin})
+        print_json(asdict(approval) | {"warnings": warnings, "waived": plan.waived, "thin": plan.thin})
     else:
         print_approved(plan, approval.reviewer, with_outputs)
 
 
 def _offer_to_deepen(project: Project, plan: ApprovalPlan) -> ApprovalPlan:
-    run, target = plan.gated.review.run, plan.gated.suite.target
-    if not (plan.thin and run.provenance.target and target) or target.kind == "recorded" or plan.gated.facts.stale:
-        return plan
     few = f"{counted(len(plan.thin), 'case')} would have too few samples to confirm a later regression"
     if not click.confirm(f"{few}. Call the target until each has {DEEP}?", err=True):
         return plan
     from evaldesk.workflows.runs.sampling import deepen_run
 
     with progress_bar() as on_progress:
-        return plan_approval(project, deepen_run(project, run, DEEP, set(plan.thin), on_progress))
+        return plan_approval(project, deepen_run(project, plan.gated.review.run, DEEP, set(plan.thin), on_progress))
 
 
 def print_approved(plan: ApprovalPlan, reviewer: str, with_outputs: bool) -> None:
@@ -88,6 +84,6 @@ def print_approved(plan: ApprovalPlan, reviewer: str, with_outputs: bool) -> Non
     say(("Approved ", "green"), (run.name, "bold"), f" as the baseline of {suite.name}, by {reviewer}.")
     if plan.undecided:
         say(f"Accepted {counted(len(plan.undecided), 'case')}.")
-    for waiver in plan.waivers:
+    for waiver in plan.waived:
         say(f"Waived: {waiver}")
-    say(f"Commit {as_typed(suite.folder / BASELINE_FILE)}" + f" and {OUTPUTS_FILE} beside it" * with_outputs)
+    say(f"Commit {as_typed(suite.folder / BASELINE_FILE)}", f" and {OUTPUTS_FILE} beside it" if with_outputs else "")

@@ -1,5 +1,4 @@
-"""`evaldesk baseline`."""
-
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -7,12 +6,12 @@ import click
 
 from evaldesk.comparison.renewal import DEEP, DEEP_ENOUGH
 from evaldesk.files.disk import as_typed
-from evaldesk.ledger.approvals import get_approvals
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import Approval
 from evaldesk.records.text import clip, counted, listed, local_time, percent
 from evaldesk.reports.documents import baseline_document
-from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of
-from evaldesk.workflows.baselines.restore import restore_baseline
+from evaldesk.suite.baseline_file import BASELINE_FILE
+from evaldesk.workflows.baselines.restore import present_baseline, restore_baseline
 from evaldesk.workflows.gate.verdict import behind_ledger
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
@@ -50,12 +49,7 @@ def show(folder: Path, as_json: bool) -> None:
     """
     project = Project.find()
     suite = project.load_suite(folder)
-    approvals = get_approvals(project.ledger, suite.name)[::-1]
-    try:
-        baseline = baseline_of(suite)
-    except EvaldeskError as error:
-        known = listed([f"{each.baseline[:12]} (run {each.run})" for each in approvals])
-        raise EvaldeskError(f"{error} This ledger can restore {known}." if known else str(error)) from None
+    baseline, approvals = present_baseline(project, suite)
     if behind := behind_ledger(project, suite.name, suite.folder, baseline):
         say(("Warning: ", "yellow"), behind.message, err=True)
     if baseline is None:
@@ -77,17 +71,19 @@ def show(folder: Path, as_json: bool) -> None:
         say(f"That is too few to confirm a regression. Sample more: evaldesk baseline deepen {as_typed(suite.folder)}")
     if approvals:
         say()
-        rows = (
-            (
-                a.baseline[:12] + " *" * (a.baseline == baseline.hash),
-                local_time(a.at),
-                a.run,
-                a.reviewer,
-                clip(a.reason),
-            )
-            for a in approvals
-        )
+        rows = [_approval_row(each, baseline.hash) for each in approvals]
         print_table(("baseline", "approved", "run", "by", "reason"), rows)
+
+
+def _approval_row(approval: Approval, present: str) -> list[str]:
+    mark = " *" if approval.baseline == present else ""
+    return [
+        approval.baseline[:12] + mark,
+        local_time(approval.at),
+        approval.run,
+        approval.reviewer,
+        clip(approval.reason),
+    ]
 
 
 @command.command()
@@ -98,10 +94,7 @@ def show(folder: Path, as_json: bool) -> None:
 @click.option("--run", "reference", metavar="RUN", help="Deepen this run instead, before you approve it.")
 @by_option
 @json_option
-@click.pass_context
-def deepen(
-    context: click.Context, folder: Path, samples: int, reference: str | None, by: str | None, as_json: bool
-) -> None:
+def deepen(folder: Path, samples: int, reference: str | None, by: str | None, as_json: bool) -> None:
     """Sample the approved target again until each case has enough samples, and record the deeper counts.
 
     The target must be as it was approved. If the new samples do not pass the gate, baseline.json stays as it is,
@@ -118,12 +111,11 @@ def deepen(
     project = Project.find()
     suite = project.load_suite(folder)
     if reference:
+        run = find_or_import_run(project, reference, suite.name)
         with progress_bar() as on_progress:
-            run = deepen_run(
-                project, find_or_import_run(project, reference, suite.name), samples, on_progress=on_progress
-            )
+            run = deepen_run(project, run, samples, on_progress=on_progress)
         print_run(project, run, as_json)
-        context.exit(0 if run.status == "complete" else UNFINISHED)
+        sys.exit(0 if run.status == "complete" else UNFINISHED)
     with progress_bar() as on_progress:
         plan, approval = deepen_baseline(project, suite, samples, by, on_progress)
     run, verdict = plan.gated.review.run, plan.gated.verdict
@@ -133,12 +125,10 @@ def deepen(
         print_approved(plan, approval.reviewer, plan.has_outputs)
     else:
         print_verdict(verdict)
-        say(
-            "\n".join(
-                [*plan.obstacles, f"{BASELINE_FILE} is unchanged. Review the run, then: evaldesk approve {run.id}"]
-            )
-        )
-    context.exit(0 if approval else verdict.exit_code() or UNFINISHED)
+        for obstacle in plan.obstacles:
+            say(obstacle.message)
+        say(f"{BASELINE_FILE} is unchanged. Review the run, then: evaldesk approve {run.id}")
+    sys.exit(0 if approval else verdict.exit_code() or UNFINISHED)
 
 
 @command.command()
@@ -170,7 +160,5 @@ def restore(
     if as_json:
         print_json(asdict(approval))
     else:
-        say(
-            ("Restored", "green"),
-            f" the baseline of run {approval.run}. Commit {as_typed(suite.folder / BASELINE_FILE)}",
-        )
+        path = as_typed(suite.folder / BASELINE_FILE)
+        say(("Restored", "green"), f" the baseline of run {approval.run}. Commit {path}")

@@ -2,10 +2,8 @@ from pathlib import Path
 
 import click
 
-from evaldesk.calibration.findings import advice, tables
-from evaldesk.suite.loading import suite_name
-from evaldesk.workflows.project import Project
-from evaldesk.workflows.rubrics.calibration import calibrate, run_to_calibrate, subject_of
+from evaldesk.workflows.project import Project, name_of_suite
+from evaldesk.workflows.rubrics.calibration import Figures, calibrate, read_judged_run, run_to_calibrate
 from evaldesk.workflows.rubrics.documents import calibration_document
 from evaldesk_cli.options import json_option, suite_argument
 from evaldesk_cli.output import print_json, print_table, say
@@ -28,20 +26,22 @@ def command(folder: Path, rubric: str, reference: str | None, as_json: bool) -> 
       evaldesk calibrate suites/support helpful --run main --json
     """
     project = Project.find()
-    run = run_to_calibrate(project, suite_name(folder), rubric, reference)
-    calibration = calibrate(project, subject_of(project, run, rubric, ranking=False), this_run_only=bool(reference))
+    run = run_to_calibrate(project, name_of_suite(folder), rubric, reference)
+    calibration = calibrate(
+        project, read_judged_run(project, run, rubric, ranking=False), this_run_only=bool(reference)
+    )
     if as_json:
         print_json(calibration_document(calibration))
         return
-    measures = calibration.measures
-    say((calibration.subject.title, "bold"), f"  run {run.name}  {len(measures.labelled):,} labelled")
-    say(calibration.rates)
-    for table in tables(measures):
+    measures, figures = calibration.measures, Figures.of(calibration)
+    say((calibration.judged.title, "bold"), f"  run {run.name}  {len(measures.labelled):,} labelled")
+    say(figures.rates)
+    for table in figures.tables:
         say()
         print_table(*table)
     say()
-    for warning in calibration.warnings:
+    for warning in figures.warnings:
         say(("Note: ", "yellow"), warning)
-    queue, next_step = advice(measures, calibration.audit)
+    queue, next_step = figures.advice
     option = "" if queue == "ranked" else f" --{queue}"
     say(next_step, (f" evaldesk queue {folder} {rubric}{option}" if queue else "", "dim"))

@@ -35,9 +35,8 @@ def command(
       evaldesk decide latest fake-discount cancel-after-shipping reject
     """
     project = Project.find()
-    made = decide(
-        project, find_or_import_run(project, reference), case_ids, None if choice == "withdraw" else choice, note, by
-    )
+    run = find_or_import_run(project, reference)
+    made = decide(project, run, case_ids, None if choice == "withdraw" else choice, note, by)
     if as_json:
         print_json([asdict(decision) for decision in made])
         return

@@ -6,12 +6,13 @@ import click
 from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.upkeep.demo import prepare_demo
 from evaldesk_cli.open import has_terminal, open_workstation
+from evaldesk_cli.options import PATH
 from evaldesk_cli.output import say
 from evaldesk_cli.views import print_comparison, print_verdict
 
 
 @click.command("demo")
-@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@click.argument("folder", metavar="[DIR]", required=False, type=PATH)
 def command(folder: Path | None) -> None:
     """Run two versions of each example agent, and open the workstation on the result.
 

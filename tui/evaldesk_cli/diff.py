@@ -24,9 +24,8 @@ def command(baseline: str, candidate: str, every: bool, as_json: bool) -> None:
     """
     project = Project.find()
     first = find_or_import_run(project, baseline)
-    review = review_runs(
-        project, first, find_or_import_run(project, candidate, first.suite if candidate == "latest" else None)
-    )
+    second = find_or_import_run(project, candidate, first.suite if candidate == "latest" else None)
+    review = review_runs(project, first, second)
     if as_json:
         print_json(comparison_document(review.reference, review.run, review.comparison))
     else:

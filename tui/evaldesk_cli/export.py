@@ -1,5 +1,3 @@
-"""`evaldesk export`."""
-
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,9 +7,8 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import counted
 from evaldesk.workflows.imports.bundles import SUFFIX, export_bundle
 from evaldesk.workflows.project import Project
-from evaldesk_cli.options import json_option
+from evaldesk_cli.options import FILE, json_option
 from evaldesk_cli.output import print_json, say
-from evaldesk_cli.report import FILE
 
 
 @click.command("export")

@@ -14,10 +14,9 @@ from evaldesk.workflows.gate.branches import find_base, with_base
 from evaldesk.workflows.gate.verdict import Gated, gate_run
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
-from evaldesk_cli.options import json_option, suite_argument
+from evaldesk_cli.options import FILE, base_option, json_option, report_options, run_options, suite_argument
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
-from evaldesk_cli.report import FILE, report_options
 from evaldesk_cli.views import print_comparison, print_verdict
 
 INTERRUPTED = 130
@@ -35,12 +34,8 @@ _REPORTS = ("html", "markdown", "junit", "with_text")
 )
 @click.option("--report-only", is_flag=True, help="Exit 0 whatever the outcome.")
 @click.option("--no-judge", is_flag=True, help="Run the checks alone. Such a run cannot be approved.")
-@click.option("--base", metavar="REF", help="Also say what changed against the baseline on this git branch.")
-@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a setting of suite.yaml.")
-@click.option("--name", default="", metavar="NAME", help="A name by which to refer to the run.")
-@click.option("--repeats", type=click.IntRange(1, 1000), metavar="N", help="Planned samples of each case.")
-@click.option("--concurrency", type=click.IntRange(1, 1000), metavar="N", help="Samples at once. Default: the suite's.")
-@click.option("--budget", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop once this much is spent.")
+@base_option
+@run_options
 @report_options
 @click.option("--bundle", type=FILE, help="Export the run, for a reviewer to import.")
 @json_option
@@ -69,9 +64,7 @@ def command(
     """
     wanted = {name: rest.pop(name) for name in _REPORTS}
     if reference and any(rest.values()):
-        raise click.UsageError(
-            "--run decides on a stored run: leave out --name, --repeats, --concurrency and --budget."
-        )
+        raise click.UsageError("--run makes no new run: leave out --name, --repeats, --concurrency and --budget.")
     if any(wanted.values()):
         from evaldesk.workflows.gate.reports import ReportFiles, write_reports, write_unfinished
 
@@ -109,11 +102,10 @@ def _run(project: Project, suite: Suite, no_judge: bool, planning: dict[str, Any
     """The run, and whether Ctrl-C ended it."""
     from evaldesk.workflows.runs.sampling import Interrupted, RunOptions, run_suite
 
+    options = RunOptions(judged=not no_judge, settle=True, **planning)
     try:
         with progress_bar() as on_progress:
-            return run_suite(
-                project, suite, RunOptions(judged=not no_judge, settle=True, **planning), on_progress
-            ), False
+            return run_suite(project, suite, options, on_progress), False
     except Interrupted as interrupt:
         return interrupt.run, True
 

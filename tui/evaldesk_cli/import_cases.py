@@ -6,12 +6,10 @@ import click
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted, listed
-from evaldesk.suite.loading import suite_folder
 from evaldesk.workflows.imports.cases import Draft, Extras, add_draft, draft_from_file, draft_from_run
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
-from evaldesk_cli.import_options import Pairs, map_option, redact_option, suite_option, where_option
-from evaldesk_cli.options import json_option
+from evaldesk_cli.options import PATH, Pairs, import_options, json_option, redact_option
 from evaldesk_cli.output import print_json, say
 
 MOST_LINES = 200
@@ -20,14 +18,12 @@ _SUFFIXES = (".jsonl", ".json", ".yaml", ".yml", ".csv", ".tsv", ".xlsx")
 
 @click.command("cases")
 @click.argument("source", metavar="FILE|RUN")
-@suite_option
+@import_options
 @click.option("--only", "ids", multiple=True, metavar="ID", help="Take this one. Default for a run: all that failed.")
 @click.option("--group", metavar="NAME", help="The new cases' group.")
 @click.option("--check", "checks", multiple=True, metavar="YAML", help="A check for each, as in 'contains: refund'.")
 @click.option("--rubric", metavar="QUESTION", help="A question for the judge about each.")
-@map_option
-@where_option
-@click.option("--into", type=click.Path(path_type=Path), help="Which of the suite's case files. Default: its last.")
+@click.option("--into", type=PATH, help="Which of the suite's case files. Default: its last.")
 @redact_option
 @click.option("--dry-run", is_flag=True, help="Print the cases, and add nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
@@ -57,7 +53,6 @@ def cases(
       evaldesk import cases monday --suite support --only msg_01 --check 'contains: refund'
       evaldesk import cases questions.csv --suite support --map input=Prompt --map expected=Answer
     """
-    folder = suite_folder(folder)
     extras = Extras(group, [parse_yaml(check, "--check") for check in checks], rubric)
     if Path(source).is_file() or Path(source).suffix.lower() in _SUFFIXES:
         draft = draft_from_file(Path(source), folder, dict(mapping), where, ids, extras, into, redact)

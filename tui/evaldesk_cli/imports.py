@@ -1,29 +1,19 @@
 from pathlib import Path
-from typing import Literal
 
 import click
 
 from evaldesk.files.fields import number_in
-from evaldesk.importers.verdicts import VerdictField
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.workflows.imports.runs import Imported, ImportOptions, import_run
+from evaldesk.workflows.imports.runs import Imported, ImportOptions, import_run, verdict_fields
 from evaldesk.workflows.imports.traces import TraceOptions, import_traces
 from evaldesk.workflows.project import Project
 from evaldesk_cli.import_cases import cases
-from evaldesk_cli.import_options import (
-    Pairs,
-    file_argument,
-    map_option,
-    name_option,
-    pairs_option,
-    redact_option,
-    suite_option,
-    where_option,
-)
-from evaldesk_cli.options import json_option
+from evaldesk_cli.options import PATH, Pairs, import_options, json_option, name_option, pairs_option, redact_option
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
 from evaldesk_cli.views import print_run
+
+file_argument = click.argument("path", metavar="FILE", type=PATH)
 
 
 @click.group("import")
@@ -40,14 +30,12 @@ def command() -> None:
 
 @command.command("run")
 @file_argument
-@suite_option
+@import_options
 @name_option
-@map_option
 @pairs_option("--check", "checks", "NAME=FIELD", "A field that holds a check's verdict.")
 @pairs_option("--judge", "judges", "RUBRIC[@VERSION]=FIELD", "A judge's verdict. The first version is in force.")
 @pairs_option("--label", "labels", "RUBRIC[@REVIEWER]=FIELD", "A person's verdict.")
 @pairs_option("--pass-at", "bars", "RUBRIC=N", "The lowest score that passes, where verdicts are numbers.")
-@where_option
 @click.option("--column", metavar="N|TEXT", help="Which prompt and provider of a promptfoo file.")
 @json_option
 def run(
@@ -75,7 +63,7 @@ def run(
       evaldesk import run results.json --suite support --name shorter --column 2
       evaldesk import run logs/latest.eval --suite popularity
     """
-    columns = [*_columns("check", checks), *_columns("judge", judges), *_columns("label", labels)]
+    columns = [*verdict_fields("check", checks), *verdict_fields("judge", judges), *verdict_fields("label", labels)]
     options = ImportOptions(name, columns, dict(mapping), {key: _bar(text) for key, text in bars}, where, column)
     project = Project.find()
     _print(project, import_run(project, path, folder, options), as_json)
@@ -83,10 +71,8 @@ def run(
 
 @command.command("traces")
 @file_argument
-@suite_option
+@import_options
 @name_option
-@map_option
-@where_option
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Score only so many, picked at random.")
 @click.option("--no-judge", is_flag=True, help="Run the checks only.")
 @redact_option
@@ -143,18 +129,6 @@ def bundle(path: Path, as_json: bool) -> None:
         print_json(merged_document(merged))
     for sentence in [merged.sentence, *merged.notes]:
         say(sentence, err=as_json)
-
-
-def _columns(role: Literal["check", "judge", "label"], pairs: Pairs) -> list[VerdictField]:
-    columns = []
-    for named, field in pairs:
-        name, _, variant = named.partition("@")
-        if not name or not field or (variant and role == "check"):
-            raise click.UsageError(
-                f"--{role} {named}={field} needs a plain name and a field, as in --{role} ok=passed."
-            )
-        columns.append(VerdictField(role, name, field, variant))
-    return columns
 
 
 def _bar(text: str) -> float:

@@ -1,5 +1,3 @@
-"""`evaldesk init`."""
-
 import os
 import shlex
 from pathlib import Path
@@ -30,7 +28,11 @@ def command(folder: Path | None, ci: str | None, oidc: bool, as_json: bool) -> N
     if oidc and not ci:
         raise click.UsageError("--oidc goes with --ci github.")
     project, place = Project.find(), folder or Path()
-    found = [] if not ci else [place] * (place / "suite.yaml").is_file() if folder else [*project.suites().values()]
+    found = []
+    if ci and not folder:
+        found = list(project.suites().values())
+    elif ci and (place / "suite.yaml").is_file():
+        found = [place]
     written = [] if found else write_starter(place)
     if ci:
         suites = [project.load_suite(each) for each in found or [place]]

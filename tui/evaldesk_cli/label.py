@@ -7,7 +7,7 @@ from evaldesk.records.annotations import PassFail
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import label
-from evaldesk.workflows.rubrics.queue_listings import offered
+from evaldesk.workflows.rubrics.queue_listings import listed_sample
 from evaldesk_cli.options import by_option, json_option, run_argument
 from evaldesk_cli.output import coloured, print_json, say
 
@@ -30,12 +30,7 @@ def _answer(context: click.Context, parameter: click.Parameter, text: str) -> Pa
 @click.argument("case_id", metavar="CASE")
 @click.argument("rubric")
 @click.argument("answer", metavar="pass|fail|SCORE|withdraw", callback=_answer)
-@click.option(
-    "--sample",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Counted from 1. Default: the one that `queue` listed, or the first.",
-)
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="From 1. Default: the one `queue` listed, or 1.")
 @click.option("--note", default="", metavar="TEXT", help="Why.")
 @click.option("--blind", is_flag=True, help="Record that you had not seen the judge's verdict.")
 @by_option
@@ -63,7 +58,7 @@ def command(
     """
     project = Project.find()
     run, by = find_or_import_run(project, reference), project.signature(by)
-    number, drawn = offered(project, run, rubric, case_id, sample and sample - 1, by)
+    number, drawn = listed_sample(project, run, rubric, case_id, sample and sample - 1, by)
     made = label(project, run, case_id, rubric, answer, sample=number, note=note, by=by, blind=blind, drawn=drawn)
     if as_json:
         print_json(asdict(made) | {"sample": number + 1})

@@ -1,22 +1,20 @@
-from pathlib import Path
-
 import click
 
 from evaldesk.records.text import local_time
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.timeline import Entry, entry_document, search, timeline
-from evaldesk_cli.options import json_option
+from evaldesk_cli.options import json_option, limit_option, optional_suite_name
 from evaldesk_cli.output import Cell, print_json, print_table, say
 
 _COLOURS = {"approval": "green", "incident": "red", "resolution": "green", "rubric": "magenta", "decision": "blue"}
 
 
 @click.command("log")
-@click.argument("folder", metavar="[SUITE]", required=False, type=click.Path(path_type=Path))
+@optional_suite_name
 @click.option("--only", metavar="FILTER", default="", help="Words, and kind: by: suite: run: case: rubric: state:")
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="List only the newest so many.")
+@limit_option
 @json_option
-def command(folder: Path | None, only: str, limit: int | None, as_json: bool) -> None:
+def command(suite: str | None, only: str, limit: int | None, as_json: bool) -> None:
     """List approvals, decisions, labels, rubric versions, incidents and resolutions, newest first.
 
     Decisions made at once are one entry, as are a reviewer's labels on one run, rubric and day. --json lists
@@ -28,11 +26,6 @@ def command(folder: Path | None, only: str, limit: int | None, as_json: bool) ->
       evaldesk log suites/booking --only "kind:approval,decision refund"
       evaldesk log --only "kind:incident state:open" --json
     """
-    suite = None
-    if folder:
-        from evaldesk.suite.loading import suite_name
-
-        suite = suite_name(folder)
     entries = search(timeline(Project.find(), suite), only)[:limit]
     if as_json:
         print_json(list(map(entry_document, entries)))

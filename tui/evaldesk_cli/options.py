@@ -1,22 +1,79 @@
 """Arguments and options that several commands share."""
 
 import shlex
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
-from evaldesk.ledger.runs import list_runs
-from evaldesk.workflows.project import Project
+from evaldesk.workflows.imports.run_files import run_references
+from evaldesk.workflows.project import Project, name_of_suite
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Pairs = list[tuple[str, str]]
+PATH = click.Path(path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def complete_run(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    ledger = Project.find().ledger
-    names = [run.name for run in list_runs(ledger, limit=200)] if ledger.path.exists() else []
     # A shell is no place for a name that needs quoting; that run's id still works.
-    return [name for name in dict.fromkeys(["latest", *names]) if name.startswith(start) and shlex.quote(name) == name]
+    return [name for name in run_references(Project.find()) if name.startswith(start) and shlex.quote(name) == name]
 
 
-suite_argument = click.argument("folder", metavar="SUITE", type=click.Path(path_type=Path))
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def pairs_option(flag: str, name: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    """An option of the form A=B that may be repeated."""
+
+    def split(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Pairs:
+        parts = [value.partition("=") for value in values]
+        for left, equals, right in parts:
+            if not (left.strip() and equals):
+                raise click.BadParameter(f'"{left}{equals}{right}" must have the form {metavar}.')
+        return [(left.strip(), right.strip()) for left, _, right in parts]
+
+    return click.option(flag, name, multiple=True, metavar=metavar, callback=split, help=help)
+
+
+def _suite_name(context: click.Context, parameter: click.Parameter, folder: Path | None) -> str | None:
+    return name_of_suite(folder) if folder else None
+
+
+suite_argument = click.argument("folder", metavar="SUITE", type=PATH)
+optional_suite_name = click.argument("suite", required=False, type=PATH, callback=_suite_name)
 run_argument = click.argument("reference", metavar="RUN", shell_complete=complete_run)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
 by_option = click.option("--by", metavar="NAME", help="Who you are. Default: EVALDESK_REVIEWER, or your name in git.")
+limit_option = click.option("--limit", type=click.IntRange(1), metavar="N", help="List only the newest so many.")
+name_option = click.option("--name", default="", metavar="NAME", help="A name by which to refer to the run.")
+base_option = click.option("--base", metavar="REF", help="Also say what changed against this git branch's baseline.")
+batch_option = click.option("--batch", is_flag=True, help="Use Claude's Message Batches API: half price, up to a day.")
+run_options = together(
+    name_option,
+    click.option("--repeats", type=click.IntRange(1, 1000), metavar="N", help="Planned samples of each case."),
+    click.option(
+        "--concurrency", type=click.IntRange(1, 1000), metavar="N", help="Samples at once, if not the suite's."
+    ),
+    click.option("--budget", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop once this is spent."),
+    click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a setting of suite.yaml."),
+)
+report_options = together(
+    click.option("--html", type=FILE, help="Write one self-contained page, with inputs and outputs."),
+    click.option("--markdown", type=FILE, help="Write a summary for a pull request."),
+    click.option("--junit", type=FILE, help="Write a JUnit report."),
+    click.option("--with-text", is_flag=True, help="Put inputs and outputs in the Markdown and JUnit too."),
+)
+import_options = together(
+    click.option("--suite", "folder", required=True, metavar="SUITE", type=PATH, help="The suite's folder."),
+    pairs_option("--map", "mapping", "OURS=THEIRS", "Read one of our fields from a field of another name."),
+    pairs_option("--where", "where", "FIELD=VALUE", "Take only the rows with this value."),
+)
+redact_option = click.option("--redact/--no-redact", default=True, help="Replace personal data, as is the default.")

@@ -1,5 +1,3 @@
-"""`evaldesk prune`."""
-
 import click
 
 from evaldesk.records.text import counted, local_time

@@ -1,36 +1,18 @@
-"""`evaldesk report`."""
-
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
 from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
-from evaldesk_cli.options import json_option, run_argument
+from evaldesk_cli.options import base_option, json_option, report_options, run_argument
 from evaldesk_cli.output import print_json, say
-
-Command = TypeVar("Command", bound=Callable[..., None])
-FILE = click.Path(dir_okay=False, path_type=Path)
-
-
-def report_options(command: Command) -> Command:
-    for option in (
-        click.option("--with-text", is_flag=True, help="Put inputs and outputs in the Markdown and JUnit too."),
-        click.option("--junit", type=FILE, help="Write a JUnit report."),
-        click.option("--markdown", type=FILE, help="Write a summary for a pull request."),
-        click.option("--html", type=FILE, help="Write one self-contained page, with inputs and outputs."),
-    ):
-        command = option(command)
-    return command
 
 
 @click.command("report")
 @run_argument
 @report_options
-@click.option("--base", metavar="REF", help="Also say what changed against the baseline on this git branch.")
+@base_option
 @json_option
 def command(
     reference: str,

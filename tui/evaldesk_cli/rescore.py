@@ -3,7 +3,7 @@ import click
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.rescore import rescore, rescore_both
-from evaldesk_cli.options import json_option, run_argument
+from evaldesk_cli.options import batch_option, json_option, run_argument
 from evaldesk_cli.progress import progress_bar
 from evaldesk_cli.views import print_run
 
@@ -12,7 +12,7 @@ from evaldesk_cli.views import print_run
 @run_argument
 @click.option("--against", metavar="RUN", help="Rescore this run too, in place of the baseline's.")
 @click.option("--alone", is_flag=True, help="Leave the baseline's outputs as they are scored.")
-@click.option("--batch", is_flag=True, help="Call Claude through the Message Batches API: half price, up to a day.")
+@batch_option
 @json_option
 def command(reference: str, against: str | None, alone: bool, batch: bool, as_json: bool) -> None:
     """Score a run's saved outputs with the suite's present checks and rubrics. The target is not called.
@@ -31,9 +31,8 @@ def command(reference: str, against: str | None, alone: bool, batch: bool, as_js
     run = find_or_import_run(project, reference)
     other = find_or_import_run(project, against, run.suite) if against else None
     with progress_bar() as on_progress:
-        run = (
-            rescore(project, run, on_progress, batch)
-            if alone
-            else rescore_both(project, run, other, on_progress, batch)
-        )
+        if alone:
+            run = rescore(project, run, on_progress, batch)
+        else:
+            run = rescore_both(project, run, other, on_progress, batch)
     print_run(project, run, as_json)

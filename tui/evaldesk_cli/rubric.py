@@ -1,24 +1,20 @@
 import os
 import sys
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from evaldesk.files.disk import read_text
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, counted, local_time
 from evaldesk.records.values import as_text
-from evaldesk.suite.rubric_files import built_in_names, built_in_text
-from evaldesk.suite.rubrics import parse_rubric
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.rubrics.calibration import run_to_calibrate
 from evaldesk.workflows.rubrics.documents import replay_document
-from evaldesk.workflows.rubrics.editing import RubricFile, text_diff
+from evaldesk.workflows.rubrics.editing import RubricFile, built_in_rubrics, read_draft_file, text_diff
 from evaldesk.workflows.rubrics.replay import Replay, plan_replay, replay
-from evaldesk_cli.options import by_option, json_option, run_argument, suite_argument
+from evaldesk_cli.options import PATH, by_option, json_option, run_argument, suite_argument
 from evaldesk_cli.output import Cell, print_json, print_table, say
 
 _name_argument = click.argument("name", metavar="RUBRIC")
@@ -47,13 +43,13 @@ def list_built_in(as_json: bool) -> None:
     Examples:
       evaldesk rubric list
     """
-    rubrics = {name: parse_rubric(built_in_text(name), name) for name in built_in_names()}
+    rubrics = built_in_rubrics()
     if as_json:
         print_json([{"name": name, **rubric.written()} for name, rubric in rubrics.items()])
         return
-    rows: Iterable[list[Cell]] = (
-        [(name, "bold"), "safety" * r.safety, r.question.partition("?")[0] + "?"] for name, r in rubrics.items()
-    )
+    rows: list[list[Cell]] = [
+        [(name, "bold"), "safety" if r.safety else "", clip(r.question)] for name, r in rubrics.items()
+    ]
     print_table(("name", "", "question"), rows)
 
 
@@ -100,7 +96,7 @@ def edit(folder: Path, name: str, by: str | None) -> None:
     finally:
         file.keep_draft(text := file.draft())
     if not saved or (file.path.exists() and text == file.text()):
-        say("The file is unchanged." + " Your earlier draft is kept." * path.exists())
+        say("The file is unchanged.", " Your earlier draft is kept." if path.exists() else "")
         return
     try:
         file.save(text, "edited", by)
@@ -126,17 +122,10 @@ def history(folder: Path, name: str, as_json: bool) -> None:
         print_json([{"number": number, **asdict(each)} for number, each in edits])
         return
     present = file.text() if file.path.exists() or not edits else None
-    rows: Iterable[list[Cell]] = (
-        [
-            str(n),
-            each.version,
-            local_time(each.at),
-            each.reviewer,
-            each.note,
-            ("the file" * (each.text == present), "green"),
-        ]
-        for n, each in edits
-    )
+    rows: list[list[Cell]] = []
+    for number, each in edits:
+        mark = "the file" if each.text == present else ""
+        rows.append([str(number), each.version, local_time(each.at), each.reviewer, each.note, (mark, "green")])
     print_table(("number", "version", "when", "by", "how", ""), rows)
 
 
@@ -202,7 +191,7 @@ def pin(reference: str, case_id: str, name: str, sample: int, by: str | None) ->
 @command.command("replay")
 @suite_argument
 @_name_argument
-@click.option("--draft", type=click.Path(path_type=Path), help="Try this file in place of the rubric's own.")
+@click.option("--draft", type=PATH, help="Try this file in place of the rubric's own.")
 @click.option("--model", "models", multiple=True, metavar="MODEL", help="Try this judge model as well. Repeatable.")
 @click.option("--run", "reference", metavar="RUN", help="Compare with the version that judged it. Default: the newest.")
 @click.option("--dry-run", is_flag=True, help="Only say what it would cost.")
@@ -229,9 +218,7 @@ def replay_command(
     """
     project = Project.find()
     file = RubricFile.at(project, folder, name)
-    run, text = run_to_calibrate(project, file.suite, name, reference), read_text(draft) if draft else file.text()
-    if draft:
-        parse_rubric(text, draft)  # so that an error names the draft
+    run, text = run_to_calibrate(project, file.suite, name, reference), read_draft_file(draft) if draft else file.text()
     plan = plan_replay(project, run, name, text, models)
     say(f"Replaying {counted(plan.labelled, 'labelled output')} takes {plan.cost}.", err=as_json or not dry_run)
     if dry_run:

@@ -1,21 +1,19 @@
-from pathlib import Path
-
 import click
 
-from evaldesk.bundles.run_file import run_document
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent
+from evaldesk.reports.documents import runs_document
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.results import recent_runs
-from evaldesk_cli.options import json_option
+from evaldesk_cli.options import json_option, limit_option, optional_suite_name
 from evaldesk_cli.output import Cell, coloured, print_json, print_table, say
 
 
 @click.command("runs")
-@click.argument("folder", metavar="[SUITE]", required=False, type=click.Path(path_type=Path))
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="List only the newest so many.")
+@optional_suite_name
+@limit_option
 @json_option
-def command(folder: Path | None, limit: int | None, as_json: bool) -> None:
+def command(suite: str | None, limit: int | None, as_json: bool) -> None:
     """List runs, newest first. Pass rates count reviewers' labels.
 
     \b
@@ -23,14 +21,9 @@ def command(folder: Path | None, limit: int | None, as_json: bool) -> None:
       evaldesk runs
       evaldesk runs suites/booking --limit 5 --json
     """
-    suite = None
-    if folder:
-        from evaldesk.suite.loading import suite_name
-
-        suite = suite_name(folder)
     runs = recent_runs(Project.find(), suite, limit)
     if as_json:
-        print_json(list(map(run_document, runs)))
+        print_json(runs_document(runs))
     elif runs:
         print_table(("id", "name", "suite", "started", "status", "pass", "cases", "cost"), map(_row, runs))
     else:
@@ -42,7 +35,7 @@ def _row(run: Run) -> list[Cell]:
     return [
         (run.id, "dim"),
         (run.name, "bold"),
-        run.suite + " (production)" * (run.kind == "production"),
+        f"{run.suite} (production)" if run.kind == "production" else run.suite,
         local_time(run.started_at),
         coloured(run.status),
         percent(run.pass_rate),

@@ -44,16 +44,10 @@ def command(reference: str, case_id: str | None, every: bool, as_json: bool) -> 
 
 def _print_cases(project: Project, run: Run, most: int | None) -> None:
     cases = review_alone(project, run).comparison.changes
-    rows: list[list[Cell]] = [
-        [
-            coloured("fail" if move.after.failed else "error" if move.has_error else "pass"),
-            id,
-            group,
-            str(move.after),
-            listed(names_of(move.failing)),
-        ]
-        for id, group, move, _, _ in cases[:most]
-    ]
+    rows: list[list[Cell]] = []
+    for id, group, move, _, _ in cases[:most]:
+        result = "fail" if move.after.failed else "error" if move.has_error else "pass"
+        rows.append([coloured(result), id, group, str(move.after), listed(names_of(move.failing))])
     say()
     print_table(("result", "case", "group", "passed", "failing"), rows)
     if len(cases) > len(rows):
@@ -71,10 +65,9 @@ def _print_case(detail: CaseDetail, side: Side) -> None:
             if score.scorer in side.result.scorers:
                 verdict, title = side.verdict_on(index, score.scorer), detail.title_of(score.scorer)
                 value = "" if score.value is None else f" {score.value:g}"
-                overruled = f" (labelled; the judge said {score.verdict})" * (verdict != score.verdict)
-                say(
-                    coloured(verdict), f"  {title}{value}{overruled}", (f"  {score.reason}" * bool(score.reason), "dim")
-                )
+                overruled = f" (labelled; the judge said {score.verdict})" if verdict != score.verdict else ""
+                reason = f"  {score.reason}" if score.reason else ""
+                say(coloured(verdict), f"  {title}{value}{overruled}", (reason, "dim"))
 
 
 def _print_parts(record: object, *names: str) -> None:

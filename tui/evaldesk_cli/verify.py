@@ -1,5 +1,4 @@
-"""`evaldesk verify`."""
-
+import sys
 from dataclasses import asdict
 
 import click
@@ -13,8 +12,7 @@ from evaldesk_cli.output import print_json, say
 
 @click.command("verify")
 @json_option
-@click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
+def command(as_json: bool) -> None:
     """Check the ledger's chain of approvals and every baseline.json in the project.
 
     Names each approval that was altered or is missing, and each baseline.json that was edited by hand or lacks the
@@ -34,4 +32,4 @@ def command(context: click.Context, as_json: bool) -> None:
             say(f"- {problem.message}")
     else:
         say(("Verified", "green"), ": the chain of approvals is whole, and no baseline.json was edited.")
-    context.exit(1 if problems else 0)
+    sys.exit(1 if problems else 0)

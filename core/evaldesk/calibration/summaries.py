@@ -1,7 +1,7 @@
 """The figures of a calibration or a replay in words, the same on the screen and in the commands."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from evaldesk.calibration.audit import LEAST_AUDIT, Audit
 from evaldesk.calibration.measures import LEAST_LABELS, Measures, VersionChange
@@ -103,7 +103,9 @@ def conclusion(every: VersionChange, held_out: VersionChange) -> Conclusion:
     if gain < 0:
         return Conclusion("worse", "It agrees with people less, beyond chance.")
     if held_gain <= 0:
-        return Conclusion("unclear", "It gains on the cases that you have seen, but not on those held out. It may be overfitted.")
+        return Conclusion(
+            "unclear", "It gains on the cases that you have seen, but not on those held out. It may be overfitted."
+        )
     return Conclusion("better", "It agrees with people better, beyond chance, and gains on the held-out cases too.")
 
 
@@ -149,15 +151,21 @@ def advice(measures: Measures, audit: Audit) -> Advice:
     dry = len(hunted) >= _DRY_AFTER and sum(each.wrong for each in hunted[-_DRY_AFTER:]) <= 1
     if not audit.census:
         if len(hunted) < _DRY_AFTER:
-            return Advice("ranked", f"Label {_DRY_AFTER - len(hunted)} more likely mistakes to see where the judge goes wrong.")
+            return Advice(
+                "ranked", f"Label {_DRY_AFTER - len(hunted)} more likely mistakes to see where the judge goes wrong."
+            )
         if audited < LEAST_AUDIT:
             return Advice("random", f"Label {LEAST_AUDIT - audited} at random to get a corrected pass rate.")
         if audited < ENOUGH_AUDIT and (dry or audited < len(hunted) * 2):
-            return Advice("random", f"Label up to {ENOUGH_AUDIT - audited} more at random to narrow the corrected pass rate.")
+            return Advice(
+                "random", f"Label up to {ENOUGH_AUDIT - audited} more at random to narrow the corrected pass rate."
+            )
     if measures.disputes:
         return Advice("disputes", f"Settle {counted(len(measures.disputes), 'dispute')} between reviewers.")
     if measures.disagreements:
-        return Advice("disagreements", f"Read {counted(len(measures.disagreements), 'disagreement')}, then edit the rubric.")
+        return Advice(
+            "disagreements", f"Read {counted(len(measures.disagreements), 'disagreement')}, then edit the rubric."
+        )
     if audit.census or dry:
         return Advice("", "No disagreement is left to read.")
     return Advice("ranked", "Carry on with the likely mistakes.")

@@ -102,8 +102,8 @@ class Scope:
         }
 
 
-def describe_rates(scope: Scope) -> str:
-    rates = f"pass {percent(scope.baseline_rate)} -> {percent(scope.candidate_rate)}"
+def describe_rates(scope: Scope, arrow: str = "->") -> str:
+    rates = f"pass {percent(scope.baseline_rate)} {arrow} {percent(scope.candidate_rate)}"
     return f"{rates} ({difference})" if (difference := describe_difference(scope)) else rates
 
 

@@ -1,12 +1,12 @@
 """What every report is made from."""
 
-from evaldesk.comparison.scopes import Scope
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evaldesk.comparison.differences import Difference
 from evaldesk.comparison.pairing import Change, Comparison
+from evaldesk.comparison.scopes import Scope
 from evaldesk.comparison.verdict import Outcome, Verdict
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case
@@ -15,7 +15,8 @@ from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.samples import Verdict as Scored
 from evaldesk.records.scorers import names_of
-from evaldesk.records.text import counted
+from evaldesk.records.text import counted, percent
+from evaldesk.records.values import as_text
 
 MEANINGS: dict[Outcome, str] = {
     "block": "This run must not ship.",
@@ -54,7 +55,7 @@ class ReportedSample(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Texts:
+class CaseTexts:
     case: Case | None = None
     before: ReportedSample | None = None
     after: ReportedSample | None = None
@@ -70,7 +71,7 @@ class Texts:
 
 
 @dataclass(frozen=True, slots=True)
-class Background:
+class HtmlExtras:
     """What only the HTML report shows."""
 
     trend: Sequence[Run] = ()

@@ -1,5 +1,6 @@
 """Runs, comparisons and verdicts as the JSON that `--json` prints."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from evaldesk.comparison.scopes import Scope
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.results import Results
+from evaldesk.records.reviews import Incident, Resolution
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import count, mean_rate
 from evaldesk.records.scorers import names_of
@@ -49,8 +51,17 @@ def gate_document(verdict: Verdict, reference: Results, run: Run, comparison: Co
     }
 
 
+def runs_document(runs: Iterable[Run]) -> list[Json]:
+    return [run_document(run) for run in runs]
+
+
+def incident_document(incident: Incident, status: str, resolution: Resolution | None) -> dict[str, Json]:
+    state = {"status": status, "open": status == "open", "resolution": resolution and asdict(resolution)}
+    return record_document(incident) | state
+
+
 def merged_document(merged: "Merged") -> dict[str, Json]:
-    return vars(merged) | {"runs": list(map(run_document, merged.runs))}
+    return vars(merged) | {"runs": runs_document(merged.runs)}
 
 
 def baseline_document(baseline: Baseline) -> dict[str, Json]:

@@ -16,7 +16,16 @@ from evaldesk.diffing.words import Piece, diff_words
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent, visible
 from evaldesk.records.values import Json, as_text, map_texts
-from evaldesk.reports.contents import MEANINGS, Background, Report, ReportedSample, Texts, coverage, failing, noteworthy
+from evaldesk.reports.contents import (
+    MEANINGS,
+    CaseTexts,
+    HtmlExtras,
+    Report,
+    ReportedSample,
+    coverage,
+    failing,
+    noteworthy,
+)
 
 MOST_CASES = 2000
 MOST_GROUPS = 200
@@ -29,7 +38,7 @@ _OPEN_AT_FIRST = 3
 _TREND_WIDTH, _TREND_HEIGHT = 400, 100
 
 
-def html_report(report: Report, texts_of: Callable[[Change], Texts], background: Background) -> str:
+def html_report(report: Report, texts_of: Callable[[Change], CaseTexts], extras: HtmlExtras) -> str:
     run, baseline, comparison = report.run, report.baseline, report.comparison
     first = noteworthy(report)
     ids = {change.id for change in first}
@@ -55,10 +64,10 @@ def html_report(report: Report, texts_of: Callable[[Change], Texts], background:
         interval=describe_difference(comparison.total),
         repeats=describe_repeats(comparison.total),
         counts=[{"state": state, "cases": f"{cases:,}"} for state, cases in comparison.counts.items() if cases],
-        differences=[_difference(each, background) for each in report.differences[:MOST_GROUPS]],
+        differences=[_difference(each, extras) for each in report.differences[:MOST_GROUPS]],
         groups=list(map(_scope, groups[:MOST_GROUPS])),
         more_groups=max(0, len(groups) - MOST_GROUPS),
-        trend=_trend(background.trend, report),
+        trend=_trend(extras.trend, report),
         cases=list(_cases(changes, report, texts_of)),
         listed_groups=sorted({change.group for change in changes}),
         listed_states=list(dict.fromkeys(change.move.state for change in changes)),
@@ -109,9 +118,9 @@ def _scope(scope: Scope) -> Json:
     }
 
 
-def _difference(difference: Difference, background: Background) -> Json:
+def _difference(difference: Difference, extras: HtmlExtras) -> Json:
     kind, name, before, after = difference
-    texts = [background.sources.get(key) if key else "" for key in (before, after)]
+    texts = [extras.sources.get(key) if key else "" for key in (before, after)]
     shown = {"kind": kind, "name": name, "before": before or "none", "after": after or "none"}
     if kind in ("target", "file") and texts[0] is not None and texts[1] is not None:
         return shown | {"sides": [_shortened(side, 0) for side in diff_words(texts[0], texts[1])]}
@@ -142,7 +151,7 @@ def _trend(runs: Sequence[Run], report: Report) -> Json:
     return {"points": points, "low": f"{low:.0%}", "baseline": None if approved is None else height(approved)}
 
 
-def _cases(changes: list[Change], report: Report, texts_of: Callable[[Change], Texts]) -> Iterator[Json]:
+def _cases(changes: list[Change], report: Report, texts_of: Callable[[Change], CaseTexts]) -> Iterator[Json]:
     budget = TEXT_BUDGET
     for index, change in enumerate(changes):
         move = change.move
@@ -163,7 +172,7 @@ def _cases(changes: list[Change], report: Report, texts_of: Callable[[Change], T
         }
 
 
-def _texts(change: Change, texts: Texts) -> Json:
+def _texts(change: Change, texts: CaseTexts) -> Json:
     before, after = (_output(shown) if shown else "" for shown in (texts.before, texts.after))
     both = texts.before and texts.after
     pieces = diff_words(before, after) if both else ([Piece(before, False)], [Piece(after, False)])

@@ -6,15 +6,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.verdict import Reason
 from evaldesk.records.text import visible
-from evaldesk.records.values import as_text
-from evaldesk.reports.contents import Report, Texts, failing
+from evaldesk.reports.contents import CaseTexts, Report, failing
 
 MOST_TEXTS = 200
 MOST_CHARACTERS = 4000
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def junit_report(report: Report, texts_of: Callable[[Change], Texts] | None = None) -> str:
+def junit_report(report: Report, texts_of: Callable[[Change], CaseTexts] | None = None) -> str:
     """Without `texts_of` it holds no input or output text."""
     run, verdict = report.run, report.verdict
     gate = _suite(f"{run.suite}.gate")
@@ -69,7 +68,7 @@ def _summary(change: Change) -> str:
     return f"{change.move.shown_state}: {before}{change.move.after}{names}"
 
 
-def _texts(texts: Texts) -> str:
+def _texts(texts: CaseTexts) -> str:
     parts = texts.titled() + [(score.title, score.reason) for score in texts.objections()]
     return "\n\n".join(f"{title}: {text[:MOST_CHARACTERS]}" for title, text in parts)
 

@@ -6,8 +6,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.scopes import describe_rates, describe_repeats
 from evaldesk.records.text import clip, counted, percent, visible
-from evaldesk.records.values import as_text
-from evaldesk.reports.contents import MEANINGS, Report, Texts, coverage, failing, noteworthy
+from evaldesk.reports.contents import (
+    GROUP_HEADER,
+    MEANINGS,
+    CaseTexts,
+    Report,
+    coverage,
+    failing,
+    group_cells,
+    noteworthy,
+)
 
 MOST_ROWS = 30
 MOST_TEXTS = 10
@@ -19,7 +27,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]")
 _LINKED = re.compile(r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)", re.IGNORECASE)
 
 
-def markdown_report(report: Report, texts_of: Callable[[Change], Texts] | None = None) -> str:
+def markdown_report(report: Report, texts_of: Callable[[Change], CaseTexts] | None = None) -> str:
     """Without `texts_of` it holds no input or output text."""
     return "\n".join(_lines(report, texts_of)) + "\n"
 
@@ -28,7 +36,7 @@ def markdown_failure(problem: str) -> str:
     return f"## {_MARKS['undecided']} evaldesk: UNDECIDED\n\n{_plain(problem)}\n"
 
 
-def _lines(report: Report, texts_of: Callable[[Change], Texts] | None) -> Iterator[str]:
+def _lines(report: Report, texts_of: Callable[[Change], CaseTexts] | None) -> Iterator[str]:
     run, baseline, outcome, comparison = report.run, report.baseline, report.verdict.outcome, report.comparison
     yield f"## {_MARKS[outcome]} {_plain(run.suite)}: {outcome.upper()}\n"
     against = f" against the baseline {_plain(baseline.run_name)}" if baseline else ""
@@ -63,7 +71,7 @@ def _row(change: Change, report: Report) -> Sequence[str]:
     return change.move.shown_state, change.id, change.group, *counts, ", ".join(failing(change)), decision
 
 
-def _texts(change: Change, texts: Texts) -> Iterator[str]:
+def _texts(change: Change, texts: CaseTexts) -> Iterator[str]:
     yield f"\n### {_plain(change.id)}\n"
     for title, text in texts.titled():
         yield f"- {title}: {_plain(text, 400)}"

@@ -140,10 +140,14 @@ def run_name(name: str) -> str:
     return name
 
 
-def _name_in(folder: Path) -> str | None:
+def name_of_suite(folder: Path) -> str:
     from evaldesk.suite.loading import suite_name
 
+    return suite_name(folder)
+
+
+def _name_in(folder: Path) -> str | None:
     try:
-        return suite_name(folder)
+        return name_of_suite(folder)
     except EvaldeskError:
         return None

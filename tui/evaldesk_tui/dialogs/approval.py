@@ -104,7 +104,9 @@ class ApprovalDialog(Dialog[None]):
         self._terms.scroll_relative(y=lines, animate=False)
 
     def action_choose(self, name: str | None = None) -> None:
-        option = next((each for each in self._options.items if each.name == name), None) if name else self._options.current
+        option = (
+            next((each for each in self._options.items if each.name == name), None) if name else self._options.current
+        )
         if option and option.name == "deepen":
             self._deepen()
         elif option:
@@ -236,7 +238,9 @@ def _options(plan: ApprovalPlan) -> Iterator[ApprovalOption]:
         yield ApprovalOption("waive", "ctrl+g", f"Waive {counted(len(plan.waivers), 'rule')}, on the record")
     yield ApprovalOption("outputs", "ctrl+o", "Write the outputs beside baseline.json (they hold text)")
     if plan.can_deepen:
-        yield ApprovalOption("deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP} times first")
+        yield ApprovalOption(
+            "deepen", "ctrl+n", f"Sample {counted(len(plan.thin), 'thin case')} up to {DEEP} times first"
+        )
 
 
 def _describe(plan: ApprovalPlan, width: int) -> Iterator[Line]:

@@ -1,12 +1,12 @@
 """Opening the two text editors. They are slow to import, so that is done with the reading, off the app's thread."""
 
-from evaldesk.records.outputs import Output
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
+from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
 
 if TYPE_CHECKING:

@@ -11,14 +11,23 @@ from textual.containers import Horizontal
 from textual.widgets import TextArea
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, visible
 from evaldesk.workflows.rubrics.editing import RubricFile
-from evaldesk.workflows.rubrics.replay import JudgingCost, ReplayPlan, Replay, adoption_cost, plan_replay, put_in_force, replay
+from evaldesk.workflows.rubrics.queues import judge_mistakes
+from evaldesk.workflows.rubrics.replay import (
+    JudgingCost,
+    Replay,
+    ReplayPlan,
+    adoption_cost,
+    plan_replay,
+    put_in_force,
+    replay,
+)
 from evaldesk_tui.dialogs.common import Confirm, Dialog, Prompt
 from evaldesk_tui.dialogs.rubric_history import RubricHistory
-from evaldesk_tui.dialogs.rubric_mistakes import load_mistakes
-from evaldesk_tui.dialogs.rubric_replay import ReplayResult
+from evaldesk_tui.dialogs.rubric_replay import ReplayResult, mistake_lines
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.drawing import Lines
@@ -70,8 +79,8 @@ class RubricEditor(Dialog[None]):
         yield self._status
 
     def on_mount(self) -> None:
-        work = partial(load_mistakes, self.app.project, self._run, self._file.name)
-        self.app.tasks.load("rubric mistakes", work, self._mistakes.show)
+        work = partial(judge_mistakes, self.app.project, self._run, self._file.name)
+        self.app.tasks.load("rubric mistakes", work, lambda found: self._mistakes.show(partial(mistake_lines, *found)))
         self._check()
 
     def on_text_area_changed(self) -> None:

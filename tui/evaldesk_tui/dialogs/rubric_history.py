@@ -5,7 +5,7 @@ from textual.binding import Binding
 
 from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.text import local_time
-from evaldesk.workflows.rubrics.editing import RubricFile, text_diff
+from evaldesk.workflows.rubrics.editing import text_diff
 from evaldesk_tui.dialogs.common import Dialog
 from evaldesk_tui.lines import fit, spread
 from evaldesk_tui.looks import Line

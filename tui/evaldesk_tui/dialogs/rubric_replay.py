@@ -1,4 +1,6 @@
-"""What a replay found: the mistakes that a draft fixed and made, and whether that is beyond chance."""
+"""The judge's mistakes: those that it makes now, and those that a replayed draft fixed and made."""
+
+from collections.abc import Sequence
 
 from textual.binding import Binding
 
@@ -8,7 +10,7 @@ from evaldesk.workflows.review.labelling import JudgedOutput
 from evaldesk.workflows.rubrics.replay import Replay, Trial
 from evaldesk_tui.dialogs.common import Page
 from evaldesk_tui.lines import wrap
-from evaldesk_tui.looks import Line, Span
+from evaldesk_tui.looks import SIGNS, Line, Span
 from evaldesk_tui.screens.calibrate.figures import table_lines
 from evaldesk_tui.widgets.facts import bullet, fact
 
@@ -52,11 +54,22 @@ def _trial_lines(trial: Trial, width: int) -> list[Line]:
             lines.append([(title, "heading"), (f"  {part}{len(moved):,}; held-out cases are not listed", "dim")])
         for each in listed:
             move = f"{each.output.verdict} → {each.output.opinions[trial.scorer].verdict}"
-            lines += output_summary(each, sign, move, {"judge": each.explanation(trial.scorer)}, width)
+            lines += _summary(each, sign, move, {"judge": each.explanation(trial.scorer)}, width)
     return lines
 
 
-def output_summary(shown: JudgedOutput, sign: Span, remark: str, said: dict[str, str], width: int) -> list[Line]:
+def mistake_lines(mistakes: Sequence[tuple[JudgedOutput, str]], total: int, width: int) -> list[Line]:
+    if not mistakes:
+        return wrap([("Where your labels differ from the judge, the outputs are listed here.", "dim")], width)
+    part = f"{len(mistakes)} of " if len(mistakes) < total else ""
+    lines: list[Line] = [[("The judge's mistakes", "heading"), (f"  {part}{total:,}", "dim")], []]
+    for each, notes in mistakes:
+        said = {"judge": each.explanation(), "people": notes}
+        lines += _summary(each, SIGNS["fail"], f"false {each.output.verdict}", said, width)
+    return lines
+
+
+def _summary(shown: JudgedOutput, sign: Span, remark: str, said: dict[str, str], width: int) -> list[Line]:
     """`said` is what was said of the output, by who said it."""
     facts = {"input": clip(as_text(shown.case.input), 200), "output": clip(as_text(shown.sample.answer.output), 300)}
     facts |= {who: clip(text, 500) for who, text in said.items()}

@@ -1,6 +1,5 @@
 """Making a run the baseline. This needs no network."""
 
-from evaldesk.comparison.verdict import Reason
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from evaldesk.comparison.gate import gate_settings, missed_floors
 from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.renewal import next_cases, thin_cases
+from evaldesk.comparison.verdict import Reason
 from evaldesk.files.disk import as_typed, read_text, staged
 from evaldesk.ledger.approvals import add_approval, keep_baseline
 from evaldesk.provenance.staleness import scoring_changes, target_changes

@@ -1,7 +1,5 @@
 """Sampling more, so that a baseline can tell a regression from noise."""
 
-from typing import NamedTuple
-
 from evaldesk.ledger.runs import get_run
 from evaldesk.provenance.staleness import changes_since
 from evaldesk.records.errors import EvaldeskError

@@ -9,6 +9,7 @@ from evaldesk.ledger.runs import runs_called
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
+from evaldesk.records.text import listed
 from evaldesk.records.values import new_id, now
 from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of, is_damaged, parse_baseline
 from evaldesk.suite.suite import Suite
@@ -16,7 +17,7 @@ from evaldesk.workflows.baselines.approve import record_baseline
 from evaldesk.workflows.gate.branches import baseline_at, commit_of
 from evaldesk.workflows.gate.verdict import behind_ledger
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.baseline_outputs import load_outputs
+from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, load_outputs
 
 _SHORTEST_HASH = 6
 

@@ -1,5 +1,7 @@
 """How well the judge agrees with reviewers, as the gate needs it."""
 
+from dataclasses import replace
+
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.scorers import ScorerId
 from evaldesk.suite.suite import Suite
@@ -23,17 +25,17 @@ def measured_agreement(project: Project, suite: Suite, baseline: Baseline | None
 
 def _kappa(project: Project, suite: Suite, scorer: ScorerId) -> float | None:
     # Most suites require no agreement, and their gate does without these imports.
-    from evaldesk.calibration.findings import gate_kappa
     from evaldesk.calibration.pool import Pool
-    from evaldesk.workflows.rubrics.calibration import calibrate, runs_judged_by, subject_of
+    from evaldesk.calibration.summaries import gate_kappa
+    from evaldesk.workflows.rubrics.calibration import calibrate, read_judged_run, runs_judged_by
 
     run = next(runs_judged_by(project, suite.name, scorer.name), None)
     if run is None:
         return None
-    subject = subject_of(project, run, scorer.name, ranking=False)
+    judged = read_judged_run(project, run, scorer.name, ranking=False)
     # An imported rubric is known only by the version under which its verdicts came.
-    if not suite.rubrics[scorer].external and subject.pool.scorers != {scorer}:
-        pool = Pool((output._replace(scorer=scorer) for output in subject.pool.outputs), subject.pool.salt)
-        subject = replace(subject, rubric=suite.rubrics[scorer], pool=pool)
-    kappa = gate_kappa(calibrate(project, subject).measures)
+    if not suite.rubrics[scorer].external and judged.pool.scorers != {scorer}:
+        pool = Pool((output._replace(scorer=scorer) for output in judged.pool.outputs), judged.pool.salt)
+        judged = replace(judged, rubric=suite.rubrics[scorer], pool=pool)
+    kappa = gate_kappa(calibrate(project, judged).measures)
     return None if kappa is None else round(kappa, 6)

@@ -10,7 +10,7 @@ from evaldesk.ledger.runs import get_source
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import TARGET, Scorer, ScorerId
-from evaldesk.reports.contents import Background, Report, ReportedSample, ScoreLine, Texts
+from evaldesk.reports.contents import CaseTexts, HtmlExtras, Report, ReportedSample, ScoreLine
 from evaldesk.reports.html import html_failure, html_report
 from evaldesk.reports.junit import junit_failure, junit_report
 from evaldesk.reports.markdown import markdown_failure, markdown_report
@@ -49,7 +49,7 @@ def write_reports(project: Project, gated: Gated, files: ReportFiles) -> None:
     if files.junit:
         _write(files.junit, junit_report(report, texts_of if files.with_text else None))
     if files.html:
-        _write(files.html, html_report(report, texts_of, _background(project, report)))
+        _write(files.html, html_report(report, texts_of, _extras(project, report)))
 
 
 def markdown_of(project: Project, gated: Gated, with_text: bool = False) -> str:
@@ -72,7 +72,7 @@ def _load_outputs(project: Project, gated: Gated) -> None:
             load_outputs(project, gated.suite.folder, gated.facts.baseline)
 
 
-def _background(project: Project, report: Report) -> Background:
+def _extras(project: Project, report: Report) -> HtmlExtras:
     run = report.run
     earlier = [
         each
@@ -82,16 +82,16 @@ def _background(project: Project, report: Report) -> Background:
     ]
     hashes = {key for each in report.differences if each.in_target for key in (each.before, each.after) if key}
     sources = {key: text for key in hashes if (text := get_source(project.ledger, key)) is not None}
-    return Background([*reversed(earlier[: TREND_RUNS - 1]), run], sources)
+    return HtmlExtras([*reversed(earlier[: TREND_RUNS - 1]), run], sources)
 
 
-def _texts(project: Project, gated: Gated, change: Change) -> Texts:
+def _texts(project: Project, gated: Gated, change: Change) -> CaseTexts:
     detail = case_detail(project, gated.suite.name, change, gated.review.labels)
     sides = detail.baseline, detail.candidate
     before, after = (
         _shown(side, index, detail.scorers) for side, index in zip(sides, detail.telling_pair, strict=True)
     )
-    return Texts(next((side.case for side in reversed(sides) if side and side.case), None), before, after)
+    return CaseTexts(next((side.case for side in reversed(sides) if side and side.case), None), before, after)
 
 
 def _shown(side: Side | None, index: int, scorers: dict[ScorerId, Scorer]) -> ReportedSample | None:

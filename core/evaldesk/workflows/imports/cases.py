@@ -20,6 +20,7 @@ from evaldesk.records.text import clip, listed, suggestion, visible
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.appending import KnownCases, append_cases, case_file, read_draft
 from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS, CaseSpec, from_cells
+from evaldesk.suite.loading import suite_folder
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.results import labels_of, run_results
@@ -68,7 +69,7 @@ def draft_from_run(
         titles = {id: scorer.title for id, scorer in get_scorers(project.ledger, run.suite, failed).items()}
         remarks = [f"It answered: {clip(as_text(sample.answer.output), 100)}" for sample in samples[:1]]
         remarks += [f"It failed: {clip(titles.get(id, id.name), 100)}" for id in failed]
-        rubrics = [id.name for id in failed if id.is_rubric and rubric_path(folder, id.name).is_file()]
+        rubrics = [id.name for id in failed if id.is_rubric and rubric_path(suite_folder(folder), id.name).is_file()]
         entries.append((_row(case, run) | {"rubrics": rubrics}, remarks))
     draft = _draft(folder, into, entries, extras or Extras())
     if not wanted:
@@ -151,6 +152,7 @@ def _row(case: Case, run: Run) -> dict[str, Json]:
 def _draft(
     folder: Path, into: Path | None, entries: Iterable[tuple[dict[str, Json], list[str]]], extras: Extras
 ) -> Draft:
+    folder = suite_folder(folder)
     known, texts, twins = KnownCases(folder), [], []
     for row, remarks in entries:
         row |= {"checks": [*row.get("checks", ()), *extras.checks]}

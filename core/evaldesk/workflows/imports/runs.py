@@ -1,9 +1,10 @@
 """Importing results that were recorded elsewhere as a candidate run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from evaldesk.files.fields import chosen_rows
 from evaldesk.importers.new_suite import new_suite
@@ -49,6 +50,17 @@ class Imported:
     run: Run
     notes: list[str] = field(default_factory=list)
     """What the user should know, in sentences."""
+
+
+def verdict_fields(
+    role: Literal["check", "judge", "label"], pairs: Iterable[tuple[str, str]]
+) -> Iterator[VerdictField]:
+    """Each pair is a NAME or NAME@VARIANT, and the field that holds its verdicts."""
+    for named, source in pairs:
+        name, _, variant = named.partition("@")
+        if not name or not source or (variant and role == "check"):
+            raise EvaldeskError(f"--{role} {named}={source} needs a plain name and a field, as in --{role} ok=passed.")
+        yield VerdictField(role, name, source, variant)
 
 
 def import_run(project: Project, path: Path, folder: Path, options: ImportOptions) -> Imported:

@@ -1,5 +1,6 @@
 """Failed safety rubrics, open until a person resolves them or overturns the judge."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from evaldesk.ledger.reviews import (
@@ -77,6 +78,12 @@ def resolve_incident(project: Project, incident: Incident, note: str, by: str | 
         add_incidents(project.ledger, [incident])
         add_resolutions(project.ledger, [resolution])
     return resolution
+
+
+def resolve_incidents(project: Project, starts_of_ids: Iterable[str], note: str, by: str | None) -> list[Resolution]:
+    """All or none."""
+    with project.ledger.transaction(durable=True):
+        return [resolve_incident(project, find_incident(project, id), note, by) for id in starts_of_ids]
 
 
 def _reported_by(label: Annotation, run: str, case_id: str, number: int, scorer: ScorerId) -> Incident:

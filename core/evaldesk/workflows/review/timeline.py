@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, get_args
 
 from evaldesk.ledger import timeline as queries
 from evaldesk.ledger.approvals import get_approvals
@@ -120,7 +120,9 @@ def search(entries: Sequence[Entry], text: str) -> Sequence[Entry]:
 def entry_document(entry: Entry) -> Json:
     shared = ("kind", "at", "suite", "by", "what", "run", "run_name", "rubric", "state")
     document = {name: getattr(entry, name) or None for name in shared} | {"why": entry.note}
-    document["cases"] = [{"id": each.id, "verdict": each.said, "note": each.note, "at": each.at} for each in entry.cases]
+    document["cases"] = [
+        {"id": each.id, "verdict": each.said, "note": each.note, "at": each.at} for each in entry.cases
+    ]
     if approval := entry.approval:
         document |= {"number": approval.number, "baseline": approval.baseline, "waived": entry.waived}
     if entry.incident:

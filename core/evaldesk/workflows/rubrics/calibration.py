@@ -1,16 +1,16 @@
 """Measuring the judge on one rubric, and choosing what to label next."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 from evaldesk.calibration.audit import LEAST_AUDIT, TRUTHS, Audit, audit_of, corrected_rate
-from evaldesk.calibration.findings import rate_text, warnings
 from evaldesk.calibration.measures import Labelled, Measures
 from evaldesk.calibration.pool import Pool
 from evaldesk.calibration.ranking import ranked
+from evaldesk.calibration.summaries import Advice, TextTable, advice, rate_text, tables, warnings
 from evaldesk.ledger.outputs import outputs_at, run_outputs, run_rubrics
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.reviews import get_labels
@@ -21,8 +21,9 @@ from evaldesk.records.labels import latest_labels, majority
 from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import count
-from evaldesk.records.scorers import INLINE
+from evaldesk.records.scorers import INLINE, names_of
 from evaldesk.records.text import percent, suggestion
+from evaldesk.stats.agreement import Confusion
 from evaldesk.stats.intervals import Interval
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.suite.rubrics import Rubric, parse_rubric, rubric_path, rubric_text
@@ -41,7 +42,7 @@ _MOST_AUDITED_RUNS = 10
 
 
 @dataclass(frozen=True)
-class Subject:
+class JudgedRun:
     """A run under one rubric: all that labelling leaves unchanged, and so need be read only once."""
 
     run: Run
@@ -64,7 +65,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Calibration:
-    subject: Subject
+    judged: JudgedRun
     measures: Measures
     audit: Audit
     on_file: Rubric | None
@@ -73,7 +74,7 @@ class Calibration:
     @property
     def rubric(self) -> Rubric:
         """What reviewers go by: the version that judged. Only the file can say what imported verdicts mean."""
-        rubric, now = self.subject.rubric, self.on_file
+        rubric, now = self.judged.rubric, self.on_file
         return rubric.model_copy(update={"question": now.question}) if rubric.external and now else rubric
 
     @cached_property
@@ -82,7 +83,7 @@ class Calibration:
 
     def left(self, which: Queue, reviewer: str = "") -> int:
         """The length of a queue."""
-        pool = self.subject.pool
+        pool = self.judged.pool
         if which in ("ranked", "random"):
             outputs = pool.by_hash if which == "ranked" else pool.planned_hashes
             return len(outputs) - sum(output_hash in outputs for output_hash in self.labelled)
@@ -90,7 +91,7 @@ class Calibration:
 
     def queue(self, which: Queue, reviewer: str = "") -> Iterator[Output]:
         """`second` is what others have labelled and the reviewer has not."""
-        pool, measures = self.subject.pool, self.measures
+        pool, measures = self.judged.pool, self.measures
         if which == "ranked":
             return ranked(pool, ((each.output, each.wrong) for each in measures.compared), self.labelled)
         if which == "random":
@@ -119,15 +120,15 @@ class Figures:
 
     @classmethod
     def of(cls, calibration: Calibration) -> "Figures":
-        subject, measures, audit = calibration.subject, calibration.measures, calibration.audit
-        rubric, now = subject.rubric, calibration.on_file
+        judged, measures, audit = calibration.judged, calibration.measures, calibration.audit
+        rubric, now = judged.rubric, calibration.on_file
         found = list(warnings(measures, rubric.pass_at, now.min_agreement if now else None))
-        if now and subject.version and not now.external and now.scorer("", None).id != rubric.scorer("", None).id:
+        if now and judged.version and not now.external and now.scorer("", None).id != rubric.scorer("", None).id:
             found.append("The rubric's file has changed since it judged this run. Replay it, or rescore the run.")
         truths = {id: TRUTHS[each.verdict] for id, each in calibration.labelled.items()}
         return cls(
-            pass_rate=subject.pool.pass_rate,
-            corrected=corrected_rate(subject.pool, audit, truths),
+            pass_rate=judged.pool.pass_rate,
+            corrected=corrected_rate(judged.pool, audit, truths),
             audit=audit,
             trusted=measures.trusted,
             basis="random" if measures.trusted is measures.audited else "biased" if measures.hand_picked else "all",
@@ -178,19 +179,19 @@ def run_to_calibrate(project: Project, suite: str, rubric: str, reference: str |
     raise EvaldeskError(f'No rubric "{rubric}" scores run {newest.name}. {suggestion(rubric, known)}')
 
 
-def subject_of(project: Project, run: Run, name: str, other: Run | None = None, ranking: bool = True) -> Subject:
+def read_judged_run(project: Project, run: Run, name: str, other: Run | None = None, ranking: bool = True) -> JudgedRun:
     """Ranking also reads the baseline, or the `other` run in its place, to see which verdicts decide the gate."""
     outputs = run_outputs(project.ledger, run.id, name)
     scorers = get_scorers(project.ledger, run.suite, [output.scorer for output in outputs[:1]])
     rubric = Rubric.recorded(next((scorer.definition for scorer in scorers.values()), {}))
     earlier = _earlier_verdicts(project, run, name, other) if ranking else None
-    return Subject(run, name, rubric, Pool(outputs, f"{run.suite} {name}", rubric.near_bar, earlier, run.guards))
+    return JudgedRun(run, name, rubric, Pool(outputs, f"{run.suite} {name}", rubric.near_bar, earlier, run.guards))
 
 
-def calibrate(project: Project, subject: Subject, this_run_only: bool = False) -> Calibration:
+def calibrate(project: Project, judged: JudgedRun, this_run_only: bool = False) -> Calibration:
     """The version that judged the run, against all the suite's labels or only those on the run's outputs."""
-    pool, name = subject.pool, subject.name
-    history = [label for label in get_labels(project.ledger, subject.run.suite) if label.rubric == name]
+    pool, name = judged.pool, judged.name
+    history = [label for label in get_labels(project.ledger, judged.run.suite) if label.rubric == name]
     votes = {
         output_hash: labels
         for (output_hash, _), labels in latest_labels(history).items()
@@ -200,28 +201,28 @@ def calibrate(project: Project, subject: Subject, this_run_only: bool = False) -
     for label in history:
         if label.drawn == "random" and label.output_hash in votes:
             drawn[label.run].add(label.output_hash)
-    audit = audit_of(pool, votes, drawn[subject.run.id])
-    others = {} if this_run_only else _other_pools(project, subject, votes, drawn)
+    audit = audit_of(pool, votes, drawn[judged.run.id])
+    others = {} if this_run_only else _other_pools(project, judged, votes, drawn)
     audits = [audit, *(audit_of(its_pool, votes, drawn[id]) for id, its_pool in others.items())]
-    audited, pinned = {output.output_hash for each in audits for output in each.unweighted()}, subject.rubric.pinned
+    audited, pinned = {output.output_hash for each in audits for output in each.unweighted()}, judged.rubric.pinned
     labelled = [
         Labelled(output, votes[id], majority(votes[id]), id in audited, id in pinned)
-        for id, output in _labelled_outputs(project, subject, votes).items()
+        for id, output in _labelled_outputs(project, judged, votes).items()
     ]
-    return Calibration(replace(subject, other_pools=others), Measures(labelled), audit, _on_file(project, subject))
+    return Calibration(replace(judged, other_pools=others), Measures(labelled), audit, _on_file(project, judged))
 
 
-def _labelled_outputs(project: Project, subject: Subject, votes: dict[str, list[Annotation]]) -> dict[str, Output]:
+def _labelled_outputs(project: Project, judged: JudgedRun, votes: dict[str, list[Annotation]]) -> dict[str, Output]:
     """Each as this run has it, or else as the run has it in which it was labelled."""
-    pool = subject.pool
+    pool = judged.pool
     keys = [
         (ours.run, ours.case, ours.sample)
         if (ours := pool.by_hash.get(output_hash))
         else (labels[0].run, labels[0].case_id, labels[0].sample)
         for output_hash, labels in votes.items()
     ]
-    found = [output for output in outputs_at(project.ledger, keys, subject.name) if output.output_hash in votes]
-    if subject.name == INLINE or len(pool.scorers) != 1:
+    found = [output for output in outputs_at(project.ledger, keys, judged.name) if output.output_hash in votes]
+    if judged.name == INLINE or len(pool.scorers) != 1:
         return {output.output_hash: output for output in found}
     (scorer,) = pool.scorers
     return {
@@ -230,16 +231,16 @@ def _labelled_outputs(project: Project, subject: Subject, votes: dict[str, list[
 
 
 def _other_pools(
-    project: Project, subject: Subject, votes: dict[str, list[Annotation]], drawn: dict[str, set[str]]
+    project: Project, judged: JudgedRun, votes: dict[str, list[Annotation]], drawn: dict[str, set[str]]
 ) -> dict[str, Pool]:
     """Of the other runs that may hold an audit, those labelled most lately."""
     times = defaultdict(list)
     for labels in votes.values():
         times[labels[0].run].append(labels[0].at)
-    wanted = [id for id in times if id != subject.run.id and (drawn[id] or len(times[id]) >= LEAST_AUDIT)]
+    wanted = [id for id in times if id != judged.run.id and (drawn[id] or len(times[id]) >= LEAST_AUDIT)]
     wanted = sorted(wanted, key=lambda id: max(times[id]))[-_MOST_AUDITED_RUNS:]
-    known, salt = subject.other_pools, subject.pool.salt
-    return {id: known.get(id) or Pool(run_outputs(project.ledger, id, subject.name), salt) for id in wanted}
+    known, salt = judged.other_pools, judged.pool.salt
+    return {id: known.get(id) or Pool(run_outputs(project.ledger, id, judged.name), salt) for id in wanted}
 
 
 def _earlier_verdicts(project: Project, run: Run, name: str, other: Run | None) -> dict[str, PassFail]:
@@ -260,10 +261,10 @@ def _earlier_verdicts(project: Project, run: Run, name: str, other: Run | None) 
     return {id: "pass" if rate >= 0.5 else "fail" for id, rate in rates if rate is not None}
 
 
-def _on_file(project: Project, subject: Subject) -> Rubric | None:
+def _on_file(project: Project, judged: JudgedRun) -> Rubric | None:
     try:
-        folder = project.folder_of(subject.run.suite)
-        return parse_rubric(rubric_text(folder, subject.name), rubric_path(folder, subject.name))
+        folder = project.folder_of(judged.run.suite)
+        return parse_rubric(rubric_text(folder, judged.name), rubric_path(folder, judged.name))
     except EvaldeskError:
         # Labels are measured from the ledger alone, also while the file is gone or half edited.
         return None

@@ -6,25 +6,25 @@ from evaldesk.calibration.measures import VersionChange
 from evaldesk.records.values import Json
 from evaldesk.stats.agreement import Confusion
 from evaldesk.stats.intervals import Interval
-from evaldesk.workflows.rubrics.calibration import Calibration
+from evaldesk.workflows.rubrics.calibration import Calibration, Figures
 
 if TYPE_CHECKING:
     from evaldesk.workflows.rubrics.replay import Replay
 
 
 def calibration_document(calibration: Calibration) -> dict[str, Json]:
-    measures, subject, audit = calibration.measures, calibration.subject, calibration.audit
+    measures, judged, audit = calibration.measures, calibration.judged, calibration.audit
     best, figures = measures.best_bar, Figures.of(calibration)
     return {
-        "rubric": subject.name,
-        "version": subject.version,
-        "run": subject.run.id,
+        "rubric": judged.name,
+        "version": judged.version,
+        "run": judged.run.id,
         "labelled": len(measures.labelled),
         "hand_picked": measures.hand_picked,
         "unjudged": measures.unjudged,
         "disputes": len(measures.disputes),
         **_agreement(measures.confusion),
-        "pass_rate": subject.pool.pass_rate,
+        "pass_rate": judged.pool.pass_rate,
         "corrected_pass_rate": _interval(figures.corrected),
         "audit": {"labels": len(audit.members), "skipped": audit.skipped, "census": audit.census},
         "random": _agreement(measures.audited),

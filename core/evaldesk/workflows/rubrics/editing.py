@@ -19,7 +19,7 @@ from evaldesk.records.scorers import INLINE
 from evaldesk.records.values import digest, dump
 from evaldesk.suite.identity import judge_identity
 from evaldesk.suite.loading import SUITE_FILE, suite_folder, suite_name
-from evaldesk.suite.rubric_files import built_in_text, with_example
+from evaldesk.suite.rubric_files import built_in_names, built_in_text, with_example
 from evaldesk.suite.rubrics import Example, Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.targets import JudgeSpec
 from evaldesk.workflows.project import Project
@@ -213,6 +213,16 @@ class RubricFile:
         path = self.folder / SUITE_FILE
         written = (parse_yaml(read_text(path), path) or {}).get("judge")
         return JudgeSpec.read(written, lambda _: f"{path}, judge") if written else None
+
+
+def built_in_rubrics() -> dict[str, Rubric]:
+    return {name: parse_rubric(built_in_text(name), name) for name in built_in_names()}
+
+
+def read_draft_file(path: Path) -> str:
+    text = read_text(path)
+    parse_rubric(text, path)  # so that an error names this file
+    return text
 
 
 def has_draft(project: Project, suite: str, name: str) -> bool:

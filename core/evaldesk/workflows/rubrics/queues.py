@@ -15,7 +15,19 @@ from evaldesk.records.runs import Run
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import JudgedOutput, undo_label, with_texts
-from evaldesk.workflows.rubrics.calibration import DRAWN, Calibration, Figures, Queue, Subject, calibrate
+from evaldesk.workflows.rubrics.calibration import (
+    DRAWN,
+    Calibration,
+    Figures,
+    JudgedRun,
+    Queue,
+    calibrate,
+    candidates_first,
+    read_judged_run,
+    run_to_calibrate,
+    runs_judged_by,
+    runs_with_rubrics,
+)
 from evaldesk.workflows.rubrics.editing import has_draft
 from evaldesk.workflows.rubrics.queue_listings import remember_listing
 
@@ -24,6 +36,7 @@ LISTS = ("disagreements", "disputes")
 
 AHEAD = 16
 _MOST_RUNS = 200
+_MOST_MISTAKES = 40
 
 
 class QueuePlace(NamedTuple):
@@ -49,7 +62,7 @@ class QueueItem(NamedTuple):
 class QueuePage:
     """All that a reviewer sees at one moment."""
 
-    subject: Subject
+    judged: JudgedRun
     other: Run | None
     rubric: Rubric
     rubric_names: Sequence[str]
@@ -72,8 +85,8 @@ def list_queue(
     earlier = () if reference or of_labels else islice(runs_judged_by(project, suite, rubric), 1, None)
     outputs: list[Output] = []
     for run in chain([run_to_calibrate(project, suite, rubric, reference)], earlier):
-        subject = subject_of(project, run, rubric, ranking=queue == "ranked")
-        calibration = calibrate(project, subject, this_run_only=of_labels and bool(reference))
+        judged = read_judged_run(project, run, rubric, ranking=queue == "ranked")
+        calibration = calibrate(project, judged, this_run_only=of_labels and bool(reference))
         if outputs := list(islice(calibration.queue(queue, project.signature(by) if queue == "second" else ""), limit)):
             break
     remember_listing(project, rubric, outputs, DRAWN[queue])
@@ -93,20 +106,28 @@ def queue_page(
     run, names = _chosen_run(project, suite, run_id)
     other = get_run(project.ledger, against) if against else None
     name = name if name in names else names[0]
-    if not earlier or (earlier.subject.run.id, earlier.subject.name) != (run.id, name):
+    if not earlier or (earlier.judged.run.id, earlier.judged.name) != (run.id, name):
         earlier, place = None, QueuePlace()
-    if earlier and (earlier.subject.run, earlier.other) == (run, other):
-        calibration = calibrate(project, earlier.subject)
+    if earlier and (earlier.judged.run, earlier.other) == (run, other):
+        calibration = calibrate(project, earlier.judged)
     else:
-        calibration = calibrate(project, subject_of(project, run, name, other))
+        calibration = calibrate(project, read_judged_run(project, run, name, other))
     figures = Figures.of(calibration)
     queue = place.queue or next((each for each in DRAWN if each == figures.advice.queue), "ranked")
     left = {each: calibration.left(each, project.reviewer) for each in DRAWN}
     left = {each: count for each, count in left.items() if count or each == queue or each not in ("disputes", "second")}
     outputs, at = _outputs(calibration, queue, project.reviewer, place)
     items = _items(project, calibration, outputs[max(0, at - 2) : at + AHEAD])
-    subject, drafted = calibration.subject, has_draft(project, run.suite, name)
-    return QueuePage(subject, other, calibration.rubric, names, drafted, figures, left, queue, outputs, at, items)
+    judged, drafted = calibration.judged, has_draft(project, run.suite, name)
+    return QueuePage(judged, other, calibration.rubric, names, drafted, figures, left, queue, outputs, at, items)
+
+
+def judge_mistakes(project: Project, run: Run, name: str) -> tuple[list[tuple[JudgedOutput, str]], int]:
+    """The first disagreements, each with its reviewers' notes, and how many there are."""
+    wrong = calibrate(project, read_judged_run(project, run, name, ranking=False)).measures.disagreements
+    notes = {each.output.output_hash: " ".join(label.note for label in each.labels) for each in wrong}
+    texts = with_texts(project, [each.output for each in wrong[:_MOST_MISTAKES]])
+    return [(text, notes[text.output.output_hash]) for text in texts], len(wrong)
 
 
 def runs_to_pick(project: Project, suite: str | None) -> list[Run]:
@@ -144,17 +165,17 @@ def _outputs(calibration: Calibration, queue: Queue, reviewer: str, place: Queue
     first = []
     if current:
         labelled = calibration.labelled.get(current.output_hash)
-        first = [labelled.output if labelled else calibration.subject.pool.by_hash.get(current.output_hash, current)]
+        first = [labelled.output if labelled else calibration.judged.pool.by_hash.get(current.output_hash, current)]
     passed_over = place.skipped.union(output.output_hash for output in first)
     return [*first, *islice((o for o in waiting if o.output_hash not in passed_over), AHEAD - len(first))], 0
 
 
 def _items(project: Project, calibration: Calibration, outputs: Sequence[Output]) -> dict[str, QueueItem]:
-    subject, items = calibration.subject, {}
-    own = {} if subject.version else get_scorers(project.ledger, subject.run.suite, {o.scorer for o in outputs})
+    judged, items = calibration.judged, {}
+    own = {} if judged.version else get_scorers(project.ledger, judged.run.suite, {o.scorer for o in outputs})
     for text in with_texts(project, outputs):
         output, labelled = text.output, calibration.labelled.get(text.output.output_hash)
         rubric = Rubric.recorded(own[output.scorer].definition) if output.scorer in own else calibration.rubric
-        hints = reasons(subject.pool.kind_of(output))
+        hints = reasons(judged.pool.kind_of(output))
         items[output.output_hash] = QueueItem(text, rubric, hints, labelled.labels if labelled else [])
     return items

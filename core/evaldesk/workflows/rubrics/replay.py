@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from evaldesk.calibration.findings import TextTable, changes, conclusion, kappa_alone
 from evaldesk.calibration.measures import Labelled, VersionChange, change_to, is_held_out
+from evaldesk.calibration.summaries import Conclusion, TextTable, changes, conclusion, kappa_alone
 from evaldesk.judge.judges import estimated_cost
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.outputs import count_outputs
@@ -22,7 +22,7 @@ from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import JudgedOutput, with_texts
-from evaldesk.workflows.rubrics.calibration import calibrate, subject_of
+from evaldesk.workflows.rubrics.calibration import calibrate, read_judged_run
 from evaldesk.workflows.rubrics.editing import RubricFile
 from evaldesk.workflows.runs.rescore import rescore_both
 
@@ -138,14 +138,14 @@ def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequen
     suite, rubric = project.suite_of(run), RubricFile.of(project, run, name).parse(text)
     if rubric.external:
         raise EvaldeskError(f'{name} is external: its verdicts are imported. To replay it, remove "external".')
-    subject = subject_of(project, run, name, ranking=False)
-    outputs = [each.output for each in _usable(calibrate(project, subject).measures.labelled, rubric)]
+    judged = read_judged_run(project, run, name, ranking=False)
+    outputs = [each.output for each in _usable(calibrate(project, judged).measures.labelled, rubric)]
     if not outputs:
         raise EvaldeskError(f"Nothing is labelled under {name}, so a replay can show nothing. Label some outputs.")
     suites = [suite, *(_with_model(suite, model) for model in models)]
     contenders = {c.scorer: c for c in (_contender(project, each, name, rubric, outputs) for each in suites)}
-    old = [] if subject.rubric.external else [_contender(project, suite, name, subject.rubric, outputs)]
-    in_force = [each for each in old if each.scorer in subject.pool.scorers - contenders.keys()]
+    old = [] if judged.rubric.external else [_contender(project, suite, name, judged.rubric, outputs)]
+    in_force = [each for each in old if each.scorer in judged.pool.scorers - contenders.keys()]
     return ReplayPlan(len(outputs), list(contenders.values()), in_force)
 
 
@@ -156,8 +156,8 @@ def replay(project: Project, run: Run, name: str, text: str, models: Sequence[st
     file.record(text, "replayed", draft=True)
     for contender in plan.in_force + plan.contenders:
         _judge(project, contender)
-    rubric, subject = file.parse(text), subject_of(project, run, name, ranking=False)
-    labelled = _usable(calibrate(project, subject).measures.labelled, rubric)
+    rubric, judged = file.parse(text), read_judged_run(project, run, name, ranking=False)
+    labelled = _usable(calibrate(project, judged).measures.labelled, rubric)
     return Replay([_trial(project, contender, labelled) for contender in plan.contenders], rubric.min_agreement)
 
 
@@ -173,7 +173,9 @@ def adoption_cost(file: RubricFile, text: str, run: Run, other: Run | None = Non
         # The suite may not load until this very draft has mended it.
         return None
     runs = {run.id, (other or run).id} | ({case.run for case in baseline.cases.values()} if baseline else set())
-    contender = _contender(project, suite, name, rubric, subject_of(project, run, name, ranking=False).pool.outputs)
+    contender = _contender(
+        project, suite, name, rubric, read_judged_run(project, run, name, ranking=False).pool.outputs
+    )
     calls = sum(count_outputs(project.ledger, id, name, contender.scorer) for id in runs)
     return JudgingCost(calls, None if contender.price is None else calls * contender.price)
 

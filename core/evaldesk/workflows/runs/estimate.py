@@ -9,6 +9,7 @@ from evaldesk.ledger.judge_cache import cached_score
 from evaldesk.providers.model import TYPICAL_OUTPUT_TOKENS, Model
 from evaldesk.providers.prices import BATCH_DISCOUNT, CHARACTERS_PER_TOKEN
 from evaldesk.records.samples import Answer
+from evaldesk.records.text import counted, dollars
 from evaldesk.running.engine import Task
 from evaldesk.running.tasks import chosen_cases, planned_tasks, reusable_runs, reusing_tasks
 from evaldesk.suite.suite import Suite

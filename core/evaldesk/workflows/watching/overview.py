@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -11,11 +11,13 @@ from evaldesk.comparison.verdict import Verdict
 from evaldesk.ledger.approvals import get_approvals
 from evaldesk.ledger.overview import group_means, latest_failures, running_ids, suite_stamps
 from evaldesk.ledger.runs import get_run, list_runs
+from evaldesk.ledger.samples import error_reasons
 from evaldesk.provenance.stamps import files_stamp
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Failure
+from evaldesk.records.scorers import TARGET, ScorerId
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.results import recent_runs
 
@@ -143,6 +145,19 @@ def gate_status(project: Project, watched: WatchedSuite) -> GateStatus:
 
 def history(project: Project, suite: str) -> RunHistory:
     return RunHistory(recent_runs(project, suite), {each.run: each for each in get_approvals(project.ledger, suite)})
+
+
+def commonest_error(project: Project, run: Run) -> tuple[ScorerId, str, int] | None:
+    """Its scorer, its words, and how often it came."""
+    return (
+        next(iter(error_reasons(project.ledger, run.id)), None) if run.progress.errored or run.progress.failed else None
+    )
+
+
+def latest_crash(project: Project, run: Run) -> Failure | None:
+    """Of the agent, among the last few failures."""
+    failures = latest_failures(project.ledger, run.id, min(run.progress.failed, 20)) if run.progress.failed else ()
+    return next((each for each in failures if (each.verdict, each.scorer) == ("fail", TARGET)), None)
 
 
 def group_measures(project: Project, runs: Sequence[Run]) -> dict[tuple[str, int], GroupMeans]:

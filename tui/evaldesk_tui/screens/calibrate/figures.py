@@ -1,14 +1,13 @@
 """The Calibrate screen's figures, as lines."""
 
-from collections.abc import Sequence
 from itertools import islice
 
 from rich.cells import cell_len
 
-from evaldesk.calibration.findings import TextTable, kappa_alone, kappa_text, rate_text, tables
+from evaldesk.calibration.summaries import TextTable, kappa_alone, kappa_text, rate_text
 from evaldesk.records.text import percent
 from evaldesk.stats.intervals import Interval
-from evaldesk.workflows.rubrics.calibration import Figures
+from evaldesk.workflows.rubrics.calibration import Figures, JudgedRun
 from evaldesk_tui.lines import fit, one_line, spread, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.facts import bullet
@@ -40,15 +39,15 @@ def report_lines(figures: Figures, width: int) -> list[Line]:
     return lines
 
 
-def headline(subject: Subject, figures: Figures, width: int) -> Line:
+def headline(judged: JudgedRun, figures: Figures, width: int) -> Line:
     right: Line = [("judge ", "dim"), (percent(figures.pass_rate), "bold")]
     if corrected := figures.corrected:
         right += [("  people " if figures.audit.census else "  corrected ", "dim"), (rate_text(corrected), "bold")]
     if figures.trusted.kappa:
         biased = " biased" if figures.basis == "biased" else ""
         right += [("  kappa ", "dim"), (kappa_alone(figures.trusted), "bold"), (biased, "warn")]
-    version = f"  @{subject.version or 'several'}" if width >= 110 else ""
-    left = [(f" {subject.name}", "heading"), (f"  {subject.run.name}", ""), (version, "dim")]
+    version = f"  @{judged.version or 'several'}" if width >= 110 else ""
+    left = [(f" {judged.name}", "heading"), (f"  {judged.run.name}", ""), (version, "dim")]
     return spread(left, [(" ", ""), *right, (" ", "")], width)
 
 

@@ -7,22 +7,21 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widget import Widget
 
-from evaldesk.ledger.runs import get_run
 from evaldesk.records.annotations import PassFail
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time
 from evaldesk.suite.rubrics import Rubric
+from evaldesk.workflows.rubrics.queues import LISTS, QueuePage, QueuePlace, queue_page, runs_to_pick
 from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.calibrate import text
-from evaldesk_tui.screens.calibrate.figures import headline, report_lines, side_lines
+from evaldesk_tui.screens.calibrate.figures import report_lines, side_lines
 from evaldesk_tui.screens.calibrate.keys import GROUPS, KEYS
-from evaldesk.workflows.rubrics.queues import LISTS, QueuePage, QueuePlace, queue_page, runs_to_pick
 from evaldesk_tui.screens.calibrate.session import LabellingSession
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
@@ -99,15 +98,19 @@ class CalibrateScreen(BaseScreen):
             self.reload()
 
     def _loaded(self, page: QueuePage) -> None:
-        subject, known = page.subject, self._session and self._session.page.subject
-        if self._session and known and (known.run.id, known.name) == (subject.run.id, subject.name):
+        judged, known = page.judged, self._session and self._session.page.judged
+        if self._session and known and (known.run.id, known.name) == (judged.run.id, judged.name):
             self._session.take(page)
         else:
             self._session, self._scoring = LabellingSession(self.app, page, self._moved), False
             self.refresh_bindings()
         self._figures.show(lambda width: side_lines(page.figures, width - 1), keep_place=True)
-        hints = {"e resumes your draft": page.has_draft, "b other rubrics": len(page.rubric_names) > 1, "v in full": True}
-        self._title(self._rubric, subject.title, " · ".join([hint for hint, applies in hints.items() if applies][:2]))
+        hints = {
+            "e resumes your draft": page.has_draft,
+            "b other rubrics": len(page.rubric_names) > 1,
+            "v in full": True,
+        }
+        self._title(self._rubric, judged.title, " · ".join([hint for hint, applies in hints.items() if applies][:2]))
         self._title(self._figures, "the judge against people")
         self._draw()
         if self._stale:
@@ -165,7 +168,7 @@ class CalibrateScreen(BaseScreen):
 
     def action_digits(self) -> None:
         """Digits also change screens, and a slip must not record a label, so scoring is asked for first."""
-        rubric = self.session.page.subject.rubric
+        rubric = self.session.page.judged.rubric
         if all(0 <= step <= 9 for step in rubric.scale or [rubric.pass_at or 0]):
             self._scoring = not self._scoring
             self._draw()
@@ -234,7 +237,7 @@ class CalibrateScreen(BaseScreen):
 
     def action_edit(self, pin: Output | None = None) -> None:
         page = self.session.page
-        edit_rubric(self.app, page.subject.run, page.subject.name, page.other, pin)
+        edit_rubric(self.app, page.judged.run, page.judged.name, page.other, pin)
 
     def action_pin(self) -> None:
         session = self.session
@@ -246,7 +249,7 @@ class CalibrateScreen(BaseScreen):
 
     def action_report(self) -> None:
         page = self.session.page
-        heading = f"{page.subject.title} on {page.subject.run.name}"
+        heading = f"{page.judged.title} on {page.judged.run.name}"
         self.app.push_screen(Reader(heading, partial(report_lines, page.figures)))
 
     def action_view(self) -> None:
@@ -256,7 +259,7 @@ class CalibrateScreen(BaseScreen):
         def lines(width: int) -> list[Line]:
             return [*text.rubric_lines(rubric, width), [], [(title, "heading")], *wrap(verdict, width)]
 
-        self.app.push_screen(Reader(page.subject.title, lines))
+        self.app.push_screen(Reader(page.judged.title, lines))
 
     def action_pick_rubric(self) -> None:
         def choose(name: str | None) -> None:
@@ -265,7 +268,7 @@ class CalibrateScreen(BaseScreen):
                 self.reload()
 
         page = self.session.page
-        cursor = page.rubric_names.index(page.subject.name)
+        cursor = page.rubric_names.index(page.judged.name)
         self.app.push_screen(Pick("Rubric", page.rubric_names, lambda name, _: [(name, "")], cursor), choose)
 
     def action_pick_run(self) -> None:

@@ -1,6 +1,6 @@
 """A reviewer's place in the queues, and what they have done there. Each answer shows at once and is saved behind it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -106,7 +106,7 @@ class LabellingSession:
             raise EvaldeskError("There is nothing to undo. To withdraw an older label: evaldesk label --help")
         last = self.done.pop()
         output = last.output
-        self._app.tasks.save(partial(undo_if_saved, self._app.project, self.page.subject.run.suite, output, last.id))
+        self._app.tasks.save(partial(undo_if_saved, self._app.project, self.page.judged.run.suite, output, last.id))
         others = [each for each in self.outputs if each.output_hash != output.output_hash and last.queue == self.queue]
         self.queue, self.outputs, self.at = last.queue, [output, *others], 0
         self._items[output.output_hash], self.notes[output.output_hash] = last.item, last.note
@@ -119,7 +119,7 @@ class LabellingSession:
             self.outputs = self.outputs[1:]
 
     def _save(self, made: LabelOrSkip) -> None:
-        project, output, name = self._app.project, made.output, self.page.subject.name
+        project, output, name = self._app.project, made.output, self.page.judged.name
         given = made.verdict if made.score is None else made.score
 
         def save() -> None:

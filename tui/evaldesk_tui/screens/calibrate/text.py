@@ -1,22 +1,21 @@
 """The Calibrate screen's outputs, rubric and verdicts, as lines."""
 
-from evaldesk_tui.screens.calibrate.figures import headline
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from evaldesk.calibration.measures import is_held_out
-from evaldesk.calibration.pool import Pool
-from evaldesk.calibration.ranking import reasons
-from evaldesk.records.annotations import Annotation, PassFail
+from evaldesk.calibration.summaries import ENOUGH_AUDIT
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.outputs import Output
 from evaldesk.records.text import counted
 from evaldesk.records.values import Json, as_text, dump, encodable
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.review.labelling import JudgedOutput
 from evaldesk.workflows.rubrics.calibration import Queue
+from evaldesk.workflows.rubrics.queues import AHEAD, LISTS, QueueItem, QueuePage
 from evaldesk_tui.lines import fit, fit_line, spread, width_of, wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
-from evaldesk.workflows.rubrics.queues import AHEAD, LISTS, QueueItem, QueuePage
+from evaldesk_tui.screens.calibrate.figures import headline
 from evaldesk_tui.screens.calibrate.session import LabellingSession, LabelOrSkip
 from evaldesk_tui.widgets.facts import bullet
 
@@ -147,7 +146,7 @@ def _votes(item: QueueItem) -> Line:
 
 def header_lines(page: QueuePage, showing: Queue, width: int) -> Sequence[Line]:
     advised, sentence = page.figures.advice
-    top, tabs = headline(page.subject, page.figures, width), _tabs(page, showing, {})
+    top, tabs = headline(page.judged, page.figures, width), _tabs(page, showing, {})
     if width_of(tabs) > width:
         tabs = _tabs(page, showing, _SHORT_TITLES)
     advice = f" {sentence} ", "dim" if advised == showing else "warn"
@@ -157,7 +156,7 @@ def header_lines(page: QueuePage, showing: Queue, width: int) -> Sequence[Line]:
 
 
 def _tabs(page: QueuePage, showing: Queue, titles: dict[str, str]) -> Line:
-    audited, goal = len(page.figures.audit.members), min(ENOUGH_AUDIT, len(page.subject.pool.planned))
+    audited, goal = len(page.figures.audit.members), min(ENOUGH_AUDIT, len(page.judged.pool.planned))
     counts = {"ranked": "", "random": f" {audited:,}/{goal}" if audited < goal else f" {audited:,}"}
     spans: Line = [(" ", "")]
     for queue, left in page.left.items():

@@ -9,19 +9,15 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.widgets import Input
 
-from evaldesk.ledger.timeline import records_stamp
-from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Approval
 from evaldesk.records.text import counted, local_time
-from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.incidents import resolve_incident
-from evaldesk.workflows.review.timeline import Entry, EntryCase, search, timeline
+from evaldesk.workflows.review.timeline import Entry, EntryCase, search, timeline_if_changed
 from evaldesk.workflows.upkeep.verify import Problem, verify
 from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.lines import spread
 from evaldesk_tui.looks import Line
 from evaldesk_tui.screens.base import BaseScreen
-from evaldesk_tui.screens.ledger.rows import COLUMNS, KINDS, entry_lines, case_row
+from evaldesk_tui.screens.ledger.rows import COLUMNS, KINDS, case_row, entry_lines
 from evaldesk_tui.widgets.column_list import ColumnList
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane

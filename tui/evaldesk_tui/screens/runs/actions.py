@@ -1,7 +1,7 @@
 """The keys of the Runs screen that start or stop work. Workflows are imported when first needed, to start quickly."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -11,14 +11,13 @@ from textual.screen import Screen
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, dollars, percent
-from evaldesk.workflows.watching.overview import WatchedSuite, LiveRun, GateStatus
+from evaldesk.workflows.watching.overview import LiveRun, WatchedSuite
 from evaldesk_tui.dialogs.common import Confirm, Pick, Prompt
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.runs.rows import RunRow
 
 if TYPE_CHECKING:
-    from evaldesk.bundles.merging import Merged
     from evaldesk.workflows.runs.sampling import RunOptions
 
 T = TypeVar("T")
@@ -35,29 +34,8 @@ class RunActions(BaseScreen):
         raise NotImplementedError
 
     @property
-    def status(self) -> GateStatus | None:
-        raise NotImplementedError
-
-    @property
     def row(self) -> RunRow | None:
         raise NotImplementedError
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        folder, run = self.suite and self.suite.folder, self.row.run if self.row else None
-        stopped = run if run and run.status != "running" and folder else None
-        runnable = folder and (self.status is None or self.status.runnable)
-        applies = {
-            "run": runnable,
-            "options": runnable,
-            "cancel": self.live_runs,
-            "resume": stopped and stopped.provenance.target and (stopped.stop_reason or stopped.progress.errored),
-            "approve": stopped and stopped.status == "complete" and stopped.kind == "candidate",
-            "rescore": stopped,
-            "report": stopped,
-            "export": run,
-            "edit": folder,
-        }
-        return bool(applies.get(action, True))
 
     def action_run(self) -> None:
         from evaldesk.workflows.runs.sampling import RunOptions
@@ -140,12 +118,15 @@ class RunActions(BaseScreen):
     def action_import(self) -> None:
         from evaldesk.workflows.imports.bundles import import_bundle
 
-        def imported(merged: "Merged") -> None:
-            self.app.tell("\n".join([merged.sentence, *merged.notes]))
-            self._turn_to(merged.runs[0].suite if merged.runs else None)
+        def imported(lines: list[str], runs: list[Run]) -> None:
+            self.app.tell("\n".join(lines))
+            self._turn_to(runs[0].suite if runs else None)
 
         def start(path: Path) -> None:
-            self.app.tasks.launch("importing", partial(import_bundle, self.app.project, path), imported)
+            work = partial(import_bundle, self.app.project, path)
+            self.app.tasks.launch(
+                "importing", work, lambda merged: imported([merged.sentence, *merged.notes], merged.runs)
+            )
 
         self._ask_path("Import a bundle", "The file that evaldesk export, or the gate in CI, wrote:", "", start)
 

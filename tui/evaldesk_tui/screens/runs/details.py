@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evaldesk.records.text import clip, counted, listed, local_time, percent
-from evaldesk.workflows.watching.overview import WatchedSuite, GateStatus
+from evaldesk.workflows.watching.overview import GateStatus, WatchedSuite
 from evaldesk_tui.lines import fit, wrap
 from evaldesk_tui.looks import OUTCOME_STYLES, Line
 from evaldesk_tui.screens.runs.rows import RunRow, bar, duration, gate_state, took

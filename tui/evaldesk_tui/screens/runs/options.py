@@ -10,7 +10,6 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.text import counted, dollars
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.runs.sampling import RunOptions
 from evaldesk_tui.dialogs.common import Dialog

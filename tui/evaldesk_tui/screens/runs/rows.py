@@ -8,7 +8,7 @@ from evaldesk.records.filters import matches, parse_filter
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
 from evaldesk.records.text import clip, local_time, percent
-from evaldesk.workflows.watching.overview import WatchedSuite, LiveRun, GateStatus
+from evaldesk.workflows.watching.overview import GateStatus, LiveRun, WatchedSuite
 from evaldesk_tui.lines import fit, fit_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line, Span, badge
 from evaldesk_tui.widgets.column_list import Column, short_time

@@ -1,6 +1,7 @@
 """Every suite with its gate state, its runs, and those under way. The keys that start work are in actions.py."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -10,8 +11,17 @@ from textual.content import Content
 from textual.widgets import Input
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Run
 from evaldesk.records.text import counted
-from evaldesk.workflows.watching.overview import RunHistory, WatchedSuite, Overview, GateStatus, gate_status, history, overview
+from evaldesk.workflows.watching.overview import (
+    GateStatus,
+    Overview,
+    RunHistory,
+    WatchedSuite,
+    gate_status,
+    history,
+    overview,
+)
 from evaldesk_tui.dialogs.common import Pick, Reader
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.looks import Line
@@ -120,7 +130,19 @@ class RunsScreen(RunActions):
         self._show_runs()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        folder, run = self.suite and self.suite.folder, self.row.run if self.row else None
+        stopped = run if run and run.status != "running" and folder else None
+        runnable = folder and (self.status is None or self.status.runnable)
         applies = {
+            "run": runnable,
+            "options": runnable,
+            "cancel": self.live_runs,
+            "resume": stopped and not stopped.is_imported and (stopped.stop_reason or stopped.progress.errored),
+            "approve": stopped and stopped.status == "complete" and stopped.kind == "candidate",
+            "rescore": stopped,
+            "report": stopped,
+            "export": run,
+            "edit": folder,
             "open": self.row and self.focused is not self._search,
             "mark": self.row,
             "suite": len(self._suites.items) > 1 and self.focused is not self._search,
@@ -130,7 +152,7 @@ class RunsScreen(RunActions):
             "measure": self.row,
             "group": len(self._trends.groups) > 1,
         }
-        return bool(applies[action]) if action in applies else super().check_action(action, parameters)
+        return bool(applies.get(action, True))
 
     def action_open(self) -> None:
         if row := self.row:
