@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
+from evaldesk.records.errors import EvaldeskError
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.looks import Line, Span
 from evaldesk_tui.widgets.drawing import Layout, Lines
@@ -60,6 +61,19 @@ class Dialog(ModalScreen[T | None]):
 
     def action_close(self) -> None:
         self.dismiss(None)
+
+    def ask(self, then: Callable[[T], object]) -> None:
+        """Open it. `then` gets the answer, unless it is closed without one."""
+        app = self.app
+
+        def answered(answer: T | None) -> None:
+            try:
+                if answer is not None:
+                    then(answer)
+            except (EvaldeskError, OSError, RuntimeError) as error:  # RuntimeError: a path under an unknown ~user
+                app.complain(str(error))
+
+        app.ask(self, answered)
 
 
 class Page(Dialog[T]):

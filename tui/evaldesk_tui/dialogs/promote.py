@@ -55,11 +55,10 @@ class Promote(Dialog[None]):
         if self._text.text == self._draft.text:
             self.dismiss(None)
         else:
-            self.app.push_screen(Confirm("Not added", [("Throw away your edits?", "")]), self._discard)
+            Confirm("Not added", [("Throw away your edits?", "")]).ask(lambda _: self._discard())
 
-    def _discard(self, confirmed: bool | None) -> None:
-        if confirmed:
-            self.dismiss(None)
+    def _discard(self) -> None:
+        self.dismiss(None)
 
     def _added(self, ids: list[str]) -> None:
         self.app.tell(f"Added {listed(ids)} to {self._draft.path.name}." if ids else "Nothing was added.")

@@ -11,7 +11,6 @@ from textual.containers import Horizontal
 from textual.widgets import TextArea
 
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, visible
 from evaldesk.workflows.rubrics.editing import RubricFile
@@ -107,24 +106,21 @@ class RubricEditor(Dialog[None]):
     def action_history(self) -> None:
         draft = self._take_text()
 
-        def go_back(text: str | None) -> None:
-            if text is not None:
-                self.app.tasks.save(partial(self._file.record, draft, "draft, set aside", draft=True))
-                self._replace(text)
+        def go_back(text: str) -> None:
+            self.app.tasks.save(partial(self._file.record, draft, "draft, set aside", draft=True))
+            self._replace(text)
 
-        def show(found: tuple[list[RubricEdit], str]) -> None:
-            self.app.push_screen(RubricHistory(*found, draft), go_back)
-
-        self.app.tasks.load("rubric", lambda: (self._file.history(), self._file.text()), show)
+        file, load = self._file, self.app.tasks.load
+        load("rubric", lambda: (file.history(), file.text()), lambda found: RubricHistory(*found, draft).ask(go_back))
 
     def action_judges(self) -> None:
-        def compare(names: str | None) -> None:
+        def compare(names: str) -> None:
             if names:
                 self.app.memory["judges"] = names
                 self.action_replay(names.replace(",", " ").split())
 
         hint = "Other models to replay beside the suite's judge, with commas between them."
-        self.app.ask(Prompt("Compare judges", hint, str(self.app.memory.get("judges", ""))), compare)
+        Prompt("Compare judges", hint, str(self.app.memory.get("judges", ""))).ask(compare)
 
     def action_replay(self, models: Sequence[str] = ()) -> None:
         if self._replaying:
@@ -132,28 +128,25 @@ class RubricEditor(Dialog[None]):
         app, text = self.app, self._take_text()
         arguments = app.project, self._run, self._file.name, text, models
 
-        def start(confirmed: bool | None) -> None:
-            if confirmed:
-                self._replaying = True
-                self._status.show([("▶ Replaying. You can carry on, or close this.", "accent")])
-                app.tasks.launch(f"replaying {self._file.name}", partial(replay, *arguments), show, failed)
+        def start() -> None:
+            self._replaying = True
+            self._status.show([("▶ Replaying. You can carry on, or close this.", "accent")])
+            app.tasks.launch(f"replaying {self._file.name}", partial(replay, *arguments), show, failed)
 
         def ask(plan: ReplayPlan) -> None:
             outputs = counted(plan.labelled, "labelled output")
             question = [(f"Replaying the draft on {outputs} takes ", ""), (str(plan.cost), "bold")]
             question.append((". No agent is called; no result changes.", ""))
             if not plan.cost.calls:
-                start(True)
+                start()
             elif self.is_active:
-                app.push_screen(Confirm("Replay?", question), start)
+                Confirm("Replay?", question).ask(lambda _: start())
 
         def show(replayed: Replay) -> None:
             self._replaying = False
             # A dialog that opened under someone's typing would take their keys.
             if self.is_attached and self.is_active and self._source.text == text:
-                app.push_screen(
-                    ReplayResult(self._file.name, replayed), lambda yes: self.action_adopt() if yes else None
-                )
+                ReplayResult(self._file.name, replayed).ask(lambda _: self.action_adopt())
             else:
                 sentence = replayed.trials[0].conclusion.sentence
                 app.tell(f"Replayed {self._file.name}. {sentence} Replay again to see, at no cost.")
@@ -171,12 +164,11 @@ class RubricEditor(Dialog[None]):
             raise EvaldeskError("A replay is under way. Wait for its result.")
         app, file, text = self.app, self._file, self._take_text()
 
-        def adopt(confirmed: bool | None) -> None:
-            if confirmed:
-                app.tasks.save(partial(file.save, text, "adopted"))
-                work = partial(put_in_force, file, text, self._run, self._other)
-                app.tasks.launch(f"judging {file.name}", work, lambda _: app.tell(f"The new {file.name} is in force."))
-                self.dismiss(None)
+        def adopt(_: bool) -> None:
+            app.tasks.save(partial(file.save, text, "adopted"))
+            work = partial(put_in_force, file, text, self._run, self._other)
+            app.tasks.launch(f"judging {file.name}", work, lambda _: app.tell(f"The new {file.name} is in force."))
+            self.dismiss(None)
 
         def ask(cost: JudgingCost | None) -> None:
             question: Line = [
@@ -185,7 +177,7 @@ class RubricEditor(Dialog[None]):
                 (". No agent is called.", ""),
             ]
             if self.is_active:
-                app.push_screen(Confirm("Adopt the draft?", question), adopt)
+                Confirm("Adopt the draft?", question).ask(adopt)
 
         app.tasks.load("rubric", partial(adoption_cost, file, text, self._run, self._other), ask)
 

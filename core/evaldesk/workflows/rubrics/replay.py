@@ -22,7 +22,7 @@ from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import JudgedOutput, with_texts
-from evaldesk.workflows.rubrics.calibration import calibrate, read_judged_run
+from evaldesk.workflows.rubrics.calibration import JudgedRun, calibrate, read_judged_run
 from evaldesk.workflows.rubrics.editing import RubricFile
 from evaldesk.workflows.runs.rescore import rescore_both
 
@@ -139,7 +139,7 @@ def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequen
     if rubric.external:
         raise EvaldeskError(f'{name} is external: its verdicts are imported. To replay it, remove "external".')
     judged = read_judged_run(project, run, name, ranking=False)
-    outputs = [each.output for each in _usable(calibrate(project, judged).measures.labelled, rubric)]
+    outputs = [each.output for each in _usable(project, judged, rubric)]
     if not outputs:
         raise EvaldeskError(f"Nothing is labelled under {name}, so a replay can show nothing. Label some outputs.")
     suites = [suite, *(_with_model(suite, model) for model in models)]
@@ -156,8 +156,8 @@ def replay(project: Project, run: Run, name: str, text: str, models: Sequence[st
     file.record(text, "replayed", draft=True)
     for contender in plan.in_force + plan.contenders:
         _judge(project, contender)
-    rubric, judged = file.parse(text), read_judged_run(project, run, name, ranking=False)
-    labelled = _usable(calibrate(project, judged).measures.labelled, rubric)
+    rubric = file.parse(text)
+    labelled = _usable(project, read_judged_run(project, run, name, ranking=False), rubric)
     return Replay([_trial(project, contender, labelled) for contender in plan.contenders], rubric.min_agreement)
 
 
@@ -187,9 +187,9 @@ def put_in_force(file: RubricFile, text: str, run: Run, other: Run | None = None
     rescore_both(file.project, run, other)
 
 
-def _usable(labelled: Sequence[Labelled], rubric: Rubric) -> list[Labelled]:
+def _usable(project: Project, judged: JudgedRun, rubric: Rubric) -> list[Labelled]:
     """An example that either version shows the judge proves nothing of it."""
-    pinned = rubric.pinned
+    labelled, pinned = calibrate(project, judged).measures.labelled, rubric.pinned
     return [each for each in labelled if each.verdict and not each.pinned and each.output.output_hash not in pinned]
 
 

@@ -1,6 +1,5 @@
 """A project at a glance: its suites, where each stands at the gate, and the runs under way."""
 
-import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -130,7 +129,9 @@ def gate_status(project: Project, watched: WatchedSuite) -> GateStatus:
     from evaldesk.workflows.gate.verdict import gate_run
 
     try:
-        suite = project.load_suite(watched.folder or project.folder_of(watched.name))
+        folder, here = watched.folder or project.folder_of(watched.name), Path.cwd()
+        # An error names its file as the suite was named, and a screen has little room.
+        suite = project.load_suite(folder.relative_to(here) if folder.is_relative_to(here) else folder)
         verdict = rate = None
         if watched.newest and watched.newest.status != "running":
             gated = gate_run(project, suite, watched.newest)
@@ -139,7 +140,7 @@ def gate_status(project: Project, watched: WatchedSuite) -> GateStatus:
         else:
             baseline = baseline_of(suite)
     except EvaldeskError as error:
-        return GateStatus(str(error).replace(f"{project.root}{os.sep}", ""))
+        return GateStatus(str(error))
     return GateStatus("", suite.target is not None, verdict, rate, baseline.run if baseline else None)
 
 

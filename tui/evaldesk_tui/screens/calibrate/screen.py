@@ -173,9 +173,9 @@ class CalibrateScreen(BaseScreen):
             self._scoring = not self._scoring
             self._draw()
         else:
-            self.app.ask(Prompt("Score", "A step on the rubric's scale."), self._typed_score)
+            Prompt("Score", "A step on the rubric's scale.").ask(self._typed_score)
 
-    def _typed_score(self, typed: str | None) -> None:
+    def _typed_score(self, typed: str) -> None:
         try:
             if typed:
                 self.action_answer(int(typed))
@@ -217,23 +217,22 @@ class CalibrateScreen(BaseScreen):
         self._output.scroll_relative(y=pages * max(1, self._output.size.height - 2), animate=False)
 
     def action_note(self) -> None:
-        session = self.session
-        if output := session.current:
+        notes, output = self.session.notes, self.session.current
+        if output is None:
+            return
 
-            def keep(note: str | None) -> None:
-                if note is not None:
-                    session.notes[output.output_hash] = note
-                    self._draw()
+        def keep(note: str) -> None:
+            notes[output.output_hash] = note
+            self._draw()
 
-            hint = "It is saved with the label that you give next."
-            self.app.ask(Prompt(f"Note on {output.case}", hint, session.notes.get(output.output_hash, "")), keep)
+        hint = "It is saved with the label that you give next."
+        Prompt(f"Note on {output.case}", hint, notes.get(output.output_hash, "")).ask(keep)
 
     def action_note_last(self) -> None:
-        session, last = self.session, self.session.last_label
-        if last is None:
+        if (last := self.session.last_label) is None:
             raise EvaldeskError("You have given no label here yet.")
         prompt = Prompt(f"Note on {last.output.case}", f"You labelled it {last.verdict}.", last.note)
-        self.app.ask(prompt, lambda note: None if note is None else session.annotate(last, note))
+        prompt.ask(partial(self.session.annotate, last))
 
     def action_edit(self, pin: Output | None = None) -> None:
         page = self.session.page
@@ -262,14 +261,13 @@ class CalibrateScreen(BaseScreen):
         self.app.push_screen(Reader(page.judged.title, lines))
 
     def action_pick_rubric(self) -> None:
-        def choose(name: str | None) -> None:
-            if name:
-                self.app.memory["rubric"] = name
-                self.reload()
+        def choose(name: str) -> None:
+            self.app.memory["rubric"] = name
+            self.reload()
 
         page = self.session.page
         cursor = page.rubric_names.index(page.judged.name)
-        self.app.push_screen(Pick("Rubric", page.rubric_names, lambda name, _: [(name, "")], cursor), choose)
+        Pick("Rubric", page.rubric_names, lambda name, _: [(name, "")], cursor).ask(choose)
 
     def action_pick_run(self) -> None:
         app = self.app
@@ -277,12 +275,11 @@ class CalibrateScreen(BaseScreen):
         def row(run: Run, width: int) -> Line:
             return spread([(f"{run.suite}  ", "dim"), (run.name, "")], [(local_time(run.started_at), "dim")], width)
 
-        def choose(run: Run | None) -> None:
-            if run:
-                app.go("calibrate", suite=run.suite, run=run.id)
+        def choose(run: Run) -> None:
+            app.go("calibrate", suite=run.suite, run=run.id)
 
         work = partial(runs_to_pick, app.project, app.selection.suite)
-        app.tasks.load("runs to pick", work, lambda runs: app.push_screen(Pick("Run", runs, row), choose))
+        app.tasks.load("runs to pick", work, lambda runs: Pick("Run", runs, row).ask(choose))
 
     def _title(self, box: Widget, title: str, subtitle: str = "") -> None:
         """A new title repaints its whole box."""

@@ -135,7 +135,7 @@ class LedgerScreen(BaseScreen):
         elif entry.approval or len(entry.cases) == 1:
             go(None if entry.approval else entry.cases[0])
         else:
-            self.app.push_screen(Pick("Open", entry.cases, case_row), lambda case: go(case) if case else None)
+            Pick("Open", entry.cases, case_row).ask(go)
 
     def action_search(self) -> None:
         self._search.open()
@@ -180,12 +180,11 @@ class LedgerScreen(BaseScreen):
             self.app.tell("Recorded.")
             self.reload()
 
-        def answered(why: str | None) -> None:
-            if why is not None:
-                self._drafts[record] = why
-                self.app.tasks.save(partial(work, why), saved)
+        def answered(why: str) -> None:
+            self._drafts[record] = why
+            self.app.tasks.save(partial(work, why), saved)
 
-        self.app.ask(Prompt(heading, hint, self._drafts.get(record, "")), answered)
+        Prompt(heading, hint, self._drafts.get(record, "")).ask(answered)
 
     def _read(self) -> None:
         self.app.tasks.load("timeline", partial(timeline_if_changed, self.app.project, self._stamp), self._show_read)

@@ -6,9 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from textual.screen import Screen
-
-from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, dollars, percent
 from evaldesk.workflows.watching.overview import LiveRun, WatchedSuite
@@ -47,7 +44,7 @@ class RunActions(BaseScreen):
         from evaldesk_tui.screens.runs.options import OptionsDialog
 
         if self.suite and self.suite.folder:
-            self._ask(OptionsDialog(self.suite.name, self.suite.folder), partial(self._start, self.suite))
+            OptionsDialog(self.suite.name, self.suite.folder).ask(partial(self._start, self.suite))
 
     def action_cancel(self) -> None:
         from evaldesk.workflows.runs.sampling import cancel_run
@@ -60,7 +57,7 @@ class RunActions(BaseScreen):
         if self.row and self.row.run.id in {run.id for run in running}:
             cancel(self.row.run)
         else:
-            self._ask(Pick("Cancel which run?", running, lambda run, _: [(f"{run.suite}  {run.name}", "")]), cancel)
+            Pick("Cancel which run?", running, lambda run, _: [(f"{run.suite}  {run.name}", "")]).ask(cancel)
 
     def action_resume(self) -> None:
         from evaldesk.workflows.runs.sampling import resume_run
@@ -76,15 +73,15 @@ class RunActions(BaseScreen):
 
         if (budget := run.options.get("budget")) and not run.budget_to_resume:
             hint = f"Its budget stopped it at {dollars(run.progress.cost)}. The new budget in all, or empty for none:"
-            self._ask(Prompt(f"Continue {run.name}", hint, f"{2 * budget:g}"), resume)
+            Prompt(f"Continue {run.name}", hint, f"{2 * budget:g}").ask(resume)
         else:
             resume("")
 
     def action_approve(self) -> None:
-        from evaldesk_tui.dialogs.approval import approve_run
+        from evaldesk_tui.dialogs.approval import ApprovalDialog
 
         if self.row:
-            approve_run(self.app, self.row.run)
+            self.app.ask(ApprovalDialog(self.row.run))
 
     def action_rescore(self) -> None:
         from evaldesk.workflows.runs.rescore import rescore_both
@@ -97,10 +94,8 @@ class RunActions(BaseScreen):
             "The target is not called, but the judge is, wherever its verdict is not cached."
         )
         work = partial(rescore_both, self.app.project, run)
-        self._ask(
-            Confirm(f"Rescore {run.name}", [(question, "")]),
-            lambda _: self.app.tasks.launch(f"rescoring {run.name}", work, self._ended),
-        )
+        confirm = Confirm(f"Rescore {run.name}", [(question, "")])
+        confirm.ask(lambda _: self.app.tasks.launch(f"rescoring {run.name}", work, self._ended))
 
     def action_report(self) -> None:
         from evaldesk.workflows.gate.reports import write_html_report
@@ -179,7 +174,7 @@ class RunActions(BaseScreen):
 
         def looked(path: Path, exists: bool) -> None:
             if exists:
-                self._ask(Confirm("Replace it?", [(f"{path} exists.", "")]), lambda _: start(path))
+                Confirm("Replace it?", [(f"{path} exists.", "")]).ask(lambda _: start(path))
             else:
                 start(path)
 
@@ -192,14 +187,4 @@ class RunActions(BaseScreen):
             if name := text.strip().strip("'\""):
                 then(Path(name).expanduser().absolute())
 
-        self._ask(Prompt(heading, hint, suggested), typed)
-
-    def _ask(self, dialog: Screen[T | None], then: Callable[[T], object]) -> None:
-        def answered(answer: T | None) -> None:
-            try:
-                if answer is not None:
-                    then(answer)
-            except (EvaldeskError, OSError, RuntimeError) as error:  # RuntimeError: a path under an unknown ~user
-                self.app.complain(str(error))
-
-        self.app.ask(dialog, answered)
+        Prompt(heading, hint, suggested).ask(typed)

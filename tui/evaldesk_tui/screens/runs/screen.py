@@ -194,13 +194,12 @@ class RunsScreen(RunActions):
     def action_group(self) -> None:
         choices: list[tuple[str | None]] = [(None,), *((name,) for name in self._trends.groups)]
 
-        def chosen(choice: tuple[str | None] | None) -> None:
-            if choice:
-                self._trends.group = choice[0]
-                self._trends.redraw()
+        def chosen(choice: tuple[str | None]) -> None:
+            self._trends.group = choice[0]
+            self._trends.redraw()
 
         cursor = choices.index((self._trends.group,))
-        self.app.push_screen(Pick("Plot", choices, lambda each, _: [(each[0] or "All groups", "")], cursor), chosen)
+        Pick("Plot", choices, lambda each, _: [(each[0] or "All groups", "")], cursor).ask(chosen)
 
     def action_recheck(self) -> None:
         self._statuses.clear()
