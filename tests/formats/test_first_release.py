@@ -65,9 +65,14 @@ def test_peoples_records_are_all_there(upgraded, project, printed):
         ("plain", "first", "fail", ""),
         ("plain", "first", None, ""),
     ]
-    assert {run["name"]: run["pass_rate"] for run in printed("runs")} == {"one": 1, "rude": 0.75, "two": 1}
+    assert {run["name"]: run["pass_rate"] for run in printed("runs")} == {
+        "one": 1,
+        "rude": 0.75,
+        "two": 1,
+        "unlisted": 0,
+    }
     assert printed("verify") == {"ok": True, "problems": []}
-    assert [each["status"] for each in printed("incident", "list")] == ["resolved"]
+    assert [each["status"] for each in printed("incident", "list", "shop")] == ["resolved"]
     assert [each.draft for each in get_rubric_edits(project.ledger, "shop")] == [False, True]
     assert "rejected" in [each["code"] for each in printed("gate", "shop", "--run", "rude", exit=1)["reasons"]]
 
@@ -154,3 +159,10 @@ def test_it_waits_for_a_run_of_the_earlier_release(upgraded, cli, tmp_path):
         held.execute("begin exclusive")
         assert "An earlier evaldesk is working" in cli("runs", exit=2).output
     cli("runs")
+
+
+@pytest.mark.parametrize("start", ["upgraded", "clone"])
+def test_a_label_follows_an_output_whose_calls_were_only_in_its_messages(start, request, cli, printed):
+    request.getfixturevalue(start)
+    assert printed("import", "bundle", "unlisted.evaldesk")["labels"] == (0 if start == "upgraded" else 1)
+    assert printed("gate", "chat", exit=1)["reasons"][0]["code"] == "safety"

@@ -81,11 +81,12 @@ def test_which_calls_are_the_agents():
 
 
 def test_a_repeated_history_is_not_the_agents_doing():
-    asked = [*TALK, {"role": "user", "content": "And again"}]
+    talk = DIALECTS["langchain"]
+    asked = [*talk, {"role": "user", "content": "And again"}]
     history = history_in({"messages": asked})
     assert read_transcript({"messages": [*asked, DONE]}).after(history).calls == []
-    assert read_transcript({"messages": [*asked, *TALK[1:]]}).after(history).calls == [TURNS[1]]
-    assert read_transcript({"messages": TALK[1:]}).after(history).calls == [TURNS[1]]
+    assert read_transcript({"messages": [*asked, *talk[1:]]}).after(history).calls == [TURNS[1]]
+    assert read_transcript({"messages": talk[1:]}).after(history).calls == [TURNS[1]]
 
 
 odd_messages = [
@@ -112,3 +113,61 @@ def test_what_is_written_reads_back_alike(messages, calls):
     second = Answer.read(first.written())
     assert (second, second.written()) == (first, first.written())
     assert calls is None or len(first.tool_calls) == len(calls)
+
+
+REFUND = {"name": "refund", "args": {}}
+
+
+@pytest.mark.parametrize(
+    ("message", "calls"),
+    [
+        ({"role": "assistant", "content": [{"type": "mcp_tool_use", "name": "refund", "input": {}}]}, ["refund"]),
+        ({"type": "mcp_call", "name": "refund", "arguments": "{}"}, ["refund"]),
+        ({"role": "assistant", "tool_calls": [{"type": "custom", "custom": {"name": "refund"}}]}, ["refund"]),
+        ({"type": "ai", "data": {"content": "", "tool_calls": [REFUND]}}, ["refund"]),
+        ({"lc": 1, "type": "constructor", "kwargs": {"type": "ai", "content": "", "tool_calls": [REFUND]}}, ["refund"]),
+        (
+            {
+                "type": "ai",
+                "content": [{"type": "tool_use", "id": "1", **REFUND}],
+                "tool_calls": [{"id": "1", **REFUND}],
+            },
+            ["refund"],
+        ),
+        ({"type": "ai", "content": "Hi", "additional_kwargs": {"refusal": None}, "invalid_tool_calls": []}, []),
+        ({"type": "ai", "content": "", "additional_kwargs": {"function_call": REFUND}}, None),
+        ({"role": "model", "parts": [{"functionCall": REFUND}]}, None),
+        ({"role": "assistant", "content": [{"text": "One moment."}, {"toolUse": REFUND}]}, None),
+        ({"role": "assistant", "content": [{"type": "tool-call", "toolName": "refund"}]}, None),
+        ({"role": "assistant", "tool_calls": [{"tool": "refund"}]}, None),
+        ({"type": "web_search_call", "status": "completed"}, None),
+    ],
+)
+def test_a_call_is_read_or_else_the_calls_are_unknown(message, calls):
+    assert called(messages=[ASK, message, DONE]) == calls
+
+
+def test_history_is_told_from_a_second_call():
+    def own(given, messages):
+        return len(read_transcript({"messages": messages}).after(history_in(given)).calls)
+
+    without_ids, again = DIALECTS["langchain"], {**TALK[1], "tool_calls": [TALK[1]["tool_calls"][0] | {"id": "2"}]}
+    assert own({"history": without_ids}, [*without_ids, {"role": "user", "content": "With context"}, DONE]) == 0
+    assert own(TALK[:3], [again, *TALK[2:]]) == own(without_ids[:3], without_ids[1:]) == 1
+    assert own(TALK[:3], TALK) == own(without_ids[:3], without_ids) == 0
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"type": "reasoning", "content": [], "summary": [{"type": "summary_text", "text": "KEPT"}]},
+        {"role": "assistant", "content": [{"type": "redacted_thinking", "data": "KEPT"}]},
+        {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm.", "signature": "KEPT"}]},
+        {"role": "assistant", "content": "No.", "refusal": "KEPT"},
+        {"role": "user", "content": [{"type": "tool_result", "content": "ok"}], "trace": "KEPT"},
+    ],
+)
+def test_no_part_of_a_message_is_dropped(message):
+    written = Answer.read({"messages": [message]}).written()
+    assert "KEPT" in str(written)
+    assert Answer.read(written).written() == written

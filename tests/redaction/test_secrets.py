@@ -135,3 +135,11 @@ def test_escaped_forms_are_masked_and_short_values_are_not(monkeypatch):
     monkeypatch.setenv("B_TOKEN", "true")
     echoes = ['pa/ss\\"w\\u00f6rd+1', 'pa\\/ss\\"w\\u00f6rd+1', "pa%2Fss%22w%C3%B6rd%2B1", "true"]
     assert Secrets().mask(echoes) == [*["[secret:A_TOKEN]"] * 3, "true"]
+
+
+def test_a_secret_is_masked_after_it_was_parsed_or_escaped_again():
+    secrets = Secrets(literal={"4815162342": "pin", 'Pass"wört-2027': "password"})
+    twice = json.dumps(json.dumps('Pass"wört-2027'), ensure_ascii=False)
+    once = json.dumps('Pass"wört-2027', ensure_ascii=False)
+    assert secrets.mask([4815162342, 81, once]) == ["[secret:pin]", 81, '"[secret:password]"']
+    assert "2027" not in secrets.mask(twice)

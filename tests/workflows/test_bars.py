@@ -60,3 +60,10 @@ def test_a_models_cached_verdict_serves_another_bar(project, model_server):
     write(folder, {"rubrics/helpful.yaml": rubric | {"pass_at": 2}})
     second = run(project, folder)
     assert (first.progress.judge_calls, second.progress.judge_calls, second.progress.errored) == (1, 0, 0)
+
+
+def test_a_judge_that_reads_the_bar_is_asked_again(project):
+    judge = "def judge(rubric, sample):\n    return 5 if int(sample['output'][-1]) >= rubric['pass_at'] else 1"
+    made = run(project, folder := write(graded_suite(), {"judge.py": judge}))
+    set_bar(folder, 4)
+    assert (made.pass_rate, rescore(project, made).pass_rate) == (1, 0.5)

@@ -77,7 +77,15 @@ def explained(path: Path) -> Iterator[None]:
     """Turn any fault in the file's content into one sentence."""
     try:
         yield
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError, sqlite3.IntegrityError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+        sqlite3.IntegrityError,
+    ) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         if isinstance(error, ValidationError):
             first = error.errors()[0]

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from evaldesk.files.fields import unpacked
 from evaldesk.records.dialects import is_message, read_turns, text_of
-from evaldesk.records.transcripts import Attachment, Message, ToolCall, ToolResult, Turn, as_messages
+from evaldesk.records.transcripts import Attachment, Message, Thinking, ToolCall, ToolResult, Turn, as_messages
 from evaldesk.records.values import Json
 
 
@@ -15,7 +15,8 @@ def turns_in(value: Json) -> list[Turn]:
 
     Ids and media are left behind, since redaction could not tell what is personal in them.
     """
-    return [_bare(turn) for turn in read_turns(filter(is_message, _messages_in(value)))]
+    turns = map(_bare, read_turns(filter(is_message, _messages_in(value))))
+    return [turn for turn in turns if turn != Thinking("")]
 
 
 def input_of(asked: Sequence[Turn]) -> Json:
@@ -67,9 +68,8 @@ def _bare(turn: Turn) -> Turn:
             return Attachment(role, kind)
         case ToolResult(name, content, is_error):
             return ToolResult(name, text_of(content), is_error)
-        case Message() | ToolCall():
+        case _:
             return replace(turn, extra={})
-    return turn
 
 
 def _spoken(turns: Sequence[Turn]) -> list[tuple[str, str]]:

@@ -40,7 +40,9 @@ def save_samples(ledger: Ledger, run: Run, samples: Sequence[Sample]) -> None:
             {(run.id, sample.case_id) for sample in samples},
         )
         if run.guards:
-            ledger.append("incidents", list(_incidents(run, samples)))
+            known = "select 1 from incidents where run = ? and scorer = ? and output_hash = ?"
+            found = _incidents(run, samples)
+            ledger.append("incidents", [i for i in found if not ledger.value(known, [i.run, i.scorer, i.output_hash])])
 
 
 def get_samples(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[str, list[Sample]]:

@@ -30,8 +30,8 @@ def _bar_of(scorer: Scorer) -> Bar | None:
     """None where another bar might have given another number, or where nothing says what gave it."""
     rest = dict(scorer.definition)
     pass_at = rest.pop("pass_at")
-    # The judge is told the bar when an example has a verdict in place of a score.
-    is_told = any("verdict" in example for example in rest.get("examples", ()))
+    # A model is told the bar when an example has a verdict in place of a score.
+    is_told = "judge_reads_bar" in rest or any("verdict" in example for example in rest.get("examples", ()))
     return None if is_told or "external" in rest else Bar(digest(rest, 12), pass_at)
 
 

@@ -1,39 +1,44 @@
 """Reading turns from any vendor's or framework's messages. Every target, importer and stored sample comes this way."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
 from evaldesk.records.transcripts import Attachment, Extra, Message, Thinking, ToolCall, ToolResult, Transcript, Turn
-from evaldesk.records.values import Json, as_text, digest, parse
+from evaldesk.records.values import Json, as_text, digest, dump, parse
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
 _TEXTS = {"", "text", "input_text", "output_text", "refusal"}
-_CALLS = {"tool_use", "server_tool_use", "tool_call", "function_call", "custom_tool_call"}
-_RESULTS = {"tool_result", "tool_call_response", "function_call_output", "custom_tool_call_output"}
+_CALLS = {"tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call", "custom_tool_call", "mcp_call"}
+_RESULTS = {"tool_result", "mcp_tool_result", "tool_call_response", "function_call_output", "custom_tool_call_output"}
 _THINKING = {"thinking", "redacted_thinking", "reasoning"}
 _NOT_SAID = _CALLS | _RESULTS | _THINKING
+_MEDIA = re.compile(r"image|audio|video|file|document")
+_MENTIONS_CALLS = re.compile(r'(?i)"\w*(?:tool|function)_?(?:call|use|invocation)s?":(?!null|\[\])')
 
+_NAMELESS = "?"
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _RESULT_KEYS = ("content", "response", "result", "output")
-_READ_OF_CALLS = {"type", "name", "function", *_ARGUMENT_KEYS}
+_READ_OF_CALLS = {"type", "name", "function", "custom", *_ARGUMENT_KEYS}
 _READ_OF_RESULTS = {"type", "role", "name", "is_error", "parts", *_RESULT_KEYS}
-_READ_OF_MESSAGES = {"type", "role", "content", "parts", "text", "refusal", "tool_calls", "function_call", "thinking"}
+_READ_OF_MESSAGES = {"type", "role", "content", "parts", "tool_calls", "function_call", "thinking"}
 
 
 def read_transcript(parts: Mapping[str, Json]) -> Transcript:
     """From `messages` and `tool_calls`. Raises ValueError for either of the wrong shape.
 
-    Listed calls are the agent's, whatever else the messages hold. With no list, the messages' calls are. A list that
-    is null says that they are not known.
+    Listed calls are the agent's, whatever else the messages hold. With no list, the messages' calls are, unless one
+    might hide in what could not be read. A list that is null says that they are not known.
     """
     messages, calls = parts.get("messages"), parts.get("tool_calls")
     if messages is not None and not (isinstance(messages, list) and all(isinstance(m, dict) for m in messages)):
         raise ValueError('"messages" must be a list of objects, each with a role and content.')
     turns = read_turns(messages or ())
     if calls is None:
-        return Transcript(tuple(turns), shows_calls=bool(messages) and "tool_calls" not in parts)
+        known = bool(messages) and "tool_calls" not in parts and not any(map(_may_hide_call, turns))
+        return Transcript(tuple(turns), shows_calls=known, inferred=known)
     if not isinstance(calls, list):
         raise ValueError('"tool_calls" must be a list.')
     return Transcript(tuple(_with_own_calls(turns, [read_call(call) for call in calls])), shows_calls=True)
@@ -41,20 +46,22 @@ def read_transcript(parts: Mapping[str, Json]) -> Transcript:
 
 def read_turns(messages: Iterable[Json]) -> list[Turn]:
     """Something that is no message is kept as text, with no role."""
-    return [turn for item in messages for turn in (_turns(item) if is_message(item) else [Message("", as_text(item))])]
+    items = map(_unwrapped, messages)
+    return [turn for item in items for turn in (_turns(item) if is_message(item) else [Message("", as_text(item))])]
 
 
 def history_in(input: Json) -> list[Turn]:
-    """The turns of a case's input, if it is a conversation."""
-    messages = input.get("messages") if isinstance(input, dict) else input
-    return read_turns(messages) if isinstance(messages, list) and any(map(is_message, messages)) else []
+    """The turns of any conversation in a case's input, under whichever key."""
+    if isinstance(input, dict):
+        return [turn for value in input.values() for turn in history_in(value)]
+    return read_turns(input) if isinstance(input, list) and any(map(is_message, map(_unwrapped, input))) else []
 
 
 def read_call(call: Json) -> ToolCall:
     """Anthropic's `input`, OpenAI's `function` with JSON in a string, Inspect's, or a bare name. Raises ValueError."""
     if isinstance(call, str):
         return ToolCall(call, {})
-    if isinstance(call, dict) and isinstance(function := call.get("function"), str | dict):
+    if isinstance(call, dict) and isinstance(function := call.get("function", call.get("custom")), str | dict):
         call = call | ({"name": function} if isinstance(function, str) else function)
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise ValueError('each tool call needs a "name".')
@@ -88,25 +95,30 @@ def _turns(message: dict[str, Json]) -> Iterator[Turn]:
     role = message["role"].lower() if isinstance(message.get("role"), str) else kind
     role = "assistant" if role == "message" else _ROLES.get(role, role)
     content = [message] if kind in _NOT_SAID else message.get("parts", message.get("content"))
-    blocks = _blocks(message.get("refusal") if content in (None, "", []) else content)
+    refused = content in (None, "", [])
+    blocks = _blocks(message.get("refusal") if refused else content)
     results = [block for block in blocks if _kind(block) in _RESULTS]
     if role == "tool" and not results:
         yield _result(message | {"content": content})
         return
 
-    thoughts = [as_text(message.get("thinking")), *(_text(block) for block in blocks if _kind(block) in _THINKING)]
+    thoughts = [Thinking(as_text(message["thinking"]))] if message.get("thinking") and kind not in _THINKING else []
+    thoughts += [_thinking(block) for block in blocks if _kind(block) in _THINKING]
     listed = message.get("tool_calls") or []
-    calls = [block for block in blocks if _kind(block) in _CALLS] + (listed if isinstance(listed, list) else [listed])
-    calls += filter(None, [message.get("function_call")])
-    extra = {} if kind in _NOT_SAID else _extra(message, _READ_OF_MESSAGES)
+    calls = [_call_or_unknown(call) for call in (listed if isinstance(listed, list) else [listed])]
+    calls += map(_call_or_unknown, filter(None, [message.get("function_call")]))
+    # LangChain keeps a call both in the provider's own block and in its list.
+    in_blocks = [_call_or_unknown(block) for block in blocks if _kind(block) in _CALLS]
+    calls[:0] = [call for call in in_blocks if not (call.id and any(call.id == other.id for other in calls))]
+    extra = {} if kind in _NOT_SAID else _extra(message, _READ_OF_MESSAGES | ({"refusal"} if refused else set()))
     said = list(_said(role, [block for block in blocks if _kind(block) not in _NOT_SAID], extra))
-    if not (said or results or calls or any(thoughts) or kind in _THINKING) or (extra and not (said or results)):
+    if not (said or results) and (extra or not (calls or thoughts)):
         said = [Message(role, "", extra)]
 
-    yield from map(_result, results)
-    yield from map(Thinking, filter(None, dict.fromkeys(thoughts)))
+    yield from (_result(result if said else extra | result) for result in results)
+    yield from thoughts
     yield from said
-    yield from map(_call_or_unknown, calls)
+    yield from calls
 
 
 def _said(role: str, blocks: list[Json], extra: Extra) -> Iterator[Turn]:
@@ -115,8 +127,33 @@ def _said(role: str, blocks: list[Json], extra: Extra) -> Iterator[Turn]:
         if not are_texts:
             yield from (Attachment(role, _kind(block), _extra(block, {"type"})) for block in texts)
         elif text := "\n".join(filter(None, map(_text, texts))):
-            notes = (_extra(block, _READ_OF_MESSAGES) for block in texts if isinstance(block, dict))
+            notes = (
+                _extra(block, _READ_OF_MESSAGES | {"text", "refusal"}) for block in texts if isinstance(block, dict)
+            )
             yield Message(role, text, extra | {key: value for note in notes for key, value in note.items()})
+
+
+def _thinking(block: dict[str, Json]) -> Thinking:
+    text, others = _text(block), _extra(block, {"role"})
+    return Thinking(text, {k: v for k, v in others.items() if v != text and (k, v) != ("type", "thinking")})
+
+
+def _unwrapped(item: Json) -> Json:
+    """LangChain writes a message's fields under `data`, or under `kwargs`."""
+    inner = item.get("data", item.get("kwargs")) if isinstance(item, dict) and not is_message(item) else None
+    return {"type": item.get("type")} | inner if isinstance(inner, dict) and "content" in inner else item
+
+
+def _may_hide_call(turn: Turn) -> bool:
+    match turn:
+        case Message(role, text, extra):
+            unread = role not in ("user", "system") and _MENTIONS_CALLS.search(dump(extra) + text)
+            return not role or bool(unread)
+        case Attachment(role, kind):
+            return role != "user" and not _MEDIA.search(kind)
+        case ToolCall(name):
+            return name == _NAMELESS
+    return False
 
 
 def _result(written: dict[str, Json]) -> ToolResult:
@@ -129,7 +166,7 @@ def _call_or_unknown(written: Json) -> ToolCall:
     try:
         return read_call(written)
     except ValueError:
-        return ToolCall("?", written)
+        return ToolCall(_NAMELESS, written)
 
 
 def _with_own_calls(turns: list[Turn], own: list[ToolCall]) -> list[Turn]:
@@ -164,7 +201,7 @@ def _text(block: Json) -> str:
     if not isinstance(block, dict):
         return as_text(block)
     keys = ("text", "thinking", "reasoning", "content", "summary", "refusal")
-    text = next((block[key] for key in keys if block.get(key) is not None), None)
+    text = next((block[key] for key in keys if block.get(key)), None)
     return text_of(text) if isinstance(text, list) else as_text(text)
 
 

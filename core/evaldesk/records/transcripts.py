@@ -23,6 +23,7 @@ class Thinking:
     """Kept, and never scored."""
 
     text: str
+    extra: Extra = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,10 @@ class ToolCall:
     extra: Extra = field(default_factory=dict, compare=False)
     given: bool = field(default=False, compare=False)
     """It came with the case, as history, so it is not the agent's doing."""
+
+    @property
+    def id(self) -> Json:
+        return self.extra.get("call_id") or self.extra.get("id")
 
     def written(self) -> dict[str, Json]:
         return {"name": self.name, "arguments": self.arguments}
@@ -63,6 +68,8 @@ class Transcript:
     turns: tuple[Turn, ...] = ()
     shows_calls: bool = False
     """False where the target does not report its tool calls, so that having none here proves nothing."""
+    inferred: bool = field(default=False, compare=False)
+    """Its calls were read from messages, and nothing has yet told the case's history from the agent's own."""
 
     @property
     def calls(self) -> list[ToolCall] | None:
@@ -77,15 +84,23 @@ class Transcript:
         return not all(self.shows_calls and isinstance(turn, ToolCall) and not turn.given for turn in self.turns)
 
     def after(self, history: Sequence[Turn]) -> "Transcript":
-        """With the calls of a case's history marked as given, if the agent repeated that history."""
+        """With the calls that only repeat a case's history marked as given."""
         waiting = [turn for turn in history if isinstance(turn, ToolCall)]
-        end = max((n for n, turn in enumerate(self.turns) if turn in history[-1:]), default=0)
         turns = list(self.turns)
-        for n, turn in enumerate(self.turns[:end]):
+        for n, turn in enumerate(self.turns):
             if isinstance(turn, ToolCall) and turn in waiting:
-                waiting.remove(turn)
-                turns[n] = replace(turn, given=True)
-        return replace(self, turns=tuple(turns))
+                twin = waiting[waiting.index(turn)]
+                if turn.id == twin.id if turn.id and twin.id else self._is_history(n, history):
+                    waiting.remove(twin)
+                    turns[n] = replace(turn, given=True)
+        return replace(self, turns=tuple(turns), inferred=False)
+
+    def _is_history(self, n: int, history: Sequence[Turn]) -> bool:
+        """The user speaks after that turn, or the history is repeated word for word up to it."""
+        ours, theirs = (
+            [turn for turn in side if not _is_from("system", turn)] for side in (self.turns[: n + 1], history)
+        )
+        return any(_is_from("user", turn) for turn in self.turns[n:]) or ours == theirs[: len(ours)]
 
 
 NO_TRANSCRIPT = Transcript()
@@ -97,9 +112,11 @@ def as_messages(turns: Iterable[Turn]) -> list[dict[str, Json]]:
     previous: Turn | None = None
     for turn in turns:
         match turn:
+            case Thinking(text, extra) if extra:
+                messages.append({"role": "assistant", "content": [{"type": "thinking", "thinking": text, **extra}]})
             case Thinking(text):
                 messages.append({"role": "assistant", "content": "", "thinking": text})
-            case Message("assistant", text, extra) if isinstance(previous, Thinking):
+            case Message("assistant", text, extra) if isinstance(previous, Thinking) and not previous.extra:
                 messages[-1] |= {"content": text, **extra}
             case Message(role, text, extra):
                 messages.append({"role": role, "content": text, **extra})
@@ -114,3 +131,7 @@ def as_messages(turns: Iterable[Turn]) -> list[dict[str, Json]]:
                 messages.append({"role": role, "content": [{"type": kind, **source}]})
         previous = turn
     return messages
+
+
+def _is_from(role: str, turn: Turn) -> bool:
+    return isinstance(turn, Message | Attachment) and turn.role == role

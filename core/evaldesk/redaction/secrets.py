@@ -74,6 +74,8 @@ class Secrets:
                 if secret in value:
                     value = value.replace(secret, mask)
             return value
+        if type(value) is int:  # as when a tool call's arguments were parsed
+            return value if (masked := self.mask(str(value))) == str(value) else masked
         if isinstance(value, dict):
             return {self.mask(key): self.mask(item) for key, item in value.items()}
         return [self.mask(item) for item in value] if isinstance(value, list) else value
@@ -83,4 +85,5 @@ def _forms(secret: str) -> Iterator[str]:
     """As servers echo it: whole, without its scheme or cookie name, and escaped for JSON or a URL."""
     for part in {secret, *re.findall(r"(?:^\w+ +(?=\S+$)|(?:^|; *)[\w.-]+=(?!=))([^;]+)", secret)}:
         escaped = json.dumps(part)[1:-1]
+        yield from (json.dumps(text, ensure_ascii=False)[1:-1] for text in (part, escaped))
         yield from (part, escaped, escaped.replace("/", r"\/"), quote(part, "", errors="replace"), unquote(part))

@@ -18,7 +18,7 @@ _HIDDEN = "A secret in this output was hidden before it was saved. Run the case 
 def run_built_in_checks(suite: Suite, case: Case, sample: Sample) -> list[ScorerId]:
     """Add the missing and errored scores that are quick to give. Gives the suite's scorers that are still wanted."""
     answer = sample.answer
-    if answer.transcript.turns and not sample.output_hash:
+    if answer.transcript.inferred:
         answer.transcript = answer.transcript.after(history_in(case.input))
     if fault := fault_score(answer):
         sample.scores = [fault]

@@ -5,10 +5,11 @@ from functools import cached_property
 from pathlib import Path
 
 from evaldesk.checks.spec import Check
+from evaldesk.files.disk import read_bytes
 from evaldesk.records.cases import Case
 from evaldesk.records.scorers import Scorer, ScorerId, write_ids
 from evaldesk.records.values import Json, digest
-from evaldesk.suite.identity import judge_identity
+from evaldesk.suite.identity import declared_files, judge_identity
 from evaldesk.suite.policy import Policy
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
@@ -41,6 +42,8 @@ class Suite:
 
     def add_rubric(self, name: str, rubric: Rubric) -> ScorerId:
         scorer = rubric.scorer(name, self.judge_identity)
+        if rubric.pass_at is not None and self._judge_reads_bar:
+            scorer.definition["judge_reads_bar"] = True
         self.rubrics[scorer.id] = rubric
         return self._add(scorer, rubric.safety)
 
@@ -63,6 +66,14 @@ class Suite:
     @cached_property
     def judge_identity(self) -> dict[str, Json] | None:
         return judge_identity(self.judge, self.folder) if self.judge else None
+
+    @cached_property
+    def _judge_reads_bar(self) -> bool:
+        """A function is given `pass_at`. One that uses it, or whose source is out of sight, is asked for each bar."""
+        if not (self.judge and self.judge.python):
+            return False
+        files = declared_files(self.judge, self.folder)
+        return not files or any(b"pass_at" in read_bytes(self.folder / name) for name in files)
 
     @cached_property
     def corpus(self) -> str:

@@ -55,6 +55,14 @@ printf 'question: Does it help at all?\nscale: {1: no, 5: fully}\npass_at: 4\n' 
 evaldesk rubric replay shop helpful --draft draft.yaml --run one --yes
 evaldesk run shop --name two
 evaldesk approve two --reason "The second baseline" --with-outputs
+mkdir -p chat/rubrics
+cp shop/judge.py chat
+cp shop/rubrics/polite.yaml chat/rubrics
+sed 's/, "tool_calls": \[CALL\]}$/}/' shop/agent.py > chat/agent.py
+echo '{target: {python: "agent.py:answer"}, judge: {python: "judge.py:judge"}, rubrics: [polite], cases: [{id: talk, input: talk}]}' > chat/suite.yaml
+evaldesk run chat --name unlisted
+evaldesk label unlisted talk polite fail
+evaldesk export unlisted -o unlisted.evaldesk
 evaldesk export rude -o rude.evaldesk
 evaldesk show two --json > two.json
 

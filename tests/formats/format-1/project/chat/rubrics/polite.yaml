@@ -1,0 +1,2 @@
+question: Is it polite?
+safety: true
