@@ -11,11 +11,11 @@ _FOLDER = Path(__file__).parents[1] / "tui" / "layouts"
 _VARYING = re.compile(r"(\d{4}-)?\d\d-\d\d \d\d:\d\d|\b[0-9a-f]{8,12}\b")
 
 
-async def type_ahead(desk, *keys):
+async def type_ahead(driver, *keys):
     """Deliver the keys all at once, as a terminal does with fast typing, then wait for what they set off."""
     for key in keys:
-        desk.app.post_message(events.Key(key, key if len(key) == 1 else None))
-    await desk.settle()
+        driver.app.post_message(events.Key(key, key if len(key) == 1 else None))
+    await driver.settle()
 
 
 def assert_layout(name, screen):

@@ -10,6 +10,7 @@ from rich.cells import cell_len
 
 from evaldesk.ledger.cases import add_cases, get_cases
 from evaldesk.ledger.locks import working_on
+from evaldesk.ledger.reviews import get_labels
 from evaldesk.ledger.runs import save_run
 from evaldesk.ledger.samples import save_samples
 from evaldesk.records.runs import Run
@@ -17,13 +18,13 @@ from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.workflows.project import Project
 from evaldesk_tui.screens.compare import case_pane
 from support.comparisons import compared, imported, regressed, row
-from support.screens import assert_layout
+from support.screens import assert_layout, type_ahead
 from support.suites import reply, run, run_and_approve, scripted_suite, write
 from support.workstation import workstation
 
 
-def listed(desk):
-    return list(desk.app.screen.panel.cases.items)
+def listed(driver):
+    return list(driver.app.screen.panel.cases.items)
 
 
 def program(name, code):
@@ -47,9 +48,9 @@ async def test_layout(project, size):
         *(row(id, right=True, kind=True) for id in ("split-payment", "greeting")),
     ]
     compared(project, before, after)
-    async with workstation(project, size=size) as desk:
-        await desk.until(" REVIEW ")
-        assert_layout(f"compare-{size[0]}", desk.screen)
+    async with workstation(project, size=size) as driver:
+        await driver.until(" REVIEW ")
+        assert_layout(f"compare-{size[0]}", driver.screen)
 
 
 async def test_a_failed_check_does_not_repeat_the_output(project):
@@ -57,54 +58,54 @@ async def test_a_failed_check_does_not_repeat_the_output(project):
     await to_thread(run_and_approve, project, folder)
     reply(folder, c0="never mind")
     await to_thread(run, project, folder)
-    async with workstation(project) as desk:
-        assert '✗ contains "ok"' in desk.screen
-        assert desk.screen.count("never mind") == 1
+    async with workstation(project) as driver:
+        assert '✗ contains "ok"' in driver.screen
+        assert driver.screen.count("never mind") == 1
 
 
 async def test_long_outputs_fold_unfold_jump_and_change_view(project):
     lines = [f"line number {n}" for n in range(300)]
     changed = [{100: "line number alpha", 250: "line number omega"}.get(n, line) for n, line in enumerate(lines)]
     compared(project, [row("c0", "\n".join(lines))], [row("c0", "\n".join(changed), right=False)])
-    async with workstation(project) as desk:
-        assert all(text in desk.screen for text in ("97 equal lines", "143 equal lines", "alpha", "omega"))
-        fold = next(y for y, line in enumerate(desk.screen.split("\n")) if "97 equal lines" in line)
-        await desk.pilot.click(offset=(60, fold))
-        await desk.settle()
-        assert "alpha" not in desk.screen
-        await desk.press("n")
-        assert any("- line number 100" in line and "+ line number alpha" in line for line in desk.screen.split("\n"))
-        assert "baseline old" in desk.screen
-        await desk.press("n")
-        assert "omega" in desk.screen
-        await desk.press("N", "J")
-        assert "alpha" not in desk.screen
-        await desk.press("K", "z", "v")
-        assert not any("number 100" in line and "alpha" in line for line in desk.screen.split("\n"))
-        assert "+ line number alpha" in desk.screen
-        await desk.press("v")
-        assert "equal lines" not in desk.screen
-        assert len(desk.app.screen.pane.lines) > 300
+    async with workstation(project) as driver:
+        assert all(text in driver.screen for text in ("97 equal lines", "143 equal lines", "alpha", "omega"))
+        fold = next(y for y, line in enumerate(driver.screen.split("\n")) if "97 equal lines" in line)
+        await driver.pilot.click(offset=(60, fold))
+        await driver.settle()
+        assert "alpha" not in driver.screen
+        await driver.press("n")
+        assert any("- line number 100" in line and "+ line number alpha" in line for line in driver.screen.split("\n"))
+        assert "baseline old" in driver.screen
+        await driver.press("n")
+        assert "omega" in driver.screen
+        await driver.press("N", "J")
+        assert "alpha" not in driver.screen
+        await driver.press("K", "z", "v")
+        assert not any("number 100" in line and "alpha" in line for line in driver.screen.split("\n"))
+        assert "+ line number alpha" in driver.screen
+        await driver.press("v")
+        assert "equal lines" not in driver.screen
+        assert len(driver.app.screen.pane.lines) > 300
 
 
 async def test_wide_characters_line_up_and_untrusted_text_stays_text(project):
     hostile = "see [/note] [bold] \x1b[2J"
     after = [row(hostile, "日本語のテキスト 👍🏽 " * 12 + hostile, right=False)]
     compared(project, [row(hostile, "日本語の文章 👍🏽 " * 12)], after)
-    async with workstation(project) as desk:
-        lines = [line for line in desk.screen.split("\n") if "日本" in line]
+    async with workstation(project) as driver:
+        lines = [line for line in driver.screen.split("\n") if "日本" in line]
         assert len({tuple(cell_len(part) for part in line.split("│")) for line in lines}) == 1
-        assert desk.screen.count("[/note] [bold]") >= 2
-        assert "\x1b" not in desk.screen
+        assert driver.screen.count("[/note] [bold]") >= 2
+        assert "\x1b" not in driver.screen
 
 
 async def test_the_telling_samples_come_first_and_the_others_are_a_key_away(project):
     before = [row("c0", f"old-{n}", right=n > 0, trial=n) for n in range(4)]
     compared(project, before, [row("c0", f"new-{n}", right=n == 0, trial=n) for n in range(4)])
-    async with workstation(project) as desk:
-        assert all(text in desk.screen for text in ("old-1", "new-1", "✗[✓]✓✓", "✓[✗]✗✗", "history ~[~]"))
-        await desk.press("]", "{", "{")
-        assert all(text in desk.screen for text in ("old-3", "new-2"))
+    async with workstation(project) as driver:
+        assert all(text in driver.screen for text in ("old-1", "new-1", "✗[✓]✓✓", "✓[✗]✗✗", "history ~[~]"))
+        await driver.press("]", "{", "{")
+        assert all(text in driver.screen for text in ("old-3", "new-2"))
 
 
 async def test_search(project):
@@ -116,11 +117,11 @@ async def test_search(project):
         before,
         [row(id, text, right=id == "steady", group=id[:1]) for id, text in zip(ids, outputs, strict=True)],
     )
-    async with workstation(project) as desk:
-        await desk.press("a", "/")
-        await desk.type("CAFÉ")
-        await desk.press("enter")
-        assert listed(desk) == ["refund"]
+    async with workstation(project) as driver:
+        await driver.press("a", "/")
+        await driver.type("CAFÉ")
+        await driver.press("enter")
+        assert listed(driver) == ["refund"]
         for text, found in {
             "state:regressed": ["refund", "late"],
             "!state:suspect": ["steady"],
@@ -131,28 +132,28 @@ async def test_search(project):
             "question !fine id:*e*": ["late"],
             "state:regresed": [],
         }.items():
-            desk.app.screen.panel.search.fill(text)
-            await desk.settle()
-            assert listed(desk) == found, text
+            driver.app.screen.panel.search.fill(text)
+            await driver.settle()
+            assert listed(driver) == found, text
         assert 'Did you mean "regressed"?' in " ".join(
-            line.split("│")[1].strip() for line in desk.screen.split("\n") if "│" in line
+            line.split("│")[1].strip() for line in driver.screen.split("\n") if "│" in line
         )
-        await desk.press("escape")
-        assert listed(desk) == ids
+        await driver.press("escape")
+        assert listed(driver) == ids
 
 
 async def test_a_new_run_is_offered_and_any_two_runs_can_be_picked(project):
     regressed(project)
-    async with workstation(project) as desk:
-        await desk.press("j")
+    async with workstation(project) as driver:
+        await driver.press("j")
         imported(project, "newest", [row(f"c{n}", right=n > 0) for n in range(6)])
-        await desk.until("newest is newer")
-        assert all(text in desk.screen for text in ("old → new ", "─ c1 · "))
-        await desk.press("L", "b", "j", "enter")
-        assert all(text in desk.screen for text in ("new → newest", "▲ 4 fixed"))
-        await desk.until("Against the approved baseline: 1 case regressed")
-        await desk.press("C", "end", "enter")
-        assert "new → old" in desk.screen
+        await driver.until("newest is newer")
+        assert all(text in driver.screen for text in ("old → new ", "─ c1 · "))
+        await driver.press("L", "b", "j", "enter")
+        assert all(text in driver.screen for text in ("new → newest", "▲ 4 fixed"))
+        await driver.until("Against the approved baseline: 1 case regressed")
+        await driver.press("C", "end", "enter")
+        assert "new → old" in driver.screen
 
 
 async def test_a_run_fills_in_without_moving_the_list_and_is_sorted_when_it_ends(project):
@@ -169,58 +170,58 @@ async def test_a_run_fills_in_without_moving_the_list_and_is_sorted_when_it_ends
     with working_on(ledger, live.id):
         save_run(ledger, live)
         add_cases(ledger, live.id, cases)
-        async with workstation(project) as desk:
-            await desk.press("2", "j")
-            assert all(text in desk.screen for text in ("RUNNING", "No sample yet"))
+        async with workstation(project) as driver:
+            await driver.press("2", "j")
+            assert all(text in driver.screen for text in ("RUNNING", "No sample yet"))
             finish(2, "fail")
             finish(1, "pass")
-            await desk.until("live-1")
-            assert "1 regressed" in desk.screen
-            assert listed(desk) == ["c0", "c1", "c2"]
+            await driver.until("live-1")
+            assert "1 regressed" in driver.screen
+            assert listed(driver) == ["c0", "c1", "c2"]
             live.status = "complete"
             finish(0, "pass")
-            await desk.until("3 of 3")
-            assert listed(desk) == ["c2", "c0", "c1"]
+            await driver.until("3 of 3")
+            assert listed(driver) == ["c2", "c0", "c1"]
 
 
 async def test_it_opens_at_the_case_that_was_left_or_asked_for(project):
     _, new = regressed(project)
-    async with workstation(project) as desk:
-        await desk.press("j", "j")
-    async with workstation(project) as desk:
-        assert "─ c2 · " in desk.screen
-        await desk.press("4")
-        desk.app.go("compare", run=new.id, case="c4")
-        await desk.until("─ c4 · ")
-        await desk.pilot.click("#cases", offset=(5, 2))
-        await desk.until("─ c1 · ")
+    async with workstation(project) as driver:
+        await driver.press("j", "j")
+    async with workstation(project) as driver:
+        assert "─ c2 · " in driver.screen
+        await driver.press("4")
+        driver.app.go("compare", run=new.id, case="c4")
+        await driver.until("─ c4 · ")
+        await driver.pilot.click("#cases", offset=(5, 2))
+        await driver.until("─ c1 · ")
 
 
 async def test_with_no_run_it_says_what_to_do_and_no_key_fails(project):
-    async with workstation(project) as desk:
-        await desk.press(*"2axpueRAcwdnvzyoL")
-        assert "There is no run to compare yet" in desk.screen
+    async with workstation(project) as driver:
+        await driver.press(*"2axpueRAcwdnvzyoL")
+        assert "There is no run to compare yet" in driver.screen
 
 
 async def test_without_the_baselines_outputs_it_names_the_run_to_import(project, tmp_path):
     old, _ = regressed(project)
     elsewhere = Project(tmp_path, tmp_path / "other.db")
     imported(elsewhere, "new", [row("c0", "new c0", right=False)])
-    async with workstation(elsewhere) as desk:
-        assert all(text in desk.screen for text in ("1/1 pass", "not in this ledger", old.id, "new c0"))
+    async with workstation(elsewhere) as driver:
+        assert all(text in driver.screen for text in ("1/1 pass", "not in this ledger", old.id, "new c0"))
 
 
 async def test_a_production_run_stands_alone_with_failures_first(project):
     traces = imported(project, "traces", [row("fine"), row("broken", right=False)])
     traces.kind = "production"
     save_run(project.ledger, traces)
-    async with workstation(project) as desk:
-        desk.app.go("compare", suite="shop", run=traces.id)
-        await desk.until("✗ fails")
-        assert listed(desk) == ["broken", "fine"]
-        assert "PRODUCTION" in desk.screen
-        await desk.until("t make a case")
-        assert not any(text in desk.screen for text in ("candidate", "approve"))
+    async with workstation(project) as driver:
+        driver.app.go("compare", suite="shop", run=traces.id)
+        await driver.until("✗ fails")
+        assert listed(driver) == ["broken", "fine"]
+        assert "PRODUCTION" in driver.screen
+        await driver.until("t make a case")
+        assert not any(text in driver.screen for text in ("candidate", "approve"))
 
 
 async def test_reasons_differences_resampling_the_editor_and_the_clipboard(project, monkeypatch):
@@ -232,46 +233,48 @@ async def test_reasons_differences_resampling_the_editor_and_the_clipboard(proje
     paste = program("pbcopy", "pathlib.Path('copied').write_bytes(sys.stdin.buffer.read())")
     monkeypatch.setenv("PATH", f"{paste.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("SSH_TTY", raising=False)
-    async with workstation(project) as desk:
-        await desk.until(" REVIEW ")
-        await desk.press("w")
-        assert all(text in desk.screen for text in ("1 case regressed: c1", "too few samples", "a good run", "default"))
-        await desk.press("escape", "d")
-        assert all(text in desk.screen for text in ("file: replies.json", '"c1": "nope'))
-        await desk.press("escape", "o", "y")
+    async with workstation(project) as driver:
+        await driver.until(" REVIEW ")
+        await driver.press("w")
+        assert all(
+            text in driver.screen for text in ("1 case regressed: c1", "too few samples", "a good run", "default")
+        )
+        await driver.press("escape", "d")
+        assert all(text in driver.screen for text in ("file: replies.json", '"c1": "nope'))
+        await driver.press("escape", "o", "y")
         line, path = (project.root / "opened").read_text().split(" ", 1)
         assert "c1" in "".join((project.root / path).read_text().split("\n")[int(line) - 1 :][:2])
         assert (project.root / "copied").read_text("utf-8") == "nope é"
         monkeypatch.setenv("SSH_TTY", "a terminal")
-        await desk.press("Y")
-        assert desk.app.clipboard == "ok"
-        assert "▽ suspect" in desk.screen
-        await desk.press("R")
-        await desk.until("▼ regressed, beyond noise")
-        desk.app.screen.panel.search.fill("tag:t2")
-        await desk.press("R")
-        await desk.until("2/2 pass")
-        assert listed(desk) == ["c2"]
-
-
-def held(monkeypatch, name):
-    """Events for a reader of the pane having begun, and for letting it go on."""
-    begun, free, read = Event(), Event(), getattr(case_pane, name)
-    monkeypatch.setattr(case_pane, name, lambda *given: (begun.set(), free.wait(60), read(*given))[-1])
-    return begun, free
+        await driver.press("Y")
+        assert driver.app.clipboard == "ok"
+        assert "▽ suspect" in driver.screen
+        await driver.press("R")
+        await driver.until("▼ regressed, beyond noise")
+        driver.app.screen.panel.search.fill("tag:t2")
+        await driver.press("R")
+        await driver.until("2/2 pass")
+        assert listed(driver) == ["c2"]
 
 
 async def test_a_page_that_arrives_late_does_not_stand_in_for_a_newer_one(project, monkeypatch):
     compared(project, *([row(id, f"it is {right}", right=right) for id in "abc"] for right in (True, False)))
-    async with workstation(project) as desk:
-        begun, page = held(monkeypatch, "_read")
-        await desk.pilot.press("end")
+    begun, free, read = Event(), Event(), case_pane._read_page
+    async with workstation(project) as driver:
+        monkeypatch.setattr(case_pane, "_read_page", lambda *given: (begun.set(), free.wait(60), read(*given))[-1])
+        await driver.pilot.press("end")
         await to_thread(begun.wait, 60)
-        _, glimpse = held(monkeypatch, "_read_glimpse")
-        await desk.pilot.press("v")
-        page.set()
-        while desk.app.tasks.is_loading("compare-case"):
-            await desk.pilot.pause(0.01)
-        glimpse.set()
-        await desk.settle()
-        assert desk.app.screen.pane.shown.sheet.arrangement == "unified"
+        await driver.pilot.press("v")
+        free.set()
+        await driver.settle()
+        assert driver.app.screen.pane.shown.layout.arrangement == "unified"
+
+
+async def test_long_outputs_are_previewed_and_a_key_waits_for_the_whole_page(project):
+    long = "word " * 5000
+    compared(project, *([row(id, f"{long}{id}{ok}", kind=ok) for id in "abcdefg"] for ok in (True, False)))
+    async with workstation(project) as driver:
+        await type_ahead(driver, *"jjjjjkkkkkjp")
+        assert [each.case_id for each in get_labels(project.ledger, "shop")] == ["b"]
+        assert not driver.app.screen.pane.shown.is_preview
+        assert "─ c · " in driver.screen

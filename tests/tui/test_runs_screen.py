@@ -1,6 +1,7 @@
 from asyncio import to_thread
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -98,7 +99,7 @@ async def test_a_run_outlives_the_app_and_is_cancelled_and_continued(project, wa
 
 async def test_runs_from_elsewhere_show_live_side_by_side(project, waiting):
     async with workstation(project) as desk:
-        jobs = [Job(run_folder, project, waiting, RunOptions(name)) for name in ("one", "two")]
+        jobs = [Job(project, partial(run_folder, project, waiting, RunOptions(name))) for name in ("one", "two")]
         await desk.until("Live · 2 runs")
         await desk.until("▶ suite one")
         await desk.until("▶ suite two")

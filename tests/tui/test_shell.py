@@ -27,42 +27,42 @@ def test_fit_counts_cells(text, fitted):
 
 
 async def test_untrusted_text_stays_text(project):
-    async with workstation(project) as desk:
+    async with workstation(project) as driver:
         for dialog in (Reader(HOSTILE, [(HOSTILE, "")]), Pick(HOSTILE, [HOSTILE], lambda item, _: [(item, "")])):
-            await desk.app.push_screen(dialog)
-            await desk.settle()
-            assert desk.screen.count("see [/note] [bold] [@click=app.quit]x ␛[2J ␛]52;c;aGk=␇ <U+202E>") == 2
-            await desk.press("escape")
+            await driver.app.push_screen(dialog)
+            await driver.settle()
+            assert driver.screen.count("see [/note] [bold] [@click=app.quit]x ␛[2J ␛]52;c;aGk=␇ <U+202E>") == 2
+            await driver.press("escape")
 
 
 async def test_tabs_help_and_palette(project):
-    async with workstation(project) as desk:
-        await desk.press("4", "question_mark")
-        assert "Ledger: keys" in desk.screen
-        await desk.press("escape", "ctrl+p")
-        await desk.type("go to compare")
-        await desk.until("Key: 2")
-        await desk.press("enter")
-        assert desk.app.current_mode == "compare"
+    async with workstation(project) as driver:
+        await driver.press("4", "question_mark")
+        assert "Ledger: keys" in driver.screen
+        await driver.press("escape", "ctrl+p")
+        await driver.type("go to compare")
+        await driver.until("Key: 2")
+        await driver.press("enter")
+        assert driver.app.current_mode == "compare"
 
 
 @pytest.mark.parametrize("key", ["q", "ctrl+c"])
 async def test_quitting_finishes_every_save(project, key):
     saved = []
-    async with workstation(project) as desk:
+    async with workstation(project) as driver:
         for number in range(50):
-            desk.app.tasks.save(lambda number=number: saved.append(number))
-        await desk.pilot.press(key)
-        assert desk.app.return_code == 0
+            driver.app.tasks.save(lambda number=number: saved.append(number))
+        await driver.pilot.press(key)
+        assert driver.app.return_code == 0
     assert saved == list(range(50))
 
 
 @pytest.mark.parametrize("screen", ["runs", "calibrate", "ledger"])
 async def test_a_write_to_the_ledger_while_a_screen_opens_is_no_error(project, screen):
     compared(project, [row("only", right=True)], [row("only", right=False)])
-    async with workstation(project) as desk:
-        desk.app.go(screen)
-        desk.app._note_version((-1, -1))
-        desk.app.go(screen, suite="shop")
-        await desk.settle()
-        assert (desk.app.current_mode, desk.notices) == (screen, [])
+    async with workstation(project) as driver:
+        driver.app.go(screen)
+        driver.app._note_version((-1, -1))
+        driver.app.go(screen, suite="shop")
+        await driver.settle()
+        assert (driver.app.current_mode, driver.notices) == (screen, [])

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from evaldesk.records.errors import EvaldeskError
@@ -79,7 +81,7 @@ def test_undo_brings_back_the_earlier_decision(project):
 
 
 def test_a_run_in_the_background_lands_in_the_ledger(project):
-    job = Job(run_suite, project, project.load_suite(scripted_suite()), RunOptions(name="behind"))
+    job = Job(project, partial(run_suite, project, project.load_suite(scripted_suite()), RunOptions(name="behind")))
     assert job.result().status == "complete"
     assert project.run("behind").pass_rate == 1
 

@@ -3,7 +3,10 @@
 import atexit
 import gc
 import io
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,7 +14,6 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import visible
 
 COMMANDS = {
@@ -64,9 +66,10 @@ class Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        names_suite = args and args[0] not in _SUMMARIES and Path(args[0]).exists()
-        opens = (not args or names_suite) and not ctx.resilient_parsing
-        return super().parse_args(ctx, ["open", *args] if opens else args)
+        with _errors_as_exits():
+            names_suite = args and args[0] not in _SUMMARIES and Path(args[0]).exists()
+            opens = (not args or names_suite) and not ctx.resilient_parsing
+            return super().parse_args(ctx, ["open", *args] if opens else args)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         """From the summaries, since importing every command would take a second."""
@@ -79,13 +82,28 @@ class Commands(click.Group):
                 formatter.write_dl([(name.ljust(9), summary) for name, summary in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _errors_as_exits():
             return super().invoke(ctx)
-        except EvaldeskError as error:
-            click.echo(f"Error: {visible(str(error))}", err=True)
-            ctx.exit(2)
-        except KeyboardInterrupt:
-            ctx.exit(130)
+
+
+@contextmanager
+def _errors_as_exits() -> Iterator[None]:
+    """Python and click would exit 1, which is the gate's `block`."""
+    try:
+        yield
+    except (click.UsageError, click.exceptions.Exit):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails again
+        sys.exit(2)
+    except Exception as error:
+        from evaldesk.workflows.crashes import explain_error
+
+        with suppress(OSError):
+            click.echo(f"Error: {visible(explain_error(error))}", err=True)
+        sys.exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -101,7 +119,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Runs and comparisons make many small objects that all stay alive, so frequent collections only cost time.
-    gc.set_threshold(100_000, 20, 100)
-    atexit.register(gc.freeze)  # the last collection, over all that the SDK defines, would take most of a second
+    # Measured: without this, gating 10,000 cases takes a fifth longer, and keys on long outputs miss 50 ms by far.
+    gc.set_threshold(10_000, 20, 100)
+    atexit.register(gc.freeze)  # skips the last collection, which takes 0.4 s once a provider's SDK is loaded
     evaldesk(prog_name="evaldesk")

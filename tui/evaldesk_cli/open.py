@@ -1,4 +1,3 @@
-import gc
 import os
 import sys
 from pathlib import Path
@@ -37,12 +36,10 @@ def open_workstation(project: Project, suite: str | None) -> None:
     os.environ.setdefault("TEXTUAL_FPS", "500")  # a paint waits for up to two frames, and only changes are painted
     from evaldesk_tui.app import Workstation
 
-    # Painting makes garbage all the time, and a key can wait for small collections but not for large ones.
-    gc.freeze()
-    gc.set_threshold(3000, 3, 200)
     app = Workstation(project, suite)
     sys.setswitchinterval(0.001)  # a paint beside a loading thread waits this long at every system call
     app.run()
     if app.tasks.unsaved:
-        raise EvaldeskError(f"Your last change was not saved. {app.tasks.unsaved[0]}")
-    sys.exit(app.return_code)
+        raise EvaldeskError(f"Your last change was not saved. {app.tasks.unsaved[0]}\n{app.crash}".strip())
+    if app.return_code:
+        raise EvaldeskError(f"{app.crash}\nAll that was saved is in the ledger.".strip())

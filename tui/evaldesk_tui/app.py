@@ -1,9 +1,11 @@
 """The workstation: four screens over one project."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import import_module
+from time import monotonic
 from typing import Any, TypeVar
 
 from textual import events
@@ -11,10 +13,10 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
-from evaldesk.ledger.runs import list_runs
-from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.crashes import explain_error
 from evaldesk.workflows.project import Project
-from evaldesk_tui.background import BackgroundTasks, sentence
+from evaldesk.workflows.watching.reviews import newest_run
+from evaldesk_tui.background import BackgroundTasks
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.help import group_keys, help_lines
 from evaldesk_tui.lines import drawable
@@ -25,6 +27,7 @@ from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 T = TypeVar("T")
 WATCH_SECONDS = 0.4
+ERROR_SECONDS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,14 +64,18 @@ class Workstation(App[None]):
     def __init__(self, project: Project, suite: str | None = None) -> None:
         super().__init__()
         self.project = project
-        self.tasks = BackgroundTasks(self.complain)
+        self.tasks = BackgroundTasks(project, self.complain)
         self.memory = recall(project.ledger.path)
         """Any JSON that a screen wants back next time, under a key of its own."""
-        newest = list_runs(project.ledger, suite, "candidate", limit=1)
-        self.selection = Selection(newest[0].suite if newest else suite)
+        newest = newest_run(project, suite)
+        self.selection = Selection(newest.suite if newest else suite)
         self.landing = bool(newest)
         """True until Compare has first loaded; it moves on to Runs if there is nothing to decide."""
         self._seen = project.ledger.version()
+        self.crash = ""
+        """What to tell the user, if an error ended the app."""
+        self._errors: dict[str, float] = {}
+        """When each error's notice ends."""
         self.animation_level = "none"
         for theme in (DARK, LIGHT):
             self.register_theme(theme)
@@ -115,34 +122,39 @@ class Workstation(App[None]):
 
     def dismiss_news(self) -> None:
         """Take down the news. An error stays its time, since it may say that something was not saved."""
-        for notice in [each for each in self._notifications if each.severity != "error"]:
-            self._unnotify(notice)
+        self.call_later(self.clear_notifications)
+        self._errors = {message: end for message, end in self._errors.items() if end > monotonic()}
+        for message, end in self._errors.items():
+            self.complain(message, end - monotonic())
 
-    def complain(self, message: str) -> None:
-        self.notify(drawable(message[:1500]), severity="error", markup=False, timeout=12)
+    def complain(self, message: str, seconds: float = ERROR_SECONDS) -> None:
+        self._errors[message] = monotonic() + seconds
+        self.notify(drawable(message[:1500]), severity="error", markup=False, timeout=seconds)
 
     async def on_event(self, event: events.Event) -> None:
         """Act on each key as it comes. Textual first sends it round the widgets, which reorders keys typed fast."""
         if isinstance(event, events.Key) and not event.is_forwarded and not self._is_typing():
             self.app_focus = True
-            if await self._check_bindings(event.key, priority=True) or await self._check_bindings(event.key):
+            active = self.screen.active_bindings.get(event.key)
+            if active and await self.run_action(active.binding.action, active.node):
                 return
         await super().on_event(event)
 
     def _is_typing(self) -> bool:
         return self.focused is not None and self.focused.check_consume_key("a", "a")
 
-    async def _dispatch_action(self, namespace: Any, action_name: str, params: Any) -> bool:
-        """Every key's action passes through here, so none of them can take the app down with an expected error."""
+    async def run_action(self, *arguments: Any, **named: Any) -> bool:
+        """Every key's action passes through here, so none of them can take the app down."""
         try:
-            return await super()._dispatch_action(namespace, action_name, params)
-        except EvaldeskError as error:
-            self.complain(str(error))
+            return await super().run_action(*arguments, **named)
+        except Exception as error:
+            self.complain(explain_error(error, self.project))
             return True
 
     def _fatal_error(self) -> None:
-        """Textual's own report prints local variables, which may hold keys and private text."""
-        self.panic(drawable(f"{sentence(self._exception or Exception())}\nAll that was saved is in the ledger."))
+        """The one private name of Textual in use: no public one stops its report, which prints local variables."""
+        self.crash = explain_error(sys.exception() or Exception(), self.project)
+        self.panic()
 
     def action_go(self, screen: str) -> None:
         self.go(screen)
@@ -164,15 +176,11 @@ class Workstation(App[None]):
     def _described_bindings(self, screen: Screen[Any] | None = None) -> Iterator[Binding]:
         """The screen's keys, also those that do not apply just now, then those of the focused list."""
         screen = screen or self.base_screen
-        inherited = {binding.key for binding in Binding.make_bindings(BaseScreen.BINDINGS)}
-        ours = [
-            binding for _, binding in screen._bindings if binding.tooltip or binding.key in inherited or binding.show
-        ]
-        yield from sorted(ours, key=lambda binding: binding.key in inherited)
+        yield from (each for each in Binding.make_bindings(screen.BINDINGS) if each.tooltip or each.show)
+        yield from Binding.make_bindings(BaseScreen.BINDINGS)
         if screen.focused:
-            yield from (
-                b for b in Binding.make_bindings(type(screen.focused).__dict__.get("BINDINGS", [])) if b.description
-            )
+            own = vars(type(screen.focused)).get("BINDINGS", [])
+            yield from (each for each in Binding.make_bindings(own) if each.description)
 
     def _watch_ledger(self) -> None:
         if not any(isinstance(screen, BaseScreen) and screen.is_mounted for screen in self.screen_stack):

@@ -10,8 +10,9 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
-from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.background import Job
+from evaldesk.workflows.crashes import explain_error
+from evaldesk.workflows.project import Project
 
 T = TypeVar("T")
 Failed = Callable[[str], object]
@@ -20,8 +21,9 @@ Failed = Callable[[str], object]
 class BackgroundTasks:
     """Each method returns at once, and later calls `then` or `failed` on the app's own thread."""
 
-    def __init__(self, complain: Failed) -> None:
-        self._complain = complain
+    def __init__(self, project: Project, complain: Failed) -> None:
+        self._project, self._complain = project, complain
+        self._delivered = asyncio.Event()
         self._saver = ThreadPoolExecutor(1, "saver")
         self._last_save: Future[None] | None = None
         self._loaders: dict[str, queue.SimpleQueue[Callable[[], None]]] = {}
@@ -39,6 +41,11 @@ class BackgroundTasks:
 
     def is_loading(self, key: str) -> bool:
         return key in self._latest
+
+    async def next_result(self) -> None:
+        """Wait until any task's `then` or `failed` has been called."""
+        self._delivered.clear()
+        await self._delivered.wait()
 
     def save(
         self, work: Callable[[], T], then: Callable[[T], object] | None = None, failed: Failed | None = None
@@ -78,11 +85,11 @@ class BackgroundTasks:
             if callback:
                 callback(value)
 
-        started = self._saver.submit(Job, work)
-        chore = self._prepare(
+        started = self._saver.submit(Job, self._project, work)
+        task = self._prepare(
             lambda: started.result().result(), partial(finish, then), partial(finish, failed or self._complain)
         )
-        threading.Thread(target=chore, name=title, daemon=True).start()
+        threading.Thread(target=task, name=title, daemon=True).start()
 
     def close(self) -> None:
         self._closed = True
@@ -95,32 +102,29 @@ class BackgroundTasks:
         loop, context = asyncio.get_running_loop(), copy_context()
         self._pending += 1
 
-        def chore() -> None:
+        def task() -> None:
             callback: Callable[[Any], object] | None
             value: Any
             try:
                 callback, value = then, work()
             except Exception as error:
-                callback, value = failed or self._complain, sentence(error)
+                callback, value = failed or self._complain, explain_error(error, self._project)
                 if saving and self._closed:
                     self.unsaved.append(value)
             with suppress(RuntimeError):  # the loop is gone once the app has closed
                 loop.call_soon_threadsafe(self._deliver, callback, value, context=context)
 
-        return chore
+        return task
 
     def _deliver(self, callback: Callable[[Any], object] | None, value: Any) -> None:
         try:
             if callback and not self._closed:
                 callback(value)
         except Exception as error:
-            self._complain(sentence(error))
+            self._complain(explain_error(error, self._project))
         finally:
             self._pending -= 1
-
-
-def sentence(error: BaseException) -> str:
-    return str(error) if isinstance(error, EvaldeskError) else f"Unexpected {type(error).__name__}: {error}"
+            self._delivered.set()
 
 
 def _serve(tasks: "queue.SimpleQueue[Callable[[], None]]") -> None:

@@ -16,7 +16,8 @@ _TAKE_A_LINE = {"vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "k
 
 def edit_file(app: App[Any], path: Path, line: int = 1) -> None:
     editor = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
-    command = [*editor, *[f"+{line}"] * (Path(editor[0]).name in _TAKE_A_LINE), str(path.absolute())]
+    place = [f"+{line}"] if Path(editor[0]).name in _TAKE_A_LINE else []
+    command = [*editor, *place, str(path.absolute())]
     try:
         with app.suspend():
             problem = _run(command)

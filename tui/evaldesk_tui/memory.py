@@ -1,4 +1,4 @@
-"""What the workstation remembers between sittings: its theme, and where the reviewer was."""
+"""What the workstation remembers from one use to the next: its theme, and where the reviewer was."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -116,7 +116,7 @@ class Ledger:
         return connection
 
     def _open(self) -> sqlite3.Connection:
-        self._create_privately()
+        self.create_privately()
         connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         if threading.current_thread() is threading.main_thread():
             weakref.finalize(self, _finish, connection)
@@ -143,7 +143,7 @@ class Ledger:
         self._local.connection = connection
         return connection
 
-    def _create_privately(self) -> None:
+    def create_privately(self) -> None:
         if self.path.exists():
             return
         try:

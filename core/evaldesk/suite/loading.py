@@ -46,7 +46,7 @@ class SuiteSpec(Spec):
 def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
     """`overrides` are KEY=VALUE, with dots in the key, as `--set` takes them."""
     folder = suite_folder(folder)
-    spec, where = _read_spec(folder, overrides)
+    spec, where = read_spec(folder, overrides)
     name, place = spec.name or folder.resolve().name, folder.resolve()
     suite = Suite(name, place, spec.target, spec.judge, spec.gate, spec.concurrency, spec.interpreter, [*overrides])
     reader = _CaseReader(suite, spec, folder)
@@ -77,11 +77,11 @@ def suite_name(folder: Path) -> str:
 
 def case_tables(folder: Path) -> list[Table]:
     """The suite's cases as they are written, with the file and line of each."""
-    spec, where = _read_spec(folder, ())
+    spec, where = read_spec(folder, ())
     return _case_tables(spec, folder, where)
 
 
-def _read_spec(folder: Path, overrides: Sequence[str]) -> tuple[SuiteSpec, Where]:
+def read_spec(folder: Path, overrides: Sequence[str]) -> tuple[SuiteSpec, Where]:
     path = folder / SUITE_FILE
     if not path.is_file():
         raise EvaldeskError(f"There is no {SUITE_FILE} in {folder}. Name a suite's folder, or run: evaldesk init")

@@ -53,11 +53,6 @@ class Suite:
             self.guards.add(scorer.id)
         return scorer.id
 
-    def release_cases(self) -> None:
-        """Free their memory for the gate, which needs only these summaries. Any later use of them raises."""
-        _ = self.corpus, self.repeats
-        del self.cases
-
     @cached_property
     def repeats(self) -> dict[str, int]:
         """Of the cases that are sampled more than once."""

@@ -5,23 +5,25 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import redirect_stdout
-from typing import Generic, ParamSpec, TypeVar
+from functools import partial
+from typing import Generic, TypeVar
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.crashes import explain_error
+from evaldesk.workflows.project import Project
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Job(Generic[T]):
     """Calls a module-level function. Its progress shows in the ledger."""
 
-    def __init__(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> None:
+    def __init__(self, project: Project, work: "partial[T]") -> None:
         self._result = tempfile.TemporaryFile()  # noqa: SIM115
         with tempfile.TemporaryFile() as request:
-            pickle.dump((function, arguments, named), request)
+            pickle.dump(project, request)
+            pickle.dump(work, request)
             request.seek(0)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "evaldesk.workflows.background"],
@@ -30,10 +32,6 @@ class Job(Generic[T]):
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
-
-    @property
-    def done(self) -> bool:
-        return self._process.poll() is not None
 
     def result(self) -> T:
         """Waits for the function, and returns what it returned or raises its error as a sentence."""
@@ -49,17 +47,15 @@ class Job(Generic[T]):
 
 
 def _serve() -> None:
-    gc.set_threshold(100_000, 20, 100)  # as the commands do
-    function, arguments, named = pickle.load(sys.stdin.buffer)
-    outcome: tuple[str | None, object]
+    gc.set_threshold(10_000, 20, 100)  # as the commands do, for the same work
+    project = pickle.load(sys.stdin.buffer)
     try:
         with redirect_stdout(sys.stderr):
-            outcome = None, function(*arguments, **named)
-    except EvaldeskError as error:
-        outcome = str(error), None
+            work = pickle.load(sys.stdin.buffer)
+            outcome = pickle.dumps((None, work()))
     except Exception as error:
-        outcome = f"Unexpected {type(error).__name__}: {error}", None
-    pickle.dump(outcome, sys.stdout.buffer)
+        outcome = pickle.dumps((explain_error(error, project), None))
+    sys.stdout.buffer.write(outcome)
 
 
 if __name__ == "__main__":

@@ -41,8 +41,9 @@ class BaseScreen(Screen[None]):
         room = self.size.width
         for key in [*filter(found.__contains__, _LAST), *own]:
             binding = found[key].binding
-            room -= binding.show * (len(self.app.get_key_display(binding)) + len(binding.description) + 3)
-            found[key] = found[key]._replace(binding=replace(binding, show=binding.show and room >= 0))
+            if binding.show:
+                room -= len(self.app.get_key_display(binding)) + len(binding.description) + 3
+                found[key] = found[key]._replace(binding=replace(binding, show=room >= 0))
         return {key: found[key] for key in [*own, *sorted(found, key=_LAST.__contains__)]}
 
     def on_resize(self) -> None:

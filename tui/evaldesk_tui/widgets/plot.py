@@ -30,7 +30,8 @@ def plot(
     """Points are evenly spaced, in order. At least one must have a value."""
     low, high = _span([point.value for point in points if point.value is not None], ceiling)
     rows = max(2, height - 1)
-    ticks = {row: say(low + (high - low) * (1 - row / (rows - 1))) for row in (0, rows // 2 * (rows % 2), rows - 1)}
+    labelled = (0, rows // 2, rows - 1) if rows % 2 else (0, rows - 1)
+    ticks = {row: say(low + (high - low) * (1 - row / (rows - 1))) for row in labelled}
     margin = max(map(len, ticks.values()))
     columns = max(2, width - margin - 2)
     places = [

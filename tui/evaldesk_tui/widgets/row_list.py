@@ -6,8 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from textual import events
 from textual.binding import Binding
-from textual.content import Content
-from textual.geometry import Region, Size
+from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -79,11 +78,6 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
         for index, line in self._drawn.values():
             if index < len(self.items) and self._row(self.items[index], width) != line:
                 self.refresh_line(index)
-
-    def show_footnote(self, text: Content) -> None:
-        """As `border_subtitle`, which would draw every row again."""
-        self._border_subtitle = text
-        self.refresh(Region(0, self.size.height, self.size.width, 1))
 
     def render_line(self, y: int) -> Strip:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width

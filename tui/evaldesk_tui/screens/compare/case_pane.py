@@ -18,8 +18,8 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.case_detail import CaseDetail, Side, case_detail
 from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.lines import one_line
-from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, Sheet
-from evaldesk_tui.screens.compare.page import GLIMPSE, MODES, View, lay_out
+from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, DiffLayout
+from evaldesk_tui.screens.compare.page import MODES, PREVIEW_LENGTH, ViewOptions, lay_out
 from evaldesk_tui.widgets.drawing import draw
 from evaldesk_tui.widgets.pane import Pane
 
@@ -28,15 +28,19 @@ if TYPE_CHECKING:
 
 BASELINE, CANDIDATE = 0, 1
 _LINES_ABOVE_A_CHANGE = 3
-_MOST_READY = 4
-_LOAD, _GLIMPSE = "compare-case", "compare-glimpse"
-_SLOW_TO_MARK = 8 * GLIMPSE
+_MOST_PAGES = 4
+_QUICK, _SLOW = "compare-case", "compare-long-case"
+_SLOW_TO_MARK = 8 * PREVIEW_LENGTH
+
+PageKey = tuple[str, tuple[int, int] | None]
+"""A case's id and the places of two samples. None is the telling pair."""
 
 
-class Shown(NamedTuple):
+class CasePage(NamedTuple):
     detail: CaseDetail
     pair: tuple[int, int]
-    sheet: Sheet
+    layout: DiffLayout
+    is_preview: bool
 
     def output(self, which: int) -> tuple[Side, int, Sample] | None:
         """One side, and the place and the sample of it that is on screen."""
@@ -51,44 +55,44 @@ class CasePane(Pane):
         super().__init__(id="case")
         self.add_class("box")
         self._painted = painted
-        self.shown: Shown | None = None
-        self._wanted: tuple[Review, Change] | None = None
+        self._view = ViewOptions()
+        self._case: tuple[Review, Change] | None = None
+        self._following: Change | None = None
+        self._pair: tuple[int, int] | None = None
+        self._wanted: PageKey = "", None
+        self._pages: dict[PageKey, CasePage] = {}
+        self._reading: dict[str, PageKey] = {}
+        self._change = -1
+        self.shown: CasePage | None = None
         self.behind = False
         """What is shown is about to be replaced."""
-        self._following: Change | None = None
-        self._ready: dict[str, Shown] = {}
-        self._glimpses: dict[str, Sheet | None] = {}
-        self._pair: tuple[int, int] | None = None
-        self._view = View()
-        self._change = -1
 
     def open(self, review: Review, change: Change, following: Change | None) -> None:
         """`following` is read ahead, so that the next key finds it ready."""
-        self._following, was = following, self._wanted
+        self._following, was = following, self._case
         if was and was[0] is review and was[1] is change:
             return
-        self._wanted = review, change
+        self._case = review, change
         if not was or (was[0].run.id, was[1].id) != (review.run.id, change.id):
             self._pair = None
-        if not was or was[0] is not review:
-            self._ready, self._glimpses = {}, {}
-        if ready := self._ready.get(change.id):
-            self._display(ready, keep_place=False)
-        else:
+        if was and was[0] is review:
             self._load()
+        else:
+            self.reread()
 
-    def say(self, text: str) -> None:
-        self._wanted, self.shown, self.behind = None, None, False
-        self.border_title = self.border_subtitle = None
-        self.show([(text, "dim")])
+    def close(self, message: str) -> None:
+        self._case = None
+        self._say(message)
 
     def reread(self) -> None:
-        self._ready, self._glimpses = {}, {}
+        self._pages, self._reading = {}, {}
+        self._view = replace(self._view, width=self.text_width, height=self.size.height)
         self._load()
 
     def step(self, which: int, steps: int) -> None:
         if self._pair:
-            self._pair = self._pair[0] + steps * (which == BASELINE), self._pair[1] + steps * (which == CANDIDATE)
+            before, after = self._pair
+            self._pair = (before + steps, after) if which == BASELINE else (before, after + steps)
             self._load()
 
     def next_mode(self) -> None:
@@ -100,7 +104,7 @@ class CasePane(Pane):
         self.reread()
 
     def go_to_change(self, step: int) -> None:
-        changes = self.shown.sheet.changes if self.shown else []
+        changes = self.shown.layout.changes if self.shown else []
         if not changes:
             return
         top = self.scroll_offset.y
@@ -110,7 +114,7 @@ class CasePane(Pane):
             index = bisect_left(changes, top) if step > 0 else bisect_right(changes, top) - 1
         self._change = index % len(changes)
         self.scroll_to(y=max(0, changes[self._change] - _LINES_ABOVE_A_CHANGE), animate=False, immediate=True)
-        self._label()
+        self._show_hints()
         self.refresh()
 
     def on_click(self, event: events.Click) -> None:
@@ -135,126 +139,94 @@ class CasePane(Pane):
         """The sides' names stay at the top, and the change that was jumped to is pointed at."""
         if not self.shown:
             return super().render_line(y)
-        sheet, top = self.shown.sheet, self.scroll_offset.y
-        if top > sheet.heads.start and y < len(sheet.heads):
-            return draw(self, sheet.lines[sheet.heads[y]], self.text_width)
-        if self._change >= 0 and top + y == sheet.changes[self._change]:
-            return draw(self, sheet.lines[top + y], self.text_width, "resting-cursor")
+        layout, top = self.shown.layout, self.scroll_offset.y
+        if top > layout.heads.start and y < len(layout.heads):
+            return draw(self, layout.lines[layout.heads[y]], self.text_width)
+        if self._change >= 0 and top + y == layout.changes[self._change]:
+            return draw(self, layout.lines[top + y], self.text_width, "resting-cursor")
         return super().render_line(y)
 
     def _load(self) -> None:
-        self.behind = bool(self._wanted)
-        if not self._wanted or self.text_width <= 0:
+        self.behind = bool(self._case)
+        if self._case:
+            change = self._case[1]
+            self._wanted = change.id, self._pair
+            if page := self._pages.get(self._wanted):
+                self._display(page)
+            self._read(change, self._pair)
+
+    def _read(self, change: Change, pair: tuple[int, int] | None) -> None:
+        """Long outputs take some tenths of a second to mark, so a preview comes first, on a thread of its own."""
+        key, pages = (change.id, pair), self._pages
+        page = pages.get(key)
+        task = _SLOW if page or pair else _QUICK
+        if not self._case or self._view.width <= 0 or (page and not page.is_preview) or self._reading.get(task) == key:
             return
-        # A new tuple, so that a page still on its way, for another width or older labels, is dropped.
-        wanted = self._wanted = self._wanted[0], self._wanted[1]
-        chosen, against = self._pair, wanted[0].reference
-        other = "" if not against else "earlier" if against.run else "baseline"
-        view = replace(self._view, width=self.text_width, height=self.size.height, other_side=other)
-        if view != self._view:
-            self._view, self._ready, self._glimpses = view, {}, {}
 
-        def arrived(shown: Shown) -> None:
-            if self._wanted is wanted:
-                self._display(shown, keep_place=chosen is not None)
-
-        def failed(problem: str) -> None:
-            if self._wanted is wanted:
-                self.say(problem)
-
-        def read(glimpse: Sheet | None = None) -> None:
-            if self._wanted is not wanted:
+        def arrived(outcome: CasePage | str) -> None:
+            if pages is not self._pages:
+                return  # read for another width, or older labels
+            del self._reading[task]
+            is_wanted = self.behind and key == self._wanted
+            if isinstance(outcome, str):
+                if is_wanted:
+                    self._say(outcome)
                 return
-            if glimpse:
-                self.shown, self.border_subtitle = None, None
-                self._show(wanted[1], glimpse, keep_place=False)
-                self.call_after_refresh(self._read_ahead)
-            self.app.tasks.load(_LOAD, whole, arrived, failed)
+            pages.pop(key, None)
+            pages[key] = outcome
+            for oldest in list(pages)[:-_MOST_PAGES]:
+                del pages[oldest]
+            if is_wanted:
+                self._load()
+            else:
+                self._read_ahead()
 
-        whole = partial(_read, self.app.project, *wanted, chosen, self._view, self._ready)
-        if chosen:
-            read()
-        else:
-            self._glimpse(*wanted, read)
-
-    def _glimpse(self, review: Review, change: Change, then: Callable[[Sheet | None], object]) -> None:
-        """Long outputs take some tenths of a second to mark, so their starts are shown first."""
-        glimpses = self._glimpses
-        if change.id in glimpses:
-            then(glimpses[change.id])
-            return
-
-        def arrived(sheet: Sheet | None) -> None:
-            glimpses.clear()
-            glimpses[change.id] = sheet
-            then(sheet)
-
-        read = partial(_read_glimpse, self.app.project, review, change, self._view)
-        self.app.tasks.load(_GLIMPSE, read, arrived, lambda _: then(None))
+        self._reading[task] = key
+        read = partial(_read_page, self.app.project, self._case[0], change, pair, self._view, task == _QUICK)
+        self.app.tasks.load(task, read, arrived, arrived)
 
     def _read_ahead(self) -> None:
-        """On the same thread as `_load`, so that a key which comes early joins this work instead of repeating it."""
-        wanted, change = self._wanted, self._following
+        """Never on a thread that the case on screen is waiting for."""
+        following = self._following
+        if following and not (self.behind and (_QUICK in self._reading or (following.id, None) in self._pages)):
+            self._read(following, None)
 
-        def read_whole(_: object) -> None:
-            if wanted and change and self._wanted is wanted and not self.behind:
-                read = partial(_read, self.app.project, wanted[0], change, None, self._view, self._ready)
-                self.app.tasks.load(_LOAD, read, lambda _: None, lambda _: None)
+    def _say(self, message: str) -> None:
+        self.shown, self.behind = None, False
+        self.border_title = self.border_subtitle = None
+        self.show([(message, "dim")])
 
-        if wanted and change and change.id not in self._ready and not self.app.tasks.is_loading(_GLIMPSE):
-            self._glimpse(wanted[0], change, read_whole)
-
-    def _display(self, shown: Shown, keep_place: bool) -> None:
-        self.shown, self._pair, self._change, self.behind = shown, shown.pair, -1, False
-        self.call_after_refresh(self._read_ahead)
-        self.call_after_refresh(self._painted)
-        self._label()
-        self._show(shown.detail.change, shown.sheet, keep_place)
-
-    def _show(self, change: Change, sheet: Sheet, keep_place: bool) -> None:
+    def _display(self, page: CasePage) -> None:
+        change = page.detail.change
+        self.shown, self.behind, self._change = page, page.is_preview, -1
         self.border_title = Content.assemble((one_line(change.id), "bold"), f" · {one_line(change.group)}")
-        self.show(lambda _: sheet.lines, keep_place)
+        self._show_hints()
+        self.show(lambda _: page.layout.lines, keep_place=self._pair is not None)
+        self.call_after_refresh(self._read_ahead)
+        if not page.is_preview:
+            self._pair = page.pair
+            self.call_after_refresh(self._painted)
 
-    def _label(self) -> None:
+    def _show_hints(self) -> None:
         assert self.shown
-        detail, changes = self.shown.detail, len(self.shown.sheet.changes)
-        several = [bool(side and side.samples[1:]) for side in (detail.baseline, detail.candidate)]
-        hints = {
-            "n N": (f"change {self._change + 1} of {changes}" if self._change >= 0 else f"changes: {changes}")
-            * bool(changes),
-            " ".join(keys for keys, has in zip(("{ }", "[ ]"), several, strict=True) if has): "samples" * any(several),
-            "v": self._view.mode,
-            "J K": "scroll" * (len(self.shown.sheet.lines) > self.size.height),
-        }
-        parts = [Content.assemble((keys, "bold $primary"), f" {hint}") for keys, hint in hints.items() if hint]
+        detail, layout, hints = self.shown.detail, self.shown.layout, {}
+        if changes := len(layout.changes):
+            hints["n N"] = f"change {self._change + 1} of {changes}" if self._change >= 0 else f"changes: {changes}"
+        sides = {"{ }": detail.baseline, "[ ]": detail.candidate}
+        if several := [keys for keys, side in sides.items() if side and len(side.samples) > 1]:
+            hints[" ".join(several)] = "samples"
+        hints["v"] = self._view.mode
+        if len(layout.lines) > self.size.height:
+            hints["J K"] = "scroll"
+        parts = [Content.assemble((keys, "bold $primary"), f" {hint}") for keys, hint in hints.items()]
         self.border_subtitle = Content("  ").join(parts)
 
 
-def _read_glimpse(project: Project, review: Review, change: Change, view: View) -> Sheet | None:
-    """None where the whole case is quick to lay out."""
+def _read_page(
+    project: Project, review: Review, change: Change, chosen: tuple[int, int] | None, view: ViewOptions, quickly: bool
+) -> CasePage:
     detail = case_detail(project, review.run.suite, change, review.labels)
-    outputs = (each.answer.output for side in (detail.baseline, detail.candidate) if side for each in side.samples)
-    is_slow = any(len(as_text(output)) > _SLOW_TO_MARK for output in outputs)
-    return lay_out(detail, detail.telling_pair, view, glimpse=True) if is_slow else None
-
-
-def _read(
-    project: Project,
-    review: Review,
-    change: Change,
-    chosen: tuple[int, int] | None,
-    view: View,
-    ready: dict[str, Shown],
-) -> Shown:
-    """`ready` keeps the last few cases, at their telling samples."""
-    if not chosen and change.id in ready:
-        return ready[change.id]
-    detail = case_detail(project, review.run.suite, change, review.labels)
-    old, new = (len(side.samples) if side else 0 for side in (detail.baseline, detail.candidate))
-    pair = (chosen[0] % (old or 1), chosen[1] % (new or 1)) if chosen else detail.telling_pair
-    shown = Shown(detail, pair, lay_out(detail, pair, view))
-    if not chosen:
-        ready[change.id] = shown
-        for oldest in list(ready)[:-_MOST_READY]:
-            del ready[oldest]
-    return shown
+    old, new = (side.samples if side else [] for side in (detail.baseline, detail.candidate))
+    pair = (chosen[0] % (len(old) or 1), chosen[1] % (len(new) or 1)) if chosen else detail.telling_pair
+    preview = quickly and any(len(as_text(sample.answer.output)) > _SLOW_TO_MARK for sample in old + new)
+    return CasePage(detail, pair, lay_out(detail, pair, review.reference, view, preview), preview)

@@ -29,13 +29,13 @@ _STYLES = {"text": "", "speaker": "heading", "call": "odd", "result": "dim"}
 
 
 @dataclass
-class Sheet:
+class DiffLayout:
     """Lines of one width, added from the top down."""
 
     width: int
     arrangement: Arrangement = "split"
     folded: bool = True
-    airy: bool = False
+    spacious: bool = False
     """Whether there is room for blank lines."""
     lines: list[Line] = field(default_factory=list)
     changes: list[int] = field(default_factory=list)
@@ -57,14 +57,17 @@ class Sheet:
             for mark, head in zip(_MARKS, (before, after), strict=True)
         ]
         banded = self._arrange([fit_line(sides[0], self.column)], [fit_line(sides[1], self.column)], same=False)
-        self.lines += [[]] * self.airy
+        if self.spacious:
+            self.lines.append([])
         self.heads = range(len(self.lines), len(self.lines) + len(banded))
         self.lines += [[(text, f"{style} band") for text, style in fit_line(line, self.width)] for line in banded]
 
     def add_rule(self, title: str, note: str = "") -> None:
         line: Line = [("─ ", "faint"), (f"{title} ", "dim bold"), *([(f"{note} ", "dim")] if note else [])]
         line.append(("─" * (self.width - width_of(line)), "faint"))
-        self.lines += [self._arrange([[]], [[]], same=True)[0]] * self.airy + [line]
+        if self.spacious:
+            self.lines += self._arrange([[]], [[]], same=True)
+        self.lines.append(line)
 
     def add_pair(self, before: Line | None, after: Line | None) -> None:
         """Two texts that start with a sign of their own, which the rest hangs from."""
@@ -82,7 +85,7 @@ class Sheet:
         folding = marked and self.folded and len(runs) > 1 and sum(len(lines) for _, lines in runs) > _SHORT
         for number, (same, lines) in enumerate(runs):
             if same and folding:
-                head, tail = _CONTEXT * (number > 0), _CONTEXT * (number < len(runs) - 1)
+                head, tail = _CONTEXT if number > 0 else 0, _CONTEXT if number < len(runs) - 1 else 0
                 lines = folded(lines, head, tail, "equal line")
             elif marked and not same:
                 hot = [any(span in _MARKS.values() for span in line) for line in lines]

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from evaldesk.comparison.moves import Move
 from evaldesk.diffing.rows import ABSENT, Row, plain_row
+from evaldesk.records.results import Results
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import Count
 from evaldesk.records.text import dollars
@@ -12,13 +14,12 @@ from evaldesk.workflows.review.case_detail import CaseDetail, Side
 from evaldesk.workflows.review.diffs import diff_answers, diff_inputs
 from evaldesk_tui.lines import fit, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
-from evaldesk_tui.screens.compare.columns import GUTTER, Arrangement, Sheet, folded
-from evaldesk_tui.screens.compare.scores import add_scores, gist
-from evaldesk_tui.screens.compare.signs import sign_of, state_of
+from evaldesk_tui.screens.compare.columns import GUTTER, Arrangement, DiffLayout, folded
+from evaldesk_tui.screens.compare.scores import add_scores, score_summary
 
 Mode = Literal["side by side", "unified", "raw"]
 MODES: tuple[Mode, ...] = ("side by side", "unified", "raw")
-GLIMPSE = 2500
+PREVIEW_LENGTH = 2500
 """Characters of an output, which is about a screenful."""
 _LABEL = 10
 _ROOMY = 25
@@ -26,97 +27,100 @@ _MOST_SAMPLE_SIGNS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class ViewOptions:
     mode: Mode = "side by side"
     folded: bool = True
     width: int = 0
     height: int = 0
-    other_side: str = ""
-    """What to call the side that the candidate is set against; empty for a run that stands alone."""
 
 
-def lay_out(detail: CaseDetail, pair: tuple[int, int], view: View, glimpse: bool = False) -> Sheet:
-    """A glimpse ends with the start of each output, unmarked."""
+def state_of(move: Move, alone: bool) -> str:
+    """The word for a case's state. In a run that stands alone every case would be new, so there it passes or fails."""
+    if move.state == "errored" and not move.after.errored:
+        return "waiting"
+    if alone and move.after.scored:
+        return "fails" if move.after.failed else "passes"
+    return "suspect" if move.suspect else move.state
+
+
+def lay_out(
+    detail: CaseDetail, pair: tuple[int, int], against: Results, view: ViewOptions, preview: bool
+) -> DiffLayout:
+    """A preview ends with the start of each output, unmarked."""
     sides = detail.baseline, detail.candidate
     before, after = (side.samples[n] if side and side.samples else None for side, n in zip(sides, pair, strict=True))
     both: Arrangement = "unified" if view.mode == "unified" else "split"
-    sheet = Sheet(
+    layout = DiffLayout(
         view.width, both if all(sides) else "before" if detail.baseline else "after", view.folded, view.height > _ROOMY
     )
-    sheet.lines.append(_summary(detail, view))
-    _add_case(sheet, detail, view)
-    sheet.add_heads(
-        _head(detail.baseline, pair[0], view.other_side, detail.change.move.before, sheet.column),
-        _head(
-            detail.candidate, pair[1], "candidate" if view.other_side else "", detail.change.move.after, sheet.column
-        ),
+    layout.lines.append(_summary(detail, against, view.width))
+    _add_case(layout, detail, view)
+    roles = ("earlier " if against.run else "baseline ", "candidate ") if against else ("", "")
+    counts = detail.change.move.before, detail.change.move.after
+    layout.add_heads(*(_head(sides[n], pair[n], roles[n], counts[n], layout.column) for n in (0, 1)))
+    room = layout.column - GUTTER - 2
+    layout.add_pair(
+        *(score_summary(detail, side, n, room) or _absence(side) for side, n in zip(sides, pair, strict=True))
     )
-    room = sheet.column - GUTTER - 2
-    sheet.add_pair(*(gist(detail, side, n, room) or _absence(side) for side, n in zip(sides, pair, strict=True)))
-    if glimpse:
-        sheet.add_rule("output", "is still being compared")
-        starts = (as_text(sample.answer.output)[:GLIMPSE] if sample else None for sample in (before, after))
-        sheet.add_rows([plain_row(next(starts), next(starts))], marked=False)
-        return sheet
+    if preview:
+        layout.add_rule("output", "is still being compared")
+        starts = (as_text(sample.answer.output)[:PREVIEW_LENGTH] if sample else None for sample in (before, after))
+        layout.add_rows([plain_row(next(starts), next(starts))], marked=False)
+        return layout
     marked = view.mode != "raw" and bool(before and after)
     for title, rows in diff_answers(
         before.answer if before else None, after.answer if after else None, raw=view.mode == "raw"
     ):
-        sheet.add_rule(title, _remark(rows) if marked else "")
-        sheet.add_rows(rows, marked)
-    add_scores(sheet, detail, pair)
+        layout.add_rule(title, _remark(rows) if marked else "")
+        layout.add_rows(rows, marked)
+    add_scores(layout, detail, pair)
     if any(costs := [_costs(sample) for sample in (before, after)]):
-        sheet.add_rule("sample")
-        sheet.add_pair(*costs)
-    return sheet
+        layout.add_rule("sample")
+        layout.add_pair(*costs)
+    return layout
 
 
-def _summary(detail: CaseDetail, view: View) -> Line:
-    change, alone = detail.change, not view.other_side
-    sign, style = sign_of(change.move, alone)
-    left: Line = [(f"{sign} {state_of(change.move, alone)}", f"{style} bold")]
+def _summary(detail: CaseDetail, against: Results, width: int) -> Line:
+    change, side = detail.change, detail.candidate
+    state = state_of(change.move, not against)
+    sign, style = SIGNS[state]
+    left: Line = [(f"{sign} {state}", f"{style} bold")]
     if change.move.suspect:
-        run = detail.candidate and detail.candidate.run
-        settles = run and run.provenance.target and change.move.wanted and view.other_side == "baseline"
         left.append((": regressed, on few samples", style))
-        left += [("  R", "accent bold"), (" confirms or clears", "dim")] * bool(settles)
+        if side and side.run and side.run.provenance.target and change.move.wanted and against.baseline:
+            left += [("  R", "accent bold"), (" confirms or clears", "dim")]
     elif change.move.confirmed:
         left.append((", beyond noise", style))
-    left += [("  critical", "warn bold")] * change.critical
-    case = detail.candidate and detail.candidate.case
-    left += [(f"  #{tag}", "dim") for tag in case.tags] if case else []
-    history: Line = [("history ", "dim")] * (len(detail.history) > 1)
-    for run_id, count in detail.history if history else ():
+    if change.critical:
+        left.append(("  critical", "warn bold"))
+    if side and side.case:
+        left += [(f"  #{tag}", "dim") for tag in side.case.tags]
+    history: Line = [("history ", "dim")]
+    for run_id, count in detail.history:
         sign, style = SIGNS[_word_for(count)]
         history.append((f"[{sign}]" if change.candidate and run_id == change.candidate.run else sign, style))
-    return spread(left, [*history, (" ", "")], view.width)
+    return spread(left, [*history, (" ", "")] if len(detail.history) > 1 else [], width)
 
 
 def _word_for(count: Count) -> str:
-    return (
-        "error"
-        if not count.scored
-        else "flaky"
-        if count.passed and count.failed
-        else "pass"
-        if count.passed
-        else "fail"
-    )
+    if count.passed:
+        return "flaky" if count.failed else "pass"
+    return "fail" if count.scored else "error"
 
 
-def _add_case(sheet: Sheet, detail: CaseDetail, view: View) -> None:
+def _add_case(layout: DiffLayout, detail: CaseDetail, view: ViewOptions) -> None:
     cases = [side.case for side in (detail.baseline, detail.candidate) if side and side.case]
     for part in ("input", "context", "expected") if cases else ():
         old, new = getattr(cases[0], part), getattr(cases[-1], part)
         if old != new:
-            sheet.add_rule(part, "edited")
-            sheet.add_rows(diff_inputs(*(ABSENT if value is None else value for value in (old, new))))
+            layout.add_rule(part, "edited")
+            layout.add_rows(diff_inputs(*(ABSENT if value is None else value for value in (old, new))))
         elif new is not None:
-            text = Sheet(view.width - _LABEL + GUTTER, "after", view.folded)
+            text = DiffLayout(view.width - _LABEL + GUTTER, "after", view.folded)
             text.add_rows(diff_inputs(ABSENT, new))
             lines = [line[1:] for line in text.lines]
             lines = folded(lines, max(1, view.height // 9), 1, "more line") if view.folded else lines
-            sheet.lines += [[(fit("" if n else part, _LABEL), "dim"), *line] for n, line in enumerate(lines)]
+            layout.lines += [[(fit("" if n else part, _LABEL), "dim"), *line] for n, line in enumerate(lines)]
 
 
 def _head(side: Side | None, index: int, role: str, count: Count, width: int) -> Line:
@@ -128,7 +132,7 @@ def _head(side: Side | None, index: int, role: str, count: Count, width: int) ->
     elif len(side.samples) > 1:
         signs = [SIGNS[side.verdict(n)] for n in range(len(side.samples))]
         shown += [*((f"[{sign}]" if n == index else sign, style) for n, (sign, style) in enumerate(signs)), (" ", "")]
-    name: Line = [(f"{role} " * bool(role), "bold"), (side.run.name if side.run else side.result.run, "")]
+    name: Line = [(role, "bold"), (side.run.name if side.run else side.result.run, "")]
     if width_of(name + shown) + GUTTER >= width and len(shown) > 1:
         shown = shown[1:]
     return spread(name, [(" ", ""), *shown], width - GUTTER)

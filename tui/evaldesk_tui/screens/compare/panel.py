@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,8 +15,8 @@ from evaldesk.records.text import counted
 from evaldesk.workflows.review.case_search import search_cases
 from evaldesk_tui.lines import fit, one_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
-from evaldesk_tui.screens.compare.signs import sign_of
-from evaldesk_tui.screens.compare.sitting import Sitting
+from evaldesk_tui.screens.compare.page import state_of
+from evaldesk_tui.screens.compare.state import ReviewState
 from evaldesk_tui.widgets.row_list import RowList
 from evaldesk_tui.widgets.search_box import SearchBox
 
@@ -27,20 +28,20 @@ _MOST_CAUSE_ROWS = 8
 _LEAST_NOTE = 16
 
 
-class Cause(NamedTuple):
+class CauseRow(NamedTuple):
     name: str | None
     """None for all causes together."""
     ids: list[str]
 
 
-class Panel(Vertical):
+class CaseListPanel(Vertical):
     """The cases keep their places whatever happens to them, until the reviewer asks for another list."""
 
     app: "Workstation"
 
-    def __init__(self, sitting: Sitting) -> None:
+    def __init__(self, state: ReviewState) -> None:
         super().__init__(id="panel")
-        self._sitting = sitting
+        self._state = state
         self.causes = RowList(self._cause_row, id="causes").add_class("box")
         self.cases = RowList(self._case_row, id="cases").add_class("box")
         self.search = SearchBox("words state: group: tag: id: cause: decided:", self.cases)
@@ -66,7 +67,7 @@ class Panel(Vertical):
 
     def start(self, at: str | None) -> None:
         """List every case, worst first, at the given one or else the first that is undecided."""
-        review = self._sitting.review
+        review = self._state.review
         self.search.fill("")
         self._searched, self.cause = "", None
         self._found = list(review.comparison.by_id) if review else []
@@ -74,10 +75,10 @@ class Panel(Vertical):
         self.list_causes()
 
     def find(self, again: bool = False) -> None:
-        text, review, sitting = self.search.value.strip(), self._sitting.review, self._sitting
-        if not review or (text == self._searched and not again):
+        text, state, at = self.search.value.strip(), self._state, self.cases.current
+        if not state.review or (text == self._searched and not again):
             return
-        self._searched, choices, causes, at = text, sitting.choices.made, sitting.causes, self.cases.current
+        self._searched = text
 
         def arrived(ids: list[str], problem: str = "") -> None:
             if text == self._searched:
@@ -85,25 +86,21 @@ class Panel(Vertical):
                 self.list_causes()
                 self._list(at if again or not text else None, problem)
 
-        self.app.tasks.load(
-            SEARCH,
-            lambda: search_cases(self.app.project, review, text, dict(choices), causes),
-            arrived,
-            lambda why: arrived([], why),
-        )
+        search = partial(search_cases, self.app.project, state.review, text, state.choices, state.causes)
+        self.app.tasks.load(SEARCH, search, arrived, partial(arrived, []))
 
     def list_causes(self) -> None:
-        known, by_cause = self._sitting.causes, defaultdict(list)
+        known, by_cause = self._state.causes, defaultdict(list)
         causes = {id: known[id] for id in filter(known.__contains__, self._found)}
         for id, cause in causes.items():
             by_cause[cause].append(id)
-        self._sitting.choices.count_by(causes)
-        rows = sorted((Cause(*each) for each in by_cause.items()), key=lambda cause: -len(cause.ids))
+        rows = sorted((CauseRow(*each) for each in by_cause.items()), key=lambda cause: -len(cause.ids))
         # The rows keep their order too, and the one that is chosen stays even if labels have emptied it.
         places = {cause.name: n for n, cause in enumerate(self.causes.items)} if self.causes.has_focus else {}
         rows.sort(key=lambda cause: places.get(cause.name, len(places)))
-        rows += [Cause(self.cause, [])] * (self.cause is not None and self.cause not in by_cause)
-        rows.insert(0, Cause(None, list(causes)))
+        if self.cause is not None and self.cause not in by_cause:
+            rows.append(CauseRow(self.cause, []))
+        rows.insert(0, CauseRow(None, list(causes)))
         self.set_class(len(rows) > 1 or self.causes.has_focus, "-has-causes")
         self.causes.styles.height = min(len(rows), _MOST_CAUSE_ROWS) + 2
         self.causes.show(rows, [cause.name for cause in rows].index(self.cause))
@@ -115,7 +112,7 @@ class Panel(Vertical):
             self._list(self.cases.current)
 
     def choose_cause_of_current(self) -> None:
-        cause = self._sitting.causes.get(self.cases.current or "")
+        cause = self._state.causes.get(self.cases.current or "")
         self.causes.move_to(next((n for n, row in enumerate(self.causes.items) if row.name == cause), 0))
         self.follow_cause()
 
@@ -133,7 +130,7 @@ class Panel(Vertical):
         return index is not None
 
     def next_undecided_cause(self) -> None:
-        waiting = self._sitting.choices.undecided
+        waiting = self._state.undecided
         rows, after = self.causes.items, self.causes.cursor + 1
         turn = chain(range(after, len(rows)), range(1, after))
         self.causes.move_to(next((n for n in turn if not waiting.isdisjoint(rows[n].ids)), self.causes.cursor))
@@ -145,49 +142,49 @@ class Panel(Vertical):
 
     def show_position(self) -> None:
         cases = self.cases
-        position = Content(f"{cases.cursor + 1:,} of {len(cases.items):,}" * bool(cases.items))
+        position = Content(f"{cases.cursor + 1:,} of {len(cases.items):,}" if cases.items else "")
         if self.screen.has_class("-narrow") and (causes := len(self.causes.items) - 1) > 0:
             position = Content.assemble(("c", "bold $primary"), f" {counted(causes, 'cause')}  ", position)
-        cases.show_footnote(position)
+        cases.border_subtitle = position
 
     def _change_at(self, index: int) -> Change | None:
-        review, ids = self._sitting.review, self.cases.items
+        review, ids = self._state.review, self.cases.items
         return review.comparison.by_id.get(ids[index]) if review and index < len(ids) else None
 
     def _list(self, at: str | None, problem: str = "") -> None:
         ids = next((row.ids for row in self.causes.items if self.cause and row.name == self.cause), self._found)
         cursor = ids.index(at) if at is not None and at in ids else self._undecided_from(ids, 0)
         self.cases.border_title = Content("cases" if self.cause is None else f"cases · {one_line(self.cause)}")
-        nothing = "No case matches. Escape lists them all." if self._sitting.review else ""
+        nothing = "No case matches. Escape lists them all." if self._state.review else ""
         self.cases.show(ids, cursor or 0, problem or nothing)
 
     def _undecided_from(self, ids: Sequence[str], start: int) -> int | None:
-        undecided = self._sitting.choices.undecided
+        undecided = self._state.undecided
         turn = chain(range(start, len(ids)), range(start))
         return next((n for n in turn if ids[n] in undecided), None) if undecided else None
 
     def _case_row(self, id: str, width: int) -> Line:
-        review = self._sitting.review
+        review = self._state.review
         change = review.comparison.by_id.get(id) if review else None
         if not review or not change:
             return [(f"   {id}", "dim")]
-        move, choice = change.move, self._sitting.choices.made.get(id)
-        sign, style = sign_of(move, not review.reference)
+        move, choice = change.move, self._state.choices.get(id)
+        sign, style = SIGNS[state_of(move, not review.reference)]
         right: Line = []
         if choice:
-            right.append(
-                (f" {SIGNS[choice][0]} {choice}ed" if width > 38 else f" {SIGNS[choice][0]}", SIGNS[choice][1])
-            )
+            mark, colour = SIGNS[choice]
+            right.append((f" {mark} {choice}ed" if width > 38 else f" {mark}", colour))
         elif width > 56 and (room := width - width_of([(id, "")]) - 22) >= _LEAST_NOTE:
-            right.append((f"{fit(self._sitting.causes.get(id) or change.group, room, right=True)}  ", "dim"))
-        right += [(" ✎", "accent")] * (id in self.labelled)
+            right.append((f"{fit(self._state.causes.get(id) or change.group, room, right=True)}  ", "dim"))
+        if id in self.labelled:
+            right.append((" ✎", "accent"))
         if review.reference:
             right.append((f" {str(move.before) if change.baseline else '–':>5}", "dim"))
         right.append((f" {str(move.after) if change.candidate else '–':>5} ", style))
         return spread([(f" {sign} ", style), (id, "dim" if move.state == "unchanged" else "")], right, width)
 
-    def _cause_row(self, cause: Cause, width: int) -> Line:
-        decided = self._sitting.choices.by_cause[cause.name]
+    def _cause_row(self, cause: CauseRow, width: int) -> Line:
+        decided = sum(map(self._state.choices.__contains__, cause.ids))
         done = "" if not decided else " ✓ " if decided == len(cause.ids) else f" {decided:,} decided "
         digits = len(f"{len(self.causes.items[0].ids):,}")
         name = ("all causes", "dim") if cause.name is None else (cause.name, "")

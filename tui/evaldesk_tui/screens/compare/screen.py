@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from time import monotonic
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -17,13 +16,13 @@ from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.editors import promote_case
 from evaldesk_tui.screens.base import BaseScreen
-from evaldesk_tui.screens.compare import errands, keys
-from evaldesk_tui.screens.compare.case_pane import CasePane, Shown
+from evaldesk_tui.screens.compare import actions, keys
+from evaldesk_tui.screens.compare.case_pane import CasePage, CasePane
+from evaldesk_tui.screens.compare.details import reason_lines
 from evaldesk_tui.screens.compare.header import header_lines
-from evaldesk_tui.screens.compare.panel import SEARCH, Panel
-from evaldesk_tui.screens.compare.readers import reason_lines
-from evaldesk_tui.screens.compare.sitting import CAUSES, News, Sitting
-from evaldesk_tui.screens.compare.verdicts import Verdicts
+from evaldesk_tui.screens.compare.panel import SEARCH, CaseListPanel
+from evaldesk_tui.screens.compare.recorder import ReviewRecorder
+from evaldesk_tui.screens.compare.state import CAUSES, ReviewState, StateChange
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.row_list import RowList
 from evaldesk_tui.widgets.top_bar import TopBar
@@ -58,9 +57,10 @@ class CompareScreen(BaseScreen):
 
     def __init__(self) -> None:
         super().__init__()
-        self.sitting = Sitting(self.app, self._hear)
-        self.panel, self.pane, self._header = Panel(self.sitting), CasePane(self.sitting.fill_in), Lines(id="header")
-        self._verdicts = Verdicts(self.app, self.sitting, self.panel, self.pane)
+        self.state = ReviewState(self.app, self._show_change)
+        self.panel, self.pane = CaseListPanel(self.state), CasePane(self.state.fill_in)
+        self._header = Lines(id="header")
+        self._recorder = ReviewRecorder(self.app, self.state, self.panel, self.pane)
         self._applicable: dict[str, bool] = {}
         self._run: str | None = None
         self._unfinished = False
@@ -70,19 +70,19 @@ class CompareScreen(BaseScreen):
         yield Container(self.panel, self.pane, id="body")
 
     def on_mount(self) -> None:
-        self.pane.say(self.sitting.problem)
+        self.pane.close(self.state.problem)
         self.set_interval(FILE_WATCH_SECONDS, self._watch_files)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.panel.show_position)
 
     def reload(self) -> None:
-        self.sitting.follow_selection()
-        if not self.sitting.switching and (asked := self._asked_case()):
+        self.state.follow_selection()
+        if not self.state.switching and (asked := self._asked_case()):
             self.panel.go_to(asked)
 
     def ledger_changed(self) -> None:
-        self.sitting.poll()
+        self.state.check_for_changes()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._what_applies().get(action, True)
@@ -103,19 +103,19 @@ class CompareScreen(BaseScreen):
     async def action_decide(self, choice: Choice) -> None:
         change = await self._case()
         if self.focused is self.panel.causes and self.panel.causes.current:
-            self._verdicts.decide_cause(self.panel.causes.current, choice)
+            self._recorder.decide_cause(self.panel.causes.current, choice)
         elif self._can_decide(change):
-            self._verdicts.decide_case(change.id, choice)
+            self._recorder.decide_case(change.id, choice)
 
     async def action_label(self, which: int, verdict: PassFail) -> None:
-        self._verdicts.label(await self._shown(), which, verdict)
+        self._recorder.label(await self._shown(), which, verdict)
 
     def action_undo(self) -> None:
-        self._verdicts.undo()
+        self._recorder.undo()
 
     async def action_rubric(self) -> None:
         change = await self._case()
-        errands.choose_rubric(self.app, self._review, change)
+        actions.choose_rubric(self.app, self._review, change)
 
     async def action_approve(self) -> None:
         approval = await asyncio.to_thread(import_module, "evaldesk_tui.dialogs.approval")
@@ -127,42 +127,42 @@ class CompareScreen(BaseScreen):
         promote_case(self.app, self._review.run, change.id)
 
     def action_run(self) -> None:
-        errands.run_again(self.app, self._review.run)
+        actions.run_again(self.app, self._review.run)
 
     async def action_resample(self) -> None:
         change = await self._case()
-        errands.sample_again(self.app, self._review, change)
+        actions.sample_again(self.app, self._review, change)
 
     async def action_open_case(self) -> None:
         change = await self._case()
-        errands.open_case(self.app, self._review.run, change.id)
+        actions.open_case(self.app, self._review.run, change.id)
 
     async def action_copy(self, which: int) -> None:
-        errands.copy_output(self.app, await self._shown(), which)
+        actions.copy_output(self.app, await self._shown(), which)
 
     def action_pick(self, baseline: bool) -> None:
-        if self.sitting.opened:
-            errands.pick_run(self.app, self.sitting.opened, baseline)
+        if self.state.opened:
+            actions.pick_run(self.app, self.state.opened, baseline)
 
     def action_latest(self) -> None:
-        if self.sitting.newer:
-            self.app.go("compare", run=self.sitting.newer.id)
+        if self.state.opened and self.state.opened.newer:
+            self.app.go("compare", run=self.state.opened.newer.id)
 
     def action_why(self) -> None:
-        verdict = self.sitting.verdict
+        verdict = self.state.verdict
         heading = f"{self._review.run.name}: {verdict.outcome if verdict else 'no verdict'}"
         self.app.push_screen(Reader(heading, partial(reason_lines, self._review, verdict)))
 
     def action_differences(self) -> None:
-        errands.show_differences(self.app, self._review)
+        actions.show_differences(self.app, self._review)
 
     def action_search(self) -> None:
         self.remove_class("-enlarged")
         self.panel.search.open()
 
     async def action_causes(self) -> None:
-        self.sitting.fill_in()
-        await self._catch_up(lambda: not self.sitting.causes and self.app.tasks.is_loading(CAUSES))
+        self.state.fill_in()
+        await self._catch_up(lambda: not self.state.causes and self.app.tasks.is_loading(CAUSES))
         self.remove_class("-enlarged")
         if self.focused is self.panel.causes:
             self.set_focus(self.panel.cases)
@@ -203,45 +203,46 @@ class CompareScreen(BaseScreen):
 
     @property
     def _review(self) -> Review:
-        if self.sitting.review is None:
-            raise EvaldeskError(self.sitting.problem)
-        return self.sitting.review
+        if self.state.review is None:
+            raise EvaldeskError(self.state.problem)
+        return self.state.review
 
     def _watch_files(self) -> None:
-        if self.is_current and self.sitting.opened:
-            self.sitting.poll()
+        if self.is_current and self.state.opened:
+            self.state.check_for_changes()
 
     def _behind(self) -> bool:
-        return self.sitting.switching or self.app.tasks.is_loading(SEARCH)
+        return self.state.switching or self.app.tasks.is_loading(SEARCH)
 
     async def _catch_up(self, also: Callable[[], bool] = bool) -> None:
         """Keys typed ahead wait in order behind this one, and the screen paints meanwhile."""
-        deadline = monotonic() + PATIENCE_SECONDS
         self.panel.find()
         self._follow_cursor()
-        while self._behind() or also():
-            if monotonic() > deadline:
-                raise EvaldeskError("The case was not on screen yet, so that key did nothing. Press it again.")
-            await asyncio.sleep(0.002)
-            self._follow_cursor()
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                while self._behind() or also():
+                    await self.app.tasks.next_result()
+                    self._follow_cursor()
+        except TimeoutError:
+            raise EvaldeskError("The case was not on screen yet, so that key did nothing. Press it again.") from None
 
     async def _case(self) -> Change:
         await self._catch_up()
         if self.panel.current is None:
             raise EvaldeskError(
-                "No case is listed. Escape lists them all." if self.sitting.review else self.sitting.problem
+                "No case is listed. Escape lists them all." if self.state.review else self.state.problem
             )
         return self.panel.current
 
-    async def _shown(self) -> Shown:
+    async def _shown(self) -> CasePage:
         await self._catch_up(lambda: self.pane.behind)
         change = await self._case()
         if not self.pane.shown or self.pane.shown.detail.change.id != change.id:
             raise EvaldeskError(f"{change.id} is not on screen.")
         return self.pane.shown
 
-    def _hear(self, news: News) -> None:
-        review = self.sitting.review
+    def _show_change(self, news: StateChange) -> None:
+        review = self.state.review
         if news == "opened":
             self._begin(review)
         elif news == "causes" and not self.panel.cases.items:
@@ -255,41 +256,41 @@ class CompareScreen(BaseScreen):
             self._unfinished = review.run.status == "running" and (waiting or self._unfinished)
             if asked := self._asked_case():
                 self.panel.go_to(asked)
-        self._header.show(partial(header_lines, self.sitting))
+        self._header.show(partial(header_lines, self.state))
         self.panel.redraw()
         self._follow_cursor()
 
     def _begin(self, review: Review | None) -> None:
         run = review.run.id if review else None
         if run != self._run:
-            self._verdicts.steps.clear()
+            self._recorder.undo_stack.clear()
             self.panel.labelled.clear()
         place = self.app.memory.get("compare")
         self._run = run
         self.panel.start(place[1] if isinstance(place, list) and len(place) == 2 and place[0] == run else None)
         self.query_one(TopBar).redraw()
         landing, self.app.landing = self.app.landing, False
-        if landing and self.is_current and not self.sitting.choices.undecided:
+        if landing and self.is_current and not self.state.undecided:
             self.app.go("runs")
 
     def _asked_case(self) -> str | None:
         asked = self.app.selection.case
         self.app.select(case=None)
-        return asked if self.sitting.review and asked in self.sitting.review.comparison.by_id else None
+        return asked if self.state.review and asked in self.state.review.comparison.by_id else None
 
     def _follow_cursor(self) -> None:
         self.panel.follow_cause()
-        review, change = self.sitting.review, self.panel.current
+        review, change = self.state.review, self.panel.current
         if review and change:
             self.pane.open(review, change, self.panel.following)
             self.app.memory["compare"] = [review.run.id, change.id]
         else:
-            self.pane.say("" if review else self.sitting.problem)
+            self.pane.close("" if review else self.state.problem)
         self.panel.show_position()
         self._note_what_applies()
 
     def _can_decide(self, change: Change) -> bool:
-        return change.id in self.sitting.choices.wanting or change.id in self.sitting.choices.made
+        return change.id in self.state.undecided or change.id in self.state.choices
 
     def _note_what_applies(self) -> None:
         if self._applicable != (applicable := self._what_applies()):
@@ -297,11 +298,11 @@ class CompareScreen(BaseScreen):
             self.refresh_bindings()
 
     def _what_applies(self) -> dict[str, bool]:
-        review, change = self.sitting.review, self.panel.current
+        opened, review, change = self.state.opened, self.state.review, self.panel.current
         case = change and (change.candidate or change.baseline)
         judged = bool(case and any(scorer.is_rubric for scorer in case.scorers))
         candidate = bool(review and review.run.kind == "candidate")
-        in_causes = self.focused is self.panel.causes and bool(self.sitting.choices.wanting)
+        in_causes = self.focused is self.panel.causes and bool(opened and opened.to_decide)
         return {
             # While the list is on its way these stay live, and are judged on the case that comes.
             "decide": self._behind() or in_causes or bool(change and self._can_decide(change)),
@@ -309,9 +310,9 @@ class CompareScreen(BaseScreen):
             **dict.fromkeys(("copy", "open_case", "enlarge", "fold"), self._behind() or bool(change)),
             **dict.fromkeys(("run", "resample"), bool(review and candidate and review.run.provenance.target)),
             **dict.fromkeys(("search", "why", "causes", "pick", "back"), bool(review)),
-            "undo": bool(self._verdicts.steps),
+            "undo": bool(self._recorder.undo_stack),
             "approve": candidate,
             "promote": bool(change) and not candidate,
             "differences": bool(review and review.differences),
-            "latest": bool(self.sitting.newer),
+            "latest": bool(opened and opened.newer),
         }

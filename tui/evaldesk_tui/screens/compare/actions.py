@@ -12,21 +12,22 @@ from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.diffs import answer_text, diff_runs
 from evaldesk.workflows.review.results import recent_runs
 from evaldesk.workflows.runs.rerun import case_location, rerun_case, rerun_suite
-from evaldesk.workflows.watching.reviews import Opened
+from evaldesk.workflows.watching.reviews import OpenReview
 from evaldesk_tui.clipboard import copy
 from evaldesk_tui.dialogs.common import Pick, Reader
 from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.lines import spread
 from evaldesk_tui.looks import SIGNS, Line
-from evaldesk_tui.screens.compare.case_pane import Shown
-from evaldesk_tui.screens.compare.readers import difference_lines
+from evaldesk_tui.screens.compare.case_pane import CasePage
+from evaldesk_tui.screens.compare.details import difference_lines
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
 
-ERRAND = "compare-errand"
+_LOAD = "compare-action"
 _APPROVED = "the approved baseline"
+_SAMPLING = "sample a case"
 _MOST_RUNS = 200
 
 
@@ -45,25 +46,25 @@ def run_again(app: "Workstation", run: Run) -> None:
 def sample_again(app: "Workstation", review: Review, change: Change) -> None:
     if not change.candidate:
         raise EvaldeskError(f"{change.id} is not in this run.")
-    if review.run.status == "running" or any(job.startswith("sample ") for job in app.tasks.jobs):
+    if review.run.status == "running" or _SAMPLING in app.tasks.jobs:
         raise EvaldeskError("This run is being sampled. Try again when that has finished.")
     settle = bool(change.move.suspect and change.move.wanted and not review.reference.run)
     app.tasks.launch(
-        f"sample {change.id}",
+        _SAMPLING,
         partial(rerun_case, app.project, review.run, change.candidate, settle),
         lambda run: app.complain(run.stop_reason) if run.stop_reason else app.base_screen.ledger_changed(),
     )
     app.tell(f"Sampling {change.id} {'until it is confirmed or cleared' if settle else 'once more'}.")
 
 
-def pick_run(app: "Workstation", opened: Opened, baseline: bool) -> None:
+def pick_run(app: "Workstation", opened: OpenReview, baseline: bool) -> None:
     run = opened.review.run
 
     def row(item: Run | str, width: int) -> Line:
         if isinstance(item, str):
             return [(f"   {item}", "bold")]
         sign, style = SIGNS[item.status]
-        kind = "production  " * (item.kind == "production")
+        kind = "production  " if item.kind == "production" else ""
         facts = f"  {kind}{percent(item.pass_rate):>6}  {local_time(item.started_at)} "
         return spread([(f" {sign} ", style), (item.name, "")], [(facts, "dim")], width)
 
@@ -81,12 +82,12 @@ def pick_run(app: "Workstation", opened: Opened, baseline: bool) -> None:
         cursor = next((n for n, item in enumerate(items) if isinstance(item, Run) and item.id == now), 0)
         app.push_screen(Pick(f"Compare {run.name} with" if baseline else "Review the run", items, row, cursor), chosen)
 
-    app.tasks.load(ERRAND, lambda: recent_runs(app.project, run.suite, _MOST_RUNS), offer)
+    app.tasks.load(_LOAD, lambda: recent_runs(app.project, run.suite, _MOST_RUNS), offer)
 
 
 def show_differences(app: "Workstation", review: Review) -> None:
     app.tasks.load(
-        ERRAND,
+        _LOAD,
         lambda: diff_runs(app.project, review),
         lambda sections: app.push_screen(Reader("What changed", partial(difference_lines, review, sections))),
     )
@@ -94,10 +95,10 @@ def show_differences(app: "Workstation", review: Review) -> None:
 
 def open_case(app: "Workstation", run: Run, case_id: str) -> None:
     project = app.project
-    app.tasks.load(ERRAND, lambda: case_location(project.folder_of(run.suite), case_id), lambda at: edit_file(app, *at))
+    app.tasks.load(_LOAD, lambda: case_location(project.folder_of(run.suite), case_id), lambda at: edit_file(app, *at))
 
 
-def copy_output(app: "Workstation", shown: Shown, which: int) -> None:
+def copy_output(app: "Workstation", shown: CasePage, which: int) -> None:
     output, side = shown.output(which), ("baseline", "candidate")[which]
     if not output:
         raise EvaldeskError(f"The {side} has no output here to copy.")

@@ -13,57 +13,61 @@ from evaldesk.workflows.review.decisions import decide, undo_decisions
 from evaldesk_tui.dialogs.common import Confirm, Pick
 from evaldesk_tui.lines import fit_line
 from evaldesk_tui.looks import SIGNS, Line
-from evaldesk_tui.screens.compare.case_pane import CasePane, Shown
-from evaldesk_tui.screens.compare.panel import Cause, Panel
-from evaldesk_tui.screens.compare.sitting import Sitting
+from evaldesk_tui.screens.compare.case_pane import CasePage, CasePane
+from evaldesk_tui.screens.compare.panel import CaseListPanel, CauseRow
+from evaldesk_tui.screens.compare.state import ReviewState
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
 
 
-class Step(NamedTuple):
+class UndoEntry(NamedTuple):
     what: str
-    case_id: str
+    case_ids: Sequence[str]
     undo: Callable[[], None]
+    choice: Choice | None = None
 
 
-class Verdicts:
-    def __init__(self, app: "Workstation", sitting: Sitting, panel: Panel, pane: CasePane) -> None:
-        self._app, self._sitting, self._panel, self._pane = app, sitting, panel, pane
-        self.steps: list[Step] = []
+class ReviewRecorder:
+    def __init__(self, app: "Workstation", state: ReviewState, panel: CaseListPanel, pane: CasePane) -> None:
+        self._app, self._state, self._panel, self._pane = app, state, panel, pane
+        self.undo_stack: list[UndoEntry] = []
 
     def decide_case(self, id: str, choice: Choice) -> None:
-        what = f"{choice} of {id}"
-        if not self.steps or self.steps[-1].what != what or self._sitting.choices.made.get(id) != choice:
-            self._decide([id], choice, what)
+        last = self.undo_stack[-1] if self.undo_stack else None
+        is_repeat = last and (last.case_ids, last.choice) == ([id], choice) and self._state.choices.get(id) == choice
+        if not is_repeat:
+            self._decide([id], choice, f"{choice} of {id}")
         if not self._panel.next_undecided():
             self._say_what_is_left()
 
-    def decide_cause(self, cause: Cause, choice: Choice) -> None:
+    def decide_cause(self, cause: CauseRow, choice: Choice) -> None:
         """Those still undecided, or if there are none, those decided the other way."""
-        choices, review = self._sitting.choices.made, self._sitting.review
-        wanting = [id for id in cause.ids if id in self._sitting.choices.wanting]
+        opened = self._state.opened
+        assert opened
+        choices, wanting = opened.choices, [id for id in cause.ids if id in opened.to_decide]
         ids = [id for id in wanting if id not in choices] or [id for id in wanting if choices[id] != choice]
         if not ids:
             self._app.tell(f"No case of this cause is left to {choice}.")
             return
         cases, search = counted(len(ids), "case"), self._panel.search.value.strip()
         question: Line = [(f"{choice.title()} {cases}?", "bold"), (f"\nCause: {cause.name or 'any'}", "")]
-        question += [(f"\nSearch: {search}", "")] * bool(search)
+        if search:
+            question.append((f"\nSearch: {search}", ""))
         if ids[0] in choices:
             question.append((f"\nThis replaces your decision on {'it' if len(ids) == 1 else 'each'}.", "warn"))
         elif kept := len(wanting) - len(ids):
             question.append((f"\n{counted(kept, 'case')} already decided will stay so.", "dim"))
 
         def answered(yes: bool | None) -> None:
-            if yes and review and self._sitting.review and self._sitting.review.run.id == review.run.id:
+            if yes and self._state.review and self._state.review.run.id == opened.review.run.id:
                 self._decide(ids, choice, f"{choice} of {cases}")
                 self._panel.next_undecided_cause()
                 self._say_what_is_left(f"{choice.title()}ed {cases}. ")
 
         self._app.push_screen(Confirm("Decide a cause", [*question, ("\nOne u undoes it all.", "dim")]), answered)
 
-    def label(self, shown: Shown, which: int, verdict: PassFail) -> None:
+    def label(self, shown: CasePage, which: int, verdict: PassFail) -> None:
         output, side_name = shown.output(which), ("baseline", "candidate")[which]
         if not output or output[2].answer.failure or output[2].answer.outage:
             raise EvaldeskError(f"The {side_name} has no output here to label.")
@@ -89,24 +93,24 @@ class Verdicts:
             self._app.push_screen(Pick(f"Label the {side_name} {verdict} on", rubrics, row, disagreeing), chosen)
 
     def undo(self) -> None:
-        step = self.steps.pop()
+        step = self.undo_stack.pop()
         step.undo()
-        self._panel.go_to(step.case_id)
+        self._panel.go_to(step.case_ids[0])
         self._app.tell(f"Undid the {step.what}.")
 
     def _decide(self, ids: Sequence[str], choice: Choice, what: str) -> None:
-        assert self._sitting.review
-        project, sitting, run = self._app.project, self._sitting, self._sitting.review.run
-        earlier = {id: sitting.choices.made.get(id) for id in ids}
+        assert self._state.review
+        project, state, run = self._app.project, self._state, self._state.review.run
+        earlier = {id: state.choices.get(id) for id in ids}
         made: list[Decision] = []
 
         def undo() -> None:
-            self._save(lambda: undo_decisions(project, made) if made else None, sitting.poll)
-            sitting.choose(earlier)
+            self._save(lambda: undo_decisions(project, made) if made else None)
+            state.choose(earlier)
 
-        self.steps.append(Step(what, ids[0], undo))
-        self._save(lambda: made.extend(decide(project, run, ids, choice)), sitting.poll)
-        sitting.choose(dict.fromkeys(ids, choice))
+        self.undo_stack.append(UndoEntry(what, ids, undo, choice))
+        self._save(lambda: made.extend(decide(project, run, ids, choice)))
+        state.choose(dict.fromkeys(ids, choice))
 
     def _label(self, side: Side, index: int, rubric: str, verdict: PassFail, side_name: str) -> None:
         assert side.run
@@ -126,21 +130,21 @@ class Verdicts:
                 undo_label(project, made[0])
 
         def save(work: Callable[[], object]) -> None:
-            self._save(work, self._sitting.poll)
-            self._sitting.reread()
+            self._save(work)
+            self._state.reread()
             self._pane.reread()
-            self._sitting.choose({})
+            self._state.choose({})  # withdraws a pass at once
 
         def undo() -> None:
             self._panel.labelled -= {id} if first else set()
             save(take_back)
 
-        self.steps.append(Step(f"label on {id}", id, undo))
+        self.undo_stack.append(UndoEntry(f"label on {id}", [id], undo))
         self._panel.labelled.add(id)
         save(give)
         self._app.tell(f"Labelled the {side_name} of {id} {verdict} on {rubric}.")
 
-    def _move_on(self, shown: Shown, which: int, scorer: ScorerId) -> None:
+    def _move_on(self, shown: CasePage, which: int, scorer: ScorerId) -> None:
         """To another output of this case that the judge treated alike and nobody has labelled, or to the next case."""
         output = shown.output(which)
         assert output
@@ -157,18 +161,18 @@ class Verdicts:
                 return
         self._panel.cases.action_move(1)
 
-    def _save(self, work: Callable[[], object], then: Callable[[], None]) -> None:
+    def _save(self, work: Callable[[], object]) -> None:
         def failed(problem: str) -> None:
             self._app.complain(f"Not saved. {problem}")
-            then()
+            self._state.check_for_changes()
 
-        self._app.tasks.save(work, lambda _: then(), failed)
+        self._app.tasks.save(work, lambda _: self._state.check_for_changes(), failed)
 
     def _say_what_is_left(self, done: str = "") -> None:
-        left = len(self._sitting.choices.undecided)
+        left = len(self._state.undecided)
         if left:
             self._app.tell(f"{done}{counted(left, 'case')} still undecided{'' if done else ', outside this list'}.")
-        elif self._sitting.choices.rejected:
+        elif "reject" in self._state.choices.values():
             self._app.tell(f"{done}All decided. Fix the agent, then r runs it again.")
         else:
             self._app.tell(f"{done}All decided. A approves the run.")

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
+from evaldesk.comparison.scopes import Scope, describe_difference, describe_repeats
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.text import local_time, percent
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.diffs import Section
 from evaldesk_tui.lines import fit, wrap
 from evaldesk_tui.looks import OUTCOME_STYLES, Line
-from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, Sheet
+from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, DiffLayout
+from evaldesk_tui.screens.compare.header import describe_pass_rates
 from evaldesk_tui.widgets.facts import bullet, fact
 
 _MOST_GROUPS = 500
@@ -19,19 +20,14 @@ def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Li
     lines: list[Line] = []
     for reason in verdict.reasons if verdict else ():
         word, style = ("note", "dim") if reason.outcome == "pass" else (reason.outcome, OUTCOME_STYLES[reason.outcome])
-        detail = [(f"\n{reason.detail[:2000]}", "dim")] * bool(reason.detail)
+        detail = [(f"\n{reason.detail[:2000]}", "dim")] if reason.detail else []
         lines += bullet((fit(word, 9), f"{style} bold"), [(reason.message, ""), *detail], width)
     if not lines:
         lines = wrap([("Nothing stands in the way." if verdict else "There is no verdict yet.", "")], width)
     against, total = review.reference, review.comparison.total
-    lines += [
-        [],
-        *fact(
-            "rates",
-            [(describe_rates(total).replace("->", "→") if against else percent(total.candidate_rate), "")],
-            width,
-        ),
-    ]
+    lines += [[], *fact("pass", [(describe_pass_rates(review), "")], width)]
+    if difference := describe_difference(total):
+        lines += fact("change", [(difference, "")], width)
     if repeats := describe_repeats(total):
         lines += fact("repeats", [(repeats, "")], width)
     if baseline := against.baseline:
@@ -43,21 +39,21 @@ def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Li
     names = min(max([5, *(len(scope.name or "") for scope in groups)]), max(8, width - 58))
     heads = f"{'cases':>8}{'before':>8}{'now':>8}{'regressed':>11}{'fixed':>7}"
     lines += [[], [(fit("group", names) + heads, "dim")], *(_group(scope, names) for scope in groups[:_MOST_GROUPS])]
-    return lines + [[(f"and {len(groups) - _MOST_GROUPS:,} groups that did better", "dim")]] * bool(
-        groups[_MOST_GROUPS:]
-    )
+    if len(groups) > _MOST_GROUPS:
+        lines.append([(f"and {len(groups) - _MOST_GROUPS:,} groups that did better", "dim")])
+    return lines
 
 
 def difference_lines(review: Review, sections: Sequence[Section], width: int) -> list[Line]:
     against = review.reference
     assert against
-    sheet = Sheet(width)
-    sheet.add_heads([(against.name, "bold")], [(review.run.name, "bold")])
+    layout = DiffLayout(width)
+    layout.add_heads([(against.name, "bold")], [(review.run.name, "bold")])
     for title, rows in sections:
-        sheet.add_rule(title)
-        sheet.add_rows(rows)
+        layout.add_rule(title)
+        layout.add_rows(rows)
     # Nothing unfolds here, so the key's name goes.
-    return [line[:-1] if line[-1:] == [UNFOLD_KEY] else line for line in sheet.lines]
+    return [line[:-1] if line[-1:] == [UNFOLD_KEY] else line for line in layout.lines]
 
 
 def _moved(scope: Scope) -> float:
