@@ -11,6 +11,7 @@ from textual.app import App
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.background import Job
+from evaldesk.workflows.crashes import explain_error
 from evaldesk_tui.app import Workstation
 from support.suites import write
 from support.workstation import Driver
@@ -78,7 +79,7 @@ async def test_textuals_own_report_is_replaced(project, capsys):
             await Driver(pilot).settle()
             pilot.app.call_later(crash)
             await pilot.pause()
-    assert_reported(project, pilot.app.crash + capsys.readouterr().err)
+    assert_reported(project, explain_error(pilot.app.crash, project) + capsys.readouterr().err)
 
 
 def test_a_closed_pipe_is_no_verdict():

@@ -2,9 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
+from textual.content import Content
 
 from evaldesk_tui.dialogs.common import Pick, Reader
 from evaldesk_tui.lines import drawable, fit, wrap
+from evaldesk_tui.textual_internals import set_subtitle
 from support.comparisons import compared, row
 from support.workstation import workstation
 
@@ -66,3 +68,11 @@ async def test_a_write_to_the_ledger_while_a_screen_opens_is_no_error(project, s
         driver.app.go(screen, suite="shop")
         await driver.settle()
         assert (driver.app.current_mode, driver.notices) == (screen, [])
+
+
+async def test_textual_still_draws_a_subtitle_that_is_set_by_its_private_name(project):
+    compared(project, [row("only", right=True)], [row("only", right=False)])
+    async with workstation(project) as driver:
+        await driver.until(" REVIEW ")
+        set_subtitle(driver.app.screen.panel.cases, Content("a footnote"))
+        assert "a footnote" in driver.screen

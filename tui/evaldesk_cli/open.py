@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.crashes import explain_error
 from evaldesk.workflows.project import Project
 
 
@@ -39,7 +40,8 @@ def open_workstation(project: Project, suite: str | None) -> None:
     app = Workstation(project, suite)
     sys.setswitchinterval(0.001)  # a paint beside a loading thread waits this long at every system call
     app.run()
+    problems = [explain_error(app.crash, project)] if app.crash else []
     if app.tasks.unsaved:
-        raise EvaldeskError(f"Your last change was not saved. {app.tasks.unsaved[0]}\n{app.crash}".strip())
-    if app.return_code:
-        raise EvaldeskError(f"{app.crash}\nAll that was saved is in the ledger.".strip())
+        problems.append(f"Your last change was not saved. {app.tasks.unsaved[0]}")
+    if problems or app.return_code:
+        raise EvaldeskError("\n".join([*problems, "All that was saved is in the ledger."]))

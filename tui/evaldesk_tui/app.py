@@ -1,7 +1,7 @@
 """The workstation: four screens over one project."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import import_module
@@ -9,10 +9,11 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
+from evaldesk.records.values import Json, dump, parse
 from evaldesk.workflows.crashes import explain_error
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.watching.reviews import newest_run
@@ -21,8 +22,8 @@ from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.help import group_keys, help_lines
 from evaldesk_tui.lines import drawable
 from evaldesk_tui.looks import DARK, LIGHT, Palette
-from evaldesk_tui.memory import recall, remember
 from evaldesk_tui.screens.base import BaseScreen
+from evaldesk_tui.textual_internals import DiscreetApp
 from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 T = TypeVar("T")
@@ -48,7 +49,7 @@ def _screen(name: str) -> Screen[Any]:
     return screen
 
 
-class Workstation(App[None]):
+class Workstation(DiscreetApp):
     TITLE = "evaldesk"
     MODES = {name: partial(_screen, name) for name in TABS}
     CSS = """
@@ -65,15 +66,16 @@ class Workstation(App[None]):
         super().__init__()
         self.project = project
         self.tasks = BackgroundTasks(project, self.complain)
-        self.memory = recall(project.ledger.path)
+        self.memory: dict[str, Json] = {}
         """Any JSON that a screen wants back next time, under a key of its own."""
+        self._memory_file = project.ledger.path.with_name(f"{project.ledger.path.name}-workstation.json")
+        with suppress(OSError, ValueError, TypeError):
+            self.memory = dict(parse(self._memory_file.read_text("utf-8")))
         newest = newest_run(project, suite)
         self.selection = Selection(newest.suite if newest else suite)
         self.landing = bool(newest)
         """True until Compare has first loaded; it moves on to Runs if there is nothing to decide."""
         self._seen = project.ledger.version()
-        self.crash = ""
-        """What to tell the user, if an error ended the app."""
         self._errors: dict[str, float] = {}
         """When each error's notice ends."""
         self.animation_level = "none"
@@ -92,7 +94,8 @@ class Workstation(App[None]):
 
     def on_unmount(self) -> None:
         self.tasks.close()
-        remember(self.project.ledger.path, self.memory | {"theme": self.theme})
+        with suppress(OSError):
+            self._memory_file.write_text(dump(self.memory | {"theme": self.theme}), "utf-8")
 
     def go(self, screen: str, **selected: str | None) -> None:
         """Show a screen, after changing the named parts of the selection."""
@@ -150,11 +153,6 @@ class Workstation(App[None]):
         except Exception as error:
             self.complain(explain_error(error, self.project))
             return True
-
-    def _fatal_error(self) -> None:
-        """The one private name of Textual in use: no public one stops its report, which prints local variables."""
-        self.crash = explain_error(sys.exception() or Exception(), self.project)
-        self.panic()
 
     def action_go(self, screen: str) -> None:
         self.go(screen)

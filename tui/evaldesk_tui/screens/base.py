@@ -1,19 +1,16 @@
 """What the four screens share."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding
 from textual.screen import Screen
 
-from evaldesk_tui.widgets.key_bar import KeyBar
+from evaldesk_tui.widgets.key_bar import LAST_KEYS, KeyBar
 from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
-
-_LAST = ("question_mark", "q")
 
 
 class BaseScreen(Screen[None]):
@@ -35,19 +32,10 @@ class BaseScreen(Screen[None]):
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        """The footer gets the screen's keys in their own order, as many as fit, then help and quit."""
+        """In the footer's order: the screen's own keys, then help and quit."""
         found = super().active_bindings
-        own = [each.key for each in Binding.make_bindings(self.BINDINGS) if each.key in found and each.key not in _LAST]
-        room = self.size.width
-        for key in [*filter(found.__contains__, _LAST), *own]:
-            binding = found[key].binding
-            if binding.show:
-                room -= len(self.app.get_key_display(binding)) + len(binding.description) + 3
-                found[key] = found[key]._replace(binding=replace(binding, show=room >= 0))
-        return {key: found[key] for key in [*own, *sorted(found, key=_LAST.__contains__)]}
-
-    def on_resize(self) -> None:
-        self.refresh_bindings()
+        own = [each.key for each in Binding.make_bindings(self.BINDINGS) if each.key in found]
+        return {key: found[key] for key in sorted([*own, *found], key=LAST_KEYS.__contains__)}
 
     def compose(self) -> ComposeResult:
         yield TopBar()

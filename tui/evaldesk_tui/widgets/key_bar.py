@@ -6,6 +6,9 @@ from evaldesk_tui.lines import width_of
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.drawing import Lines
 
+LAST_KEYS = ("question_mark", "q")
+"""Shown however narrow the bar is."""
+
 
 class KeyBar(Lines):
     DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; background: $panel; }"
@@ -24,8 +27,11 @@ class KeyBar(Lines):
                 return
 
     def _redraw(self, _: object = None) -> None:
+        self.show(self._fitting_keys)
+
+    def _fitting_keys(self, room: int) -> list[Line]:
         if not (self.is_attached and self.app.screen_stack):
-            return
+            return [[]]
         shown = [each.binding for each in self.screen.active_bindings.values() if each.binding.show and each.enabled]
         first = {binding.action: binding for binding in reversed(shown)}
         self._keys = {
@@ -33,5 +39,8 @@ class KeyBar(Lines):
             for binding in shown
             if first[binding.action] is binding
         }
-        line = [span for spans in self._keys.values() for span in spans]
-        self.show(lambda _: [line])
+        for key in sorted(self._keys, key=lambda key: key not in LAST_KEYS):
+            room -= width_of(self._keys[key])
+            if room < 0:
+                del self._keys[key]
+        return [[span for spans in self._keys.values() for span in spans]]

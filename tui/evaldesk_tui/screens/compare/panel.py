@@ -17,6 +17,7 @@ from evaldesk_tui.lines import fit, one_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.page import state_of
 from evaldesk_tui.screens.compare.state import ReviewState
+from evaldesk_tui.textual_internals import set_subtitle
 from evaldesk_tui.widgets.row_list import RowList
 from evaldesk_tui.widgets.search_box import SearchBox
 
@@ -145,7 +146,7 @@ class CaseListPanel(Vertical):
         position = Content(f"{cases.cursor + 1:,} of {len(cases.items):,}" if cases.items else "")
         if self.screen.has_class("-narrow") and (causes := len(self.causes.items) - 1) > 0:
             position = Content.assemble(("c", "bold $primary"), f" {counted(causes, 'cause')}  ", position)
-        cases.border_subtitle = position
+        set_subtitle(cases, position)
 
     def _change_at(self, index: int) -> Change | None:
         review, ids = self._state.review, self.cases.items

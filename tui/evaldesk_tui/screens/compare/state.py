@@ -102,15 +102,15 @@ class ReviewState:
             return
 
         def arrived(opened: OpenReview) -> None:
-            if self.opened is before and opened is not before:
+            if self.opened is before:
+                shown = self.choices, self.checking, self.verdict, before.newer
                 self._replace(opened)
-                self._announce("status")
-            if self.opened is opened:
                 resting = opened.review.run.status == "running" and monotonic() < self._rested_at
                 if opened.outdated and not resting and not tasks.is_loading(REVIEW):
                     self.reread()
-                    self._announce("status")
                 self.fill_in()
+                if shown != (self.choices, self.checking, self.verdict, opened.newer):
+                    self._announce("status")
             if self._check_due:
                 self.check_for_changes()
 
