@@ -11,8 +11,8 @@ from evaldesk.workflows.rubrics.replay import Replay, Trial
 from evaldesk_tui.dialogs.common import Page
 from evaldesk_tui.lines import wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
-from evaldesk_tui.screens.calibrate.figures import table_lines
 from evaldesk_tui.widgets.facts import bullet, fact
+from evaldesk_tui.widgets.text_table import table_lines
 
 _SIGNS: dict[str, Span] = {"better": ("▲", "good"), "worse": ("▼", "bad"), "unclear": ("~", "warn")}
 
