@@ -1,17 +1,17 @@
 import os
 import sys
-from pathlib import Path
 
 import click
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.crashes import explain_error
 from evaldesk.workflows.project import Project
+from evaldesk_cli.options import optional_suite_name
 
 
 @click.command("open")
-@click.argument("folder", metavar="[SUITE]", required=False, type=click.Path(path_type=Path))
-def command(folder: Path | None) -> None:
+@optional_suite_name
+def command(suite: str | None) -> None:
     """Open the workstation, on the given suite or on the one that ran last.
 
     \b
@@ -21,11 +21,6 @@ def command(folder: Path | None) -> None:
     """
     if not has_terminal():
         raise EvaldeskError("The workstation needs a terminal. Every action also has a command: evaldesk --help")
-    suite = None
-    if folder:
-        from evaldesk.suite.loading import suite_name
-
-        suite = suite_name(folder)
     open_workstation(Project.find(), suite)
 
 

@@ -45,7 +45,7 @@ class Selection:
 
 
 def _screen(name: str) -> Screen[Any]:
-    screen: Screen[Any] = getattr(import_module(f"evaldesk_tui.screens.{name}"), f"{name.title()}Screen")()
+    screen: Screen[Any] = getattr(import_module(f"evaldesk_tui.screens.{name}.screen"), f"{name.title()}Screen")()
     return screen
 
 

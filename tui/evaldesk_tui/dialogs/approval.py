@@ -32,10 +32,6 @@ _MOST_CASES = 1000
 _MOST_LINES = 26
 
 
-def approve_run(app: "Workstation", run: Run) -> None:
-    app.ask(ApprovalDialog(run))
-
-
 class ApprovalOption(NamedTuple):
     name: str
     key: str

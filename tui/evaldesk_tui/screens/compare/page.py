@@ -40,7 +40,7 @@ def state_of(move: Move, alone: bool) -> str:
         return "waiting"
     if alone and move.after.scored:
         return "fails" if move.after.failed else "passes"
-    return "suspect" if move.suspect else move.state
+    return move.shown_state
 
 
 def lay_out(

@@ -120,7 +120,7 @@ class CompareScreen(BaseScreen):
     async def action_approve(self) -> None:
         approval = await asyncio.to_thread(import_module, "evaldesk_tui.dialogs.approval")
         await self._catch_up()
-        approval.approve_run(self.app, self._review.run)
+        self.app.ask(approval.ApprovalDialog(self._review.run))
 
     async def action_promote(self) -> None:
         change = await self._case()
