@@ -120,6 +120,6 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Measured: without this, gating 10,000 cases takes a fifth longer, and keys on long outputs miss 50 ms by far.
-    gc.set_threshold(10_000, 20, 100)
+    gc.set_threshold(100_000, 20, 100)
     atexit.register(gc.freeze)  # skips the last collection, which takes 0.4 s once a provider's SDK is loaded
     evaldesk(prog_name="evaldesk")

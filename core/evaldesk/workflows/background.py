@@ -47,7 +47,7 @@ class Job(Generic[T]):
 
 
 def _serve() -> None:
-    gc.set_threshold(10_000, 20, 100)  # as the commands do, for the same work
+    gc.set_threshold(100_000, 20, 100)  # as the commands do, for the same work
     project = pickle.load(sys.stdin.buffer)
     try:
         with redirect_stdout(sys.stderr):
