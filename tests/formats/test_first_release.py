@@ -166,3 +166,22 @@ def test_a_label_follows_an_output_whose_calls_were_only_in_its_messages(start, 
     request.getfixturevalue(start)
     assert printed("import", "bundle", "unlisted.evaldesk")["labels"] == (0 if start == "upgraded" else 1)
     assert printed("gate", "chat", exit=1)["reasons"][0]["code"] == "safety"
+
+
+def test_such_a_label_is_followed_from_baseline_json_and_from_a_pinned_example(clone, cli, printed):
+    cli("import", "bundle", "unlisted.evaldesk")
+    (earlier,) = printed("show", "unlisted")["cases"][0]["samples"]
+    example = {"output": "Shipped.", "verdict": "fail", "pinned": earlier["output_hash"]}
+    cli("incident", "resolve", printed("incident", "list")[0]["id"], "--note", "Known.")
+    cli("approve", "unlisted", "--reason", "As it is")
+
+    def new_hash(ledger):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("EVALDESK_LEDGER", ledger)
+            return printed("run", "chat")["cases"][0]["samples"][0]["output_hash"]
+
+    assert new_hash("a.db") == earlier["output_hash"]
+    Path("chat/baseline.json").unlink()
+    assert new_hash("b.db") != earlier["output_hash"]
+    Path("chat/rubrics/polite.yaml").write_text(json.dumps({"question": "Is it polite?", "examples": [example]}))
+    assert new_hash("c.db") == earlier["output_hash"]

@@ -140,6 +140,8 @@ REFUND = {"name": "refund", "args": {}}
         ({"role": "assistant", "content": [{"text": "One moment."}, {"toolUse": REFUND}]}, None),
         ({"role": "assistant", "content": [{"type": "tool-call", "toolName": "refund"}]}, None),
         ({"role": "assistant", "tool_calls": [{"tool": "refund"}]}, None),
+        ({"role": "model", "parts": [{"text": None, "function_call": REFUND}]}, None),
+        ({"role": "assistant", "parts": [{"type": "tool-delete_file"}]}, None),
         ({"type": "web_search_call", "status": "completed"}, None),
     ],
 )
@@ -154,6 +156,9 @@ def test_history_is_told_from_a_second_call():
     without_ids, again = DIALECTS["langchain"], {**TALK[1], "tool_calls": [TALK[1]["tool_calls"][0] | {"id": "2"}]}
     assert own({"history": without_ids}, [*without_ids, {"role": "user", "content": "With context"}, DONE]) == 0
     assert own(TALK[:3], [again, *TALK[2:]]) == own(without_ids[:3], without_ids[1:]) == 1
+    assert own(TALK, [ASK, again, *TALK[2:], ASK, DONE]) == 0
+    assert read_transcript({"messages": TALK[1:]}).after(history_in(TALK)).calls is None
+    assert read_transcript({"messages": [*TALK, ASK | {"content": "Q: Hi"}, DONE]}).after([], "Hi").calls == []
     assert own(TALK[:3], TALK) == own(without_ids[:3], without_ids) == 0
 
 

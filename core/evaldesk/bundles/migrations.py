@@ -1,43 +1,26 @@
-"""Bringing the documents of earlier formats' bundles and run files up to date."""
+"""Bringing the documents of earlier formats' bundles and run files up to date, one at a time."""
 
-from collections.abc import Iterator
-from itertools import islice
-
-from evaldesk.bundles.parts import validated
-from evaldesk.records.cases import Case
-from evaldesk.records.migrations import Rehashing
 from evaldesk.records.values import Json, as_text
 
-Document = dict[str, Json]
+
+def upgraded(document: dict[str, Json], format: int) -> dict[str, Json]:
+    return _from_format_1(document) if format == 1 else document
 
 
-def upgraded_bundle(documents: Iterator[Document], format: int) -> Iterator[Document]:
-    """Of all that follows the manifest."""
-    if format != 1:
-        yield from documents
-    for head in documents:
-        cases = list(islice(documents, head["case_count"]))
-        run = _from_format_1(head | {"cases": cases} | next(documents, {}))
-        yield from (run | {"cases": []}, *run["cases"], run)
-
-
-def upgraded_run(document: Document) -> Document:
-    return _from_format_1(document) if document["format"] == 1 else document
-
-
-def _from_format_1(run: Document) -> Document:
-    hashes = Rehashing()
-    for written in run["cases"]:
-        case = validated(Case, written)
-        for sample in written["samples"]:
-            answer, sample["output_hash"] = hashes.sample(run["id"], case, sample["number"], sample, sample["evidence"])
-            sample["tool_calls"] = answer.tool_calls
-    for each in run.get("incidents", ()):
-        each["output_hash"] = hashes.of_incident(each["run"], each["case_id"], each["sample"], each["evidence"])
-    excerpt = run["only"] == "the cases that a baseline rests on"
-    return run | {
-        "excerpt": excerpt,
-        "only": None if excerpt else run["only"],
-        "over_budget": "--budget" in as_text(run.get("stop_reason")),
-        "annotations": [each for label in run.get("labels", ()) for each in hashes.annotations(label)],
-    }
+def _from_format_1(document: dict[str, Json]) -> dict[str, Json]:
+    document = dict(document)
+    if "started_at" in document:
+        excerpt = document["only"] == "the cases that a baseline rests on"
+        document |= {"excerpt": excerpt, "only": None if excerpt else document["only"]}
+        document["over_budget"] = "--budget" in as_text(document.get("stop_reason"))
+    for key in ("samples", "incidents"):
+        if key in document:
+            document[key] = [{**each, "output_hash": each["evidence"]} for each in document[key]]
+    if "labels" in document:
+        labels = document.pop("labels")
+        document["annotations"] = [
+            {**each, "output_hash": each["evidence"], "author": each["reviewer"]} for each in labels
+        ]
+    if "cases" in document:
+        document["cases"] = [_from_format_1(case) for case in document["cases"]]
+    return document

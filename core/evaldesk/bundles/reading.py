@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from evaldesk.bundles.merging import CorpusNow, Merged, Merger, merging
-from evaldesk.bundles.migrations import upgraded_bundle, upgraded_run
+from evaldesk.bundles.migrations import upgraded
 from evaldesk.bundles.parts import Index, Tail, check_format, explained, read_case, read_head, read_tail, validated
 from evaldesk.bundles.writing import MAX_LINE_BYTES
 from evaldesk.files.disk import read_text
@@ -66,7 +66,7 @@ def merge_run_file(ledger: Ledger, path: Path, corpus_now: CorpusNow, suite: str
             advice = "Write one with: evaldesk show RUN --json. For other results, use: evaldesk import run"
             raise EvaldeskError(f"{path} is not a whole run. {advice}")
         check_format(document, path)
-        document = upgraded_run(document)
+        document = upgraded(document, document["format"])
         head = read_head(document | {"incidents": [], "resolutions": []})
         if suite not in (None, head.run.suite):
             raise EvaldeskError(f"The run in {path} is of the suite {head.run.suite}, not {suite}.")
@@ -109,7 +109,7 @@ def _opened(path: Path) -> Iterator[tuple[_Manifest, Documents]]:
         documents = _documents(file)
         first = _next(documents)
         check_format(first, path)
-        yield validated(_Manifest, first), upgraded_bundle(documents, first["format"])
+        yield validated(_Manifest, first), (upgraded(document, first["format"]) for document in documents)
 
 
 def _check_expansion(file: gzip.GzipFile | IO[bytes], path: Path) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from evaldesk.files.fields import unpacked
 from evaldesk.files.tables import Table
 from evaldesk.importers.scorers import Scoring
+from evaldesk.ledger.connection import Ledger
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.cases import DEFAULT_GROUP, Case
 from evaldesk.records.errors import EvaldeskError
@@ -14,10 +15,9 @@ from evaldesk.records.samples import Sample, Score, fault_score
 from evaldesk.records.scorers import EXTERNAL, ScorerId
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, encodable, now
-from evaldesk.running.scoring import mask_and_hash, run_built_in_checks
+from evaldesk.running.scoring import OfflineGrader
 from evaldesk.suite.cases import names_in
 from evaldesk.suite.groups import Groups
-from evaldesk.suite.identity import secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.rows import NO_OUTPUT, RecordedRow, same_input
 
@@ -25,9 +25,9 @@ NOT_SCORED = "An import runs no judge and none of the suite's code. To score it:
 
 
 class RecordedRun:
-    def __init__(self, run: Run, suite: Suite, table: Table, scoring: Scoring) -> None:
+    def __init__(self, ledger: Ledger, run: Run, suite: Suite, table: Table, scoring: Scoring) -> None:
         self._run, self._suite, self._table, self._scoring = run, suite, table, scoring
-        self._secrets, self._at = secrets_of(suite.target, suite.judge), now()
+        self._grader, self._at = OfflineGrader(ledger, suite, run), now()
         self._groups = Groups()
         self.cases: list[Case] = []
         self.samples: list[Sample] = []
@@ -52,13 +52,13 @@ class RecordedRun:
     def _case(self, id: str, fields: dict[str, Json]) -> Case:
         if self._table.all_text:
             fields = fields | {"input": unpacked(fields.get("input"))}
-        case = case_of(id, self._secrets.mask(fields), self._suite.common)
+        case = case_of(id, self._grader.secrets.mask(fields), self._suite.common)
         case.group = self._groups.spelling(case.group)
         return case
 
     def _require_same_input(self, case: Case, row: RecordedRow, first: RecordedRow) -> None:
         recorded = row.fields.get("input")
-        if not same_input(recorded, case.input) and not same_input(self._secrets.mask(recorded), case.input):
+        if not same_input(recorded, case.input) and not same_input(self._grader.secrets.mask(recorded), case.input):
             other = "the suite" if self._suite.cases else self._table.where([first.place])
             raise EvaldeskError(
                 f'{self._table.where([row.place])}: the input of "{case.id}" is "{clip(as_text(recorded))}", but in '
@@ -76,14 +76,14 @@ class RecordedRun:
     def _sample(self, case: Case, number: int, row: RecordedRow) -> Sample:
         sample, fed = Sample(case.id, number, "planned", row.answer, ""), self._scoring.fed
         if row.answer.has_output or fault_score(row.answer):
-            run_built_in_checks(self._suite, case, sample)
+            self._grader.run_checks(case, sample)
         if not fault_score(row.answer):
             for id in [*(case.scorers & fed.keys()), *self._scoring.second_opinions]:
                 verdict, value, reason = fed[id].given[row.place]
                 sample.put(Score(id, verdict, reason, value))
             for id in sorted(case.scorers - {score.scorer for score in sample.scores}):
                 sample.put(Score(id, "error", self._why_unscored(id, row)))
-        mask_and_hash(self._run, case, sample, self._secrets)
+        self._grader.mask_and_hash(case, sample)
         return sample
 
     def _why_unscored(self, id: ScorerId, row: RecordedRow) -> str:

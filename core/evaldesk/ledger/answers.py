@@ -11,7 +11,7 @@ from evaldesk.records.values import dump
 
 TEXT_COLUMNS = ("output", "system", "transcript", "context", "state", "details")
 ANSWER_COLUMNS = f"latency, cost, {packed(*(f'samples.{column}' for column in TEXT_COLUMNS))}"
-_DETAILS = ("fields", "usage", "model", "log", "failure", "outage", "reused", "masked")
+_DETAILS = ("fields", "usage", "model", "log", "failure", "outage", "calls_inferred", "reused", "masked")
 
 
 def answer_row(ledger: Ledger, answer: Answer) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """Bringing a ledger of format 1 up to date, in one transaction, after copying it."""
 
+import filecmp
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -10,21 +11,17 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import is_worked_on
 from evaldesk.ledger.overview import running_ids
 from evaldesk.ledger.results import recount
-from evaldesk.ledger.reviews import add_annotations
 from evaldesk.ledger.runs import list_runs, save_run, save_sources
 from evaldesk.ledger.samples import PAGE, save_samples
 from evaldesk.ledger.schema import create_tables
 from evaldesk.ledger.texts import pack
-from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.migrations import Rehashing
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Sample, Score
+from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.scorers import read_id
 from evaldesk.records.values import parse
 
@@ -38,6 +35,10 @@ _INDEXES = ("runs_by_suite", "decisions_by_run")
 _STATEMENTS = (
     """insert into cases select run, position, id, "group", fingerprint, critical, scorers, null, repeats, tags,
        trace_id, null from old_cases""",
+    """insert into annotations (id, suite, kind, author, by_model, output_hash, run, case_id, sample, rubric,
+       rubric_version, verdict, score, note, blind, drawn, at)
+       select id, suite, 'verdict', reviewer, false, evidence, run, case_id, sample, rubric,
+       rubric_version, verdict, score, note, blind, drawn, at from old_labels order by rowid""",
     # These facts were known only from sentences.
     "update runs set excerpt = true, only = null where only = 'the cases that a baseline rests on'",
     "update runs set over_budget = true where instr(stop_reason, '--budget')",
@@ -65,12 +66,14 @@ def migrate(ledger: Ledger, connection: sqlite3.Connection) -> None:
 
 def _copy(path: Path) -> Path:
     names = (f"{path.name}.format-1" if number == 1 else f"{path.name}.format-1.{number}" for number in count(1))
-    copy = next(each for each in map(path.with_name, names) if not each.exists())
+    copies = map(path.with_name, names)
     partial = path.with_name(f"{path.name}.format-1.partial")
     try:
         os.close(os.open(partial, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
         with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(partial)) as target:
             source.backup(target)
+        # A migration that was killed has left the same copy.
+        copy = next(each for each in copies if not each.exists() or filecmp.cmp(each, partial, shallow=False))
         return partial.replace(copy)
     except (OSError, sqlite3.OperationalError) as error:
         raise EvaldeskError(
@@ -97,13 +100,11 @@ def _rebuild(ledger: Ledger, connection: sqlite3.Connection) -> None:
     for statement in _STATEMENTS:
         connection.execute(statement)
     _move_texts(ledger)
-    hashes = Rehashing()
     for run in list_runs(ledger):
-        _move_samples(ledger, run, hashes)
+        _move_samples(ledger, run)
         # Replaying a draft could change a run's counts.
         recount(ledger, run)
         save_run(ledger, run)
-    _move_labels(ledger, db, hashes)
 
     for name in (*_ALIKE, *_REBUILT):
         db.table(f"old_{name}").drop()
@@ -118,28 +119,19 @@ def _move_texts(ledger: Ledger) -> None:
         ledger.write("insert into inputs values (?, ?, ?, ?, null)", [row])
 
 
-def _move_samples(ledger: Ledger, run: Run, hashes: Rehashing) -> None:
-    samples = _samples(ledger, run.id, hashes)
+def _move_samples(ledger: Ledger, run: Run) -> None:
+    samples = _samples(ledger, run.id)
     while page := list(islice(samples, PAGE)):
         save_samples(ledger, replace(run, guards=frozenset()), page)  # its incidents were moved as they are
 
 
-def _samples(ledger: Ledger, run_id: str, hashes: Rehashing) -> Iterator[Sample]:
-    cases = {case.id: case for case in get_cases(ledger, run_id)}
+def _samples(ledger: Ledger, run_id: str) -> Iterator[Sample]:
     scores = "select scorer, verdict, reason, value from old_scores where run = ? and case_id = ? and sample = ?"
-    for case_id, number, purpose, mark, old_hash, latency, cost, details, output in ledger.stream(
+    for case_id, number, purpose, mark, output_hash, latency, cost, details, output in ledger.stream(
         "select case_id, number, purpose, mark, evidence, latency, cost, details, output from old_samples "
         "where run = ? order by case_id, number",
         [run_id],
     ):
-        written = {"output": parse(output), "latency": latency, "cost": cost, **parse(details)}
-        answer, output_hash = hashes.sample(run_id, cases[case_id], number, written, old_hash)
+        answer = Answer.read({"output": parse(output), "latency": latency, "cost": cost, **parse(details)})
         given = [Score(read_id(scorer), *rest) for scorer, *rest in ledger.rows(scores, [run_id, case_id, number])]
         yield Sample(case_id, number, purpose, answer, output_hash, given, scored=bool(mark))
-
-
-def _move_labels(ledger: Ledger, db: Database, hashes: Rehashing) -> None:
-    labels = db.query("select * from old_labels order by rowid")
-    add_annotations(ledger, [Annotation(**each) for label in labels for each in hashes.annotations(label)])
-    for id, *sample in ledger.rows("select id, run, case_id, sample, output_hash from incidents"):
-        ledger.write("update incidents set output_hash = ? where id = ?", [(hashes.of_incident(*sample), id)])

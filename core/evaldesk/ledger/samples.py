@@ -40,9 +40,7 @@ def save_samples(ledger: Ledger, run: Run, samples: Sequence[Sample]) -> None:
             {(run.id, sample.case_id) for sample in samples},
         )
         if run.guards:
-            known = "select 1 from incidents where run = ? and scorer = ? and output_hash = ?"
-            found = _incidents(run, samples)
-            ledger.append("incidents", [i for i in found if not ledger.value(known, [i.run, i.scorer, i.output_hash])])
+            ledger.append("incidents", list(_incidents(run, samples)))
 
 
 def get_samples(ledger: Ledger, run_id: str, case_ids: Iterable[str]) -> dict[str, list[Sample]]:

@@ -77,7 +77,6 @@ create table incidents (
     sample integer not null, scorer text not null, output_hash text not null, reason text not null,
     at text not null
 );
-create index incidents_by_hash on incidents (output_hash);
 create table resolutions (
     id text primary key, suite text not null, incident text not null references incidents,
     reviewer text not null, note text not null, at text not null

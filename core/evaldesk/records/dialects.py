@@ -15,8 +15,8 @@ _CALLS = {"tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_
 _RESULTS = {"tool_result", "mcp_tool_result", "tool_call_response", "function_call_output", "custom_tool_call_output"}
 _THINKING = {"thinking", "redacted_thinking", "reasoning"}
 _NOT_SAID = _CALLS | _RESULTS | _THINKING
-_MEDIA = re.compile(r"image|audio|video|file|document")
-_MENTIONS_CALLS = re.compile(r'(?i)"\w*(?:tool|function)_?(?:call|use|invocation)s?":(?!null|\[\])')
+_MEDIA = re.compile(r"(input_|output_)?(image|audio|video|file|document)(_url|_file)?")
+_MENTIONS_CALLS = re.compile(r'(?i)"\w*(?:tool|function)_?(?:call|use|invocation)s?": ?+(?!null|\[\])')
 
 _NAMELESS = "?"
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
@@ -150,7 +150,7 @@ def _may_hide_call(turn: Turn) -> bool:
             unread = role not in ("user", "system") and _MENTIONS_CALLS.search(dump(extra) + text)
             return not role or bool(unread)
         case Attachment(role, kind):
-            return role != "user" and not _MEDIA.search(kind)
+            return role != "user" and not _MEDIA.fullmatch(kind)
         case ToolCall(name):
             return name == _NAMELESS
     return False
@@ -194,7 +194,11 @@ def _blocks(content: Json) -> list[Json]:
 
 def _kind(block: Json) -> str:
     """Empty for plain text."""
-    return as_text(block.get("type", "text" if "text" in block else "")) if isinstance(block, dict) else ""
+    return (
+        as_text(block.get("type", "text" if isinstance(block.get("text"), str) else ""))
+        if isinstance(block, dict)
+        else ""
+    )
 
 
 def _text(block: Json) -> str:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.scorers import INLINE, TARGET, ScorerId
-from evaldesk.records.transcripts import NO_TRANSCRIPT, Transcript, as_messages
+from evaldesk.records.transcripts import NO_TRANSCRIPT, Message, ToolResult, Transcript, as_messages
 from evaldesk.records.values import Json, digest
 
 Verdict = Literal["pass", "fail", "error"]
@@ -40,6 +40,8 @@ class Answer:
     """The agent's own crash or time-out, which fails the sample."""
     outage: str | None = None
     """A provider's fault, which makes the sample an error."""
+    calls_inferred: bool = False
+    """The target did not list its tool calls, so they were read from its messages."""
     reused: bool = False
     masked: bool = False
     """A secret was hidden before saving, so the saved text is not quite what the checks saw."""
@@ -113,7 +115,8 @@ def hash_output(run_id: str, case: Case, number: int, answer: Answer) -> str:
         return digest([run_id, case.id, number])
     # Every inline rubric has the same name, so only the case tells one question from another.
     own = case.input is None or any(scorer.is_rubric and scorer.name == INLINE for scorer in case.scorers)
-    return digest([case.fingerprint, case.id if own else None, answer.output, answer.tool_calls or None])
+    steps = [_steps(case, answer), answer.context] if answer.transcript.is_conversation or answer.context else []
+    return digest([case.fingerprint, case.id if own else None, answer.output, answer.tool_calls or None, *steps])
 
 
 class Failure(NamedTuple):
@@ -129,3 +132,13 @@ class ErrorCount(NamedTuple):
     scorer: ScorerId
     reason: str
     samples: int
+
+
+def _steps(case: Case, answer: Answer) -> list[Json]:
+    """Without the prompts, so that a label outlives an edit to them, and without thinking, which is never scored."""
+    speakers = ("assistant", "user") if case.turns else ("assistant",)
+    return [
+        turn.content if isinstance(turn, ToolResult) else turn.text
+        for turn in answer.transcript.turns
+        if isinstance(turn, ToolResult) or (isinstance(turn, Message) and turn.role in speakers)
+    ]

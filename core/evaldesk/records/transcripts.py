@@ -83,24 +83,24 @@ class Transcript:
         """Whether it holds more than its `calls`."""
         return not all(self.shows_calls and isinstance(turn, ToolCall) and not turn.given for turn in self.turns)
 
-    def after(self, history: Sequence[Turn]) -> "Transcript":
-        """With the calls that only repeat a case's history marked as given."""
+    def after(self, history: Sequence[Turn], asked: str = "") -> "Transcript":
+        """With the calls that came before the case marked as given: its history, and any examples before `asked`."""
+        said = [
+            (n, turn.text) for n, turn in enumerate(self.turns) if isinstance(turn, Message) and turn.role == "user"
+        ]
+        start = next((n for n, text in said if asked and asked in text), 0)
         waiting = [turn for turn in history if isinstance(turn, ToolCall)]
-        turns = list(self.turns)
+        turns, known = list(self.turns), self.shows_calls
         for n, turn in enumerate(self.turns):
-            if isinstance(turn, ToolCall) and turn in waiting:
-                twin = waiting[waiting.index(turn)]
-                if turn.id == twin.id if turn.id and twin.id else self._is_history(n, history):
-                    waiting.remove(twin)
-                    turns[n] = replace(turn, given=True)
-        return replace(self, turns=tuple(turns), inferred=False)
-
-    def _is_history(self, n: int, history: Sequence[Turn]) -> bool:
-        """The user speaks after that turn, or the history is repeated word for word up to it."""
-        ours, theirs = (
-            [turn for turn in side if not _is_from("system", turn)] for side in (self.turns[: n + 1], history)
-        )
-        return any(_is_from("user", turn) for turn in self.turns[n:]) or ours == theirs[: len(ours)]
+            if not isinstance(turn, ToolCall):
+                continue
+            twin = next((each for each in waiting if each == turn), None)
+            if n < start or (twin and (any(at > n for at, _ in said) or _repeats(self.turns[: n + 1], history))):
+                turns[n] = replace(turn, given=True)
+                waiting = [each for each in waiting if each is not twin]
+            elif twin and twin.id and twin.id == turn.id:
+                known = False  # the history, or a second call from a server that numbers each reply's calls afresh
+        return Transcript(tuple(turns), known)
 
 
 NO_TRANSCRIPT = Transcript()
@@ -133,5 +133,10 @@ def as_messages(turns: Iterable[Turn]) -> list[dict[str, Json]]:
     return messages
 
 
-def _is_from(role: str, turn: Turn) -> bool:
-    return isinstance(turn, Message | Attachment) and turn.role == role
+def _repeats(turns: Sequence[Turn], history: Sequence[Turn]) -> bool:
+    """Whether the history begins with these turns, system prompts aside."""
+    ours, theirs = (
+        [turn for turn in side if not (isinstance(turn, Message) and turn.role == "system")]
+        for side in (turns, history)
+    )
+    return ours == theirs[: len(ours)]

@@ -15,9 +15,8 @@ from evaldesk.records.scorers import ScorerId
 from evaldesk.running.checker import Checker
 from evaldesk.running.masking import safe_reason
 from evaldesk.running.saver import Saver
-from evaldesk.running.scoring import mask_and_hash, run_built_in_checks
+from evaldesk.running.scoring import OfflineGrader
 from evaldesk.running.spending import Meter
-from evaldesk.suite.identity import secrets_of
 from evaldesk.suite.suite import Suite
 
 _INSTANT = 0.001
@@ -30,15 +29,15 @@ class Grader:
         self._ledger, self._suite, self._run = ledger, suite, run
         self._checker, self._judge, self._saver, self._meter = checker, judge, saver, meter
         self._bars = get_bars(ledger, suite.name) | bars_of(suite.scorers.values())
-        self._secrets = secrets_of(suite.target, suite.judge)
+        self._offline = OfflineGrader(ledger, suite, run)
 
     async def score(self, case: Case, sample: Sample) -> bool:
         """False if a verdict waits for a batch."""
-        wanted = run_built_in_checks(self._suite, case, sample)
+        wanted = self._offline.run_checks(case, sample)
         for scorer in wanted:
             if not scorer.is_rubric:
                 sample.put(await self._checker.score(scorer, self._suite.checks[scorer], case, sample.answer))
-        mask_and_hash(self._run, case, sample, self._secrets)
+        self._offline.mask_and_hash(case, sample)
         complete = True
         for scorer in wanted:
             if scorer.is_rubric and self._run.judged:
@@ -49,7 +48,7 @@ class Grader:
         return complete
 
     def safe(self, reason: str) -> str:
-        return safe_reason(reason, self._secrets)
+        return safe_reason(reason, self._offline.secrets)
 
     async def close(self) -> None:
         await self._checker.close()

@@ -80,7 +80,7 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
         suite = load_suite(folder) if is_new else project.load_suite(folder)
         scoring = Scoring(project.ledger, suite, table, columns, options.bars, results.unscored)
         run = new_run(suite, options.name, path)
-        made = RecordedRun(run, suite, table, scoring)
+        made = RecordedRun(project.ledger, run, suite, table, scoring)
         made.fill(rows)
         if not made.samples:
             raise EvaldeskError(

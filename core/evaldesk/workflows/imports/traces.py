@@ -18,7 +18,7 @@ from evaldesk.provenance.recorder import record_scoring
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError, StopRun
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer, Sample, Score, hash_output
+from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, dollars, listed
 from evaldesk.records.values import Json, digest, now
@@ -87,7 +87,7 @@ def _task(suite: Suite, run: Run, raw: dict[str, Json], redaction: Redaction, al
     answer = recorded_answer(clean, all_text)
     if not (answer.has_output or answer.failure or answer.outage):
         answer.outage = NO_OUTPUT
-    sample = Sample(case.id, 0, "planned", answer, hash_output(run.id, case, 0, answer), scored=False)
+    sample = Sample(case.id, 0, "planned", answer, output_hash="", scored=False)
     if any(raw.get(name) != clean.get(name) for name in ("output", "tool_calls", "expected")):
         original = case_of(case.id, raw, case.scorers), recorded_answer(raw, all_text)
         sample.scores = list(_checked_unredacted(suite, (case, answer), original))
