@@ -89,7 +89,7 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(project, imported, rows, s
 
 def test_a_failure_while_saving_leaves_nothing(project, imported, monkeypatch):
     monkeypatch.setattr("evaldesk.workflows.imports.runs.add_annotations", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(AssertionError, match="Unexpected ZeroDivisionError"):
         imported([{"id": "a", "ok": 1}], "--judge", "good=ok", "--label", "good=ok")
     assert (list_runs(project.ledger), Path("s").exists()) == ([], False)
 
