@@ -1,8 +1,9 @@
 """The real gate and approval code, on an agent that is only a pass probability for each case."""
 
-from evaldesk.comparison.gate import Facts, decide
+from evaldesk.comparison.gate import decide
 from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.renewal import next_cases
+from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.sampling import next_samples
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run

@@ -6,9 +6,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evaldesk.comparison.gate import gate_settings, missed_floors
 from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.renewal import next_cases, thin_cases
+from evaldesk.comparison.rules.changes import gate_settings
+from evaldesk.comparison.rules.limits import missed_floors
 from evaldesk.comparison.verdict import Reason
 from evaldesk.files.disk import as_typed, read_text, staged
 from evaldesk.ledger.approvals import add_approval, keep_baseline

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaldesk.comparison.differences import suite_changes
-from evaldesk.comparison.gate import Facts, decide
+from evaldesk.comparison.gate import decide
+from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.files.disk import as_typed
 from evaldesk.ledger.approvals import get_approvals

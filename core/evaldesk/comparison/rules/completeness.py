@@ -1,0 +1,54 @@
+"""What the run leaves unknown."""
+
+from collections.abc import Iterator
+
+from evaldesk.comparison.pairing import Comparison
+from evaldesk.comparison.rules.facts import Facts, ids_of
+from evaldesk.comparison.verdict import Reason
+from evaldesk.records.scorers import TARGET
+from evaldesk.records.text import counted, listed
+
+
+def reasons(facts: Facts) -> Iterator[Reason]:
+    run = facts.run
+    resume = f"evaldesk run {facts.folder} --resume {run.id}"
+    if run.kind != "candidate":
+        yield Reason("undecided", "production", "This is a run of production traces.", "Gate a candidate instead.")
+    if run.status == "running":
+        yield Reason("undecided", "incomplete", "The run is still going.", "Wait for it to finish.")
+    elif run.status != "complete":
+        done = f"The run stopped after {run.progress.done:,} of {counted(run.progress.planned, 'sample')}"
+        yield Reason("undecided", "incomplete", f"{done}.", f"Finish it: {resume}", detail=run.stop_reason or "")
+    if run.is_partial:
+        yield Reason("undecided", "filtered", "A filter left some cases out.", "Run the whole suite.")
+    if not run.judged and not (facts.checks_only and _has_checks(facts.comparison)):
+        why = "The suite has no checks, and its" if facts.checks_only else "The"
+        yield Reason(
+            "undecided", "unjudged", f"{why} rubrics were not judged.", f"Judge them: evaldesk rescore {run.id}"
+        )
+    errored = facts.comparison.where(
+        lambda move: move.has_error and (move.after != (0, 0, 0) or run.status == "complete")
+    )
+    if errored:
+        cases = facts.comparison.total.cases
+        judged = any(scorer.is_rubric for scorer, _, _ in facts.errors)
+        reached = f"{cases - len(errored):,} of {counted(cases, 'case')} {'judged' if judged else 'scored'}"
+        where = listed(sorted({"the target" if s == TARGET else s.name for s, _, _ in facts.errors})) or "samples"
+        finding = f"{reached}; errors from {where} in {listed(ids_of(errored))}."
+        yield Reason(
+            "undecided",
+            "errors",
+            finding,
+            f"Fix the cause, then: {resume}",
+            ids_of(errored),
+            facts.errors[0][1] if facts.errors else "",
+        )
+    if facts.stale:
+        yield Reason("undecided", "stale", f"Changed since this run: {listed(facts.stale)}.", "Run the suite again.")
+    if facts.checks_only and not facts.run.judged:
+        yield Reason("pass", "checks_only", "Only the checks were run. Gate with the judge before a release.")
+
+
+def _has_checks(comparison: Comparison) -> bool:
+    """An unjudged run is compared on its checks alone."""
+    return any(change.candidate and change.candidate.scorers for change in comparison.changes)

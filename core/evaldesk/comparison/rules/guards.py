@@ -1,0 +1,21 @@
+"""What blocks whatever the baseline holds: invariants, safety rubrics and rejects."""
+
+from collections.abc import Iterator
+
+from evaldesk.comparison.rules.facts import Facts, about
+from evaldesk.comparison.verdict import Reason
+from evaldesk.records.text import counted, listed
+
+
+def reasons(facts: Facts) -> Iterator[Reason]:
+    comparison = facts.comparison
+    for guard in sorted(facts.run.guards & frozenset().union(*(move.failing for move in comparison.by_move))):
+        failed = comparison.where(lambda move, guard=guard: guard in move.failing)  # type: ignore[misc]
+        if guard.is_rubric:
+            advice = "Fix the agent, or label the output if the judge is wrong."
+            yield about("block", "safety", failed, f"failed the safety rubric {guard.name}", advice)
+        else:
+            yield about("block", "invariant", failed, f"broke the invariant {guard.name}", "Fix the agent.")
+    if ids := facts.rejected:
+        finding = f"A reviewer rejected {counted(len(ids), 'case')}: {listed(ids)}."
+        yield Reason("block", "rejected", finding, "Fix the agent and run again.", tuple(ids))
