@@ -5,6 +5,7 @@ from pytest import approx
 
 from evaldesk.provenance.staleness import changes_since
 from evaldesk.providers.prices import price
+from evaldesk.records.runs import Progress
 from evaldesk.workflows.runs.sampling import resume_run
 from support.model_server import Raw, says
 from support.running import CALL_COST, MODEL, answers, model_suite, python_suite
@@ -29,6 +30,20 @@ def test_tokens_cost_and_latency_are_kept_for_each_sample_and_the_run(project, m
     progress = made.progress
     assert (progress.input_tokens, progress.output_tokens, progress.known_cost) == (4000, 400, approx(4 * CALL_COST))
     assert made.provenance.models == [MODEL]
+
+
+def test_the_targets_cost_is_shown_apart_from_the_judges_which_is_cached(cli, model_server):
+    folder = model_suite(2, judged=True)
+    assert "target $0.0003 + judge $0.0003" in cli("run", folder).stdout
+    again = json.loads(cli("run", folder, "--json").stdout)
+    assert again["progress"]["costs"] == {"target": approx(2 * CALL_COST)}
+
+
+def test_a_judge_of_unknown_price_leaves_the_targets_cost_known():
+    progress = Progress()
+    for role, cost in [("target", 1.0), ("judge", None), ("simulator", 0.5), ("judge", 2.0), ("target", 1.0)]:
+        progress.charge(role, cost)
+    assert progress.spent_by_role == "target $2.00 + judge unknown cost + simulator $0.50"
 
 
 def test_an_unknown_price_or_usage_is_never_zero(project, model_server):

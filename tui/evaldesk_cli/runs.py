@@ -40,5 +40,5 @@ def _row(run: Run) -> list[Cell]:
         coloured(run.status),
         percent(run.pass_rate),
         f"{total.cases:,}" if total.rated == total.cases else f"{total.rated:,} of {total.cases:,}",
-        run.progress.spent,
+        run.progress.spent_by_role,
     ]

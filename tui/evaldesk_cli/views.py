@@ -31,7 +31,7 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
         facts.append(f"{run.summary.latency:.2f} s each")
     tokens = {"in": progress.input_tokens, "out": progress.output_tokens}
     facts += [f"{count:,} tokens {way}" for way, count in tokens.items() if count]
-    say(", ".join(filter(None, [*facts, progress.spent])))
+    say(", ".join(filter(None, [*facts, progress.spent_by_role])))
     if error := commonest_error(project, run):
         scorer, reason, times = error
         say((f"{counted(times, 'error')} from {scorer.name}: ", COLOURS["error"]), clip(reason, 400))

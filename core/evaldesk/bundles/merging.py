@@ -100,7 +100,9 @@ class Merger:
         rescored = self._prefers_their_scoring(ours, theirs)
         scoring, provenance = theirs if rescored else ours, ours.provenance
         ended = max(ours, theirs, key=lambda run: (run.status == "complete", run.finished_at or ""))
-        totals = {f.name: max(getattr(run.progress, f.name) for run in (ours, theirs)) for f in fields(Progress)}
+        counts = [f.name for f in fields(Progress) if f.name != "costs"]
+        totals = {name: max(getattr(run.progress, name) for run in (ours, theirs)) for name in counts}
+        totals["costs"] = max(ours.progress, theirs.progress, key=lambda progress: progress.cost).costs
         return replace(
             ours,
             status=ended.status,

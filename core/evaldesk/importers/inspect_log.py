@@ -5,6 +5,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -15,12 +16,12 @@ from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import ImportFile, ResultsFormat, ToolResults
 from evaldesk.importers.messages import calls_in, input_of, output_of, turns_in
 from evaldesk.importers.verdicts import VerdictField
+from evaldesk.providers.usage import total_usage, usage_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.transcripts import as_messages
 from evaldesk.records.values import Json, as_text, map_texts
 
 _ZIP_ZSTANDARD = 93
-_TOTALS = {"input_tokens": "input_tokens", "output_tokens": "output_tokens", "cost": "total_cost"}
 _GRADES = {"C": True, "I": False, "N": False, "P": 0.5}
 
 
@@ -91,12 +92,6 @@ def _row(sample: Json) -> dict[str, Json]:
     attachments = sample.get("attachments") or reach(sample, "transcript.content") or {}
     given, said, output = (_attached(sample.get(key), attachments) for key in ("input", "messages", "output"))
     messages = turns_in([_with_error(message) for message in said or []])
-    usages = (sample.get("model_usage") or {}).values() or filter(None, [reach(output, "usage")])
-    totals: dict[str, float] = {}
-    for usage in usages:
-        for ours, theirs in _TOTALS.items():
-            if usage.get(theirs) is not None:
-                totals[ours] = totals.get(ours, 0) + usage[theirs]
     return {
         "id": sample["id"],
         "trial": sample.get("epoch", 1),
@@ -111,8 +106,22 @@ def _row(sample: Json) -> dict[str, Json]:
         "latency": sample.get("working_time") or reach(output, "time"),
         "outage": reach(sample, "error.message"),
         "scores": _scores(sample.get("scores") or {}),
-        **totals,
+        **_spent(sample, output),
     }
+
+
+def _spent(sample: Json, output: Json) -> dict[str, Json]:
+    """The solver's alone: `model_usage` adds in the calls that scorers make, which follow the last of the solver's."""
+    events = sample.get("events") or []
+    solving = takewhile(lambda event: "scorers" not in (event.get("type"), event.get("name")), events)
+    calls = [event.get("output") for event in solving if event.get("event") == "model"]
+    usages = [reach(call, "usage") for call in calls if reach(call, "usage")]
+    if not usages:
+        by_model = sample.get("model_usage") or {}
+        own = [usage for name, usage in by_model.items() if name.endswith(reach(output, "model") or "")]
+        usages = own or [reach(output, "usage")]
+    costs = [reach(usage, "total_cost") for usage in usages]
+    return {"usage": total_usage(map(usage_of, usages)) or None, "cost": None if None in costs else sum(costs)}
 
 
 def _scores(scores: dict[str, Json]) -> dict[str, Json]:

@@ -56,6 +56,5 @@ def _unquoted(value: Json) -> Json:
 
 
 def _spent(generation: dict[str, Json]) -> Spent:
-    counts = generation.get("usageDetails") or generation.get("usage")
-    usage = usage_of({f"{side}_tokens": reach(counts, side) for side in ("input", "output")})
+    usage = usage_of(generation.get("usageDetails") or generation.get("usage"))
     return Spent(generation.get("model"), usage, reach(generation, "costDetails.total") or generation.get("totalCost"))

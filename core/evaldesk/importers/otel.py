@@ -18,10 +18,6 @@ from evaldesk.records.transcripts import as_messages
 from evaldesk.records.values import Json
 
 _MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
-_TOKENS = {
-    "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    "output_tokens": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
-}
 
 
 @dataclass(slots=True)
@@ -70,7 +66,7 @@ def _row(by_id: dict[str, Span]) -> dict[str, Json]:
     calls = {id for id, step in steps.items() if not step.tool and not _is_agent(by_id[id])}
     # Each layer of a framework may record the same model call, so only the innermost counts.
     calls = _innermost(calls, by_id)
-    counted = _innermost({span.id for span in spans if span.first(*_TOKENS["input_tokens"]) is not None}, by_id)
+    counted = _innermost({span.id for span in spans if "input_tokens" in usage_of(span.attributes)}, by_id)
     whole = steps[agents[0].id] if agents else Call()
     row = Trace(whole, [step for id, step in steps.items() if id in calls or step.tool]).row()
     errors = [span.error for span in spans if span.error]
@@ -128,9 +124,7 @@ def _indexed(attributes: dict[str, Json], prefix: str) -> list[Json]:
 
 
 def _spent(span: Span) -> Spent:
-    counts = {name: span.first(*keys) for name, keys in _TOKENS.items()}
-    cached = span.first("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens")
-    return Spent(span.first(*_MODEL), usage_of({**counts, "input_tokens_details": {"cached_tokens": cached}}))
+    return Spent(span.first(*_MODEL), usage_of(span.attributes))
 
 
 def _spans(document: dict[str, Json]) -> Iterator[Span]:

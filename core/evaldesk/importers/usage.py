@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evaldesk.providers.prices import price
+from evaldesk.providers.usage import total_usage
 from evaldesk.records.values import Json
 
 
@@ -18,12 +19,9 @@ class Spent:
 
 def totals(calls: Sequence[Spent]) -> dict[str, Json]:
     """The cost is unknown if any call's is."""
-    usage: dict[str, int] = {}
-    for call in calls:
-        usage |= {name: usage.get(name, 0) + count for name, count in call.usage.items()}
     costs = [call.cost or (price(call.model, call.usage) if call.model else None) for call in calls]
     return {
         "model": next((call.model for call in reversed(calls) if call.model), None),
-        "usage": usage or None,
+        "usage": total_usage(call.usage for call in calls) or None,
         "cost": sum(filter(None, costs)) if costs and None not in costs else None,
     }

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.faults import Fault, Unreachable
-from evaldesk.providers.prices import INPUT_COUNTS, is_count
+from evaldesk.providers.usage import usage_of
 from evaldesk.providers.web import expand, header_values, load, variable
 from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json
@@ -42,12 +42,12 @@ class Claude:
         return given(fields | settings["extra"])
 
     def read(self, reply: Json) -> Reply:
-        blocks, usage = reply["content"], reply.get("usage") or {}
+        blocks = reply["content"]
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             stop_reason=reply["stop_reason"],
             model=reply.get("model"),
-            usage={name: usage[name] for name in (*INPUT_COUNTS, "output_tokens") if is_count(usage.get(name))},
+            usage=usage_of(reply.get("usage")),
             tool_calls=[
                 {"id": block["id"], "name": block["name"], "arguments": block["input"]}
                 for block in blocks

@@ -1,6 +1,7 @@
 """What tokens cost. An unknown price is None, which is not zero."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -12,6 +13,8 @@ BATCH_DISCOUNT = 0.5
 CHARACTERS_PER_TOKEN = 3.5
 INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 """As in the Messages API, `input_tokens` leaves out those read from or written to the prompt cache."""
+_PREFIXES = {"models": "google", "bedrock": "aws"}
+_BEDROCK_ID = re.compile(r"(^|[./])(anthropic|amazon|meta|mistral|cohere|deepseek|openai|qwen)\.")
 
 
 class Rates(NamedTuple):
@@ -61,9 +64,9 @@ def listed_tiers(model: str, provider: str | None, url: str | None) -> list[tupl
             given = next((tier.price for tier in reversed(given.tiers) if tier.start <= size), given.base)
         return None if given is None else float(given)
 
-    for by in [(None, url), (provider, None)] if url else [(provider, None)]:
+    for name, by, address in _listings(model, provider, url):
         with suppress(LookupError):
-            listed = get_snapshot().find_provider_model(model, None, *by)[1].get_prices(datetime.now(UTC))
+            listed = get_snapshot().find_provider_model(name, None, by, address)[1].get_prices(datetime.now(UTC))
             given = {name: getattr(listed, f"{name}_mtok") for name in Rates._fields}
             if given["input"] is not None and given["output"] is not None:
                 starts = {
@@ -71,6 +74,19 @@ def listed_tiers(model: str, provider: str | None, url: str | None) -> list[tupl
                 }
                 return [(s, _rates({name: at(each, s) for name, each in given.items()})) for s in sorted({0, *starts})]
     return []
+
+
+def _listings(model: str, provider: str | None, url: str | None) -> Iterator[tuple[str, str | None, str | None]]:
+    """The names, providers and addresses under which a model may be listed, likeliest first."""
+    if url:
+        yield model, None, url
+    yield model, provider, None
+    if provider is None:
+        # Agents and tracers give no provider, or write it first: "openai:gpt-4o", "models/gemini-2.5-pro".
+        if prefixed := re.fullmatch(r"([\w-]+)[:/](.+)", model):
+            yield prefixed[2], _PREFIXES.get(prefixed[1], prefixed[1]), None
+        if _BEDROCK_ID.search(model):
+            yield model, "aws", None
 
 
 def _rates(given: Mapping[str, Json]) -> Rates:

@@ -1,21 +1,132 @@
-"""Token counts, from any provider, agent or tracer."""
+"""Token counts, from any provider, framework or tracer, under the names and meanings of the Messages API."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from evaldesk.files.fields import number_in, reach
-from evaldesk.providers.prices import INPUT_COUNTS, is_count
+from evaldesk.providers.prices import is_count
 from evaldesk.records.values import Json
+
+Paths = tuple[str, ...]
+
+
+class Counting(NamedTuple):
+    """One family's names for the counts. Of several paths, the first that is there counts."""
+
+    input: Paths
+    output: Paths
+    read_within: Paths = ()
+    """Tokens read from the prompt cache, which `input` includes."""
+    written_within: Paths = ()
+    read_beside: Paths = ()
+    """Those that `input` leaves out."""
+    written_beside: Paths = ()
+    more_input: Paths = ()
+    more_output: Paths = ()
+    """Reasoning that `output` leaves out."""
+    total: Paths = ()
+    """Where only the total shows such reasoning."""
+
+
+def _span(*names: str) -> Paths:
+    return tuple(f"gen_ai.usage.{name}" for name in names)
+
+
+_COUNTINGS = (
+    # Chat Completions, with DeepSeek's and LiteLLM's additions
+    Counting(
+        input=("prompt_tokens",),
+        output=("completion_tokens",),
+        read_within=("prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens"),
+        written_within=("prompt_tokens_details.cache_write_tokens", "cache_creation_input_tokens"),
+        total=("total_tokens",),
+    ),
+    # Within: Responses and the OpenAI Agents SDK, LangChain, pydantic-ai. Beside: Anthropic, Inspect.
+    Counting(
+        input=("input_tokens", "request_tokens"),
+        output=("output_tokens", "response_tokens"),
+        read_within=("input_tokens_details.cached_tokens", "input_token_details.cache_read", "cache_read_tokens"),
+        written_within=(
+            "input_tokens_details.cache_write_tokens",
+            "input_token_details.cache_creation",
+            "cache_write_tokens",
+        ),
+        read_beside=("cache_read_input_tokens", "input_tokens_cache_read"),
+        written_beside=("cache_creation_input_tokens", "input_tokens_cache_write"),
+    ),
+    # Gemini
+    Counting(
+        input=("prompt_token_count", "promptTokenCount"),
+        output=("candidates_token_count", "candidatesTokenCount"),
+        read_within=("cached_content_token_count", "cachedContentTokenCount"),
+        more_input=("tool_use_prompt_token_count", "toolUsePromptTokenCount"),
+        more_output=("thoughts_token_count", "thoughtsTokenCount"),
+    ),
+    # Bedrock's Converse
+    Counting(
+        input=("inputTokens",),
+        output=("outputTokens",),
+        read_beside=("cacheReadInputTokens",),
+        written_beside=("cacheWriteInputTokens",),
+    ),
+    # OpenTelemetry's and OpenInference's attributes of a span
+    Counting(
+        input=(*_span("input_tokens", "prompt_tokens"), "llm.token_count.prompt"),
+        output=(*_span("output_tokens", "completion_tokens"), "llm.token_count.completion"),
+        read_within=(
+            *_span("cache_read.input_tokens", "cache_read_input_tokens"),
+            "llm.token_count.prompt_details.cache_read",
+        ),
+        written_within=(
+            *_span("cache_creation.input_tokens", "cache_write.input_tokens", "cache_creation_input_tokens"),
+            "llm.token_count.prompt_details.cache_write",
+        ),
+    ),
+    # Langfuse
+    Counting(
+        input=("input",),
+        output=("output",),
+        read_beside=("input_cached_tokens", "input_cache_read", "cache_read_input_tokens"),
+        written_beside=("input_cache_creation", "cache_creation_input_tokens"),
+        more_output=("output_reasoning_tokens", "output_reasoning"),
+    ),
+)
 
 
 def usage_of(usage: Json) -> dict[str, int]:
-    """Anthropic's or OpenAI's counts, under Anthropic's names and meanings."""
-    counts = {name: _count(usage, name) for name in (*INPUT_COUNTS, "output_tokens")}
-    counts["input_tokens"] = given = _count(usage, "input_tokens", "prompt_tokens")
-    counts["output_tokens"] = _count(usage, "output_tokens", "completion_tokens")
-    cached = _count(usage, "prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens")
-    if given and cached:
-        counts |= {"input_tokens": max(given - cached, 0), "cache_read_input_tokens": min(cached, given)}
-    return {name: count for name, count in counts.items() if count is not None}
+    """From a usage object or a span's attributes. A count that is not given is left out, and is not zero."""
+    for counting in _COUNTINGS if usage else ():
+        counts = {part: _count(usage, paths) for part, paths in counting._asdict().items()}
+        if counts["input"] is not None or counts["output"] is not None:
+            return _translated(Counter({part: count for part, count in counts.items() if count is not None}))
+    return {}
 
 
-def _count(usage: Json, *paths: str) -> int | None:
+def total_usage(usages: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for usage in usages:
+        total.update(usage)
+    return dict(total)
+
+
+def _translated(given: Counter[str]) -> dict[str, int]:
+    usage = {}
+    if "input" in given:
+        cached = given["read_within"] + given["written_within"]
+        # An input that is smaller than its cached part cannot include it.
+        fresh = given["input"] - cached if cached <= given["input"] else given["input"]
+        usage["input_tokens"] = fresh + given["more_input"]
+    if read := given["read_within"] or given["read_beside"]:
+        usage["cache_read_input_tokens"] = read
+    if written := given["written_within"] or given["written_beside"]:
+        usage["cache_creation_input_tokens"] = written
+    if "output" in given or "more_output" in given:
+        rest = given["total"] - given["input"] if "input" in given else 0
+        usage["output_tokens"] = max(given["output"] + given["more_output"], rest)
+    return usage
+
+
+def _count(usage: Json, paths: Paths) -> int | None:
     numbers = (number_in(reach(usage, path)) for path in paths)
     return next((int(number) for number in numbers if number is not None and is_count(int(number))), None)

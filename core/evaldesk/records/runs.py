@@ -47,6 +47,14 @@ class Progress:
     """Model calls of unknown price."""
     input_tokens: int = 0
     output_tokens: int = 0
+    costs: dict[str, float | None] = field(default_factory=dict)
+    """By the role that made the calls, such as "target" and "judge". None where any call's price is unknown."""
+
+    def charge(self, role: str, cost: float | None) -> None:
+        self.cost += cost or 0
+        self.unpriced += cost is None
+        before = self.costs.get(role, 0.0)
+        self.costs = self.costs | {role: None if before is None or cost is None else before + cost}
 
     @property
     def known_cost(self) -> float | None:
@@ -57,6 +65,13 @@ class Progress:
     def spent(self) -> str:
         """The cost for people to read; nothing where no call reported any usage."""
         return dollars(self.known_cost) if self.cost or self.unpriced or self.input_tokens else ""
+
+    @property
+    def spent_by_role(self) -> str:
+        """Verdicts are cached, so only the target's cost can be compared between runs."""
+        if self.costs.keys() <= {"target"}:
+            return self.spent
+        return " + ".join(f"{role} {dollars(cost)}" for role, cost in self.costs.items())
 
 
 @dataclass(slots=True)

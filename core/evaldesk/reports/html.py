@@ -95,7 +95,7 @@ def _facts(run: Run) -> list[tuple[str, str]]:
         "run": run.id,
         "started": f"{run.started_at[:16].replace('T', ' ')} UTC",
         "samples": f"{run.progress.done:,}",
-        "cost": run.progress.spent,
+        "cost": run.progress.spent_by_role,
         "model": ", ".join(source.models),
         "judge": source.judge,
         "commit": source.git_commit and source.git_commit[:12] + edits,

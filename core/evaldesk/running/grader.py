@@ -74,7 +74,7 @@ class Grader:
         score.reason = self.safe(score.reason)
         self._run.progress.judge_calls += 1
         if reply:
-            self._meter.add(reply.usage, reply.cost)
+            self._meter.add("judge", reply.usage, reply.cost)
         if key and score.verdict != "error":
             self._saver.verdicts[key] = score
         return score

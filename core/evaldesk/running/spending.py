@@ -19,12 +19,11 @@ class Meter:
         if answer.cost is None and answer.model and usage:
             answer.cost = price(answer.model, usage)
         if answer.usage or answer.model or answer.cost is not None:
-            self.add(usage, answer.cost)
+            self.add("target", usage, answer.cost)
 
-    def add(self, usage: dict[str, int], cost: float | None) -> None:
+    def add(self, role: str, usage: dict[str, int], cost: float | None) -> None:
         progress = self._progress
-        progress.cost += cost or 0
-        progress.unpriced += cost is None
+        progress.charge(role, cost)
         progress.input_tokens += sum(usage.get(name, 0) for name in INPUT_COUNTS)
         progress.output_tokens += usage.get("output_tokens", 0)
 

@@ -1,11 +1,11 @@
 """A model with a prompt, and perhaps tools, as the target."""
 
 import asyncio
-from collections import Counter
 from dataclasses import dataclass, field
 
 from evaldesk.providers.batches import Deferred
 from evaldesk.providers.chat import Chat, Reply, Request
+from evaldesk.providers.usage import total_usage
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.errors import Unavailable
@@ -41,16 +41,13 @@ class _Conversation:
         replies = self.replies
         if not replies:
             return Answer(outage=outage)
-        usage: Counter[str] = Counter()
-        for reply in replies:
-            usage.update(reply.usage)
         seconds = _total([reply.latency for reply in replies])
         # A paused turn and its continuation are one answer.
         start = max((n + 1 for n, reply in enumerate(replies[:-1]) if reply.stop_reason != "pause_turn"), default=0)
         return Answer(
             output=None if outage else "".join(reply.text for reply in replies[start:]),
             transcript=self._transcript(),
-            usage=dict(usage),
+            usage=total_usage(reply.usage for reply in replies),
             model=replies[-1].model,
             latency=seconds and seconds + self.tool_seconds,
             cost=_total([reply.cost for reply in replies]),

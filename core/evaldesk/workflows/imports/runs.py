@@ -18,13 +18,14 @@ from evaldesk.ledger.reviews import add_annotations, get_labels
 from evaldesk.ledger.runs import save_run, save_scorers
 from evaldesk.ledger.samples import save_samples
 from evaldesk.provenance.recorder import record_scoring, surroundings
+from evaldesk.providers.usage import usage_of
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
+from evaldesk.running.spending import Meter
 from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.loading import SUITE_FILE, load_suite, suite_folder
 from evaldesk.suite.suite import Suite
@@ -121,20 +122,15 @@ def _save(project: Project, suite: Suite, run: Run, made: RecordedRun, scoring: 
     answers = [sample.answer for sample in made.samples]
     run.provenance.models = sorted({answer.model for answer in answers if answer.model})
     progress.planned = sum(case.repeats for case in made.cases)
-    progress.cost = sum(answer.cost or 0 for answer in answers)
-    progress.unpriced = sum(answer.cost is None for answer in answers)
-    progress.input_tokens, progress.output_tokens = _tokens(answers, "input_tokens"), _tokens(answers, "output_tokens")
+    meter = Meter(progress, budget=None)
+    for answer in answers:
+        meter.add("target", usage_of(answer.usage), answer.cost)
     run.finished_at = now()
     save_run(ledger, run)
     add_cases(ledger, run.id, made.cases)
     save_samples(ledger, run, made.samples)
     recount(ledger, run)
     save_run(ledger, run)
-
-
-def _tokens(answers: list[Answer], side: str) -> int:
-    counts = (answer.usage.get(side) for answer in answers if answer.usage)
-    return sum(count for count in counts if isinstance(count, int))
 
 
 def _save_labels(project: Project, suite: Suite, labels: list[Annotation]) -> list[str]:

@@ -55,7 +55,7 @@ def run_lines(row: RunRow, width: int) -> Iterator[Line]:
         "Settings": ", ".join(run.options.get("overrides", [])),
         "Pass": ended and f"{percent(run.pass_rate)}, over {total.rated:,} of {counted(total.cases, 'case')}",
         "Samples": f"{progress.done:,}: {progress.failed:,} failed, {progress.errored:,} errored",
-        "Cost": progress.spent + (tokens if progress.input_tokens else ""),
+        "Cost": progress.spent_by_role + (tokens if progress.input_tokens else ""),
         "Latency": run.summary.latency is not None and f"{duration(run.summary.latency)} a sample",
         "Model": listed(provenance.models),
         "Judge": provenance.judge,

@@ -1,0 +1,89 @@
+"""One call, as each provider, framework and tracer counts it."""
+
+import pytest
+
+from evaldesk.providers.prices import price
+from evaldesk.providers.usage import usage_of
+
+CALL = {"input_tokens": 100, "cache_read_input_tokens": 800, "cache_creation_input_tokens": 100, "output_tokens": 50}
+DETAILS = {"cached_tokens": 800, "cache_write_tokens": 100}
+WHOLE = {"input_tokens": 1000, "output_tokens": 50}
+SAID = {
+    "anthropic": CALL,
+    "chat": {"prompt_tokens": 1000, "completion_tokens": 50, "prompt_tokens_details": DETAILS, "total_tokens": 1050},
+    "reasoning only in the total": {
+        "prompt_tokens": 1000,
+        "completion_tokens": 20,
+        "total_tokens": 1050,
+        "prompt_tokens_details": DETAILS,
+    },
+    "litellm": {
+        "prompt_tokens": 1000,
+        "completion_tokens": 50,
+        "cache_read_input_tokens": 800,
+        "cache_creation_input_tokens": 100,
+    },
+    "responses": WHOLE | {"input_tokens_details": DETAILS, "output_tokens_details": {"reasoning_tokens": 30}},
+    "langchain": WHOLE | {"input_token_details": {"cache_read": 800, "cache_creation": 100}},
+    "pydantic-ai": WHOLE | {"cache_read_tokens": 800, "cache_write_tokens": 100},
+    "inspect": {
+        "input_tokens": 100,
+        "output_tokens": 50,
+        "input_tokens_cache_read": 800,
+        "input_tokens_cache_write": 100,
+    },
+    "bedrock": {"inputTokens": 100, "outputTokens": 50, "cacheReadInputTokens": 800, "cacheWriteInputTokens": 100},
+    "opentelemetry": {
+        "gen_ai.usage.input_tokens": "1000",
+        "gen_ai.usage.output_tokens": 50,
+        "gen_ai.usage.cache_read.input_tokens": 800,
+        "gen_ai.usage.cache_creation.input_tokens": 100,
+    },
+    "openinference": {
+        "llm.token_count.prompt": 1000,
+        "llm.token_count.completion": 50,
+        "llm.token_count.prompt_details.cache_read": 800,
+        "llm.token_count.prompt_details.cache_write": 100,
+    },
+    "langfuse": {
+        "input": 100,
+        "input_cache_read": 800,
+        "input_cache_creation": 100,
+        "output": 20,
+        "output_reasoning": 30,
+    },
+}
+
+
+@pytest.mark.parametrize("source", SAID)
+def test_every_way_of_counting_gives_the_same_call(source):
+    assert usage_of(SAID[source]) == CALL
+
+
+def test_geminis_thoughts_are_output():
+    said = {"promptTokenCount": 1000, "cachedContentTokenCount": 800, "thoughtsTokenCount": 30}
+    counts = {"input_tokens": 200, "cache_read_input_tokens": 800}
+    assert usage_of(said) == counts | {"output_tokens": 30}
+    assert usage_of(said | {"candidatesTokenCount": 20}) == counts | {"output_tokens": 50}
+
+
+@pytest.mark.parametrize("said", [None, {}, "many", [], {"input_tokens": -1}, {"input_tokens": True, "output": "text"}])
+def test_what_is_not_a_count_is_left_out(said):
+    assert usage_of(said) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "listed", "provider"),
+    [
+        ("us.anthropic.claude-sonnet-4-6", "us.anthropic.claude-sonnet-4-6", "aws"),
+        ("bedrock/amazon.nova-pro-v1:0", "amazon.nova-pro-v1:0", "aws"),
+        ("models/gemini-2.5-pro", "gemini-2.5-pro", "google"),
+        ("openai:gpt-4o", "gpt-4o", "openai"),
+    ],
+)
+def test_a_models_name_is_priced_as_frameworks_write_it(name, listed, provider):
+    assert price(name, CALL) == price(listed, CALL, provider=provider) > 0
+
+
+def test_a_local_model_has_no_price():
+    assert price("ollama/llama3", CALL) is None
