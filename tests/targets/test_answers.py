@@ -14,6 +14,7 @@ TALK = [{"role": "user", "content": "A refund?"}]
         ({"input": "A refund?", "output": "No.", "intermediate_steps": []}, Answer("No.")),
         ({"output": "No.", "messages": TALK, "thread": 7}, Answer("No.", read_transcript({"messages": TALK}))),
         ({"output": None, "unavailable": "The index is down."}, Answer(outage="The index is down.")),
+        ({"output": "No.", "context": ["Policy"], "state": {}}, Answer("No.", context=["Policy"], state={})),
         ({"output": "No.", "cost": -1}, Answer("No.")),
         ({"output": "No.", "cost": False}, Answer("No.")),
         (

@@ -21,7 +21,7 @@ class Case:
     trace_id: str | None = None
     scorers: frozenset[ScorerId] = frozenset()
     turns: Json = None
-    """A conversation to hold, in place of `input`."""
+    """A conversation to hold: each is {user} or {simulate, max_turns}. `input` is then only what it opens with."""
     fixture: Json = None
     """The state that each sample starts from."""
     fields: dict[str, Json] | None = None

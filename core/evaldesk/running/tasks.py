@@ -15,7 +15,7 @@ from evaldesk.records.filters import matches, parse_filter
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer
 from evaldesk.records.scorecards import scorecard_of
-from evaldesk.records.values import as_text
+from evaldesk.records.values import Json, as_text
 from evaldesk.running.engine import Task
 from evaldesk.suite.suite import Suite
 
@@ -73,10 +73,14 @@ def reusing_tasks(ledger: Ledger, cases: Sequence[Case], sources: Sequence[Run])
             if not lacking:
                 break
             earlier = get_cases(ledger, source.id, lacking)
-            alike = [c.id for c in earlier if (c.input, c.context) == (lacking[c.id].input, lacking[c.id].context)]
+            alike = [c.id for c in earlier if _asked(c) == _asked(lacking[c.id])]
             for id, samples in get_samples(ledger, source.id, alike).items():
                 for sample in samples:
                     if sample.purpose == "planned" and not (sample.answer.outage or sample.answer.masked):
                         found.setdefault((id, sample.number), replace(sample.answer, reused=True))
         for task in planned_tasks(page):
             yield task._replace(answer=found.get((task.case.id, task.number)))
+
+
+def _asked(case: Case) -> list[Json]:
+    return [case.input, case.context, case.turns, case.fixture]

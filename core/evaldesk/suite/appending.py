@@ -58,7 +58,8 @@ def _as_written(case: CaseSpec) -> list[str]:
 
 
 def _text(case: CaseSpec) -> Json:
-    return [case.input.replace("\r\n", "\n").strip() if isinstance(case.input, str) else case.input, case.context]
+    input = case.input.replace("\r\n", "\n").strip() if isinstance(case.input, str) else case.input
+    return [input, case.context, [turn.asked() for turn in case.turns], case.fixture]
 
 
 def case_file(folder: Path, chosen: Path | None = None) -> Path:

@@ -4,9 +4,9 @@ import glob
 import re
 import unicodedata
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from evaldesk.files.json_text import parse_json
 from evaldesk.files.specs import BadKey, Many, Spec, Text
@@ -14,17 +14,53 @@ from evaldesk.files.tables import Table, read_table
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.cases import DEFAULT_GROUP
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.values import Json
+from evaldesk.records.values import Json, as_text
 
 MAX_REPEATS = 1000
+MAX_TURNS = 200
 SPELLINGS = {"question": "input", "assertions": "checks"}
 WITH_PARTS = ("input", "expected", "context")
+_IN_YAML = ("checks", "assertions", "turns", "fixture")
 _CONVERSATION = re.compile(r'\s*\{\s*(?:"system"\s*:.*)?"messages"\s*:\s*\[', re.DOTALL)
+
+
+class TurnSpec(Spec):
+    """What the user says, or the goal of a simulated user."""
+
+    user: Json = None
+    simulate: Text | None = Field(None, min_length=1)
+    max_turns: int = Field(10, ge=1, le=MAX_TURNS)
+    checks: Many[Json] = Field(default_factory=list)
+    rubrics: Many[Text] = Field(default_factory=list)
+    rubric: Text | None = None
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        data = data if isinstance(data, dict) else {"user": data}
+        return data | {"user": as_text(data["user"])} if isinstance(data.get("user"), int | float) else data
+
+    @model_validator(mode="after")
+    def _one_speaker(self) -> Self:
+        if (self.user is None) == (self.simulate is None):
+            raise ValueError(
+                'give a turn either "user", what the user says, or "simulate", the goal of a simulated one.'
+            )
+        if self.simulate is None and "max_turns" in self.model_fields_set:
+            raise BadKey("max_turns", '"max_turns" goes with "simulate".')
+        return self
+
+    def asked(self) -> dict[str, Json]:
+        """Without its scorers, which can change while the case stays the same."""
+        return (
+            {"user": self.user} if self.simulate is None else {"simulate": self.simulate, "max_turns": self.max_turns}
+        )
 
 
 class CaseSpec(Spec):
     id: Text = Field(min_length=1)
-    input: Json
+    input: Json = None
+    turns: Many[TurnSpec] = Field(default_factory=list, max_length=MAX_TURNS)
+    fixture: Json = None
     group: Text = DEFAULT_GROUP
     expected: Json = None
     context: Json = None
@@ -64,6 +100,18 @@ class CaseSpec(Spec):
                 *({"contains": text} for text in (wanted if isinstance(wanted, list) else [wanted])),
             ]
         return data
+
+    @model_validator(mode="after")
+    def _asks_one_way(self) -> Self:
+        if self.input is None and not self.turns:
+            raise ValueError('"input" is missing.')
+        if self.input is not None and self.turns:
+            raise BadKey("turns", 'give either "input" or "turns", not both.')
+        return self
+
+    def opening(self) -> Json:
+        """The input, or what a conversation starts from: the user's first words, or the simulated user's goal."""
+        return (self.turns[0].simulate or self.turns[0].user) if self.turns else self.input
 
 
 COLUMNS = (*CaseSpec.model_fields, *SPELLINGS, "mustContain")
@@ -108,7 +156,7 @@ def from_cells(row: dict[str, str], parsed: dict[str, Json]) -> dict[str, Json]:
         if not value:
             continue
         is_quoted_list = value.startswith(('["', "['")) or value == "[]"
-        if column in ("checks", "assertions") or (is_quoted_list and column in ("tags", "rubrics", "mustContain")):
+        if column in _IN_YAML or (is_quoted_list and column in ("tags", "rubrics", "mustContain")):
             if value not in parsed:
                 parsed[value] = parse_yaml(value, f'in the cell "{column}"')
             value = parsed[value]

@@ -162,7 +162,9 @@ class _CaseReader:
             raise EvaldeskError(f'{where([])}: nothing scores the case "{spec.id}". Give it "checks" or "rubrics".')
         return Case(
             id=spec.id,
-            input=spec.input,
+            input=spec.opening(),
+            turns=[turn.asked() for turn in spec.turns] or None,
+            fixture=spec.fixture,
             group=spec.group,
             expected=spec.expected,
             context=spec.context,

@@ -8,7 +8,7 @@ from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text
 
 _STEPS = {"tool_calls", "messages"}
-_ENVELOPE = {"output", "unavailable", "usage", "model", "cost", *_STEPS}
+_ENVELOPE = {"output", "unavailable", "usage", "model", "cost", "context", "state", *_STEPS}
 _ECHOES = {"input", "chat_history", "intermediate_steps"}
 """What agent frameworks return beside the output. A check must not find in these what the output lacks."""
 
@@ -34,6 +34,8 @@ def unwrap(envelope: dict[str, Json]) -> Answer:
     return Answer(
         output=envelope.get("output"),
         transcript=read_transcript(envelope),
+        context=envelope.get("context"),
+        state=envelope.get("state"),
         usage=usage if isinstance(usage, dict) else None,
         model=as_text(model) or None,
         cost=cost if _is_amount(cost) else None,

@@ -1,0 +1,76 @@
+"""A conversation's answer: the agent's replies joined into one, and taken apart again by the case's turns.
+
+The transcript itself says where each exchange begins, so a stored, masked or bundled answer parts like a fresh one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evaldesk.records.samples import Answer
+from evaldesk.records.transcripts import Message, ToolCall, Transcript, Turn
+from evaldesk.records.values import Json, as_text
+
+_OPENS = "case_turn"
+"""On what the user says: the number of the case's turn that it belongs to."""
+_CLOSES = "reply"
+"""On the agent's last message of an exchange: the parts of its reply that the text does not give."""
+_OF_A_REPLY = ("output", "context", "state", "latency", "cost")
+
+
+def exchange(number: int, said: Json, steps: Sequence[Turn], reply: Answer) -> list[Turn]:
+    """What the user said in the case's turn `number`, the agent's steps, and its reply."""
+    text, turns = as_text(reply.output), list(steps)
+    parts = {name: value for name in _OF_A_REPLY if (value := getattr(reply, name)) is not None}
+    if isinstance(reply.output, str):
+        del parts["output"]
+    last = turns[-1] if turns else None
+    if isinstance(last, Message) and last == Message("assistant", text):
+        turns[-1] = replace(last, extra=last.extra | {_CLOSES: parts})
+    else:
+        turns.append(Message("assistant", text, {_CLOSES: parts}))
+    return [Message("user", as_text(said), {_OPENS: number}), *turns]
+
+
+def answer_to_turn(answer: Answer, number: int) -> Answer | None:
+    """The part that belongs to the case's turn `number`, counted from 1. None if that turn was never taken.
+
+    Its transcript runs from the start of the conversation to the end of that turn, with earlier calls as history, so
+    `tool_calls` are the turn's own. `output` and `state` are those of the turn's last reply.
+    """
+    turns = answer.transcript.turns
+    openings = [(at, t.extra[_OPENS]) for at, t in enumerate(turns) if isinstance(t, Message) and _OPENS in t.extra]
+    start = next((at for at, of in openings if of == number), None)
+    if start is None:
+        return None
+    end = next((at for at, of in openings if at > start and of != number), len(turns))
+    replies = [_reply(turn) for turn in turns[start:end] if isinstance(turn, Message) and _CLOSES in turn.extra]
+    if not replies:
+        return None
+    earlier = [replace(turn, given=True) if isinstance(turn, ToolCall) else turn for turn in turns[:start]]
+    return replace(
+        answer,
+        output=replies[-1].output,
+        transcript=Transcript((*earlier, *turns[start:end]), answer.transcript.shows_calls),
+        context=joined_context([reply.context for reply in replies]),
+        state=replies[-1].state,
+        latency=total([reply.latency for reply in replies]),
+        cost=total([reply.cost for reply in replies]),
+        usage=None,
+    )
+
+
+def joined_context(contexts: Sequence[Json]) -> Json:
+    """All that was retrieved: one reply's as it came, or several replies' in one list."""
+    given = [context for context in contexts if context is not None]
+    if len(given) <= 1:
+        return given[0] if given else None
+    return [part for context in given for part in (context if isinstance(context, list) else [context])]
+
+
+def total(amounts: Sequence[float | None]) -> float | None:
+    """Unknown if any part is."""
+    return None if None in amounts else sum(filter(None, amounts), 0.0)
+
+
+def _reply(closing: Message) -> Answer:
+    return Answer.read({"output": closing.text, **closing.extra[_CLOSES]})
