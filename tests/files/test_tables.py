@@ -55,7 +55,7 @@ def sheet(after="", **cells):
 @pytest.mark.parametrize(
     "content",
     [
-        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r")),
         *(CLEAN.replace(';"', f'{mark}"').replace("d;", f"d{mark}") for mark in (",", "\t", "|", ", ")),
         "sep=;\n" + CLEAN,
@@ -86,7 +86,7 @@ def test_a_header_of_unknown_names_is_found_and_a_value_is_not_taken_for_it():
         ("c.csv", "id,question,Question\na,b,c\n", 'line 1: 2 columns are named "question"'),
         ("c.csv", 'id,question\na,"open\nb,next\n', "line 2: a quote"),
         ("c.csv", 'id,question\na,"open\nb,"next"\n', "line 2: a quote"),
-        ("c.csv", CLEAN.encode("utf-16-le"), "Save it as UTF-8"),
+        ("c.csv", bytes(range(256)), "Save it as UTF-8"),
         ("c.csv", "id,question,x\na,“hello, world”\n", "line 2: curly quotes"),
         ("c.csv", "sep=;\nid;question\na;b;c\n", "line 3: "),
         ("c.jsonl", "{“id”: 1}\n", "at column 2, in: {“id”"),
@@ -143,22 +143,33 @@ def test_only_a_row_of_totals_is_left_out(last, ids):
     assert [row["id"] for row in read("c.csv", f"id,question,n\na,b,3\n{last}\n").rows] == ids.split()
 
 
+FRENCH = "Mon colis est arrivé abîmé.|Où dois-je le déposer ?|Ça coûte très cher.|J'ai déjà payé à Noël."
+
+
 @pytest.mark.parametrize(
-    "content",
+    ("encoding", "texts"),
     [
-        "Très déçu".encode("cp1252"),
-        "Děkuji, příliš".encode("cp1250"),
-        "Где мой заказ?".encode("cp1251"),
-        "Siparişim".encode("cp1254"),
-        "テスト".encode("cp932"),
-        "我的订单".encode("gbk"),
-        "café".encode("mac_roman"),
-        "It’s".encode() + " café".encode("cp1252"),
+        ("cp1252", FRENCH),
+        ("mac_roman", FRENCH),
+        ("cp1252", "¿Cuándo llega el envío?|Mañana estaré en casa.|El niño rompió la caja."),
+        ("cp1250", "Paczka jest uszkodzona, proszę o pomoc.|Chcę zmienić hasło.|Płatność się nie udała."),
+        ("cp1250", "Balík přišel rozbitý.|Chtěl bych změnit heslo.|Můžete mi říct, kdy dorazí zboží?"),
+        ("cp1251", "Где мой заказ?|Я хочу вернуть деньги.|Посылка повреждена."),
+        ("cp932", "返品したいです。|配送はいつですか？|住所を変更してください。"),
     ],
 )
-def test_a_code_page_is_never_guessed(content):
-    with pytest.raises(EvaldeskError, match="do not tell which encoding"):
-        read("c.csv", b"id,question\n" + b"a,Where is my order?\n" * 300 + b"b," + content)
+def test_a_spreadsheet_in_a_code_page_is_read_and_its_encoding_named_once(encoding, texts, caplog):
+    content = ("id;question\r\n" + "".join(f"a;{text}\r\n" for text in texts.split("|"))).encode(encoding)
+    for _ in range(2):
+        assert [row["question"] for row in read("c.csv", content).rows] == texts.split("|")
+    (line,) = caplog.messages
+    assert line.startswith("Read c.csv as ")
+
+
+@pytest.mark.parametrize("content", ["", "plain", "\ufeffmarked", "déçu", "BMW drivers ask", "a\x1b[0m"])
+def test_utf8_is_read_without_remark(content, caplog):
+    Path("t").write_bytes(content.encode())
+    assert (read_text(Path("t")), caplog.messages) == (content.removeprefix("\ufeff"), [])
 
 
 def test_a_zip_bomb_is_refused(monkeypatch):

@@ -75,10 +75,18 @@ def test_a_json_file_of_one_case_a_line_stays_so():
     assert len(Path("cases.json").read_text().split("\n")) == len(load_suite(Path()).cases) + 1 == len(NEW) + 3
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
-def test_a_file_in_another_encoding_keeps_its_text(encoding):
+def test_a_file_in_a_code_page_keeps_its_bytes():
+    path = make("cases.csv", "id,input\na,é €\n", "cp1252")
+    append_cases(path, [{"id": "b", "input": "Tokyo"}])
+    with pytest.raises(EvaldeskError, match="Save it as UTF-8"):
+        append_cases(path, [{"id": "c", "input": "😀"}])
+    assert path.read_bytes() == "id,input\na,é €\nb,Tokyo\n".encode("cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_a_file_keeps_its_encoding(encoding):
     append_cases(make("cases.csv", "id,input\na,é €\n", encoding), [{"id": "b", "input": "東京"}])
-    assert Path("cases.csv").read_bytes() == "id,input\na,é €\nb,東京\n".encode("utf-8-sig")
+    assert Path("cases.csv").read_bytes() == "id,input\na,é €\nb,東京\n".encode(encoding)
 
 
 @pytest.mark.parametrize(

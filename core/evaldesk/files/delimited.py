@@ -25,8 +25,6 @@ class Layout(NamedTuple):
 
 def read_delimited(path: Path, columns: Collection[str]) -> Iterator[Line]:
     text = read_text(path)
-    if "\0" in text[:4]:
-        raise EvaldeskError(f"{path} is UTF-16 without its byte-order mark, or not text. Save it as UTF-8.")
     layout = csv_layout(text, columns, path)
     lines = _cells(text, layout.separator, path, strict=True, skipinitialspace=layout.is_spaced)
     lines = islice(lines, 1, None) if _DECLARED_SEPARATOR.match(text) else lines

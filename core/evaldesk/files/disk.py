@@ -1,19 +1,22 @@
 """Reading and writing users' files."""
 
 import io
+import logging
 import os
 import shlex
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import visible
 from evaldesk.records.values import Json, new_id
 
 MAX_BYTES = 1 << 30
 MAX_DEPTH = 100
 TOO_DEEP = f"nested past the limit of {MAX_DEPTH} levels"
-_CODE_PAGES = {"cp1250", "cp1252", "cp1257"}
 
 
 def read_bytes(path: Path) -> bytes:
@@ -26,17 +29,34 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    return read_encoded(path)[0]
 
-    # Nothing is guessed from the text, so none is sampled. A code page is taken only where all agree on the reading.
-    encodings = ["utf_8", "utf_16", *_CODE_PAGES]
-    found = from_bytes(read_bytes(path), 1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
-    if found is None or set(found.could_be_from_charset) < _CODE_PAGES:
-        raise EvaldeskError(
-            f"{path} is not UTF-8, and its bytes do not tell which encoding it has. "
-            'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
-        )
-    return str(found)
+
+def read_encoded(path: Path) -> tuple[str, str]:
+    """A file's text, and the encoding in which to write it back."""
+    from chardet import detect
+
+    data = read_bytes(path)
+    encoding = detect(
+        data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=["hz", "utf-7"], no_match_encoding=None
+    )["encoding"]
+    try:
+        text = data.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        raise EvaldeskError(f'{path} is not text. Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".') from None
+    if text.encode() == data:
+        return text, "utf-8"
+    if not data.startswith(BOM_UTF8):
+        _name_encoding(path.resolve(), encoding)
+    return text, str(encoding)
+
+
+@cache
+def _name_encoding(path: Path, encoding: str | None) -> None:
+    """Once a file, since a short text can fit several encodings."""
+    logging.getLogger("evaldesk").warning(
+        "Read %s as %s. If its letters look wrong, save it as UTF-8.", visible(as_typed(path)), encoding
+    )
 
 
 def lines_of(text: str) -> Iterable[str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evaldesk.files.disk import read_bytes, read_text, write_file
+from evaldesk.files.disk import read_bytes, read_encoded, read_text, write_file
 from evaldesk.files.locations import within
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
@@ -95,7 +95,7 @@ def read_draft(folder: Path, text: str) -> list[dict[str, Json]]:
 def append_cases(path: Path, rows: Rows) -> None:
     if path.suffix.lower() in (".csv", ".tsv"):
         _refuse_formulas(path, rows)
-    original, text = read_bytes(path), read_text(path)
+    original, (text, encoding) = read_bytes(path), read_encoded(path)
     changed = None
     with suppress(EvaldeskError):
         changed = _into_suite_file(path, text, rows) if path.name == SUITE_FILE else _into_case_file(path, text, rows)
@@ -103,8 +103,13 @@ def append_cases(path: Path, rows: Rows) -> None:
         raise EvaldeskError(f"{path} cannot take this text and still read back exactly, {_UNCHANGED}")
     if read_bytes(path) != original:
         raise EvaldeskError(f"{path} was edited just now, so nothing was added. Try again.")
-    # Only with its mark does a spreadsheet take a file that was in another encoding for UTF-8.
-    write_file(path, changed.encode("utf-8" if text.encode() == original else "utf-8-sig"))
+    try:
+        # The file's own bytes then stay as they are, even if its encoding was misjudged.
+        write_file(path, changed.encode(encoding))
+    except UnicodeEncodeError:
+        raise EvaldeskError(
+            f"{path} is in {encoding}, which lacks letters of the new cases. Save it as UTF-8, and try again."
+        ) from None
 
 
 def _into_suite_file(path: Path, text: str, rows: Rows) -> str | None:
