@@ -129,3 +129,43 @@ def test_counts_in_any_spelling_and_cached_tokens_apart():
     usage = {"prompt_tokens": "100", "completion_tokens": 5.0, "prompt_tokens_details": {"cached_tokens": 60}}
     (row,) = read([{"messages": [said("user", "Hi")], "output": "Hello", "usage": usage}])
     assert row["usage"] == {"input_tokens": 40, "cache_read_input_tokens": 60, "output_tokens": 5}
+
+
+CALL = {"role": "assistant", "content": None, "tool_calls": [{"function": {"name": "refund", "arguments": "{}"}}]}
+TALK = [said("user", "Refund it"), CALL, said("tool", "ok"), said("assistant", "Done"), said("user", "Thanks")]
+
+
+@pytest.mark.parametrize(
+    ("ending", "output", "calls"),
+    [([], "Done", 1), ([CALL, said("tool", "ok")], "Done", 2), ([said("assistant", "Bye")], "Bye", 1)],
+)
+def test_a_logged_conversation_is_one_trace_whoever_spoke_last(ending, output, calls):
+    (row,) = read([{"id": "c", "messages": TALK + ending}])
+    assert (row["output"], len(row["tool_calls"]), len(row["messages"])) == (output, calls, len(TALK + ending))
+
+
+def test_a_request_with_no_response_is_not_answered_by_its_history():
+    assert read([{"request": {"messages": TALK}, "response": None}])[0]["output"] is None
+
+
+def test_tau_bench_conversations_are_whole(reference):
+    lines = [json.loads(line) for line in (reference / "data/taubench/airline_gpt-4o.jsonl").read_text().splitlines()]
+    rows = read([{"id": line["id"], "messages": line["messages"]} for line in lines])
+    assert [len(row["tool_calls"]) for row in rows] == [len(line["tool_calls"]) for line in lines]
+    assert all(row["input"] and row["output"] and not row["outage"] for row in rows)
+
+
+def test_a_retriever_s_span_is_not_taken_for_the_request():
+    search = {"openinference.span.kind": "RETRIEVER", "input.value": "greetings", "output.value": "a document"}
+    (row,) = read([export("root", {}), export("search", search, "root"), export("chat", CHAT, "root")])
+    assert (row["input"], row["output"]) == ("Hi", "Hello")
+
+
+def test_words_before_a_crash_are_no_answer():
+    (row,) = read([export("root", {}, status={"code": 2, "message": "KeyError"}), export("chat", CHAT, "root")])
+    assert row["failure"] == "KeyError"
+
+
+def test_calls_side_by_side_both_count():
+    (row,) = read([export("a", CHAT, "root"), export("b", CHAT, "root")])
+    assert row["usage"]["input_tokens"] == 14

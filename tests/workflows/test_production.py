@@ -159,3 +159,17 @@ def test_a_group_keeps_one_spelling_from_the_rows_to_the_suite(project, traces, 
     assert list(made["summary"]["groups"]) == ["Refunds"]
     cli("import", "cases", "live", "--suite", "suite")
     assert [case.group for case in project.load_suite("suite").cases] == ["refunds"] * 3
+
+
+@pytest.mark.parametrize("times", [("2026-03-02T09:00:00+01:00", "2026-03-01 12:00"), (1772438400000, 1772366400)])
+def test_a_run_is_dated_by_its_traces(project, traces, times):
+    traces(rows=[row | {"timestamp": time} for row, time in zip(TRACES, times, strict=True)])
+    run = project.run("live")
+    assert (run.started_at[:16], run.finished_at[:16]) == ("2026-03-01T12:00", "2026-03-02T08:00")
+
+
+def test_a_leak_early_in_a_logged_conversation_is_not_stored(project, traces):
+    turns = [("user", "Hi"), ("assistant", "Write to quux@example.com"), ("user", "Why?"), ("assistant", "ok")]
+    row = {"messages": [{"role": role, "content": text} for role, text in turns], "user_id": "private-user"}
+    printed = json.dumps(traces(rows=[row]))
+    assert ("[email-1]" in printed, "quux@" in printed, "private-user" in printed) == (True, False, False)

@@ -90,8 +90,8 @@ def traces(
 ) -> None:
     """Score production traffic with the checks and rubrics that a suite has for all its cases.
 
-    FILE is a log of Anthropic or OpenAI messages, OpenTelemetry GenAI spans, Langfuse traces, or rows with an input
-    and an output. The result is a production run, which is never gated or approved.
+    FILE is a log of Anthropic or OpenAI messages, OpenTelemetry spans, Langfuse traces, LangSmith runs, or rows with
+    an input and an output. The result is a production run, which is never gated or approved.
 
     \b
     Examples:

@@ -1,4 +1,4 @@
-"""Logs of Anthropic's and OpenAI's APIs as rows, one for each thing that a user said."""
+"""Logs of messages as rows: one for each thing that a user asked an API, or for each conversation logged whole."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,13 +7,16 @@ from pathlib import Path
 from evaldesk.files.fields import reach, unpacked
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import TraceFormat, shaped_as
-from evaldesk.importers.messages import answer_start, calls_in, trailing_results, turns_in
-from evaldesk.importers.spans import Call, Trace
+from evaldesk.importers.messages import answer_start, calls_in, input_of, output_of, trailing_results, turns_in
+from evaldesk.importers.times import time_of
+from evaldesk.importers.traced import Call, Trace
 from evaldesk.importers.usage import Spent, totals
 from evaldesk.providers.usage import usage_of
-from evaldesk.records.transcripts import Turn, as_messages
+from evaldesk.records.transcripts import Message, Turn, as_messages
 from evaldesk.records.values import Json, as_text, digest
 from evaldesk.targets.rows import AMOUNTS, recorded_answer
+
+_REPLY_KEYS = ("request", "response", "choices", "output", "content")
 
 
 @dataclass(slots=True)
@@ -24,6 +27,9 @@ class _Exchange:
     spent: list[Spent]
     seconds: list[float | None]
     error: Json
+    time: Json
+    is_whole: bool
+    """It is a conversation, and not a request with its response."""
 
 
 def _recognises(rows: list[Json]) -> bool:
@@ -48,6 +54,8 @@ def _read(path: Path, table: Table) -> list[Json]:
             asked = by_response.get(as_text(request.get("previous_response_id")), []) + _asked(request)
             turn = turns[index] = _turn(line, request, response, asked)
             by_response[as_text(turn.id) or "-"] = turn.messages
+            if turn.is_whole:
+                continue
             results = trailing_results(asked)
             if results and (earlier := waiting[_key(asked[: -len(results)])]):
                 before = turns.pop(earlier.pop())
@@ -89,6 +97,8 @@ def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked
         [Spent(response.get("model") or request.get("model"), usage_of(response.get("usage")), logged.cost)],
         [logged.latency],
         reach(response, "error.message") or response.get("error") or line.get("error"),
+        response.get("created") or response.get("created_at"),
+        is_whole=line.keys().isdisjoint(_REPLY_KEYS),
     )
 
 
@@ -99,11 +109,28 @@ def _key(messages: list[Turn]) -> str:
 
 def _row(turn: _Exchange) -> dict[str, Json]:
     start = answer_start(turn.messages)
+    row = Trace(Call(as_messages(turn.messages[:start]) or None, as_messages(turn.messages[start:]) or None)).row()
     return {
         **turn.line,
-        **Trace(Call(as_messages(turn.messages[:start]) or None, as_messages(turn.messages[start:]) or None)).row(),
+        **row,
+        **(_conversation(turn.messages) if turn.is_whole else {}),
         **totals(turn.spent),
         "id": turn.line.get("id") or turn.id,
+        "time": time_of(turn.line) or turn.time,
         "latency": None if None in turn.seconds else sum(filter(None, turn.seconds)),
         "outage": turn.error,
+    }
+
+
+def _conversation(turns: list[Turn]) -> dict[str, Json]:
+    """Every call in it is the agent's. Its output is the agent's last words, and its input what led to them."""
+    ends = [
+        n for n, turn in enumerate(turns, 1) if isinstance(turn, Message) and turn.role == "assistant" and turn.text
+    ]
+    spoken = turns[: ends[-1]] if ends else turns
+    return {
+        "input": input_of(spoken) or input_of(turns),
+        "output": output_of(spoken),
+        "messages": as_messages(turns),
+        "tool_calls": calls_in(turns),
     }

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from evaldesk.files.fields import unpacked
-from evaldesk.records.dialects import is_message, read_turns, text_of
+from evaldesk.files.fields import reach, unpacked
+from evaldesk.records.dialects import history_in, text_of
 from evaldesk.records.transcripts import Attachment, Message, Thinking, ToolCall, ToolResult, Turn, as_messages
 from evaldesk.records.values import Json
 
@@ -15,7 +15,7 @@ def turns_in(value: Json) -> list[Turn]:
 
     Ids and media are left behind, since redaction could not tell what is personal in them.
     """
-    turns = map(_bare, read_turns(filter(is_message, _messages_in(value))))
+    turns = (_bare(turn) for message in _messages_in(value) for turn in history_in([message]))
     return [turn for turn in turns if turn != Thinking("")]
 
 
@@ -47,15 +47,21 @@ def trailing_results(turns: list[Turn]) -> list[Turn]:
 
 def _messages_in(value: Json) -> list[Json]:
     value = unpacked(value)
+    if isinstance(value, list):
+        # LangChain sends a batch of one conversation.
+        return _messages_in(value[0]) if len(value) == 1 and isinstance(value[0], list) else value
     if not isinstance(value, dict):
-        return value if isinstance(value, list) and any(map(is_message, value)) else []
-    if is_message(value):
+        return []
+    if history_in([value]):
         return [value]
+    if generation := reach(value, "generations.0.0.message"):
+        return [generation]
     if (choices := value.get("choices")) and isinstance(choices, list) and isinstance(choices[0], dict):
         return _messages_in(choices[0].get("message"))
     if value.get("object") == "response":
         return _messages_in(value.get("output"))
     said = _messages_in(value.get("messages")) or _messages_in(value.get("input"))
+    said = said if history_in(said) else []
     if not said and value.keys() & {"model", "system"} and isinstance(value.get("input", value.get("prompt")), str):
         said = [{"role": "user", "content": value.get("input", value.get("prompt"))}]
     system = text_of(value.get("system") or value.get("instructions")) if said else ""

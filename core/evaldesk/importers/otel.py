@@ -1,16 +1,16 @@
 """OpenTelemetry's GenAI spans as rows, one for each trace: from OTLP, Tempo and Jaeger exports."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from evaldesk.files.fields import reach, unpacked
+from evaldesk.files.fields import unpacked
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import TraceFormat
 from evaldesk.importers.messages import turns_in
-from evaldesk.importers.spans import Call, Trace
-from evaldesk.importers.usage import Spent, totals
+from evaldesk.importers.otlp import Exported, exported_spans, is_export
+from evaldesk.importers.spans import Kind, Span, by_trace, row_of
+from evaldesk.importers.traced import Call
+from evaldesk.importers.usage import Spent
 from evaldesk.providers.usage import usage_of
 from evaldesk.records.dialects import text_of
 from evaldesk.records.errors import EvaldeskError
@@ -18,97 +18,70 @@ from evaldesk.records.transcripts import as_messages
 from evaldesk.records.values import Json
 
 _MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
-
-
-@dataclass(slots=True)
-class Span:
-    trace: str
-    id: str
-    parent: str | None
-    start: int
-    end: int
-    """In nanoseconds, like `start`."""
-    attributes: dict[str, Json]
-    error: str | None
-
-    def first(self, *keys: str) -> Json:
-        return next((self.attributes[key] for key in keys if self.attributes.get(key) is not None), None)
-
-
-def _recognises(rows: list[Json]) -> bool:
-    return "resourceSpans" in rows[0] or "batches" in rows[0] or {"traceID", "spans"} <= rows[0].keys()
+_TOOL = ("gen_ai.tool.name", "tool.name")
+_NOT_CHAT = ("invoke_agent", "invoke_workflow", "create_agent", "embeddings", "retrieval")
+_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 
 
 def _read(path: Path, table: Table) -> list[Json]:
     """A trace's spans may be spread over several documents. A trace with no GenAI attributes has no row."""
-    traces: dict[str, dict[str, Span]] = defaultdict(dict)
-    for document in table.rows:
-        for span in _jaeger_spans(document) if "spans" in document else _spans(document):
-            traces[span.trace][span.id] = span
-    rows = [
-        _row(spans)
-        for spans in traces.values()
-        if any(key.startswith(("gen_ai.", "llm.")) for span in spans.values() for key in span.attributes)
-    ]
+    spans = exported_spans(table.rows)
+    wanted = {span.trace for span in spans if any(key.startswith(("gen_ai.", "llm.")) for key in span.attributes)}
+    rows = [row_of(trace) for trace in by_trace(_span(span) for span in spans if span.trace in wanted)]
     if not any(row["input"] is not None for row in rows):
-        lack = "no message text. Turn on the capture of content in span attributes" if rows else "no GenAI spans"
+        lack = "no message text. Turn on the capture of content, and export logs too" if rows else "no GenAI spans"
         raise EvaldeskError(f"{path} is an OpenTelemetry export with {lack}.")
     return rows
 
 
-FORMAT = TraceFormat("OpenTelemetry spans", _recognises, _read)
+FORMAT = TraceFormat("OpenTelemetry spans", lambda rows: is_export(rows[0]), _read)
 
 
-def _row(by_id: dict[str, Span]) -> dict[str, Json]:
-    spans = sorted(by_id.values(), key=lambda span: (span.start, -span.end))
-    steps = {span.id: step for span in spans if (step := _step(span))}
-    agents = [span for span in spans if span.id in steps and not steps[span.id].tool and _is_agent(span)]
-    calls = {id for id, step in steps.items() if not step.tool and not _is_agent(by_id[id])}
-    # Each layer of a framework may record the same model call, so only the innermost counts.
-    calls = _innermost(calls, by_id)
-    counted = _innermost({span.id for span in spans if "input_tokens" in usage_of(span.attributes)}, by_id)
-    whole = steps[agents[0].id] if agents else Call()
-    row = Trace(whole, [step for id, step in steps.items() if id in calls or step.tool]).row()
-    errors = [span.error for span in spans if span.error]
-    return {
-        **row,
-        **totals([_spent(span) for span in spans if span.id in (counted or calls)]),
-        "id": spans[0].trace,
-        "latency": (max(span.end for span in spans) - spans[0].start) / 1e9,
-        "failure": errors[0] if errors and not row["output"] else None,
-    }
+def _span(span: Exported) -> Span:
+    kind, spent = _kind(span), Spent(span.first(*_MODEL), usage_of(span.attributes))
+    call = _tool_call(span) if kind == "tool" else _call(span)
+    reply_id = span.first("gen_ai.response.id")
+    return Span(span.trace, span.id, span.parent, span.start, span.end, kind, call, spent, span.error, reply_id)
 
 
-def _is_agent(span: Span) -> bool:
-    return span.first("gen_ai.operation.name") in ("invoke_agent", "invoke_workflow") or not (
-        span.first(*_MODEL, "gen_ai.operation.name") or span.first("openinference.span.kind") == "LLM"
+def _kind(span: Exported) -> Kind:
+    if span.first(*_TOOL):
+        return "tool"
+    if named := span.first("openinference.span.kind"):
+        return "model" if named == "LLM" else "other"
+    operation = span.first("gen_ai.operation.name")
+    return "model" if operation not in _NOT_CHAT and (operation or span.first(*_MODEL)) else "other"
+
+
+def _tool_call(span: Exported) -> Call:
+    return Call(
+        span.first("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "input.value"),
+        span.first("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "output.value"),
+        span.first(*_TOOL),
     )
 
 
-def _innermost(ids: set[str], by_id: dict[str, Span]) -> set[str]:
-    outer: set[str] = set()
-    for id in ids:
-        parent = by_id[id].parent
-        while parent and parent in by_id and parent not in outer:
-            outer.add(parent)
-            parent = by_id[parent].parent
-    return ids - outer
-
-
-def _step(span: Span) -> Call | None:
-    if tool := span.first("gen_ai.tool.name", "tool.name"):
-        arguments = span.first("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "input.value")
-        return Call(
-            arguments, span.first("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "output.value"), tool
-        )
-    given = span.first("gen_ai.input.messages") or _indexed(span.attributes, "gen_ai.prompt.")
-    output = span.first("gen_ai.output.messages") or _indexed(span.attributes, "gen_ai.completion.")[:1]
+def _call(span: Exported) -> Call:
+    asked = [{"role": _ROLES[name], "content": "", **body} for name, body in span.events if name in _ROLES]
+    choices = [
+        {"role": "assistant", **body.get("message", {})} for name, body in span.events if name == "gen_ai.choice"
+    ]
+    given = span.first("gen_ai.input.messages") or _indexed(span.attributes, "gen_ai.prompt.") or asked
+    output = span.first("gen_ai.output.messages") or (_indexed(span.attributes, "gen_ai.completion.") or choices)[:1]
     if given and (system := span.first("gen_ai.system_instructions")):
         given = [{"role": "system", "content": text_of(unpacked(system))}, *as_messages(turns_in(given))]
-    step = Call(
-        given or span.first("gen_ai.prompt", "input.value"), output or span.first("gen_ai.completion", "output.value")
+    return Call(
+        given or span.first("gen_ai.prompt") or _openinference(span, "input"),
+        output or span.first("gen_ai.completion", "final_result") or _openinference(span, "output"),
     )
-    return None if step.input is None and step.output is None else step
+
+
+def _openinference(span: Exported, side: str) -> Json:
+    """The value as it was sent, unless that is a model call's in a shape that is not known here."""
+    value = span.first(f"{side}.value")
+    if _kind(span) != "model" or turns_in(value):
+        return value
+    return _indexed(span.attributes, f"llm.{side}_messages.") or value
 
 
 def _indexed(attributes: dict[str, Json], prefix: str) -> list[Json]:
@@ -117,47 +90,12 @@ def _indexed(attributes: dict[str, Json], prefix: str) -> list[Json]:
     for key, value in attributes.items():
         number, _, rest = key.removeprefix(prefix).partition(".")
         if key.startswith(prefix) and number.isdecimal():
-            items[int(number)][rest.removeprefix("function.")] = value
-    return [
-        {"role": "assistant", **item, "tool_calls": _indexed(item, "tool_calls.")} for _, item in sorted(items.items())
-    ]
+            for wrapper in ("message.", "message_content.", "tool_call.", "function."):
+                rest = rest.removeprefix(wrapper)
+            items[int(number)][rest] = value
+    return [_message(item) for _, item in sorted(items.items())]
 
 
-def _spent(span: Span) -> Spent:
-    return Spent(span.first(*_MODEL), usage_of(span.attributes))
-
-
-def _spans(document: dict[str, Json]) -> Iterator[Span]:
-    for batch in document.get("resourceSpans") or document.get("batches") or ():
-        for scope in batch.get("scopeSpans") or batch.get("instrumentationLibrarySpans") or ():
-            for span in scope.get("spans") or ():
-                failed = reach(span, "status.code") in (2, "STATUS_CODE_ERROR")
-                yield Span(
-                    span["traceId"],
-                    span["spanId"],
-                    span.get("parentSpanId"),
-                    int(span["startTimeUnixNano"]),
-                    int(span["endTimeUnixNano"]),
-                    _pairs(span.get("attributes")),
-                    (reach(span, "status.message") or "The span has an error.") if failed else None,
-                )
-
-
-def _jaeger_spans(trace: dict[str, Json]) -> Iterator[Span]:
-    for span in trace["spans"]:
-        tags = {tag["key"]: tag["value"] for tag in span.get("tags") or ()}
-        start, end = span["startTime"] * 1000, (span["startTime"] + span["duration"]) * 1000
-        error = tags.get("otel.status_description", "The span has an error.") if tags.get("error") else None
-        yield Span(trace["traceID"], span["spanID"], reach(span, "references.0.spanID"), start, end, tags, error)
-
-
-def _pairs(pairs: Json) -> dict[str, Json]:
-    return {pair["key"]: _value(pair.get("value") or {}) for pair in pairs or ()}
-
-
-def _value(tagged: dict[str, Json]) -> Json:
-    if "arrayValue" in tagged:
-        return [_value(item) for item in tagged["arrayValue"].get("values", ())]
-    if "kvlistValue" in tagged:
-        return _pairs(tagged["kvlistValue"].get("values"))
-    return next(iter(tagged.values()), None)
+def _message(item: dict[str, Json]) -> dict[str, Json]:
+    texts = [part["text"] for part in _indexed(item, "contents.") if "text" in part]
+    return {"role": "assistant", "content": "\n".join(texts), **item, "tool_calls": _indexed(item, "tool_calls.")}

@@ -9,6 +9,7 @@ _REGISTRY = (
     "promptfoo",
     "otel",
     "langfuse",
+    "langsmith",
     "message_logs",
 )
 _FORMATS = [import_module(f"evaldesk.importers.{name}").FORMAT for name in _REGISTRY]

@@ -1,59 +1,100 @@
-"""One request to an agent, pieced together from the model calls and tool calls that a tracer recorded."""
+"""A tracer's tree of spans as one row for each trace, whichever tracer wrote them."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
-from evaldesk.files.fields import unpacked
-from evaldesk.importers.messages import answer_start, calls_in, input_of, output_of, trailing_results, turns_in
-from evaldesk.records.dialects import text_of
-from evaldesk.records.transcripts import Message, ToolCall, ToolResult, Turn, as_messages
+from evaldesk.importers.traced import Call, Trace
+from evaldesk.importers.usage import Spent, totals
 from evaldesk.records.values import Json
 
-
-@dataclass(slots=True)
-class Call:
-    input: Json = None
-    output: Json = None
-    tool: str | None = None
-    """The tool's name, unless this is a model call."""
+Kind: TypeAlias = Literal["model", "tool", "other"]
 
 
 @dataclass(slots=True)
-class Trace:
-    whole: Call = field(default_factory=Call)
-    """What went into the agent and came out of it, where the tracer says so."""
-    steps: list[Call] = field(default_factory=list)
-    """In the order in which they began."""
+class Span:
+    trace: str
+    id: str
+    parent: str | None
+    start: float
+    end: float
+    """In seconds since 1970, like `start`."""
+    kind: Kind
+    call: Call
+    spent: Spent = field(default_factory=lambda: Spent(None, {}))
+    error: str | None = None
+    reply_id: str | None = None
+    """The provider's id for a model's reply."""
 
-    def row(self) -> dict[str, Json]:
-        calls = [step for step in self.steps if not step.tool]
-        given = calls[0].input if calls and self.whole.input is None else self.whole.input
-        asked = turns_in(given)
-        answered = asked[answer_start(asked) :] + self._answered()
-        final = turns_in(self.whole.output)
-        if not calls:
-            answered += final[answer_start(final) :]
-        output = output_of(final) if final else self.whole.output
-        return {
-            "input": input_of(asked) if asked else unpacked(given),
-            "output": output_of(answered) if output is None else output,
-            "messages": as_messages(asked[: answer_start(asked)] + answered),
-            "tool_calls": calls_in(answered),
-        }
-
-    def _answered(self) -> list[Turn]:
-        """A tool's call and result are taken from the model's messages where it has them, so none comes twice."""
-        results = [[] if step.tool else trailing_results(turns_in(step.input)) for step in self.steps]
-        replies = [[] if step.tool else _reply(step.output) for step in self.steps]
-        announced, returned = any(map(calls_in, replies)), any(results[1:])
-        answered: list[Turn] = []
-        for step, result, reply in zip(self.steps, results, replies, strict=True):
-            answered += (result if answered else []) + reply
-            if step.tool and not announced:
-                answered.append(ToolCall(step.tool, unpacked(step.input) or {}))
-            if step.tool and not returned:
-                answered.append(ToolResult(step.tool, text_of(unpacked(step.output))))
-        return answered
+    @property
+    def has_text(self) -> bool:
+        return self.call.input is not None or self.call.output is not None
 
 
-def _reply(output: Json) -> list[Turn]:
-    return [] if output is None else turns_in(output) or [Message("assistant", text_of(output))]
+def by_trace(spans: Iterable[Span]) -> list[list[Span]]:
+    """A span that was exported twice counts as it was last."""
+    traces: dict[str, dict[str, Span]] = defaultdict(dict)
+    for span in spans:
+        traces[span.trace][span.id] = span
+    return [list(trace.values()) for trace in traces.values()]
+
+
+def row_of(spans: list[Span], whole: Call | None = None) -> dict[str, Json]:
+    """`whole` is the request's own input and output, where the tracer keeps them apart from its spans."""
+    spans = sorted(spans, key=lambda span: (span.start, -span.end))
+    by_id = {span.id: span for span in spans}
+    calls = _once_each([span for span in spans if span.kind == "model" and span.has_text], by_id)
+    counted = _once_each([span for span in spans if span.spent.usage], by_id)
+    # A retriever or a guard has an input and an output too, but does not enclose the last model call.
+    around = [*_ancestors(calls[-1], by_id)][::-1] if calls else spans
+    told = [*filter(None, [whole]), *(span.call for span in around if span.kind == "other" and span.has_text)]
+    whole = _first_told(told)
+    called = {span.id for span in calls}
+    row = Trace(whole, [span.call for span in spans if span.id in called or span.kind == "tool"]).row()
+    return {
+        **row,
+        **totals([span.spent for span in counted or calls]),
+        **(_fault(spans, calls, around, row["output"]) if whole.output is None else {}),
+        "id": spans[0].trace,
+        "time": spans[0].start,
+        "latency": round(max(span.end for span in spans) - spans[0].start, 6),
+    }
+
+
+def _first_told(calls: list[Call]) -> Call:
+    return next((call for call in calls if call.input is not None or call.output is not None), Call())
+
+
+def _fault(spans: list[Span], calls: list[Span], around: list[Span], output: Json) -> dict[str, str | None]:
+    """A request that ends on a failed model call met an outage. Words said before a crash are no answer."""
+    if calls and calls[-1].error:
+        return {"outage": calls[-1].error}
+    blamed = [span for span in around if span.kind == "other"][:1] if output else spans
+    return {"failure": next((span.error for span in blamed if span.error), None)}
+
+
+def _once_each(spans: list[Span], by_id: dict[str, Span]) -> list[Span]:
+    """Several layers may record one model call, inside or beside each other. The innermost counts."""
+    outer = {ancestor.id for span in spans for ancestor in _ancestors(span, by_id)}
+    kept: list[Span] = []
+    for span in spans:
+        if span.id not in outer and not (kept and _is_same_call(kept[-1], span)):
+            kept.append(span)
+    return kept
+
+
+def _is_same_call(first: Span, second: Span) -> bool:
+    if second.start >= first.end:
+        return False
+    if first.reply_id and second.reply_id:
+        return first.reply_id == second.reply_id
+    return first.has_text != second.has_text and first.spent.usage == second.spent.usage
+
+
+def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
+    seen = {span.id}
+    while span.parent in by_id and span.parent not in seen:
+        span = by_id[span.parent]
+        seen.add(span.id)
+        yield span

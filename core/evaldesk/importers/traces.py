@@ -28,7 +28,7 @@ def read_traffic(path: Path, mapping: Mapping[str, str], known: Sequence[str] = 
     elif any(format.recognises(file) for format in RESULTS_FORMATS):
         raise EvaldeskError(f"{path} holds another tool's results. Use: evaldesk import run")
     else:
-        listed = document.get("data", document.get("cases"))
+        listed = next((document[key] for key in ("data", "cases", "runs") if key in document), None)
         table = Table(listed if isinstance(listed, list) else [document], lambda at: f"{path}, item {int(at[0]) + 1}")
     if not chosen_rows(table).rows:
         raise EvaldeskError(f"{path} has no rows.")

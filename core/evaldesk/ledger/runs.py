@@ -48,7 +48,7 @@ def runs_called(ledger: Ledger, text: str) -> list[Run]:
     """The runs with this id, or else this name, or else this start of an id. Newest first."""
     text = encodable(text)
     for condition in ("id = ?1", "name = ?1", "length(?1) >= 4 and instr(id, ?1) = 1"):
-        if found := _select(ledger, f"{condition} order by started_at desc", [text]):
+        if found := _select(ledger, f"{condition} order by started_at desc, rowid desc", [text]):
             return found
     return []
 

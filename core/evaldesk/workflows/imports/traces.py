@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from time import time as time_now
 
 from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.files.disk import as_typed
 from evaldesk.files.fields import chosen_rows
 from evaldesk.importers.recorded_run import case_of
 from evaldesk.importers.redacting import Redaction
+from evaldesk.importers.times import as_time, seconds_in, time_of
 from evaldesk.importers.traces import named_fields, read_traffic
 from evaldesk.ledger.cases import add_cases
 from evaldesk.ledger.locks import working_on
@@ -32,6 +34,8 @@ from evaldesk.workflows.imports.runs import Imported, new_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.rescore import trace_scorers
 
+_FIELDS = (*FIELDS, "time")
+
 
 @dataclass(frozen=True, slots=True)
 class TraceOptions:
@@ -47,7 +51,11 @@ def import_traces(
     project: Project, path: Path, suite: Suite, options: TraceOptions, on_progress: OnProgress | None = None
 ) -> Imported:
     """A run that had to stop comes back `interrupted`, with its reason."""
-    table = named_fields(chosen_rows(read_traffic(path, options.mapping), options.where), FIELDS, options.mapping, path)
+    theirs = chosen_rows(read_traffic(path, options.mapping, _FIELDS), options.where)
+    table = named_fields(theirs, _FIELDS, options.mapping, path)
+    times = [
+        seconds_in(row.pop("time", None)) or time_of(full) for row, full in zip(table.rows, theirs.rows, strict=True)
+    ]
     usable = [index for index, row in enumerate(table.rows) if row["input"] is not None]
     if not usable:
         raise EvaldeskError(f"No trace in {path} has an input. If a field holds it, use --map input=FIELD.")
@@ -55,6 +63,8 @@ def import_traces(
     chosen = sorted(sorted(usable, key=lambda index: digest(table.rows[index]["id"]))[: options.sample])
     run = replace(new_run(suite, options.name, path), kind="production", status="running", baseline=None)
     run.judged = options.judged or not suite.rubrics
+    if known := [min(time, time_now()) for index in chosen if (time := times[index])]:
+        run.started_at, run.finished_at = as_time(min(known)), as_time(max(known))
     redaction, tasks = Redaction(options.redacted, secrets_of(suite.target, suite.judge)), []
     for index in chosen:
         try:
@@ -76,6 +86,8 @@ def import_traces(
     project.remember(suite)
     _score(project, suite, run, tasks, on_progress)
     notes = [*redaction.notes, *_remarks(suite, run, tasks, len(usable), len(table.rows))]
+    if not known:
+        notes.append("No trace has a time such as 2027-01-31T09:30, so the run is dated now. See --map time=FIELD.")
     return Imported(run, notes)
 
 
@@ -121,7 +133,8 @@ def _score(project: Project, suite: Suite, run: Run, tasks: list[Task], on_progr
         except StopRun as error:
             run.stop_reason = f"{error} Import the file again: verdicts already given are not paid for twice."
         finally:
-            run.status, run.finished_at = "interrupted" if run.stop_reason else "complete", now()
+            run.status = "interrupted" if run.stop_reason else "complete"
+            run.finished_at = run.finished_at or now()
             recount(ledger, run)
             save_run(ledger, run)
 
