@@ -1,0 +1,108 @@
+"""Whose fault it is: one reading of providers' replies and errors, for model targets, judges and Python agents."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Blame = Literal["answer", "refusal", "failure", "outage", "stop"]
+"""Answers and refusals are scored, and a failure is the agent's. An outage may pass; a reason to stop will not."""
+Cause = Literal["filter", "money", "key", "model", "passing"]
+
+REFUSED = "[refused]"
+"""The output of a refusal that came with no words."""
+
+_FILTER = re.compile(
+    r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input|bio_policy|cyber_policy"
+    r"|flagged as potentially violating|blocked by content filtering policy|\"refusal\""
+)
+_MONEY = re.compile(r"spend[_ ]limit|insufficient_quota|billing_", re.IGNORECASE)
+_MONEY_IN_WORDS = re.compile(r"usage limits?\b|credit balance", re.IGNORECASE)
+_BAD_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key|API key (not valid|expired)|Incorrect API key")
+_NO_KEY = re.compile(
+    r"Could not resolve authentication|Missing credentials|api_key client option must be set|No API key was provided"
+    r"|Missing key inputs|(Set the|Did not find) \W?\w+_API_KEY|^(KeyError: )?'\w+_API_(KEY|TOKEN)'$",
+    re.IGNORECASE,
+)
+_NO_MODEL = re.compile(r"model_not_found|DeploymentNotFound")
+
+_PROVIDER_SDK = re.compile(
+    r"(anthropic|openai|litellm|groq|mistralai|cohere|google|botocore|together|ollama|pydantic_ai|agents\.exceptions)\."
+)
+_CAUSE_BY_CLASS: dict[Cause, re.Pattern[str]] = {
+    "filter": re.compile(r"ContentFilter|ContentPolicyViolation|ModelRefusal"),
+    "money": re.compile(r"PaymentRequired|QuotaExceeded"),
+    "key": re.compile(r"Authentication|Credentials|AccessDenied|ExpiredToken|RefreshError|WorkloadIdentity"),
+    "model": re.compile(r"ModelNotFound"),
+    "passing": re.compile(
+        r"RateLimit|Overloaded|Throttling|ResourceExhausted|InternalServer|(Service|Model)Unavailable|ModelServer"
+        r"|(API|Model|Endpoint)Connection|(API|Model|Read|Connect)Timeout|Model(Empty|Invalid)Response"
+    ),
+}
+_BLAMES: dict[Cause | None, Blame] = {
+    "filter": "refusal",
+    "money": "stop",
+    "key": "stop",
+    "model": "stop",
+    "passing": "outage",
+    None: "failure",
+}
+
+
+class Raised(NamedTuple):
+    """An exception, as it crosses from the process of a user's function."""
+
+    classes: Sequence[str]
+    """Its class and their bases, each as module.Name."""
+    status: int | None
+    message: str
+
+
+def cause_of(status: int | None, code: str, message: str) -> Cause | None:
+    """Of a provider's error, given its codes and details as text. None if the request itself was wrong."""
+    said = f"{code} {message}"
+    if status in (400, 403, 422) and _FILTER.search(said):
+        return "filter"
+    # A passing rate limit may mention usage limits too, so a 429 is told by its code alone.
+    if status == 402 or (status == 429 and _MONEY.search(code)):
+        return "money"
+    if status in (400, 403) and (_MONEY.search(said) or _MONEY_IN_WORDS.search(said)):
+        return "money"
+    if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
+        return "key"
+    if _NO_MODEL.search(said) or (status == 404 and "model" in said.lower()):
+        return "model"
+    if status in (408, 409, 429) or (status or 0) >= 500 or "overloaded_error" in said:
+        return "passing"
+    return None
+
+
+def blame_exception(chain: Sequence[Raised]) -> Blame:
+    """`chain` is what a user's function raised, and then each exception that led to it."""
+    for depth, raised in enumerate(chain):
+        blame = _BLAMES[_cause_of_exception(raised)]
+        # A refusal is scored and may pass, so a crash while handling one must stay a failure.
+        if blame != "failure" and (blame != "refusal" or depth == 0):
+            return blame
+    return "failure"
+
+
+def blame_stop(stop_reason: str, limit_is_the_suites: bool = False) -> Blame:
+    """Of a model's last reply, by its stop reason in the words of the Messages API."""
+    if stop_reason in ("end_turn", "stop_sequence"):
+        return "answer"
+    if stop_reason == "refusal":
+        return "refusal"
+    if stop_reason == "model_context_window_exceeded" or (stop_reason == "max_tokens" and limit_is_the_suites):
+        return "failure"
+    return "outage"
+
+
+def _cause_of_exception(raised: Raised) -> Cause | None:
+    # The SDKs report a missing key as a plain TypeError or ValueError.
+    if _NO_KEY.search(raised.message):
+        return "key"
+    names = [name.rpartition(".")[2] for name in raised.classes if _PROVIDER_SDK.match(name)]
+    if not names:
+        return None
+    by_class = (cause for cause, pattern in _CAUSE_BY_CLASS.items() if any(map(pattern.search, names)))
+    return cause_of(raised.status, raised.message, "") or next(by_class, None)
