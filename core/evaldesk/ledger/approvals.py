@@ -15,7 +15,7 @@ def hash_of(approval: Approval) -> str:
 def add_approval(ledger: Ledger, baseline: Baseline, text: str) -> Approval:
     with ledger.transaction(durable=True):
         approval = Approval(
-            number=approvals_ever(ledger) + 1,
+            number=0,
             suite=baseline.suite,
             run=baseline.run,
             reviewer=encodable(baseline.approved_by),
@@ -23,18 +23,24 @@ def add_approval(ledger: Ledger, baseline: Baseline, text: str) -> Approval:
             at=baseline.approved_at,
             baseline=baseline.hash,
             parent=baseline.parent,
-            previous=ledger.value("select hash from approvals order by number desc limit 1"),
+            previous=None,
             hash="",
         )
-        approval = replace(approval, hash=hash_of(approval))
+        approval = next_in_chain(ledger, approval)
         keep_baseline(ledger, baseline.hash, text)
         ledger.append("approvals", [approval])
     return approval
 
 
+def next_in_chain(ledger: Ledger, approval: Approval) -> Approval:
+    previous = ledger.value("select hash from approvals order by number desc limit 1")
+    linked = replace(approval, number=approvals_ever(ledger) + 1, previous=previous)
+    return replace(linked, hash=hash_of(linked))
+
+
 def get_approvals(ledger: Ledger, suite: str | None = None) -> list[Approval]:
-    """Oldest first."""
-    return ledger.records(Approval, "approvals where ?1 is null or suite = ?1 order by number", [suite])
+    """Oldest first, which is not the chain's order where two ledgers were merged."""
+    return ledger.records(Approval, "approvals where ?1 is null or suite = ?1 order by at, number", [suite])
 
 
 def approvals_ever(ledger: Ledger) -> int:

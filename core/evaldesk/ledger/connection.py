@@ -36,9 +36,11 @@ sqlite3.register_adapter(ScorerId, str)
 class Ledger:
     """Any thread may use a ledger: each gets a connection of its own."""
 
-    def __init__(self, path: Path, prepare: Callable[["Ledger", sqlite3.Connection], None]) -> None:
+    def __init__(self, path: Path, prepare: Callable[["Ledger", sqlite3.Connection], None], worktree: str) -> None:
         """`prepare` is called in a transaction, when the file is new or of an earlier format."""
         self.path, self._prepare = path, prepare
+        self.worktree = worktree
+        """The name of the git worktree from which it is being used."""
         self._local = threading.local()
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
@@ -127,7 +129,9 @@ class Ledger:
             raise EvaldeskError(f"{self.path} is another program's database, not a ledger. Choose another path.")
         if found > FORMAT:
             raise EvaldeskError(f"The ledger {self.path} has format {found}, from a newer evaldesk. Upgrade to use it.")
-            # Hashes scatter each commit over their indexes, and the same pages need not be copied again and again.
+        # On macOS a plain sync leaves the data in the drive's cache.
+        connection.execute("pragma fullfsync = on")
+        # Hashes scatter each commit over their indexes, and the same pages need not be copied again and again.
         connection.execute("pragma wal_autocheckpoint = 8000")
         if found < FORMAT:
             _enable_wal(connection)

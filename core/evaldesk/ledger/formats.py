@@ -7,8 +7,8 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.schema import FORMAT, create_tables
 
 
-def ledger_at(path: Path) -> Ledger:
-    return Ledger(path, _bring_up_to_date)
+def ledger_at(path: Path, worktree: str = "") -> Ledger:
+    return Ledger(path, _bring_up_to_date, worktree)
 
 
 def _bring_up_to_date(ledger: Ledger, connection: sqlite3.Connection) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.connection import BUSY_SECONDS, Ledger
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import digest
 
@@ -34,6 +34,26 @@ def is_worked_on(ledger: Ledger, run_id: str) -> bool:
     except sqlite3.OperationalError as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
     return False
+
+
+def is_open_elsewhere(path: Path) -> bool:
+    """If not, the ledger is left whole in its one file. Only its sole user can end its write-ahead log."""
+    with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as connection:
+        try:
+            connection.execute("pragma journal_mode = delete")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            return True
+        connection.execute("pragma journal_mode = wal")
+    return False
+
+
+@contextmanager
+def one_at_a_time(path: Path) -> Iterator[None]:
+    with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as lock:
+        lock.executescript("pragma journal_mode = off; begin exclusive")
+        yield
 
 
 def lock_path(ledger: Ledger, run_id: str) -> Path:

@@ -20,7 +20,7 @@ def case_history(ledger: Ledger, suite: str, case_id: str, runs: int) -> list[Ca
     """A case in the suite's newest candidate runs, oldest first. Every scorecard carries its output hash."""
     scorecards: dict[tuple[Any, ...], list[Scorecard]] = defaultdict(list)
     for *case, scorecard, output_hash in ledger.rows(
-        """with recent as materialized (
+        """with recent as (
                 select id, started_at from runs where suite = ?1 and kind = 'candidate'
                 order by started_at desc limit ?3)
             select recent.id, "group", fingerprint, critical, scorers, scorecard, output_hash from recent

@@ -34,7 +34,7 @@ def latest_failures(ledger: Ledger, run_id: str, most: int) -> list[Failure]:
     It reads backwards from the ledger's last sample, so ask for no more than the run has.
     """
     rows = ledger.rows(
-        """with bad as materialized (
+        """with bad as (
                select samples.rowid as saved, case_id, number, scorers from samples
                cross join cases on cases.run = ?1 and id = case_id
                where +samples.run = ?1 and scorecard not like '%",[],[]%' order by saved desc limit ?2)

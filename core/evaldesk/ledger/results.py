@@ -59,7 +59,7 @@ def labelled_results(ledger: Ledger, run_ids: Collection[str], labelled: Collect
     run = "+run" if len(run_ids) > 4 else "run"
     scorecards, cases = defaultdict(list), {}
     for run_id, id, group, fingerprint, critical, scorers, scorecard, output_hash in ledger.rows(
-        f"""with found as materialized (
+        f"""with found as (
                 select run, case_id from samples indexed by samples_by_hash
                 where output_hash in (select value from json_each(?1)) and {run} in (select value from json_each(?2))
                 group by run, case_id)

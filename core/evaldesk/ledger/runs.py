@@ -17,15 +17,20 @@ _PLAIN = ("id", "suite", "name", "kind", "status", "started_at", "finished_at", 
 _FLAGS = ("judged", "excerpt", "over_budget")
 _COLUMNS = (*_PLAIN, *_FLAGS, "guards", "options", "provenance", "progress", "summary")
 _SAVE = (
-    f"insert into runs ({', '.join(_COLUMNS)}) values ({', '.join('?' * len(_COLUMNS))}) "
-    f"on conflict do update set {', '.join(f'{column} = excluded.{column}' for column in _COLUMNS[1:])}"
+    f"insert into runs ({', '.join(_COLUMNS)}, worktree) values ({', '.join('?' * len(_COLUMNS))}, ?) "
+    f"on conflict (id) do update set {', '.join(f'{column} = excluded.{column}' for column in _COLUMNS[1:])}"
 )
 
 
 def save_run(ledger: Ledger, run: Run) -> None:
     plain = [value and encodable(value) for value in (getattr(run, column) for column in _PLAIN)]
     nested = [write_ids(run.guards), run.options, asdict(run.provenance), asdict(run.progress), asdict(run.summary)]
-    ledger.write(_SAVE, [(*plain, *(getattr(run, flag) for flag in _FLAGS), *map(dump, nested))])
+    ledger.write(_SAVE, [(*plain, *(getattr(run, flag) for flag in _FLAGS), *map(dump, nested), ledger.worktree)])
+
+
+def claim_runs(ledger: Ledger) -> None:
+    """For a ledger that was one worktree's own."""
+    ledger.write("update runs set worktree = ?1 where worktree = '' and ?1 != ''", [(ledger.worktree,)])
 
 
 def save_progress(ledger: Ledger, run: Run) -> None:
@@ -42,6 +47,15 @@ def list_runs(ledger: Ledger, suite: str | None = None, kind: str | None = None,
     given = {column: value for column, value in {"suite": suite, "kind": kind}.items() if value is not None}
     where = " and ".join(f"{column} = ?" for column in given) or "true"
     return _select(ledger, f"{where} order by started_at desc limit ?", [*given.values(), limit or -1])
+
+
+def latest_run(ledger: Ledger, suite: str | None) -> list[Run]:
+    """The newest candidate, if there is one. Other worktrees' come last, since they are of other code.
+
+    Passes over runs that came only in part, as a baseline's outputs.
+    """
+    which = "kind = 'candidate' and not excerpt and (?1 is null or suite = ?1)"
+    return _select(ledger, f"{which} order by worktree = ?2 desc, started_at desc limit 1", [suite, ledger.worktree])
 
 
 def runs_called(ledger: Ledger, text: str) -> list[Run]:

@@ -1,5 +1,6 @@
 """The ledger's tables. Once a format is released, a change to them is a new format with a migration."""
 
+import re
 import sqlite3
 
 FORMAT = 2
@@ -12,7 +13,7 @@ create table runs (
     started_at text not null, finished_at text, stop_reason text, only text, judged integer not null,
     baseline text, guards text not null, options text not null, provenance text not null,
     progress text not null, summary text not null, cancelled integer not null default 0,
-    excerpt integer not null default 0, over_budget integer not null default 0
+    excerpt integer not null default 0, over_budget integer not null default 0, worktree text not null default ''
 );
 create index runs_by_suite on runs (suite, started_at);
 
@@ -92,6 +93,11 @@ create table approvals (
     previous text, hash text not null
 );
 """
+
+
+def table_names() -> list[str]:
+    """Each comes after those that it refers to."""
+    return re.findall(r"create table (\w+)", _TABLES)
 
 
 def create_tables(connection: sqlite3.Connection) -> None:

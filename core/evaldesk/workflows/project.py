@@ -7,8 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evaldesk.files.repositories import worktree_of
 from evaldesk.ledger.formats import ledger_at
-from evaldesk.ledger.runs import list_runs, runs_called, save_suite_folder, suite_folders
+from evaldesk.ledger.places import ledger_path, project_root, strays
+from evaldesk.ledger.runs import latest_run, runs_called, save_suite_folder, suite_folders
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import listed
@@ -28,20 +30,34 @@ class UnknownRun(EvaldeskError):
 
 
 class Project:
-    def __init__(self, root: Path, ledger_path: Path | None = None) -> None:
+    def __init__(self, root: Path, ledger: Path | None = None) -> None:
         self.root = root.resolve()
-        self.ledger = ledger_at(ledger_path or self.root / ".evaldesk" / "ledger.db")
+        self.worktree = worktree_of(self.root)
+        name = self.worktree.name if self.worktree else ""
+        path = ledger or ledger_path(self.root, self.worktree)
+        if not ledger and (found := strays(self.root, self.worktree)):
+            from evaldesk.bundles.gathering import gather
+
+            path = gather(found, path, name)
+        self.ledger = ledger_at(path, name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Project, (self.root, self.ledger.path)
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project":
-        """The root is the nearest folder upwards that has a ledger or a git repository."""
-        here = (start or Path.cwd()).resolve()
-        marked = (up for up in (here, *here.parents) if (up / ".evaldesk").exists() or (up / ".git").exists())
+        root = project_root((start or Path.cwd()).resolve())
         ledger = os.environ.get("EVALDESK_LEDGER")
-        return cls(next(marked, here), Path(ledger).expanduser().resolve() if ledger else None)
+        return cls(root, Path(ledger).expanduser().resolve() if ledger else None)
+
+    def in_other_worktrees(self, folder: Path) -> list[Path]:
+        return [root / folder.relative_to(self.root) for root in self.other_roots() if self._holds(folder)]
+
+    def other_roots(self) -> list[Path]:
+        """Where the project is in the repository's other worktrees."""
+        if not self.worktree:
+            return []
+        return [each.top / self.root.relative_to(self.worktree.top) for each in self.worktree.others()]
 
     @cached_property
     def reviewer(self) -> str:
@@ -66,7 +82,7 @@ class Project:
         from evaldesk.suite.loading import load_suite
 
         suite = load_suite(Path(folder), overrides)
-        known = suite_folders(self.ledger).get(suite.name)
+        known = self._known_folders().get(suite.name)
         is_rival = known and known != suite.folder and self._holds(known) and self._holds(suite.folder)
         if known and is_rival and _name_in(known) == suite.name:
             raise EvaldeskError(
@@ -85,7 +101,7 @@ class Project:
         return self.load_suite(self.folder_of(run.suite))
 
     def folder_of(self, suite: str) -> Path:
-        known = suite_folders(self.ledger).get(suite)
+        known = self._known_folders().get(suite)
         if known and not (known / "suite.yaml").is_file():
             known = None
         folder = known if known and self._holds(known) else self.suites().get(suite, known)
@@ -95,11 +111,13 @@ class Project:
 
     def suites(self) -> dict[str, Path]:
         """The folder of every suite under the root, and of any other that the ledger knows, by name."""
-        found = {
-            name: folder for name, folder in suite_folders(self.ledger).items() if (folder / "suite.yaml").is_file()
-        }
+        found = {name: folder for name, folder in self._known_folders().items() if (folder / "suite.yaml").is_file()}
+        others = self.other_roots()
         for parent, folders, files in os.walk(self.root):
             folder = Path(parent)
+            if folder in others:
+                folders.clear()
+                continue
             if "suite.yaml" in files:
                 name = _name_in(folder) or folder.name
                 if name not in found or not self._holds(found[name]):
@@ -110,7 +128,7 @@ class Project:
 
     def run(self, reference: str, suite: str | None = None) -> Run:
         """By id, name or `latest`."""
-        found = self._latest(suite) if reference == "latest" else runs_called(self.ledger, reference)
+        found = latest_run(self.ledger, suite) if reference == "latest" else runs_called(self.ledger, reference)
         ours = [run for run in found if suite in (None, run.suite)]
 
         if found and not ours:
@@ -122,12 +140,14 @@ class Project:
             raise EvaldeskError(f'"{reference}" could be {options}. Give the id.')
         return ours[0]
 
-    def _latest(self, suite: str | None) -> list[Run]:
-        """Passes over runs that came only in part, as a baseline's outputs."""
-        newest = list_runs(self.ledger, suite, "candidate", limit=1)
-        if newest and newest[0].excerpt:
-            return [run for run in list_runs(self.ledger, suite, "candidate") if not run.excerpt][:1]
-        return newest
+    def _known_folders(self) -> dict[str, Path]:
+        """A suite that was last used in another worktree is looked for at the same place in this one."""
+        roots = sorted([self.root, *self.other_roots()], reverse=True)  # one may lie inside another
+        known = suite_folders(self.ledger)
+        for name, folder in known.items():
+            if root := next(filter(folder.is_relative_to, roots), None):
+                known[name] = self.root / folder.relative_to(root)
+        return known
 
     def _holds(self, folder: Path) -> bool:
         return folder.is_relative_to(self.root)

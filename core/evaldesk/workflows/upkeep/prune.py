@@ -49,9 +49,11 @@ def prune(
 
 
 def _baselines(project: Project) -> list[Baseline]:
-    """Those on disk, and all that could be restored."""
+    """Those on disk in any worktree, and all that could be restored."""
     kept = [parse_baseline(text, "A baseline in the ledger") for text in upkeep.kept_baselines(project.ledger)]
-    return kept + [baseline for folder in project.suites().values() if (baseline := read_baseline(folder))]
+    checkouts = [project, *(Project(root, project.ledger.path) for root in project.other_roots())]
+    folders = {folder for each in checkouts for folder in each.suites().values()}
+    return kept + [baseline for folder in folders if (baseline := read_baseline(folder))]
 
 
 def _old(runs: list[Run], keep: int, days: float) -> list[Run]:

@@ -6,20 +6,22 @@ from itertools import pairwise
 from pathlib import Path
 
 from evaldesk.ledger.approvals import approvals_ever, baseline_texts, get_approvals, hash_of
+from evaldesk.ledger.places import ledger_path, strays
 from evaldesk.ledger.upkeep import damage
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
-from evaldesk.suite.baseline_file import BASELINE_FILE, parse_baseline, read_baseline
+from evaldesk.suite.baseline_file import BASELINE_FILE, is_damaged, parse_baseline, read_baseline
 from evaldesk.workflows.gate.verdict import behind_ledger
 from evaldesk.workflows.project import Project
 
 _RESTORE = "Restore the ledger from a copy."
+_UNMERGED = "is not yet merged into the shared ledger, so git can delete it. Run evaldesk in its worktree to see why."
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
     code: str
-    """damaged, missing, altered, unlinked, baseline_lost, baseline_invalid, baseline_forged or baseline_behind."""
+    """damaged, unmerged, missing, altered, unlinked, or baseline_ with lost, invalid, forged or behind."""
     message: str
     suite: str | None = None
     approval: int | None = None
@@ -30,6 +32,8 @@ def verify(project: Project) -> list[Problem]:
     """Empty when all is well. A teammate's baseline.json verifies by its own hash, without their ledger."""
     problems = [Problem("damaged", f"The ledger is damaged: {each}. {_RESTORE}") for each in damage(project.ledger)]
     problems += _chain_problems(project)
+    if project.ledger.path == ledger_path(project.root, project.worktree):
+        problems += [Problem("unmerged", f"{each.path} {_UNMERGED}") for each in strays(project.root, project.worktree)]
     for name, folder in project.suites().items():
         problems += _file_problems(project, name, folder)
     return problems
@@ -74,8 +78,15 @@ def _file_problems(project: Project, suite: str, folder: Path) -> Iterator[Probl
             forged = f"was edited by hand and given a new hash: it is not what approval {approval.number} wrote"
             message = f"{folder / BASELINE_FILE} {forged}. Take it back from git."
             yield Problem("baseline_forged", message, suite, approval.number)
-    if behind := behind_ledger(project, suite, folder, baseline):
+    if (behind := behind_ledger(project, suite, folder, baseline)) and not _is_checked_out(project, suite, folder):
         yield Problem("baseline_behind", f"In {folder}, {behind.message}", suite)
+
+
+def _is_checked_out(project: Project, suite: str, folder: Path) -> bool:
+    """Whether another worktree has the newest approval."""
+    newest = get_approvals(project.ledger, suite)[-1].baseline
+    others = (read_baseline(each) for each in project.in_other_worktrees(folder) if not is_damaged(each))
+    return any(baseline and baseline.hash == newest for baseline in others)
 
 
 def _about(approval: Approval, code: str, what: str) -> Problem:

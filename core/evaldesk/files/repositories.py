@@ -1,0 +1,61 @@
+"""Where a git repository keeps its own files, read from its layout, since starting git would slow every command."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Worktree:
+    top: Path
+    name: str
+    """What git calls it. The main worktree has no name."""
+    common: Path
+    """The git directory that all the repository's worktrees share."""
+
+    def others(self) -> list["Worktree"]:
+        tops = [
+            self.common.parent,
+            *(_named_in(file).parent for file in sorted(self.common.glob("worktrees/*/gitdir"))),
+        ]
+        found = filter(None, map(_worktree_at, tops))
+        return [each for each in found if each.common == self.common and each.top != self.top]
+
+    def store(self, name: str) -> Path:
+        """A folder that no git command removes, the same for every worktree.
+
+        A submodule's git directory may lie in that of a linked worktree, and go with it, so its superproject's is used.
+        """
+        outermost = next((up for up in reversed(self.common.parents) if _is_git_directory(up)), self.common)
+        return outermost / name / re.sub(r"^worktrees/[^/]+/", "", self.common.relative_to(outermost).as_posix())
+
+
+def worktree_of(folder: Path) -> Worktree | None:
+    top = top_of(folder)
+    return _worktree_at(top) if top else None
+
+
+def top_of(folder: Path) -> Path | None:
+    """The nearest folder upwards that has a `.git`, whether or not git can use it."""
+    return next((up for up in (folder, *folder.parents) if os.path.lexists(up / ".git")), None)
+
+
+def _worktree_at(top: Path) -> Worktree | None:
+    own = _named_in(top / ".git") if _is_file(top / ".git") else (top / ".git").resolve()
+    if _is_file(own / "commondir"):
+        return Worktree(top, own.name, _named_in(own / "commondir"))
+    return Worktree(top, "", own) if _is_git_directory(own) else None
+
+
+def _named_in(file: Path) -> Path:
+    return (file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")).resolve()
+
+
+def _is_git_directory(folder: Path) -> bool:
+    return _is_file(folder / "HEAD") and (folder / "objects").is_dir()
+
+
+def _is_file(path: Path) -> bool:
+    """Another user's worktree may be closed to us, at which `Path.is_file` raises."""
+    return os.path.isfile(path)  # noqa: PTH113
