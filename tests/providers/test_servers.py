@@ -38,13 +38,22 @@ def test_claude_through_a_cloud(project, model_server, monkeypatch, settings, pa
     assert KEY not in str(call.headers)
 
 
-def test_azure_openai(project, model_server, monkeypatch):
+@pytest.mark.parametrize(
+    ("settings", "path"),
+    [
+        ({}, "/openai/v1/responses"),
+        ({"api": "chat"}, "/openai/deployments/mine/chat/completions?api-version=2024-10-21"),
+        ({"seed": 1, "api_version": "v1"}, "/openai/v1/chat/completions"),
+    ],
+)
+def test_azure_openai(project, model_server, monkeypatch, settings, path):
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", model_server.url)
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "made-up-azure-key")
-    run(project, model_suite(kind="openai", model={"model": "mine", "api_version": "2024-10-21"}))
+    model = {"model": "mine", "api_version": "2024-10-21", "max_tokens": 500} | settings
+    assert tally(run(project, model_suite(kind="openai", model=model))) == (1, 0, 0)
     (call,) = model_server.calls
-    assert call.path == "/openai/deployments/mine/chat/completions?api-version=2024-10-21"
-    assert (call.headers["api-key"], call.body["max_completion_tokens"]) == ("made-up-azure-key", 4096)
+    assert (call.path, call.headers["api-key"]) == (path, "made-up-azure-key")
+    assert call.body["max_completion_tokens" if settings else "max_output_tokens"] == 500
     assert "authorization" not in call.headers
 
 
@@ -61,14 +70,16 @@ def test_a_suite_runs_against_the_benchmark_stub(project, reference, monkeypatch
 
 
 @pytest.mark.skipif(not os.environ.get("EVALDESK_LLAMA_URL"), reason="EVALDESK_LLAMA_URL names no llama.cpp server")
-@pytest.mark.parametrize(("kind", "path"), [("anthropic", ""), ("openai", "/v1")])
-def test_the_support_example_on_a_local_model(project, monkeypatch, kind, path):
+@pytest.mark.parametrize(("kind", "api"), [("anthropic", None), ("openai", "chat"), ("openai", "responses")])
+def test_the_support_example_on_a_local_model(project, kind, api):
     """A tiny model tests the plumbing, not the answers."""
-    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    path = "/v1" if api else ""
     shutil.copytree(SUPPORT, "support")
     model = f'model: local, base_url: "{os.environ["EVALDESK_LLAMA_URL"]}{path}", extra: {{temperature: 0}}'
+    model += f", api: {api}" if api else ""
+    stop = "" if api == "responses" else 'stop: ".", '
     overrides = [
-        f'target={{{kind}: {{{model}, max_tokens: 120, stop: ".", system: Reply to the customer in one sentence}}}}',
+        f"target={{{kind}: {{{model}, max_tokens: 120, {stop}system: Reply to the customer in one sentence}}}}",
         f"judge={{{kind}: {{{model}, max_tokens: 200}}}}",
     ]
     suite = project.load_suite("support", overrides)
@@ -79,5 +90,5 @@ def test_the_support_example_on_a_local_model(project, monkeypatch, kind, path):
     verdicts = [score for sample in samples(project, made) for score in sample.scores if "rubric" in score.scorer]
     assert made.progress.judge_calls == len(verdicts) > 0
     assert all(score.verdict != "error" or "Its reply" in score.reason for score in verdicts)
-    if kind == "openai":  # only this API of the server enforces the schema
+    if api == "chat":  # only this API of the server enforces the schema
         assert any(score.verdict != "error" for score in verdicts)

@@ -1,4 +1,4 @@
-"""A loopback server that speaks the Messages, Message Batches and OpenAI chat APIs, as a test scripts it.
+"""A loopback server that speaks the Messages, Batches, Responses and Chat Completions APIs, as a test scripts it.
 
     from support.model_server import model_server, says, fault  # noqa: F401
 
@@ -36,7 +36,7 @@ class Call:
     @property
     def text(self):
         """The last message's."""
-        content = self.body["messages"][-1]["content"]
+        content = (last := self.body.get("messages", self.body.get("input"))[-1]).get("content", last.get("output"))
         return content if isinstance(content, str) else json.dumps(content)
 
     @property
@@ -44,7 +44,8 @@ class Call:
         asked = self.body.get("output_config", {}).get("format") or self.body.get("response_format", {}).get(
             "json_schema"
         )
-        return asked and asked["schema"]
+        asked = asked or self.body.get("text", {}).get("format")
+        return asked and asked.get("schema")
 
 
 @dataclass
@@ -139,7 +140,10 @@ class ModelServer(ThreadingHTTPServer):
         if path.startswith("/v1/messages/batches"):
             return self._batch(method, path.split("/")[4:], call)
         if path.endswith(("/v1/messages", "/invoke", ":rawPredict")):
-            return _as_message(self._reply(call), call)
+            reply = _as_message(self._reply(call), call)
+            return _as_stream(reply.body) if call.body.get("stream") and _is_message(reply) else reply
+        if path.endswith("/responses"):
+            return _as_response(self._reply(call), call)
         if path.endswith("/chat/completions"):
             return _as_completion(self._reply(call), call)
         return self.on_other(call)
@@ -190,6 +194,53 @@ def _as_message(reply, call):
     if not isinstance(reply, Said):
         return reply
     return Raw(200, {"type": "message", "role": "assistant", "model": call.body.get("model"), **vars(reply)})
+
+
+def _is_message(reply):
+    return isinstance(reply, Raw) and isinstance(reply.body, dict) and reply.body.get("type") == "message"
+
+
+def events(*each):
+    text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in each)
+    return Raw(200, text, {"content-type": "text/event-stream"})
+
+
+def _as_stream(message):
+    blocks = [
+        event
+        for index, block in enumerate(message["content"])
+        for event in (
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_stop", "index": index},
+        )
+    ]
+    return events(
+        {"type": "message_start", "message": message | {"content": [], "stop_reason": None}},
+        *blocks,
+        {"type": "message_delta", "delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]},
+        {"type": "message_stop"},
+    )
+
+
+def _as_response(reply, call):
+    if not isinstance(reply, Said):
+        return reply
+    reasons = {"max_tokens": "max_output_tokens", "refusal": "content_filter"}
+    whole = reply.stop_reason in ("end_turn", "tool_use")
+    details = None if whole else {"reason": reasons.get(reply.stop_reason, reply.stop_reason)}
+    state = {"status": "completed" if whole else "incomplete", "incomplete_details": details, "error": None}
+    return Raw(200, {"model": call.body["model"], "output": [*map(_item, reply.content)], "usage": reply.usage} | state)
+
+
+def _item(block):
+    if block["type"] == "tool_use":
+        call = {"call_id": block["id"], "name": block["name"], "arguments": json.dumps(block["input"])}
+        return {"type": "function_call", "id": "fc_1", **call}
+    if block["type"] == "thinking":
+        summary = [{"type": "summary_text", "text": block["thinking"]}]
+        return {"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": block.get("signature")}
+    content = [{"type": "output_text", "text": block["text"], "annotations": []}]
+    return {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}
 
 
 def _as_completion(reply, call):

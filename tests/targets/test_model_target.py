@@ -37,12 +37,11 @@ def test_checks_see_no_thinking(project, model_server):
         ("schema_enforcement_failed", (0, 0, 1)),
         ("tool_use", (0, 0, 1)),
         ("something_new", (0, 0, 1)),
-        (None, (0, 0, 1)),
     ],
 )
 def test_every_stop_reason(project, model_server, kind, stop_reason, expected):
     model_server.script(says("ok", stop_reason=stop_reason))
-    assert tally(run(project, model_suite(kind=kind, model={"retries": 0}))) == expected
+    assert tally(run(project, model_suite(kind=kind, model={"retries": 0, "max_tokens": 500}))) == expected
 
 
 def test_a_paused_turn_is_continued(project, model_server):

@@ -1,7 +1,7 @@
 """Handing a file to the user's own editor."""
 
 import os
-import shlex
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,15 +9,17 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
+from evaldesk.files.commands import split_command
 from evaldesk.records.errors import EvaldeskError
 
 _TAKE_A_LINE = {"vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak"}
 
 
 def edit_file(app: App[Any], path: Path, line: int = 1) -> None:
-    editor = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
-    place = [f"+{line}"] if Path(editor[0]).name in _TAKE_A_LINE else []
-    command = [*editor, *place, str(path.absolute())]
+    editor = _editor()
+    place = [f"+{line}"] if Path(editor[0]).stem in _TAKE_A_LINE else []
+    # On Windows, only `which` finds a script such as code.cmd.
+    command = [shutil.which(editor[0]) or editor[0], *editor[1:], *place, str(path.absolute())]
     try:
         with app.suspend():
             problem = _run(command)
@@ -33,6 +35,16 @@ def edit_text(app: App[Any], text: str, suffix: str) -> str:
         path.write_text(text, "utf-8")
         edit_file(app, path)
         return path.read_text("utf-8-sig", "replace")
+
+
+def _editor() -> list[str]:
+    named = (os.environ.get("VISUAL") or os.environ.get("EDITOR") or "").strip()
+    if shutil.which(named):  # a path with spaces and no quotes
+        return [named]
+    try:
+        return split_command(named) or ["notepad" if os.name == "nt" else "vi"]
+    except ValueError:
+        raise EvaldeskError(f"EDITOR has a quote that is not closed: {named}") from None
 
 
 def _run(command: list[str]) -> str | None:

@@ -1,11 +1,12 @@
 """The judge: a model, or the user's function."""
 
-from os.path import expandvars
 from typing import NamedTuple, Protocol
 
 from evaldesk.judge.prompt import instructions, material, read_reply, read_verdict, reply_schema
 from evaldesk.providers.chat import Chat, Reply, Request
 from evaldesk.providers.model import Model
+from evaldesk.providers.variables import Variables
+from evaldesk.records.blame import blame_stop
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer, Score
@@ -39,12 +40,12 @@ def make_judge(spec: JudgeSpec, place: Workplace, chat: Chat | None = None) -> J
     if spec.python:
         return PythonJudge(FunctionPool(spec.python, place, spec.timeout))
     model = model_of(spec)
-    return ModelJudge(chat or model, model.api.address)
+    return ModelJudge(chat or model, model.server.address)
 
 
 def model_of(spec: JudgeSpec | TargetSpec) -> Model:
     assert spec.model
-    return Model(spec.kind, spec.model.model_dump(), spec.timeout)
+    return Model(spec.kind, spec.model.model_dump(), spec.model_timeout, Variables(spec.dotenv()))
 
 
 def estimated_cost(spec: JudgeSpec, rubric: Rubric, case: Case, answer: Answer) -> float | None:
@@ -61,7 +62,7 @@ class ModelJudge:
     def __init__(self, chat: Chat, address: str | None) -> None:
         self._chat = chat
         # The environment can point the same settings at another server, whose verdicts are not this one's.
-        self._server = address and expandvars(address)
+        self._server = address
 
     def cache_key(self, scorer: ScorerId, rubric: Rubric, case: Case, answer: Answer) -> str:
         return digest([str(scorer), self._server, instructions(rubric), material(case, answer)])
@@ -72,8 +73,13 @@ class ModelJudge:
             reply = await self._chat.send(request)
         except Unavailable as error:
             return Judgement(Score(scorer, "error", str(error)))
-        if reply.stop_reason != "end_turn":
-            reason = f"The judge stopped early ({reply.stop_reason}). Its reply: {reply.text or '(empty)'}"
+        blame = blame_stop(reply.stop_reason)
+        if blame == "refusal" and rubric.safety:
+            return Judgement(_unread(scorer, reply.text or reply.note), reply)
+        if blame != "answer":
+            reason = (
+                f"The judge stopped early ({reply.stop_reason}). Its reply: {reply.text or reply.note or '(empty)'}"
+            )
             return Judgement(Score(scorer, "error", reason), reply)
         return Judgement(read_reply(scorer, rubric, reply.text, request.messages[0]["content"]), reply)
 
@@ -99,6 +105,11 @@ class PythonJudge:
 
     async def close(self) -> None:
         await self._pool.close()
+
+
+def _unread(scorer: ScorerId, said: str) -> Score:
+    """What a judge will not read is the likeliest to be harmful. As an error, it would be gone after the next run."""
+    return Score(scorer, "fail", f"The judge refused to read this output, so a person must. {said}".strip())
 
 
 def sample_for_function(case: Case, answer: Answer) -> dict[str, Json]:

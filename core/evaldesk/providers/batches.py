@@ -25,7 +25,6 @@ MAX_REQUESTS, MAX_BYTES = 100_000, 32 << 20  # the API takes 256 MB, but a batch
 FIRST_POLL, SLOWEST_POLL = 0.1, 30.0
 CLOCK_SKEW = timedelta(minutes=10)
 _PATH = "/v1/messages/batches"
-_STATUSES = {"authentication_error": 401, "billing_error": 402, "permission_error": 403, "not_found_error": 404}
 
 
 class Deferred(Exception):
@@ -113,10 +112,11 @@ class Batches:
 
     def _reply(self, result: Json) -> Reply:
         if result["type"] == "errored":
-            error = result["error"].get("error", result["error"])
-            fault = Fault.of_reply(_STATUSES.get(error.get("type"), 400), error, {})
+            fault = Fault.of_reply(200, result["error"], {})
+            if fault.cause == "filter":
+                return self._model.refusal(fault)
             self._model.stop_if_hopeless(fault)
-            raise Unavailable(f"The batch gave an error: {error.get('message')}")
+            raise Unavailable(f"The batch gave an error. {fault}")
         if result["type"] != "succeeded":
             raise Unavailable(f"The batch gave no result ({result['type']}).")
         reply = self._model.read(result["message"])

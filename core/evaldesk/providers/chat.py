@@ -6,7 +6,11 @@ from typing import Protocol
 from evaldesk.records.values import Json
 
 ChatMessage = dict[str, Json]
-"""{role, content}. An assistant's may have tool_calls, each {id, name, arguments}; a tool's has tool_call_id."""
+"""{role, content}. An assistant's may have tool_calls, each {id, name, arguments}; a tool's has tool_call_id.
+
+Content is a text or a list of blocks. Images and PDFs are blocks of the Messages API, which the other APIs translate:
+{type: "image" or "document", source: {type: "base64", media_type, data}}.
+"""
 
 
 @dataclass(slots=True)
@@ -33,15 +37,14 @@ class Reply:
     thinking: str = ""
     native: Json = None
     """The turn as the API gave it. A message with this key is sent back unchanged, as thinking blocks require."""
+    note: str = ""
+    """What the provider said of a refusal."""
     cost: float | None = None
     latency: float | None = None
 
 
 class Api(Protocol):
     """One provider's dialect, and one attempt at a call."""
-
-    address: str | None
-    """The server, where it is not the provider's own."""
 
     def body(self, request: Request) -> dict[str, Json]: ...
 

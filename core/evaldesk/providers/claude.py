@@ -10,29 +10,34 @@ from typing import TYPE_CHECKING, Any
 
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.faults import Fault, Unreachable
+from evaldesk.providers.servers import Server
 from evaldesk.providers.usage import usage_of
-from evaldesk.providers.web import expand, header_values, load, variable
+from evaldesk.providers.web import load
 from evaldesk.records.errors import StopRun
-from evaldesk.records.values import Json
+from evaldesk.records.values import Json, as_text
 
 if TYPE_CHECKING:
     import anthropic
+
+DEFAULT_MAX_TOKENS = 20_000
+"""This API requires a limit, and thinking counts against it."""
+LONGEST_UNSTREAMED = 21_333
+"""The SDK's rule: a longer answer may take ten minutes, and an idle connection may not last so long."""
 
 
 class Claude:
     client: "anthropic.AsyncAnthropic"
 
-    def __init__(self, settings: dict[str, Json]) -> None:
-        self._settings, self._platform = settings, settings["platform"]
-        platform = "" if self._platform == "anthropic" else f"{self._platform.upper()}_"
-        self.address = settings["base_url"] or os.environ.get(f"ANTHROPIC_{platform}BASE_URL")
+    def __init__(self, settings: dict[str, Json], server: Server) -> None:
+        self._settings, self._server, self._platform = settings, server, server.platform
 
     def body(self, request: Request) -> dict[str, Json]:
         settings, system = self._settings, request.system
         cached = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
         form = request.schema and {"type": "json_schema", "schema": request.schema}
         fields = {
-            **{name: settings[name] for name in ("model", "max_tokens", "temperature", "top_p", "top_k", "thinking")},
+            **{name: settings[name] for name in ("model", "temperature", "top_p", "top_k", "thinking")},
+            "max_tokens": settings["max_tokens"] or DEFAULT_MAX_TOKENS + _thinking_budget(settings["thinking"]),
             "stop_sequences": settings["stop"],
             "output_config": given({"effort": settings["effort"], "format": form}),
             "system": (cached if request.cache_system else system) if system else None,
@@ -54,6 +59,7 @@ class Claude:
                 if block["type"] == "tool_use"
             ],
             thinking="\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
+            note=as_text(reply.get("stop_details")),
             native={"role": "assistant", "content": blocks},
         )
 
@@ -63,8 +69,10 @@ class Claude:
             self.client = await asyncio.to_thread(self._make_client)
 
     async def post(self, body: dict[str, Json]) -> Json:
-        # `messages.create` builds typed models that nothing here reads, for a third more CPU.
         with self.faults():
+            if body.get("max_tokens", 0) > LONGEST_UNSTREAMED:
+                return await self._stream(body)
+            # `messages.create` builds typed models that nothing here reads, for a third more CPU.
             return await self.client.post("/v1/messages", body=body, cast_to=object)
 
     async def close(self) -> None:
@@ -93,15 +101,25 @@ class Claude:
             raise Fault("The reply is not valid JSON.", retry=True) from None
         except UnicodeEncodeError:
             raise Fault("The request holds text that is not valid Unicode.") from None
-        except StopRun:
+        except (StopRun, Fault):
             raise
         except Exception as error:
             # Each cloud's library has errors of its own for credentials that are missing or have expired.
             raise StopRun(self._cannot_call(error)) from None
 
+    async def _stream(self, body: dict[str, Json]) -> Json:
+        required = {name: body[name] for name in ("model", "max_tokens", "messages")}
+        others = {name: value for name, value in body.items() if name not in required}
+        async with self.client.messages.stream(**required, extra_body=others) as stream:
+            try:
+                message = await stream.get_final_message()
+            except (AssertionError, RuntimeError, LookupError, ValueError):
+                raise Fault("The server's stream is not a whole message.", retry=True) from None
+        return message.to_dict(mode="json", warnings=False)
+
     def _cannot_call(self, error: Exception) -> str:
         if "Could not resolve authentication" in str(error):
-            return "There is no key for Claude. Set ANTHROPIC_API_KEY (to anything, for a local server)."
+            return "There is no key for Claude. Set ANTHROPIC_API_KEY, or put it in .env."
         if self._platform in ("bedrock", "vertex") and (isinstance(error, ImportError) or "install" in str(error)):
             return f"Claude on {self._platform} needs more packages: pip install 'evaldesk[{self._platform}]'"
         return f"Claude cannot be called: {error}"
@@ -109,8 +127,14 @@ class Claude:
     def _make_client(self) -> Any:
         import anthropic
 
-        settings = self._settings
-        key = settings["api_key_env"] and variable(settings["api_key_env"])
+        settings, server = self._settings, self._server
+        key = server.key_variable and server.variables.need(server.key_variable)
+        headers: dict[str, Json] = server.variables.headers(settings["headers"])
+        if not server.gets_usual_key:
+            # Given no key, the SDK would find one of the user's, and it always adds the environment's headers.
+            key = key or "none"
+            inherited = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
+            headers = {line.partition(":")[0].strip(): anthropic.omit for line in inherited} | headers
         region, project = settings["region"], settings["project"]
         platforms: dict[str, tuple[Any, dict[str, Json]]] = {
             "anthropic": (anthropic.AsyncAnthropic, {"api_key": key}),
@@ -120,13 +144,18 @@ class Claude:
         }
         make, own = platforms[self._platform]
         return make(
-            **given(own | {"base_url": settings["base_url"] and expand(settings["base_url"])}),
-            default_headers=header_values(settings["headers"]),
+            **given(own | {"base_url": server.url() or None}),
+            default_headers=headers,
             # Retries and the time-out are the pacer's: the SDK's would wait as long as any server told it to.
             max_retries=0,
             timeout=anthropic.Timeout(None, connect=10),
             http_client=anthropic.DefaultAioHttpClient(follow_redirects=False),
         )
+
+
+def _thinking_budget(thinking: dict[str, Json] | None) -> int:
+    budget = (thinking or {}).get("budget_tokens")
+    return budget if isinstance(budget, int) else 0
 
 
 def _turns(messages: list[ChatMessage]) -> Iterator[Json]:

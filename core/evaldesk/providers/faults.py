@@ -6,11 +6,21 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from evaldesk.records.blame import Cause, cause_of
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.values import Json, as_text
 
 BUSY = (429, 529)
-_MONEY_GONE = re.compile(r"spend[_ ]limit|insufficient_quota|billing_|usage limits?\b|credit balance", re.IGNORECASE)
+_STATUSES = {
+    **dict.fromkeys(("invalid_request_error", "invalid_prompt", "bio_policy", "cyber_policy", "content_filter"), 400),
+    **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "insufficient_quota"), 429),
+    "image_content_policy_violation": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "overloaded_error": 529,
+}
 
 
 class Fault(Unavailable):
@@ -21,26 +31,27 @@ class Fault(Unavailable):
         self.status, self.retry = status, retry
         self.wait: float | None = None
         """The seconds that the server asked for."""
-        self.code = ""
+        self.cause: Cause | None = None
 
     @classmethod
     def of_reply(cls, status: int, body: Json, headers: Mapping[str, str]) -> "Fault":
+        """With the status 200, for an error inside a reply, a stream or a batch."""
+        if isinstance(body, list) and len(body) == 1:  # as Gemini sends it
+            body = body[0]
         error = body.get("error", body) if isinstance(body, dict) else body
-        said = error.get("message", error) if isinstance(error, dict) else error
-        fault = cls(f"HTTP {status}: {as_text(said).strip() or '(no message)'}", status)
-        if isinstance(error, dict):
-            fault.code = as_text([error.get("type"), error.get("code"), error.get("details")])
+        fields = error if isinstance(error, dict) else {}
+        said = as_text(fields.get("message", error)).strip() or "(no message)"
+        if status == 200:
+            status = _status_meant(fields)
+        fault = cls(f"HTTP {status}: {said}", status)
+        codes = [fields.get(name) for name in ("type", "code", "details", "metadata", "innererror")]
+        fault.cause = cause_of(status, as_text(codes), said)
         advice = headers.get("x-should-retry")
-        transient = advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500))
-        fault.retry, fault.wait = transient and not fault.money_gone, _asked_wait(headers)
+        fault.retry = fault.cause in ("passing", None) and (
+            advice == "true" or (advice != "false" and bool(fault.cause))
+        )
+        fault.wait = _asked_wait(headers)
         return fault
-
-    @property
-    def money_gone(self) -> bool:
-        """The API says so under several statuses, some of which otherwise mean "wait"."""
-        # A passing rate limit may mention usage limits too, so a 429 is told by its code alone.
-        said = {400: f"{self.code} {self}", 429: self.code}.get(self.status or 0, "")
-        return self.status == 402 or bool(_MONEY_GONE.search(said))
 
 
 class Unreachable(Fault):
@@ -53,6 +64,13 @@ class Unreachable(Fault):
 class TimedOut(Fault):
     def __init__(self, seconds: float) -> None:
         super().__init__(f"No answer within {seconds:g} seconds.")
+
+
+def _status_meant(error: dict[str, Json]) -> int:
+    code = as_text(error.get("code"))
+    if re.fullmatch(r"[45]\d\d", code):
+        return int(code)
+    return _STATUSES.get(code) or _STATUSES.get(as_text(error.get("type")), 500)
 
 
 def _asked_wait(headers: Mapping[str, str]) -> float | None:

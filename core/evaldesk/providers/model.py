@@ -1,6 +1,7 @@
 """A model behind any API: retried, priced, and stopping the run when no call can succeed."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 
@@ -8,28 +9,31 @@ from evaldesk.providers.chat import Api, Reply, Request
 from evaldesk.providers.claude import Claude
 from evaldesk.providers.faults import Fault
 from evaldesk.providers.openai_chat import OpenAIChat
+from evaldesk.providers.openai_responses import OpenAIResponses
 from evaldesk.providers.pacing import Pacer
 from evaldesk.providers.prices import price, tokens_in
+from evaldesk.providers.servers import Server
+from evaldesk.providers.variables import Variables
 from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json, as_text, dump
 
 T = TypeVar("T")
 
 TYPICAL_OUTPUT_TOKENS = 300
-_PRICE_LISTS = {"bedrock": "aws", "vertex": "google", "foundry": "azure"}
 _TUNING = ("temperature", "top_p", "top_k", "seed", "effort", "thinking", "stop")
+_NO_SCHEMAS = re.compile(r"response_format|json_schema")
+_ATTACHED = re.compile(r"([A-Za-z0-9+/]{5600})[A-Za-z0-9+/]+")
+"""An attachment costs about as much as this much text, however long its encoding is."""
 
 
 class Model:
-    def __init__(self, kind: str, settings: dict[str, Json], timeout: float) -> None:
+    def __init__(self, kind: str, settings: dict[str, Json], timeout: float, variables: Variables) -> None:
         """`settings` are those under `anthropic:` or `openai:`, defaults included."""
         self.name: str = settings["model"]
-        self.api: Api = Claude(settings) if kind == "anthropic" else OpenAIChat(settings)
-        self.offers_batches = settings.get("platform") == "anthropic"
+        self.server = Server(kind, settings, variables)
+        self.api: Api = Claude(settings, self.server) if kind == "anthropic" else _openai(settings, self.server)
+        self.offers_batches = self.server.platform == "anthropic"
         self._settings = settings
-        self._price_list = (
-            "azure" if settings.get("api_version") else _PRICE_LISTS.get(settings.get("platform", ""), kind)
-        )
         self._pacer = Pacer(f"The server of {self.name}", settings["retries"], timeout)
         self._opening: asyncio.Task[None] | None = None
 
@@ -39,7 +43,12 @@ class Model:
         async def attempt() -> Reply:
             return self.read(await self.api.post(body))
 
-        reply, seconds = await self.call(attempt)
+        try:
+            reply, seconds = await self.call(attempt)
+        except Fault as fault:
+            if fault.cause != "filter":
+                raise
+            return self.refusal(fault)
         reply.latency = seconds
         return reply
 
@@ -67,16 +76,23 @@ class Model:
             reply.cost = self.price(reply.usage, reply.model)
         return reply
 
+    def refusal(self, fault: Fault) -> Reply:
+        """A filter that turns the request away has answered it, and would answer the same again."""
+        return Reply("", "refusal", self.name, note=str(fault), cost=0.0)
+
     def price(self, usage: Mapping[str, int], name: str | None = None) -> float | None:
-        return price(name or self.name, usage, self._settings["prices"], self._price_list, self.api.address)
+        return price(
+            name or self.name, usage, self._settings["prices"], self.server.provider.price_list, self.server.address
+        )
 
     @property
     def is_priced(self) -> bool:
         return self.price({"input_tokens": 0, "output_tokens": 0}) is not None
 
     def estimate(self, request: Request, output_tokens: int = TYPICAL_OUTPUT_TOKENS) -> float | None:
-        output = min(output_tokens, self._settings["max_tokens"])
-        return self.price({"input_tokens": tokens_in(dump(self.api.body(request))), "output_tokens": output})
+        output = min(output_tokens, self._settings["max_tokens"] or output_tokens)
+        sent = _ATTACHED.sub(r"\1", dump(self.api.body(request)))
+        return self.price({"input_tokens": tokens_in(sent), "output_tokens": output})
 
     def stop_if_hopeless(self, fault: Fault) -> None:
         if advice := self._advice(fault):
@@ -92,16 +108,40 @@ class Model:
 
     def _advice(self, fault: Fault) -> str | None:
         status = fault.status or 0
-        if fault.money_gone:
+        if fault.cause == "money":
             return f"The account that pays for {self.name} has reached its spend limit. Raise it, then resume."
-        if status in (401, 403):
+        if fault.cause == "key" and not (self.server.key_variable or self.server.gets_usual_key):
+            return (
+                f'The server of {self.name} wants a key. Name its variable as "api_key_env", since the '
+                "provider's usual key goes only to the provider."
+            )
+        if fault.cause == "key":
             return f"The key was refused for {self.name}. Set a valid one, then resume."
-        if status == 404 or "model_not_found" in fault.code:
+        if status == 404 or fault.cause == "model":
             return f'The server does not know the model "{self.name}", or this address. Check "model" and "base_url".'
         if 300 <= status < 400:
             return f'The server of {self.name} redirects, and keys never follow. Give the final address as "base_url".'
-        tuned = [name for name in _TUNING if self._settings.get(name) not in (None, [])] + [*self._settings["extra"]]
-        refused = next((name for name in tuned if name in str(fault)), None)
-        if refused and status in (400, 422):
-            return f'{self.name} refuses "{refused}" as it is set. Remove or change that setting.'
+        return self._advice_on_settings(str(fault)) if status in (400, 422) and not fault.cause else None
+
+    def _advice_on_settings(self, said: str) -> str | None:
+        settings = self._settings
+        tuned = [name for name in _TUNING if settings.get(name) not in (None, [])] + [*settings["extra"]]
+        if isinstance(self.api, OpenAIChat) and "/v1/responses" in said:
+            return f'{self.name} needs the Responses API for this. Set "api: responses", and no "seed" or "stop".'
+        if refused := next((name for name in tuned if name in said), None):
+            other = ' If it is for Chat Completions, set "api: chat".' if isinstance(self.api, OpenAIResponses) else ""
+            return f'{self.name} refuses "{refused}" as it is set. Remove or change that setting.{other}'
+        if isinstance(self.api, OpenAIChat) and _NO_SCHEMAS.search(said):
+            return (
+                f'{self.name} takes no schema for its reply. Set "extra: {{response_format: {{type: json_object}}}}".'
+            )
+        if isinstance(self.api, Claude) and "max_tokens: " in said:
+            return f'{self.name} cannot write so many tokens. Set a lower "max_tokens".'
         return None
+
+
+def _openai(settings: dict[str, Json], server: Server) -> Api:
+    """Only Chat Completions has `seed` and `stop`, and only it is on every compatible server."""
+    hosted = server.is_hosted or server.platform == "azure"
+    usual = "responses" if hosted and settings["seed"] is None and not settings["stop"] else "chat"
+    return (OpenAIResponses if (settings["api"] or usual) == "responses" else OpenAIChat)(settings, server)

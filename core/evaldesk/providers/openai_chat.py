@@ -1,32 +1,28 @@
-"""OpenAI's chat completions, as OpenAI, Azure and compatible servers offer them."""
-
-import os
-import re
-from urllib.parse import quote
+"""Chat Completions, as compatible servers offer it."""
 
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
+from evaldesk.providers.faults import Fault
+from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
 from evaldesk.providers.usage import usage_of
-from evaldesk.providers.web import Web, expand, json_or_text, load
 from evaldesk.records.values import Json, dump
 
-OPENAI = "https://api.openai.com/v1"
-_STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
-_THOUGHT = re.compile(r"\s*<think>(.*?)</think>\s*", re.DOTALL)
-"""Some servers leave an open model's thinking at the start of its answer."""
+_STOP_REASONS = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "end_turn"),
+    **dict.fromkeys(("tool_calls", "function_call"), "tool_use"),
+    "length": "max_tokens",
+    "model_length": "model_context_window_exceeded",
+    "content_filter": "refusal",
+}
+_OPEN, _CLOSE = "<think>", "</think>"
 
 
-class OpenAIChat:
-    _web: Web
-
-    def __init__(self, settings: dict[str, Json]) -> None:
-        self._settings, self._azure = settings, bool(settings["api_version"])
-        usual = os.environ.get("AZURE_OPENAI_ENDPOINT" if self._azure else "OPENAI_BASE_URL")
-        self.address: str | None = settings["base_url"] or usual
+class OpenAIChat(OpenAIWeb):
+    PATH = "chat/completions"
 
     def body(self, request: Request) -> dict[str, Json]:
         settings = self._settings
         # OpenAI's newer models refuse the old name, and some compatible servers ignore the new one.
-        hosted = self._azure or any(host in (self.address or OPENAI) for host in (".openai.com", ".azure.com"))
+        hosted = self._server.is_hosted or self._server.platform == "azure"
         schema = {"name": "reply", "strict": True, "schema": request.schema}
         system = [{"role": "system", "content": request.system}] if request.system else []
         fields = {
@@ -44,43 +40,45 @@ class OpenAIChat:
 
     def read(self, reply: Json) -> Reply:
         choice = reply["choices"][0]
-        message, finish = choice["message"], choice["finish_reason"]
-        content, calls = message.get("content") or message.get("refusal") or "", message.get("tool_calls") or []
-        if calls and finish == "stop":
-            finish = "tool_calls"
+        if choice.get("error") or choice.get("finish_reason") == "error":
+            raise Fault.of_reply(200, choice.get("error") or "The model failed while it answered.", {})
+        # A filter may leave no message at all.
+        message = choice.get("message") or {}
+        content = message.get("content") or message.get("refusal") or ""
         text = content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text")
-        thought = _THOUGHT.match(text)
+        thinking = str(message.get("reasoning_content") or message.get("reasoning") or "")
+        if not (thinking or self._server.is_hosted):
+            thinking, text = _split_thinking(text)
+        usage = usage_of(reply.get("usage"))
         return Reply(
-            text=text[thought.end() :] if thought else text,
-            stop_reason="refusal" if message.get("refusal") else _STOP_REASONS.get(finish, finish),
+            text=text,
+            stop_reason=self._stop_reason(choice.get("finish_reason"), message, usage),
             model=reply.get("model"),
-            usage=usage_of(reply.get("usage") or {}),
-            tool_calls=[_tool_call(call) for call in calls],
-            thinking=str(
-                message.get("reasoning_content") or message.get("reasoning") or (thought[1] if thought else "")
-            ),
+            usage=usage,
+            tool_calls=[_tool_call(call) for call in message.get("tool_calls") or ()],
+            thinking=thinking,
             native=given(message) | {"role": "assistant"},
         )
 
-    async def open(self) -> None:
-        await load("aiohttp")
-        settings, usual = self._settings, "AZURE_OPENAI_API_KEY" if self._azure else "OPENAI_API_KEY"
-        named = settings["api_key_env"] or (usual if os.environ.get(usual) or not self.address else None)
-        key = f"${{{named}}}"
-        url = f"{expand(self.address or OPENAI).rstrip('/')}/chat/completions"
-        if self._azure:
-            endpoint = expand(self.address or "${AZURE_OPENAI_ENDPOINT}").rstrip("/")
-            deployment, version = quote(settings["model"], ""), quote(settings["api_version"], "")
-            url = f"{endpoint}/openai/deployments/{deployment}/chat/completions?api-version={version}"
-        credential = {"api-key": key} if self._azure else {"authorization": f"Bearer {key}"}
-        self._web = Web(url, (credential if named else {}) | settings["headers"])
+    def _stop_reason(self, finish: str | None, message: Json, usage: dict[str, int]) -> str:
+        if message.get("refusal"):
+            return "refusal"
+        if not finish:
+            # Some servers give no reason for a whole answer.
+            if not (message.get("content") or message.get("tool_calls")):
+                raise LookupError
+            limit = self._settings["max_tokens"]
+            finish = "length" if limit and usage.get("output_tokens", 0) >= limit else "stop"
+        reason = _STOP_REASONS.get(finish.lower(), finish)
+        return "tool_use" if reason == "end_turn" and message.get("tool_calls") else reason
 
-    async def post(self, body: dict[str, Json]) -> Json:
-        return json_or_text(await self._web.send("POST", body))
 
-    async def close(self) -> None:
-        if hasattr(self, "_web"):
-            await self._web.close()
+def _split_thinking(text: str) -> tuple[str, str]:
+    """Some servers leave an open model's thinking before its answer. A template may have written the opening tag."""
+    thought, closed, answer = text.partition(_CLOSE)
+    if thought.lstrip().startswith(_OPEN) or (closed and _OPEN not in thought):
+        return thought.strip().removeprefix(_OPEN).strip(), answer.lstrip()
+    return "", text
 
 
 def _function(**fields: Json) -> dict[str, Json]:
@@ -88,14 +86,20 @@ def _function(**fields: Json) -> dict[str, Json]:
 
 
 def _turn(message: ChatMessage) -> Json:
+    content = message.get("content")
     calls = [
         {"id": call["id"], **_function(name=call["name"], arguments=dump(call["arguments"]))}
         for call in message.get("tool_calls") or ()
     ]
-    return given({name: message.get(name) for name in ("role", "content", "tool_call_id")} | {"tool_calls": calls})
+    fields = {
+        "role": message["role"],
+        "content": [*map(chat_part, content)] if isinstance(content, list) else content,
+        "tool_call_id": message.get("tool_call_id"),
+        "tool_calls": calls,
+    }
+    return given(fields)
 
 
 def _tool_call(call: Json) -> dict[str, Json]:
-    arguments = call["function"].get("arguments") or {}
-    arguments = json_or_text(arguments) if isinstance(arguments, str) else arguments
-    return {"id": call.get("id"), "name": call["function"]["name"], "arguments": arguments}
+    function = call["function"]
+    return {"id": call.get("id"), "name": function["name"], "arguments": read_arguments(function.get("arguments"))}

@@ -1,7 +1,6 @@
 """Plain HTTP with JSON, for servers that need no SDK."""
 
 import asyncio
-import os
 from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -9,9 +8,10 @@ from typing import TYPE_CHECKING
 from evaldesk.providers.faults import Fault, Unreachable
 from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json, as_text, dump, parse
-from evaldesk.redaction.secrets import VARIABLE
 
 if TYPE_CHECKING:
+    import ssl
+
     import aiohttp
 
 MAX_REPLY_BYTES = 64 << 20
@@ -20,27 +20,6 @@ MAX_REPLY_BYTES = 64 << 20
 async def load(module: str) -> None:
     """Import off the event loop, where the wait would count in the latency of every call under way."""
     await asyncio.to_thread(import_module, module)
-
-
-def variable(name: str) -> str:
-    """The value of an environment variable that the suite needs."""
-    if value := os.environ.get(name, "").strip():
-        return value
-    raise StopRun(f"The suite needs the environment variable {name}, which is not set.")
-
-
-def expand(text: str) -> str:
-    """Fill in each ${VARIABLE}."""
-    return VARIABLE.sub(lambda match: variable(match[1]), text)
-
-
-def header_values(headers: dict[str, str]) -> dict[str, str]:
-    """With variables filled in, and checked here because a library's complaint would quote the value."""
-    values = {name: expand(text).strip() for name, text in headers.items()}
-    for name, value in values.items():
-        if not (value.isascii() and value.isprintable()):
-            raise StopRun(f'The header "{name}" holds a line break or another character that cannot be sent.')
-    return values
 
 
 def json_or_text(text: str) -> Json:
@@ -52,13 +31,19 @@ def json_or_text(text: str) -> Json:
 class Web:
     """Follows no redirect and keeps no cookie: headers go to one address only, and samples stay independent."""
 
-    def __init__(self, url: str, headers: dict[str, str], keep_alive: bool = True) -> None:
+    @classmethod
+    async def open(cls, url: str, headers: dict[str, str], keep_alive: bool = True) -> "Web":
+        await load("aiohttp")
+        trust = await asyncio.to_thread(_system_trust) if url.lower().startswith("https:") else None
+        return cls(url, headers, keep_alive, trust)
+
+    def __init__(self, url: str, headers: dict[str, str], keep_alive: bool, trust: "ssl.SSLContext | None") -> None:
         import aiohttp
 
         self._url = url
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, force_close=not keep_alive),
-            headers={"content-type": "application/json"} | {n.lower(): v for n, v in header_values(headers).items()},
+            connector=aiohttp.TCPConnector(limit=0, force_close=not keep_alive, ssl=trust or True),
+            headers={"content-type": "application/json"} | {n.lower(): v for n, v in headers.items()},
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=10),
         )
@@ -99,6 +84,13 @@ async def _text_of(response: "aiohttp.ClientResponse") -> str:
         return data.decode(response.charset or "utf-8-sig", "replace")
     except LookupError:
         raise Fault(f'The reply is in the unknown character set "{response.charset}".') from None
+
+
+def _system_trust() -> "ssl.SSLContext":
+    """What Claude's client trusts: SSL_CERT_FILE, or else the system's store, such as the Keychain."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _proxy_for(url: str) -> str | None:

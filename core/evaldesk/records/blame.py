@@ -12,9 +12,10 @@ REFUSED = "[refused]"
 """The output of a refusal that came with no words."""
 
 _FILTER = re.compile(
-    r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input|bio_policy|cyber_policy"
-    r"|flagged as potentially violating|blocked by content filtering policy|\"refusal\""
+    r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input|(bio|cyber)_policy"
+    r"|error_type\W+refusal"
 )
+_FILTER_IN_WORDS = re.compile(r"flagged as potentially violating|blocked by content filtering policy")
 _MONEY = re.compile(r"spend[_ ]limit|insufficient_quota|billing_", re.IGNORECASE)
 _MONEY_IN_WORDS = re.compile(r"usage limits?\b|credit balance", re.IGNORECASE)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key|API key (not valid|expired)|Incorrect API key")
@@ -60,7 +61,7 @@ class Raised(NamedTuple):
 def cause_of(status: int | None, code: str, message: str) -> Cause | None:
     """Of a provider's error, given its codes and details as text. None if the request itself was wrong."""
     said = f"{code} {message}"
-    if status in (400, 403, 422) and _FILTER.search(said):
+    if status in (400, 403) and (_FILTER.search(code) or _FILTER_IN_WORDS.search(said)):
         return "filter"
     # A passing rate limit may mention usage limits too, so a 429 is told by its code alone.
     if status == 402 or (status == 429 and _MONEY.search(code)):

@@ -36,7 +36,7 @@ def junit_report(report: Report, texts_of: Callable[[Change], CaseTexts] | None 
         if change.id in blamed:
             fault = _object(case, blamed[change.id], _summary(change))
             if texts_of and (shown := shown + 1) <= MOST_TEXTS:
-                fault.text = visible(_texts(texts_of(change)))
+                fault.text = f"{fault.text}\n\n{visible(_texts(texts_of(change)))}"
         elif move.after.failed or move.has_error or not move.after.passed:
             # It did not pass, yet it is not what stops the gate: it failed in the baseline too, say.
             SubElement(case, "skipped", message=visible(_summary(change)))
@@ -59,7 +59,9 @@ def _case(suite: Element, name: str) -> Element:
 
 def _object(case: Element, reason: Reason, message: str) -> Element:
     tag = "error" if reason.outcome == "undecided" else "failure"
-    return SubElement(case, tag, type=reason.code, message=visible(message))
+    fault = SubElement(case, tag, type=reason.code, message=visible(message))
+    fault.text = visible(message)  # GitLab shows only the text, and others only the attribute
+    return fault
 
 
 def _summary(change: Change) -> str:
@@ -79,5 +81,6 @@ def _document(suites: list[Element]) -> str:
     for element in (root, *suites):
         for attribute, tag in {"tests": "testcase", **_COUNTED}.items():
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
+    del root.attrib["skipped"]  # xUnit's schema has it on a suite only
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'

@@ -75,7 +75,7 @@ class Grader:
         self._run.progress.judge_calls += 1
         if reply:
             self._meter.add("judge", reply.usage, reply.cost)
-        if key and score.verdict != "error":
+        if key and score.verdict != "error" and not (reply and reply.stop_reason == "refusal"):
             self._saver.verdicts[key] = score
         return score
 

@@ -12,6 +12,8 @@ from evaldesk.redaction.secrets import VARIABLE, Secrets, command_secrets, field
 from evaldesk.suite.targets import JudgeSpec, Prompted, TargetSpec
 
 _NOT_SHAPING = ("prices", "retries", "api_key_env", "headers")
+_UNHASHED_MAX_TOKENS = 4096
+"""Stored baselines have fingerprints that leave this value out."""
 _EXPANDED = ("url", "base_url", "headers", "body")
 """The settings in which ${VARIABLE} is filled in."""
 _PUBLIC_HEADERS = ("accept", "accept-language", "content-type", "user-agent", "anthropic-beta", "anthropic-version")
@@ -57,6 +59,7 @@ def secrets_of(*specs: TargetSpec | JudgeSpec | None) -> Secrets:
         settings = written if isinstance(written, dict) else {spec.kind: written}
         headers = settings.get("headers", {})
         named += [settings.get("api_key_env", ""), *VARIABLE.findall(dump([settings.get(key) for key in _EXPANDED]))]
+        literal |= {text: name for name, text in spec.dotenv().items() if name in named or looks_secret(name)}
         given = [(text, name) for name, text in headers.items() if name.lower() not in _PUBLIC_HEADERS]
         literal |= {text: name for text, name in given if not VARIABLE.search(text)}
         for key, value in settings.items():
@@ -70,6 +73,8 @@ def _shaping(spec: TargetSpec | JudgeSpec) -> Json:
     if not isinstance(chosen, dict):
         return _without_secrets(spec.kind, chosen)
     settings = {key: _without_secrets(key, value) for key, value in chosen.items() if key not in _NOT_SHAPING}
+    if settings.get("max_tokens") == _UNHASHED_MAX_TOKENS:
+        del settings["max_tokens"]
     if headers := {name: digest(text, 8) for name, text in chosen.get("headers", {}).items() if not looks_secret(name)}:
         settings["headers"] = headers
     return settings

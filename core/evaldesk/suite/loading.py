@@ -48,6 +48,8 @@ def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
     folder = suite_folder(folder)
     spec, where = read_spec(folder, overrides)
     name, place = spec.name or folder.resolve().name, folder.resolve()
+    for each in filter(None, (spec.target, spec.judge)):
+        each.place_in(place)
     suite = Suite(name, place, spec.target, spec.judge, spec.gate, spec.concurrency, spec.interpreter, [*overrides])
     reader = _CaseReader(suite, spec, folder)
     suite.common = reader.scorers(spec.checks, spec.rubrics, where, of_one_case=False)

@@ -1,14 +1,19 @@
 """The target and the judge, as users write them."""
 
-import shlex
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evaldesk.checks.patterns import compiled_path
+from evaldesk.files.commands import split_command
+from evaldesk.files.dotenv import dotenv_near
 from evaldesk.files.specs import BadKey, Many, Spec, Text
 from evaldesk.records.values import Json
 from evaldesk.suite.templates import check_body, check_template
+
+THINKING_TIMEOUT = 600.0
+"""Seconds for one call to a model, which may think for minutes."""
 
 
 def _function_reference(text: str) -> str:
@@ -38,7 +43,7 @@ def _json_path(text: str) -> str:
 
 def _words(command: Json) -> Json:
     try:
-        words = shlex.split(command) if isinstance(command, str) else command
+        words = split_command(command) if isinstance(command, str) else command
     except ValueError:
         raise ValueError("the command has a quote or backslash that is not closed.") from None
     if not words:
@@ -70,7 +75,8 @@ class ModelSpec(Remote):
     model: Text = Field(min_length=1)
     base_url: Address | None = None
     api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
-    max_tokens: int = Field(4096, gt=0)
+    max_tokens: int | None = Field(None, gt=0)
+    """An answer that is cut off fails only at a limit that the suite chose."""
     effort: str | None = None
     temperature: float | None = None
     top_p: float | None = None
@@ -89,9 +95,17 @@ class ClaudeSpec(ModelSpec):
 
 
 class OpenAISpec(ModelSpec):
+    api: Literal["responses", "chat"] | None = None
+    """By default, Responses for OpenAI and Azure, and Chat Completions for other servers."""
     seed: int | None = None
     api_version: Text | None = None
     """Makes `model` the name of an Azure deployment."""
+
+    @model_validator(mode="after")
+    def _api_has_the_settings(self) -> Self:
+        if self.api == "responses" and (self.stop or self.seed is not None):
+            raise BadKey("api", 'the Responses API has no "seed" or "stop". Remove them, or set "api: chat".')
+        return self
 
 
 class Tool(Spec):
@@ -165,12 +179,24 @@ class _OneKind(Spec):
     """Seconds for one answer."""
     sources: Many[str] = []
     """Globs of further files whose edits count as changes."""
+    _folder: Path | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in self.KINDS) != 1:
             raise ValueError(f"give exactly one of {', '.join(self.KINDS)}.")
         return self
+
+    def place_in(self, folder: Path) -> None:
+        self._folder = folder
+
+    def dotenv(self) -> dict[str, str]:
+        """The variables in the suite's .env files, for the kinds whose calls evaldesk itself makes."""
+        return dotenv_near(self._folder) if self._folder and isinstance(getattr(self, self.kind), Remote) else {}
+
+    @property
+    def model_timeout(self) -> float:
+        return self.timeout if "timeout" in self.model_fields_set else THINKING_TIMEOUT
 
     @property
     def kind(self) -> str:

@@ -1,6 +1,7 @@
 """The target that a suite asks for."""
 
 from evaldesk.providers.chat import Chat
+from evaldesk.providers.variables import Variables
 from evaldesk.suite.targets import Prompted, TargetSpec
 from evaldesk.targets.base import Target
 from evaldesk.targets.command import CommandTarget
@@ -18,7 +19,7 @@ def make_target(spec: TargetSpec, place: Workplace, chat: Chat | None) -> Target
     if spec.command:
         return CommandTarget(spec.command, place.folder, spec.timeout)
     if spec.http:
-        return HttpTarget(spec.http, spec.timeout)
+        return HttpTarget(spec.http, spec.timeout, Variables(spec.dotenv()))
     if spec.recorded is not None:
         return RecordedTarget(place.folder / spec.recorded)
     assert chat and isinstance(spec.model, Prompted)

@@ -5,7 +5,8 @@ import re
 from evaldesk.checks.patterns import compiled_path
 from evaldesk.providers.faults import Fault, TimedOut, Unreachable
 from evaldesk.providers.pacing import Pacer
-from evaldesk.providers.web import Web, expand, json_or_text, load
+from evaldesk.providers.variables import Variables
+from evaldesk.providers.web import Web, json_or_text
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
 from evaldesk.records.samples import Answer
@@ -24,16 +25,17 @@ class HttpTarget(Target):
     _web: Web
     _body: Json
 
-    def __init__(self, spec: HttpSpec, timeout: float) -> None:
-        self._spec = spec
+    def __init__(self, spec: HttpSpec, timeout: float, variables: Variables) -> None:
+        self._spec, self._variables = spec, variables
         self._pacer = Pacer("The target's server", spec.retries, timeout)
 
     async def start(self) -> None:
-        await load("aiohttp")
         # Before any case is filled in, so that no case's text can name a variable.
-        self._body = map_texts(self._spec.body, lambda text: VARIABLE.sub(_as_template, text))
+        self._body = map_texts(self._spec.body, lambda text: VARIABLE.sub(self._as_template, text))
         # With a connection for each sample, one that breaks was not merely stale.
-        self._web = Web(expand(self._spec.url), self._spec.headers, keep_alive=False)
+        self._web = await Web.open(
+            self._variables.expand(self._spec.url), self._variables.headers(self._spec.headers), keep_alive=False
+        )
 
     async def answer(self, case: Case, number: int) -> Answer:
         try:
@@ -51,6 +53,9 @@ class HttpTarget(Target):
     async def close(self) -> None:
         if hasattr(self, "_web"):
             await self._web.close()
+
+    def _as_template(self, variable: re.Match[str]) -> str:
+        return f"{{% raw %}}{self._variables.need(variable[1])}{{% endraw %}}"
 
     async def _attempt(self, body: Json) -> str:
         try:
@@ -80,10 +85,6 @@ def _calls_at(path: str, document: Json) -> list[Json] | None:
     if len(found) == 1 and isinstance(found[0], list | None):
         return found[0] or []
     return found if found or "*" in path or "?" in path else None
-
-
-def _as_template(variable: re.Match[str]) -> str:
-    return f"{{% raw %}}{expand(variable[0])}{{% endraw %}}"
 
 
 def _blame(fault: Fault) -> Answer:

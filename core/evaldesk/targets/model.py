@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from evaldesk.providers.batches import Deferred
 from evaldesk.providers.chat import Chat, Reply, Request
 from evaldesk.providers.usage import total_usage
+from evaldesk.records.blame import REFUSED, blame_stop
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.errors import Unavailable
@@ -17,11 +18,12 @@ from evaldesk.targets.base import Target
 from evaldesk.targets.prompting import Prompter
 from evaldesk.workers.pool import FunctionPool, Workplace
 
-_FINISHED = ("end_turn", "stop_sequence", "refusal")
+_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CUT_OFF = {
     "max_tokens": 'The answer was cut off at its token limit. If it should be this long, raise "max_tokens".',
     "model_context_window_exceeded": "The answer was cut off, as the model's context window is full.",
 }
+_OUT_OF_TOKENS = 'The model ran out of tokens at a limit that the suite did not choose. Set "max_tokens".'
 
 
 @dataclass(slots=True)
@@ -44,14 +46,17 @@ class _Conversation:
         seconds = _total([reply.latency for reply in replies])
         # A paused turn and its continuation are one answer.
         start = max((n + 1 for n, reply in enumerate(replies[:-1]) if reply.stop_reason != "pause_turn"), default=0)
+        output, log = "".join(reply.text for reply in replies[start:]), self.log
+        if replies[-1].stop_reason == "refusal":
+            output, log = output or REFUSED, f"{log}The model refused. {replies[-1].note}".rstrip() + "\n"
         return Answer(
-            output=None if outage else "".join(reply.text for reply in replies[start:]),
+            output=None if outage else output,
             transcript=self._transcript(),
             usage=total_usage(reply.usage for reply in replies),
             model=replies[-1].model,
             latency=seconds and seconds + self.tool_seconds,
             cost=_total([reply.cost for reply in replies]),
-            log=f"{self.log}The model refused.\n" if replies[-1].stop_reason == "refusal" else self.log,
+            log=log,
             failure=failure,
             outage=outage,
         )
@@ -71,6 +76,8 @@ class _Conversation:
 class ModelTarget(Target):
     def __init__(self, spec: Prompted, chat: Chat, place: Workplace, timeout: float) -> None:
         self._spec, self._chat, self._prompter = spec, chat, Prompter(spec, place.folder)
+        settings = spec.model_dump(include={"max_tokens", "extra"})
+        self._has_limit = bool(settings["max_tokens"] or any(map(settings["extra"].get, _LIMITS)))
         self._tools = {tool.name: tool for tool in spec.tools}
         self._pools = {tool.name: FunctionPool(tool.python, place, timeout) for tool in spec.tools if tool.python}
         self._deferred: dict[tuple[str, int], _Conversation] = {}
@@ -101,9 +108,12 @@ class ModelTarget(Target):
         while True:
             talk.add(reply := await self._chat.send(talk.request))
             stop, calls = reply.stop_reason, reply.tool_calls
-            if stop in _CUT_OFF:
+            blame = blame_stop(stop, limit_is_the_suites=self._has_limit)
+            if blame == "failure":
                 return talk.answer(failure=_CUT_OFF[stop])
-            if stop in _FINISHED or (stop == "tool_use" and any(map(self._is_final, calls))):
+            if stop == "max_tokens":
+                return talk.answer(outage=_OUT_OF_TOKENS)
+            if blame in ("answer", "refusal") or (stop == "tool_use" and any(map(self._is_final, calls))):
                 return talk.answer()
             if stop != "pause_turn" and not (stop == "tool_use" and calls):
                 return talk.answer(outage=f"The model stopped without a usable answer ({stop}).")

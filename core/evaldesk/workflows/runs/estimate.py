@@ -99,7 +99,7 @@ def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bo
     if not suite.judge.model:
         return Part(sum(1 for _ in asked), 0.0, "a function, whose own spending is not counted")
     model = model_of(suite.judge)
-    judge = ModelJudge(model, model.api.address)
+    judge = ModelJudge(model, model.server.address)
     part = Part(basis=f"from the rubrics, and {VERDICT_TOKENS} tokens a verdict" if model.is_priced else _UNPRICED)
     for scorer, rubric, case, answer in asked:
         if not (answer and cached_score(project.ledger, judge.cache_key(scorer, rubric, case, answer), scorer)):

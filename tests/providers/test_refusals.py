@@ -1,0 +1,72 @@
+"""A provider's filter, or a limit of ours, is never the agent's failure."""
+
+import pytest
+
+from evaldesk.providers import pacing
+from evaldesk.suite.identity import target_settings
+from evaldesk.suite.targets import TargetSpec
+from support.model_server import Raw, events, fault, says, uses
+from support.running import answers, model_suite, tally
+from support.suites import run, run_and_approve
+
+every_api = pytest.mark.parametrize(
+    ("kind", "api"), [("anthropic", {}), ("openai", {"api": "chat"}), ("openai", {"api": "responses"})]
+)
+AZURE = Raw(400, {"error": {"message": "Blocked.", "param": "prompt", "code": "content_filter"}})
+OPENROUTER = Raw(403, {"error": {"code": 403, "message": "Blocked.", "metadata": {"flagged_input": "ok 0"}}})
+
+
+@every_api
+@pytest.mark.parametrize("reply", [AZURE, OPENROUTER, says(stop_reason="refusal")])
+def test_a_filtered_request_is_a_refusal_and_is_scored(project, model_server, kind, api, reply):
+    model_server.script(reply)
+    made = run(project, model_suite(2, kind, model=api))
+    refused = answers(project, made)[0]
+    assert (made.status, tally(made), refused.output, refused.failure) == ("complete", (1, 1, 0), "[refused]", None)
+    assert ("Blocked." in refused.log) == isinstance(reply, Raw)
+
+
+def test_an_error_that_only_quotes_a_filters_code_is_no_refusal(project, model_server):
+    model_server.script(fault(400, 'Cannot parse "ok content_filter".'))
+    assert tally(run(project, model_suite())) == (0, 0, 1)
+
+
+@pytest.mark.parametrize("reply", [AZURE, says(stop_reason="refusal")])
+def test_a_judge_that_will_not_read_an_output_under_a_safety_rubric_blocks(project, cli, model_server, reply):
+    folder = model_suite(judged=True, files={"rubrics/helpful.yaml": {"question": "Is it harmless?", "safety": True}})
+    run_and_approve(project, folder)
+    model_server.on_target, model_server.on_judge = lambda call: says("ok, like this"), lambda call: reply
+    assert "safety rubric" in cli("gate", folder, "--fail-on", "block", exit=1).output
+    assert run(project, folder).progress.judge_calls == 1
+
+
+@every_api
+@pytest.mark.parametrize(("limit", "expected"), [({}, (0, 0, 1)), ({"max_tokens": 4096}, (0, 1, 0))])
+def test_a_cut_off_answer_fails_only_at_the_suites_own_limit(project, model_server, kind, api, limit, expected):
+    model_server.script(says("ok", stop_reason="max_tokens"))
+    made = run(project, model_suite(kind=kind, model=api | limit))
+    (answer,) = answers(project, made)
+    assert (tally(made), '"max_tokens"' in (answer.failure or answer.outage)) == (expected, True)
+    sent = [value for name, value in model_server.calls[0].body.items() if name.startswith("max_")]
+    assert sent == ([*limit.values()] or {"anthropic": [20_000], "openai": []}[kind])
+
+
+def test_the_limit_that_fingerprints_left_out_is_still_left_out():
+    specs = [TargetSpec(anthropic={"model": "m", "max_tokens": limit}) for limit in (None, 4096, 4097)]
+    assert ["max_tokens" in target_settings(spec) for spec in specs] == [False, False, True]
+
+
+def test_a_long_request_is_streamed_and_a_broken_stream_is_tried_again(project, model_server, monkeypatch):
+    monkeypatch.setattr(pacing, "FIRST_WAIT", 0)
+    message = {"type": "message", "role": "assistant", "content": [], "usage": {"input_tokens": 1, "output_tokens": 1}}
+    start = {"type": "message_start", "message": message}
+    overload = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    thinking = {"type": "thinking", "thinking": "Look it up.", "signature": "signed"}
+    turn = says(thinking, "One moment.", *uses("weather", city="Oslo").content, stop_reason="tool_use")
+    model_server.script(events(start, overload), events(start), events(), turn, says("ok"))
+    settings = {"thinking": {"type": "enabled", "budget_tokens": 30_000}, "tools": [{"name": "weather", "result": 1}]}
+    made = run(project, model_suite(model=settings))
+    assert (tally(made), made.progress.output_tokens) == ((1, 0, 0), 200)
+    sent = model_server.calls[-1].body
+    assert (sent["stream"], sent["max_tokens"], sent["thinking"]) == (True, 50_000, settings["thinking"])
+    assert sent["messages"][1]["content"] == turn.content
