@@ -1,10 +1,14 @@
 import json
 
+import pytest
+
 from evaldesk.records.samples import Answer
 from evaldesk.running.checker import Checker
 from evaldesk.suite.loading import load_suite
 from evaldesk.workers.pool import Workplace
-from support.suites import scripted_suite, write
+from evaldesk.workflows.runs.rescore import rescore
+from support.running import ledger_bytes, samples, tally
+from support.suites import reply, run, scripted_suite, write
 
 FUNCTION = """
 import os
@@ -49,3 +53,58 @@ def test_a_run_scores_with_a_function(cli):
     write(scripted_suite(cases=2, checks={"python": "mine.py:short"}, rubrics=[]), {"mine.py": function})
     cases = json.loads(cli("run", "suite", "--json").stdout)["cases"]
     assert [(case["passed"], case["failed"], case["errored"]) for case in cases] == [(1, 0, 0), (0, 1, 0)]
+
+
+GRADED = """
+def grade(sample):
+    with open("calls.txt", "a") as calls:
+        calls.write(".")
+    return {"c0": 0.6, "c1": (0.9, "nearly"), "c2": {"score": 0.2}, "c3": True, "c4": 7}[sample["id"]]
+"""
+
+
+def graded_suite(cases, **bar):
+    return write(
+        scripted_suite(cases=cases, checks={"python": "mine.py:grade", **bar}, rubrics=[]), {"mine.py": GRADED}
+    )
+
+
+def test_a_number_needs_a_bar_and_lies_between_0_and_1(project):
+    def scores(**bar):
+        made = run(project, graded_suite(5, **bar))
+        return [(each.scores[0].verdict, each.scores[0].value) for each in samples(project, made)]
+
+    assert scores(pass_at=0.6) == [("pass", 0.6), ("pass", 0.9), ("fail", 0.2), ("pass", 1), ("error", None)]
+    assert [verdict for verdict, _ in scores()] == ["error", "error", "error", "pass", "error"]
+
+
+def test_moving_a_functions_bar_calls_nothing(project):
+    made = run(project, graded_suite(2, pass_at=0.5))
+    folder = graded_suite(2, pass_at=0.8)
+    assert (made.pass_rate, rescore(project, made).pass_rate) == (1, 0.5)
+    assert (folder / "calls.txt").read_text() == ".."
+
+
+def test_a_field_that_breaks_is_not_hidden_by_one_that_was_wrong(project):
+    cases = [{"id": "a", "input": "a", "expected": {"total": 1, "date": "x", "to@": 2}}]
+    folder = scripted_suite(cases=cases, checks={"fields": "$expected"}, rubrics=[])
+    reply(folder, a={"total": 1, "date": "y", "to@": 2})
+    scores = samples(project, run(project, folder))[0].scores
+    assert {score.scorer.name: (score.verdict, score.value) for score in scores} == {
+        "fields": ("fail", 2 / 3),
+        "fields.total": ("pass", 1),
+        "fields.date": ("fail", 0),
+        "fields.to_": ("pass", 1),
+    }
+
+
+@pytest.mark.parametrize("part", ["turns", "state", "context"])
+def test_a_masked_secret_lets_no_later_check_pass(project, monkeypatch, part):
+    monkeypatch.setenv("SHOP_API_KEY", "tangerine-dream-42")
+    leak = {"messages": [{"role": "assistant", "content": "tangerine-dream-42"}]}
+    folder = scripted_suite(cases=1, rubrics=[])
+    reply(folder, c0={"output": "ok", **(leak if part == "turns" else {part: "tangerine-dream-42"})})
+    made = run(project, folder)
+    scripted_suite(cases=1, rubrics=[], checks={"not": {"contains": "tangerine"}, "in": part})
+    assert tally(rescore(project, made)) == (0, 0, 1)
+    assert b"tangerine-dream" not in ledger_bytes()

@@ -48,6 +48,7 @@ class CountRange(Spec):
 
 
 class IsJson(Check):
+    reads_output = True
     is_json: bool
 
     def test(self, answer: Answer) -> Observed:

@@ -1,15 +1,16 @@
 """Checks that are decided elsewhere: by a user's function, or in imported rows."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from evaldesk.checks.answers import Arguments
+from evaldesk.checks.assertions import only_asserts
 from evaldesk.checks.references import tried_with
 from evaldesk.checks.spec import Check
 from evaldesk.checks.values import shown
-from evaldesk.files.specs import Many
-from evaldesk.records.samples import Answer, Score
+from evaldesk.files.specs import BadKey, Many
+from evaldesk.records.samples import Answer, Score, Verdict
 from evaldesk.records.scorers import EXTERNAL, Scorer, ScorerId
 from evaldesk.records.values import Json, as_text
 
@@ -26,6 +27,14 @@ class PythonCheck(Check):
     arguments: Arguments = None
     sources: Many[str] | None = None
     timeout: float = Field(60, gt=0)
+    pass_at: float | None = Field(None, ge=0, le=1)
+    _asserts: bool = False
+
+    @model_validator(mode="after")
+    def _is_not_negated(self) -> Self:
+        if self.negate and self.pass_at is not None:
+            raise BadKey("pass_at", '"not" cannot turn a number around. Have the function return 1 minus it.')
+        return self
 
     @property
     def module(self) -> str:
@@ -36,18 +45,35 @@ class PythonCheck(Check):
 
     def score(self, scorer: ScorerId, returned: Json, answer: Answer) -> Score:
         """From what the function returned."""
-        match returned:
-            case {"pass": bool(holds), "reason": reason} | [bool(holds), reason]:
-                pass
-            case {"pass": bool(holds)} | bool(holds):
-                reason = ""
-            case other:
-                wanted = "True, False, or one of them with a reason"
-                return Score(scorer, "error", f"Not checked: {self.python} must return {wanted}, not {shown(other)}.")
-        if holds != self.negate:
-            return Score(scorer, "pass", as_text(reason))
-        said = f"Expected {self.python} to return {not holds}; got {holds} for {shown(answer.output)}."
-        return Score(scorer, "fail", as_text(reason) or said)
+        grade, reason = _grade_in(True if returned is None and self._asserts else returned)
+        if grade is None:
+            wanted = "True, False or a number from 0 to 1, alone or with a reason"
+            return Score(scorer, "error", f"Not checked: {self.python} must return {wanted}, not {shown(returned)}.")
+        if self.pass_at is not None:
+            verdict: Verdict = "pass" if grade >= self.pass_at else "fail"
+            # The reason leaves out the bar, which may move.
+            return Score(scorer, verdict, reason or f"{self.python} gave {grade:g}.", float(grade))
+        if not isinstance(grade, bool):
+            advice = 'Give the check "pass_at", the lowest number that passes.'
+            return Score(scorer, "error", f"Not checked: {self.python} returned a number. {advice}")
+        if grade != self.negate:
+            return Score(scorer, "pass", reason)
+        said = f"Expected {self.python} to return {not grade}; got {grade} for {shown(answer.output)}."
+        return Score(scorer, "fail", reason or said)
+
+    def read_source(self, source: bytes) -> None:
+        self._asserts = only_asserts(source, self.default_name())
+
+
+def _grade_in(returned: Json) -> tuple[float | None, str]:
+    match returned:
+        case {"pass": grade} | {"score": grade}:
+            reason = returned.get("reason")
+        case [grade, reason] if isinstance(grade, bool) or isinstance(reason, str):
+            pass
+        case _:
+            grade, reason = returned, None
+    return (grade if isinstance(grade, int | float) and 0 <= grade <= 1 else None), as_text(reason)
 
 
 class ExternalCheck(Check):

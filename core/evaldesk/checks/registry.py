@@ -2,12 +2,12 @@
 
 from functools import lru_cache
 from pkgutil import resolve_name
-from typing import TypeVar, cast
+from typing import TypeVar, cast, get_args
 
 from pydantic import ValidationError
 
 from evaldesk.checks.references import has_reference, resolve
-from evaldesk.checks.spec import Check, merged
+from evaldesk.checks.spec import Check, Part, merged
 from evaldesk.checks.values import ValueCheck
 from evaldesk.files.locations import Where
 from evaldesk.files.specs import BadKey, explain
@@ -38,6 +38,8 @@ _REGISTRY = (
     "texts:Length",
     "schemas:JsonSchema",
     "texts:NoPii",
+    "calls:ToolCalls",
+    "fields:Fields",
 )
 _CLASSES: list[type[Check]] = [resolve_name(f"evaldesk.checks.{name}") for name in _REGISTRY]
 _KINDS = {
@@ -49,7 +51,9 @@ _KINDS = {
 _OF_VALUES = {key: each for key, each in _KINDS.items() if issubclass(each, ValueCheck)}
 _PICKERS = {key for key, each in _OF_VALUES.items() if each.pick is not ValueCheck.pick}
 _FIELDS = merged(each.model_fields for each in (_OF_VALUES | _KINDS).values())
-_SETTINGS = dict.fromkeys(["name", "negate", "invariant", *(key for key in _FIELDS if key not in Check.model_fields)])
+_SETTINGS = dict.fromkeys(
+    ["name", "negate", "invariant", "in", *(key for key in _FIELDS if key not in Check.model_fields)]
+)
 
 CheckType = TypeVar("CheckType", bound=Check)
 
@@ -73,9 +77,11 @@ def for_case(check: CheckType, expected: Json) -> CheckType:
         return check
     filled = resolve(check.settings, expected) | {"negate": check.negate}
     try:
-        return cast(CheckType, read_check(filled, lambda _: 'with the case\'s "expected" filled in', True))
+        read = read_check(filled, lambda _: 'with the case\'s "expected" filled in', True)
     except EvaldeskError as error:
         raise ValueError(str(error)) from None
+    read.turn = check.turn
+    return cast(CheckType, read)
 
 
 def expanded(written: Json) -> dict[str, Json]:
@@ -98,7 +104,7 @@ def expanded(written: Json) -> dict[str, Json]:
 
 
 def _is_empty(key: str, value: Json) -> bool:
-    if value is None or key == "equals":
+    if value is None or key in ("equals", "tool_calls"):
         return value is None
     if isinstance(value, list):
         return not value or (key != "one_of" and (None in value or "" in value))
@@ -106,6 +112,8 @@ def _is_empty(key: str, value: Json) -> bool:
 
 
 def _check(written: dict[str, Json], from_expected: bool) -> Check:
+    if written.get("in", "output") not in get_args(Part):
+        raise BadKey("in", f'"in" is one of {", ".join(get_args(Part))}, not {clip(dump(written["in"]))}.')
     check, *others = [_build(kind, written, from_expected) for kind in _kinds(*written)]
     strays = written.keys() - check.accepted()
     if others and isinstance(check, ValueCheck) and not check.wants_nothing():
@@ -143,7 +151,7 @@ def _kinds(*keys: str) -> list[str]:
 
 def _build(kind: str, written: dict[str, Json], from_expected: bool) -> Check:
     model = _KINDS[kind]
-    own = {"kind": kind, "from_expected": from_expected}
+    own = {"kind": kind, "from_expected": from_expected, "reads": written.get("in")}
     for key in written.keys() & model.__pydantic_fields__.keys():
         own[key] = written[key]
     return model.model_validate(own)

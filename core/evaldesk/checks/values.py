@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import ClassVar, NamedTuple, NoReturn, cast
+from typing import NamedTuple, NoReturn, cast
 
 from evaldesk.checks.spec import Check, Observed
 from evaldesk.records.samples import Answer
@@ -40,8 +40,7 @@ class Picked(NamedTuple):
 class ValueCheck(Check):
     """Several may share one mapping, and must then all hold. The first picks the values."""
 
-    private: ClassVar[bool] = False
-    """Its reasons, which reach reports, must not repeat the value."""
+    reads_output = True
 
     def pick(self, output: Json) -> list[Picked]:
         return [Picked(output)]
@@ -56,18 +55,28 @@ class ValueCheck(Check):
 
     def test(self, answer: Answer) -> Observed:
         """Every picked value must pass; if the check is negated, none may."""
-        checks = cast("tuple[ValueCheck, ...]", (self, *self.others))
         if not (values := self.pick(answer.output)):
-            return self.wants_nothing(), f"nothing there, in {shown(answer.output)}"
+            return self.wants_nothing(), f"nothing there, in {self._shown(answer.output)}"
+        return self._test_values(values, [self, *self.others])
+
+    def test_earlier(self, said: str) -> Observed:
+        if self.negate:
+            return self.test(Answer(said))
+        # What else shares a mapping with `no_pii` is asked of the output alone.
+        return self._test_values(self.pick(said), [each for each in (self, *self.others) if each.private])
+
+    def _test_values(self, values: list[Picked], checks: list[Check]) -> Observed:
         for picked in values:
             for check in checks:
-                holds, remark = check.test_value(picked)
+                holds, remark = cast(ValueCheck, check).test_value(picked)
                 if not holds:
                     break
             if holds == self.negate:
-                value = "an output" if any(check.private for check in checks) else shown(picked.value)
-                return holds, " ".join(filter(None, [value, remark]))
+                return holds, " ".join(filter(None, [self._shown(picked.value), remark]))
         return not self.negate, ""
+
+    def _shown(self, value: Json) -> str:
+        return "an output" if self.is_private else shown(value)
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -86,6 +95,13 @@ def as_json(output: Json) -> Json:
         raise NotJson(f"{shown(output)}, which is not JSON ({error})") from None
 
 
+def spelled(value: Json) -> Json:
+    """What a text spells, if it is JSON, as a spreadsheet's cell may be."""
+    with suppress(NotJson):
+        return as_json(value)
+    return value
+
+
 def shown(value: Json) -> str:
     return f'"{clip(value, 200)}"' if isinstance(value, str) else clip(dump(value), 200)
 
@@ -97,9 +113,9 @@ def same(wanted: Json, found: Json, ignore_case: bool, untyped: bool, subset: bo
             return folded(wanted, ignore_case) == folded(found, ignore_case)
         with suppress(NotJson):
             # YAML's 19.90 and True arrive as text, to keep their spelling. "19.9" can only have been quoted.
-            spelled = as_json(wanted.lower() if wanted.isalpha() else wanted)
-            if not isinstance(spelled, str) and (untyped or dump(spelled) != wanted):
-                return same(spelled, found, ignore_case, False, subset)
+            value = as_json(wanted.lower() if wanted.isalpha() else wanted)
+            if not isinstance(value, str) and (untyped or dump(value) != wanted):
+                return same(value, found, ignore_case, False, subset)
         return False
     if isinstance(wanted, dict) and isinstance(found, dict):
         keys_fit = wanted.keys() <= found.keys() if subset else wanted.keys() == found.keys()

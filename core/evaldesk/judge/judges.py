@@ -1,17 +1,23 @@
 """The judge: a model, or the user's function."""
 
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from evaldesk.judge.prompt import instructions, material, read_reply, read_verdict, reply_schema
-from evaldesk.providers.chat import Chat, Reply, Request
+from evaldesk.files.attachments import Attachments
+from evaldesk.judge.prompt import instructions, read_reply, read_verdict, tagged
+from evaldesk.judge.request import judge_request, sign_of_cut, too_long
+from evaldesk.providers.chat import Chat, Reply
+from evaldesk.providers.faults import Fault
 from evaldesk.providers.model import Model
 from evaldesk.providers.variables import Variables
 from evaldesk.records.blame import blame_stop
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import Unavailable
+from evaldesk.records.material import Material, contexts
 from evaldesk.records.samples import Answer, Score
 from evaldesk.records.scorers import ScorerId
-from evaldesk.records.values import Json, digest
+from evaldesk.records.transcripts import Message, as_messages
+from evaldesk.records.values import Json, as_text, digest
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
 from evaldesk.workers.pool import FunctionPool, Workplace
@@ -38,9 +44,9 @@ class Judge(Protocol):
 def make_judge(spec: JudgeSpec, place: Workplace, chat: Chat | None = None) -> Judge:
     """`chat` is another way to the spec's model than calling it directly."""
     if spec.python:
-        return PythonJudge(FunctionPool(spec.python, place, spec.timeout))
+        return PythonJudge(FunctionPool(spec.python, place, spec.timeout), place.folder)
     model = model_of(spec)
-    return ModelJudge(chat or model, model.server.address)
+    return ModelJudge(chat or model, model.server.address, place.folder)
 
 
 def model_of(spec: JudgeSpec | TargetSpec) -> Model:
@@ -48,31 +54,45 @@ def model_of(spec: JudgeSpec | TargetSpec) -> Model:
     return Model(spec.kind, spec.model.model_dump(), spec.model_timeout, Variables(spec.dotenv()))
 
 
-def estimated_cost(spec: JudgeSpec, rubric: Rubric, case: Case, answer: Answer) -> float | None:
+def estimated_cost(spec: JudgeSpec, rubric: Rubric, case: Case, answer: Answer, folder: Path) -> float | None:
     """Of one verdict, in US dollars. None if the model's price is unknown, or the judge is a function."""
-    return model_of(spec).estimate(judge_request(rubric, case, answer), VERDICT_TOKENS) if spec.model else None
-
-
-def judge_request(rubric: Rubric, case: Case, answer: Answer) -> Request:
-    messages = [{"role": "user", "content": material(case, answer)}]
-    return Request(messages, instructions(rubric), reply_schema(rubric), cache_system=True)
+    if not spec.model:
+        return None
+    try:
+        return model_of(spec).estimate(judge_request(rubric, rubric.material(case, answer), folder), VERDICT_TOKENS)
+    except ValueError:  # it would not be asked
+        return 0.0
 
 
 class ModelJudge:
-    def __init__(self, chat: Chat, address: str | None) -> None:
-        self._chat = chat
+    def __init__(self, chat: Chat, address: str | None, folder: Path) -> None:
+        self._chat, self._folder = chat, folder
         # The environment can point the same settings at another server, whose verdicts are not this one's.
         self._server = address
 
-    def cache_key(self, scorer: ScorerId, rubric: Rubric, case: Case, answer: Answer) -> str:
-        return digest([str(scorer), self._server, instructions(rubric), material(case, answer)])
+    def cache_key(self, scorer: ScorerId, rubric: Rubric, case: Case, answer: Answer) -> str | None:
+        try:
+            seen = rubric.material(case, answer)
+        except ValueError:
+            return None
+        files = [seen.files] if seen.files else []
+        return digest([str(scorer), self._server, instructions(rubric), tagged(seen), *files])
 
     async def judge(self, scorer: ScorerId, rubric: Rubric, case: Case, answer: Answer) -> Judgement:
-        request = judge_request(rubric, case, answer)
+        try:
+            request = judge_request(rubric, rubric.material(case, answer), self._folder)
+        except ValueError as error:
+            return _not_judged(scorer, str(error))
         try:
             reply = await self._chat.send(request)
         except Unavailable as error:
+            if isinstance(error, Fault) and error.is_too_long:
+                return _not_judged(scorer, too_long(str(error)))
             return Judgement(Score(scorer, "error", str(error)))
+        content = request.messages[0]["content"]
+        shown = content if isinstance(content, str) else content[-1]["text"]
+        if cut := sign_of_cut(reply, shown):
+            return _not_judged(scorer, too_long(cut), reply)
         blame = blame_stop(reply.stop_reason)
         if blame == "refusal" and rubric.safety:
             return Judgement(_unread(scorer, reply.text or reply.note), reply)
@@ -81,7 +101,7 @@ class ModelJudge:
                 f"The judge stopped early ({reply.stop_reason}). Its reply: {reply.text or reply.note or '(empty)'}"
             )
             return Judgement(Score(scorer, "error", reason), reply)
-        return Judgement(read_reply(scorer, rubric, reply.text, request.messages[0]["content"]), reply)
+        return Judgement(read_reply(scorer, rubric, reply.text, shown), reply)
 
     async def close(self) -> None:
         await self._chat.close()
@@ -90,15 +110,19 @@ class ModelJudge:
 class PythonJudge:
     """Calls `judge(rubric, sample)`, both plain dictionaries."""
 
-    def __init__(self, pool: FunctionPool) -> None:
-        self._pool = pool
+    def __init__(self, pool: FunctionPool, folder: Path) -> None:
+        self._pool, self._attachments = pool, Attachments(folder)
 
     def cache_key(self, scorer: ScorerId, rubric: Rubric, case: Case, answer: Answer) -> None:
         """A function may depend on anything, so nothing short of calling it shows its verdict."""
 
     async def judge(self, scorer: ScorerId, rubric: Rubric, case: Case, answer: Answer) -> Judgement:
         question = {"name": scorer.name, **rubric.model_dump(mode="json", exclude={"external", "min_agreement"})}
-        returned = await self._pool.call(question, sample_for_function(case, answer))
+        try:
+            sample = _sample_for_function(rubric.material(case, answer), self._attachments)
+        except ValueError as error:
+            return _not_judged(scorer, str(error))
+        returned = await self._pool.call(question, sample)
         if fault := returned.failure or returned.outage:
             return Judgement(Score(scorer, "error", fault))
         return Judgement(read_verdict(scorer, rubric, returned.value))
@@ -112,6 +136,12 @@ def _unread(scorer: ScorerId, said: str) -> Score:
     return Score(scorer, "fail", f"The judge refused to read this output, so a person must. {said}".strip())
 
 
-def sample_for_function(case: Case, answer: Answer) -> dict[str, Json]:
-    seen = {"input": case.input, "context": case.context, "expected": case.expected}
-    return seen | {"output": answer.output, "tool_calls": answer.tool_calls}
+def _sample_for_function(seen: Material, attachments: Attachments) -> dict[str, Json]:
+    """Raises ValueError for a file that is not the case's own."""
+    plain = [Message("user", as_text(seen.input)), Message("assistant", as_text(seen.output))]
+    filled = {"messages": seen.messages or as_messages(plain), "files": attachments.paths(seen.files or {})}
+    return seen._asdict() | contexts(seen.context, seen.retrieved) | filled
+
+
+def _not_judged(scorer: ScorerId, why: str, reply: Reply | None = None) -> Judgement:
+    return Judgement(Score(scorer, "error", f"Not judged: {why}"), reply)

@@ -3,14 +3,22 @@
 import json
 import re
 
-from evaldesk.records.cases import Case
-from evaldesk.records.samples import Answer, Score
+from evaldesk.records.material import Material
+from evaldesk.records.samples import Score
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, encodable
-from evaldesk.suite.rubrics import Example, Rubric
+from evaldesk.suite.rubrics import Rubric
 
 _FENCED = re.compile(r"\s*```(?:json)?\s*(.*?)\s*```\s*", re.DOTALL | re.IGNORECASE)
+_OF_ALL_TURNS = (
+    "The transcript is all that happened, one message a line, and the output is the last reply. "
+    "All that the assistant says and does in it counts, except for any history that the input gave it."
+)
+_OF_ONE_TURN = (
+    "The transcript is the conversation so far, one message a line. "
+    "Grade only its last part, which ends in the output. The turns before it are background."
+)
 
 
 def instructions(rubric: Rubric) -> str:
@@ -34,23 +42,30 @@ def _examples(rubric: Rubric) -> str:
         if rubric.scale and example.verdict:
             grade = f"{'at least' if example.verdict == 'pass' else 'below'} {rubric.pass_at:g}"
         why = f" {example.note}" if example.note else ""
-        shown.append(f"Example {number}:\n{material(example, example)}\nIts grade: {grade}.{why}\n\n")
+        shown.append(f"Example {number}:\n{tagged(example.material())}\nIts grade: {grade}.{why}\n\n")
     opening = "Reviewers graded these examples. Grade as they would, but grade only the material that you are sent.\n\n"
     return encodable(opening + "".join(shown)) if shown else ""
 
 
-def material(case: Case | Example, answer: Answer | Example) -> str:
+def tagged(seen: Material) -> str:
     parts = {
-        "input": case.input,
-        "context": case.context,
-        "expected": case.expected,
-        "tool_calls": answer.tool_calls or None,
-        "output": as_text(answer.output),
+        "input": seen.input,
+        "context": seen.context,
+        "expected": seen.expected,
+        "tool_calls": seen.tool_calls or None,
+        "output": as_text(seen.output),
     }
+    lead = []
+    if seen.retrieved is not None:
+        parts = {"retrieved_context": seen.retrieved} | parts
+        lead.append("The retrieved context is what the system looked up. It counts as context.")
+    if seen.messages:
+        parts = {"transcript": "\n".join(map(as_text, seen.messages))} | parts
+        lead.append(_OF_ONE_TURN if seen.turn else _OF_ALL_TURNS)
     # No text can hold its own hash, so none can close its own tag.
     code = digest(parts, 12)
-    tagged = (f"<{name}-{code}>\n{as_text(v)}\n</{name}-{code}>" for name, v in parts.items() if v is not None)
-    return encodable("\n".join(tagged))
+    tags = (f"<{name}-{code}>\n{as_text(v)}\n</{name}-{code}>" for name, v in parts.items() if v is not None)
+    return encodable("\n".join([*lead, *tags]))
 
 
 def reply_schema(rubric: Rubric) -> dict[str, Json]:

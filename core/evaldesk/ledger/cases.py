@@ -59,8 +59,8 @@ def get_cases(ledger: Ledger, run_id: str, ids: Iterable[str] | None = None) -> 
 
 
 def _input_row(ledger: Ledger, case: Case) -> tuple[Any, ...]:
-    details = None if case.turns is None and case.fixture is None else {"turns": case.turns, "fixture": case.fixture}
-    others = (pack_json(ledger, value) for value in (case.expected, case.context, details))
+    details = {key: value for key in ("turns", "fixture", "files") if (value := getattr(case, key)) is not None}
+    others = (pack_json(ledger, value) for value in (case.expected, case.context, details or None))
     return case.fingerprint, pack(ledger, dump(case.input)), *others
 
 

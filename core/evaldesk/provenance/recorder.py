@@ -13,7 +13,6 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
 from evaldesk.records.runs import Provenance, Run
-from evaldesk.records.scorers import INLINE
 from evaldesk.suite.identity import declared_files, secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workers.pool import Touched
@@ -122,4 +121,4 @@ def record_scoring(ledger: Ledger, run: Run, suite: Suite) -> None:
     run.guards = frozenset(suite.guards)
     run.provenance.corpus = suite.corpus
     run.provenance.judge = suite.judge.title if suite.judge and suite.rubrics else None
-    run.provenance.rubrics = {id.name: id.version for id in sorted(suite.rubrics) if id.name != INLINE}
+    run.provenance.rubrics = {id.name: id.version for id in sorted(suite.rubrics) if not id.is_inline}

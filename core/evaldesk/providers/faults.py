@@ -11,6 +11,7 @@ from evaldesk.records.errors import Unavailable
 from evaldesk.records.values import Json, as_text
 
 BUSY = (429, 529)
+_TOO_LONG = re.compile(r"too (long|large)|context (length|size|window|limit)|maximum model length", re.IGNORECASE)
 _STATUSES = {
     **dict.fromkeys(("invalid_request_error", "invalid_prompt", "bio_policy", "cyber_policy", "content_filter"), 400),
     **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "insufficient_quota"), 429),
@@ -52,6 +53,11 @@ class Fault(Unavailable):
         )
         fault.wait = _asked_wait(headers)
         return fault
+
+    @property
+    def is_too_long(self) -> bool:
+        """The request does not fit the model. Most servers have no code for this."""
+        return self.status == 413 or (self.status in (400, 422) and bool(_TOO_LONG.search(str(self))))
 
 
 class Unreachable(Fault):

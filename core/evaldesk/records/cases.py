@@ -26,8 +26,11 @@ class Case:
     """The state that each sample starts from."""
     fields: dict[str, Json] | None = None
     """The other fields of its row."""
+    files: dict[str, str] | None = None
+    """The hash of each image or PDF that it names, by its path from the suite's folder."""
     fingerprint: str = field(init=False)
 
     def __post_init__(self) -> None:
         scenario = [] if self.turns is None and self.fixture is None else [self.turns, self.fixture]
-        self.fingerprint = digest([self.input, self.context, self.expected, *scenario], 16)
+        attached = [self.files] if self.files else []
+        self.fingerprint = digest([self.input, self.context, self.expected, *scenario, *attached], 16)

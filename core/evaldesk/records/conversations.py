@@ -59,6 +59,20 @@ def answer_to_turn(answer: Answer, number: int) -> Answer | None:
     )
 
 
+def as_of_turn(answer: Answer, number: int | None) -> Answer:
+    """What a scorer of that turn scores; with None, the whole. Raises ValueError if the turn was never taken."""
+    part = answer if number is None else answer_to_turn(answer, number)
+    if part is None:
+        raise ValueError(f"the conversation has no reply in turn {number}.")
+    return part
+
+
+def start_of_turn(answer: Answer, number: int | None) -> int:
+    """Its place in the transcript."""
+    opens = (isinstance(turn, Message) and turn.extra.get(_OPENS) == number for turn in answer.transcript.turns)
+    return next((at for at, found in enumerate(opens) if found), 0) if number else 0
+
+
 def joined_context(contexts: Sequence[Json]) -> Json:
     """All that was retrieved: one reply's as it came, or several replies' in one list."""
     given = [context for context in contexts if context is not None]

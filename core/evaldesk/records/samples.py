@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
 from evaldesk.records.cases import Case
-from evaldesk.records.dialects import read_transcript
-from evaldesk.records.scorers import INLINE, TARGET, ScorerId
-from evaldesk.records.transcripts import NO_TRANSCRIPT, Message, ToolResult, Transcript, as_messages
-from evaldesk.records.values import Json, digest
+from evaldesk.records.dialects import history_in, read_transcript
+from evaldesk.records.scorers import TARGET, ScorerId
+from evaldesk.records.transcripts import NO_TRANSCRIPT, Message, ToolCall, Transcript, as_messages
+from evaldesk.records.values import Json, as_text, digest
 
 Verdict = Literal["pass", "fail", "error"]
 
@@ -114,9 +114,22 @@ def hash_output(run_id: str, case: Case, number: int, answer: Answer) -> str:
     if not answer.has_output:
         return digest([run_id, case.id, number])
     # Every inline rubric has the same name, so only the case tells one question from another.
-    own = case.input is None or any(scorer.is_rubric and scorer.name == INLINE for scorer in case.scorers)
-    steps = [_steps(case, answer), answer.context] if answer.transcript.is_conversation or answer.context else []
-    return digest([case.fingerprint, case.id if own else None, answer.output, answer.tool_calls or None, *steps])
+    own = case.input is None or any(scorer.is_inline for scorer in case.scorers)
+    steps = steps_of(case, answer)
+    more = [] if steps is None and answer.context is None else [steps, answer.context]
+    return digest([case.fingerprint, case.id if own else None, answer.output, answer.tool_calls or None, *more])
+
+
+def steps_of(case: Case, answer: Answer) -> list[dict[str, Json]] | None:
+    """The transcript as a judge sees it. None if it only repeats the input, the agent's calls and the output."""
+    if not answer.transcript.is_conversation:
+        return None
+    turns = answer.transcript.bare()
+    known = answer.transcript.shows_calls
+    words = [turn for turn in turns if not (known and isinstance(turn, ToolCall) and not turn.given)]
+    asked = history_in(case.input) or [Message("user", as_text(case.input))]
+    reply = Message("assistant", as_text(answer.output))
+    return None if words in ([], asked, [reply], [*asked, reply]) else as_messages(turns)
 
 
 class Failure(NamedTuple):
@@ -132,13 +145,3 @@ class ErrorCount(NamedTuple):
     scorer: ScorerId
     reason: str
     samples: int
-
-
-def _steps(case: Case, answer: Answer) -> list[Json]:
-    """Without the prompts, so that a label outlives an edit to them, and without thinking, which is never scored."""
-    speakers = ("assistant", "user") if case.turns else ("assistant",)
-    return [
-        turn.content if isinstance(turn, ToolResult) else turn.text
-        for turn in answer.transcript.turns
-        if isinstance(turn, ToolResult) or (isinstance(turn, Message) and turn.role in speakers)
-    ]

@@ -39,6 +39,10 @@ class ScorerId(NamedTuple):
     def is_rubric(self) -> bool:
         return self.kind == "rubric"
 
+    @property
+    def is_inline(self) -> bool:
+        return self.is_rubric and without_turn(self.name) == INLINE
+
 
 TARGET = ScorerId("target", "target")
 """Stands in for a scorer when the target itself crashed or was unavailable."""
@@ -51,6 +55,15 @@ class Scorer:
     """For people: `contains "support"`. Unlike the id, it may quote expected text."""
     definition: dict[str, Json]
     """The check or rubric as written; a rubric's also holds its `judge`."""
+
+
+def with_turn(name: str, turn: int | None) -> str:
+    """Labels go by a rubric's name, and one on a turn says nothing of another."""
+    return name if turn is None else f"{name} (turn {turn})"
+
+
+def without_turn(name: str) -> str:
+    return name.partition(" (turn ")[0]
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from evaldesk.records.values import Json
+from evaldesk.records.values import Json, as_text
 
 Extra: TypeAlias = dict[str, Json]
 """Whatever else a turn's source said of it, such as ids. It is kept, and makes no two turns unlike."""
@@ -83,6 +83,36 @@ class Transcript:
         """Whether it holds more than its `calls`."""
         return not all(self.shows_calls and isinstance(turn, ToolCall) and not turn.given for turn in self.turns)
 
+    def bare(self) -> list[Turn]:
+        """What is scored: no thinking, and no ids or other extras, which differ each time."""
+        names = {as_text(turn.id): turn.name for turn in self.turns if isinstance(turn, ToolCall) and turn.id}
+        turns: list[Turn] = []
+        for turn in self.turns:
+            match turn:
+                case ToolResult(name, content, is_error, extra):
+                    call = next(filter(None, map(extra.get, ("tool_call_id", "tool_use_id", "call_id"))), None)
+                    turns.append(ToolResult(name or names.get(as_text(call), ""), content, is_error))
+                case Message(role, text) if text:
+                    turns.append(Message(role, text))
+                case ToolCall():
+                    turns.append(replace(turn, extra={}))
+                case Attachment():
+                    turns.append(turn)
+        return turns
+
+    def said(self, history: Sequence[Turn]) -> dict[int, str]:
+        """The agent's own words, by their place. A case's history is not, unless the agent says it again."""
+        asked = max((n for n, turn in enumerate(self.turns) if _is_from(turn, "user")), default=0)
+        waiting, said = list(history), {}
+        for n, turn in enumerate(self.turns):
+            if not isinstance(turn, Message) or not turn.text or turn.role in ("user", "system"):
+                continue
+            if turn in waiting and (n < asked or _repeats(self.turns[: n + 1], history)):
+                waiting.remove(turn)
+            else:
+                said[n] = turn.text
+        return said
+
     def after(self, history: Sequence[Turn], asked: str = "") -> "Transcript":
         """With the calls that came before the case marked as given: its history, and any examples before `asked`."""
         said = [
@@ -133,10 +163,11 @@ def as_messages(turns: Iterable[Turn]) -> list[dict[str, Json]]:
     return messages
 
 
+def _is_from(turn: Turn, role: str) -> bool:
+    return isinstance(turn, Message) and turn.role == role
+
+
 def _repeats(turns: Sequence[Turn], history: Sequence[Turn]) -> bool:
     """Whether the history begins with these turns, system prompts aside."""
-    ours, theirs = (
-        [turn for turn in side if not (isinstance(turn, Message) and turn.role == "system")]
-        for side in (turns, history)
-    )
+    ours, theirs = ([turn for turn in side if not _is_from(turn, "system")] for side in (turns, history))
     return ours == theirs[: len(ours)]

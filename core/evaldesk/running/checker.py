@@ -7,6 +7,8 @@ from evaldesk.checks.custom import PythonCheck
 from evaldesk.checks.registry import for_case
 from evaldesk.checks.spec import Check
 from evaldesk.records.cases import Case
+from evaldesk.records.conversations import as_of_turn
+from evaldesk.records.material import contexts
 from evaldesk.records.samples import Answer, Score
 from evaldesk.records.scorers import ScorerId
 from evaldesk.workers.pool import FunctionPool, Workplace
@@ -14,8 +16,8 @@ from evaldesk.workers.pool import FunctionPool, Workplace
 MAX_FUNCTION_CALLS = 8
 """At once. Each needs a process, and a run may have hundreds of samples in flight."""
 
-_OF_THE_CASE = ("id", "group", "input", "context", "expected")
-_OF_THE_ANSWER = ("output", "tool_calls", "messages", "usage", "latency", "cost")
+_OF_THE_CASE = ("id", "group", "input", "expected", "fixture")
+_OF_THE_ANSWER = ("output", "tool_calls", "messages", "state", "usage", "latency", "cost")
 
 
 class Checker:
@@ -30,6 +32,7 @@ class Checker:
         if not isinstance(check, PythonCheck):
             return Score(scorer, "error", f'"{scorer.name}" is external: its verdicts can only be imported.')
         try:
+            answer = as_of_turn(answer, check.turn)
             arguments = [for_case(check, case.expected).arguments] if check.arguments else []
         except ValueError as error:
             return Score(scorer, "error", f"Not checked: {error}")
@@ -38,6 +41,7 @@ class Checker:
             self._pools[key] = FunctionPool(check.python, self._place, check.timeout)
         sample = {name: getattr(case, name) for name in _OF_THE_CASE}
         sample |= {name: getattr(answer, name) for name in _OF_THE_ANSWER}
+        sample |= contexts(case.context, answer.context)
         async with self._turns:
             returned = await self._pools[key].call(sample, *arguments)
         if problem := returned.failure or returned.outage:

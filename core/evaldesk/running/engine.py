@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from evaldesk.files.attachments import Attachments
 from evaldesk.judge.judges import make_judge
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import is_cancelled
@@ -61,6 +62,7 @@ class Engine:
         answering = replace(place, on_touch=sources.of_target if sources else None)
         scoring = replace(place, on_touch=sources.of_scorers if sources else None)
         self.target = make_target(target, answering, self._chats.by_role.get("target")) if target else None
+        self._attachments = Attachments(place.folder) if target and not (target.model or target.recorded) else None
         judge = make_judge(spec, scoring, self._chats.by_role.get("judge")) if spec else None
         self._grader = Grader(ledger, suite, run, Checker(scoring), judge, self._saver, self._meter)
         self._under_way = self._finished = 0
@@ -166,7 +168,8 @@ class Engine:
         run = self._run
         if (answer := task.answer) is None:
             assert self.target
-            answer = await self.target.answer(task.case, task.number)
+            case = self._attachments.with_paths(task.case) if self._attachments else task.case
+            answer = await self.target.answer(case, task.number)
             run.progress.target_calls += 1
             self._meter.add_answer(answer)
         if answer.model and (model := self._grader.safe(answer.model)) not in run.provenance.models:

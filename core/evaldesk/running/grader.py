@@ -36,7 +36,8 @@ class Grader:
         wanted = self._offline.run_checks(case, sample)
         for scorer in wanted:
             if not scorer.is_rubric:
-                sample.put(await self._checker.score(scorer, self._suite.checks[scorer], case, sample.answer))
+                check, moved = self._suite.checks[scorer], self._at_new_bar(scorer, sample)
+                sample.put(moved or await self._checker.score(scorer, check, case, sample.answer))
         self._offline.mask_and_hash(case, sample)
         complete = True
         for scorer in wanted:
@@ -62,9 +63,10 @@ class Grader:
         key = self._judge.cache_key(scorer, rubric, case, sample.answer)
         if cached := self._cached(key, scorer):
             return replace(cached)
+        if moved := self._at_new_bar(scorer, sample):
+            return moved
         for other in alike_but_for_bar(scorer, self._bars):
-            given = next((score for score in sample.scores if score.scorer == other), None)
-            given = given or self._cached(self._judge.cache_key(other, rubric, case, sample.answer), other)
+            given = self._cached(self._judge.cache_key(other, rubric, case, sample.answer), other)
             if given and given.value is not None:
                 return replace(given, scorer=scorer, verdict=self._bars[scorer].verdict(given.value))
         if not sample.scored:
@@ -78,6 +80,14 @@ class Grader:
         if key and score.verdict != "error" and not (reply and reply.stop_reason == "refusal"):
             self._saver.verdicts[key] = score
         return score
+
+    def _at_new_bar(self, scorer: ScorerId, sample: Sample) -> Score | None:
+        """From the number that the same scorer gave this sample under another `pass_at`."""
+        alike = alike_but_for_bar(scorer, self._bars)
+        for score in sample.scores:
+            if score.scorer in alike and score.value is not None:
+                return replace(score, scorer=scorer, verdict=self._bars[scorer].verdict(score.value))
+        return None
 
     def _cached(self, key: str | None, scorer: ScorerId) -> Score | None:
         return (self._saver.verdicts.get(key) or cached_score(self._ledger, key, scorer)) if key else None

@@ -5,7 +5,7 @@ from evaldesk.records.scorers import TARGET
 from evaldesk.redaction.secrets import Secrets
 
 LONGEST_REASON = 8000
-_CHECKED = {"output", "tool_calls"}
+_CHECKED = {"output", "tool_calls", "messages", "context", "state", "fields"}
 
 
 def mask_sample(sample: Sample, secrets: Secrets) -> None:

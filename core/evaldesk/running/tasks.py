@@ -83,4 +83,4 @@ def reusing_tasks(ledger: Ledger, cases: Sequence[Case], sources: Sequence[Run])
 
 
 def _asked(case: Case) -> list[Json]:
-    return [case.input, case.context, case.turns, case.fixture]
+    return [case.input, case.context, case.turns, case.fixture, case.files]

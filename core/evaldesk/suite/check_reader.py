@@ -1,20 +1,23 @@
 """From checks as written to a suite's scorers. The files that a check names are part of its version."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from evaldesk.checks.custom import PythonCheck
+from evaldesk.checks.fields import Fields
 from evaldesk.checks.references import is_reference
-from evaldesk.checks.registry import expanded, read_check
+from evaldesk.checks.registry import expanded, for_case, read_check
 from evaldesk.checks.spec import Check
-from evaldesk.files.disk import read_text
+from evaldesk.files.disk import read_bytes, read_text
 from evaldesk.files.hashes import file_hash
 from evaldesk.files.json_text import parse_json
 from evaldesk.files.locations import Where, within
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.scorers import ScorerId
+from evaldesk.records.scorers import ScorerId, without_turn
 from evaldesk.records.values import Json
 from evaldesk.suite.cases import matching_files
 from evaldesk.suite.suite import Suite
@@ -25,19 +28,40 @@ class CheckReader:
 
     def __init__(self, suite: Suite, folder: Path) -> None:
         self._suite, self._folder = suite, folder
-        self._ids: dict[tuple[str, bool], ScorerId] = {}
+        self._ids: dict[tuple[str, bool, int | None], ScorerId] = {}
         self._schema, self._hashes = cache(self._read_schema), cache(self._hash_files)
+        self._source, self._field = cache(read_bytes), cache(self._add_field)
+        self._of_fields: set[ScorerId] = set()
 
-    def add(self, written: list[Json], where: Where, of_one_case: bool) -> Iterator[ScorerId]:
+    def add(self, written: list[Json], where: Where, of_one_case: bool, turn: int | None = None) -> Iterator[ScorerId]:
         """Gives the scorers' ids. An item may itself be a list, as a YAML alias of several checks is."""
         for index, item in enumerate(written):
             if isinstance(item, list):
-                yield from self.add(item, within(where, index), of_one_case)
+                yield from self.add(item, within(where, index), of_one_case, turn)
                 continue
-            key = repr(item), of_one_case
+            key = repr(item), of_one_case, turn
             if key not in self._ids:
-                self._ids[key] = self._suite.add_check(self._read(item, within(where, index), of_one_case))
+                check = self._read(item, within(where, index), of_one_case)
+                check.turn = turn
+                self._ids[key] = self._suite.add_check(check)
+                if isinstance(check, Fields) and check.pass_at == 1 and check.field is None:
+                    self._of_fields.add(self._ids[key])
             yield self._ids[key]
+
+    def with_fields(self, scorers: frozenset[ScorerId], expected: Json) -> frozenset[ScorerId]:
+        """Where all fields must be right, each is a scorer too, so that one which is wrong hides no other."""
+        for scorer in scorers & self._of_fields:
+            with suppress(ValueError):  # the check itself says what the case lacks
+                names = for_case(cast(Fields, self._suite.checks[scorer]), expected).names()
+                scorers = scorers.union(self._field(scorer, name) for name in names)
+        return scorers
+
+    def _add_field(self, whole: ScorerId, field: str) -> ScorerId:
+        plain = "".join(each if each.isprintable() and each != "@" else "_" for each in field)
+        name = f"{without_turn(whole.name)}.{plain}"
+        check = read_check(self._suite.checks[whole].settings | {"field": field, "name": name}, lambda _: name)
+        check.turn = self._suite.checks[whole].turn
+        return self._suite.add_check(check)
 
     def _read(self, written: Json, where: Where, of_one_case: bool) -> Check:
         check = read_check(written, where)
@@ -46,6 +70,8 @@ class CheckReader:
                 check = read_check(expanded(written) | {"json_schema": self._schema(name)}, lambda _: name)
             if isinstance(check, PythonCheck):
                 check.depends_on["files"] = self._hashes(check.module, *check.sources or ())
+                if file := self._file_of(check.module):
+                    check.read_source(self._source(self._folder / file))
         except EvaldeskError as error:
             raise EvaldeskError(f"{where([])}: {error}") from None
         if check.invariant and of_one_case:
@@ -60,11 +86,13 @@ class CheckReader:
             raise EvaldeskError(f"{path} must hold a JSON Schema, which is an object.")
         return schema
 
+    def _file_of(self, module: str) -> str:
+        """A module in the suite's folder counts too; an installed one has no file here."""
+        if module.endswith(".py"):
+            return module
+        stem = module.replace(".", "/")
+        return next((name for name in (f"{stem}.py", f"{stem}/__init__.py") if (self._folder / name).is_file()), "")
+
     def _hash_files(self, module: str, *sources: str) -> list[str]:
-        if not module.endswith(".py"):
-            # A module in the suite's folder counts too; an installed one has no file here.
-            stem = module.replace(".", "/")
-            files = f"{stem}.py", f"{stem}/__init__.py"
-            module = next((name for name in files if (self._folder / name).is_file()), "")
-        patterns = filter(None, [module, *sources])
+        patterns = filter(None, [self._file_of(module), *sources])
         return [file_hash(path) for pattern in patterns for path in matching_files(self._folder, pattern)]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from evaldesk.files.attachments import Attachments, files_in
 from evaldesk.files.disk import read_text
 from evaldesk.files.locations import KeyPath, Location, Where, within
 from evaldesk.files.specs import Many, Spec, Text
@@ -13,10 +14,10 @@ from evaldesk.files.tables import Table
 from evaldesk.files.yaml_text import line_of, parse_yaml
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.scorers import INLINE, ScorerId
+from evaldesk.records.scorers import INLINE, ScorerId, with_turn
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, as_text
-from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, case_files, read_cases
+from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, TurnSpec, case_files, read_cases
 from evaldesk.suite.check_reader import CheckReader
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.policy import Policy
@@ -130,8 +131,9 @@ class _CaseReader:
         self._suite, self._spec, self._folder = suite, spec, folder
         self._seen: dict[str, tuple[Table, int]] = {}
         self._groups = Groups()
-        self._rubrics: dict[str, ScorerId] = {}
+        self._rubrics: dict[tuple[str, int | None], ScorerId] = {}
         self._checks = CheckReader(suite, folder)
+        self._attachments = Attachments(folder)
 
     def read(self, table: Table) -> None:
         for index, row in enumerate(table.rows):
@@ -149,17 +151,31 @@ class _CaseReader:
             table.rows[index] = None  # its memory goes to the next cases
 
     def scorers(
-        self, checks: list[Json], rubrics: list[str], where: Where, of_one_case: bool = True
+        self, checks: list[Json], rubrics: list[str], where: Where, of_one_case: bool = True, turn: int | None = None
     ) -> frozenset[ScorerId]:
-        checked = self._checks.add(checks, within(where, "checks"), of_one_case)
-        return frozenset([*checked, *(self._rubric(name, where) for name in rubrics)])
+        checked = self._checks.add(checks, within(where, "checks"), of_one_case, turn)
+        return frozenset([*checked, *(self._rubric(name, where, turn) for name in rubrics)])
+
+    def _with_own(
+        self, scorers: frozenset[ScorerId], spec: CaseSpec | TurnSpec, where: Where, turn: int | None = None
+    ) -> frozenset[ScorerId]:
+        if spec.checks or spec.rubrics:
+            scorers |= self.scorers(spec.checks, spec.rubrics, where, turn=turn)
+        if spec.rubric:
+            scorers |= {self._judged(INLINE, Rubric.read({"question": spec.rubric}, where), where, turn)}
+        return scorers
+
+    def _files(self, spec: CaseSpec, where: Where) -> dict[str, str] | None:
+        names = files_in(spec.input) + [name for turn in spec.turns for name in files_in(turn.user)]
+        try:
+            return self._attachments.hashes(names) if names else None
+        except ValueError as error:
+            raise EvaldeskError(f"{where(['turns' if spec.turns else 'input'])}: {error}") from None
 
     def _case(self, spec: CaseSpec, where: Where) -> Case:
-        scorers = self._suite.common
-        if spec.checks or spec.rubrics:
-            scorers |= self.scorers(spec.checks, spec.rubrics, where)
-        if spec.rubric:
-            scorers |= {self._judged(INLINE, Rubric.read({"question": spec.rubric}, where), where)}
+        scorers = self._with_own(self._suite.common, spec, where)
+        for index, turn in enumerate(spec.turns):
+            scorers = self._with_own(scorers, turn, within(within(where, "turns"), index), index + 1)
         if not scorers:
             raise EvaldeskError(f'{where([])}: nothing scores the case "{spec.id}". Give it "checks" or "rubrics".')
         return Case(
@@ -174,19 +190,21 @@ class _CaseReader:
             repeats=spec.repeats or self._spec.repeats,
             critical=spec.critical,
             trace_id=spec.trace_id,
-            scorers=scorers,
+            scorers=self._checks.with_fields(scorers, spec.expected),
+            files=self._files(spec, where),
         )
 
-    def _rubric(self, name: str, where: Where) -> ScorerId:
-        if name not in self._rubrics:
+    def _rubric(self, name: str, where: Where, turn: int | None) -> ScorerId:
+        if (name, turn) not in self._rubrics:
             try:
                 text = rubric_text(self._folder, name)
             except EvaldeskError as error:
                 raise EvaldeskError(f"{where(['rubrics'])}: {error}") from None
-            self._rubrics[name] = self._judged(name, parse_rubric(text, rubric_path(self._folder, name)), where)
-        return self._rubrics[name]
+            rubric = parse_rubric(text, rubric_path(self._folder, name))
+            self._rubrics[name, turn] = self._judged(name, rubric, where, turn)
+        return self._rubrics[name, turn]
 
-    def _judged(self, name: str, rubric: Rubric, where: Where) -> ScorerId:
+    def _judged(self, name: str, rubric: Rubric, where: Where, turn: int | None) -> ScorerId:
         if not self._suite.judge and not rubric.external:
             raise EvaldeskError(f'{where(["rubrics"])}: the rubric "{name}" needs a "judge" in {SUITE_FILE}.')
-        return self._suite.add_rubric(name, rubric)
+        return self._suite.add_rubric(with_turn(name, turn), rubric.model_copy(update={"turn": turn}))

@@ -10,7 +10,10 @@ from evaldesk.files.disk import read_text
 from evaldesk.files.specs import BadKey, Many, Spec, Text
 from evaldesk.files.yaml_text import line_of, parse_yaml
 from evaldesk.records.annotations import PassFail
+from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.material import Material, Sees, material_of
+from evaldesk.records.samples import Answer
 from evaldesk.records.scorers import EXTERNAL, Scorer, ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, digest
@@ -23,6 +26,8 @@ class Example(Spec):
     context: Json = None
     expected: Json = None
     tool_calls: list[dict[str, Json]] | None = None
+    messages: list[dict[str, Json]] | None = None
+    retrieved: Json = None
     output: Json
     verdict: PassFail | None = None
     score: float | None = None
@@ -36,17 +41,28 @@ class Example(Spec):
             raise ValueError('an example needs either a "verdict" or a "score".')
         return self
 
+    @classmethod
+    def of(cls, seen: Material, **grade: Json) -> Self:
+        parts = {name: value for name, value in seen._asdict().items() if name in cls.model_fields}
+        return cls.model_validate(parts | {"tool_calls": seen.tool_calls or None} | grade)
+
+    def material(self) -> Material:
+        return Material(**{name: value for name, value in self if name in Material._fields})
+
 
 class Rubric(Spec):
     question: Text = ""
     scale: dict[int, Text] | None = Field(None, min_length=2)
     pass_at: float | None = None
+    sees: Sees = "transcript"
     examples: Many[Example] = []
     safety: bool = False
     min_agreement: float | None = Field(None, ge=0, le=1)
     """The least kappa with reviewers' labels at which the gate trusts the judge."""
     external: str | None = None
     """The field of imported rows that holds the judge's verdict."""
+    turn: int | None = Field(None, ge=1)
+    """The turn that it is asked of. Loading fills it in for a rubric that a turn lists."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -92,6 +108,10 @@ class Rubric(Spec):
             raise ValueError(f"{score:g} is off the scale of {min(self.scale)} to {max(self.scale)}")
         return "pass" if score >= self.pass_at else "fail"
 
+    def material(self, case: Case, answer: Answer) -> Material:
+        """Raises ValueError if the conversation did not reach its turn."""
+        return material_of(case, answer, self.sees, self.turn)
+
     def definition(self) -> dict[str, Json]:
         """What shapes a verdict, without what only the gate reads."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"safety", "min_agreement"})
@@ -111,7 +131,10 @@ def rubric_path(folder: Path, name: str) -> Path:
 
 
 def parse_rubric(text: str, source: Path | str) -> Rubric:
-    return Rubric.read(parse_yaml(text, source) or {}, lambda at: f"{source}, line {line_of(text, at)}")
+    rubric = Rubric.read(parse_yaml(text, source) or {}, lambda at: f"{source}, line {line_of(text, at)}")
+    if rubric.turn:
+        raise EvaldeskError(f'{source}: remove "turn", and list the rubric under that turn of the case.')
+    return rubric
 
 
 def rubric_text(folder: Path, name: str) -> str:

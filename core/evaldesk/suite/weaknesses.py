@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from evaldesk.records.scorers import INLINE
+from evaldesk.records.scorers import without_turn
 from evaldesk.records.text import listed
 from evaldesk.records.values import as_text
 from evaldesk.redaction.personal import NOUNS
@@ -47,7 +47,7 @@ def weaknesses(suite: Suite, places: Places) -> Iterator[Weakness]:
 
 
 def named_rubrics(suite: Suite) -> dict[str, Rubric]:
-    return {id.name: rubric for id, rubric in suite.rubrics.items() if id.name != INLINE}
+    return {without_turn(id.name): rubric for id, rubric in suite.rubrics.items() if not id.is_inline}
 
 
 def _personal_data(suite: Suite, places: Places) -> Iterator[Weakness]:

@@ -66,8 +66,10 @@ class _Conversation:
         # One question and one plain answer are the input and the output over again.
         if len(self.request.messages) <= 2 and not self.replies[0].thinking:
             return read_transcript({"tool_calls": calls})
-        turns = [
-            {k: v for k, v in turn.items() if k not in ("native", "tool_call_id")} for turn in self.request.messages
+        turns: list[dict[str, Json]] = [
+            {k: v for k, v in turn.items() if k not in ("native", "tool_call_id", "written")}
+            | {"content": turn.get("written", turn["content"])}
+            for turn in self.request.messages
         ]
         messages = [t | {"tool_calls": [*map(_call, t["tool_calls"])]} if "tool_calls" in t else t for t in turns]
         return read_transcript({"messages": messages, "tool_calls": calls})

@@ -3,6 +3,7 @@
 from collections import deque
 from pathlib import Path
 
+from evaldesk.files.attachments import Attachments, files_in
 from evaldesk.files.disk import read_text
 from evaldesk.providers.chat import ChatMessage, Request
 from evaldesk.records.cases import Case
@@ -19,6 +20,7 @@ class Prompter:
     def __init__(self, spec: Prompted, folder: Path) -> None:
         self._system = _text(folder, spec.system_file) if spec.system_file else spec.system
         self._prompt = _text(folder, spec.prompt_file) if spec.prompt_file else spec.prompt
+        self._attachments = Attachments(folder)
         self._tools = [tool.model_dump(include={"name", "description", "input_schema"}) for tool in spec.tools]
         if spec.prompt_file and self._prompt:
             try:
@@ -37,12 +39,20 @@ class Prompter:
         asked = next((turn for turn in reversed(messages) if turn["role"] == "user"), None)
         if asked is None:
             raise ValueError('The case\'s "messages" hold no turn of the user.')
-        if self._prompt and not (dialogue and isinstance(asked["content"], list)):
+        if files_in(case.input):
+            asked |= self._with_files(case.input, case, self._prompt)
+        elif self._prompt and not (dialogue and isinstance(asked["content"], list)):
             asked["content"] = render(self._prompt, asked["content"], case.context)
         elif not dialogue:
             asked["content"] = encodable(as_text(case.input))
         system = encodable("\n\n".join(filter(None, systems)))
         return Request(messages, system or None, tools=self._tools, draw=[case.id, number])
+
+    def _with_files(self, said: Json, case: Case, prompt: str | None) -> ChatMessage:
+        """`written` is what the transcript keeps, so that no sample holds a copy of the files."""
+        blocks = [self._attachments.block(name, case.files or {}) for name in files_in(said)]
+        text = render(prompt, said.get("text"), case.context) if prompt else encodable(as_text(said.get("text")))
+        return {"content": [*blocks, {"type": "text", "text": text}] if text else blocks, "written": as_text(said)}
 
 
 def _dialogue(input: Json) -> dict[str, Json] | None:

@@ -21,7 +21,7 @@ from evaldesk.records.labels import latest_labels, majority
 from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import count
-from evaldesk.records.scorers import INLINE, names_of
+from evaldesk.records.scorers import INLINE, names_of, without_turn
 from evaldesk.records.text import percent, suggestion
 from evaldesk.stats.agreement import Confusion
 from evaldesk.stats.intervals import Interval
@@ -222,7 +222,7 @@ def _labelled_outputs(project: Project, judged: JudgedRun, votes: dict[str, list
         for output_hash, labels in votes.items()
     ]
     found = [output for output in outputs_at(project.ledger, keys, judged.name) if output.output_hash in votes]
-    if judged.name == INLINE or len(pool.scorers) != 1:
+    if without_turn(judged.name) == INLINE or len(pool.scorers) != 1:
         return {output.output_hash: output for output in found}
     (scorer,) = pool.scorers
     return {

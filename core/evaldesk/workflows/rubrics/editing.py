@@ -9,13 +9,14 @@ from evaldesk.files.disk import make_folder, read_text, staged, write_file
 from evaldesk.files.hashes import file_hash
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.files.yaml_writing import as_yaml
+from evaldesk.judge.media import require_text
 from evaldesk.ledger.outputs import rubric_versions
 from evaldesk.ledger.reviews import add_rubric_edits, get_labels, get_rubric_edits
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import latest_labels, majority
 from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
-from evaldesk.records.scorers import INLINE
+from evaldesk.records.scorers import INLINE, without_turn
 from evaldesk.records.values import digest, dump
 from evaldesk.suite.identity import judge_identity
 from evaldesk.suite.loading import SUITE_FILE, suite_folder, suite_name
@@ -40,7 +41,7 @@ class RubricFile:
 
     @classmethod
     def at(cls, project: Project, folder: Path, name: str) -> "RubricFile":
-        folder = suite_folder(folder)
+        folder, name = suite_folder(folder), without_turn(name)
         if name == INLINE and not rubric_path(folder, name).exists():
             raise EvaldeskError("An inline rubric is written in its case. Edit the case, or move it to rubrics/.")
         return cls(project, folder, suite_name(folder), name)
@@ -152,12 +153,13 @@ class RubricFile:
         agreeing = [label for label in labels if label.verdict == verdict]
         scores = [label.score for label in agreeing if label.score in (rubric.scale or ())]
         score = next((each for each in scores if each is not None and rubric.verdict_for(each) == verdict), None)
-        example = Example(
-            input=case.input,
-            context=case.context,
-            expected=case.expected,
-            tool_calls=answer.tool_calls or None,
-            output=answer.output,
+        try:
+            seen = rubric.material(case, answer)
+            require_text(seen)
+        except ValueError as error:
+            raise EvaldeskError(f"{case_id} cannot be an example: {error}") from None
+        example = Example.of(
+            seen,
             verdict=verdict if score is None else None,
             score=score,
             note=next((label.note for label in agreeing if label.note), ""),

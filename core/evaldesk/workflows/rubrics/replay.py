@@ -207,7 +207,7 @@ def _contender(project: Project, suite: Suite, name: str, rubric: Rubric, output
     scorer = alone.add_rubric(name, rubric)
     assert suite.judge
     sample = with_texts(project, outputs[:: len(outputs) // _PRICED_FROM + 1])
-    prices = [estimated_cost(suite.judge, rubric, each.case, each.sample.answer) for each in sample]
+    prices = [estimated_cost(suite.judge, rubric, each.case, each.sample.answer, suite.folder) for each in sample]
     known = [price for price in prices if price is not None]
     waiting = [output for output in outputs if scorer not in output.opinions]
     return Contender(alone, scorer, waiting, fmean(known) if known else None)

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from evaldesk.judge.judges import VERDICT_TOKENS, ModelJudge, judge_request, model_of
+from evaldesk.judge.judges import VERDICT_TOKENS, ModelJudge, model_of
+from evaldesk.judge.request import judge_request
 from evaldesk.ledger.judge_cache import cached_score
 from evaldesk.providers.model import TYPICAL_OUTPUT_TOKENS, Model
 from evaldesk.providers.prices import BATCH_DISCOUNT, CHARACTERS_PER_TOKEN
+from evaldesk.records.material import material_of
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import counted, dollars
 from evaldesk.running.engine import Task
@@ -99,12 +101,14 @@ def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bo
     if not suite.judge.model:
         return Part(sum(1 for _ in asked), 0.0, "a function, whose own spending is not counted")
     model = model_of(suite.judge)
-    judge = ModelJudge(model, model.server.address)
+    judge = ModelJudge(model, model.server.address, suite.folder)
     part = Part(basis=f"from the rubrics, and {VERDICT_TOKENS} tokens a verdict" if model.is_priced else _UNPRICED)
     for scorer, rubric, case, answer in asked:
-        if not (answer and cached_score(project.ledger, judge.cache_key(scorer, rubric, case, answer), scorer)):
-            request = judge_request(rubric, case, answer or _TYPICAL_ANSWER)
-            part.add(_paid(model.estimate(request, VERDICT_TOKENS), model, batch))
+        key = judge.cache_key(scorer, rubric, case, answer) if answer else None
+        if not (key and cached_score(project.ledger, key, scorer)):
+            with suppress(ValueError):  # what cannot be sent costs nothing
+                request = judge_request(rubric, material_of(case, answer or _TYPICAL_ANSWER, rubric.sees), suite.folder)
+                part.add(_paid(model.estimate(request, VERDICT_TOKENS), model, batch))
     return part
 
 
