@@ -39,7 +39,7 @@ def write_fixtures(destination):
         shutil.copytree(folder, destination / "suite", ignore=shutil.ignore_patterns("__pycache__", "*.py"))
         export_bundle(project, [second], destination / "bundle.evaldesk")
         (destination / "run.json").write_text(
-            "".join(run_json(project.ledger, run_results(project, second, Labels()))), "utf-8"
+            "".join(run_json(project.ledger, run_results(project, second, Labels()), {})), "utf-8"
         )
         project.ledger.write("delete from suites", [()])  # it holds the scratch folder's path
         compact(project.ledger)

@@ -10,8 +10,10 @@ from evaldesk.reports.contents import GROUP_HEADER, group_cells
 from evaldesk.workflows.imports.run_files import run_file_text
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.metrics import run_metrics
 from evaldesk.workflows.review.results import reread
 from evaldesk.workflows.watching.overview import commonest_error, latest_crash
+from evaldesk_cli.metrics import print_metric
 from evaldesk_cli.output import COLOURS, Cell, coloured, print_json_pieces, print_table, say
 
 MOST_CASES = 20
@@ -40,6 +42,8 @@ def print_run(project: Project, run: Run, as_json: bool) -> None:
         say((f"The agent crashed on {crash.case_id}: ", COLOURS["fail"]), clip(last_line, 400))
     if run.stop_reason:
         say(run.stop_reason)
+    for measured in run_metrics(project, run):
+        print_metric(measured)
 
 
 def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:

@@ -117,6 +117,7 @@ class Merger:
             provenance=replace(
                 provenance,
                 corpus=scoring.provenance.corpus,
+                metrics=scoring.provenance.metrics,
                 judge=scoring.provenance.judge,
                 rubrics=scoring.provenance.rubrics,
                 scoring_files=scoring.provenance.scoring_files,

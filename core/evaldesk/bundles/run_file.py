@@ -18,12 +18,12 @@ from evaldesk.records.values import Json, dump
 FORMAT = 2
 
 
-def run_json(ledger: Ledger, results: Results) -> Iterator[str]:
+def run_json(ledger: Ledger, results: Results, figures: dict[str, Json]) -> Iterator[str]:
     """The document in pieces, so that a large run is never in memory whole. Its counts have labels applied."""
     run = results.run
     assert run
     places, scorers = positions(ledger, run.id), set[ScorerId]()
-    yield dump(head_document(run, len(results.cases)))[:-1] + ',"cases":['
+    yield dump(head_document(run, len(results.cases)) | figures)[:-1] + ',"cases":['
     for index, (case, samples) in enumerate(walk(ledger, run.id)):
         result = results.cases[case.id]
         scorers |= scorers_of(case, samples)

@@ -120,5 +120,6 @@ def record_scoring(ledger: Ledger, run: Run, suite: Suite) -> None:
     save_scorers(ledger, suite.name, suite.scorers.values())
     run.guards = frozenset(suite.guards)
     run.provenance.corpus = suite.corpus
+    run.provenance.metrics = [metric.written() for metric in suite.metrics]
     run.provenance.judge = suite.judge.title if suite.judge and suite.rubrics else None
     run.provenance.rubrics = {id.name: id.version for id in sorted(suite.rubrics) if not id.is_inline}

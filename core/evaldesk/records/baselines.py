@@ -31,6 +31,7 @@ class Baseline:
     cost: float | None = None
     agreement: dict[ScorerId, float] = field(default_factory=dict)
     """Each rubric version's kappa with its labels, for CI, which has no ledger to measure it from."""
+    metrics: dict[str, float] = field(default_factory=dict)
     bars: dict[ScorerId, Bar] = field(default_factory=dict)
     labels: list[Label] = field(default_factory=list)
     cases: dict[str, CaseResult] = field(default_factory=dict)

@@ -26,6 +26,8 @@ class Provenance:
     """The models that answered."""
     judge: str | None = None
     rubrics: dict[str, str] = field(default_factory=dict)
+    metrics: list[Json] = field(default_factory=list)
+    """As the suite writes them."""
     git_commit: str | None = None
     git_dirty: bool = False
     ci_run: str | None = None

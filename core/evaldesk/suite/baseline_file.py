@@ -28,7 +28,7 @@ _LINE_BY_LINE = ("provenance", "labels", "cases")
 _HEADER = [
     field.name
     for field in fields(Baseline)
-    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "bars", "repeats", "hash")
+    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "bars", "metrics", "repeats", "hash")
 ]
 _NO_LABELS = b'\n  "labels": {},'
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
@@ -71,6 +71,7 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
         "provenance": asdict(baseline.provenance),
         "scorers": write_ids(common),
         "bars": {str(id): bar._asdict() for id, bar in sorted(baseline.bars.items())},
+        **({"metrics": baseline.metrics} if baseline.metrics else {}),
         "labels": _write_labels(baseline.labels),
         "cases": {
             id: _write_case(case, common, baseline.repeats.get(id)) for id, case in sorted(baseline.cases.items())
@@ -100,6 +101,7 @@ def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
             guards=read_ids(body["guards"]),
             agreement={read_id(id): kappa for id, kappa in body["agreement"].items()},
             bars={read_id(id): Bar(**bar) for id, bar in body["bars"].items()},
+            metrics={name: float(value) for name, value in body.get("metrics", {}).items()},
             labels=[Label(output_hash, **each) for output_hash, its in body["labels"].items() for each in its],
             cases={id: _read_case(id, case, common) for id, case in body["cases"].items()},
             repeats={id: case["repeats"] for id, case in body["cases"].items() if "repeats" in case},

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from evaldesk.checks.metrics import Metric
 from evaldesk.files.attachments import Attachments, files_in
 from evaldesk.files.disk import read_text
 from evaldesk.files.locations import KeyPath, Location, Where, within
@@ -36,6 +37,7 @@ class SuiteSpec(Spec):
     judge: JudgeSpec | None = None
     checks: Many[Json] = []
     rubrics: Many[Text] = []
+    metrics: Many[Metric] = []
     gate: Policy = Field(default_factory=Policy.model_construct)
     cases: Many[Json] = []
     repeats: int = Field(1, ge=1, le=MAX_REPEATS)
@@ -52,6 +54,9 @@ def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
     for each in filter(None, (spec.target, spec.judge)):
         each.place_in(place)
     suite = Suite(name, place, spec.target, spec.judge, spec.gate, spec.concurrency, spec.interpreter, [*overrides])
+    suite.metrics = spec.metrics
+    if len({metric.name for metric in spec.metrics}) < len(spec.metrics):
+        raise EvaldeskError(f'{where(["metrics"])}: give each metric a "name" of its own.')
     reader = _CaseReader(suite, spec, folder)
     suite.common = reader.scorers(spec.checks, spec.rubrics, where, of_one_case=False)
     for table in _case_tables(spec, folder, where):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from evaldesk.checks.metrics import Metric
 from evaldesk.checks.spec import Check
 from evaldesk.files.disk import read_bytes
 from evaldesk.records.cases import Case
@@ -32,6 +33,7 @@ class Suite:
     scorers: dict[ScorerId, Scorer] = field(default_factory=dict)
     checks: dict[ScorerId, Check] = field(default_factory=dict)
     rubrics: dict[ScorerId, Rubric] = field(default_factory=dict)
+    metrics: list[Metric] = field(default_factory=list)
     guards: set[ScorerId] = field(default_factory=set)
     """The invariant checks and safety rubrics."""
 
@@ -75,4 +77,5 @@ class Suite:
         """A hash of the cases and all that scores them, in any order."""
         scorers = {ids: digest(write_ids(ids), 8) for ids in {case.scorers for case in self.cases}}
         cases = sorted((c.id, c.group, c.fingerprint, c.critical, scorers[c.scorers]) for c in self.cases)
-        return digest([cases, write_ids(self.common), write_ids(self.guards)], 16)
+        metrics = [metric.written() for metric in self.metrics]
+        return digest([cases, write_ids(self.common), write_ids(self.guards), *metrics], 16)

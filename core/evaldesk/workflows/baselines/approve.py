@@ -24,6 +24,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
+from evaldesk.stats.classification import metric_values
 from evaldesk.suite.baseline_file import BASELINE_FILE, DamagedBaseline, is_damaged, read_baseline, seal
 from evaldesk.workflows.gate.agreement import measured_agreement
 from evaldesk.workflows.gate.verdict import Gated, gate_run
@@ -31,6 +32,7 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, load_outputs, outputs_lines
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.incidents import incidents
+from evaldesk.workflows.review.metrics import run_metrics
 
 _NEVER_APPROVED = {"production", "incomplete", "filtered", "unjudged", "errors", "invariant", "rejected"}
 
@@ -127,6 +129,7 @@ def approve(
         latency=run.summary.latency,
         cost=run.summary.cost,
         agreement=measured_agreement(project, suite, facts.baseline),
+        metrics=metric_values(run_metrics(project, run), invented=False),
         bars=bars_of(suite.scorers.values()),
         labels=_labels_to_keep(plan),
         cases=plan.cases,

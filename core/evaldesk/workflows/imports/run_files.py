@@ -8,6 +8,7 @@ from evaldesk.bundles.run_file import run_json
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.runs import Run
 from evaldesk.workflows.project import Project, UnknownRun
+from evaldesk.workflows.review.metrics import metrics_document, run_metrics
 from evaldesk.workflows.review.results import labels_of, run_results
 
 
@@ -25,7 +26,8 @@ def find_or_import_run(project: Project, reference: str, suite: str | None = Non
 
 def run_file_text(project: Project, run: Run) -> Iterator[str]:
     """In pieces, so that a large run is never in memory whole."""
-    return run_json(project.ledger, run_results(project, run, labels_of(project, run.suite)))
+    results = run_results(project, run, labels_of(project, run.suite))
+    return run_json(project.ledger, results, metrics_document(run_metrics(project, run)))
 
 
 def run_references(project: Project) -> list[str]:
