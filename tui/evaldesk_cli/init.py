@@ -5,14 +5,17 @@ from pathlib import Path
 import click
 
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.upkeep.init import installed_source, repository_root, write_github_workflow, write_starter
+from evaldesk.workflows.upkeep.ci import WORKFLOWS, installed_source, suite_folders_under, write_workflow
+from evaldesk.workflows.upkeep.init import write_starter
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import print_json, say
 
 
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
-@click.option("--ci", type=click.Choice(["github"]), help="Write a workflow that gates DIR, or all the suites.")
+@click.option(
+    "--ci", type=click.Choice(list(WORKFLOWS)), help="Write a workflow that gates the suites under DIR, or all."
+)
 @click.option("--oidc", is_flag=True, help="Have the workflow sign in to Anthropic by OIDC, with no stored key.")
 @json_option
 def command(folder: Path | None, ci: str | None, oidc: bool, as_json: bool) -> None:
@@ -25,18 +28,13 @@ def command(folder: Path | None, ci: str | None, oidc: bool, as_json: bool) -> N
       evaldesk init suites/support
       evaldesk init --ci github
     """
-    if oidc and not ci:
+    if oidc and ci != "github":
         raise click.UsageError("--oidc goes with --ci github.")
     project, place = Project.find(), folder or Path()
-    found = []
-    if ci and not folder:
-        found = list(project.suites().values())
-    elif ci and (place / "suite.yaml").is_file():
-        found = [place]
+    found = suite_folders_under(project, folder or project.root) if ci else []
     written = [] if found else write_starter(place)
     if ci:
-        suites = [project.load_suite(each) for each in found or [place]]
-        written.append(write_github_workflow(repository_root(project.root), suites, oidc))
+        written.append(write_workflow(project, ci, folder, oidc))
     if as_json:
         print_json({"files": list(map(str, written))})
         return

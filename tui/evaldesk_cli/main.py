@@ -22,6 +22,7 @@ COMMANDS = {
         "demo": "Open the workstation on the example suites, offline.",
         "init": "Write a small suite that runs as it is, or a CI workflow.",
         "lint": "Report what makes a suite weak.",
+        "suites": "List the suites that CI should gate.",
     },
     "Run and compare": {
         "run": "Run a suite.",

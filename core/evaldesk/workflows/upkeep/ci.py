@@ -1,0 +1,138 @@
+"""A workflow for a CI system, and the suites that it gates."""
+
+import json
+import re
+import shlex
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from minijinja import Environment
+
+from evaldesk.files.git import git
+from evaldesk.files.repositories import top_of
+from evaldesk.providers.servers import PROVIDERS
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.values import dump
+from evaldesk.redaction.secrets import VARIABLE
+from evaldesk.suite.suite import Suite
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.upkeep.init import create_files, template
+
+WORKFLOWS = {"github": Path(".github", "workflows", "evaldesk.yml"), "gitlab": Path(".gitlab", "evaldesk.yml")}
+_LOCAL_TARGETS = {"python", "command", "recorded"}
+_FROM_HERE = "github.event.pull_request.head.repo.full_name == github.repository"
+_JOBS = (
+    {
+        "name": "checks",
+        "purpose": "A fork's pull request: no key and no judge.",
+        "condition": "github.event_name == 'pull_request' && !(" + _FROM_HERE + ")",
+        "which": " --offline",
+        "options": '--no-judge --base "$BASE"',
+        "days": 14,
+    },
+    {
+        "name": "judged",
+        "purpose": "The whole gate, with the keys, for this repository's own branches and its merge queue.",
+        "condition": f"github.event_name == 'merge_group' || {_FROM_HERE}",
+        "environment": "evaldesk",
+        "options": '--base "$BASE"',
+        "days": 30,
+    },
+    {
+        "name": "deep",
+        "purpose": "Ten samples a case on the default branch. Import its bundle and approve it as the next baseline.",
+        "condition": "github.event_name == 'schedule' || (github.event_name == 'workflow_dispatch' && "
+        "github.ref_name == github.event.repository.default_branch)",
+        "environment": "evaldesk-main",
+        "options": "--repeats 10",
+        "days": 90,
+    },
+)
+
+
+def suite_folders_under(project: Project, folder: Path) -> list[Path]:
+    """In a repository, all that git does not ignore, however deep they lie and whatever they are named."""
+    folder = folder.resolve()
+    if not folder.is_dir():
+        return []
+    if not top_of(folder):
+        return sorted(found for found in project.suites().values() if found.is_relative_to(folder))
+    listing = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(glob)**/suite.yaml")
+    if listing is None:
+        raise EvaldeskError(f"git cannot list the files in {folder}. Run git status there to see why.")
+    return sorted({(folder / name).parent for name in listing.split("\0") if (folder / name).is_file()})
+
+
+def gated_suites(project: Project, folder: Path, offline: bool = False) -> list[Suite]:
+    """Those with a target. `offline` keeps the ones that can pass with no key and no judge."""
+    suites = [project.load_suite(found) for found in suite_folders_under(project, folder)]
+    # One that lost its target must fail the gate, and not drop out of it.
+    gated = [suite for suite in suites if suite.target or (suite.folder / "baseline.json").exists()]
+    if not gated:
+        raise EvaldeskError(f"No suite in {folder.resolve()} has a target to run. Write one first: evaldesk init DIR")
+    return [suite for suite in gated if _gates_offline(suite)] if offline else gated
+
+
+def write_workflow(project: Project, system: str, folder: Path | None = None, oidc: bool = False) -> Path:
+    """It gates the suites that are under the folder, or else in the repository, each time that it runs."""
+    root = top_of(project.root) or project.root
+    folder = (folder or root).resolve()
+    if not folder.is_relative_to(root):
+        raise EvaldeskError(f"{folder} is outside the repository {root}, so CI cannot run it.")
+    scope = folder.relative_to(root).as_posix()
+    if "${{" in scope or not scope.isprintable():
+        raise EvaldeskError(f"A workflow cannot hold the folder name {scope}. Rename it.")
+    keys = _keys(gated_suites(project, folder))
+    environment = Environment(
+        loader=template,
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+        comment_start_string="<#",
+        comment_end_string="#>",
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        auto_escape_callback=lambda name: False,
+    )
+    text = environment.render_template(
+        f"{system}.yml",
+        jobs=_JOBS,
+        scope=shlex.quote("." if scope == "." else f"./{scope}"),
+        keys=[key for key in keys if not (oidc and key == PROVIDERS["anthropic"].key_variable)],
+        source=installed_source(),
+        python=f"{sys.version_info.major}.{sys.version_info.minor}",
+        oidc=oidc,
+    )
+    return create_files({root / WORKFLOWS[system]: text})[0]
+
+
+def installed_source() -> str | None:
+    """The https URL and commit that this evaldesk came from. A runner has no SSH key, and a bare name is unsafe."""
+    record = json.loads(distribution("evaldesk").read_text("direct_url.json") or "{}")
+    url, checkout = urlsplit(record.get("url", "")), record.get("vcs_info", {})
+    if checkout.get("vcs") != "git" or url.scheme != "https":
+        return None
+    # A user name in an https URL is usually a token.
+    source = f"git+https://{url.netloc.rpartition('@')[2]}{url.path}@{checkout['commit_id']}"
+    return source if re.fullmatch(r"[\w+:/@.~%-]+", source) else None
+
+
+def _gates_offline(suite: Suite) -> bool:
+    """Without the judge, a suite that has no check is always undecided."""
+    return bool(suite.checks and suite.target and suite.target.kind in _LOCAL_TARGETS)
+
+
+def _keys(suites: list[Suite]) -> list[str]:
+    """The two that most agents need, and the variables that the suites name."""
+    names = {PROVIDERS[name].key_variable for name in ("anthropic", "openai")}
+    for spec in filter(None, (spec for suite in suites for spec in (suite.target, suite.judge))):
+        settings = spec.written()[spec.kind]
+        if isinstance(settings, dict):
+            names.update(VARIABLE.findall(dump([settings.get(key) for key in ("url", "base_url", "headers", "body")])))
+            names.update(filter(None, [settings.get("api_key_env")]))
+            if settings.get("api_version"):
+                names.update([PROVIDERS["azure"].key_variable, PROVIDERS["azure"].address_variable])
+    return sorted(names)

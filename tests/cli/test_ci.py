@@ -1,0 +1,174 @@
+"""The workflows that `init --ci` writes, with their steps run as a runner would."""
+
+import io
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from evaldesk.workflows.upkeep import ci
+from support.running import model_suite, tally
+from support.suites import run, scripted_suite, write
+from support.teams import commit, git
+
+GITHUB, GITLAB = ci.WORKFLOWS.values()
+HOSTED = {"target": {"anthropic": {"model": "m", "api_key_env": "OUR_KEY"}}, "checks": [{"contains": "a"}]}
+HOSTED |= {"cases": [{"id": "a", "input": "a"}]}
+
+
+def workflow():
+    return yaml.safe_load(GITHUB.read_text())
+
+
+def step(job, name):
+    return next(each for each in workflow()["jobs"][job]["steps"] if each.get("name", "").startswith(name))
+
+
+def shell(script, **variables):
+    command = ["bash", "-eo", "pipefail", "-c", script]
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+@pytest.fixture
+def tools(tmp_path_factory):
+    """In place of the environment that the first step installs."""
+    folder = tmp_path_factory.mktemp("tools")
+    (folder / "bin").symlink_to(Path(sys.executable).parent)
+    return str(folder)
+
+
+def test_keys_never_reach_a_fork_and_no_plan_feature_is_needed(cli):
+    write("hosted", {"suite.yaml": HOSTED})
+    cli("init", "--ci", "github")
+    jobs = workflow()["jobs"]
+    assert [name for name, job in jobs.items() if "secrets.OUR_KEY" in str(job)] == ["judged", "deep"]
+    assert "secrets." not in str(jobs["checks"])
+    assert not any("environment" in job for job in jobs.values())
+    assert "head.repo.full_name == github.repository" in jobs["judged"]["if"]
+    assert all("merge_group" in each for each in (workflow()[True], jobs["judged"]["if"], jobs["gate"]["if"]))
+    assert "repository.private" in step("judged", "Upload the report")["if"]
+    assert (workflow()["permissions"], "cache" in str(jobs), "write" in str(jobs)) == ({}, False, False)
+
+
+def test_no_suite_drops_out_of_the_list_unseen(cli):
+    git(".", "init")
+    assert "No suite" in cli("suites", exit=2).stderr
+    cli("init", "build/a/b/c/d/e/.deep")
+    cli("init", "./-dash")
+    cli("init", "ignored")
+    write(".", {".gitignore": "ignored/", "traces/suite.yaml": "{}", "hosted/suite.yaml": HOSTED})
+    write("lost-its-target", {"suite.yaml": "{}", "baseline.json": "{}"})
+    offline = ["./-dash", "build/a/b/c/d/e/.deep"]
+    assert cli("suites").stdout.splitlines() == [*offline, "hosted", "lost-its-target"]
+    assert cli("suites", "--offline").stdout.splitlines() == offline
+    write("broken", {"suite.yaml": "target: ["})
+    cli("suites", exit=2)
+
+
+def test_githubs_steps_gate_a_suite_that_was_added_later(cli, tools):
+    git(".", "init")
+    cli("init", "z passes")
+    cli("run", "z passes")
+    cli("approve", "latest", "--reason", "First baseline")
+    cli("init", "--ci", "github")
+    commit(".")
+    assert shell(step("checks", "Install")["run"], EVALDESK_SOURCE="evaldesk").returncode == 2
+    runner = {"TOOLS": tools, "SUMMARIES": f"{tools}/summary", "TEXT": f"{tools}/text", "BASE": "HEAD"}
+    gate = partial(shell, GITHUB_STEP_SUMMARY=f"{tools}/step", **runner)
+    scripted_suite("added")
+    done = gate(step("judged", "Gate")["run"], RUN_NAME="judged-1")
+    summary = Path(tools, "step").read_text()
+    assert (done.returncode, "REVIEW" in summary, "PASS" in summary) == (3, True, True), done.stderr
+    assert {path.name for path in Path(tools, "text/z passes").iterdir()} == {"report.html", "run.evaldesk", "gate.txt"}
+    shutil.rmtree("added")
+    assert gate(step("checks", "Gate")["run"], RUN_NAME="checks-1").returncode == 0
+    results = [shell(step("gate", "Require")["run"], RESULT=each) for each in ("success", "skipped", "failure", "")]
+    assert [each.returncode for each in results] == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(("visibility", "kept"), [("public", {"summary"}), ("private", {"summary", "text"})])
+def test_gitlabs_steps_keep_text_only_in_a_private_project(cli, tools, visibility, kept):
+    git(".", "init")
+    cli("init", "my suite", "--ci", "gitlab")
+    commit(".")
+    job = yaml.safe_load(GITLAB.read_text())["evaldesk"]
+    prepare, install, gate = job["script"]
+    assert shell(install, EVALDESK_SOURCE="").returncode == 2
+    runner = {"CI_PROJECT_VISIBILITY": visibility, "CI_JOB_ID": "1", "CI_MERGE_REQUEST_DIFF_BASE_SHA": "HEAD"}
+    done = shell(f"{prepare}\nTOOLS={tools}\n{gate}", TMPDIR=tools, **runner)
+    assert (done.returncode, "REVIEW" in done.stdout) == (3, True), done.stderr
+    assert {path.name for path in Path("evaldesk-reports").iterdir()} == {".gitignore", *kept}
+    (report,) = Path().glob(job["artifacts"]["reports"]["junit"])
+    assert ">REVIEW: There is no baseline." in report.read_text()
+    assert "skipped" not in report.read_text().splitlines()[1]
+
+
+@pytest.mark.parametrize(
+    ("url", "source"),
+    [
+        ("https://token@example.com/team/evaldesk.git", "git+https://example.com/team/evaldesk.git@abc"),
+        ("ssh://git@example.com/team/evaldesk.git", None),
+        ("file:///checkout", None),
+    ],
+)
+def test_it_installs_from_where_this_copy_came_from_if_a_runner_can(cli, monkeypatch, url, source):
+    record = json.dumps({"url": url, "vcs_info": {"vcs": "git", "commit_id": "abc"}})
+    monkeypatch.setattr(ci, "distribution", lambda name: SimpleNamespace(read_text=lambda file: record))
+    said = cli("init", "--ci", "github").stdout
+    default = f" || '{source}'" if source else ""
+    assert workflow()["env"]["EVALDESK_SOURCE"] == "${{ vars.EVALDESK_SOURCE" + default + " }}"
+    assert ("Required" in said) == (source is None)
+
+
+def test_a_renewed_token_reaches_a_run_that_is_under_way(cli, project, model_server, monkeypatch, tmp_path):
+    import anthropic
+    import httpx2
+
+    from evaldesk.workflows.upkeep import oidc
+
+    cli("init", "local", "--ci", "github", "--oidc")
+    assert "secrets.ANTHROPIC" not in GITHUB.read_text()
+    sent = []
+
+    def exchange(request):
+        sent.append(json.loads(request.content))
+        # So short a life that the SDK looks again before each call.
+        return httpx2.Response(
+            200, json={"access_token": f"token-{len(sent)}", "token_type": "Bearer", "expires_in": 20}
+        )
+
+    client = httpx2.Client(transport=httpx2.MockTransport(exchange))
+    monkeypatch.setattr(
+        anthropic, "WorkloadIdentityCredentials", partial(anthropic.WorkloadIdentityCredentials, http_client=client)
+    )
+    monkeypatch.setattr(oidc, "urlopen", lambda request, timeout: io.StringIO(f'{{"value": "identity-{len(sent)}"}}'))
+    runner = {"ACTIONS_ID_TOKEN_REQUEST_URL": f"{model_server.url}/?v=1", "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "made-up"}
+    runner["ANTHROPIC_CONFIG_DIR"] = str(tmp_path / "profile")
+    for name, value in (dict.fromkeys(step("judged", "Sign in")["env"], "id") | runner).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert oidc.sign_in() < 20
+    assert stat.S_IMODE((tmp_path / "profile/credentials/default.json").stat().st_mode) == 0o600
+    answer = model_server.on_target
+    model_server.on_target = lambda call: oidc.sign_in() and answer(call)
+    made = run(project, model_suite(2))
+    assert (tally(made), made.stop_reason) == ((2, 0, 0), None)
+    assert [call.headers["authorization"] for call in model_server.calls] == ["Bearer token-1", "Bearer token-2"]
+    assert [each["assertion"] for each in sent] == ["identity-0", "identity-1", "identity-2"]
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+@pytest.mark.parametrize("options", [[], ["--oidc"]])
+def test_the_workflow_passes_actionlint(cli, options):
+    cli("init", "--ci", "github", *options)
+    linted = subprocess.run(["actionlint", GITHUB], capture_output=True, text=True)
+    assert linted.returncode == 0, linted.stdout
+    assert ("id-token" in workflow()["jobs"]["judged"]["permissions"]) == bool(options)
