@@ -50,6 +50,21 @@ def test_only_the_providers_own_hosts_count_as_its_own(monkeypatch, address, var
     assert model_of(TargetSpec(openai={"model": "m", "base_url": address})).server.key_variable == variable
 
 
+def test_openais_key_goes_to_azure_only_if_the_environment_points_there(monkeypatch):
+    address = "https://mine.openai.azure.com/openai/v1"
+    spec = TargetSpec(openai={"model": "m", "base_url": address})
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert model_of(spec).server.key_variable is None
+    monkeypatch.setenv("OPENAI_BASE_URL", address)
+    assert model_of(spec).server.key_variable == "OPENAI_API_KEY"
+
+
+def test_an_encrypted_dotenv_stops_nothing(project, model_server):
+    folder = model_suite()
+    (folder / ".env").write_bytes(b"\0GITCRYPT\0" + bytes(range(256)))
+    assert tally(run(project, folder)) == (1, 0, 0)
+
+
 @both
 @pytest.mark.parametrize("place", [".", "suite"])
 def test_a_key_and_its_address_are_read_from_dotenv_and_masked(project, model_server, monkeypatch, kind, place):

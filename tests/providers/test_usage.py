@@ -25,6 +25,9 @@ SAID = {
     },
     "responses": WHOLE | {"input_tokens_details": DETAILS, "output_tokens_details": {"reasoning_tokens": 30}},
     "langchain": WHOLE | {"input_token_details": {"cache_read": 800, "cache_creation": 100}},
+    "langchain on claude": WHOLE
+    | {"input_token_details": {"cache_read": 800, "cache_creation": 0, "ephemeral_5m_input_tokens": 100}},
+    "langchain in a tier": WHOLE | {"input_token_details": {"flex_cache_read": 800, "flex_cache_creation": 100}},
     "pydantic-ai": WHOLE | {"cache_read_tokens": 800, "cache_write_tokens": 100},
     "inspect": {
         "input_tokens": 100,
@@ -58,6 +61,20 @@ SAID = {
 @pytest.mark.parametrize("source", SAID)
 def test_every_way_of_counting_gives_the_same_call(source):
     assert usage_of(SAID[source]) == CALL
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        CALL | {"cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 100}},
+        WHOLE | {"input_token_details": {"cache_read": 800, "cache_creation": 0, "ephemeral_1h_input_tokens": 100}},
+        SAID["pydantic-ai"] | {"cache_write_1h_tokens": 100},
+    ],
+)
+def test_what_is_cached_for_an_hour_costs_twice_the_input(said):
+    usage = usage_of(said)
+    assert usage_of(usage) == usage
+    assert price("claude-sonnet-5-6", usage) == pytest.approx((100 * 2 + 800 * 0.1 + 100 * 4 + 50 * 10) / 1e6)
 
 
 def test_geminis_thoughts_are_output():

@@ -4,6 +4,7 @@ from io import StringIO
 from pathlib import Path
 
 from evaldesk.files.disk import read_text
+from evaldesk.records.errors import EvaldeskError
 
 
 def dotenv_near(folder: Path) -> dict[str, str]:
@@ -20,4 +21,8 @@ def dotenv_near(folder: Path) -> dict[str, str]:
 def _read(path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
-    return {name: value for name, value in dotenv_values(stream=StringIO(read_text(path))).items() if value}
+    try:
+        text = read_text(path)
+    except EvaldeskError:  # as when it is encrypted. A call that needs one of its variables says which is missing.
+        return {}
+    return {name: value for name, value in dotenv_values(stream=StringIO(text)).items() if value}

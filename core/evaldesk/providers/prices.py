@@ -13,17 +13,20 @@ BATCH_DISCOUNT = 0.5
 CHARACTERS_PER_TOKEN = 3.5
 INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 """As in the Messages API, `input_tokens` leaves out those read from or written to the prompt cache."""
+HOUR_WRITES = "cache_creation_1h_input_tokens"
+"""Those of the written tokens that are kept for an hour, at a higher price."""
 _PREFIXES = {"models": "google", "bedrock": "aws"}
 _BEDROCK_ID = re.compile(r"(^|[./])(anthropic|amazon|meta|mistral|cohere|deepseek|openai|qwen)\.")
 
 
 class Rates(NamedTuple):
-    """US dollars for a million tokens, in the order of INPUT_COUNTS and then output."""
+    """US dollars for a million tokens, in the order of INPUT_COUNTS, output and HOUR_WRITES."""
 
     input: float
     cache_read: float
     cache_write: float
     output: float
+    cache_write_1h: float
 
 
 def price(
@@ -36,11 +39,13 @@ def price(
     """The cost in US dollars of one call, from its `input_tokens`, `output_tokens` and any cached tokens."""
     if not all(is_count(usage.get(name)) for name in ("input_tokens", "output_tokens")):
         return None
-    counts = [usage[name] if is_count(usage.get(name)) else 0 for name in (*INPUT_COUNTS, "output_tokens")]
+    names = (*INPUT_COUNTS, "output_tokens", HOUR_WRITES)
+    fresh, read, written, output, hour = (usage[name] if is_count(usage.get(name)) else 0 for name in names)
+    counts = fresh, read, max(written - hour, 0), output, hour
     tiers = [(0, _rates(overrides))] if overrides else listed_tiers(model, provider, url)
     if not tiers:
         return None
-    rates = next(rates for start, rates in reversed(tiers) if start == 0 or sum(counts[:-1]) > start)
+    rates = next(rates for start, rates in reversed(tiers) if start == 0 or fresh + read + written > start)
     return float(sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6)
 
 
@@ -91,4 +96,7 @@ def _listings(model: str, provider: str | None, url: str | None) -> Iterator[tup
 
 def _rates(given: Mapping[str, Json]) -> Rates:
     """Cached tokens with no price of their own cost as much as any input."""
-    return Rates(*(given["input"] if given.get(name) is None else given[name] for name in Rates._fields))
+    rates = {name: rate for name, rate in given.items() if rate is not None}
+    write = rates.get("cache_write", rates["input"])
+    read, hour = rates.get("cache_read", rates["input"]), rates.get("cache_write_1h", write)
+    return Rates(rates["input"], read, write, rates["output"], hour)

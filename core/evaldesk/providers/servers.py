@@ -45,12 +45,17 @@ class Server:
         self.variables, self._named_key = variables, settings["api_key_env"]
         self.platform: str = "azure" if settings.get("api_version") else settings.get("platform", kind)
         self.provider = PROVIDERS[self.platform]
-        self._usual = variables.get(self.provider.address_variable)
-        self._written: str = settings["base_url"] or self._usual
+        usual_address = variables.get(self.provider.address_variable)
+        self._written: str = settings["base_url"] or usual_address
         self.address = variables.expand_known(self._written) or None
         """None for the provider's default."""
+        # A key in the environment is meant for the provider, or for the address that stands beside it there.
+        is_beside_key = _origin(self.address or "") == _origin(usual_address) != ("", "")
+        self._usual_keys = [self.provider.key_variable] if is_beside_key else []
         if self.platform == "openai" and self._is_on(PROVIDERS["azure"]):
             self.platform, self.provider = "azure", PROVIDERS["azure"]
+        if self.is_hosted:
+            self._usual_keys.append(self.provider.key_variable)
 
     @property
     def is_hosted(self) -> bool:
@@ -59,17 +64,12 @@ class Server:
 
     @property
     def gets_usual_key(self) -> bool:
-        """A key in the environment is meant for the provider, or for the address that stands beside it there."""
-        return self.is_hosted or _origin(self.address or "") == _origin(self._usual) != ("", "")
+        return bool(self._usual_keys)
 
     @property
     def key_variable(self) -> str | None:
         """The one whose value is sent, if any."""
-        usual = [self.provider.key_variable] if self.gets_usual_key else []
-        if self.platform == "azure" and self.is_hosted:
-            # As Azure's own examples have it for OpenAI's client.
-            usual.append(PROVIDERS["openai"].key_variable)
-        return self._named_key or next(filter(self.variables.get, usual), None)
+        return self._named_key or next(filter(self.variables.get, self._usual_keys), None)
 
     def url(self) -> str:
         """Empty for the provider's default. Raises StopRun if a variable in it is not set."""

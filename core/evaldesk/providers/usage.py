@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from evaldesk.files.fields import number_in, reach
-from evaldesk.providers.prices import is_count
+from evaldesk.providers.prices import HOUR_WRITES, is_count
 from evaldesk.records.values import Json
 
 Paths = tuple[str, ...]
@@ -22,6 +22,9 @@ class Counting(NamedTuple):
     read_beside: Paths = ()
     """Those that `input` leaves out."""
     written_beside: Paths = ()
+    written_briefly: Paths = ()
+    """With `written_for_an_hour`, the written tokens by how long they are kept. LangChain gives only these."""
+    written_for_an_hour: Paths = ()
     more_input: Paths = ()
     more_output: Paths = ()
     """Reasoning that `output` leaves out."""
@@ -31,6 +34,10 @@ class Counting(NamedTuple):
 
 def _span(*names: str) -> Paths:
     return tuple(f"gen_ai.usage.{name}" for name in names)
+
+
+def _langchain(name: str) -> Paths:
+    return tuple(f"input_token_details.{tier}{name}" for tier in ("", "priority_", "flex_"))
 
 
 _COUNTINGS = (
@@ -46,14 +53,21 @@ _COUNTINGS = (
     Counting(
         input=("input_tokens", "request_tokens"),
         output=("output_tokens", "response_tokens"),
-        read_within=("input_tokens_details.cached_tokens", "input_token_details.cache_read", "cache_read_tokens"),
+        read_within=("input_tokens_details.cached_tokens", *_langchain("cache_read"), "cache_read_tokens"),
         written_within=(
             "input_tokens_details.cache_write_tokens",
-            "input_token_details.cache_creation",
+            *_langchain("cache_creation"),
             "cache_write_tokens",
         ),
         read_beside=("cache_read_input_tokens", "input_tokens_cache_read"),
         written_beside=("cache_creation_input_tokens", "input_tokens_cache_write"),
+        written_briefly=_langchain("ephemeral_5m_input_tokens"),
+        written_for_an_hour=(
+            HOUR_WRITES,
+            "cache_creation.ephemeral_1h_input_tokens",
+            "cache_write_1h_tokens",
+            *_langchain("ephemeral_1h_input_tokens"),
+        ),
     ),
     # Gemini
     Counting(
@@ -112,6 +126,8 @@ def total_usage(usages: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 def _translated(given: Counter[str]) -> dict[str, int]:
     usage = {}
+    if not (given["written_within"] or given["written_beside"]):
+        given["written_within"] = given["written_briefly"] + given["written_for_an_hour"]
     if "input" in given:
         cached = given["read_within"] + given["written_within"]
         # An input that is smaller than its cached part cannot include it.
@@ -121,6 +137,8 @@ def _translated(given: Counter[str]) -> dict[str, int]:
         usage["cache_read_input_tokens"] = read
     if written := given["written_within"] or given["written_beside"]:
         usage["cache_creation_input_tokens"] = written
+    if hour := given["written_for_an_hour"]:
+        usage[HOUR_WRITES] = hour
     if "output" in given or "more_output" in given:
         rest = given["total"] - given["input"] if "input" in given else 0
         usage["output_tokens"] = max(given["output"] + given["more_output"], rest)
