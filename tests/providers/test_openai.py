@@ -71,6 +71,15 @@ def test_reasoning_that_cannot_be_sent_back_is_left_out_with_the_ids(project, mo
     assert call == {"type": "function_call", "call_id": "id_weather", "name": "weather", "arguments": "{}"}
 
 
+def test_a_cases_earlier_turns_become_items():
+    call = {"id": "c", "name": "weather", "arguments": {}}
+    said = {"role": "assistant", "content": [{"type": "text", "text": "Wait."}], "tool_calls": [call]}
+    assert model().api.body(Request([said]))["input"] == [
+        {"role": "assistant", "content": "Wait."},
+        {"type": "function_call", "call_id": "c", "name": "weather", "arguments": "{}"},
+    ]
+
+
 def test_commentary_is_not_the_answer():
     def message(phase):
         return {"type": "message", "phase": phase, "content": [{"type": "output_text", "text": phase}]}

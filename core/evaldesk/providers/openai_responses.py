@@ -73,7 +73,10 @@ def _replayable(items: list[Json]) -> list[Json]:
 def _items(message: ChatMessage) -> Iterator[Json]:
     role, content = message["role"], message["content"]
     if isinstance(content, list):
-        content = [_part(block, role) for block in content]
+        content = [*map(_part, content)]
+        if role == "assistant" and all(part["type"] == "input_text" for part in content):
+            # Its parts would need the ids of a stored reply.
+            content = "".join(part["text"] for part in content)
     if role == "tool":
         yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": content}
     elif content or not message.get("tool_calls"):
@@ -83,10 +86,10 @@ def _items(message: ChatMessage) -> Iterator[Json]:
         yield {"type": "function_call", "call_id": call["id"], "name": call["name"], "arguments": arguments}
 
 
-def _part(block: Json, role: str) -> Json:
+def _part(block: Json) -> Json:
     match chat_part(block):
         case {"type": "text", "text": text}:
-            return {"type": "output_text" if role == "assistant" else "input_text", "text": text}
+            return {"type": "input_text", "text": text}
         case {"type": "image_url", "image_url": {"url": url, **options}}:
             return {"type": "input_image", "image_url": url, "detail": options.get("detail", "auto")}
         case {"type": "file", "file": {**file}}:
