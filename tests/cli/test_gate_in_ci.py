@@ -148,7 +148,11 @@ def test_outputs_in_git_reach_a_fresh_clone_and_never_go_stale(project, cli):
     assert load_outputs(later, Path("teammate/suite"), renewed)
     assert missing_outputs(later, renewed.cases) == []
 
-    assert "Removed" in cli("approve", "latest", "--reason", "Again").stderr
+    cli("approve", "latest", "--reason", "Again")
+    documents = [json.loads(line) for line in outputs.read_text().splitlines()]
+    assert documents[0]["outputs_of"] == read_baseline(folder).hash
+    assert [len(each["samples"]) for each in documents if "samples" in each] == [1] * 6
+    cli("approve", "latest", "--reason", "No text in git", "--without-outputs")
     assert not outputs.exists()
 
 

@@ -15,6 +15,7 @@ from evaldesk.ledger.schema import FORMAT
 from evaldesk.ledger.upkeep import compact
 from evaldesk.records.labels import Labels
 from evaldesk.workflows.imports.bundles import export_bundle
+from evaldesk.workflows.outlets import outlet_for
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.incidents import incidents, resolve_incident
@@ -39,7 +40,8 @@ def write_fixtures(destination):
         shutil.copytree(folder, destination / "suite", ignore=shutil.ignore_patterns("__pycache__", "*.py"))
         export_bundle(project, [second], destination / "bundle.evaldesk")
         (destination / "run.json").write_text(
-            "".join(run_json(project.ledger, run_results(project, second, Labels()), {})), "utf-8"
+            "".join(run_json(project.ledger, run_results(project, second, Labels()), {}, outlet_for(project, second))),
+            "utf-8",
         )
         project.ledger.write("delete from suites", [()])  # it holds the scratch folder's path
         compact(project.ledger)

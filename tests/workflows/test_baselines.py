@@ -114,11 +114,13 @@ def test_a_damaged_file_has_a_way_out_and_is_kept_aside(project, history, cli, d
     assert verify(project) == []
 
 
-def test_a_deleted_file_is_recovered_and_a_removed_outputs_file_is_mentioned(project, history, cli):
+def test_a_deleted_file_is_recovered_and_the_outputs_file_stays_until_told(project, history, cli):
     FILE.unlink()
     cli("baseline", "restore", "suite", "--with-outputs")
     assert (read_baseline(FILE.parent).run_name, verify(project)) == ("run-3", [])
-    assert "baseline.outputs" in cli("baseline", "restore", "suite", "run-1", "--reason", "x").stderr
+    cli("baseline", "restore", "suite", "run-1", "--reason", "x")
+    assert read_baseline(Path("suite")).hash in Path("suite/baseline.outputs").read_text()
+    cli("baseline", "restore", "suite", "previous", "--reason", "x", "--without-outputs")
 
 
 def test_a_file_from_a_newer_version_is_never_replaced(project, history, cli):

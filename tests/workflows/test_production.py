@@ -73,12 +73,12 @@ def test_the_failing_traces_become_cases_once(project, traces, cli):
     traces()
     assert "It failed: polite" in cli("import", "cases", "live", "--suite", "suite", "--dry-run").stdout
     assert list(inputs(project)) == ["c0"]
-    cli("import", "cases", "live", "--suite", "suite", "--check", "contains: sorry")
+    cli("import", "cases", "--yes", "live", "--suite", "suite", "--check", "contains: sorry")
     case = project.load_suite("suite").cases[1]
     assert (case.input, case.group, case.trace_id) == ("I am Quux, at [email-1]", "production", "bad")
     assert len(case.scorers) == 3
-    assert "already: bad" in cli("import", "cases", "live", "--suite", "suite").stdout
-    cli("import", "cases", "live", "--suite", "suite", "--only", "good")
+    assert "already: bad" in cli("import", "cases", "--yes", "live", "--suite", "suite").stdout
+    cli("import", "cases", "--yes", "live", "--suite", "suite", "--only", "good")
     assert list(inputs(project)) == ["c0", "bad", "good"]
 
 
@@ -94,7 +94,14 @@ def test_an_edited_draft_is_validated_and_still_never_added_twice(project, trace
 
 def test_rows_that_are_numbered_afresh_are_other_traces(project, traces, cli):
     for text in ("Monday", "Tuesday"):
-        cli("import", "cases", traces(rows=[{"id": 1, "input": text, "output": "no"}])["id"], "--suite", "suite")
+        cli(
+            "import",
+            "cases",
+            "--yes",
+            traces(rows=[{"id": 1, "input": text, "output": "no"}])["id"],
+            "--suite",
+            "suite",
+        )
     assert inputs(project) == {"c0": "c0", "1": "Monday", "1-2": "Tuesday"}
 
 
@@ -102,10 +109,10 @@ def test_cases_from_a_spreadsheet_and_from_a_log(project, cli):
     scripted_suite(cases=[])
     Path("q.csv").write_text('ID,Prompt,checks,Owner\n007,Write to a@example.com,"contains: x",someone\n8,Hi,,\n')
     for _ in range(2):
-        said = cli("import", "cases", "q.csv", "--suite", "suite", "--map", "input=Prompt").stdout
+        said = cli("import", "cases", "--yes", "q.csv", "--suite", "suite", "--map", "input=Prompt").stdout
     assert "Left out the fields Owner" in said
     write_rows("log.jsonl", [{"id": "msg_1", "messages": [{"role": "user", "content": "Bye"}]}])
-    cli("import", "cases", "log.jsonl", "--suite", "suite")
+    cli("import", "cases", "--yes", "log.jsonl", "--suite", "suite")
     assert inputs(project) == {"007": "Write to [email-1]", "8": "Hi", "msg_1": "Bye"}
     cases = project.load_suite("suite").cases
     assert [(len(case.scorers), case.trace_id) for case in cases] == [(3, None), (2, None), (2, "msg_1")]
@@ -149,7 +156,10 @@ def test_a_production_run_cannot_be_gated_or_approved(live, cli):
 
 def test_a_wrong_check_changes_nothing(live, cli):
     before = Path("suite/suite.yaml").read_text()
-    assert "contians" in cli("import", "cases", "live", "--suite", "suite", "--check", "contians: x", exit=2).stderr
+    assert (
+        "contians"
+        in cli("import", "cases", "--yes", "live", "--suite", "suite", "--check", "contians: x", exit=2).stderr
+    )
     assert Path("suite/suite.yaml").read_text() == before
 
 
@@ -157,7 +167,7 @@ def test_a_group_keeps_one_spelling_from_the_rows_to_the_suite(project, traces, 
     scripted_suite(cases=[{"id": "a", "input": "a", "group": "refunds"}])
     made = traces(rows=[{"input": group, "output": "no", "group": group} for group in ("Refunds", "REFUNDS")])
     assert list(made["summary"]["groups"]) == ["Refunds"]
-    cli("import", "cases", "live", "--suite", "suite")
+    cli("import", "cases", "--yes", "live", "--suite", "suite")
     assert [case.group for case in project.load_suite("suite").cases] == ["refunds"] * 3
 
 

@@ -15,9 +15,10 @@ from evaldesk_cli.options import by_option, json_option, run_argument
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
 
-OUTPUTS_REMOVED = f"Removed the last baseline's {OUTPUTS_FILE}. To keep one, pass --with-outputs."
 with_outputs_option = click.option(
-    "--with-outputs", is_flag=True, help=f"Also write {OUTPUTS_FILE}, which holds input and output text."
+    "--with-outputs/--without-outputs",
+    default=None,
+    help=f"Also write {OUTPUTS_FILE}, which holds input and output text, or remove it. Default: as last time.",
 )
 
 
@@ -35,7 +36,7 @@ def command(
     by: str | None,
     accept_regressions: bool,
     waive: bool,
-    with_outputs: bool,
+    with_outputs: bool | None,
     as_json: bool,
 ) -> None:
     """Make a run the baseline: record who approved it and why, and write baseline.json.
@@ -54,19 +55,16 @@ def command(
     can_ask = not as_json and sys.stdin.isatty() and sys.stderr.isatty()
     if can_ask and plan.can_deepen and not plan.refusals(accept_regressions, waive):
         plan = _offer_to_deepen(project, plan)
-    had_outputs = plan.has_outputs
     approval = approve(project, plan, reason, by, accept_regressions, waive, with_outputs)
     warnings = [warning.message for warning in plan.warnings]
     for warning in warnings:
         say(("Warning: ", "yellow"), warning, err=True)
-    if with_outputs and (missing := missing_outputs(project, plan.cases)):
+    if plan.has_outputs and (missing := missing_outputs(project, plan.cases)):
         say(f"{OUTPUTS_FILE} lacks the cases that keep their counts from run {listed(missing)}.", err=True)
-    if had_outputs and not with_outputs:
-        say(OUTPUTS_REMOVED, err=True)
     if as_json:
         print_json(asdict(approval) | {"warnings": warnings, "waived": plan.waived, "thin": plan.thin})
     else:
-        print_approved(plan, approval.reviewer, with_outputs)
+        print_approved(plan, approval.reviewer, plan.has_outputs)
 
 
 def _offer_to_deepen(project: Project, plan: ApprovalPlan) -> ApprovalPlan:

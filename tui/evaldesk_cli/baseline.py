@@ -15,8 +15,7 @@ from evaldesk.workflows.baselines.restore import present_baseline, restore_basel
 from evaldesk.workflows.gate.verdict import behind_ledger
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE
-from evaldesk_cli.approve import OUTPUTS_REMOVED, print_approved, with_outputs_option
+from evaldesk_cli.approve import print_approved, with_outputs_option
 from evaldesk_cli.options import by_option, json_option, suite_argument
 from evaldesk_cli.output import print_json, print_table, say
 from evaldesk_cli.progress import progress_bar
@@ -139,7 +138,7 @@ def deepen(folder: Path, samples: int, reference: str | None, by: str | None, as
 @with_outputs_option
 @json_option
 def restore(
-    folder: Path, reference: str | None, reason: str, by: str | None, with_outputs: bool, as_json: bool
+    folder: Path, reference: str | None, reason: str, by: str | None, with_outputs: bool | None, as_json: bool
 ) -> None:
     """Put an earlier baseline back, as a new approval.
 
@@ -153,10 +152,7 @@ def restore(
     """
     project = Project.find()
     suite = project.load_suite(folder)
-    had_outputs = (suite.folder / OUTPUTS_FILE).exists()
     approval = restore_baseline(project, suite, reference, reason, by, with_outputs)
-    if had_outputs and not with_outputs:
-        say(OUTPUTS_REMOVED, err=True)
     if as_json:
         print_json(asdict(approval))
     else:

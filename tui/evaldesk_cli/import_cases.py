@@ -5,7 +5,7 @@ import click
 
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.text import counted, listed
+from evaldesk.records.text import counted, listed, visible
 from evaldesk.workflows.imports.cases import Draft, Extras, add_draft, draft_from_file, draft_from_run
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
@@ -26,7 +26,7 @@ _SUFFIXES = (".jsonl", ".json", ".yaml", ".yml", ".csv", ".tsv", ".xlsx")
 @click.option("--into", type=PATH, help="Which of the suite's case files. Default: its last.")
 @redact_option
 @click.option("--dry-run", is_flag=True, help="Print the cases, and add nothing.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first. Production text then enters the suite unread.")
 @json_option
 def cases(
     source: str,
@@ -45,7 +45,8 @@ def cases(
 ) -> None:
     """Add cases to a suite: the failing traces of a production run, or the rows of a file.
 
-    In a terminal you see the text first, and can edit it. A case that the suite has already is left out.
+    In a terminal you see the text first, and can edit it. Elsewhere, production text needs --yes. A case that the
+    suite has already is left out.
 
     \b
     Examples:
@@ -64,6 +65,11 @@ def cases(
     for note in draft.notes:
         say(note, err=as_json or dry_run)
     asks = sys.stdin.isatty() and sys.stdout.isatty() and not (yes or as_json)
+    if draft.is_production and draft.text and not (asks or yes or dry_run):
+        raise EvaldeskError(
+            "These cases hold what real users wrote, and no pattern finds a name, so nothing was added. "
+            "Run this in a terminal to read them first, or read them with --dry-run and then pass --yes."
+        )
     added = [] if dry_run or not draft.text else _review(draft) if asks else add_draft(draft)
     if as_json:
         print_json({"file": str(draft.path), "added": added, "draft": draft.text})
@@ -78,11 +84,11 @@ def cases(
 def _review(draft: Draft) -> list[str]:
     text = draft.text
     while True:
-        lines = text.splitlines()
-        say("\n".join(lines[:MOST_LINES]))
-        if len(lines) > MOST_LINES:
-            say((f"… and {len(lines) - MOST_LINES:,} more lines, which the editor shows.", "dim"))
-        say(("Patterns cannot find names or street addresses. Edit out any that you see.", "yellow"))
+        if text.count("\n") > MOST_LINES:
+            click.echo_via_pager(visible(text))
+        else:
+            say(text.rstrip("\n"))
+        say(("Patterns cannot find names, and miss some addresses. Edit out any that you see.", "yellow"))
         choice = click.prompt("Add (y), edit (e) or leave (n)?", type=click.Choice([*"yen"]), show_choices=False)
         if choice == "n":
             return []

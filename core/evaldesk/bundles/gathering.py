@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from evaldesk.bundles.merging import merging
+from evaldesk.bundles.merging import Suites, merging
 from evaldesk.bundles.parts import CaseRow, Head
 from evaldesk.files.disk import write_file
 from evaldesk.ledger.absorbing import absorb_records
@@ -61,7 +61,7 @@ def _merge(stray: Stray, path: Path) -> None:
     with (
         closing(ledger_at(stray.path)) as old,
         closing(ledger_at(path, stray.worktree)) as ledger,
-        merging(ledger, lambda suite: None) as merger,
+        merging(ledger, Suites()) as merger,
     ):
         for run in list_runs(old):
             places = positions(old, run.id)

@@ -1,12 +1,14 @@
 """Merging a run into a ledger that may hold its own copy, since resumed, deepened or rescored. Nothing is dropped."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, fields, replace
 from itertools import islice
+from pathlib import Path
 
 from evaldesk.bundles.parts import CaseRow, Head, Tail
+from evaldesk.files.private_names import is_hashed, real_names
 from evaldesk.ledger.cases import add_cases, case_ids, get_cases, update_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import working_on
@@ -21,11 +23,18 @@ from evaldesk.records.samples import Sample, Score, fault_score
 from evaldesk.records.scorers import TARGET
 from evaldesk.records.text import counted, listed
 
-CorpusNow = Callable[[str], str | None]
-"""The hash of a suite's present cases and scorers, by its name."""
-
 NO_SCORE = "This sample was imported without this score. Rescore the run."
 _WEIGHT = {"error": 0, "pass": 1, "fail": 2}
+
+
+class Suites:
+    """What is known of the project's suites as they are now, by name. By default, nothing."""
+
+    def corpus(self, suite: str) -> str | None:
+        return None
+
+    def folder(self, suite: str) -> Path | None:
+        return None
 
 
 @dataclass
@@ -52,21 +61,23 @@ class Merged:
 
 
 @contextmanager
-def merging(ledger: Ledger, corpus_now: CorpusNow) -> Iterator["Merger"]:
+def merging(ledger: Ledger, suites: Suites) -> Iterator["Merger"]:
     """All or nothing."""
     with ExitStack() as locks, ledger.transaction(durable=True):
-        yield Merger(ledger, corpus_now, locks)
+        yield Merger(ledger, suites, locks)
 
 
 @dataclass
 class Merger:
     ledger: Ledger
-    corpus_now: CorpusNow
+    suites: Suites
     locks: ExitStack
     merged: Merged = field(default_factory=Merged)
 
     def add_run(self, head: Head, rows: Iterable[CaseRow]) -> Run:
         ledger, theirs = self.ledger, head.run
+        if any(map(is_hashed, names := theirs.provenance.file_names)) and (folder := self.suites.folder(theirs.suite)):
+            theirs.provenance = theirs.provenance.renamed(real_names(folder, names))
         ours = get_run(ledger, theirs.id)
         run, rescored = self._joined(ours, theirs) if ours else (theirs, False)
         self.merged.new_runs += ours is None
@@ -131,7 +142,7 @@ class Merger:
             return not theirs.excerpt
         if ours.provenance.corpus == theirs.provenance.corpus:
             return theirs.judged and not ours.judged
-        if theirs.provenance.corpus == self.corpus_now(ours.suite):
+        if theirs.provenance.corpus == self.suites.corpus(ours.suite):
             self.merged.notes.append(f"Run {ours.name} was rescored elsewhere with the suite as it is now.")
             return True
         self.merged.notes.append(f"Run {ours.name} was scored differently elsewhere. This ledger's scoring stands.")

@@ -119,6 +119,8 @@ def read_head(document: dict[str, Json]) -> Head:
 def read_case(document: dict[str, Json]) -> CaseRow:
     _require(not is_too_deep(document, _DEEPEST), f"nested past the limit of {_DEEPEST} levels")
     case = validated(Case, document)
+    if document.get("fingerprint", case.fingerprint) != case.fingerprint and "[secret:" in repr(case):
+        case.fingerprint = validated(str, document["fingerprint"])  # it was taken before the mask
     place = validated(_Place, document | {"samples": [(each, each) for each in document["samples"]]})
     for (_, answer), written in zip(place.samples, document["samples"], strict=True):
         answer.transcript = read_transcript(written)

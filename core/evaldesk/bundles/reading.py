@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from evaldesk.bundles.merging import CorpusNow, Merged, Merger, merging
+from evaldesk.bundles.merging import Merged, Merger, Suites, merging
 from evaldesk.bundles.migrations import upgraded
 from evaldesk.bundles.parts import Index, Tail, check_format, explained, read_case, read_head, read_tail, validated
 from evaldesk.bundles.writing import MAX_LINE_BYTES
@@ -36,8 +36,8 @@ class _Manifest:
     outputs_of: str | None
 
 
-def merge_bundle(ledger: Ledger, path: Path, corpus_now: CorpusNow) -> Merged:
-    with _opened(path) as (manifest, documents), merging(ledger, corpus_now) as merger:
+def merge_bundle(ledger: Ledger, path: Path, suites: Suites) -> Merged:
+    with _opened(path) as (manifest, documents), merging(ledger, suites) as merger:
         runs = _merge_runs(merger, manifest, documents, lambda tail: tail)
         merger.merged.runs = [run for run in runs if run.id in manifest.exported]
         return merger.merged
@@ -50,12 +50,12 @@ def merge_outputs(ledger: Ledger, path: Path, baseline: str, sources: Mapping[st
             return False
         if all(len(sources[run] & case_ids(ledger, run)) >= cases for run, cases in manifest.runs.items()):
             return False
-        with merging(ledger, lambda suite: None) as merger:
+        with merging(ledger, Suites()) as merger:
             _merge_runs(merger, manifest, documents, lambda tail: Tail(scorers=tail.scorers))
             return merger.merged.samples > 0
 
 
-def merge_run_file(ledger: Ledger, path: Path, corpus_now: CorpusNow, suite: str | None) -> Run:
+def merge_run_file(ledger: Ledger, path: Path, suites: Suites, suite: str | None) -> Run:
     if _start_of(path).startswith((_GZIP, _ZIP, _MANIFEST)):
         raise EvaldeskError(f"{path} is a bundle. Import it, then name one of its runs: evaldesk import bundle {path}")
     with explained(path):
@@ -70,7 +70,7 @@ def merge_run_file(ledger: Ledger, path: Path, corpus_now: CorpusNow, suite: str
         head = read_head(document | {"incidents": [], "resolutions": []})
         if suite not in (None, head.run.suite):
             raise EvaldeskError(f"The run in {path} is of the suite {head.run.suite}, not {suite}.")
-        with merging(ledger, corpus_now) as merger:
+        with merging(ledger, suites) as merger:
             run = merger.add_run(head, map(read_case, document["cases"]))
             merger.add_tail(run, read_tail({"scorers": document["scorers"]}, run))
             return run

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
 
 from evaldesk.ledger.cases import positions
 from evaldesk.ledger.connection import Ledger
@@ -15,21 +16,25 @@ from evaldesk.records.scorecards import count
 from evaldesk.records.scorers import ScorerId, write_ids
 from evaldesk.records.values import Json, dump
 
+if TYPE_CHECKING:
+    from evaldesk.redaction.outlet import Outlet
+
 FORMAT = 2
 
 
-def run_json(ledger: Ledger, results: Results, figures: dict[str, Json]) -> Iterator[str]:
+def run_json(ledger: Ledger, results: Results, figures: dict[str, Json], outlet: "Outlet") -> Iterator[str]:
     """The document in pieces, so that a large run is never in memory whole. Its counts have labels applied."""
     run = results.run
     assert run
     places, scorers = positions(ledger, run.id), set[ScorerId]()
-    yield dump(head_document(run, len(results.cases)) | figures)[:-1] + ',"cases":['
+    yield dump(head_document(outlet.clean(run), len(results.cases)) | outlet.clean(figures))[:-1] + ',"cases":['
     for index, (case, samples) in enumerate(walk(ledger, run.id)):
         result = results.cases[case.id]
         scorers |= scorers_of(case, samples)
         counts = count(result.scorecards, result.scorers)._asdict()
-        yield ("," if index else "") + "\n" + dump(case_document(case, places[case.id], samples, counts))
-    yield f'\n],"scorers":{dump(scorer_documents(ledger, run, scorers))}}}\n'
+        document = case_document(outlet.clean(case), places[case.id], outlet.clean(samples), counts)
+        yield ("," if index else "") + "\n" + dump(document)
+    yield f'\n],"scorers":{dump(scorer_documents(ledger, run, scorers, outlet))}}}\n'
 
 
 def head_document(run: Run, cases: int) -> dict[str, Json]:
@@ -65,8 +70,8 @@ def scorers_of(case: Case, samples: list[Sample]) -> frozenset[ScorerId]:
     return case.scorers.union(score.scorer for sample in samples for score in sample.scores)
 
 
-def scorer_documents(ledger: Ledger, run: Run, ids: Iterable[ScorerId]) -> list[Json]:
-    return [record_document(scorer) for _, scorer in sorted(get_scorers(ledger, run.suite, ids).items())]
+def scorer_documents(ledger: Ledger, run: Run, ids: Iterable[ScorerId], outlet: "Outlet") -> list[Json]:
+    return [record_document(outlet.clean(scorer)) for _, scorer in sorted(get_scorers(ledger, run.suite, ids).items())]
 
 
 def run_document(run: Run) -> dict[str, Json]:

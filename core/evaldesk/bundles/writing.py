@@ -1,8 +1,9 @@
 """Writing bundles: gzipped JSON lines. A manifest comes first, then for each run its head, its cases and its tail."""
 
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 
 from evaldesk.bundles.run_file import (
     FORMAT,
@@ -17,10 +18,14 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.reviews import get_annotations, get_decisions, get_incidents, get_resolutions
 from evaldesk.ledger.runs import get_source
 from evaldesk.ledger.samples import walk
+from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample
+from evaldesk.records.scorecards import scorecard_of
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json, dump
+from evaldesk.redaction.outlet import Outlet
 
 MAX_LINE_BYTES = 256 << 20
 
@@ -28,8 +33,10 @@ Part = tuple[Run, Collection[str] | None]
 """A run that is wanted whole (None), or only for the given cases, which a baseline rests on."""
 
 
-def bundle_lines(ledger: Ledger, parts: Sequence[Part], outputs_of: str | None = None) -> Iterator[bytes]:
-    """With `outputs_of`, a baseline's hash, the lines are for git: they hold no label, decision or source text."""
+def bundle_lines(
+    ledger: Ledger, parts: Sequence[Part], outlet_for: Callable[[Run], Outlet], outputs_of: str | None = None
+) -> Iterator[bytes]:
+    """With `outputs_of`, a baseline's hash, they are for git: one sample a case, and no review or source text."""
     chosen = [
         (run, ids is None, {id: at for id, at in positions(ledger, run.id).items() if ids is None or id in ids})
         for run, ids in parts
@@ -39,7 +46,7 @@ def bundle_lines(ledger: Ledger, parts: Sequence[Part], outputs_of: str | None =
     exported = [run.id for run, whole, _ in chosen if whole]
     yield _line({"evaldesk": "bundle", "format": FORMAT, "runs": runs, "exported": exported, "outputs_of": outputs_of})
     for run, _, places in chosen:
-        yield from map(_line, _run_documents(ledger, run, places, with_reviews=outputs_of is None))
+        yield from map(_line, _run_documents(ledger, run, places, outlet_for(run), for_git=outputs_of is not None))
 
 
 def compressed(lines: Iterable[bytes]) -> Iterator[bytes]:
@@ -48,32 +55,36 @@ def compressed(lines: Iterable[bytes]) -> Iterator[bytes]:
     yield packer.flush()
 
 
-def _run_documents(ledger: Ledger, run: Run, places: dict[str, int], with_reviews: bool) -> Iterator[Json]:
-    every = get_cases(ledger, run.id)
+def _run_documents(ledger: Ledger, run: Run, places: dict[str, int], outlet: Outlet, for_git: bool) -> Iterator[Json]:
+    every, clean = get_cases(ledger, run.id), outlet.clean
     cases = [case for case in every if case.id in places]
     # Resolutions are read first, so that none is of an incident that opened in between.
     resolutions = get_resolutions(ledger, run.suite)
-    incidents = {
-        i.id: record_document(i) for i in get_incidents(ledger, run.suite) if i.run == run.id and i.case_id in places
-    }
-    yield head_document(run if len(cases) == len(every) else replace(run, excerpt=True), len(cases)) | {
-        "incidents": list(incidents.values()),
-        "resolutions": [asdict(each) for each in resolutions if each.incident in incidents],
+    incidents = {i.id: i for i in get_incidents(ledger, run.suite) if i.run == run.id and i.case_id in places}
+    is_excerpt = len(cases) < len(every) or (for_git and run.progress.done > len(cases))
+    yield head_document(clean(replace(run, excerpt=run.excerpt or is_excerpt)), len(cases)) | {
+        "incidents": [record_document(clean(each)) for each in incidents.values()],
+        "resolutions": [asdict(clean(each)) for each in resolutions if each.incident in incidents],
     }
     scorers, hashes = set[ScorerId](), set[str]()
-    for case, samples in walk(ledger, run.id, cases):
+    for case, drawn in walk(ledger, run.id, cases):
+        samples = _telling(case, drawn) if for_git else drawn
         scorers |= scorers_of(case, samples)
         hashes.update(sample.output_hash for sample in samples)
-        yield case_document(case, places[case.id], samples)
-    tail: dict[str, Json] = {"scorers": scorer_documents(ledger, run, scorers)}
-    if with_reviews:
-        versions = [*run.provenance.target.values(), *run.provenance.files.values()]
-        tail["texts"] = {key: text for key in versions if (text := get_source(ledger, key)) is not None}
-        tail["annotations"] = [
-            asdict(each) for each in get_annotations(ledger, run.suite) if each.output_hash in hashes
-        ]
-        tail["decisions"] = [asdict(each) for each in get_decisions(ledger, run.id) if each.case_id in places]
+        yield case_document(clean(case), places[case.id], clean(samples))
+    tail: dict[str, Json] = {"scorers": scorer_documents(ledger, run, scorers, outlet)}
+    if not for_git:
+        annotations = (each for each in get_annotations(ledger, run.suite) if each.output_hash in hashes)
+        tail["texts"] = outlet.sources(run.provenance, partial(get_source, ledger))
+        tail["annotations"] = [asdict(clean(each)) for each in annotations]
+        tail["decisions"] = [asdict(clean(each)) for each in get_decisions(ledger, run.id) if each.case_id in places]
     yield tail
+
+
+def _telling(case: Case, samples: list[Sample]) -> list[Sample]:
+    """The one to show beside a later failure: the first that passed, if any did."""
+    scored = [sample for sample in samples if sample.scored]
+    return ([sample for sample in scored if scorecard_of(sample).verdict(case.scorers) == "pass"] or scored)[:1]
 
 
 def _line(document: Json) -> bytes:

@@ -1,13 +1,55 @@
 """Asking git."""
 
+import os
 import subprocess
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 
+from evaldesk.files.repositories import top_of
 
-def git(folder: Path, *arguments: str, stdin: str = "") -> str | None:
-    """What git printed, or None outside a repository or without git."""
+
+def git(folder: Path, *arguments: str, stdin: str = "", exits: Collection[int] = (0,)) -> str | None:
+    """What git printed, or None if it failed, as outside a repository or without git."""
     try:
-        done = subprocess.run(["git", *arguments], cwd=folder, input=stdin.encode(), capture_output=True)
-    except OSError:
+        done = subprocess.run(["git", *arguments], cwd=folder, input=os.fsencode(stdin), capture_output=True)
+    except (OSError, ValueError):
         return None
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else None
+    return done.stdout.decode(errors="replace") if done.returncode in exits else None
+
+
+def is_tracked(path: Path) -> bool:
+    path = path.resolve()
+    return git(path.parent, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", path.name) is not None
+
+
+def private_among(folder: Path, names: Collection[str]) -> set[str]:
+    """Those that git ignores, that lie outside any repository, or that git cannot answer for.
+
+    Names are paths from the folder, and a folder's ends in a slash. A project outside git has no private files.
+    """
+    if not names or (home := top_of(folder)) is None:
+        return set()
+    top, private = cache(top_of), set[str]()
+    asked: dict[Path, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for name in names:
+        for path in _steps(Path(os.path.normpath(folder / name)), home):
+            if repository := top(path.parent):
+                asked[repository][f"./{path.relative_to(repository).as_posix()}"].add(name)
+            else:
+                private.add(name)
+    for repository, paths in asked.items():
+        answer = git(repository, "check-ignore", "-z", "--stdin", stdin="\0".join(paths), exits=(0, 1))
+        ignored = set(answer.split("\0")[:-1]) if answer is not None else paths.keys()
+        private.update(name for path in (ignored if ignored <= paths.keys() else paths) for name in paths[path])
+    return private
+
+
+def _steps(path: Path, home: Path) -> Iterator[Path]:
+    """The file itself, and each link and inner repository on the way to it: git answers for nothing beyond those."""
+    real = Path(os.path.realpath(path))
+    yield real
+    for step in (path, *path.parents, *real.parents):
+        if not home.is_relative_to(step) and (os.path.islink(step) or os.path.lexists(step / ".git")):  # noqa: PTH114
+            yield Path(os.path.realpath(step.parent), step.name)

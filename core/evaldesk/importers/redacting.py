@@ -1,8 +1,8 @@
 """Hiding personal data and secrets in imported rows."""
 
 from evaldesk.records.values import Json, as_text, digest
-from evaldesk.redaction.personal import NOUNS, find_personal
-from evaldesk.redaction.placeholders import Redactor
+from evaldesk.redaction.personal import find_personal
+from evaldesk.redaction.placeholders import REDACTED, Redactor
 from evaldesk.redaction.secrets import Secrets
 from evaldesk.targets.rows import AMOUNTS
 
@@ -27,8 +27,8 @@ class Redaction:
     @property
     def notes(self) -> list[str]:
         counts = self._redactor.counts if self._redactor else {}
-        found = "; ".join(f"{NOUNS[kind]}: {count:,}" for kind, count in counts.items())
-        return [f"Redacted ({found}). Names and street addresses are not found."] if found else []
+        found = "; ".join(f"{REDACTED[kind]}: {count:,}" for kind, count in counts.items())
+        return [f"Redacted ({found}). Names are not found."] if found else []
 
 
 def _is_personal(id: str) -> bool:

@@ -11,6 +11,8 @@ from evaldesk.records.scorers import ScorerId, read_ids, write_ids
 from evaldesk.records.values import dump, parse, parse_own
 
 _TEXTS = packed("input", "expected", "context", "fields", "details")
+_RENEW = """update set (input, expected, context, details) = (?2, ?3, ?4, ?5)
+    where (input, expected, context, details) is not (?2, ?3, ?4, ?5)"""
 
 
 @lru_cache(maxsize=4096)
@@ -24,10 +26,11 @@ def read_scorers(text: str) -> frozenset[ScorerId]:
 
 
 def add_cases(ledger: Ledger, run_id: str, cases: Sequence[Case], positions: Iterable[int] | None = None) -> None:
+    """Cases with positions come from another ledger. Their text may have been masked, so ours is put in its place."""
     with ledger.transaction():
-        ledger.write(
-            "insert or ignore into inputs values (?, ?, ?, ?, ?)", [_input_row(ledger, case) for case in cases]
-        )
+        action = "nothing" if positions else _RENEW
+        sql = f"insert into inputs values (?1, ?2, ?3, ?4, ?5) on conflict (fingerprint) do {action}"
+        ledger.write(sql, [_input_row(ledger, case) for case in cases])
         ledger.write(
             "insert into cases values (?, ?, ?, ?, ?, ?, ?, null, ?, ?, ?, ?)",
             [
@@ -51,7 +54,7 @@ def get_cases(ledger: Ledger, run_id: str, ids: Iterable[str] | None = None) -> 
     positions = "select position from json_each(?2) as wanted cross join cases on run = ?1 and cases.id = wanted.value"
     which = "" if ids is None else f"and position in ({positions})"
     rows = ledger.rows(
-        f'select id, "group", tags, repeats, critical, trace_id, scorers, {_TEXTS} '
+        f'select id, "group", tags, repeats, critical, trace_id, scorers, fingerprint, {_TEXTS} '
         f"from cases join inputs using (fingerprint) where run = ?1 {which} order by position",
         [run_id] if ids is None else [run_id, dump(list(ids))],
     )
@@ -70,9 +73,9 @@ def _row(case: Case) -> tuple[Any, ...]:
 
 
 def _case(row: tuple[Any, ...]) -> Case:
-    id, group, tags, repeats, critical, trace_id, scorers, *texts = row
+    id, group, tags, repeats, critical, trace_id, scorers, fingerprint, *texts = row
     input, expected, context, fields, details = map(unpack_json, texts)
-    return Case(
+    case = Case(
         id=id,
         input=input,
         group=group,
@@ -86,6 +89,8 @@ def _case(row: tuple[Any, ...]) -> Case:
         fields=fields,
         **details or {},
     )
+    case.fingerprint = fingerprint
+    return case
 
 
 def positions(ledger: Ledger, run_id: str) -> dict[str, int]:

@@ -36,7 +36,7 @@ sqlite3.register_adapter(ScorerId, str)
 class Ledger:
     """Any thread may use a ledger: each gets a connection of its own."""
 
-    def __init__(self, path: Path, prepare: Callable[["Ledger", sqlite3.Connection], None], worktree: str) -> None:
+    def __init__(self, path: Path, prepare: Callable[["Ledger", sqlite3.Connection], None], worktree: str = "") -> None:
         """`prepare` is called in a transaction, when the file is new or of an earlier format."""
         self.path, self._prepare = path, prepare
         self.worktree = worktree

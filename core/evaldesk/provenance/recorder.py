@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from evaldesk.files.git import git
+from evaldesk.files.git import git, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import save_scorers, save_sources
@@ -92,8 +92,7 @@ class SourceRecorder:
             return
         folder, texts = self._suite.folder, {}
         # What git ignores may be private, and the texts travel in bundles.
-        ignored = (git(folder, "check-ignore", "-z", "--stdin", stdin="\0".join(names)) or "").split("\0")
-        for name in set(names).difference(ignored):
+        for name in set(names) - private_among(folder, names):
             with suppress(OSError):  # it has just been removed
                 if name.endswith("/"):
                     texts[hashes[name]] = listing(folder / name)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evaldesk.checks.custom import PythonCheck
 from evaldesk.files.hashes import file_hash, text_hash
+from evaldesk.files.private_names import real_names
 from evaldesk.suite.identity import declared_files, target_settings
 from evaldesk.suite.suite import Suite
 
@@ -24,6 +25,7 @@ def settings_of(suite: Suite) -> dict[str, str]:
 
 def source_hash(folder: Path, name: str) -> str:
     """A name that ends in a slash stands for the list of a folder's files."""
+    name = real_names(folder, [name]).get(name, name)
     return text_hash(listing(folder / name)) if name.endswith("/") else file_hash(folder / name)
 
 

@@ -1,6 +1,7 @@
 """A run, and where it came from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from evaldesk.records.scorecards import RATED, Scorecard, count
@@ -32,6 +33,19 @@ class Provenance:
     git_dirty: bool = False
     ci_run: str | None = None
     packages: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def file_names(self) -> list[str]:
+        return [*self.files, *self.scoring_files]
+
+    def renamed(self, names: Mapping[str, str]) -> "Provenance":
+        """With these files under other names."""
+        if not names:
+            return self
+        files, scoring = (
+            {names.get(n, n): key for n, key in each.items()} for each in (self.files, self.scoring_files)
+        )
+        return replace(self, files=files, scoring_files=scoring)
 
 
 @dataclass(slots=True)

@@ -4,10 +4,10 @@ Every pattern starts at a word's edge and is bounded or possessive, so the time 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-Kind = Literal["key", "email", "iban", "card", "phone", "home"]
+Kind = Literal["key", "email", "iban", "card", "phone", "home", "identity", "birth", "address"]
 NOUNS: dict[Kind, str] = {
     "key": "an API key, token or password",
     "email": "an e-mail address",
@@ -79,9 +79,18 @@ _OTHER_CUE = re.compile(rf"(?i)(?<![a-z])(?:{_OTHER_NUMBER})(?:[ _]?(?:number|no
 
 
 def find_personal(text: str) -> list[Found]:
-    """In order, and never overlapping. Names and street addresses have no shape, so they are not found."""
+    """In order, and never overlapping. Names have no shape, so they are not found."""
+    return joined(text, candidates(text, NOUNS))
+
+
+def has_key_prefix(text: str) -> bool:
+    return bool(re.match(_KEY, text, re.VERBOSE | re.ASCII))
+
+
+def joined(text: str, finds: Iterable[Found]) -> list[Found]:
+    """In order, with those that overlap as one."""
     found: list[Found] = []
-    for each in sorted(_candidates(text), key=lambda each: (each.start, -each.end)):
+    for each in sorted(finds, key=lambda each: (each.start, -each.end)):
         if not found or each.start >= found[-1].end:
             found.append(each)
         elif each.end > found[-1].end:
@@ -96,10 +105,10 @@ def kinds_in(text: str) -> list[Kind]:
     return [kind for kind in NOUNS if kind in found]
 
 
-def _candidates(text: str) -> Iterator[Found]:
+def candidates(text: str, kinds: Container[str]) -> Iterator[Found]:
     lowered = text.lower()
     for kind, signs, pattern, real_length in _SHAPES:
-        if not any(map(lowered.__contains__, signs)):
+        if kind not in kinds or not any(map(lowered.__contains__, signs)):
             continue
         at = 0
         while match := pattern.search(text, at):

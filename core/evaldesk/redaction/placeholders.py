@@ -8,8 +8,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from evaldesk.redaction.personal import Found, Kind, find_personal
+from evaldesk.redaction.identities import IDENTITY_NOUNS, find_identities
+from evaldesk.redaction.personal import NOUNS, Found, Kind, find_personal, joined
 
+REDACTED = NOUNS | IDENTITY_NOUNS
 _WORD = re.compile(r"[\w+/~!@#$%^*-]{7,}")
 
 
@@ -31,7 +33,8 @@ class Redactor:
 
     def _replace_shapes(self, text: str, key: str) -> str:
         lead, parts, at = f'{key}: "' if key else "", [], 0
-        for found in find_personal(lead + text):
+        whole = lead + text
+        for found in joined(whole, [*find_identities(whole), *find_personal(whole)]):
             if found.end > len(lead):
                 parts += [text[at : max(found.start - len(lead), 0)], self._placeholder(found)]
                 at = found.end - len(lead)
@@ -45,7 +48,7 @@ class Redactor:
         if (kind, same) not in self._placeholders:
             self.counts[kind] += 1
             self._placeholders[kind, same] = f"[{kind}-{self.counts[kind]}]"
-        if kind == "phone" or (kind == "key" and not text.isalpha()):
+        if kind in ("phone", "identity") or (kind == "key" and not text.isalpha()):
             self._known[same] = self._placeholders[kind, same]
         return self._placeholders[kind, same]
 

@@ -4,7 +4,8 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 from urllib.parse import quote, unquote
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -20,11 +21,30 @@ _CREDENTIAL = (
     r"|secret|password|passwd|authorization)|token)"
 )
 _ARGUMENT = rf"""(?<![\w-])(?:--({_CREDENTIAL})[= ]|({_CREDENTIAL})(?:=|: ))(?![-$])((?:Bearer |Basic )?[^\s'"&]+)"""
+_USUAL_NAME = re.compile(
+    r"pass(?:word|wd|phrase)|secret|(?:api|access|private|account|license|master|signing|encryption)[_.-]?key"
+    r"|(?:token|credentials?|authorization|conn(?:ection)?[_.-]?str(?:ing)?|webhook(?:_url)?|(?<!^)(?<!old)pwd)[\d_]*$"
+    r"|(?:^|[_.-])(?:pass|pw|pat|auth|dsn|jwt|bearer|creds)[\d_]*$",
+    re.IGNORECASE,
+)
+_ABOUT_ONE = re.compile(r"(?i)(?:file|path|dir|name|(?<!webhook_)url|length|policy|prompt|message|enabled|askpass)$")
 _SHORTEST = 8  # shorter values would match ordinary words
+_NOT_SCORED = ("log", "failure", "outage", "model", "usage")
+UNQUOTED = "The output holds a secret, so it is not quoted."
 
 
 def looks_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
+
+
+def names_secret(name: str) -> bool:
+    """Whether it is a usual name of a password or token, such as `DB_PASS`, `PGPASSWORD` or `clientSecret`."""
+    return bool(_USUAL_NAME.search(name)) and not _ABOUT_ONE.search(name)
+
+
+def is_scored(field: str) -> bool:
+    """Whether a check may read this field of an answer."""
+    return field not in _NOT_SCORED
 
 
 def url_secrets(url: str) -> Iterator[str]:
@@ -54,13 +74,34 @@ def command_secrets(words: Iterable[str]) -> Iterator[tuple[str, str]]:
 class Secrets:
     def __init__(self, named: Iterable[str] = (), literal: Mapping[str, str] | None = None) -> None:
         """Covers the variables that are named or look secret, passwords in URLs, and literals, by their names."""
+        self.files: set[Path] = set()
+        """Those that have been searched for more."""
+        self._masks: list[tuple[str, str]] = []
+        variables = {*named, *filter(looks_secret, os.environ), *filter(names_secret, os.environ)}
         found = [(part, name) for name, text in os.environ.items() if "://" in text for part in url_secrets(text)]
-        found += [(os.environ.get(name, ""), name) for name in sorted({*named, *filter(looks_secret, os.environ)})]
+        found += [(os.environ.get(name, ""), name) for name in sorted(variables)]
         found += (literal or {}).items()
         for header in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines():
             found.append((header.partition(":")[2], "ANTHROPIC_CUSTOM_HEADERS"))
-        names = {form: name for value, name in found for form in _forms(value.strip()) if len(form) >= _SHORTEST}
-        self._masks = [(form, f"[secret:{names[form]}]") for form in sorted(names, key=len, reverse=True)]
+        self.add(dict(found))
+
+    @classmethod
+    def only(cls, literal: Mapping[str, str]) -> Self:
+        secrets = cls.__new__(cls)
+        secrets.files, secrets._masks = set(), []
+        secrets.add(literal)
+        return secrets
+
+    def add(self, literal: Mapping[str, str]) -> None:
+        forms = ((form, name) for value, name in literal.items() for form in _forms(value.strip()))
+        masks = {form: f"[secret:{name}]" for form, name in forms if len(form) >= _SHORTEST} | dict(self._masks)
+        self._masks = sorted(masks.items(), key=lambda pair: len(pair[0]), reverse=True)
+
+    def unmistakable(self) -> "Secrets":
+        """Those that cannot also be a word, an id or part of a page's markup."""
+        secrets = Secrets.only({})
+        secrets._masks = [pair for pair in self._masks if len(pair[0]) >= 2 * _SHORTEST and re.search(r"\d", pair[0])]
+        return secrets
 
     def __bool__(self) -> bool:
         return bool(self._masks)

@@ -1,8 +1,9 @@
 """Drawing and scoring samples, many at once."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ from evaldesk.running.spending import Meter
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import TargetSpec
 from evaldesk.targets.choose import make_target
-from evaldesk.workers.pool import Workplace
+from evaldesk.workers.pool import Touched, Workplace
 
 
 class Task(NamedTuple):
@@ -59,14 +60,19 @@ class Engine:
         self._saver = Saver(ledger, run, self._report, trial)
         spec = suite.judge if run.judged and suite.rubrics else None
         self._chats = Chats(ledger, run, target, spec, batch, self._meter)
-        answering = replace(place, on_touch=sources.of_target if sources else None)
-        scoring = replace(place, on_touch=sources.of_scorers if sources else None)
+        answering = replace(place, on_touch=partial(self._touched, sources.of_target if sources else None))
+        scoring = replace(place, on_touch=partial(self._touched, sources.of_scorers if sources else None))
         self.target = make_target(target, answering, self._chats.by_role.get("target")) if target else None
         self._attachments = Attachments(place.folder) if target and not (target.model or target.recorded) else None
         judge = make_judge(spec, scoring, self._chats.by_role.get("judge")) if spec else None
         self._grader = Grader(ledger, suite, run, Checker(scoring), judge, self._saver, self._meter)
         self._under_way = self._finished = 0
         self._deferred: list[Task] = []
+
+    def _touched(self, record: Callable[[Touched], None] | None, touched: Touched) -> None:
+        self._grader.learn_secrets(touched)
+        if record:
+            record(touched)
 
     async def work(self, tasks: Iterable[Task], concurrency: int) -> None:
         """Raises StopRun, with all that had finished saved, if the run is cancelled or cannot go on."""

@@ -1,6 +1,8 @@
 """Giving one sample the scores that it lacks, with no secret left in it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from evaldesk.judge.judges import Judge
 from evaldesk.ledger.connection import Ledger
@@ -17,6 +19,7 @@ from evaldesk.running.masking import safe_reason
 from evaldesk.running.saver import Saver
 from evaldesk.running.scoring import OfflineGrader
 from evaldesk.running.spending import Meter
+from evaldesk.suite.secret_files import learn_secrets
 from evaldesk.suite.suite import Suite
 
 _INSTANT = 0.001
@@ -47,6 +50,10 @@ class Grader:
                 except Deferred:
                     complete = False
         return complete
+
+    def learn_secrets(self, paths: Iterable[str]) -> None:
+        """From files that users' code has just read."""
+        learn_secrets(self._offline.secrets, map(Path, paths))
 
     def safe(self, reason: str) -> str:
         return safe_reason(reason, self._offline.secrets)

@@ -2,28 +2,29 @@
 
 from evaldesk.records.samples import Answer, Sample
 from evaldesk.records.scorers import TARGET
-from evaldesk.redaction.secrets import Secrets
+from evaldesk.redaction.keys import mask_keys
+from evaldesk.redaction.secrets import UNQUOTED, Secrets, is_scored
 
 LONGEST_REASON = 8000
-_CHECKED = {"output", "tool_calls", "messages", "context", "state", "fields"}
 
 
 def mask_sample(sample: Sample, secrets: Secrets) -> None:
     written = sample.answer.written() if secrets else {}
     changes = {name: new for name, old in written.items() if old and (new := secrets.mask(old)) != old}
-    leaks = not _CHECKED.isdisjoint(changes)
+    leaks = any(map(is_scored, changes))
     if changes:
         sample.answer = Answer.read(written | changes | {"masked": written["masked"] or leaks})
     answer = sample.answer
+    answer.log = mask_keys(answer.log)
     answer.failure, answer.outage = (fault and safe_reason(fault, secrets) for fault in (answer.failure, answer.outage))
     for score in sample.scores:
         # A check's reason may quote part of a secret, which no mask would find.
         hide = leaks and score.reason and score.scorer != TARGET
-        score.reason = "The output holds a secret, so it is not quoted." if hide else safe_reason(score.reason, secrets)
+        score.reason = UNQUOTED if hide else safe_reason(score.reason, secrets)
 
 
 def safe_reason(reason: str, secrets: Secrets) -> str:
     """Masked before it is shortened, since half of a secret would escape its mask."""
-    text: str = secrets.mask(reason)
+    text = mask_keys(secrets.mask(reason))
     half = LONGEST_REASON // 2
     return text if len(text) <= LONGEST_REASON + 3 else f"{text[:half]}\n…\n{text[-half:]}"

@@ -10,6 +10,7 @@ from evaldesk.records.scorers import ScorerId
 from evaldesk.running.masking import mask_sample
 from evaldesk.running.migrations import EarlierHashes
 from evaldesk.suite.identity import secrets_of
+from evaldesk.suite.secret_files import env_files, learn_secrets
 from evaldesk.suite.suite import Suite
 
 _HIDDEN = "A secret in this output was hidden before it was saved. Run the case again."
@@ -20,6 +21,7 @@ class OfflineGrader:
         self._suite, self._run = suite, run
         self._earlier = EarlierHashes(ledger, suite)
         self.secrets = secrets_of(suite.target, suite.judge)
+        learn_secrets(self.secrets, env_files(suite.folder))
 
     def run_checks(self, case: Case, sample: Sample) -> list[ScorerId]:
         """Add the built-in checks' missing and errored scores. Gives the suite's scorers that are still wanted."""

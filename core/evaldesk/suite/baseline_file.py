@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evaldesk.files.disk import read_bytes
+from evaldesk.files.private_names import real_names
 from evaldesk.records.bars import Bar
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
@@ -40,7 +41,10 @@ class DamagedBaseline(EvaldeskError):
 
 def read_baseline(folder: Path) -> Baseline | None:
     path = folder / BASELINE_FILE
-    return parse_baseline(read_bytes(path), path) if path.exists() else None
+    if not path.exists():
+        return None
+    baseline = parse_baseline(read_bytes(path), path)
+    return replace(baseline, provenance=baseline.provenance.renamed(real_names(folder, baseline.provenance.file_names)))
 
 
 def read_labels(folder: Path, suite: str) -> list[Label]:

@@ -59,7 +59,7 @@ def _personal_data(suite: Suite, places: Places) -> Iterator[Weakness]:
     for noun, name, value in holders:
         redactor = Redactor()
         redactor.redact(value)
-        if found := [NOUNS[kind] for kind in redactor.counts]:
+        if found := [NOUNS[kind] for kind in redactor.counts if kind in NOUNS]:
             where = places.of_case(name) if noun == "case" else places.of_rubric(name)
             yield Weakness("personal_data", where, f'The {noun} "{name}" holds {listed(found)}.', advice)
 

@@ -28,6 +28,7 @@ from evaldesk.stats.classification import metric_values
 from evaldesk.suite.baseline_file import BASELINE_FILE, DamagedBaseline, is_damaged, read_baseline, seal
 from evaldesk.workflows.gate.agreement import measured_agreement
 from evaldesk.workflows.gate.verdict import Gated, gate_run
+from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, load_outputs, outputs_lines
 from evaldesk.workflows.review.decisions import decide
@@ -106,7 +107,7 @@ def approve(
     by: str | None = None,
     accept_regressions: bool = False,
     waive: bool = False,
-    with_outputs: bool = False,
+    with_outputs: bool | None = None,
 ) -> Approval:
     suite, review, facts = plan.gated.suite, plan.gated.review, plan.gated.facts
     run, refusals = review.run, plan.refusals(accept_regressions, waive)
@@ -152,14 +153,15 @@ def record_baseline(
     folder: Path,
     baseline: Baseline,
     alongside: Callable[[], None] = lambda: None,
-    with_outputs: bool = False,
+    with_outputs: bool | None = None,
     over_damage: bool = False,
 ) -> Approval:
     """The files are on disk before the ledger commits and in place after, so a failure of either changes nothing.
 
-    With `over_damage`, this replaces a baseline.json that cannot be read.
+    With `over_damage`, this replaces a baseline.json that cannot be read. Outputs are by default kept if they are now.
     """
-    baseline, text = seal(baseline)
+    baseline, text = seal(outlet_at(folder, [baseline]).clean(baseline))
+    with_outputs = (folder / OUTPUTS_FILE).exists() if with_outputs is None else with_outputs
     with ExitStack() as files:
         if not over_damage:
             _save_outputs(project, folder)

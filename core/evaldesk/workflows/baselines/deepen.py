@@ -37,4 +37,4 @@ def deepen_baseline(
     if not (plan.gated.verdict.passed and same_target) or plan.refusals():
         return plan, None
     reason = f"Deepened to {samples} samples a case."
-    return plan, approve(project, plan, reason, by, with_outputs=plan.has_outputs)
+    return plan, approve(project, plan, reason, by)

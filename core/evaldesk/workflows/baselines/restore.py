@@ -46,7 +46,7 @@ def restore_baseline(
     reference: str | None,
     reason: str = "",
     by: str | None = None,
-    with_outputs: bool = False,
+    with_outputs: bool | None = None,
 ) -> Approval:
     """Approve an earlier baseline again, as a new record. This also replaces a baseline.json that cannot be read.
 

@@ -1,20 +1,24 @@
 """Writing a gated run's reports."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from evaldesk.comparison.pairing import Change
 from evaldesk.ledger.runs import get_source
+from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.runs import Run
+from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.scorers import TARGET, Scorer, ScorerId
+from evaldesk.redaction.outlet import Outlet
 from evaldesk.reports.contents import CaseTexts, HtmlExtras, Report, ReportedSample, ScoreLine
 from evaldesk.reports.html import html_failure, html_report
 from evaldesk.reports.junit import junit_failure, junit_report
 from evaldesk.reports.markdown import markdown_failure, markdown_report
+from evaldesk.suite.identity import declared_files
 from evaldesk.workflows.gate.verdict import Gated, gate_run
+from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 from evaldesk.workflows.review.case_detail import Side, case_detail
@@ -43,25 +47,41 @@ def write_unfinished(files: ReportFiles) -> None:
 def write_reports(project: Project, gated: Gated, files: ReportFiles) -> None:
     if files.markdown:
         _write(files.markdown, markdown_of(project, gated, files.with_text))
-    report, texts_of = _report(gated), partial(_texts, project, gated)
+    if not (files.junit or files.html):
+        return
+    outlet = _outlet(gated)
+    report, texts_of = _report(gated, outlet), partial(_texts, project, gated, outlet)
     if files.with_text or files.html:
         _load_outputs(project, gated)
     if files.junit:
-        _write(files.junit, junit_report(report, texts_of if files.with_text else None))
+        _write(files.junit, outlet.page(junit_report(report, texts_of if files.with_text else None)))
     if files.html:
-        _write(files.html, html_report(report, texts_of, _extras(project, report)))
+        _write(files.html, outlet.page(html_report(report, texts_of, _extras(project, gated, report, outlet))))
 
 
 def markdown_of(project: Project, gated: Gated, with_text: bool = False) -> str:
     if with_text:
         _load_outputs(project, gated)
-    return markdown_report(_report(gated), partial(_texts, project, gated) if with_text else None)
+    outlet = _outlet(gated)
+    texts_of = partial(_texts, project, gated, outlet) if with_text else None
+    return outlet.page(markdown_report(_report(gated, outlet), texts_of))
 
 
-def _report(gated: Gated) -> Report:
-    review = gated.review
-    return Report(
-        review.run, gated.facts.baseline, gated.verdict, review.comparison, review.differences, review.choices
+def _sides(gated: Gated) -> list[Run | Baseline]:
+    return [side for side in (gated.review.run, gated.facts.baseline) if side]
+
+
+def _outlet(gated: Gated) -> Outlet:
+    return outlet_at(gated.suite.folder, _sides(gated))
+
+
+def _report(gated: Gated, outlet: Outlet) -> Report:
+    review, suite = gated.review, gated.suite
+    names = [name for side in _sides(gated) for name in side.provenance.file_names]
+    names += declared_files(suite.target, suite.folder) if suite.target else []
+    verdict, differences = outlet.without_names((gated.verdict, review.differences), names)
+    return outlet.clean(
+        Report(review.run, gated.facts.baseline, verdict, review.comparison, differences, review.choices)
     )
 
 
@@ -72,7 +92,7 @@ def _load_outputs(project: Project, gated: Gated) -> None:
             load_outputs(project, gated.suite.folder, gated.facts.baseline)
 
 
-def _extras(project: Project, report: Report) -> HtmlExtras:
+def _extras(project: Project, gated: Gated, report: Report, outlet: Outlet) -> HtmlExtras:
     run = report.run
     earlier = [
         each
@@ -81,23 +101,31 @@ def _extras(project: Project, report: Report) -> HtmlExtras:
         and (each.kind, each.status, each.is_partial, each.judged) == (run.kind, "complete", False, run.judged)
     ]
     hashes = {key for each in report.differences if each.in_target for key in (each.before, each.after) if key}
-    sources = {key: text for key in hashes if (text := get_source(project.ledger, key)) is not None}
-    return HtmlExtras([*reversed(earlier[: TREND_RUNS - 1]), run], sources)
+    sources: dict[str, str] = {}
+    for side in _sides(gated):
+        sources |= outlet.sources(
+            side.provenance, lambda key: get_source(project.ledger, key) if key in hashes else None
+        )
+    # The trend shows no provenance, and git would be asked about each run's files.
+    trend = [replace(each, provenance=Provenance()) for each in reversed(earlier[: TREND_RUNS - 1])]
+    return HtmlExtras([*outlet.clean(trend), run], sources)
 
 
-def _texts(project: Project, gated: Gated, change: Change) -> CaseTexts:
+def _texts(project: Project, gated: Gated, outlet: Outlet, change: Change) -> CaseTexts:
     detail = case_detail(project, gated.suite.name, change, gated.review.labels)
     sides = detail.baseline, detail.candidate
     before, after = (
-        _shown(side, index, detail.scorers) for side, index in zip(sides, detail.telling_pair, strict=True)
+        _shown(side, index, outlet.clean(detail.scorers), outlet)
+        for side, index in zip(sides, detail.telling_pair, strict=True)
     )
-    return CaseTexts(next((side.case for side in reversed(sides) if side and side.case), None), before, after)
+    case = next((side.case for side in reversed(sides) if side and side.case), None)
+    return CaseTexts(outlet.clean(case), before, after)
 
 
-def _shown(side: Side | None, index: int, scorers: dict[ScorerId, Scorer]) -> ReportedSample | None:
+def _shown(side: Side | None, index: int, scorers: dict[ScorerId, Scorer], outlet: Outlet) -> ReportedSample | None:
     if side is None or not side.samples:
         return None
-    sample, scorecard, lines = side.samples[index], side.scorecards[index], []
+    sample, scorecard, lines = outlet.clean(side.samples[index]), side.scorecards[index], []
     for score in sample.scores:
         if (id := score.scorer) == TARGET or id in side.result.scorers:
             title = "the agent" if id == TARGET else scorers[id].title if id in scorers else id.name

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from evaldesk.bundles.merging import Merged
+from evaldesk.bundles.merging import Merged, Suites
 from evaldesk.bundles.reading import merge_bundle, merge_run_file
 from evaldesk.bundles.writing import Part, bundle_lines, compressed
 from evaldesk.files.disk import write_file
@@ -15,6 +15,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import listed
 from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.workflows.outlets import outlet_for
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs, missing_outputs, sources_of
 
@@ -39,21 +40,30 @@ def export_bundle(project: Project, runs: Sequence[Run], path: Path) -> list[str
     parts: list[Part] = [(run, ids) for id, ids in wanted.items() if (run := get_run(project.ledger, id))]
     with suppress(OSError):  # writing the file explains it
         path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, compressed(bundle_lines(project.ledger, parts)))
+    write_file(path, compressed(bundle_lines(project.ledger, parts, partial(outlet_for, project))))
     return notes
 
 
 def import_bundle(project: Project, path: Path) -> Merged:
     """All or nothing, and twice without harm. This runs no code and writes only to the ledger."""
-    return merge_bundle(project.ledger, path, partial(_corpus_now, project))
+    return merge_bundle(project.ledger, path, _Suites(project))
 
 
 def import_run_file(project: Project, path: Path, suite: str | None = None) -> Run:
     """What `run --json` wrote."""
-    return merge_run_file(project.ledger, path, partial(_corpus_now, project), suite)
+    return merge_run_file(project.ledger, path, _Suites(project), suite)
 
 
-def _corpus_now(project: Project, suite: str) -> str | None:
-    with suppress(EvaldeskError):
-        return project.load_suite(project.folder_of(suite)).corpus
-    return None
+class _Suites(Suites):
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def corpus(self, suite: str) -> str | None:
+        with suppress(EvaldeskError):
+            return self._project.load_suite(self._project.folder_of(suite)).corpus
+        return None
+
+    def folder(self, suite: str) -> Path | None:
+        with suppress(EvaldeskError):
+            return self._project.folder_of(suite)
+        return None

@@ -22,6 +22,7 @@ from evaldesk.suite.appending import KnownCases, append_cases, case_file, read_d
 from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS, CaseSpec, from_cells
 from evaldesk.suite.loading import suite_folder
 from evaldesk.suite.rubrics import rubric_path
+from evaldesk.workflows.outlets import outlet_at, outlet_for
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.results import labels_of, run_results
 
@@ -45,6 +46,8 @@ class Draft:
     text: str = ""
     """A YAML list, which a person may edit. Empty when there is nothing new."""
     notes: list[str] = field(default_factory=list)
+    is_production: bool = False
+    """It holds what real users wrote, so a person must read it before it enters git."""
 
 
 def draft_from_run(
@@ -61,17 +64,20 @@ def draft_from_run(
         if id not in results:
             raise EvaldeskError(f'Run {run.name} has no case "{id}". {suggestion(id, results)}')
     wanted = ids or [id for id, result in results.items() if count(result.scorecards, result.scorers).failed]
-    entries = []
-    for case, samples in walk(project.ledger, run.id, get_cases(project.ledger, run.id, wanted)):
+    entries, outlet = [], outlet_for(project, run)
+    for case, samples in map(outlet.clean, walk(project.ledger, run.id, get_cases(project.ledger, run.id, wanted))):
         failed = sorted(
             {id for scorecard in results[case.id].scorecards for id in scorecard.failed} & (case.scorers | {TARGET})
         )
-        titles = {id: scorer.title for id, scorer in get_scorers(project.ledger, run.suite, failed).items()}
+        titles = {
+            id: outlet.clean(scorer.title) for id, scorer in get_scorers(project.ledger, run.suite, failed).items()
+        }
         remarks = [f"It answered: {clip(as_text(sample.answer.output), 100)}" for sample in samples[:1]]
         remarks += [f"It failed: {clip(titles.get(id, id.name), 100)}" for id in failed]
         rubrics = [id.name for id in failed if id.is_rubric and rubric_path(suite_folder(folder), id.name).is_file()]
         entries.append((_row(case, run) | {"rubrics": rubrics}, remarks))
     draft = _draft(folder, into, entries, extras or Extras())
+    draft.is_production = run.kind == "production"
     if not wanted:
         draft.notes.append(f"No case of run {run.name} failed. To add one that passed, name it with --only.")
     return draft
@@ -116,6 +122,7 @@ def draft_from_file(
     if not is_traffic and (unused := sorted({key for row in table.rows for key in row} - used - shaped)):
         draft.notes.append(f"Left out the fields {listed(unused)}. To keep one: --map OURS=THEIRS")
     draft.notes += redaction.notes
+    draft.is_production = is_traffic or any("output" in row for row in table.rows)
     return draft
 
 
@@ -154,7 +161,10 @@ def _draft(
 ) -> Draft:
     folder = suite_folder(folder)
     known, texts, twins = KnownCases(folder), [], []
-    for row, remarks in entries:
+    outlet, masked = outlet_at(folder), []
+    for given, remarks in entries:
+        if (row := outlet.clean(given)) is not given:
+            masked.append(as_text(row["id"]))
         row |= {"checks": [*row.get("checks", ()), *extras.checks]}
         row |= {"group": extras.group or row.get("group"), "rubric": extras.rubric or row.get("rubric")}
         row = {key: value for key, value in row.items() if value is not None and value != []}
@@ -172,4 +182,5 @@ def _draft(
             row["group"] = known.groups.spelling(spec.group)
         texts += [*(f"# {visible(remark)}\n" for remark in remarks), as_yaml([row | {"id": spec.id}])]
     notes = [f"In the suite already: {listed(twins)}."] if twins else []
+    notes += [f"Masked a secret in {listed(masked)}."] if masked else []
     return Draft(folder, case_file(folder, into), "".join(texts), notes)

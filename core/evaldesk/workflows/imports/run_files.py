@@ -26,8 +26,10 @@ def find_or_import_run(project: Project, reference: str, suite: str | None = Non
 
 def run_file_text(project: Project, run: Run) -> Iterator[str]:
     """In pieces, so that a large run is never in memory whole."""
+    from evaldesk.workflows.outlets import outlet_for  # it reads the suite, which listing runs does without
+
     results = run_results(project, run, labels_of(project, run.suite))
-    return run_json(project.ledger, results, metrics_document(run_metrics(project, run)))
+    return run_json(project.ledger, results, metrics_document(run_metrics(project, run)), outlet_for(project, run))
 
 
 def run_references(project: Project) -> list[str]:

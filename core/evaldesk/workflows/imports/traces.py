@@ -28,6 +28,7 @@ from evaldesk.running.engine import Engine, Task
 from evaldesk.running.saver import OnProgress
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.identity import secrets_of
+from evaldesk.suite.secret_files import env_files, learn_secrets
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.rows import FIELDS, NO_OUTPUT, recorded_answer
 from evaldesk.workflows.imports.runs import Imported, new_run
@@ -65,7 +66,9 @@ def import_traces(
     run.judged = options.judged or not suite.rubrics
     if known := [min(time, time_now()) for index in chosen if (time := times[index])]:
         run.started_at, run.finished_at = as_time(min(known)), as_time(max(known))
-    redaction, tasks = Redaction(options.redacted, secrets_of(suite.target, suite.judge)), []
+    secrets = secrets_of(suite.target, suite.judge)
+    learn_secrets(secrets, env_files(suite.folder))
+    redaction, tasks = Redaction(options.redacted, secrets), []
     for index in chosen:
         try:
             tasks.append(_task(suite, run, table.rows[index], redaction, table.all_text))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from evaldesk.bundles.writing import bundle_lines
@@ -38,5 +39,7 @@ def load_outputs(project: Project, folder: Path, baseline: Baseline) -> bool:
 
 
 def outputs_lines(project: Project, baseline: Baseline) -> Iterator[bytes]:
+    from evaldesk.workflows.outlets import outlet_for
+
     parts = [(run, ids) for id, ids in sources_of(baseline.cases).items() if (run := get_run(project.ledger, id))]
-    return bundle_lines(project.ledger, parts, outputs_of=baseline.hash)
+    return bundle_lines(project.ledger, parts, partial(outlet_for, project), outputs_of=baseline.hash)

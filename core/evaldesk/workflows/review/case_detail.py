@@ -116,8 +116,11 @@ def case_json(project: Project, run: Run, detail: CaseDetail) -> Json:
     """As `run --json` prints the run, with this case alone."""
     side, place = detail.candidate, positions(project.ledger, run.id)[detail.change.id]
     assert side and side.case
-    case = case_document(side.case, place, side.samples, detail.change.move.after._asdict())
-    return run_document(portable(reread(project, run))) | {"cases": [case]}
+    from evaldesk.workflows.outlets import outlet_for  # it reads the suite, which showing a case does without
+
+    clean = outlet_for(project, run).clean
+    case = case_document(clean(side.case), place, clean(side.samples), detail.change.move.after._asdict())
+    return run_document(clean(portable(reread(project, run)))) | {"cases": [case]}
 
 
 def counted_samples(result: CaseResult, samples: Sequence[Sample]) -> list[Sample]:

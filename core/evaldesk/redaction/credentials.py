@@ -1,0 +1,48 @@
+"""Finding the credentials in a file of settings, whatever its syntax."""
+
+import re
+from collections.abc import Iterator
+
+from evaldesk.redaction.keys import is_random
+from evaldesk.redaction.secrets import looks_secret, names_secret, url_secrets
+
+_SETTING = re.compile(
+    r"""(?<![\w.-])(?P<name>[A-Za-z_][\w.-]{0,80}+)["']?\]?[ \t]*[:=][ \t]*
+    (?:"(?P<double>(?:[^"\\]|\\.){0,8192}+)"|'(?P<single>[^']{0,8192}+)'|(?=(?P<bare>[^\s"'{\[]\S{0,8192}+)))""",
+    re.VERBOSE,
+)
+_NETRC = re.compile(r"\b(password)\s+(\S+)")
+_NO_VALUE = re.compile(r"\$\{?[A-Za-z_]\w*\}?|\$\{.*\}|<.*>|\{\{.*|\[secret:.*|(?i:password|postgres|changeme)")
+"""A reference to a value, a blank to fill in, or a stock password that is also a word."""
+_CODE = (".py", ".js", ".mjs", ".ts")
+
+
+def is_env_file(name: str) -> bool:
+    return name.startswith(".env") or name.endswith(".env")
+
+
+def credentials_in(text: str, file_name: str) -> dict[str, str]:
+    """Each with its name."""
+    found = {value: name for name, value in _found(text, file_name)}
+    return {value: name for value, name in found.items() if value and not _NO_VALUE.fullmatch(value)}
+
+
+def _is_named_so(name: str, value: str) -> bool:
+    """`sort_key: created_at` is a setting."""
+    return names_secret(name) or (looks_secret(name) and is_random(value))
+
+
+def _found(text: str, file_name: str) -> Iterator[tuple[str, str]]:
+    yield from (("url", value) for url in re.findall(r"""://[^\s"']+""", text) for value in url_secrets(url))
+    if file_name.endswith("netrc"):
+        yield from _NETRC.findall(text)
+    if len(words := text.split()) == 1 and "=" not in words[0].rstrip("=") and _is_named_so(file_name, words[0]):
+        yield "file", words[0]  # as Docker and Kubernetes hand out secrets
+    for setting in _SETTING.finditer(text):
+        name, bare = setting["name"], "" if file_name.endswith(_CODE) else setting["bare"] or ""
+        value = setting["double"] or setting["single"] or bare.rstrip(",;")
+        # A file of variables gives a key any name, such as STRIPE.
+        is_unnamed = is_env_file(file_name) and is_random(value) and not re.search(r"[\s:]", value)
+        if is_unnamed or _is_named_so(name, value):
+            yield name, value
+            yield name, re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], value)

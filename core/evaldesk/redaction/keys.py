@@ -1,0 +1,35 @@
+"""Masking keys that nobody declared, by their shape. Only sure ones, since an output should stay as it was scored."""
+
+import re
+
+_LONG_WORD = re.compile(r"[\w+/=-]{16}", re.ASCII)
+
+
+def mask_keys(text: str) -> str:
+    if "://" not in text and not _LONG_WORD.search(text):
+        return text
+    from evaldesk.redaction.personal import candidates, has_key_prefix, joined  # its patterns are slow to compile
+
+    sure = (
+        found
+        for found in candidates(text, ["key"])
+        if _is_sure(found.text, text[max(found.start - 80, 0) : found.start], has_key_prefix(found.text))
+    )
+    parts, at = [], 0
+    for found in joined(text, sure):
+        parts += [text[at : found.start], "[secret:key]"]
+        at = found.end
+    return "".join([*parts, text[at:]])
+
+
+def is_random(text: str) -> bool:
+    """Unlike a word, a model's name or an id such as `refund-2027-01`."""
+    runs = re.findall(r"[A-Za-z0-9]{16,}", text)
+    return any(not run.isalpha() and not run.isdigit() for run in runs)
+
+
+def _is_sure(key: str, before: str, has_prefix: bool) -> bool:
+    if re.fullmatch(r"[A-Za-z0-9+/]{80}", before):  # an image's data spells any prefix now and then
+        return False
+    in_address = bool(re.search(r"://[\w.%+-]*:$", before)) and key[0] not in "${<"
+    return in_address or (has_prefix and not key.islower()) or is_random(key)

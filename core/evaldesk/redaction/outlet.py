@@ -1,0 +1,148 @@
+"""The one way out: all that leaves the ledger for a file is cleaned here first.
+
+It walks whatever it is given, so a new field is covered without a word here, and it refuses what it cannot walk.
+"""
+
+import copy
+import re
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
+from operator import is_not
+from typing import Any, TypeVar
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Provenance
+from evaldesk.records.samples import Sample, Score
+from evaldesk.records.scorers import ScorerId
+from evaldesk.redaction.credentials import credentials_in
+from evaldesk.redaction.keys import mask_keys
+from evaldesk.redaction.secrets import UNQUOTED, Secrets, is_scored
+
+T = TypeVar("T")
+Change = Callable[[str], str]
+PrivateNames = Callable[[Collection[str]], dict[str, str]]
+"""Of some paths from the suite's folder, the private ones, each with the hashes that stand for it."""
+
+_IDS = {"id", "case_id", "suite", "run", "group", "groups", "rubric", "cases", "repeats", "accepted", "choices"}
+"""Fields by which records find each other. A mask would break the link, so a key in one is refused."""
+_WORDS = {"kind", "status", "purpose", "verdict", "outcome", "choice", "role", "drawn"}
+"""Fields whose one word, such as `production`, must stay even if a secret variable has that value."""
+_OUR_OWN = {"fingerprint", "output_hash", "other_hash", "hash", "scorecards", "comparison"}
+"""Fields of hashes and counts. A comparison also has cases' ids, which `page` sees."""
+_PLAIN = {type(None), bool, float}
+_FRAGMENT = 8
+
+
+class Outlet:
+    def __init__(self, secrets: Secrets, private_names: PrivateNames) -> None:
+        self._secrets, self._private_names = secrets, private_names
+        self._unmistakable = secrets.unmistakable()
+        self._changed: list[tuple[str, str]] = []
+
+    def clean(self, value: T) -> T:
+        """Any text, JSON, rows or records, without secrets and private files' names. What has none is not copied."""
+        self._changed.clear()
+        cleaned: T = self._walk(value, self._text)
+        return cleaned
+
+    def page(self, text: str) -> str:
+        """A last look at a finished report, for what no record holds. Only sure keys go, to spare its markup."""
+        return mask_keys(self._unmistakable.mask(text))
+
+    def sources(self, provenance: Provenance, text_of: Callable[[str], str | None]) -> dict[str, str]:
+        """The texts that may go with a run, by hash: its target's settings, and its files that are not private."""
+        private, texts = self._private_names(provenance.files), {}
+        public = [(name, key) for name, key in provenance.files.items() if name not in private]
+        for name, key in [*provenance.target.items(), *public]:
+            if (text := text_of(key)) is None:
+                continue
+            if name.endswith("/"):
+                hidden = self._private_names([name + entry for entry in text.splitlines()])
+                text = "".join(f"{entry}\n" for entry in text.splitlines() if name + entry not in hidden)
+            written = {value: setting for value, setting in credentials_in(text, name).items() if not value.isalpha()}
+            texts[key] = self.clean(Secrets.only(written).mask(text))
+        return texts
+
+    def without_names(self, value: T, names: Collection[str]) -> T:
+        """For sentences that may name any of these files."""
+        if not (private := self._private_names(names)):
+            return value
+        either = "|".join(map(re.escape, sorted(private, key=len, reverse=True)))
+        pattern = re.compile(rf"(?<![\w./-])(?:{either})(?![\w/-]|\.\w)")
+        hidden: T = self._walk(value, lambda text: private.get(text) or pattern.sub(lambda it: private[it[0]], text))
+        return hidden
+
+    def _text(self, text: str) -> str:
+        if len(text) < _FRAGMENT or (masked := mask_keys(self._secrets.mask(text))) == text:
+            return text
+        self._changed.append((text, masked))
+        return masked
+
+    def _id(self, text: str) -> str:
+        if len(text) >= 2 * _FRAGMENT and (masked := self.page(text)) != text:
+            raise EvaldeskError(f'"{masked}" has a secret in its id, so nothing was written. Give it another id.')
+        return text
+
+    def _walk(self, value: Any, change: Change, is_id: bool = False) -> Any:
+        kind: Any = type(value)
+        if kind is str:
+            return self._id(value) if is_id else change(value)
+        if kind in _PLAIN:
+            return value
+        if kind is int:  # as when a tool call's arguments were parsed
+            return value if value < 10**7 or (text := change(str(value))) == str(value) else text
+        if kind is ScorerId:
+            self._id(value.name)
+            return value
+        if isinstance(value, dict):
+            keys, items = self._each(value, change, is_id), self._each(value.values(), change, is_id)
+            return dict(zip(keys or value, items or value.values(), strict=True)) if keys or items else value
+        if names := _field_names(kind):
+            return self._record(value, names, change)
+        if kind in (list, tuple, set, frozenset):
+            return kind(items) if (items := self._each(value, change, is_id)) else value
+        raise TypeError(f"A {kind.__name__} cannot be searched for secrets, so it may not leave the ledger.")
+
+    def _each(self, values: Collection[Any], change: Change, is_id: bool) -> list[Any] | None:
+        """None if nothing changed."""
+        walked = [self._walk(each, change, is_id) for each in values]
+        return walked if any(map(is_not, walked, values)) else None
+
+    def _record(self, record: Any, names: Iterable[str], change: Change) -> Any:
+        if type(record) is Provenance:
+            record = record.renamed(self._private_names(record.file_names))
+        changes, start = {}, len(self._changed)
+        for name in names:
+            if not (old := getattr(record, name)) or (name in _WORDS and type(old) is str and old.isalpha()):
+                continue
+            if (new := self._walk(old, change, name in _IDS)) is not old:
+                changes[name] = new
+        if not changes:
+            return record
+        if isinstance(record, tuple):
+            return record._replace(**changes)  # type: ignore[attr-defined]
+        cleaned = copy.copy(record)  # unlike `replace`, this keeps a case's fingerprint
+        for name, new in changes.items():
+            object.__setattr__(cleaned, name, new)
+        return _as_masked(record, cleaned, self._changed[start:]) if type(record) is Sample else cleaned
+
+
+def _as_masked(original: Sample, sample: Sample, changed: list[tuple[str, str]]) -> Sample:
+    """No check may pass an answer for a secret that is no longer there, and no reason may quote part of one."""
+    before, after = original.answer.written(), sample.answer.written()
+    masked = any(is_scored(name) and before[name] != after[name] for name in before)
+
+    def safe(score: Score) -> Score:
+        pieces = (score.reason[at : at + _FRAGMENT] for at in range(len(score.reason) - _FRAGMENT + 1))
+        quotes = any(piece in text and piece not in cleaned for piece in pieces for text, cleaned in changed)
+        return replace(score, reason=UNQUOTED) if quotes else score
+
+    answer = replace(sample.answer, masked=sample.answer.masked or masked)
+    return replace(sample, answer=answer, scores=list(map(safe, sample.scores)))
+
+
+@cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    names = [field.name for field in fields(kind)] if is_dataclass(kind) else getattr(kind, "_fields", ())
+    return tuple(name for name in names if name not in _OUR_OWN)
