@@ -5,7 +5,7 @@ import pytest
 from evaldesk.records.samples import Answer
 from evaldesk.running.checker import Checker
 from evaldesk.suite.loading import load_suite
-from evaldesk.workers.pool import Workplace
+from evaldesk.workers.workplace import Workplace
 from evaldesk.workflows.runs.rescore import rescore
 from support.running import ledger_bytes, samples, tally
 from support.suites import reply, run, scripted_suite, write

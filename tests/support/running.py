@@ -28,8 +28,8 @@ def model_suite(cases=1, kind="anthropic", judged=False, model=None, timeout=30,
     return suite_of({kind: {"model": MODEL, **(model or {})}, "timeout": timeout}, cases, **judging | settings)
 
 
-def python_suite(source, cases=1, timeout=30, files=None, **settings):
-    target = {"python": "agent.py:answer", "timeout": timeout}
+def python_suite(source, cases=1, timeout=30, files=None, target=None, **settings):
+    target = {"python": "agent.py:answer", "timeout": timeout, **(target or {})}
     return suite_of(target, cases, {"agent.py": source, **(files or {})}, **settings)
 
 

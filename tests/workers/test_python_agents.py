@@ -58,7 +58,7 @@ def test_prints_exits_and_errors_touch_only_their_own_sample(project):
     got = dict(zip(inputs, answers(project, made), strict=True))
     assert (got["exit"].failure, got["exit"].log) == ("The process ended with exit status 3.", "about to exit\n")
     assert 'raise ValueError("no such order")' in got["raise"].failure
-    assert "child.py" not in got["raise"].failure
+    assert "workers" not in got["raise"].failure
     assert "RateLimitError" in got["limit"].outage
     assert (got["plain"].output, got["plain"].log) == ("ok", 'about to plain\n{"value": "forged"}\n')
 
@@ -67,7 +67,11 @@ def test_the_real_sdks_errors_are_told_from_the_agents_own():
     import anthropic
     import httpx2
 
-    from evaldesk.workers.child import is_outage
+    from evaldesk.records.blame import Raised, blame_exception
+    from evaldesk.workers.child.values import describe
+
+    def is_outage(error):
+        return blame_exception([Raised(*link) for link in describe(error)["raised"]]) == "outage"
 
     def raised(kind, status):
         return kind("x", response=httpx2.Response(status, request=httpx2.Request("POST", "/")), body=None)
@@ -127,7 +131,7 @@ def answer(input):
 
 
 def test_an_agent_that_loads_only_once_does_all_the_work_there(project):
-    made = run(project, python_suite(LOADS_ONCE, ["ok late", *["ok"] * 7], concurrency=4))
+    made = run(project, python_suite(LOADS_ONCE, ["ok late", *["ok"] * 7], concurrency=4, target={"isolate": True}))
     assert (made.status, tally(made)) == ("complete", (8, 0, 0))
 
 

@@ -20,7 +20,8 @@ from evaldesk.records.transcripts import Message, as_messages
 from evaldesk.records.values import Json, as_text, digest
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
-from evaldesk.workers.pool import FunctionPool, Workplace
+from evaldesk.workers.pool import FunctionPool
+from evaldesk.workers.workplace import Workplace
 
 VERDICT_TOKENS = 150
 """A typical verdict, for estimates."""

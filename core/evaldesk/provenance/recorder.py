@@ -15,7 +15,7 @@ from evaldesk.provenance.sources import is_installed, is_source, listing, scorer
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.suite.identity import declared_files, secrets_of
 from evaldesk.suite.suite import Suite
-from evaldesk.workers.pool import Touched
+from evaldesk.workers.workplace import Touched
 
 MAX_KEPT_BYTES = 256 << 10
 _CI_RUN_IDS = ("GITHUB_RUN_ID", "CI_PIPELINE_ID", "BUILDKITE_BUILD_ID", "CIRCLE_BUILD_NUM", "BUILD_ID")

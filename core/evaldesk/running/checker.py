@@ -11,7 +11,8 @@ from evaldesk.records.conversations import as_of_turn
 from evaldesk.records.material import contexts
 from evaldesk.records.samples import Answer, Score
 from evaldesk.records.scorers import ScorerId
-from evaldesk.workers.pool import FunctionPool, Workplace
+from evaldesk.workers.pool import FunctionPool
+from evaldesk.workers.workplace import Workplace
 
 MAX_FUNCTION_CALLS = 8
 """At once. Each needs a process, and a run may have hundreds of samples in flight."""

@@ -27,7 +27,8 @@ from evaldesk.running.spending import Meter
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import TargetSpec
 from evaldesk.targets.choose import make_target
-from evaldesk.workers.pool import Touched, Workplace
+from evaldesk.workers.processes import allow_many_files
+from evaldesk.workers.workplace import Touched, Workplace
 
 
 class Task(NamedTuple):
@@ -105,6 +106,7 @@ class Engine:
 
     async def start(self) -> None:
         """Raises StopRun if the target cannot start."""
+        allow_many_files()
         try:
             if self.target:
                 await self.target.start()

@@ -218,6 +218,8 @@ class TargetSpec(_OneKind):
     command: Words | None = None
     http: HttpSpec | None = None
     recorded: str | None = None
+    isolate: bool | None = None
+    """Whether each sample has a process to itself while it runs."""
 
 
 class JudgeSpec(_OneKind):

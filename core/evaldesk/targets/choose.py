@@ -9,13 +9,14 @@ from evaldesk.targets.http import HttpTarget
 from evaldesk.targets.model import ModelTarget
 from evaldesk.targets.python import PythonTarget
 from evaldesk.targets.recorded import RecordedTarget
-from evaldesk.workers.pool import FunctionPool, Workplace
+from evaldesk.workers.pool import FunctionPool
+from evaldesk.workers.workplace import Workplace
 
 
 def make_target(spec: TargetSpec, place: Workplace, chat: Chat | None) -> Target:
     """`chat` is the way to the spec's model, if it has one."""
     if spec.python:
-        return PythonTarget(FunctionPool(spec.python, place, spec.timeout))
+        return PythonTarget(FunctionPool(spec.python, place, spec.timeout), spec.isolate)
     if spec.command:
         return CommandTarget(spec.command, place.folder, spec.timeout)
     if spec.http:

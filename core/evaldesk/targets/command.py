@@ -44,14 +44,15 @@ class CommandTarget(Target):
                 stdin.write(dump(case.input).encode() + b"\n")
                 stdin.seek(0)
                 process = await self._processes.start(
-                    *self._words, stdin=stdin, stdout=stdout.file, stderr=stderr.file, cwd=self._folder
+                    *self._words, variables={}, stdin=stdin, stdout=stdout.file, stderr=stderr.file, cwd=self._folder
                 )
                 started = time.perf_counter()
+                failure = None
                 try:
                     failure = await self._wait(process, stdout, stderr)
                     latency = time.perf_counter() - started
                 finally:
-                    await self._processes.end(process)
+                    await self._processes.end(process, strays=bool(failure))
                 log = stderr.take()
                 printed = stdout.take() if failure else stdout.take(MAX_REPLY_BYTES)
         except OSError as error:

@@ -16,7 +16,8 @@ from evaldesk.records.values import Json, as_text, encodable
 from evaldesk.suite.targets import Prompted
 from evaldesk.targets.base import Target
 from evaldesk.targets.prompting import Prompter
-from evaldesk.workers.pool import FunctionPool, Workplace
+from evaldesk.workers.pool import FunctionPool
+from evaldesk.workers.workplace import Workplace
 
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CUT_OFF = {

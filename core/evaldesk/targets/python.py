@@ -8,14 +8,14 @@ from evaldesk.workers.pool import FunctionPool
 
 
 class PythonTarget(Target):
-    def __init__(self, pool: FunctionPool) -> None:
-        self._pool = pool
+    def __init__(self, pool: FunctionPool, isolate: bool | None) -> None:
+        self._pool, self._isolate = pool, isolate
 
     async def start(self) -> None:
         await self._pool.start()
 
     async def answer(self, case: Case, number: int) -> Answer:
-        returned = await self._pool.call(case.input)
+        returned = await self._pool.call(case.input, alone=bool(self._isolate))
         if returned.failure or returned.outage:
             answer = Answer(failure=returned.failure, outage=returned.outage)
         else:

@@ -1,206 +1,192 @@
-"""A pool of processes that each call one of the user's functions, one call at a time."""
+"""Processes that call one of the user's functions: as few as will do, or one for each call that is to be alone."""
 
 import asyncio
 import math
-import os
-import sys
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from itertools import count
+from typing import TypeVar
 
-from evaldesk.records.errors import StopRun
-from evaldesk.records.values import Json, dump, parse
-from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
+from evaldesk.records.errors import StopRun, Unavailable
+from evaldesk.records.values import Json
+from evaldesk.workers.lease import Lease, Returned
+from evaldesk.workers.processes import Processes
+from evaldesk.workers.worker import Died, Worker
+from evaldesk.workers.workplace import Workplace
 
-START_SECONDS = 300
+T = TypeVar("T")
 
-Touched = dict[str, int | None]
-"""Newly used paths of the project, each with its modification time when it was read, or None if it was written."""
-
-
-@dataclass(slots=True)
-class Returned:
-    value: Json = None
-    failure: str | None = None
-    outage: str | None = None
-    latency: float | None = None
-    log: str = ""
-    touched: Touched | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Workplace:
-    """Where users' code runs."""
-
-    folder: Path
-    root: Path
-    interpreter: str | None = None
-    on_touch: Callable[[Touched], None] | None = None
-
-    def python(self) -> str:
-        """The named interpreter, else the nearest virtual environment's, else the active one's, else ours."""
-        if self.interpreter:
-            return str(self.folder / self.interpreter) if Path(self.interpreter).parent.name else self.interpreter
-        places = [place for place in (self.folder, *self.folder.parents) if place.is_relative_to(self.root)]
-        environments = [place / name for place in places or [self.folder] for name in (".venv", "venv")]
-        environments += [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
-        program = "Scripts/python.exe" if os.name == "nt" else "bin/python"
-        return next((str(each / program) for each in environments if (each / program).exists()), sys.executable)
+PROCESSES_AFTER_A_CRASH = 16
+_UNEXPLAINED = (
+    "A process that several samples shared broke down, and none of them did so again in one of its own. "
+    'If the agent cannot share a process, give the target "isolate: true".'
+)
 
 
 class FunctionPool:
-    """Grows towards as many processes as there are calls at once. A call takes whichever is free first."""
-
-    def __init__(self, reference: str, place: Workplace, timeout: float) -> None:
-        self._reference, self._place, self._timeout = reference, place, timeout
+    def __init__(self, reference: str, place: Workplace, timeout: float, setup: str = "") -> None:
+        self._reference, self._setup, self._place, self._timeout = reference, setup, place, timeout
         self._processes = Processes()
-        self._free: asyncio.Queue[_Worker | StopRun] = asyncio.Queue()
-        self._workers: set[_Worker] = set()
+        self._workers: list[Worker] = []
+        self._waiting: deque[tuple[bool, asyncio.Future[Lease]]] = deque()
+        """Each with whether it is to be alone."""
         self._starting: set[asyncio.Task[None]] = set()
-        self._calls = 0
+        self._closing: dict[Worker, asyncio.Task[None]] = {}
+        self._numbers = count()
         self._most = math.inf
+        self._shares = True
+        self._broken: StopRun | None = None
+        self._load = _Load()
+        self._patience = 0.5
+        """Seconds for which jobs queue before another shared process starts: as long as starting one takes."""
+        self._timer: asyncio.TimerHandle | None = None
 
     async def start(self) -> None:
         """Load the function once, so that one that cannot load stops the run before it begins."""
-        worker = _Worker(self._processes)
-        self._workers.add(worker)
-        await self._load(worker)
-        self._free.put_nowait(worker)
+        await self._start(self._new_worker())
 
-    async def call(self, *arguments: Json) -> Returned:
-        self._calls += 1
+    async def call(self, *arguments: Json, alone: bool = True) -> Returned:
         try:
-            worker = await self._take()
-            returned = await worker.exchange(dump(arguments).encode() + b"\n", self._timeout)
+            return await self.run(lambda lease: lease.ask("call", arguments=arguments, last=True), alone)
+        except Unavailable as error:
+            return Returned(outage=str(error))
+
+    async def run(self, work: Callable[[Lease], Awaitable[T]], alone: bool) -> T:
+        """If the process dies with other jobs in it, `work` starts over. Raises Unavailable if none proves guilty."""
+        while True:
+            lease = await self._lease(alone)
+            try:
+                return await work(lease)
+            except Died as died:
+                if died.suspect and not died.death.explained:
+                    death, self._shares, self._most = died.death, False, min(self._most, PROCESSES_AFTER_A_CRASH)
+                    break
+                alone = not died.death.explained
+            finally:
+                await self._release(lease)
+        lease = await self._lease(alone=True)
+        try:
+            result = await work(lease)
         finally:
-            self._calls -= 1
-        self._report(returned)
-        if worker.alive:
-            self._free.put_nowait(worker)
-        else:
-            await self._drop(worker)
-        return returned
+            await self._release(lease)
+        death.cleared += 1
+        death.repeated |= lease.broke
+        if death.cleared == death.suspects and not death.repeated:
+            raise Unavailable(f"{_UNEXPLAINED} {death.reason}")
+        return result
 
     async def close(self) -> None:
+        self._broken = StopRun("The run is over.")
         for task in self._starting:
             task.cancel()
         await asyncio.gather(*self._starting, return_exceptions=True)
-        await asyncio.gather(*(worker.close() for worker in self._workers))
-        self._workers.clear()
+        await asyncio.gather(*map(self._drop, self._workers[:]))
         self._processes.close()
 
-    async def _take(self) -> "_Worker":
-        while True:
-            self._grow()
-            free = await self._free.get()
-            if isinstance(free, StopRun):
-                self._free.put_nowait(free)
-                raise free
-            if free.alive:
-                return free
-            await self._drop(free)
+    async def _lease(self, alone: bool) -> Lease:
+        granted: asyncio.Future[Lease] = asyncio.get_running_loop().create_future()
+        self._waiting.append((alone, granted))
+        self._dispatch()
+        return await granted
 
-    async def _drop(self, worker: "_Worker") -> None:
-        await worker.close()
-        self._workers.discard(worker)
-        self._grow()
+    async def _release(self, lease: Lease) -> None:
+        worker = lease.worker
+        worker.release(lease.number)
+        worker.spent |= not lease.is_over
+        self._load.add(lease.busy, lease.held)
+        self._dispatch()
+        if worker in self._closing:
+            # Its tear-down comes before whatever the caller sets up next.
+            await asyncio.shield(self._closing[worker])
 
-    def _grow(self) -> None:
-        while len(self._workers) < min(self._calls, self._most):
-            worker = _Worker(self._processes)
-            self._workers.add(worker)
-            task = asyncio.create_task(self._add(worker))
-            self._starting.add(task)
-            task.add_done_callback(self._starting.discard)
+    def _dispatch(self) -> None:
+        """Give those that wait a place, in order, and start what processes they still need."""
+        for worker in self._workers:
+            if worker.spent and worker.traits and not worker.jobs:
+                self._drop(worker)
+        while self._waiting:
+            alone, granted = self._waiting[0]
+            alone = alone or not self._shares
+            room = 1 if alone else self._load.capacity
+            free = next((each for each in self._workers if each.is_ready and len(each.jobs) < room), None)
+            if granted.done():
+                pass
+            elif self._broken:
+                granted.set_exception(self._broken)
+            elif free:
+                lease = Lease(free, next(self._numbers), alone, self._timeout)
+                free.admit(lease.number, alone)
+                granted.set_result(lease)
+            else:
+                return self._grow()
+            self._waiting.popleft()
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        return None
 
-    async def _add(self, worker: "_Worker") -> None:
+    def _grow(self, overdue: bool = False) -> None:
+        wanted = sum(alone for alone, _ in self._waiting) if self._shares else len(self._waiting)
+        if sharing := len(self._waiting) - wanted:
+            shared = sum(1 for worker in self._workers if worker.traits and not (worker.spent or worker.taken))
+            if not shared:
+                wanted += 1
+            elif overdue:
+                wanted += max(1, min(shared, math.ceil(sharing / self._load.capacity)))
+            elif not (self._timer or self._starting):
+                self._timer = asyncio.get_running_loop().call_later(self._patience, self._lose_patience)
+        while len(self._starting) < wanted and len(self._workers) < self._most:
+            self._starting.add(asyncio.create_task(self._add(self._new_worker())))
+
+    def _lose_patience(self) -> None:
+        self._timer = None
+        if not self._broken:
+            self._grow(overdue=True)
+
+    def _new_worker(self) -> Worker:
+        self._workers.append(Worker(self._processes, self._place, self._dispatch))
+        return self._workers[-1]
+
+    async def _start(self, worker: Worker) -> None:
+        started = time.monotonic()
+        await worker.start(self._reference, self._setup)
+        self._patience = max(0.5, time.monotonic() - started)
+
+    async def _add(self, worker: Worker) -> None:
         try:
-            await self._load(worker)
+            await self._start(worker)
         except StopRun as error:
             # An agent that takes a port or a lock on import loads only once: those that did load do the work.
-            await worker.close()
-            self._workers.discard(worker)
+            await worker.close(0)
+            self._workers.remove(worker)
             self._most = len(self._workers)
             if not self._workers:
-                self._free.put_nowait(error)
-        else:
-            self._free.put_nowait(worker)
+                self._broken = error
+        self._starting.discard(asyncio.current_task())
+        self._dispatch()
 
-    async def _load(self, worker: "_Worker") -> None:
-        await worker.start(self._reference, self._place)
-        loaded = await worker.exchange(b"", START_SECONDS)
-        if loaded.failure:
-            problem = f"{loaded.failure}\n{loaded.log}".strip()
-            raise StopRun(f"{self._reference} cannot start in {self._place.python()}:\n{problem}")
-        self._report(loaded)
+    def _drop(self, worker: Worker) -> asyncio.Task[None]:
+        async def drop() -> None:
+            await worker.close(self._timeout + 1 if self._setup else 0.5)
+            self._workers.remove(worker)
+            del self._closing[worker]
+            self._dispatch()
 
-    def _report(self, returned: Returned) -> None:
-        if returned.touched and self._place.on_touch:
-            self._place.on_touch(returned.touched)
+        if worker not in self._closing:
+            self._closing[worker] = asyncio.create_task(drop())
+        return self._closing[worker]
 
 
-class _Worker:
-    def __init__(self, processes: Processes) -> None:
-        self._processes = processes
-        self._process: asyncio.subprocess.Process | None = None
-        self._log: Capture | None = None
-        self._idle = False
+class _Load:
+    """How many jobs one process can serve at once, by the share of their time in which they hold its loop."""
 
-    @property
-    def alive(self) -> bool:
-        return self._idle and self._process is not None and self._process.returncode is None
+    def __init__(self) -> None:
+        self._busy = self._held = self._longest = 0.0
+        self.capacity = math.inf
 
-    async def start(self, reference: str, place: Workplace) -> None:
-        root = place.root if place.folder.is_relative_to(place.root) else place.folder
-        try:
-            self._log = Capture()
-            self._process = await self._processes.start(
-                *(place.python(), Path(__file__).with_name("child.py"), reference, root),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=self._log.file,
-                cwd=place.folder,
-                env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
-                limit=MAX_REPLY_BYTES,
-            )
-        except OSError as error:
-            raise StopRun(f'Cannot start {place.python()}: {error.strerror}. Check "interpreter".') from error
-        self._limit_log()
-
-    def _limit_log(self) -> None:
-        """A function that prints without end must not fill the disk before it times out."""
-        if self._process and self._log:
-            if self._log.size > MAX_REPLY_BYTES:
-                self._log.take()
-            asyncio.get_running_loop().call_later(0.5, self._limit_log)
-
-    async def exchange(self, request: bytes, timeout: float) -> Returned:
-        process = self._process
-        assert process and process.stdin and process.stdout and self._log
-        self._idle = False
-        try:
-            async with asyncio.timeout(timeout):
-                process.stdin.write(request)
-                if line := await process.stdout.readline():
-                    self._idle = True
-                    return Returned(**parse(line.decode()), log=self._log.take())
-                failure = f"The process ended with exit status {await process.wait()}."
-        except TimeoutError:
-            failure = f"No answer within {timeout:g} seconds."
-        except (ValueError, RecursionError):
-            failure = f"The answer is over the limit of {MAX_REPLY_BYTES >> 20} MiB, or nested too deeply."
-        self._idle = False
-        return Returned(failure=failure, log=self._log.take())
-
-    async def close(self) -> None:
-        if (process := self._process) and process.stdin:
-            process.stdin.close()
-            if self.alive:
-                # An idle worker ends by itself, after running the agent's exit handlers.
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(process.wait(), 0.5)
-            self._process = None
-            await self._processes.end(process)
-        if self._log:
-            self._log.close()
+    def add(self, busy: float, held: float) -> None:
+        self._busy, self._held, self._longest = self._busy + busy, self._held + held, max(self._longest, held)
+        # The longest is left out, since a first call often imports half of its library.
+        if self._held > self._longest:
+            self.capacity = max(1, (self._busy - self._longest) // (self._held - self._longest))

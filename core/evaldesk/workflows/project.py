@@ -17,7 +17,7 @@ from evaldesk.records.text import listed
 
 if TYPE_CHECKING:
     from evaldesk.suite.suite import Suite
-    from evaldesk.workers.pool import Workplace
+    from evaldesk.workers.workplace import Workplace
 
 # Reading suites needs pydantic and YAML, which listing and comparing runs do without: hence the late imports.
 
@@ -74,7 +74,7 @@ class Project:
         return (by or "").strip() or self.reviewer
 
     def workplace(self, suite: "Suite") -> "Workplace":
-        from evaldesk.workers.pool import Workplace
+        from evaldesk.workers.workplace import Workplace
 
         return Workplace(suite.folder, self.root, suite.interpreter)
 

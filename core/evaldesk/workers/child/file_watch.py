@@ -1,0 +1,58 @@
+"""Which of the project's files the user's code reads and writes."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+
+TYPE_CHECKING = False  # importing `typing` would double the time that a worker takes to start
+if TYPE_CHECKING:
+    from typing import Any
+
+_OURS = os.path.dirname(__file__)
+
+
+class FileWatch:
+    """Notes the project's files that the function reads and the folders that it lists: they are part of it."""
+
+    def __init__(self, root: str) -> None:
+        self.root = os.path.join(root, "")
+        self._news: dict[str, int | None] = {}
+        self._seen: set[tuple[str, bool]] = set()
+        self._modules = 0
+        self._libraries = tuple(os.path.join(p, "") for p in {sys.prefix, sys.base_prefix} if not root.startswith(p))
+        sys.addaudithook(self._audit)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int):
+            self._note(os.fsdecode(arguments[0]), bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
+        elif event == "os.rename":
+            self._note(os.fsdecode(arguments[1]), True)
+        elif event == "os.mkdir":
+            self._note(os.fsdecode(arguments[0]), True)
+        elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
+            caller = str(sys._getframe(1).f_globals.get("__name__"))
+            if not caller.startswith(("importlib", "_frozen_importlib")):
+                self._note(os.fsdecode(arguments[0] or "."), False)
+
+    def _note(self, path: str, writing: bool) -> None:
+        if (path, writing) not in self._seen:
+            self._seen.add((path, writing))
+            path = os.path.abspath(path)
+            if path.startswith(self.root) and not path.startswith(self._libraries) and os.path.dirname(path) != _OURS:
+                if writing:
+                    self._news[path] = None
+                else:
+                    with suppress(OSError, ValueError):
+                        self._news.setdefault(path, os.stat(path).st_mtime_ns)
+
+    def news(self) -> dict[str, Any]:
+        if len(sys.modules) != self._modules:
+            self._modules = len(sys.modules)
+            for module in list(sys.modules.values()):
+                path = getattr(module, "__dict__", {}).get("__file__")
+                if isinstance(path, str):
+                    self._note(path, False)
+        news = {path: self._news.pop(path) for path in list(self._news)}  # other threads go on adding
+        return {"touched": news} if news else {}

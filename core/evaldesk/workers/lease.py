@@ -1,0 +1,60 @@
+"""One sample's place in a worker, and what its requests come to."""
+
+from dataclasses import dataclass
+
+from evaldesk.records.blame import Raised, blame_exception
+from evaldesk.records.values import Json
+from evaldesk.workers.worker import Died, Worker
+
+
+@dataclass(slots=True)
+class Returned:
+    value: Json = None
+    failure: str | None = None
+    outage: str | None = None
+    refusal: str | None = None
+    """The provider's, where the function failed on nothing but that."""
+    latency: float | None = None
+    log: str = ""
+    state: Json = None
+    """What the session holds under that name."""
+
+
+class Lease:
+    """Requests under one lease share a session, and a thread or task."""
+
+    def __init__(self, worker: Worker, number: int, alone: bool, timeout: float) -> None:
+        self.worker, self.number, self._alone, self._timeout = worker, number, alone, timeout
+        self.busy = self.held = 0.0
+        """The seconds that its requests took, and those in which they held the worker's loop."""
+        self.is_over = False
+        """It has made its last request, or its process can take no more."""
+        self.broke = False
+        """It crashed or hung its process."""
+
+    @property
+    def takes_session(self) -> bool:
+        return self.worker.traits["takes_session"]
+
+    async def ask(self, do: str, **request: Json) -> Returned:
+        """Raises Died if the process ends for what may be another job's doing."""
+        request |= {"do": do, "job": self.number, "alone": self._alone}
+        try:
+            reply = await self.worker.exchange(request, self._timeout)
+        except Died as died:
+            self.is_over = True
+            if not self._alone and not (died.suspect and died.death.suspects == 1 and not died.death.explained):
+                raise
+            reply = {"failure": died.death.reason}
+        self.broke |= "latency" not in reply and self.worker.spent
+        self.is_over |= bool(request.get("last")) or "abandoned" in reply
+        self.busy, self.held = self.busy + reply.get("latency", 0), reply.get("held", self.held)
+        self.worker.share_out_prints()
+        returned = Returned(reply.get("value"), latency=reply.get("latency"), state=reply.get("state"))
+        returned.log, problem = self.worker.jobs[self.number].take(), reply.get("failure")
+        blame = blame_exception([Raised(*link) for link in reply.get("raised", ())]) if problem else "answer"
+        if blame in ("outage", "stop"):
+            returned.outage = problem
+        else:
+            returned.failure, returned.refusal = problem, problem if blame == "refusal" else None
+        return returned

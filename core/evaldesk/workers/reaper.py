@@ -1,0 +1,36 @@
+"""Ends what users' programs leave behind. As a script, it waits for its input to close: we have then ended, somehow."""
+
+import os
+import sys
+from contextlib import suppress
+
+
+def end_marked(variable: str, value: str | None = None) -> None:
+    """Kill each process that has this variable, with any or the given value, and all that it has started."""
+    import psutil
+
+    marked = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            mark = process.environ().get(variable)
+            if mark is not None and value in (None, mark):
+                marked += [process, *process.children(recursive=True)]
+    for process in marked:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def main() -> None:
+    groups: set[int] = set()
+    for line in sys.stdin:
+        groups ^= {int(line)}  # each is told when it starts, and again when it has been ended
+    try:
+        end_marked(sys.argv[1])
+    finally:
+        for group in groups:
+            with suppress(OSError):
+                getattr(os, "killpg", os.kill)(group, 9)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,218 @@
+"""One process that has loaded the user's function, and the jobs that it is serving."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from evaldesk.records.errors import StopRun
+from evaldesk.records.values import Json, dump, encodable, parse
+from evaldesk.workers.processes import MAX_LOG_BYTES, MAX_REPLY_BYTES, Capture, Processes, log_end
+from evaldesk.workers.workplace import Workplace
+
+START_SECONDS = 300
+_ANYONES = "Printed by a program or thread while several samples shared the process, so perhaps by another:\n"
+
+
+@dataclass(slots=True)
+class Death:
+    """How a process ended with jobs in it."""
+
+    reason: str
+    suspects: int
+    """The jobs that were in a call."""
+    explained: bool
+    """Another job had hung in it, and has failed for that."""
+    cleared: int = 0
+    """The suspects that have since been tried alone."""
+    repeated: bool = False
+    """One of them broke its own process too."""
+
+
+class Died(Exception):
+    def __init__(self, death: Death, suspect: bool) -> None:
+        self.death, self.suspect = death, suspect
+
+
+@dataclass(slots=True)
+class Log:
+    own: str = ""
+    anyones: str = ""
+
+    def add(self, own: str = "", anyones: str = "") -> None:
+        self.own, self.anyones = self.own + own, log_end(self.anyones + anyones)
+        if len(self.own) > 2 * MAX_LOG_BYTES:
+            self.own = log_end(self.own)
+
+    def take(self) -> str:
+        text = log_end(self.own) + (self.anyones and _ANYONES + self.anyones)
+        self.own = self.anyones = ""
+        return text
+
+
+class Worker:
+    def __init__(self, processes: Processes, place: Workplace, on_change: Callable[[], None]) -> None:
+        self._processes, self._place, self._on_change = processes, place, on_change
+        self._process: asyncio.subprocess.Process | None = None
+        self._printed: Capture | None = None
+        self._reading: asyncio.Task[None] | None = None
+        self._replies: dict[int, asyncio.Future[Json]] = {}
+        self._calls: set[int] = set()
+        self._ids = count(1)
+        self._death: Death | None = None
+        self._hears = False
+        self._beginning: int | None = None
+        """An async job that has yet to get past its first step."""
+        self.traits: dict[str, bool] = {}
+        """What the loaded function is like."""
+        self.jobs: dict[int, Log] = {}
+        self.taken = False
+        """By a job that is to be alone."""
+        self.spent = False
+        """It gets no more jobs, since one has left it in an unknown state."""
+
+    @property
+    def is_ready(self) -> bool:
+        return self._hears and not (self.spent or self.taken) and self._beginning is None
+
+    async def start(self, reference: str, setup: str) -> None:
+        """Raises StopRun if the function cannot be loaded."""
+        place = self._place
+        root = place.root if place.folder.is_relative_to(place.root) else place.folder
+        try:
+            self._printed = Capture()
+            self._process = await self._processes.start(
+                *(place.python(), Path(__file__).with_name("child") / "__main__.py", reference, setup, root),
+                variables={"PYTHONIOENCODING": "utf-8:backslashreplace"},
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=self._printed.file,
+                cwd=place.folder,
+                limit=2 * MAX_REPLY_BYTES,
+            )
+        except OSError as error:
+            raise StopRun(f'Cannot start {place.python()}: {error.strerror}. Check "interpreter".') from error
+        self._replies[0] = loading = asyncio.get_running_loop().create_future()
+        self._reading = asyncio.create_task(self._read(self._process))
+        self._limit_log()
+        await asyncio.wait([loading], timeout=START_SECONDS)
+        loaded: Json = loading.result() if loading.done() else {"failure": f"No answer within {START_SECONDS} seconds."}
+        printed = self._printed.take()
+        if problem := (loaded.reason if isinstance(loaded, Death) else loaded.get("failure")):
+            problem = f"{problem}\n{printed}".strip()
+            raise StopRun(
+                f"{' with '.join(filter(None, [reference, setup]))} cannot start in {place.python()}:\n{problem}"
+            )
+        self.traits, self._hears = loaded["value"], not self._death
+
+    def admit(self, job: int, alone: bool) -> None:
+        self.share_out_prints()
+        self.jobs[job], self.taken = Log(), alone
+        if self.traits["is_async"]:
+            self._beginning = job
+
+    def release(self, job: int) -> None:
+        del self.jobs[job]
+        self.taken = False
+        if self._beginning == job:
+            self._beginning = None
+
+    async def exchange(self, request: dict[str, Json], timeout: float) -> dict[str, Json]:
+        """The reply, or the failure to give one in time. Raises Died if the process ends first."""
+        late = {"failure": f"No answer within {timeout:g} seconds."}
+        if self._death:
+            raise Died(self._death, suspect=False)
+        self._calls.add(request["job"])
+        try:
+            reply, left = self._send(request), timeout
+            while not await _arrives(reply, left):
+                # Only the worker knows how long other jobs kept this one waiting.
+                asked = self._send({"do": "expire", "job": request["job"], "timeout": timeout})
+                if not await _arrives(asked, 2):
+                    self._die(late["failure"])
+                elif not reply.done() and (left := asked.result()["value"]) <= 0:
+                    self.spent = True
+                    return late | {"abandoned": True}
+                left = max(left, min(timeout, 0.5))
+        finally:
+            self._calls.discard(request["job"])
+        if isinstance(result := reply.result(), Death):
+            raise Died(result, suspect=True)
+        self.spent |= result.pop("spent", False)
+        return late if result.get("latency", 0) > timeout else dict(result)
+
+    def share_out_prints(self) -> None:
+        """What went straight to the process's output bears no job's number."""
+        if self.jobs and self._printed and (text := self._printed.take()):
+            for log in self.jobs.values():
+                if len(self.jobs) == 1:
+                    log.add(own=text)
+                else:
+                    log.add(anyones=text)
+
+    async def close(self, patience: float) -> None:
+        """Given so many seconds, it tears down what is set up and runs the agent's exit handlers."""
+        if (process := self._process) and process.stdin and self._reading:
+            spent = self.spent
+            process.stdin.close()
+            if self.traits:
+                await asyncio.wait([self._reading], timeout=patience)
+            await self._processes.end(process, strays=spent)
+            self._process = None
+            self._reading.cancel()
+        if self._printed:
+            self._printed.close()
+
+    def _send(self, request: dict[str, Json]) -> asyncio.Future[Json]:
+        assert self._process and self._process.stdin
+        id = next(self._ids)
+        self._replies[id] = reply = asyncio.get_running_loop().create_future()
+        self._process.stdin.write(dump(request | {"id": id}).encode() + b"\n")
+        return reply
+
+    async def _read(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdout
+        while (line := await process.stdout.readline()).endswith(b"\n"):
+            kind, number, text = line.decode().split(" ", 2)
+            if kind == "reply":
+                self._take_reply(int(number), text)
+            elif kind == "print" and (log := self.jobs.get(int(number))):
+                log.add(own=encodable(parse(text)))
+            elif kind == "begun" and self._beginning == int(number):
+                self._beginning = None
+                self._on_change()
+        self._hears = False
+        self._die(f"The process ended with exit status {await process.wait()}.")
+
+    def _take_reply(self, id: int, text: str) -> None:
+        try:
+            reply = parse(text)
+        except RecursionError:
+            reply = {"failure": "The answer is nested too deeply."}
+        if (touched := reply.pop("touched", None)) and self._place.on_touch:
+            self._place.on_touch(touched)
+        if (waiting := self._replies.pop(id, None)) and not waiting.done():
+            waiting.set_result(reply)
+
+    def _die(self, reason: str) -> None:
+        if not self._death:
+            self._death = Death(reason, len(self._calls), explained=self.spent)
+            for reply in self._replies.values():
+                if not reply.done():
+                    reply.set_result(self._death)
+        self.spent = True
+        self._on_change()
+
+    def _limit_log(self) -> None:
+        """A function that prints without end must not fill the disk before it times out."""
+        if self._process and self._printed:
+            if self._printed.size > MAX_REPLY_BYTES:
+                self.share_out_prints()
+                self._printed.take()
+            asyncio.get_running_loop().call_later(0.5, self._limit_log)
+
+
+async def _arrives(reply: asyncio.Future[Json], seconds: float) -> bool:
+    await asyncio.wait([reply], timeout=seconds)
+    return reply.done()
