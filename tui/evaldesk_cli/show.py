@@ -60,7 +60,7 @@ def _print_case(detail: CaseDetail, side: Side) -> None:
     for index, sample in enumerate(side.samples):
         say()
         say((f"sample {sample.number + 1}", "bold"), "  ", coloured(side.verdict(index)))
-        _print_parts(sample.answer, "failure", "outage", "output", "tool_calls", "messages", "log")
+        _print_parts(sample.answer, "failure", "outage", "output", "tool_calls", "messages", "context", "state", "log")
         for score in sample.scores:
             if score.scorer in side.result.scorers:
                 verdict, title = side.verdict_on(index, score.scorer), detail.title_of(score.scorer)

@@ -48,7 +48,7 @@ def _score(scorer: ScorerId, check: Check, case: Case, answer: Answer) -> Score:
         with suppress(NotJson):  # words on the way to an answer need not have its form
             holds, came = check.test_earlier(text)
             if holds == check.negate:
-                return Score(scorer, "fail", f"Expected {check.words(200)}; an earlier turn had {came}.", turn=turn)
+                return Score(scorer, "fail", f"Expected {check.words(200)}; got {came}, in an earlier turn.", turn=turn)
     return Score(scorer, "pass", value=value)
 
 

@@ -41,6 +41,12 @@ class Fields(Check):
         self.depends_on["pass_at"] = self.pass_at  # the default too is a bar that can be moved
         return super().scorer()
 
+    def words(self, length: int = 60) -> str:
+        if not self.from_expected:
+            return super().words(length)
+        # Filled in, the whole object would bury the few fields that are wrong.
+        return f"{listed(self.names())} as in the case" + (f", in {self.part}" if self.reads else "")
+
     def names(self) -> list[str]:
         wanted = _wanted_fields(self.fields)
         if self.field is not None and self.field not in wanted:
