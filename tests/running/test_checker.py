@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer
 from evaldesk.running.checker import Checker
 from evaldesk.suite.loading import load_suite
@@ -108,3 +109,37 @@ def test_a_masked_secret_lets_no_later_check_pass(project, monkeypatch, part):
     scripted_suite(cases=1, rubrics=[], checks={"not": {"contains": "tangerine"}, "in": part})
     assert tally(rescore(project, made)) == (0, 0, 1)
     assert b"tangerine-dream" not in ledger_bytes()
+
+
+ASSERTING = """
+def as_test(sample):
+    assert sample["id"] != "c1", "not c1"
+    assert sample["id"] != "c2"
+    assert sample["id"] != "c3" or sample["nothing"]
+
+def with_sanity_check(sample):
+    assert sample["id"] != "c1"
+    return False
+"""
+
+
+def asserting_suite(check):
+    return write(scripted_suite(cases=4, checks=check, rubrics=[]), {"mine.py": ASSERTING})
+
+
+def test_a_function_may_be_written_as_a_test(project):
+    made = run(project, asserting_suite({"python": "mine.py:as_test"}))
+    scores = [sample.scores[0] for sample in samples(project, made)]
+    assert [score.verdict for score in scores] == ["pass", "fail", "fail", "error"]
+    assert scores[1].reason == "not c1"
+    assert 'assert sample["id"] != "c2"' in scores[2].reason
+
+
+def test_a_failed_sanity_check_does_not_pass_a_negated_check(project):
+    assert tally(run(project, asserting_suite({"not": {"python": "mine.py:with_sanity_check"}}))) == (3, 0, 1)
+
+
+def test_assertions_that_would_be_skipped_are_refused(monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    with pytest.raises(EvaldeskError, match="PYTHONOPTIMIZE"):
+        load_suite(asserting_suite({"python": "mine.py:as_test"}))

@@ -1,14 +1,25 @@
-"""Telling a check that is written as a test from one that forgot to return its verdict."""
+"""Checks that are written as tests."""
 
 import ast
 from functools import lru_cache
 
+from evaldesk.records.blame import Raised
+
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def is_assertion(raised: Raised) -> bool:
+    return "builtins.AssertionError" in raised.classes
+
+
+def assertion_reason(raised: Raised, traceback: str) -> str:
+    """Its message. A bare `assert` has none, and its line says the most."""
+    return raised.message.partition(": ")[2] or traceback
 
 
 @lru_cache(maxsize=256)
 def only_asserts(source: bytes, name: str) -> bool:
-    """Whether the function returns no value, and asserts: itself, or through a function that it calls."""
+    """Whether it returns no value and asserts, itself or through a helper. One that does neither forgot its verdict."""
     try:
         functions = {node.name: node for node in ast.parse(source).body if isinstance(node, _Function)}
     except (SyntaxError, ValueError, RecursionError):  # importing it will say what is wrong

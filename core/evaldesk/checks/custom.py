@@ -1,15 +1,18 @@
 """Checks that are decided elsewhere: by a user's function, or in imported rows."""
 
+import os
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from evaldesk.checks.answers import Arguments
-from evaldesk.checks.assertions import only_asserts
+from evaldesk.checks.assertions import is_assertion, only_asserts
 from evaldesk.checks.references import tried_with
 from evaldesk.checks.spec import Check
 from evaldesk.checks.values import shown
 from evaldesk.files.specs import BadKey, Many
+from evaldesk.records.blame import Raised
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer, Score, Verdict
 from evaldesk.records.scorers import EXTERNAL, Scorer, ScorerId
 from evaldesk.records.values import Json, as_text
@@ -61,7 +64,13 @@ class PythonCheck(Check):
         said = f"Expected {self.python} to return {not grade}; got {grade} for {shown(answer.output)}."
         return Score(scorer, "fail", reason or said)
 
+    def is_verdict(self, raised: Raised) -> bool:
+        """Whether an exception says "false". A function's own sanity check must not pass a negated check."""
+        return is_assertion(raised) and (self._asserts or not self.negate)
+
     def read_source(self, source: bytes) -> None:
+        if b"assert" in source and os.environ.get("PYTHONOPTIMIZE", "0") not in ("", "0"):
+            raise EvaldeskError(f"PYTHONOPTIMIZE would skip each assert in {self.module}. Unset it.")
         self._asserts = only_asserts(source, self.default_name())
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from evaldesk.checks.assertions import assertion_reason
 from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.checks.custom import PythonCheck
 from evaldesk.checks.registry import for_case
@@ -45,6 +46,8 @@ class Checker:
         sample |= contexts(case.context, answer.context)
         async with self._turns:
             returned = await self._pools[key].call(sample, *arguments)
+        if returned.failure and returned.raised and check.is_verdict(returned.raised):
+            return check.score(scorer, [False, assertion_reason(returned.raised, returned.failure)], answer)
         if problem := returned.failure or returned.outage:
             return Score(scorer, "error", f"Not checked: {check.python} gave no verdict.\n{problem}")
         return check.score(scorer, returned.value, answer)

@@ -18,6 +18,7 @@ class Returned:
     log: str = ""
     state: Json = None
     """What the session holds under that name."""
+    raised: Raised | None = None
 
 
 class Lease:
@@ -52,7 +53,8 @@ class Lease:
         self.worker.share_out_prints()
         returned = Returned(reply.get("value"), latency=reply.get("latency"), state=reply.get("state"))
         returned.log, problem = self.worker.jobs[self.number].take(), reply.get("failure")
-        blame = blame_exception([Raised(*link) for link in reply.get("raised", ())]) if problem else "answer"
+        chain = [Raised(*link) for link in reply.get("raised", ())]
+        blame, returned.raised = blame_exception(chain) if problem else "answer", next(iter(chain), None)
         if blame in ("outage", "stop"):
             returned.outage = problem
         else:
