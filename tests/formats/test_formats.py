@@ -71,4 +71,4 @@ def test_the_baseline_and_its_outputs(project):
         [{"polite": "pass"}],
     )
     assert load_outputs(project, Path("suite"), baseline)
-    check_first_run(project)
+    assert [set(each) for each in outputs(project, "first")] == [{"ok"}, {"ok"}, {"ok, not rude"}]

@@ -3,9 +3,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from textual.events import Paste
 
 from evaldesk.importers.verdicts import VerdictField
-from evaldesk.ledger.reviews import get_labels
+from evaldesk.ledger.reviews import get_annotations, get_labels
 from evaldesk.records.labels import latest_labels
 from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.review.labelling import label
@@ -204,6 +205,33 @@ async def test_each_case_shows_its_own_inline_rubric(project):
         for _ in cases:
             assert f"Does it avoid {current(driver)}?" in driver.screen
             await driver.press("p")
+
+
+async def test_a_pasted_note_outlives_a_skip_an_undo_and_the_workstation(project, misjudged):
+    async with workstation(project) as driver:
+        await driver.press("3", "n")
+        driver.app.post_message(Paste("first line\nsecond line"))
+        await driver.pilot.pause()
+        await driver.press("enter", "s", "u", "s")
+    assert [(each.kind, each.note) for each in get_annotations(project.ledger, "suite")] == [
+        ("note", "first line second line")
+    ]
+    async with workstation(project) as driver:
+        await driver.press("3", "p")
+    assert [each.note for each in get_labels(project.ledger, "suite")] == ["first line second line"]
+
+
+async def test_a_long_paste_can_be_undone_and_redone(project, misjudged):
+    async with workstation(project) as driver:
+        await driver.press("3", "e")
+        box = driver.app.focused
+        before = box.text
+        driver.app.post_message(Paste("# pasted\n" * 80))
+        await driver.pilot.pause()
+        await driver.press("ctrl+z")
+        assert box.text == before
+        await driver.press("ctrl+y")
+        assert (box.text.count("# pasted"), box.cursor_location) == (80, (80, 0))
 
 
 async def test_a_note_typed_without_waiting_for_its_box_is_whole(project, misjudged):

@@ -37,14 +37,17 @@ def test_batches_read_as_one_entry_and_a_search_narrows_them(project, reviewed):
     def found(text):
         return sorted(entry.what for entry in search(entries, text))
 
-    assert (entries[0].what, entries[-2].what) == ("approved two, accepting 2 cases", "approved one")
+    assert (entries[0].what, entries[-2].what) == (
+        "approved two, accepting 2 cases, unattended",
+        "approved one, unattended",
+    )
     assert found("kind:label") == ["300 imported labels on polite: 1 fail, 299 pass", "labelled c0 pass on polite"]
     assert found("kind:decision") == ["accepted 2 cases in two", "rejected c1 in two", "withdrew from c1 in two"]
-    assert found("case:c2") == ["accepted c2 in two", "approved two, accepting 2 cases"]
+    assert found("case:c2") == ["accepted c2 in two", "approved two, accepting 2 cases, unattended"]
     assert found("kind:label fail") == ["labelled i0 fail on polite"]
     assert found("by:first !fail") == ["299 imported labels on polite: 299 pass"]
     assert found("ENOUGH") == ["labelled c0 pass on polite"]
-    assert found("run:one suite:su*") == ["approved one"]
+    assert found("run:one suite:su*") == ["approved one, unattended"]
     assert found("by:second !withdrew") == ["rejected c1 in two"]
     assert timeline(project, "another") == []
 
@@ -77,7 +80,13 @@ def test_a_reviewers_fail_on_a_safety_rubric_is_listed_as_an_incident(project):
 
 def test_the_log_command(cli, reviewed):
     lines = cli("log", "suite", "--limit", 1).stdout.splitlines()
-    assert lines[1].split("\t")[1:] == ["approval", "suite", "reviewer", "approved two, accepting 2 cases", "=ship␛[2J"]
+    assert lines[1].split("\t")[1:] == [
+        "approval",
+        "suite",
+        "reviewer",
+        "approved two, accepting 2 cases, unattended",
+        "=ship␛[2J",
+    ]
     assert len(lines) == 2
     (entry,) = json.loads(cli("log", "--only", "wording", "--json").stdout)
     assert (entry["kind"], entry["why"], [case["id"] for case in entry["cases"]]) == (

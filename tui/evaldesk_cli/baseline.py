@@ -61,6 +61,8 @@ def show(folder: Path, as_json: bool) -> None:
     depth = f"{depths[0]}" if depths[0] == depths[-1] else f"{depths[0]} to {depths[-1]}"
     say((baseline.run_name, "bold"), f"  {suite.name}  ", (baseline.hash[:12], "dim"))
     say(f"Approved by {baseline.approved_by} on {local_time(baseline.approved_at)}: {baseline.reason}")
+    if baseline.unattended:
+        say("No one was at a terminal.")
     rate = f"{percent(facts['pass_rate'])} pass by the judge's own verdicts"
     say(f"{rate}; {counted(len(baseline.cases), 'case')}; samples a case: {depth}")
     for title, items in (("Accepted", baseline.accepted), ("Waived", baseline.waived)):

@@ -51,12 +51,12 @@ def rubric_definitions(ledger: Ledger, suite: str | None) -> list[tuple[str, Sco
     return [(name, read_id(id), parse(definition), at) for name, id, definition, at in ledger.rows(sql, [suite])]
 
 
-def approval_terms(ledger: Ledger, baseline_hash: str) -> tuple[str | None, list[str], list[str], str | None]:
-    """A baseline's run name, accepted cases, waivers and the hash that it restores, without building its cases."""
+def approval_terms(ledger: Ledger, baseline_hash: str) -> tuple[str | None, list[str], list[str], str | None, bool]:
+    """A baseline's run name, accepted cases, waivers, the hash that it restores, and whether it was unattended."""
     terms = ledger.value(
-        "select json_extract(text, '$.run_name', '$.accepted', '$.waived', '$.restores') "
+        "select json_extract(text, '$.run_name', '$.accepted', '$.waived', '$.restores', '$.unattended') "
         "from baselines where hash = ? and json_valid(text)",
         [baseline_hash],
     )
-    name, accepted, waived, restores = parse(terms) if terms else [None] * 4
-    return name, accepted or [], waived or [], restores
+    name, accepted, waived, restores, unattended = parse(terms) if terms else [None] * 5
+    return name, accepted or [], waived or [], restores, bool(unattended)

@@ -21,6 +21,8 @@ class Baseline:
     waived: list[str] = field(default_factory=list)
     accepted: list[str] = field(default_factory=list)
     """The regressed cases that were accepted."""
+    unattended: bool = False
+    """No one was at a terminal, so the name may be borrowed by a script. The first release did not record this."""
     restores: str | None = None
     """The hash of the earlier baseline that this one brings back."""
     parent: str | None = None

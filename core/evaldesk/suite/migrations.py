@@ -14,4 +14,4 @@ def _from_format_1(body: dict[str, Json]) -> dict[str, Json]:
         output_hash: [{"rubric": rubric, "verdict": verdict, **joint} for rubric, verdict in verdicts.items()]
         for output_hash, verdicts in body["labels"].items()
     }
-    return body | {"labels": labels, "bars": {}}
+    return body | {"labels": labels, "bars": {}, "unattended": False}

@@ -18,6 +18,8 @@ class Policy(Spec):
     groups: dict[str, GroupPolicy] = {}
     rule: Literal["significant", "strict"] = "significant"
     renew: bool = False
+    attended: bool = False
+    """Approvals must be made at a terminal."""
     max_cost_growth: float | None = Field(None, ge=0)
     """0.2 lets a sample cost 20% more than in the baseline."""
     max_latency_growth: float | None = Field(None, ge=0)

@@ -23,6 +23,7 @@ from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.facts import bullet, fact
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.row_list import RowList
+from evaldesk_tui.widgets.text_boxes import LineBox
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
@@ -71,7 +72,7 @@ class ApprovalDialog(Dialog[None]):
         self._options = RowList(self._option_row)
         self._status = Lines()
         self._note: Line = []
-        self._reason = Input(placeholder="Why may this ship?", compact=True, select_on_focus=False)
+        self._reason = LineBox(placeholder="Why may this ship?", compact=True, select_on_focus=False)
 
     def compose_body(self) -> ComposeResult:
         yield from (self._terms, self._options, self._status, self._reason)

@@ -8,7 +8,6 @@ from textual.binding import ActiveBinding, Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Input
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk_tui.lines import one_line
@@ -17,6 +16,7 @@ from evaldesk_tui.widgets.drawing import Layout, Lines
 from evaldesk_tui.widgets.key_bar import KeyBar
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.row_list import RowList
+from evaldesk_tui.widgets.text_boxes import LineBox
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
@@ -125,7 +125,7 @@ class Prompt(Dialog[str]):
 
     def __init__(self, heading: str, hint: str, value: str = "") -> None:
         super().__init__(heading)
-        self._hint, self._box = hint, Input(one_line(value), compact=True)
+        self._hint, self._box = hint, LineBox(one_line(value), compact=True)
 
     def compose_body(self) -> ComposeResult:
         yield Lines([(self._hint, "dim")])

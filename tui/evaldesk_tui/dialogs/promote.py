@@ -4,16 +4,17 @@ from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widgets import Static, TextArea
+from textual.widgets import Static
 
 from evaldesk.records.text import listed
 from evaldesk.workflows.imports.cases import Draft, add_draft
 from evaldesk_tui.dialogs.common import Confirm, Dialog
 from evaldesk_tui.editor import edit_text
 from evaldesk_tui.lines import drawable
+from evaldesk_tui.widgets.text_boxes import TextBox
 
 _ADVICE = (
-    "This text goes into the suite, and so into git. Patterns cannot find names or street addresses: take out any "
+    "This text goes into the suite, and so into git. Patterns find no names and miss some addresses: take out any "
     "that you see. The suite's own checks and rubrics apply; add `checks:` or a `rubric:` for what is particular."
 )
 
@@ -32,7 +33,7 @@ class Promote(Dialog[None]):
     def __init__(self, draft: Draft) -> None:
         super().__init__(f"New case for {draft.path.name}", "-large")
         self._draft, self._saving = draft, False
-        self._text = TextArea(draft.text, compact=True, show_line_numbers=True)
+        self._text = TextBox(draft.text, compact=True, show_line_numbers=True)
         self._problem = Static(id="problem", markup=False)
 
     def compose_body(self) -> ComposeResult:

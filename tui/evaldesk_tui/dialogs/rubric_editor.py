@@ -8,7 +8,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
-from textual.widgets import TextArea
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
@@ -31,11 +30,12 @@ from evaldesk_tui.editor import edit_file
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
+from evaldesk_tui.widgets.text_boxes import TextBox
 
 _BEHIND = "The file has changed since this draft began, and adopting would undo that: see the history. "
 
 
-class _Source(TextArea):
+class _Source(TextBox):
     def get_line(self, line_index: int) -> Text:
         """One mark for each control code, so that the cursor still lines up."""
         line = super().get_line(line_index)

@@ -26,6 +26,7 @@ from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
 from evaldesk.stats.classification import metric_values
 from evaldesk.suite.baseline_file import BASELINE_FILE, DamagedBaseline, is_damaged, read_baseline, seal
+from evaldesk.workflows.baselines.attendance import with_attendance
 from evaldesk.workflows.gate.agreement import measured_agreement
 from evaldesk.workflows.gate.verdict import Gated, gate_run
 from evaldesk.workflows.outlets import outlet_at
@@ -160,6 +161,7 @@ def record_baseline(
 
     With `over_damage`, this replaces a baseline.json that cannot be read. Outputs are by default kept if they are now.
     """
+    baseline = with_attendance(baseline, folder)
     baseline, text = seal(outlet_at(folder, [baseline]).clean(baseline))
     with_outputs = (folder / OUTPUTS_FILE).exists() if with_outputs is None else with_outputs
     with ExitStack() as files:

@@ -74,6 +74,8 @@ def _relation_to(ours: Baseline | None, base: Base) -> Reason:
         advice = f"Merge {ref}, keep its {BASELINE_FILE} whole, then run the gate and approve again."
         return Reason("pass", "base_diverged", finding, advice)
     finding = f"This branch changes the baseline: {ours.approved_by} approved {ours.run_name}."
+    if ours.unattended:
+        finding += " No one was at a terminal."
     if ours.accepted:
         finding += f" It accepts {counted(len(ours.accepted), 'case')}: {listed(ours.accepted)}."
     before, after = (Labels.of(side.labels if side else []).verdicts for side in (theirs, ours))

@@ -18,7 +18,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import suggestion
-from evaldesk.records.values import new_id, now
+from evaldesk.records.values import digest, new_id, now
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.results import inherited_labels
 
@@ -70,6 +70,22 @@ def label(
     )
     add_annotations(project.ledger, [made])
     return made
+
+
+def keep_note(project: Project, suite: str, output: Output, text: str) -> None:
+    """What a reviewer wrote of an output that they left without a label. Skipping it again adds nothing."""
+    made = Annotation(
+        suite=suite,
+        kind="note",
+        author=project.reviewer,
+        output_hash=output.output_hash,
+        run=output.run,
+        case_id=output.case,
+        sample=output.sample,
+        note=text,
+        id=digest([suite, project.reviewer, output.output_hash, text], 24),
+    )
+    add_annotations(project.ledger, [made])
 
 
 def saved_output(project: Project, run: Run, case_id: str, number: int) -> tuple[Case, Sample]:

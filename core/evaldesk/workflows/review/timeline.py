@@ -54,6 +54,7 @@ class Entry:
     """The cases that it is about. A search leaves only those that match."""
     approval: Approval | None = None
     waived: Sequence[str] = ()
+    unattended: bool = False
     incident: Incident | None = None
     version: str = ""
     draft: bool = False
@@ -68,6 +69,7 @@ class Entry:
             case "approval":
                 verb = "restored the baseline of" if self.state == "restored" else "approved"
                 terms = [f"accepting {about}" if said else "", "waived" if self.waived else ""]
+                terms.append("unattended" if self.unattended else "")
                 return ", ".join(filter(None, [f"{verb} {self.run_name}", *terms]))
             case "decision":
                 return f"{_PAST[next(iter(said))] if len(said) == 1 else 'decided'} {about} in {self.run_name}"
@@ -125,6 +127,7 @@ def entry_document(entry: Entry) -> Json:
     ]
     if approval := entry.approval:
         document |= {"number": approval.number, "baseline": approval.baseline, "waived": entry.waived}
+        document["unattended"] = entry.unattended
     if entry.incident:
         document["incident"] = entry.incident.id
     if entry.version:
@@ -158,7 +161,7 @@ def _own_words(entry: Entry) -> list[str]:
 
 def _approvals(project: Project, suite: str | None) -> Iterator[Entry]:
     for approval in get_approvals(project.ledger, suite):
-        name, accepted, waived, restores = queries.approval_terms(project.ledger, approval.baseline)
+        name, accepted, waived, restores, unattended = queries.approval_terms(project.ledger, approval.baseline)
         yield Entry(
             kind="approval",
             at=approval.at,
@@ -171,6 +174,7 @@ def _approvals(project: Project, suite: str | None) -> Iterator[Entry]:
             cases=[EntryCase(id, "accept", None, "", approval.at) for id in accepted],
             approval=approval,
             waived=waived,
+            unattended=unattended,
         )
 
 

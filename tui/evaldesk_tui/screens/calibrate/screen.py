@@ -225,7 +225,7 @@ class CalibrateScreen(BaseScreen):
             notes[output.output_hash] = note
             self._draw()
 
-        hint = "It is saved with the label that you give next."
+        hint = "It is saved with your label, or by itself if you skip."
         Prompt(f"Note on {output.case}", hint, notes.get(output.output_hash, "")).ask(keep)
 
     def action_note_last(self) -> None:

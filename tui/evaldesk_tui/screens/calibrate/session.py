@@ -10,12 +10,14 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.outputs import Output
 from evaldesk.records.values import new_id
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.workflows.review.labelling import label
+from evaldesk.workflows.review.labelling import keep_note, label
 from evaldesk.workflows.rubrics.calibration import DRAWN, Queue
 from evaldesk.workflows.rubrics.queues import LISTS, QueueItem, QueuePage, QueuePlace, undo_if_saved
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
+
+_NOTES = "notes awaiting labels"
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class LabellingSession:
         self._app, self._changed = app, changed
         self.queue = page.queue
         self.done: list[LabelOrSkip] = []
-        self.notes: dict[str, str] = {}
+        self.notes: dict[str, str] = app.memory.setdefault(_NOTES, {}).setdefault(page.judged.name, {})
+        """Those that await a label, by output hash. They outlast the workstation."""
         self._revealed: set[str] = set()
         self.take(page)
 
@@ -93,8 +96,12 @@ class LabellingSession:
         self._advance(made)
 
     def skip(self) -> None:
-        if self.item:
-            self._advance(LabelOrSkip(self.item, self.queue))
+        if (item := self.item) is None:
+            return
+        output, judged = item.text.output, self.page.judged
+        if note := self.notes.get(output.output_hash, ""):
+            self._app.tasks.save(partial(keep_note, self._app.project, judged.run.suite, output, note))
+        self._advance(LabelOrSkip(item, self.queue, note=note))
 
     def annotate(self, made: LabelOrSkip, note: str) -> None:
         """The note is saved as a second label, and an undo goes back to before the first."""
