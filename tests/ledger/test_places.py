@@ -1,5 +1,6 @@
 """People's records survive git, and a repository's worktrees share them."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,7 +15,9 @@ from evaldesk.ledger.reviews import add_decisions, get_decisions
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Decision
+from evaldesk.workflows.imports.bundles import export_bundle, import_bundle
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.upkeep.prune import prune
 from evaldesk.workflows.upkeep.verify import verify
 from support.suites import run, run_and_approve, scripted_suite, write
 from support.teams import commit, contents, git
@@ -175,6 +178,29 @@ def test_a_ledger_that_is_linked_from_elsewhere_stays_there():
     work(Project.find(top), "kept")
     assert notes(top) == ["kept"]
     assert Path("elsewhere/ledger.db").is_file()
+
+
+def test_what_a_sandbox_records_without_writing_to_git_is_gathered_later(monkeypatch):
+    top = repository("main")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "access", lambda path, mode: Path(path).name != ".git")
+        work(Project.find(top), "kept")
+    assert not (top / ".git/evaldesk").exists()
+    assert notes(top) == ["kept"]
+
+
+def test_pruning_keeps_what_a_baseline_on_another_branch_rests_on():
+    top = repository("main")
+    git(top, "switch", "-c", "theirs")
+    teammate = Project(top, Path("theirs.db").resolve())
+    approved = run_and_approve(teammate, top / "suite")
+    export_bundle(teammate, [approved], Path("b.evaldesk"))
+    commit(top)
+    git(top, "switch", "main")
+    project = Project.find(top)
+    import_bundle(project, Path("b.evaldesk"))
+    other = run(project, top / "suite")
+    assert [each.id for each in prune(project, keep=0, older_than_days=0).runs] == [other.id]
 
 
 def test_durable_writes_reach_the_drive_on_macos(project):

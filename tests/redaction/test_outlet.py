@@ -5,6 +5,7 @@ import html
 import json
 import re
 import zlib
+from base64 import b64encode
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from evaldesk.records.scorers import TARGET
 from evaldesk.records.transcripts import Attachment, Message, Thinking, ToolCall, ToolResult, Transcript
 from evaldesk.redaction.credentials import credentials_in
 from evaldesk.redaction.keys import mask_keys
-from evaldesk.redaction.secrets import names_secret
+from evaldesk.redaction.secrets import Secrets, names_secret
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.imports.bundles import export_bundle, import_bundle
 from evaldesk.workflows.outlets import outlet_at
@@ -221,6 +222,12 @@ def test_usual_names_of_secrets(name):
 )
 def test_names_of_settings(name):
     assert not names_secret(name)
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_password_is_found_in_base64(user):
+    encoded = b64encode(f"{user}:canary-password".encode()).decode()
+    assert "[secret:DB_PASS]" in Secrets(literal={"canary-password": "DB_PASS"}).mask(encoded)
 
 
 def test_settings_and_code_are_no_credentials():

@@ -67,7 +67,7 @@ def cases(
     asks = sys.stdin.isatty() and sys.stdout.isatty() and not (yes or as_json)
     if draft.is_production and draft.text and not (asks or yes or dry_run):
         raise EvaldeskError(
-            "These cases hold what real users wrote, and no pattern finds a name, so nothing was added. "
+            "These cases may hold what real users wrote, and no pattern finds a name, so nothing was added. "
             "Run this in a terminal to read them first, or read them with --dry-run and then pass --yes."
         )
     added = [] if dry_run or not draft.text else _review(draft) if asks else add_draft(draft)

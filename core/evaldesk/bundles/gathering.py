@@ -43,10 +43,9 @@ def _take_in(stray: Stray, path: Path) -> None:
     with one_at_a_time(path.with_name("moving.lock")):
         if not stray.path.exists():
             return
+        _require_closed(stray.path)  # before it is migrated under an earlier release that is using it
         with closing(ledger_at(stray.path, stray.worktree)) as old:
             claim_runs(old)
-        if is_open_elsewhere(stray.path):
-            raise EvaldeskError("Another program has it open. Close that, and try again.")
         aside = path.with_name(f"merged-{new_id(8)}")
         if is_second := path.exists():
             _merge(stray, path)
@@ -54,7 +53,13 @@ def _take_in(stray: Stray, path: Path) -> None:
         for file in _files_beside(stray.path):
             name = file.relative_to(stray.path.parent)
             _move(file, aside / name if (path.parent / name).exists() else path.parent / name)
+        _require_closed(stray.path)
         _move(stray.path, aside / path.name if is_second else path)
+
+
+def _require_closed(ledger: Path) -> None:
+    if is_open_elsewhere(ledger):
+        raise EvaldeskError("Another program has it open. Close that, and try again.")
 
 
 def _merge(stray: Stray, path: Path) -> None:

@@ -34,7 +34,10 @@ def ledger_path(root: Path, worktree: Worktree | None) -> Path:
     # A link that leads out of the repository is someone's choice of a place, which other clones may share.
     target = local.resolve()
     is_chosen = target != local and target not in (each.path for each in _former_places(root, worktree))
-    return local if is_chosen else _shared(worktree, root)
+    # Some sandboxes keep git's files read-only. What is recorded there is gathered by the first command outside.
+    shared = _shared(worktree, root)
+    is_out_of_reach = not os.access(worktree.common, os.W_OK) and not os.path.exists(shared)  # noqa: PTH110
+    return local if is_chosen or is_out_of_reach else shared
 
 
 def strays(root: Path, worktree: Worktree | None) -> list[Stray]:

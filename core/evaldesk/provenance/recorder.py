@@ -109,7 +109,7 @@ def surroundings(folder: Path) -> Provenance:
     commit = git(folder, "rev-parse", "HEAD")
     return Provenance(
         git_commit=commit and commit.strip(),
-        git_dirty=bool(commit and git(folder, "--no-optional-locks", "status", "--porcelain")),
+        git_dirty=bool(commit) and git(folder, "--no-optional-locks", "status", "--porcelain") != "",
         ci_run=next(filter(None, map(os.environ.get, _CI_RUN_IDS)), None),
         packages={"python": platform.python_version(), **{name: version(name) for name in ("evaldesk", "anthropic")}},
     )

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -123,8 +124,12 @@ class Secrets:
 
 
 def _forms(secret: str) -> Iterator[str]:
-    """As servers echo it: whole, without its scheme or cookie name, and escaped for JSON or a URL."""
+    """As servers echo it: whole, without its scheme or cookie name, escaped for JSON or a URL, and in base64."""
     for part in {secret, *re.findall(r"(?:^\w+ +(?=\S+$)|(?:^|; *)[\w.-]+=(?!=))([^;]+)", secret)}:
         escaped = json.dumps(part)[1:-1]
         yield from (json.dumps(text, ensure_ascii=False)[1:-1] for text in (part, escaped))
         yield from (part, escaped, escaped.replace("/", r"\/"), quote(part, "", errors="replace"), unquote(part))
+    if len(secret) >= _SHORTEST:
+        # Base64 works in threes, so a secret reads in one of three ways, apart from its ends.
+        data = secret.encode(errors="replace")
+        yield from (b64encode(data[skip : len(data) - (len(data) - skip) % 3]).decode() for skip in range(3))

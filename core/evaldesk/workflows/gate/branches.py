@@ -39,6 +39,8 @@ def commit_of(suite: Suite, ref: str) -> str:
 
 def baseline_at(suite: Suite, commit: str) -> Baseline | None:
     text = git(suite.folder, "cat-file", "blob", f"{commit}:./{BASELINE_FILE}")
+    if text is None and git(suite.folder, "ls-tree", commit, "--", BASELINE_FILE) != "":
+        raise EvaldeskError(f"git cannot read {BASELINE_FILE} at {commit[:12]}. Fetch that commit whole.")
     baseline = parse_baseline(text.removeprefix("\ufeff"), f"{BASELINE_FILE} at {commit[:12]}") if text else None
     return baseline if baseline and baseline.suite == suite.name else None
 
@@ -74,14 +76,14 @@ def _relation_to(ours: Baseline | None, base: Base) -> Reason:
         advice = f"Merge {ref}, keep its {BASELINE_FILE} whole, then run the gate and approve again."
         return Reason("pass", "base_diverged", finding, advice)
     finding = f"This branch changes the baseline: {ours.approved_by} approved {ours.run_name}."
-    if ours.unattended:
-        finding += " No one was at a terminal."
     if ours.accepted:
         finding += f" It accepts {counted(len(ours.accepted), 'case')}: {listed(ours.accepted)}."
     before, after = (Labels.of(side.labels if side else []).verdicts for side in (theirs, ours))
     if labelled := sum(verdicts != before.get(output_hash, {}) for output_hash, verdicts in after.items()):
         finding += f" It adds labels on {counted(labelled, 'output')}."
     finding += "".join(f" Waived: {waiver}" for waiver in ours.waived)
+    if ours.unattended:
+        finding += " No one was at a terminal."
     return Reason("pass", "base_changed", finding, "Check that whoever reviews the change agrees.")
 
 

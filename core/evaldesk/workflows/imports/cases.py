@@ -47,7 +47,7 @@ class Draft:
     """A YAML list, which a person may edit. Empty when there is nothing new."""
     notes: list[str] = field(default_factory=list)
     is_production: bool = False
-    """It holds what real users wrote, so a person must read it before it enters git."""
+    """It may hold what real users wrote, so a person must read it before it enters git."""
 
 
 def draft_from_run(
@@ -77,7 +77,7 @@ def draft_from_run(
         rubrics = [id.name for id in failed if id.is_rubric and rubric_path(suite_folder(folder), id.name).is_file()]
         entries.append((_row(case, run) | {"rubrics": rubrics}, remarks))
     draft = _draft(folder, into, entries, extras or Extras())
-    draft.is_production = run.kind == "production"
+    draft.is_production = run.kind == "production" or run.is_imported
     if not wanted:
         draft.notes.append(f"No case of run {run.name} failed. To add one that passed, name it with --only.")
     return draft

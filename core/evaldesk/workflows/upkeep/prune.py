@@ -1,15 +1,18 @@
 """Freeing space, without touching what people's records rest on."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from evaldesk.files.git import git
 from evaldesk.ledger import upkeep
 from evaldesk.ledger.locks import is_worked_on
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.baselines import Baseline
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
-from evaldesk.suite.baseline_file import parse_baseline, read_baseline
+from evaldesk.suite.baseline_file import BASELINE_FILE, parse_baseline, read_baseline
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import sources_of
 
@@ -36,6 +39,7 @@ def prune(
         baselines = _baselines(project)
         needed = upkeep.reviewed_runs(ledger) | upkeep.labelled_elsewhere(ledger)
         needed.update(run for baseline in baselines for run in (baseline.run, *sources_of(baseline.cases)))
+        needed |= _named_on_branches(project)
         texts = {h for each in baselines for h in (*each.provenance.target.values(), *each.provenance.files.values())}
         runs = list_runs(ledger)
         old = _old(runs, keep, older_than_days)
@@ -54,6 +58,19 @@ def _baselines(project: Project) -> list[Baseline]:
     checkouts = [project, *(Project(root, project.ledger.path) for root in project.other_roots())]
     folders = {folder for each in checkouts for folder in each.suites().values()}
     return kept + [baseline for folder in folders if (baseline := read_baseline(folder))]
+
+
+def _named_on_branches(project: Project) -> set[str]:
+    """The runs that a baseline.json rests on in any branch, a teammate's that was fetched included."""
+    if not project.worktree:
+        return set()
+    found = tips = git(project.root, "rev-parse", "--branches", "--remotes")
+    if tips:
+        search = "--only-matching", "-h", "-e", '"run": "[^"]*"', *set(tips.split()), "--", f":(glob)**/{BASELINE_FILE}"
+        found = git(project.root, "grep", "--no-color", *search, exits=(0, 1))
+    if found is None:
+        raise EvaldeskError(f"git cannot read the baselines on the branches of {project.root}, so nothing was pruned.")
+    return set(re.findall(r'"run": "([^"]*)"', found))
 
 
 def _old(runs: list[Run], keep: int, days: float) -> list[Run]:
