@@ -21,3 +21,10 @@ def test_nothing_is_overwritten(cli):
     WORKFLOW.write_text("mine")
     cli("init", "--ci", "github", exit=2)
     assert WORKFLOW.read_text() == "mine"
+
+
+def test_the_starter_does_not_hide_the_project_s_own_agent(cli):
+    Path("agent.py").write_text("")
+    cli("init", "suites/s")
+    assert not Path("suites/s/agent.py").exists()
+    cli("run", "suites/s")

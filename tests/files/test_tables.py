@@ -96,7 +96,7 @@ def test_a_header_of_unknown_names_is_found_and_a_value_is_not_taken_for_it():
         ("c.jsonl", '{"id": 1}\n{"id": "cut', "line 2: not JSON"),
         ("c.json", '[{"a": {"b": []}},\n{"a": "}",\n"a": 2}]', 'line 3: the key "a" is given twice, first on line 2'),
         ("c.json", '[\n\t{"a": "\\ud83d\\ude00"},\n\tnull]', "line 3: a row must be an object"),
-        ("c.json", '{"cases": []}', "not an object with the keys cases"),
+        ("c.json", '{"pages": []}', "not an object with the keys pages"),
         ("c.json", "[" * 100_000, "limit of 100 levels"),
         ("c.json", "[" * 101 + "]" * 101, "limit of 100 levels"),
         ("c.json", "[" + "9" * 5000 + "]", "thousands of digits"),
@@ -138,9 +138,12 @@ def test_a_json_file_may_hold_one_object_a_line():
     assert read("c.json", '{"id": 1}\r\n{"id": 2}').rows == [{"id": 1}, {"id": 2}]
 
 
-@pytest.mark.parametrize(("last", "ids"), [("Total:,,3", "a"), ("sum,2+2,4", "a sum"), ("Total,,three", "a Total")])
-def test_only_a_row_of_totals_is_left_out(last, ids):
+@pytest.mark.parametrize(
+    ("last", "ids"), [("Total:,,3", "a"), ("sum,2+2,4", "a sum"), ("sum,2+2,", "a sum"), ("Total,,three", "a Total")]
+)
+def test_only_a_row_of_totals_is_left_out_and_never_in_silence(last, ids, caplog):
     assert [row["id"] for row in read("c.csv", f"id,question,n\na,b,3\n{last}\n").rows] == ids.split()
+    assert ("line 3 is left out" in caplog.text) == (ids == "a")
 
 
 FRENCH = "Mon colis est arrivé abîmé.|Où dois-je le déposer ?|Ça coûte très cher.|J'ai déjà payé à Noël."

@@ -8,6 +8,7 @@ import pytest
 import zstandard
 
 from evaldesk.importers.results import read_results
+from evaldesk.ledger.samples import get_samples
 from evaldesk.records.errors import EvaldeskError
 
 
@@ -139,3 +140,11 @@ def test_an_archive_that_current_inspect_wrote(cli):
     chat, sum = made["cases"]
     assert (totals(made), chat["expected"], len(chat["input"]["messages"])) == ((2, 2, 0), ["4", "four"], 3)
     assert sum["samples"][0]["tool_calls"] == [{"name": "add", "arguments": {"x": 1, "y": 2}}]
+
+
+def test_an_inspect_scorer_of_text_is_kept_as_a_field(cli, project):
+    sample = SAMPLE | {"scores": {"match": {"value": "C"}, "topic": {"value": "billing"}}}
+    Path("log.json").write_text(json.dumps({"eval": {}, "status": "success", "samples": [sample]}))
+    made = imported(cli, "log.json")
+    assert totals(made) == (1, 0, 0)
+    assert get_samples(project.ledger, made["id"], ["sum"])["sum"][0].answer.fields["topic"] == "billing"

@@ -1,7 +1,8 @@
 import pytest
 
 from evaldesk.files.fields import number_in
-from evaldesk.targets.rows import recorded_answer
+from evaldesk.files.tables import Table
+from evaldesk.targets.rows import recorded_answer, rows_by_case
 
 
 @pytest.mark.parametrize(
@@ -12,6 +13,17 @@ def test_a_comma_is_read_where_it_has_one_meaning(text, number):
     assert number_in(text) == number
 
 
-def test_a_count_with_a_thousands_dot_is_not_cut_short():
+@pytest.mark.parametrize("text", ["1.500", "1,500", "1 500", "1\u202f500", "1'500", "1500,0", "1.500,00"])
+def test_a_count_is_read_as_it_is_written_locally(text):
+    assert recorded_answer({"input_tokens": text}).usage == {"input_tokens": 1500}
+
+
+def test_a_count_is_whole():
     with pytest.raises(ValueError, match="such as 1250"):
-        recorded_answer({"input_tokens": "1.500"})
+        recorded_answer({"input_tokens": "1.5"})
+
+
+def test_a_row_keeps_its_other_fields_but_not_its_verdicts():
+    row = {"id": "a", "reply": "x", "owner": "Robin", "judge": {"ok": True}, "ok_reason": "fine"}
+    (kept,) = rows_by_case(Table([row], str), {"output": "reply"}, ["judge.ok", "ok"])["a"]
+    assert kept.answer.fields == {"owner": "Robin"}

@@ -32,7 +32,7 @@ def command(folder: Path | None, ci: str | None, oidc: bool, as_json: bool) -> N
         raise click.UsageError("--oidc goes with --ci github.")
     project, place = Project.find(), folder or Path()
     found = suite_folders_under(project, folder or project.root) if ci else []
-    written = [] if found else write_starter(place)
+    written = [] if found else write_starter(place, project.root)
     if ci:
         written.append(write_workflow(project, ci, folder, oidc))
     if as_json:

@@ -47,6 +47,11 @@ def _suite_name(context: click.Context, parameter: click.Parameter, folder: Path
     return name_of_suite(folder) if folder else None
 
 
+def _suite_folder(context: click.Context, parameter: click.Parameter, given: Path) -> Path:
+    is_name = given.name == str(given) and not (given / "suite.yaml").is_file()
+    return Project.find().suites().get(given.name, given) if is_name else given
+
+
 suite_argument = click.argument("folder", metavar="SUITE", type=PATH)
 optional_suite_name = click.argument("suite", required=False, type=PATH, callback=_suite_name)
 run_argument = click.argument("reference", metavar="RUN", shell_complete=complete_run)
@@ -72,7 +77,15 @@ report_options = together(
     click.option("--with-text", is_flag=True, help="Put inputs and outputs in the Markdown and JUnit too."),
 )
 import_options = together(
-    click.option("--suite", "folder", required=True, metavar="SUITE", type=PATH, help="The suite's folder."),
+    click.option(
+        "--suite",
+        "folder",
+        required=True,
+        metavar="SUITE",
+        type=PATH,
+        callback=_suite_folder,
+        help="The suite's folder or name.",
+    ),
     pairs_option("--map", "mapping", "OURS=THEIRS", "Read one of our fields from a field of another name."),
     pairs_option("--where", "where", "FIELD=VALUE", "Take only the rows with this value."),
 )

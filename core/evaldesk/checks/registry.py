@@ -40,6 +40,11 @@ _REGISTRY = (
     "texts:NoPii",
     "calls:ToolCalls",
     "fields:Fields",
+    "starts_with:StartsWith",
+    "exactly:Exactly",
+    "word_count:WordCount",
+    "contains_json:ContainsJson",
+    "todo:Todo",
 )
 _CLASSES: list[type[Check]] = [resolve_name(f"evaldesk.checks.{name}") for name in _REGISTRY]
 _KINDS = {
@@ -69,6 +74,10 @@ def read_check(written: Json, where: Where, from_expected: bool = False) -> Chec
         raise EvaldeskError(
             f"{where([error.key] if isinstance(error, BadKey) else [])}: {encodable(str(error))}"
         ) from None
+
+
+def is_check_key(key: str) -> bool:
+    return key in _KINDS or key == "not"
 
 
 def for_case(check: CheckType, expected: Json) -> CheckType:

@@ -1,17 +1,15 @@
 """Reading and writing users' files."""
 
 import io
-import logging
 import os
 import shlex
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
+from evaldesk.files.remarks import remark
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.text import visible
 from evaldesk.records.values import Json, new_id
 
 MAX_BYTES = 1 << 30
@@ -47,16 +45,8 @@ def read_encoded(path: Path) -> tuple[str, str]:
     if text.encode() == data:
         return text, "utf-8"
     if not data.startswith(BOM_UTF8):
-        _name_encoding(path.resolve(), encoding)
+        remark(f"Read {as_typed(path.resolve())} as {encoding}. If its letters look wrong, save it as UTF-8.")
     return text, str(encoding)
-
-
-@cache
-def _name_encoding(path: Path, encoding: str | None) -> None:
-    """Once a file, since a short text can fit several encodings."""
-    logging.getLogger("evaldesk").warning(
-        "Read %s as %s. If its letters look wrong, save it as UTF-8.", visible(as_typed(path)), encoding
-    )
 
 
 def lines_of(text: str) -> Iterable[str]:

@@ -14,6 +14,14 @@ from evaldesk.records.values import Json, as_text
 
 ABSENT: Json = object()
 _COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_SPACED_GROUPS = re.compile(r"-?[1-9]\d{0,2}([\s'’]\d{3})+([.,]\d+)?")
+_GROUPED_COUNT = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_TRUTHS = {
+    **dict.fromkeys(("true", "vrai", "verdadero", "wahr", "vero", "verdadeiro", "waar", "prawda", "pravda"), True),
+    **dict.fromkeys(("истина", "sant", "sand", "sann", "tosi", "igaz", "doğru", "yes", "oui", "sí", "sì", "ja"), True),
+    **dict.fromkeys(("false", "faux", "falso", "falsch", "onwaar", "fałsz", "nepravda", "ложь", "falskt"), False),
+    **dict.fromkeys(("falsk", "usann", "epätosi", "hamis", "yanliş", "no", "non", "nein", "nee", "não"), False),
+}
 _DECIMAL_COMMA = re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 
 
@@ -97,7 +105,9 @@ def _paths(value: Json, prefix: str = "") -> Iterator[str]:
 
 def number_in(value: Json) -> float | None:
     """A finite number, even one in text, with a decimal comma or in groups. "1,250" could be either, so it is none."""
-    if isinstance(value, str) and "," in value:
+    if isinstance(value, str) and _SPACED_GROUPS.fullmatch(value.strip()):
+        value = re.sub(r"[\s'’]", "", value).replace(",", ".")
+    elif isinstance(value, str) and "," in value:
         is_grouped, is_decimal = (bool(form.fullmatch(value.strip())) for form in (_COMMA_GROUPS, _DECIMAL_COMMA))
         if is_grouped != is_decimal:
             value = value.replace(",", "") if is_grouped else value.replace(".", "").replace(",", ".")
@@ -106,3 +116,16 @@ def number_in(value: Json) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return number if math.isfinite(number) and not isinstance(value, bool) else None
+
+
+def count_in(value: Json) -> int | None:
+    """A whole number, even one in text. Since it is whole, "1,250" and "1.250" are both 1250."""
+    if isinstance(value, str) and _GROUPED_COUNT.fullmatch(value.strip()):
+        return int(re.sub(r"\D", "", value))
+    number = number_in(value)
+    return int(number) if number is not None and number.is_integer() else None
+
+
+def truth_in(value: Json) -> bool | None:
+    """Yes or no, as a spreadsheet in any of its usual languages writes it."""
+    return _TRUTHS.get(as_text(value).strip().lower())

@@ -13,6 +13,7 @@ from evaldesk.records.text import clip
 SEARCHED_LINES = 30
 """How far down the header may be."""
 _TOTALS = ("total", "totals", "sum", "average", "mean")
+_AMOUNT = re.compile(r"[-$€£\s]*[\d.,\s]*[%$€£\s]*")
 
 Line = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -31,8 +32,8 @@ def filled(lines: Iterable[Line]) -> Iterator[Line]:
 
 def find_header(top: list[Line], columns: Collection[str]) -> Header:
     """The line with the most known names; failing that, the first that is as wide as most. Above it is a title."""
-    known = set(map(_plain, columns))
-    lines = [Header(len(known.intersection(map(_plain, cells))), number, cells) for number, cells in top]
+    known = set(map(plain_name, columns))
+    lines = [Header(len(known.intersection(map(plain_name, cells))), number, cells) for number, cells in top]
     widths = Counter(width for line in lines if (width := _width(line.cells)) > 1)
     usual = widths.most_common(1)[0][0] if widths else 0
     first_wide = next((line for line in lines if _width(line.cells) >= usual), Header(0, 0, []))
@@ -43,22 +44,22 @@ def find_header(top: list[Line], columns: Collection[str]) -> Header:
 
 def column_names(header: Header, columns: Collection[str]) -> list[str]:
     """As the caller spells those that it knows, also before a dot."""
-    ours = {_plain(column): column for column in columns}
+    ours = {plain_name(column): column for column in columns}
 
     def name(cell: str) -> str:
         whole, dot, part = cell.strip().partition(".")
-        return ours.get(_plain(cell)) or ours.get(_plain(whole), whole) + dot + part
+        return ours.get(plain_name(cell)) or ours.get(plain_name(whole), whole) + dot + part
 
     return [*map(name, header.cells)]
 
 
 def named_rows(
-    lines: Iterable[Line], columns: Collection[str], place: Callable[[int], Location | str]
+    lines: Iterable[Line], columns: Collection[str], place: Callable[[int], Location | str], has_header: bool = True
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row with its line's number, and without its blank cells. `place` and a number name a line."""
     rest = filled(lines)
     top = list(islice(rest, SEARCHED_LINES))
-    header = find_header(top, columns)
+    header = find_header(top, columns) if has_header else Header(0, 0, list(columns))
     names = column_names(header, columns)
     for name, times in Counter(filter(None, names)).items():
         if times > 1:
@@ -82,7 +83,7 @@ def ends_in_totals(rows: list[dict[str, str]]) -> bool:
     if len(rows) < 2:
         return False
     first, *rest = [*rows[-1].values()] or [""]
-    if first.strip(" :").lower() not in _TOTALS or any(map(str.isalpha, "".join(rest))):
+    if first.strip(" :").lower() not in _TOTALS or not all(map(_AMOUNT.fullmatch, rest)):
         return False
     return any(all(name in row for row in rows[:-1]) for name in rows[0].keys() - rows[-1].keys())
 
@@ -99,8 +100,9 @@ def _refuse_unnamed(cells: list[str], names: list[str], is_long: bool, where: st
     raise EvaldeskError(f"{where}: {problem}. Name every column, and put text that holds the separator in quotes.")
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_\u200b\ufeff-]", "", name[:100]).casefold()
+def plain_name(name: str) -> str:
+    """Without letter case and spacing. A tool's own `__expected` is not `expected`."""
+    return name if name.startswith("__") else re.sub(r"[\s_\u200b\ufeff-]", "", name[:100]).casefold()
 
 
 def _width(cells: list[str]) -> int:

@@ -25,6 +25,7 @@ _AS_WRITTEN = {
     *("id", "name", "group", "tags", "trace_id", "input", "question", "expected", "context", "output"),
     *("contains", "contains_any", "contains_all", "mustContain", "equals", "one_of", "regex", "similar_to"),
     *("extract", "rubric", "rubrics", "system", "prompt", "content", "tool_called", "tool_order"),
+    *("starts_with", "exactly"),
 }
 _PROSE = {*_AS_WRITTEN, "scale", "note", "notes", "description", "result", "arguments", "body"}
 _SOUGHT = {"contains", "contains_any", "contains_all", "mustContain"}

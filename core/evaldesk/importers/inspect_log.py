@@ -15,9 +15,10 @@ from evaldesk.files.json_text import parse_json
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import ImportFile, ResultsFormat, ToolResults
 from evaldesk.importers.messages import calls_in, input_of, output_of, turns_in
-from evaldesk.importers.verdicts import VerdictField
+from evaldesk.importers.verdicts import VerdictField, is_verdict
 from evaldesk.providers.usage import total_usage, usage_of
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import listed
 from evaldesk.records.transcripts import as_messages
 from evaldesk.records.values import Json, as_text, map_texts
 
@@ -44,13 +45,25 @@ def _read_log(path: Path, header: dict[str, Json], samples: Iterable[Json]) -> T
     if not rows:
         raise EvaldeskError(f'{path} is an Inspect log with no samples in it. Its status is "{status}".')
     names = dict.fromkeys(name for row in rows for name in row["scores"] if f"{name}_reason" in row["scores"])
+    remarks = [name for name in names if _is_text(name, rows)]
+    for name in remarks:
+        del names[name]
+        for row in rows:
+            row.setdefault(name, row["scores"].get(name))
+    notes = [f"Kept as fields, since their values are no verdicts: {listed(remarks)}."] if remarks else []
     return ToolResults(
         Table(rows, lambda at: f"{path}, sample {rows[int(at[0])]['id']}, epoch {rows[int(at[0])]['trial']}"),
         [VerdictField("judge", name, f"scores.{name}") for name in names],
         unscored=not names,
-        notes=[] if names else ["Inspect did not score this log."],
+        notes=notes if names else [*notes, "Inspect did not score this log."],
         unfinished=None if status == "success" else f'Inspect did not finish: its status is "{status}".',
     )
+
+
+def _is_text(scorer: str, rows: list[Json]) -> bool:
+    """One that names a topic, say. A grading scorer with a stray value is refused instead."""
+    values = [value for row in rows if (value := row["scores"].get(scorer)) is not None]
+    return sum(map(is_verdict, values)) < len(values) / 2
 
 
 def _read_archive(path: Path) -> ToolResults:

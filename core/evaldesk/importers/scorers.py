@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evaldesk.checks.built_in import is_built_in
-from evaldesk.files.fields import has_field, require_field
+from evaldesk.files.fields import has_field, reach, require_field
 from evaldesk.files.tables import Table
 from evaldesk.importers.verdicts import Given, VerdictField, read_column
 from evaldesk.ledger.connection import Ledger
@@ -43,9 +43,14 @@ class Scoring:
         """The imported scorer in force in place of each of the suite's."""
         self.undeclared: list[ScorerId] = []
         """Scorers in force that the suite does not have."""
+        self._sparse: dict[ScorerId, str] = {}
+        """Those that only some cases have, each with its field."""
         self.second_opinions: list[ScorerId] = []
         self.labels: list[tuple[VerdictField, list[Given]]] = []
 
+        # A suite that has a scorer of that name, as one translated from the same tool does, has no need of a second.
+        own = {id.name for id in suite.scorers}
+        columns = [column for column in columns if not (column.is_sparse and column.name in own)]
         columns = [*columns, *([] if unscored else self._declared_columns(columns))]
         known = {column.name for column in columns}
         if (name := min(bars.keys() - known, default=None)) is not None:
@@ -60,6 +65,11 @@ class Scoring:
 
     def in_force(self, declared: frozenset[ScorerId]) -> frozenset[ScorerId]:
         return frozenset(self.stand_ins.get(id, id) for id in declared).union(self.undeclared)
+
+    def only_of(self, places: Sequence[int]) -> set[ScorerId]:
+        """The scorers that these rows of one case have beyond the suite's."""
+        rows = [self._table.rows[place] for place in places]
+        return {id for id, path in self._sparse.items() if any(reach(row, path) is not None for row in rows)}
 
     def _declared_columns(self, named: Sequence[VerdictField]) -> list[VerdictField]:
         """The suite's external scorers that no option names, each with the field that the suite gives it."""
@@ -105,6 +115,8 @@ class Scoring:
         self.fed[id] = Fed(Scorer(id, column.name, bar.definition()), read_column(self._table, column, bar))
         if rivals:
             self.second_opinions.append(id)
+        elif column.is_sparse:
+            self._sparse[id] = column.field
         elif replaced := self._namesakes(column):
             self.stand_ins |= dict.fromkeys(replaced, id)
         else:

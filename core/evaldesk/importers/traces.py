@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evaldesk.files.fields import chosen_rows, reach, require_field, sources_of, unpacked
-from evaldesk.files.tables import Table
+from evaldesk.files.tables import Table, rows_key
 from evaldesk.importers.foreign import ImportFile, shaped_as
 from evaldesk.importers.messages import input_of, turns_in
 from evaldesk.importers.registry import RESULTS_FORMATS, TRACE_FORMATS
@@ -28,8 +28,7 @@ def read_traffic(path: Path, mapping: Mapping[str, str], known: Sequence[str] = 
     elif any(format.recognises(file) for format in RESULTS_FORMATS):
         raise EvaldeskError(f"{path} holds another tool's results. Use: evaldesk import run")
     else:
-        listed = next((document[key] for key in ("data", "cases", "runs") if key in document), None)
-        table = Table(listed if isinstance(listed, list) else [document], lambda at: f"{path}, item {int(at[0]) + 1}")
+        table = file.table if rows_key(document) else Table([document], lambda at: str(path))
     if not chosen_rows(table).rows:
         raise EvaldeskError(f"{path} has no rows.")
     if "input" in mapping:

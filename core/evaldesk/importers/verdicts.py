@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from evaldesk.files.fields import number_in, reach
+from evaldesk.files.fields import number_in, reach, truth_in
 from evaldesk.files.tables import Table
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Verdict
@@ -12,8 +12,8 @@ from evaldesk.records.values import Json, as_text
 from evaldesk.suite.rubrics import Rubric
 
 _WORDS: dict[str, Verdict] = {
-    **dict.fromkeys(("true", "yes", "y", "pass", "passed", "correct"), "pass"),
-    **dict.fromkeys(("false", "no", "n", "fail", "failed", "incorrect"), "fail"),
+    **dict.fromkeys(("y", "pass", "passed", "correct"), "pass"),
+    **dict.fromkeys(("n", "fail", "failed", "incorrect"), "fail"),
     **dict.fromkeys(("", "null", "none", "nan", "n/a", "na", "error"), "error"),
 }
 
@@ -27,6 +27,8 @@ class VerdictField:
     field: str
     variant: str = ""
     """A judge's version, or a label's reviewer."""
+    is_sparse: bool = False
+    """It scores only the cases whose rows have it, so no suite lists it."""
 
     def __str__(self) -> str:
         name = f"{self.name}@{self.variant}" if self.variant else self.name
@@ -58,9 +60,13 @@ def read_column(table: Table, column: VerdictField, bar: Rubric) -> list[Given]:
     return given
 
 
+def is_verdict(value: Json) -> bool:
+    return truth_in(value) is not None or as_text(value).strip().lower() in _WORDS or number_in(value) is not None
+
+
 def _given(value: Json, column: VerdictField, bar: Rubric) -> Given:
-    if isinstance(value, bool):
-        return Given("pass" if value else "fail")
+    if (truth := truth_in(value)) is not None:
+        return Given("pass" if truth else "fail")
     if word := _WORDS.get(as_text(value).strip().lower()):
         return Given(word, None, f'No verdict was recorded in "{column.field}".' if word == "error" else "")
     number = number_in(value)

@@ -8,13 +8,15 @@ from tempfile import TemporaryDirectory
 
 from evaldesk.files.disk import read_bytes, read_encoded, read_text, write_file
 from evaldesk.files.locations import within
+from evaldesk.files.tables import rows_key
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, digest
-from evaldesk.suite.cases import CaseSpec, case_files, read_cases
+from evaldesk.suite.case_files import read_cases
+from evaldesk.suite.cases import CaseSpec
 from evaldesk.suite.groups import Groups
-from evaldesk.suite.loading import SUITE_FILE, case_tables, load_suite
+from evaldesk.suite.loading import SUITE_FILE, case_files, case_tables, load_suite, read_spec
 from evaldesk.suite.splicing import Rows, csv_cells, into_csv, into_json, into_json_lines, into_yaml
 
 _FORMULA = re.compile(r'\A\s*(?:[=@]|[-+](?![\d.]+\Z))|[,;\t\r\n]"*=')
@@ -66,8 +68,8 @@ def case_file(folder: Path, chosen: Path | None = None) -> Path:
     """Where new cases go: the suite's last case file, or else its own list."""
     suite_file = folder / SUITE_FILE
     listed = (parse_yaml(read_text(suite_file), suite_file) or {}).get("cases")
-    patterns = [entry for entry in (listed if isinstance(listed, list) else [listed]) if isinstance(entry, str)]
-    files = case_files(folder, patterns)
+    spec, where = read_spec(folder, ())
+    files = [path for path, entry in case_files(spec, folder, where).items() if not (entry.map or entry.columns)]
     if isinstance(listed, list | None):
         files.insert(0, suite_file)
     if chosen:
@@ -126,7 +128,7 @@ def _into_case_file(path: Path, text: str, rows: Rows) -> str | None:
         case ".csv" | ".tsv":
             changed = into_csv(text, rows, path)
         case _:
-            changed = into_yaml(text, rows)
+            changed = into_yaml(text, rows, rows_key(parse_yaml(text, path)))
     before = read_cases(path).rows if text.strip() else []
     with _scratch(path.name, changed) as copy:
         after = read_cases(copy).rows

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from evaldesk.files.fields import count_in, truth_in
 from evaldesk.files.json_text import parse_json
 from evaldesk.files.specs import BadKey, Many, Spec, Text
-from evaldesk.files.tables import Table, read_table
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.cases import DEFAULT_GROUP
 from evaldesk.records.errors import EvaldeskError
@@ -74,6 +74,8 @@ class CaseSpec(Spec):
     trace_id: Text | None = None
     notes: Text | None = None
     """For people only."""
+    fields: dict[str, Json] | None = None
+    """The other columns of its row."""
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -86,6 +88,9 @@ class CaseSpec(Spec):
         for key in ("tags", "rubrics"):
             if isinstance(data.get(key), str):
                 data[key] = names_in(data[key])
+        for key, read in (("critical", truth_in), ("repeats", count_in)):
+            if isinstance(data.get(key), str) and (value := read(data[key])) is not None:
+                data[key] = value
         if data.get("group") == "":
             del data["group"]
         for other, ours in SPELLINGS.items():
@@ -130,22 +135,6 @@ def matching_files(folder: Path, pattern: str) -> list[Path]:
     if not files:
         raise EvaldeskError(f'No file in {folder} matches "{pattern}".')
     return files
-
-
-def case_files(folder: Path, patterns: list[str]) -> list[Path]:
-    return list(dict.fromkeys(path for pattern in patterns for path in matching_files(folder, pattern)))
-
-
-def read_cases(path: Path) -> Table:
-    table = read_table(path, COLUMNS)
-    if table.all_text:
-        parsed: dict[str, Json] = {}
-        for index, row in enumerate(table.rows):
-            try:
-                table.rows[index] = from_cells(row, parsed)
-            except EvaldeskError as error:
-                raise EvaldeskError(f"{table.where([index])}: {error}") from None
-    return table
 
 
 def from_cells(row: dict[str, str], parsed: dict[str, Json]) -> dict[str, Json]:

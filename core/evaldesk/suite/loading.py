@@ -18,7 +18,8 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.scorers import INLINE, ScorerId, with_turn
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, as_text
-from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, TurnSpec, case_files, read_cases
+from evaldesk.suite.case_files import CaseFile, names_a_file, read_cases
+from evaldesk.suite.cases import MAX_REPEATS, CaseSpec, TurnSpec, matching_files
 from evaldesk.suite.check_reader import CheckReader
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.policy import Policy
@@ -121,14 +122,21 @@ def _override(data: Json, override: str) -> None:
 
 
 def _case_tables(spec: SuiteSpec, folder: Path, where: Where) -> list[Table]:
-    patterns = [entry for entry in spec.cases if isinstance(entry, str)]
-    inline = [index for index, entry in enumerate(spec.cases) if not isinstance(entry, str)]
+    inline = [index for index, entry in enumerate(spec.cases) if not names_a_file(entry)]
     listed = Table([spec.cases[index] for index in inline], lambda at: where(["cases", inline[int(at[0])], *at[1:]]))
-    try:
-        files = case_files(folder, patterns)
-    except EvaldeskError as error:
-        raise EvaldeskError(f"{where(['cases'])}: {error}") from None
-    return [listed, *map(read_cases, files)]
+    return [listed, *(read_cases(path, entry) for path, entry in case_files(spec, folder, where).items())]
+
+
+def case_files(spec: SuiteSpec, folder: Path, where: Where) -> dict[Path, CaseFile]:
+    files: dict[Path, CaseFile] = {}
+    for index, written in enumerate(spec.cases):
+        if names_a_file(written):
+            entry = CaseFile.read(written, within(within(where, "cases"), index))
+            try:
+                files |= dict.fromkeys(matching_files(folder, entry.file), entry)
+            except EvaldeskError as error:
+                raise EvaldeskError(f"{where(['cases'])}: {error}") from None
+    return files
 
 
 class _CaseReader:
@@ -195,6 +203,7 @@ class _CaseReader:
             repeats=spec.repeats or self._spec.repeats,
             critical=spec.critical,
             trace_id=spec.trace_id,
+            fields=spec.fields,
             scorers=self._checks.with_fields(scorers, spec.expected),
             files=self._files(spec, where),
         )

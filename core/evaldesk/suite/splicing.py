@@ -11,10 +11,12 @@ import yaml
 
 from evaldesk.files.delimited import csv_layout
 from evaldesk.files.grids import column_names
+from evaldesk.files.tables import Table
 from evaldesk.files.yaml_text import yaml_nodes
 from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.records.values import Json, as_text, dump
-from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS
+from evaldesk.suite.cases import SPELLINGS, WITH_PARTS
+from evaldesk.suite.columns import KNOWN_NAMES, column_sources
 
 Rows = Sequence[dict[str, Json]]
 _DASH = re.compile(r"^( *)-\s", re.MULTILINE)
@@ -70,8 +72,11 @@ def into_yaml(text: str, rows: Rows, key: str | None = None) -> str:
 def into_csv(text: str, rows: Rows, path: Path) -> str:
     """A column that the file lacks is added at the end of each line."""
     text = text if text.strip() else "id\n"
-    separator, is_spaced, header = csv_layout(text, COLUMNS, path)
-    names = [SPELLINGS.get(name, name) for name in column_names(header, COLUMNS)]
+    separator, is_spaced, header = csv_layout(text, KNOWN_NAMES, path)
+    theirs = column_names(header, KNOWN_NAMES)
+    sources = column_sources(Table([], str), theirs, {})
+    ours = {name: SPELLINGS.get(key, key) for key, name in sources.items()}
+    names = [ours.get(name, name) for name in theirs]
     cells = [csv_cells(row) for row in rows]
     new = list(dict.fromkeys(name for row in cells for name in row if name not in names))
     lines, top = io.StringIO(text, newline="").readlines(), header.number - 1

@@ -1,10 +1,10 @@
 """A recorded file's rows as answers, for the `recorded` target and for imports alike."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from evaldesk.files.fields import number_in, reach, sources_of, unpacked
+from evaldesk.files.fields import count_in, number_in, reach, sources_of, truth_in, unpacked
 from evaldesk.files.tables import Table
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer
@@ -26,9 +26,13 @@ class RecordedRow(NamedTuple):
     answer: Answer
 
 
-def rows_by_case(table: Table, mapping: Mapping[str, str]) -> dict[str, list[RecordedRow]]:
-    """Each id's rows, in the order of their trials."""
+def rows_by_case(
+    table: Table, mapping: Mapping[str, str], verdicts: Collection[str] = ()
+) -> dict[str, list[RecordedRow]]:
+    """Each id's rows, in the order of their trials. Their other fields are kept, but for those that hold `verdicts`."""
     sources = sources_of(table, FIELDS, mapping).items()
+    paths = [*(path for _, path in sources), *verdicts, *(f"{path}_reason" for path in verdicts)]
+    read = {*FIELDS, *paths, *(path.partition(".")[0] for path in paths)}
     cases: dict[str, dict[tuple[float, str], RecordedRow]] = {}
     for index, theirs in enumerate(table.rows):
         fields = {ours: reach(theirs, path) for ours, path in sources}
@@ -36,6 +40,9 @@ def rows_by_case(table: Table, mapping: Mapping[str, str]) -> dict[str, list[Rec
             id, row = _id(fields.get("id")), RecordedRow(index, fields, recorded_answer(fields, table.all_text))
         except ValueError as error:
             raise EvaldeskError(f"{table.where([index])}: {error}") from None
+        row.answer.fields = {
+            name: value for name, value in theirs.items() if name not in read and value is not None
+        } or None
         first = cases.setdefault(id, {}).setdefault(_trial(fields.get("trial")), row)
         if first is not row:
             raise EvaldeskError(
@@ -73,16 +80,16 @@ def same_input(recorded: Json, wanted: Json) -> bool:
 
 
 def _amount(name: str, value: Json) -> float:
-    number = number_in(value.strip().removeprefix("$") if isinstance(value, str) else value)
-    if number is None or number < 0 or (name.endswith("tokens") and not number.is_integer()):
+    read = count_in if name.endswith("tokens") else number_in
+    number = read(value.strip().strip("$") if isinstance(value, str) else value)
+    if number is None or number < 0:
         raise ValueError(f'"{name}" must be a plain number such as 1250, 0 or more, not {clip(as_text(value))}.')
     return number
 
 
 def _fault(value: Json) -> str | None:
-    return (
-        as_text(value) if value and as_text(value).strip().lower() not in ("false", "no", "none", "null", "0") else None
-    )
+    is_none = not value or truth_in(value) is False or as_text(value).strip().lower() in ("none", "null", "0")
+    return None if is_none else as_text(value)
 
 
 def _id(value: Json) -> str:

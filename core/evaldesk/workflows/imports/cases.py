@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evaldesk.files.fields import chosen_rows, sources_of
+from evaldesk.files.fields import chosen_rows
 from evaldesk.files.yaml_writing import as_yaml
+from evaldesk.importers.golden_sets import is_golden_set, mapped_cases
 from evaldesk.importers.redacting import Redaction
 from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import get_cases
@@ -18,8 +19,10 @@ from evaldesk.records.scorecards import count
 from evaldesk.records.scorers import TARGET
 from evaldesk.records.text import clip, listed, suggestion, visible
 from evaldesk.records.values import Json, as_text
+from evaldesk.redaction.personal import find_personal
 from evaldesk.suite.appending import KnownCases, append_cases, case_file, read_draft
-from evaldesk.suite.cases import COLUMNS, SPELLINGS, WITH_PARTS, CaseSpec, from_cells
+from evaldesk.suite.cases import COLUMNS, CaseSpec
+from evaldesk.suite.columns import KNOWN_NAMES
 from evaldesk.suite.loading import suite_folder
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.workflows.outlets import outlet_at, outlet_for
@@ -94,33 +97,31 @@ def draft_from_file(
     redacted: bool = True,
 ) -> Draft:
     """Of a file of cases, recorded results or traces. Only the fields of a case are taken."""
-    whole = read_traffic(path, mapping, COLUMNS)
+    whole = read_traffic(path, mapping, KNOWN_NAMES)
     table, is_traffic = chosen_rows(whole, where), isinstance(whole, Traces)
-    shaped = {name for row in table.rows for name in row if name.partition(".")[0] in WITH_PARTS}
-    if table.all_text:
-        table.rows[:] = [row | from_cells({n: row[n] for n in shaped & row.keys()}, {}) for row in table.rows]
-    sources = sources_of(table, COLUMNS, mapping)
-    for other, ours in SPELLINGS.items():
-        if other in sources and ours not in sources:
-            mapping = {**mapping, ours: sources[other], other: ""}
-    named = named_fields(table, COLUMNS, mapping, path)
+    table.beside, is_golden = whole.beside, not is_traffic and is_golden_set(table, mapping)
+    named = named_fields(table, COLUMNS, mapping, path) if is_traffic else mapped_cases(table, mapping)
     known = dict.fromkeys(row["id"] for row in named.rows)
     for id in ids:
         if id not in known:
             raise EvaldeskError(f'{path} has no row "{id}". {suggestion(id, known)}')
-    redaction, entries = Redaction(redacted), []
+    redaction, entries = Redaction(redacted and not is_golden), []
     for index, row in enumerate(named.rows):
         if (ids and row["id"] not in ids) or (is_traffic and row["input"] is None):
             continue
-        if table.all_text:
-            row |= from_cells({name: cell for name, cell in row.items() if isinstance(cell, str)}, {})
+        row = row | {"fields": None}
         row = redaction.of(({"trace_id": row["id"]} if is_traffic else {}) | row)
         spec = CaseSpec.read(row, lambda _: named.where([index]))  # noqa: B023
         entries.append((spec.model_dump(exclude_defaults=True), list[str]()))
     draft = _draft(folder, into, entries, extras or Extras())
-    used = {field.partition(".")[0] for field in [*sources.values(), *dict(where)]}
-    if not is_traffic and (unused := sorted({key for row in table.rows for key in row} - used - shaped)):
+    if not is_traffic and (
+        unused := sorted({key for row in named.rows for key in row.get("fields", ())} - {*dict(where)})
+    ):
         draft.notes.append(f"Left out the fields {listed(unused)}. To keep one: --map OURS=THEIRS")
+    if redacted and is_golden and any(find_personal(draft.text)):
+        draft.notes.append(
+            "These cases hold what looks like personal data. A file with expected answers is not redacted."
+        )
     draft.notes += redaction.notes
     draft.is_production = is_traffic or any("output" in row for row in table.rows)
     return draft

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from evaldesk.files.fields import chosen_rows
+from evaldesk.files.fields import chosen_rows, has_field
 from evaldesk.importers.new_suite import new_suite
 from evaldesk.importers.recorded_run import RecordedRun
 from evaldesk.importers.results import read_results
@@ -72,13 +72,15 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
     if not results.table.rows:
         raise EvaldeskError(f"{path} has no rows.")
     table = chosen_rows(results.table, options.where)
-    rows = rows_by_case(table, options.mapping)
+    results.columns = [column for column in results.columns if not column.is_sparse or has_field(table, column.field)]
     columns = list(options.columns)
     if all(column.role == "label" for column in columns):
         columns = results.columns + columns
     is_new = not (folder / SUITE_FILE).is_file()
     with new_suite(folder, columns, options.bars) if is_new else nullcontext():
         suite = load_suite(folder) if is_new else project.load_suite(folder)
+        declared = filter(None, (scorer.definition.get("external") for scorer in suite.scorers.values()))
+        rows = rows_by_case(table, options.mapping, [*(column.field for column in columns), *declared])
         scoring = Scoring(project.ledger, suite, table, columns, options.bars, results.unscored)
         run = new_run(suite, options.name, path)
         made = RecordedRun(project.ledger, run, suite, table, scoring)

@@ -103,7 +103,7 @@ def _task(suite: Suite, run: Run, raw: dict[str, Json], redaction: Redaction, al
     if not (answer.has_output or answer.failure or answer.outage):
         answer.outage = NO_OUTPUT
     sample = Sample(case.id, 0, "planned", answer, output_hash="", scored=False)
-    if any(raw.get(name) != clean.get(name) for name in ("output", "tool_calls", "expected")):
+    if any(raw.get(name) != clean.get(name) for name in ("output", "tool_calls", "messages", "expected")):
         original = case_of(case.id, raw, case.scorers), recorded_answer(raw, all_text)
         sample.scores = list(_checked_unredacted(suite, (case, answer), original))
     return Task(case, 0, saved=sample)

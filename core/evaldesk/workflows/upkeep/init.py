@@ -10,9 +10,16 @@ from evaldesk.records.text import listed
 _STARTER = ("suite.yaml", "agent.py", "judge.py", "rubrics/helpful.yaml")
 
 
-def write_starter(folder: Path) -> list[Path]:
-    """A small suite that runs as it is, offline."""
-    return create_files({folder / name: template(Path(name).name) for name in _STARTER})
+def write_starter(folder: Path, root: Path) -> list[Path]:
+    """A small suite that runs as it is, offline. `root` is the project's."""
+    texts = {name: template(Path(name).name) for name in _STARTER}
+    places = {Path.cwd(), root, root / "src"} - {folder.resolve()}
+    for module in ("agent", "judge"):
+        # The suite's folder comes first on Python's path, so a file there would hide the project's own.
+        if any((place / name).exists() for place in places for name in (module, f"{module}.py")):
+            texts[f"eval_{module}.py"] = texts.pop(f"{module}.py")
+            texts["suite.yaml"] = texts["suite.yaml"].replace(f"{module}.py", f"eval_{module}.py")
+    return create_files({folder / name: text for name, text in texts.items()})
 
 
 def template(name: str) -> str:
