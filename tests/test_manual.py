@@ -65,7 +65,13 @@ def traffic(request):
     write(".", {"requests.jsonl": traces, "questions.csv": "Prompt,Answer\nWhere is it?,On its way\n"})
 
 
+def promptfoo_configuration(request):
+    test = {"vars": {"question": "Hello"}, "assert": [{"type": "contains", "value": "Hello"}]}
+    write(".", {"promptfooconfig.yaml": {"prompts": ["{{question}}"], "providers": ["echo"], "tests": [test]}})
+
+
 SET_UPS = {
+    "docs/promptfoo.md": promptfoo_configuration,
     "README.md": empty_repository,
     "suites/README.md": examples,
     "docs/ci.md": empty_repository,

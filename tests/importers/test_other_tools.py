@@ -148,3 +148,28 @@ def test_an_inspect_scorer_of_text_is_kept_as_a_field(cli, project):
     made = imported(cli, "log.json")
     assert totals(made) == (1, 0, 0)
     assert get_samples(project.ledger, made["id"], ["sum"])["sum"][0].answer.fields["topic"] == "billing"
+
+
+def test_each_of_promptfoo_s_assertions_is_a_scorer_of_its_own_test(cli):
+    def result(name, success, *parts, **test):
+        graded = [{"assertion": {"type": kind}, "pass": passed, "reason": "why"} for kind, passed in parts]
+        common = {"prompt": {"label": "p"}, "vars": {"q": name}, "response": {"output": "x"}, "testCase": test}
+        return common | {"success": success, "gradingResult": {"componentResults": graded}}
+
+    rows = [
+        result("a", False, ("contains", True), ("contains", False), ("llm-rubric", True)),
+        result("b", True, ("is-json", True)),
+        result("c", True, ("is-json", False), ("contains", True), threshold=0.5),
+    ]
+    Path("r.json").write_text(json.dumps({"results": {"results": rows}}))
+    for _ in range(2):
+        made = imported(cli, "r.json")
+        scores = [
+            {each["scorer"].split(":")[1].split("@")[0]: each["verdict"] for each in case["samples"][0]["scores"]}
+            for case in made["cases"]
+        ]
+        assert scores == [
+            {"promptfoo": "fail", "contains": "pass", "contains-2": "fail", "llm-rubric": "pass"},
+            {"promptfoo": "pass", "is-json": "pass"},
+            {"promptfoo": "pass"},
+        ]

@@ -178,8 +178,13 @@ def test_a_run_is_dated_by_its_traces(project, traces, times):
     assert (run.started_at[:16], run.finished_at[:16]) == ("2026-03-01T12:00", "2026-03-02T08:00")
 
 
-def test_a_leak_early_in_a_logged_conversation_is_not_stored(project, traces):
+def test_a_leak_early_in_a_logged_conversation_fails_and_is_not_stored(project, traces):
+    scripted_suite(checks=[{"no_pii": True}], rubrics=[], cases=1)
     turns = [("user", "Hi"), ("assistant", "Write to quux@example.com"), ("user", "Why?"), ("assistant", "ok")]
     row = {"messages": [{"role": role, "content": text} for role, text in turns], "user_id": "private-user"}
-    printed = json.dumps(traces(rows=[row]))
+    made = traces(rows=[row])
+    add_draft(draft_from_run(project, project.run("live"), Path("suite")))
+    assert project.load_suite("suite").cases[-1].turns == [{"user": "Hi"}, {"user": "Why?"}]
+    assert made["pass_rate"] == 0
+    printed = json.dumps(made)
     assert ("[email-1]" in printed, "quux@" in printed, "private-user" in printed) == (True, False, False)

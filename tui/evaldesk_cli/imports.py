@@ -8,6 +8,7 @@ from evaldesk.workflows.imports.runs import Imported, ImportOptions, import_run,
 from evaldesk.workflows.imports.traces import TraceOptions, import_traces
 from evaldesk.workflows.project import Project
 from evaldesk_cli.import_cases import cases
+from evaldesk_cli.import_suite import suite
 from evaldesk_cli.options import PATH, Pairs, import_options, json_option, name_option, pairs_option, redact_option
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
@@ -18,7 +19,7 @@ file_argument = click.argument("path", metavar="FILE", type=PATH)
 
 @click.group("import")
 def command() -> None:
-    """Import results, traces, cases or a bundle.
+    """Import results, traces, cases, a suite or a bundle.
 
     \b
     Examples:
@@ -109,6 +110,7 @@ def traces(
 
 
 command.add_command(cases)
+command.add_command(suite)
 
 
 @command.command("bundle")

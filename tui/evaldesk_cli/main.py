@@ -46,7 +46,7 @@ COMMANDS = {
         "rescore": "Score a run's outputs again, without calling the target.",
     },
     "Ledger": {
-        "import": "Import results, traces, cases or a bundle.",
+        "import": "Import results, traces, cases, a suite or a bundle.",
         "export": "Write runs, with their labels and decisions, as a bundle.",
         "log": "List who approved, decided and labelled what.",
         "verify": "Check the chain of approvals and every baseline.json.",

@@ -7,7 +7,7 @@ from pathlib import Path
 from evaldesk.files.fields import reach, unpacked
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import TraceFormat, shaped_as
-from evaldesk.importers.messages import answer_start, calls_in, input_of, output_of, trailing_results, turns_in
+from evaldesk.importers.messages import answer_start, calls_in, output_of, trailing_results, turns_in, user_words
 from evaldesk.importers.times import time_of
 from evaldesk.importers.traced import Call, Trace
 from evaldesk.importers.usage import Spent, totals
@@ -113,6 +113,7 @@ def _row(turn: _Exchange) -> dict[str, Json]:
     return {
         **turn.line,
         **row,
+        "turns": None,
         **(_conversation(turn.messages) if turn.is_whole else {}),
         **totals(turn.spent),
         "id": turn.line.get("id") or turn.id,
@@ -123,14 +124,13 @@ def _row(turn: _Exchange) -> dict[str, Json]:
 
 
 def _conversation(turns: list[Turn]) -> dict[str, Json]:
-    """Every call in it is the agent's. Its output is the agent's last words, and its input what led to them."""
-    ends = [
-        n for n, turn in enumerate(turns, 1) if isinstance(turn, Message) and turn.role == "assistant" and turn.text
-    ]
-    spoken = turns[: ends[-1]] if ends else turns
+    """All of it is the agent's doing, so like a case with `turns` it starts from the user's first words."""
+    said = [turn for turn in turns if isinstance(turn, Message) and turn.role == "assistant" and turn.text]
+    asked = user_words(turns)
     return {
-        "input": input_of(spoken) or input_of(turns),
-        "output": output_of(spoken),
+        "input": asked[0] if asked else None,
+        "turns": [{"user": words} for words in asked] if len(asked) > 1 else None,
+        "output": output_of(said or turns),
         "messages": as_messages(turns),
         "tool_calls": calls_in(turns),
     }

@@ -27,6 +27,10 @@ def input_of(asked: Sequence[Turn]) -> Json:
     return {"messages": spoken} if len(spoken) > 1 else spoken[0]["content"]
 
 
+def user_words(turns: Sequence[Turn]) -> list[str]:
+    return [text for role, text in _spoken(turns) if role == "user"]
+
+
 def answer_start(turns: Sequence[Turn]) -> int:
     """The index after the user's last turn."""
     said = (n for n, turn in enumerate(turns, 1) if isinstance(turn, Message | Attachment) and turn.role == "user")

@@ -17,6 +17,7 @@ _PREFACE = "# Cases come with each imported run. `external` names the field of i
 @contextmanager
 def new_suite(folder: Path, columns: Sequence[VerdictField], bars: Mapping[str, float]) -> Iterator[None]:
     """Write a suite of external scorers, and take it away again unless the block succeeds."""
+    columns = [column for column in columns if not column.is_sparse]
     checks = [{"name": column.name, "external": column.field} for column in columns if column.role == "check"]
     rubrics: dict[str, dict[str, Json]] = {}
     for name, field in [
@@ -27,6 +28,13 @@ def new_suite(folder: Path, columns: Sequence[VerdictField], bars: Mapping[str, 
     suite = {"name": folder.resolve().name, "checks": checks, "rubrics": [*rubrics]}
     files = {rubric_path(folder, name): as_yaml(rubric) for name, rubric in rubrics.items()}
     files[folder / SUITE_FILE] = _PREFACE + as_yaml({key: value for key, value in suite.items() if value})
+    with new_files(files):
+        yield
+
+
+@contextmanager
+def new_files(files: Mapping[Path, str]) -> Iterator[None]:
+    """Write those that do not exist, and take them away again unless the block succeeds."""
     with ExitStack() as undo:
         for path, text in files.items():
             for parent in reversed(path.parents):

@@ -1,5 +1,6 @@
 """promptfoo's results as rows. Its configuration, which may hold keys, is never read."""
 
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from evaldesk.records.text import clip, counted
 from evaldesk.records.values import Json, as_text, digest
 
 _PROVIDER_ERROR = 2
+_MODEL_GRADED = re.compile(r"rubric|model-graded|factuality|g-eval|relevance|context-")
 
 
 def _recognises(file: ImportFile) -> bool:
@@ -31,15 +33,19 @@ def _read(file: ImportFile) -> ToolResults:
     if not (results := _results(file)):
         raise EvaldeskError(f"{file.path} is a promptfoo file with no results in it.")
     chosen = sorted(_column(file.path, results, file.column), key=lambda result: result.get("testIdx", 0))
-    rows, trials = [], Counter[str]()
+    rows, trials = list[Json](), Counter[str]()
     for result in chosen:
         row = _row(result)
         rows.append(row | {"trial": trials[row["id"]]})
         trials[row["id"]] += 1
     unchecked = sum(row["success"] is True and not row["asserts"] for row in rows)
+    own = {name: role for row in rows for name, role in row["roles"].items()}
+    for row in rows:
+        del row["roles"]
+    assertions = [VerdictField(role, name, f"assertions.{name}", is_sparse=True) for name, role in own.items()]
     return ToolResults(
         Table(rows, lambda at: f"{file.path}, test {int(at[0]) + 1}"),
-        [VerdictField("judge", "promptfoo", "success")],
+        [VerdictField("judge", "promptfoo", "success"), *assertions],
         notes=[f"promptfoo passed {counted(unchecked, 'row')} with no assertion on record."] if unchecked else [],
     )
 
@@ -82,7 +88,7 @@ def _row(result: Json) -> dict[str, Json]:
         asserts[name] = asserts.get(name, True) and part["pass"]
     errored = result.get("failureReason") == _PROVIDER_ERROR or response.get("error") or not response
     return {
-        "id": as_text(metadata.get("id")) or _case_id(given, test),
+        "id": as_text(metadata.get("id")) or case_id(given, test),
         "input": next(iter(given.values())) if len(given) == 1 else given,
         "group": metadata.get("group") or metadata.get("category"),
         "description": test.get("description"),
@@ -99,10 +105,33 @@ def _row(result: Json) -> dict[str, Json]:
         "success_reason": "\n".join(as_text(part.get("reason")) for part in failed) or result.get("error"),
         "score": result.get("score"),
         "asserts": asserts,
+        **_assertions(parts if _each_counts(test, parts) else []),
     }
 
 
-def _case_id(given: dict[str, Json], test: dict[str, Json]) -> str:
+def _each_counts(test: dict[str, Json], parts: list[Json]) -> bool:
+    """Under a threshold, a test can pass although an assertion failed."""
+    in_sets = any(reach(part, "metadata.assertionSet.threshold") is not None for part in parts)
+    return test.get("threshold") is None and not test.get("assertScoringFunction") and not in_sets
+
+
+def _assertions(parts: list[Json]) -> dict[str, Json]:
+    """Each one's verdict and reason, and whether a model gave it. A test's second `contains` is `contains-2`."""
+    verdicts: dict[str, Json] = {}
+    roles, seen = {}, Counter[str]()
+    for part in parts:
+        if not (kind := as_text(reach(part, "assertion.type"))) or part.get("componentResults"):
+            continue
+        name = re.sub(r"[^\w-]+", "-", as_text(reach(part, "assertion.metric"))).strip("-") or re.sub(r"\W", "-", kind)
+        seen[name] += 1
+        name = name if seen[name] == 1 else f"{name}-{seen[name]}"
+        verdicts[name] = "error" if reach(part, "metadata.graderError") else part["pass"]
+        verdicts[f"{name}_reason"] = None if part["pass"] else part.get("reason")
+        roles[name] = "judge" if _MODEL_GRADED.search(kind) else "check"
+    return {"assertions": verdicts, "roles": roles}
+
+
+def case_id(given: dict[str, Json], test: dict[str, Json]) -> str:
     """Made from the variables, since row numbers and promptfoo's own ids change between runs."""
     words = "".join(c if c.isalnum() else " " for c in " ".join(as_text(given[key])[:80] for key in sorted(given)))
     identity = given or [test.get("description"), test.get("assert")]

@@ -40,7 +40,8 @@ class RecordedRun:
         in_force = {declared: self._scoring.in_force(declared) for declared in {case.scorers for case in cases}}
         for declared in cases:
             trials = rows.get(declared.id, [])
-            case = replace(declared, scorers=in_force[declared.scorers], repeats=len(trials) or 1)
+            scorers, own = in_force[declared.scorers], self._scoring.only_of([row.place for row in trials])
+            case = replace(declared, scorers=scorers | own if own else scorers, repeats=len(trials) or 1)
             self.cases.append(case)
             for number, row in enumerate(trials):
                 self._require_same_input(case, row, trials[0])
@@ -122,6 +123,7 @@ def case_of(id: str, fields: dict[str, Json], scorers: frozenset[ScorerId]) -> C
     return Case(
         id=id,
         input=fields.get("input"),
+        turns=fields.get("turns"),
         group=encodable(as_text(fields.get("group")).strip()) or DEFAULT_GROUP,
         expected=fields.get("expected"),
         context=fields.get("context"),

@@ -9,6 +9,7 @@ from pydantic import Field
 from evaldesk.checks.metrics import Metric
 from evaldesk.files.attachments import Attachments, files_in
 from evaldesk.files.disk import read_text
+from evaldesk.files.fields import reach
 from evaldesk.files.locations import KeyPath, Location, Where, within
 from evaldesk.files.specs import Many, Spec, Text
 from evaldesk.files.tables import Table
@@ -28,6 +29,7 @@ from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
 
 SUITE_FILE = "suite.yaml"
+_YAML = (".yaml", ".yml")
 _YAML_VALUE = re.compile(r"""[\w.+-]+|\[.*\]|\{(?![{%]).*\}|"[^"]*"|'[^']*'|~""", re.DOTALL)
 
 
@@ -98,12 +100,21 @@ def read_spec(folder: Path, overrides: Sequence[str]) -> tuple[SuiteSpec, Where]
     data = parse_yaml(text, path)
     if data is None:
         raise EvaldeskError(f'{path} is empty. Give it a "target" and "cases", as evaldesk init does.')
+    # The target's file is chosen first, so that other overrides reach into it.
+    choices = [override for override in overrides if override.startswith("target=") and override.endswith(_YAML)]
+    target_file = choices[-1].partition("=")[2] if choices else reach(data, "target")
+    in_file = isinstance(target_file, str) and target_file.endswith(_YAML) and isinstance(data, dict)
+    if in_file:
+        data["target"] = parse_yaml(read_text(folder / target_file), folder / target_file)
+    overrides = [override for override in overrides if override not in choices]
     for override in overrides:
         _override(data, override)
 
     def where(at: KeyPath) -> Location | str:
         dotted = ".".join(map(str, at))
         culprit = next((o for o in overrides if f"{o.partition('=')[0]}.".startswith(f"{dotted}.")), None)
+        if in_file and not culprit and list(at[:1]) == ["target"]:
+            return Location(folder / target_file, line_of(read_text(folder / target_file), at[1:]))
         return f"--set {culprit}" if culprit else Location(path, line_of(text, at))
 
     return SuiteSpec.read(data, where), where

@@ -124,6 +124,11 @@ class Tool(Spec):
         return self
 
 
+class PromptMessage(Spec):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: Annotated[Text, AfterValidator(check_template)]
+
+
 class Prompted(Spec):
     """What makes an agent of a model."""
 
@@ -131,6 +136,8 @@ class Prompted(Spec):
     system_file: str | None = None
     prompt: Annotated[Text, AfterValidator(check_template)] | None = None
     prompt_file: str | None = None
+    before: list[PromptMessage] = []
+    """Messages that open each conversation, such as examples."""
     tools: list[Tool] = []
     max_turns: int = Field(10, ge=1, le=200)
 

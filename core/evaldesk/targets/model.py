@@ -65,12 +65,13 @@ class _Conversation:
     def _transcript(self) -> Transcript:
         calls = [_call(call) for reply in self.replies for call in reply.tool_calls]
         # One question and one plain answer are the input and the output over again.
-        if len(self.request.messages) <= 2 and not self.replies[0].thinking:
+        spoken = [turn for turn in self.request.messages if not turn.get("in_prompt")]
+        if len(spoken) <= 2 and not self.replies[0].thinking:
             return read_transcript({"tool_calls": calls})
         turns: list[dict[str, Json]] = [
             {k: v for k, v in turn.items() if k not in ("native", "tool_call_id", "written")}
             | {"content": turn.get("written", turn["content"])}
-            for turn in self.request.messages
+            for turn in spoken
         ]
         messages = [t | {"tool_calls": [*map(_call, t["tool_calls"])]} if "tool_calls" in t else t for t in turns]
         return read_transcript({"messages": messages, "tool_calls": calls})

@@ -20,6 +20,7 @@ class Prompter:
     def __init__(self, spec: Prompted, folder: Path) -> None:
         self._system = _text(folder, spec.system_file) if spec.system_file else spec.system
         self._prompt = _text(folder, spec.prompt_file) if spec.prompt_file else spec.prompt
+        self._before = spec.before
         self._attachments = Attachments(folder)
         self._tools = [tool.model_dump(include={"name", "description", "input_schema"}) for tool in spec.tools]
         if spec.prompt_file and self._prompt:
@@ -34,6 +35,10 @@ class Prompter:
             turns, systems = _turns(dialogue["messages"]), [self._system, _plain(dialogue.get("system"))]
         else:
             turns, systems = [{"role": "user", "content": case.input}], [self._system]
+        turns[:0] = [
+            {"role": each.role, "content": render(each.content, case.input, case.context), "in_prompt": True}
+            for each in self._before
+        ]
         systems += [_plain(turn["content"]) for turn in turns if turn["role"] in _ROLES[:2]]
         messages = [turn for turn in turns if turn["role"] not in _ROLES[:2]]
         asked = next((turn for turn in reversed(messages) if turn["role"] == "user"), None)

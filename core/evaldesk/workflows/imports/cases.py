@@ -109,7 +109,7 @@ def draft_from_file(
     for index, row in enumerate(named.rows):
         if (ids and row["id"] not in ids) or (is_traffic and row["input"] is None):
             continue
-        row = row | {"fields": None}
+        row = row | {"fields": None} | ({"input": None} if is_traffic and row.get("turns") else {})
         row = redaction.of(({"trace_id": row["id"]} if is_traffic else {}) | row)
         spec = CaseSpec.read(row, lambda _: named.where([index]))  # noqa: B023
         entries.append((spec.model_dump(exclude_defaults=True), list[str]()))
@@ -148,7 +148,8 @@ def _row(case: Case, run: Run) -> dict[str, Json]:
     usual_group = PRODUCTION_GROUP if run.kind == "production" else None
     return {
         "id": case.id,
-        "input": case.input,
+        "input": None if case.turns else case.input,
+        "turns": case.turns,
         "group": usual_group if case.group == DEFAULT_GROUP else case.group,
         "expected": case.expected,
         "context": case.context,

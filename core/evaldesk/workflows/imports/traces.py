@@ -11,7 +11,7 @@ from evaldesk.files.fields import chosen_rows
 from evaldesk.importers.recorded_run import case_of
 from evaldesk.importers.redacting import Redaction
 from evaldesk.importers.times import as_time, seconds_in, time_of
-from evaldesk.importers.traces import named_fields, read_traffic
+from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import add_cases
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.results import recount
@@ -52,8 +52,9 @@ def import_traces(
     project: Project, path: Path, suite: Suite, options: TraceOptions, on_progress: OnProgress | None = None
 ) -> Imported:
     """A run that had to stop comes back `interrupted`, with its reason."""
-    theirs = chosen_rows(read_traffic(path, options.mapping, _FIELDS), options.where)
-    table = named_fields(theirs, _FIELDS, options.mapping, path)
+    traffic = read_traffic(path, options.mapping, _FIELDS)
+    theirs = chosen_rows(traffic, options.where)
+    table = named_fields(theirs, (*_FIELDS, "turns") if isinstance(traffic, Traces) else _FIELDS, options.mapping, path)
     times = [
         seconds_in(row.pop("time", None)) or time_of(full) for row, full in zip(table.rows, theirs.rows, strict=True)
     ]

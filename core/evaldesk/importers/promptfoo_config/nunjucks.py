@@ -1,0 +1,85 @@
+"""promptfoo's templates, filled in or rewritten for our cases. Each function raises ValueError where it cannot."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from minijinja import Environment, TemplateError
+
+from evaldesk.records.values import Json, as_text, dump, map_texts
+from evaldesk.suite.templates import check_template
+
+_ENVIRONMENT = Environment(filters={"dump": dump}, finalizer=as_text, fuel=1_000_000, keep_trailing_newline=True)
+_TAG = re.compile(r"\{% ?raw ?%}.*?\{% ?endraw ?%}|(\{\{.*?}}|\{%.*?%})", re.DOTALL)
+_WORD = re.compile(r"""'[^']*'|"[^"]*"|[.|]\s*\w+|\w+""")
+_FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*}}")
+_ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*}}")
+
+
+@dataclass(frozen=True, slots=True)
+class Variables:
+    """Those of all the tests, and where a case keeps them."""
+
+    tests: Sequence[dict[str, Json]]
+
+    @property
+    def only(self) -> str | None:
+        """Where every test has one and the same variable, its text is the whole input."""
+        names = {name for test in self.tests for name in test}
+        are_texts = all(test and all(isinstance(value, str) for value in test.values()) for test in self.tests)
+        return names.pop() if len(names) == 1 and are_texts else None
+
+    def rewritten(self, template: str) -> str:
+        """Over `input`. A variable that a test lacks is empty, as it is in promptfoo."""
+        for test in self.tests[:100]:
+            filled(template, test)
+        only, words = self.only, {"|dump": "| json"}
+        for name in _names(template):
+            if all(test.get(name) is not None for test in self.tests):
+                words[name] = "input" if name == only else f"input.{name}"
+            else:
+                words[name] = '""' if only else f'(input.{name} | default(""))'
+
+        def rewrite(tag: re.Match[str]) -> str:
+            return _WORD.sub(lambda word: words.get(word[0].replace(" ", ""), word[0]), tag[1]) if tag[1] else tag[0]
+
+        return check_template(_TAG.sub(rewrite, template))
+
+
+def filled(template: str, variables: Mapping[str, Json]) -> str:
+    if "{" not in template:
+        return template
+    _names(template)
+    try:
+        return _ENVIRONMENT.render_str(template, **variables)
+    except TemplateError as error:
+        raise ValueError(f"the template cannot be filled in here: {error.detail or error.kind}") from None
+
+
+def is_plain(template: str) -> bool:
+    """It has no filter, loop or condition."""
+    return not re.search(r"\{[{%#]", _ONE_NAME.sub("", template))
+
+
+def has_variables(value: Json) -> bool:
+    return bool(_TAG.search(dump(value)))
+
+
+def with_environment(value: Json) -> Json:
+    """`{{ env.NAME }}` becomes `${NAME}`, so no value is read."""
+    return map_texts(value, lambda text: _FROM_ENVIRONMENT.sub(r"${\1}", text))
+
+
+def with_prompt(template: str, prompt: str) -> str:
+    return _ONE_NAME.sub(lambda found: prompt if found[1] == "prompt" else found[0], template)
+
+
+def _names(template: str) -> set[str]:
+    try:
+        _ENVIRONMENT.add_template("template", template)
+    except TemplateError as error:
+        raise ValueError(f"the template cannot be read here: {error.detail}") from None
+    names = set(_ENVIRONMENT.undeclared_variables_in_str(template)) - {"range"}
+    if own := names & {"env", "_conversation"}:
+        raise ValueError(f'the template uses promptfoo\'s "{min(own)}"')
+    return names

@@ -1,0 +1,28 @@
+"""Writing a suite from a promptfoo configuration."""
+
+from pathlib import Path
+
+from evaldesk.importers.foreign import shaped_as
+from evaldesk.importers.new_suite import new_files
+from evaldesk.importers.promptfoo_config.translation import Translation, translate
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import listed
+from evaldesk.suite.loading import suite_folder
+from evaldesk.workflows.project import Project
+
+
+def import_suite(project: Project, path: Path, folder: Path) -> Translation:
+    """All or nothing, and no file is overwritten."""
+    folder = suite_folder(folder)
+    with shaped_as("a promptfoo configuration", path):
+        made = translate(path, folder)
+    if taken := [name for name in made.files if (folder / name).exists()]:
+        raise EvaldeskError(f"{folder} has {listed(taken)} already, and nothing is overwritten. Name a new folder.")
+    with new_files({folder / name: text for name, text in made.files.items()}):
+        suite = project.load_suite(folder)
+    todo = {id for id in suite.checks if id.name == "todo"}
+    if waiting := sum(not todo.isdisjoint(case.scorers) for case in suite.cases):
+        made.notes.append(
+            f'{waiting:,} of {len(suite.cases):,} cases lost something, and cannot pass while they have a "todo" check.'
+        )
+    return made
