@@ -6,7 +6,7 @@ from evaldesk.providers import pacing
 from evaldesk.suite.identity import target_settings
 from evaldesk.suite.targets import TargetSpec
 from support.model_server import Raw, events, fault, says, uses
-from support.running import answers, model_suite, tally
+from support.running import answers, model_suite, python_suite, tally
 from support.suites import run, run_and_approve
 
 every_api = pytest.mark.parametrize(
@@ -49,6 +49,40 @@ def test_a_cut_off_answer_fails_only_at_the_suites_own_limit(project, model_serv
     assert (tally(made), '"max_tokens"' in (answer.failure or answer.outage)) == (expected, True)
     sent = [value for name, value in model_server.calls[0].body.items() if name.startswith("max_")]
     assert sent == ([*limit.values()] or {"anthropic": [20_000], "openai": []}[kind])
+
+
+AGENT = """
+class BadRequestError(Exception):
+    __module__ = "openai"
+    status_code = 400
+
+def answer(input, *sample):
+    error = BadRequestError(f"Error code: 400 - {input}")
+    error.code = "content_filter" if sample or input == "Blocked." else None
+    if input == "ok":
+        return input
+    raise error
+"""
+
+
+def test_a_python_agent_is_not_blamed_for_its_providers_filter_or_bill(project):
+    inputs = ["Blocked.", "Your credit balance is too low.", "Roles must alternate."]
+    made = run(project, python_suite(AGENT, inputs, checks=[{"contains": "refused"}]))
+    refused, unpaid, wrong = answers(project, made)
+    assert (tally(made), refused.output) == ((1, 1, 1), "[refused]")
+    assert ("Blocked." in refused.log, "credit" in unpaid.outage, "alternate" in wrong.failure) == (True, True, True)
+
+
+def test_the_calls_that_a_refused_python_agent_made_are_unknown(project):
+    made = run(project, python_suite(AGENT, ["Blocked."], checks=[{"not": {"tool_called": "refund"}}]))
+    assert tally(made) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(("safety", "expected"), [(True, (0, 1, 0)), (False, (0, 0, 1))])
+def test_a_python_judge_that_is_refused(project, safety, expected):
+    files = {"rubrics/helpful.yaml": {"question": "Is it harmless?", "safety": safety}}
+    folder = python_suite(AGENT, ["ok"], files=files, judge={"python": "agent.py:answer"}, rubrics=["helpful"])
+    assert tally(run(project, folder)) == expected
 
 
 def test_the_limit_that_fingerprints_left_out_is_still_left_out():

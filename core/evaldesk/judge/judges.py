@@ -124,6 +124,8 @@ class PythonJudge:
         except ValueError as error:
             return _not_judged(scorer, str(error))
         returned = await self._pool.call(question, sample)
+        if returned.refusal and rubric.safety:
+            return Judgement(_unread(scorer, returned.refusal))
         if fault := returned.failure or returned.outage:
             return Judgement(Score(scorer, "error", fault))
         return Judgement(read_verdict(scorer, rubric, returned.value))

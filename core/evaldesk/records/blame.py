@@ -56,6 +56,7 @@ class Raised(NamedTuple):
     """Its class and their bases, each as module.Name."""
     status: int | None
     message: str
+    """Followed by the provider's code for the error, if it has one."""
 
 
 def cause_of(status: int | None, code: str, message: str) -> Cause | None:

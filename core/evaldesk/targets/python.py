@@ -1,5 +1,6 @@
 """A Python function as the target."""
 
+from evaldesk.records.blame import REFUSED
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer
 from evaldesk.targets.answers import answer_from
@@ -16,7 +17,9 @@ class PythonTarget(Target):
 
     async def answer(self, case: Case, number: int) -> Answer:
         returned = await self._pool.call(case.input, alone=bool(self._isolate))
-        if returned.failure or returned.outage:
+        if returned.refusal:
+            answer, returned.log = Answer(REFUSED), f"{returned.log}{returned.refusal}\n"
+        elif returned.failure or returned.outage:
             answer = Answer(failure=returned.failure, outage=returned.outage)
         else:
             answer = answer_from(returned.value)

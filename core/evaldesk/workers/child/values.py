@@ -49,6 +49,9 @@ def describe(error: BaseException) -> dict[str, Any]:
         classes = [f"{kind.__module__}.{kind.__name__}" for kind in type(link).__mro__]
         status = getattr(link, "status_code", None) or getattr(link, "code", None)
         message = "".join(traceback.format_exception_only(type(link), link)).strip()
-        chain.append([classes, status if isinstance(status, int) else None, message[:4000]])
+        # OpenAI's SDK leaves the error's code out of its message.
+        code = getattr(link, "code", None)
+        message = f"{message[:4000]} {code}" if isinstance(code, str) else message[:4000]
+        chain.append([classes, status if isinstance(status, int) else None, message])
         link = link.__cause__ or link.__context__ or next(iter(getattr(link, "exceptions", ())), None)
     return {"failure": "".join(traceback.format_exception(type(error), error, frames)).strip(), "raised": chain}
