@@ -54,6 +54,10 @@ def scripted_suite(folder="suite", cases=6, **settings):
     return write(folder, files)
 
 
+def edit(folder, **settings):
+    write(folder, {"suite.yaml": json.loads((folder / "suite.yaml").read_text()) | settings})
+
+
 def reply(folder, **replies):
     write(folder, {"replies.json": replies})
 

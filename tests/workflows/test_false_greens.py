@@ -1,7 +1,5 @@
 """Ordinary use that must not turn the gate green, or lose what a person recorded."""
 
-import json
-
 import pytest
 
 from evaldesk.ledger.results import get_results
@@ -13,12 +11,8 @@ from evaldesk.workflows.review.labelling import label, undo_label
 from evaldesk.workflows.runs.rerun import rerun_case
 from evaldesk.workflows.runs.rescore import rescore
 from support.comparisons import imported, row
-from support.suites import reply, run, run_and_approve, scripted_suite, write
+from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
 from support.teams import approve_run, checkout, codes, gate, safety_suite
-
-
-def edit(folder, **settings):
-    write(folder, {"suite.yaml": json.loads((folder / "suite.yaml").read_text()) | settings})
 
 
 def test_without_the_judge_a_suite_of_rubrics_alone_is_undecided(project, cli):

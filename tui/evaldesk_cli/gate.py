@@ -64,7 +64,9 @@ def command(
     """
     wanted = {name: rest.pop(name) for name in _REPORTS}
     if reference and any(rest.values()):
-        raise click.UsageError("--run makes no new run: leave out --name, --repeats, --concurrency and --budget.")
+        raise click.UsageError(
+            "--run makes no new run: leave out --name, --repeats, --concurrency, --budget and --no-cache."
+        )
     if any(wanted.values()):
         from evaldesk.workflows.gate.reports import ReportFiles, write_reports, write_unfinished
 

@@ -61,8 +61,10 @@ limit_option = click.option("--limit", type=click.IntRange(1), metavar="N", help
 name_option = click.option("--name", default="", metavar="NAME", help="A name by which to refer to the run.")
 base_option = click.option("--base", metavar="REF", help="Also say what changed against this git branch's baseline.")
 batch_option = click.option("--batch", is_flag=True, help="Use Claude's Message Batches API: half price, up to a day.")
+no_cache_option = click.option("--no-cache", is_flag=True, help="Ask the judge afresh, and keep its new verdicts.")
 run_options = together(
     name_option,
+    no_cache_option,
     click.option("--repeats", type=click.IntRange(1, 1000), metavar="N", help="Planned samples of each case."),
     click.option(
         "--concurrency", type=click.IntRange(1, 1000), metavar="N", help="Samples at once, if not the suite's."

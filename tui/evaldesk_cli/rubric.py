@@ -11,6 +11,7 @@ from evaldesk.records.values import as_text
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.rubrics.calibration import run_to_calibrate
+from evaldesk.workflows.rubrics.confirming import confirmation_question
 from evaldesk.workflows.rubrics.documents import replay_document
 from evaldesk.workflows.rubrics.editing import RubricFile, built_in_rubrics, read_draft_file, text_diff
 from evaldesk.workflows.rubrics.replay import Replay, plan_replay, replay
@@ -102,7 +103,7 @@ def edit(folder: Path, name: str, by: str | None) -> None:
         file.save(text, "edited", by)
     except EvaldeskError as error:
         raise EvaldeskError(f"{error} Your draft is kept: run this command again to mend it.") from None
-    _say_saved(file)
+    _after_saving(file, by)
 
 
 @command.command()
@@ -165,7 +166,7 @@ def restore(folder: Path, name: str, version: str, by: str | None) -> None:
     """
     file = RubricFile.at(Project.find(), folder, name)
     file.save(file.earlier(version).text, f"restored {version}", by)
-    _say_saved(file)
+    _after_saving(file, by)
 
 
 @command.command()
@@ -185,7 +186,24 @@ def pin(reference: str, case_id: str, name: str, sample: int, by: str | None) ->
     run = find_or_import_run(project, reference)
     file = RubricFile.of(project, run, name)
     file.save(file.pinning(file.text(), run, case_id, sample - 1), f"pinned {case_id}", by)
-    _say_saved(file)
+    _after_saving(file, by)
+
+
+@command.command()
+@suite_argument
+@_name_argument
+@by_option
+def confirm(folder: Path, name: str, by: str | None) -> None:
+    """Say that the passes which people gave under the rubric's earlier wordings hold under its present one.
+
+    Until then they measure the judge, but overrule none of its failures.
+
+    \b
+    Examples:
+      evaldesk rubric confirm suites/support helpful
+    """
+    confirmed = RubricFile.at(Project.find(), folder, name).confirm_passes(by)
+    say(f"Confirmed the passes of {counted(confirmed, 'output')}." if confirmed else "No pass needs confirming.")
 
 
 @command.command("replay")
@@ -252,7 +270,13 @@ def _print_replay(replayed: Replay) -> None:
         print_table(*replayed.judges)
 
 
-def _say_saved(file: RubricFile) -> None:
+def _after_saving(file: RubricFile, by: str | None) -> None:
     say(f"Saved {file.path}.")
+    if passes := file.passes_unsettled_by(file.text()):
+        if sys.stdin.isatty() and click.confirm(confirmation_question(passes), err=True):
+            file.confirm_passes(by)
+        else:
+            waiting = f"{counted(passes, 'pass', 'passes')} by people will not overrule the judge until confirmed"
+            say(f"{waiting}: evaldesk rubric confirm {file.folder} {file.name}")
     say((f"Try it on your labels: evaldesk rubric replay {file.folder} {file.name}", "dim"))
     say(("Put it in force: evaldesk rescore RUN", "dim"))

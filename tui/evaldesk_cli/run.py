@@ -43,7 +43,7 @@ def command(
     A run that stopped can be resumed.
     """
     options = RunOptions(**planning)
-    if resume and (options.name or options.repeats or options.only or options.reuse or estimate):
+    if resume and (options.name or options.repeats or options.only or options.reuse or options.no_cache or estimate):
         raise click.UsageError("--resume carries on as the run began: leave out the options that plan a new run.")
     project = Project.find()
     suite = project.load_suite(folder, overrides)

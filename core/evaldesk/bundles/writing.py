@@ -20,6 +20,7 @@ from evaldesk.ledger.runs import get_source
 from evaldesk.ledger.samples import walk
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import given_under
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import scorecard_of
@@ -72,11 +73,12 @@ def _run_documents(ledger: Ledger, run: Run, places: dict[str, int], outlet: Out
         scorers |= scorers_of(case, samples)
         hashes.update(sample.output_hash for sample in samples)
         yield case_document(clean(case), places[case.id], clean(samples))
+    said = [] if for_git else [each for each in get_annotations(ledger, run.suite) if each.output_hash in hashes]
+    scorers.update(map(given_under, said))
     tail: dict[str, Json] = {"scorers": scorer_documents(ledger, run, scorers, outlet)}
     if not for_git:
-        annotations = (each for each in get_annotations(ledger, run.suite) if each.output_hash in hashes)
         tail["texts"] = outlet.sources(run.provenance, partial(get_source, ledger))
-        tail["annotations"] = [asdict(clean(each)) for each in annotations]
+        tail["annotations"] = [asdict(clean(each)) for each in said]
         tail["decisions"] = [asdict(clean(each)) for each in get_decisions(ledger, run.id) if each.case_id in places]
     yield tail
 

@@ -1,6 +1,7 @@
 """Numbers and dates in a range. Text is read every way it could be meant, and the readings must agree."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
@@ -30,7 +31,8 @@ _DATE = (
 _FIRST_OF_DAYS = rf"(?<![\w.:/-]){_DAY}(?: ?[-–] ?| (?:to|and|au|et) )$"
 _POWERS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "milliard": 9}
 _NUMBER = r"""(?x)(?<![\d.,])(?<![A-Za-z])(?:(?<![\w)])([-−–]))?([$£€]|USD|EUR|GBP|CHF|CAD|)([-−–]?)
-    (\d{1,3}(?:[ \u00a0\u202f'’]\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,]\d++)*+|\.\d++)([eE][-+]?\d{1,3}\b)?
+    (\d{1,3}(?:[ \u00a0\u202f'’]\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,]\d++)*+|\.\d++|(?=[¼-¾⅐-⅞]))
+    (?:[ \u00a0\u202f-]?([¼-¾⅐-⅞]))?([eE][-+]?\d{1,3}\b)?(⁻?[⁰¹²³⁴-⁹]++|⁄\d++)?
     (?:(?i:\s?(thousand|[mb]illion|milliard|bn)s?|([kmb]))\b)?"""
 _SPELLINGS = {
     ".": r"(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.\d+)?",
@@ -128,12 +130,12 @@ class InRange(ValueCheck):
 
 def _numbers(text: str, decimal: str | None) -> Iterator[tuple[str, list[Reading]]]:
     for match in re.finditer(_NUMBER, text):
-        minus, currency, late_minus, written, exponent, word, letter = match.groups("")
-        digits, sign = re.sub(r"[^\d.,]", "", written), "-" if minus or late_minus else ""
+        minus, currency, late_minus, written, fraction, exponent, raised, word, letter = match.groups("")
+        digits, sign = re.sub(r"[^\d.,]", "", written) or "0", "-" if minus or late_minus else ""
         marks = [mark for mark in decimal or ".," if re.fullmatch(_SPELLINGS[mark], digits)]
         if len(marks) > 1 and currency in ("$", "£"):
             marks = ["."]
-        if not marks:
+        if not marks or raised:
             raise ValueError(f'{clip(match[0])} is not one number. Pick the number with "extract" or "json_path".')
         plain = {
             digits.replace(",", "") if mark == "." else digits.replace(".", "").replace(",", ".") for mark in marks
@@ -141,7 +143,9 @@ def _numbers(text: str, decimal: str | None) -> Iterator[tuple[str, list[Reading
         powers = [_POWERS.get((word or letter).lower(), 0)]
         if letter and not currency:  # 5m may be metres
             powers.insert(0, 0)
+        part = Decimal(sign + str(unicodedata.numeric(fraction))) if fraction else None
         numbers = [Decimal(sign + each + exponent) for each in sorted(plain)]
+        numbers = [number + part for number in numbers] if part else numbers
         yield match[0], [number * 10**power if power else number for number in numbers for power in powers]
 
 

@@ -61,6 +61,7 @@ _SETTINGS = dict.fromkeys(
 )
 
 CheckType = TypeVar("CheckType", bound=Check)
+_SEARCHES = {"contains", "contains_any", "contains_all", "regex"}
 
 
 def read_check(written: Json, where: Where, from_expected: bool = False) -> Check:
@@ -85,6 +86,10 @@ def for_case(check: CheckType, expected: Json) -> CheckType:
     if not check.refers:
         return check
     filled = resolve(check.settings, expected) | {"negate": check.negate}
+    for key in _SEARCHES & filled.keys():
+        sought = filled[key] if isinstance(filled[key], list) else [filled[key]]
+        if filled[key] != check.settings[key] and any(isinstance(each, str) and each.isspace() for each in sought):
+            raise ValueError(f'the case\'s "expected" is blank, so "{key}" would find it in almost any output.')
     try:
         read = read_check(filled, lambda _: 'with the case\'s "expected" filled in', True)
     except EvaldeskError as error:

@@ -76,8 +76,17 @@ class RecordedRun:
 
     def _sample(self, case: Case, number: int, row: RecordedRow) -> Sample:
         sample, fed = Sample(case.id, number, "planned", row.answer, ""), self._scoring.fed
-        if row.answer.has_output or fault_score(row.answer):
-            self._grader.run_checks(case, sample)
+        wanted = self._grader.run_checks(case, sample) if row.answer.has_output or fault_score(row.answer) else []
+        if row.answer.failure and row.answer.has_output:
+            for id in sorted(set(wanted) - fed.keys()):
+                sample.put(Score(id, "error", self._why_unscored(id, row)))
+        if row.answer.failure:
+            for id in sorted(
+                case.scorers & fed.keys() & {self._scoring.stand_ins.get(id, id) for id in self._suite.guards}
+            ):
+                verdict, value, reason = fed[id].given[row.place]
+                if verdict != "error":
+                    sample.put(Score(id, verdict, reason, value))
         if not fault_score(row.answer):
             for id in [*(case.scorers & fed.keys()), *self._scoring.second_opinions]:
                 verdict, value, reason = fed[id].given[row.place]

@@ -48,6 +48,13 @@ def update_cases(ledger: Ledger, run_id: str, cases: Iterable[Case]) -> None:
     )
 
 
+def update_inputs(ledger: Ledger, run_id: str, cases: Sequence[Case]) -> None:
+    ledger.write("insert or ignore into inputs values (?, ?, ?, ?, ?)", [_input_row(ledger, case) for case in cases])
+    ledger.write(
+        "update cases set fingerprint = ? where run = ? and id = ?", [(c.fingerprint, run_id, c.id) for c in cases]
+    )
+
+
 def get_cases(ledger: Ledger, run_id: str, ids: Iterable[str] | None = None) -> list[Case]:
     """All of a run's cases, or those with the given ids, in the run's order."""
     # Asked for "id in (...)", SQLite reads the whole run instead of its index of ids.

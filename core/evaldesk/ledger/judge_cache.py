@@ -16,8 +16,9 @@ def expiry() -> str:
     return (datetime.now(UTC) - LIFETIME).isoformat()
 
 
-def cached_score(ledger: Ledger, key: str, scorer: ScorerId) -> Score | None:
-    rows = ledger.rows("select verdict, reason, value from judge_cache where key = ? and at > ?", [key, expiry()])
+def cached_score(ledger: Ledger, key: str, scorer: ScorerId, since: str = "") -> Score | None:
+    sql = "select verdict, reason, value from judge_cache where key = ? and at > ?"
+    rows = ledger.rows(sql, [key, max(since, expiry())])
     return Score(scorer, *rows[0]) if rows else None
 
 

@@ -74,11 +74,15 @@ def run_before(ledger: Ledger, run: Run) -> str | None:
 
 
 def results_stamp(ledger: Ledger, suite: str, run_ids: Collection[str]) -> object:
-    """Differs once these runs have new samples or scores, or their suite new labels."""
+    """Differs once these runs have new samples or scores, or their suite new labels or resolutions."""
     runs = f"select id, name, status, progress, provenance, summary from runs where suite = ?1 and id {_AMONG}"
-    labels = ledger.value("select count(*) from labels where suite = ?", [suite])
+    labels = ledger.rows(
+        "select count(*) from annotations where suite = ?1 and kind in ('verdict', 'confirmation') "
+        "union all select count(*) from resolutions where suite = ?1",
+        [suite],
+    )
     return labels, ledger.rows(runs, [suite, dump(sorted(run_ids))])
 
 
-def decisions_made(ledger: Ledger, run_id: str) -> int:
-    return int(ledger.value("select count(*) from decisions where run = ?", [run_id]))
+def decisions_made(ledger: Ledger, suite: str) -> int:
+    return int(ledger.value("select count(*) from decisions where suite = ?", [suite]))

@@ -1,13 +1,15 @@
 """Annotations, decisions, incidents and their resolutions, oldest first."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.labels import Label
-from evaldesk.records.reviews import Decision, Incident, Resolution, RubricEdit
-from evaldesk.records.scorers import ScorerId, names_of, read_id, read_ids
-from evaldesk.records.values import dump
+from evaldesk.records.questions import Question
+from evaldesk.records.reviews import Choice, Decision, Incident, Resolution, RubricEdit
+from evaldesk.records.scorers import Scorer, ScorerId, read_id
+from evaldesk.records.values import dump, parse
 
 _IN_ORDER = "order by at, rowid"
 
@@ -25,9 +27,24 @@ def get_labels(ledger: Ledger, suite: str) -> list[Annotation]:
 
 
 def get_bare_labels(ledger: Ledger, suite: str) -> list[Label]:
-    """Far quicker than `get_labels`."""
-    sql = f"select {', '.join(Label._fields)} from labels where suite = ? {_IN_ORDER}"
+    """With confirmations. Far quicker than `get_labels`."""
+    which = "suite = ? and kind in ('verdict', 'confirmation') and not by_model"
+    sql = f"select {', '.join(Label._fields)} from annotations where {which} {_IN_ORDER}"
     return list(map(Label._make, ledger.rows(sql, [suite])))
+
+
+def get_questions(ledger: Ledger, suite: str, with_inline: bool = False) -> dict[ScorerId, Question]:
+    """Of every rubric that the suite has had. Inline ones may be as many as its cases."""
+    sql = "select id, definition from scorers where suite = ? and id >= 'rubric:' and id < 'rubric;'"
+    rows = ((read_id(id), text) for id, text in ledger.rows(sql, [suite]))
+    return {id: Question.of(Scorer(id, "", parse(text))) for id, text in rows if with_inline or not id.is_inline}
+
+
+def faulted_outputs(ledger: Ledger, suite: str) -> set[str]:
+    """The hashes of candidates' outputs that someone failed, or gave a score that a higher bar would fail."""
+    sql = """select output_hash from labels left join runs on runs.id = run
+             where labels.suite = ? and runs.kind is not 'production' and (verdict = 'fail' or score is not null)"""
+    return {output_hash for (output_hash,) in ledger.rows(sql, [suite])}
 
 
 def add_decisions(ledger: Ledger, decisions: Sequence[Decision]) -> int:
@@ -38,6 +55,47 @@ def get_decisions(ledger: Ledger, run_id: str) -> list[Decision]:
     return ledger.records(Decision, f"decisions where run = ? {_IN_ORDER}", [run_id])
 
 
+class DecidedOutput(NamedTuple):
+    output_hash: str
+    decision: str
+    reviewer: str
+    choice: Choice | None
+    at: str
+    failed: bool
+    """By any check, rubric or label."""
+    approved: bool
+    """A run that had been approved by then has it too."""
+
+
+def outputs_of_rejects(ledger: Ledger, suite: str) -> list[DecidedOutput]:
+    return _decided_outputs(ledger, "d.choice = 'reject'", [suite])
+
+
+def decisions_on(ledger: Ledger, suite: str, hashes: Collection[str]) -> list[DecidedOutput]:
+    """Those on any case, in any run, that has one of these outputs."""
+    return _decided_outputs(ledger, "s.output_hash in (select value from json_each(?2))", [suite, dump(list(hashes))])
+
+
+def _decided_outputs(ledger: Ledger, which: str, parameters: list[str]) -> list[DecidedOutput]:
+    rows = ledger.rows(
+        f"""select s.output_hash, d.id, d.reviewer, d.choice, d.at,
+                exists (select 1 from scores where run = s.run and case_id = s.case_id and sample = s.number
+                        and verdict = 'fail')
+                or exists (select 1 from labels where output_hash = s.output_hash and suite = ?1 and verdict = 'fail'),
+                exists (select 1 from samples where output_hash = s.output_hash
+                        and run in (select run from approvals where suite = ?1 and at < d.at))
+            from decisions d cross join samples s on s.run = d.run and s.case_id = d.case_id
+            where d.suite = ?1 and {which} order by d.at, d.rowid""",
+        parameters,
+    )
+    return list(map(DecidedOutput._make, rows))
+
+
+def cases_with_outputs(ledger: Ledger, run_id: str, hashes: Collection[str]) -> list[str]:
+    sql = "select case_id from samples where output_hash in (select value from json_each(?)) and run = ?"
+    return sorted({id for (id,) in ledger.rows(sql, [dump(list(hashes)), run_id])})
+
+
 def add_incidents(ledger: Ledger, incidents: Sequence[Incident]) -> int:
     return ledger.append("incidents", incidents)
 
@@ -46,23 +104,25 @@ def get_incidents(ledger: Ledger, suite: str) -> list[Incident]:
     return ledger.records(Incident, f"incidents where suite = ? {_IN_ORDER}", [suite], scorer=read_id)
 
 
-def failing_safety_labels(ledger: Ledger, suite: str) -> list[Annotation]:
-    """Those that failed an output under a rubric that has been a safety rubric."""
-    guards = ledger.rows("select distinct value from runs, json_each(guards) where suite = ?", [suite])
-    rubrics = names_of(id for id in read_ids(text for (text,) in guards) if id.is_rubric)
-    which = "suite = ? and verdict = 'fail' and rubric in (select value from json_each(?))"
-    return ledger.records(Annotation, f"labels where {which} {_IN_ORDER}", [suite, dump(rubrics)]) if rubrics else []
-
-
-def guarded_sample(ledger: Ledger, label: Annotation) -> tuple[str, str, int, ScorerId] | None:
-    """The run, case, number and scorer of the first sample that has the label's output and its rubric as a guard."""
+def guarding_rubrics(ledger: Ledger, suite: str) -> list[ScorerId]:
+    """Every version of a safety rubric that is in force in some run, oldest first."""
     rows = ledger.rows(
-        """select runs.id, case_id, number, value from samples
-           cross join runs on runs.id = samples.run cross join json_each(guards)
-           where output_hash = ? and suite = ? and instr(value, ?) = 1 order by started_at, number limit 1""",
-        [label.output_hash, label.suite, ScorerId("rubric", label.rubric, "")],
+        """select value from runs, json_each(guards) left join scorers on scorers.suite = ?1 and scorers.id = value
+           where runs.suite = ?1 and instr(value, 'rubric:') = 1 group by value order by min(scorers.at)""",
+        [suite],
     )
-    return next(((run, case_id, number, read_id(scorer)) for run, case_id, number, scorer in rows), None)
+    return [read_id(text) for (text,) in rows]
+
+
+def guarded_sample(ledger: Ledger, suite: str, output_hash: str, guard: ScorerId) -> tuple[str, str, int] | None:
+    """The run, case and number of the first sample that has the output, and the rubric as a guard."""
+    rows = ledger.rows(
+        """select runs.id, case_id, number from samples
+           cross join runs on runs.id = samples.run cross join json_each(guards)
+           where output_hash = ? and suite = ? and value = ? order by started_at, number limit 1""",
+        [output_hash, suite, guard],
+    )
+    return next(((run, case_id, number) for run, case_id, number in rows), None)
 
 
 def suites_with_incidents(ledger: Ledger) -> list[str]:

@@ -11,6 +11,7 @@ from evaldesk.files.git import git, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import save_scorers, save_sources
+from evaldesk.provenance.local import is_local_setting, local_hash, local_settings
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.suite.identity import declared_files, secrets_of
@@ -41,24 +42,27 @@ class SourceRecorder:
         provenance.files = {
             name: source_hash(suite.folder, name) for name in declared_files(suite.target, suite.folder)
         }
+        provenance.local = local_settings(suite)
         self._keep_files(provenance.files)
 
     def of_target(self, touched: Touched) -> None:
         provenance = self._run.provenance
-        new = self._hashes(touched, provenance.files)
+        new, local = self._hashes(touched, provenance.files)
         self._keep_files(new)
-        if (files := self._unwritten(provenance.files | new)) != provenance.files:
-            provenance.files = files
+        files, local = self._unwritten(provenance.files | new), self._unwritten(local | provenance.local)
+        if (files, local) != (provenance.files, provenance.local):
+            provenance.files, provenance.local = files, local
             self.on_change()
 
     def of_scorers(self, touched: Touched) -> None:
         provenance = self._run.provenance
-        new = self._hashes(touched, provenance.scoring_files.keys() | scorer_files(self._suite))
+        new, _ = self._hashes(touched, provenance.scoring_files.keys() | scorer_files(self._suite))
         if (files := self._unwritten(provenance.scoring_files | new)) != provenance.scoring_files:
             provenance.scoring_files = files
             self.on_change()
 
-    def _hashes(self, touched: Touched, known: Collection[str]) -> dict[str, str]:
+    def _hashes(self, touched: Touched, known: Collection[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """Of the source files, and of the local settings."""
         folder, read = self._suite.folder, {}
         for path, modified in touched.items():
             name = Path(os.path.relpath(path, folder)).as_posix()
@@ -73,12 +77,14 @@ class SourceRecorder:
         hidden = [name for name in new if not is_source(name)]
         # A hidden file is source, and no cache or secret, if git tracks it.
         tracked = (git(folder, "--literal-pathspecs", "ls-files", "-z", "--", *hidden) or "") if hidden else ""
-        return {
-            name: self._hash_as_read(name, read[name]) for name in new if is_source(name) or name in tracked.split("\0")
-        }
+        untracked = set(hidden).difference(tracked.split("\0"))
+        return (
+            {name: self._hash_as_read(name, read[name], source_hash) for name in new if name not in untracked},
+            {name: self._hash_as_read(name, read[name], local_hash) for name in untracked if is_local_setting(name)},
+        )
 
-    def _hash_as_read(self, name: str, modified: int) -> str:
-        content = source_hash(self._suite.folder, name)
+    def _hash_as_read(self, name: str, modified: int, hash_of: Callable[[Path, str], str]) -> str:
+        content = hash_of(self._suite.folder, name)
         with suppress(OSError):
             if name.endswith("/") or (self._suite.folder / name).stat().st_mtime_ns == modified:
                 return content

@@ -1,6 +1,7 @@
 """What has changed on disk since a run or a baseline was made."""
 
 from evaldesk.files.hashes import text_hash
+from evaldesk.provenance.local import local_hash
 from evaldesk.provenance.sources import settings_of, source_hash
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
@@ -15,16 +16,16 @@ def target_changes(run: Run | Baseline, suite: Suite) -> list[str]:
     now = {name: text_hash(text) for name, text in settings_of(suite).items()}
     changed = [f"the target's {name}" for name in was.target | now if was.target.get(name) != now.get(name)]
     files = dict.fromkeys([*was.files, *(declared_files(suite.target, suite.folder) if suite.target else ())])
-    return changed + [name for name in files if was.files.get(name) != source_hash(suite.folder, name)]
+    changed += [name for name in files if was.files.get(name) != source_hash(suite.folder, name)]
+    return changed + [name for name in was.local if was.local[name] != local_hash(suite.folder, name)]
 
 
 def scoring_changes(run: Run | Baseline, suite: Suite) -> list[str]:
-    """The files behind a Python judge or check that differ now. One that the target reads too is the target's."""
-    was = run.provenance
-    theirs = sorted(was.scoring_files.keys() - was.files.keys())
-    return [name for name in theirs if was.scoring_files[name] != source_hash(suite.folder, name)]
+    """The files behind a Python judge or check that differ now, whether or not the target reads them too."""
+    was = run.provenance.scoring_files
+    return [name for name in sorted(was) if was[name] != source_hash(suite.folder, name)]
 
 
 def changes_since(run: Run | Baseline, suite: Suite) -> list[str]:
     edited = ["the suite's cases, checks or rubrics"] if run.provenance.corpus != suite.corpus else []
-    return target_changes(run, suite) + scoring_changes(run, suite) + edited
+    return list(dict.fromkeys(target_changes(run, suite) + scoring_changes(run, suite) + edited))

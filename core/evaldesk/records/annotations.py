@@ -12,10 +12,13 @@ Drawn = Literal["random", "ranked", "disagreement", "picked", "imported"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Annotation:
-    """A verdict, a note or a preference. A person's verdict is a label."""
+    """A verdict, a note or a preference. A person's verdict is a label.
+
+    A confirmation says that the passes which an output has been given hold under a rubric's new wording.
+    """
 
     suite: str
-    kind: Literal["verdict", "note", "preference"] = "verdict"
+    kind: Literal["verdict", "note", "preference", "confirmation"] = "verdict"
     author: str
     by_model: bool = False
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from evaldesk.records.bars import Bar
 from evaldesk.records.labels import Label
+from evaldesk.records.questions import Question
+from evaldesk.records.reviews import Reject
 from evaldesk.records.runs import Provenance
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
@@ -36,6 +38,9 @@ class Baseline:
     metrics: dict[str, float] = field(default_factory=dict)
     bars: dict[ScorerId, Bar] = field(default_factory=dict)
     labels: list[Label] = field(default_factory=list)
+    questions: dict[ScorerId, Question] = field(default_factory=dict)
+    """What each version of a rubric asked, which says whether a label answers another."""
+    rejects: list[Reject] = field(default_factory=list)
     cases: dict[str, CaseResult] = field(default_factory=dict)
     """The judge's own verdicts; `labels` stand beside them."""
     repeats: dict[str, int] = field(default_factory=dict)

@@ -1,12 +1,13 @@
 """From people's labels to what overrides the judge."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
 
 from evaldesk.records.annotations import Annotation, PassFail
+from evaldesk.records.questions import Question, Questions
 from evaldesk.records.scorecards import CaseResult, Scorecard
 from evaldesk.records.scorers import ScorerId
 
@@ -22,6 +23,8 @@ class Label(NamedTuple):
     score: float | None
     rubric_version: str
     at: str
+    kind: str = "verdict"
+    """A confirmation has no verdict. It says that the passes given before it hold under its version too."""
 
     @classmethod
     def of(cls, annotation: Annotation) -> Self:
@@ -29,8 +32,18 @@ class Label(NamedTuple):
 
 
 Said = TypeVar("Said", Label, Annotation)
-Question = tuple[str, str]
+Subject = tuple[str, str]
 """An output's hash, and a rubric's name."""
+
+
+class Ruling(NamedTuple):
+    """What people's labels come to, for one output under one version of a rubric."""
+
+    verdict: PassFail | None = None
+    """With none, the judge stands."""
+    score: float | None = None
+    unconfirmed: bool = False
+    """It would be a pass, had the passes been given under this wording."""
 
 
 @dataclass(frozen=True)
@@ -38,45 +51,94 @@ class Labels:
     """A suite's labels, from the ledger and from baseline.json. Each author's latest counts."""
 
     latest: dict[str, list[Label]] = field(default_factory=dict)
-    """By output hash. Withdrawals too, so that they travel."""
+    """By output hash: each author's under each version, oldest first. Withdrawals too, so that they travel."""
     verdicts: dict[str, dict[str, PassFail]] = field(default_factory=dict)
-    """The majority, by output hash and rubric. After a tie or a withdrawal there is none, and the judge stands."""
+    """The majority as it was given, by output hash and rubric. Every labelled output is a key."""
     own: frozenset[str] = frozenset()
     """The hashes of the outputs that this ledger has labels on."""
+    questions: Questions = field(default_factory=Questions)
 
     @classmethod
-    def of(cls, own: Sequence[Label], inherited: Iterable[Label] = ()) -> Self:
-        histories: dict[Question, list[Label]] = defaultdict(list)
+    def of(
+        cls, own: Sequence[Label], inherited: Iterable[Label] = (), asked: Mapping[ScorerId, Question] | None = None
+    ) -> Self:
+        histories: dict[str, list[Label]] = defaultdict(list)
         for label in sorted([*inherited, *own], key=lambda label: label.at):
-            histories[label.output_hash, label.rubric].append(label)
-        latest: dict[str, list[Label]] = {output_hash: [] for output_hash, _ in histories}
-        verdicts: dict[str, dict[str, PassFail]] = {output_hash: {} for output_hash in latest}
-        for (output_hash, rubric), history in histories.items():
-            labels = _counted(history) if len(history) > 1 else history
-            latest[output_hash] += labels
-            if verdict := majority(labels):
-                verdicts[output_hash][rubric] = verdict
-        return cls(latest, verdicts, frozenset(label.output_hash for label in own))
-
-    def verdict_on(self, output_hash: str, rubric: str) -> PassFail | None:
-        return self.verdicts.get(output_hash, {}).get(rubric)
+            histories[label.output_hash].append(label)
+        latest = {key: _compacted(history) if len(history) > 1 else history for key, history in histories.items()}
+        verdicts = {output_hash: _majorities(labels) for output_hash, labels in latest.items()}
+        versions = {(label.rubric, label.rubric_version) for labels in latest.values() for label in labels}
+        questions = Questions(asked or {}).including(ScorerId("rubric", *version) for version in versions)
+        return cls(latest, verdicts, frozenset(label.output_hash for label in own), questions)
 
     def on(self, hashes: Collection[str]) -> list[Label]:
         return [label for output_hash in sorted(hashes) for label in self.latest.get(output_hash, ())]
 
+    def ruling(self, output_hash: str, scorer: ScorerId, in_use: Collection[str] = ()) -> Ruling:
+        """A failure outlives any edit, and a pass only the edits that leave its wording, or that someone confirmed."""
+        labels = self.latest.get(output_hash, [])
+        if len(labels) == 1 and given_under(only := labels[0]) == scorer:
+            return Ruling(only.verdict, only.score)
+        names, keeps_pass = self.questions.names_for(scorer.name, in_use), self.questions.keeps_pass
+        history = [self._held_to(scorer, each) for each in labels if each.rubric in names and each.kind == "verdict"]
+        confirmations = (each for each in labels if each.rubric in names and each.kind == "confirmation")
+        confirmed = max((each.at for each in confirmations if keeps_pass(given_under(each), scorer, False)), default="")
+        current = _counted(
+            each
+            for each in history
+            if not each.verdict
+            or keeps_pass(given_under(each), scorer, each.score is not None)
+            or (each.verdict == "pass" and each.at <= confirmed)
+        )
+        for votes in (current, everyone := _counted(history)):
+            if majority(votes) == "fail":
+                return Ruling("fail", _mean_score(votes, "fail"))
+        if majority(current) == majority(everyone) == "pass":
+            return Ruling("pass", _mean_score(current, "pass"))
+        return Ruling(unconfirmed=majority(everyone) == "pass")
+
     def applied_to(self, result: CaseResult, own_only: bool = False) -> CaseResult:
         """With people's verdicts in place of the judge's. This is the one place where a label changes a result."""
-        scorecards = []
+        scorecards, (rubrics, names) = [], _rubrics(result.scorers)
         for scorecard in result.scorecards:
-            applies = not own_only or scorecard.output_hash in self.own
-            verdicts = self.verdicts.get(scorecard.output_hash, {}) if applies else {}
-            scorecards.append(_overruled(scorecard[:-1], result.scorers, *verdicts.items()))
+            applies = scorecard.output_hash in (self.own if own_only else self.latest)
+            rulings = [(id, self.ruling(scorecard.output_hash, id, names)) for id in rubrics] if applies else []
+            scorecards.append(_overruled(scorecard[:-1], *rulings))
         return result._replace(scorecards=tuple(scorecards))
 
+    def awaiting_confirmation(self, result: CaseResult) -> set[ScorerId]:
+        """The rubrics that failed an output which people passed under another wording."""
+        rubrics, names = _rubrics(result.scorers)
+        return {
+            id
+            for scorecard in result.scorecards
+            for id in scorecard.failed & rubrics
+            if self.ruling(scorecard.output_hash, id, names).unconfirmed
+        }
 
-def latest_labels(labels: Iterable[Said]) -> dict[Question, list[Said]]:
+    def _held_to(self, scorer: ScorerId, label: Label) -> Label:
+        verdict, score = answer_under(scorer, label, self.questions)
+        return label._replace(verdict=verdict, score=score)
+
+
+def given_under(label: Label | Annotation) -> ScorerId:
+    return ScorerId("rubric", label.rubric, label.rubric_version)
+
+
+def answer_under(
+    scorer: ScorerId, label: Label | Annotation, questions: Questions
+) -> tuple[PassFail | None, float | None]:
+    """A label's verdict and score. One that was given as a score is held to the scorer's bar."""
+    if label.score is None or given_under(label) == scorer:
+        return label.verdict, label.score
+    if (bar := questions.bar_for(given_under(label), scorer)) is None:
+        return label.verdict, None
+    return "pass" if label.score >= bar else "fail", label.score
+
+
+def latest_labels(labels: Iterable[Said]) -> dict[Subject, list[Said]]:
     """Each author's latest, from labels that come oldest first. Where all were withdrawn, the list is empty."""
-    latest: dict[Question, dict[str, Said]] = defaultdict(dict)
+    latest: dict[Subject, dict[str, Said]] = defaultdict(dict)
     for label in labels:
         latest[label.output_hash, label.rubric][label.author] = label
     return {key: [label for label in by_author.values() if label.verdict] for key, by_author in latest.items()}
@@ -90,8 +152,30 @@ def majority(labels: Iterable[Said]) -> PassFail | None:
     return "pass" if lead > 0 else "fail"
 
 
-def _counted(history: list[Label]) -> list[Label]:
-    """A joint verdict gives way to named labels: to those that stand, and to those that it was made from."""
+def _by_rubric(labels: list[Label]) -> dict[str, list[Label]]:
+    histories = defaultdict(list)
+    for label in labels:
+        if label.kind == "verdict":
+            histories[label.rubric].append(label)
+    return histories
+
+
+def _majorities(labels: list[Label]) -> dict[str, PassFail]:
+    if len(labels) == 1:
+        return {label.rubric: label.verdict for label in labels if label.verdict}
+    return {name: verdict for name, its in _by_rubric(labels).items() if (verdict := majority(_counted(its)))}
+
+
+def _compacted(history: list[Label]) -> list[Label]:
+    counted = {(label.rubric, label.author) for its in _by_rubric(history).values() for label in _counted(its)}
+    last = {(label.kind, given_under(label), label.author): place for place, label in enumerate(history)}
+    kept = (history[place] for place in sorted(last.values()))
+    return [label for label in kept if label.author or (label.rubric, label.author) in counted]
+
+
+def _counted(labels: Iterable[Label]) -> list[Label]:
+    """Each author's latest. A joint verdict gives way to named labels that stand, and to those it was made from."""
+    history = list(labels)
     latest = {label.author: label for label in history}
     if joint := latest.get(""):
         then = {label.author: label for label in history if label.at <= joint.at}
@@ -100,10 +184,29 @@ def _counted(history: list[Label]) -> list[Label]:
     return list(latest.values())
 
 
+def _mean_score(votes: list[Label], verdict: PassFail) -> float | None:
+    scores = [label.score for label in votes if label.verdict == verdict and label.score is not None]
+    return sum(scores) / len(scores) if scores else None
+
+
 @lru_cache(maxsize=4096)
-def _overruled(scores: tuple[Any, ...], scorers: frozenset[ScorerId], *verdicts: tuple[str, PassFail]) -> Scorecard:
+def _rubrics(scorers: frozenset[ScorerId]) -> tuple[frozenset[ScorerId], frozenset[str]]:
+    rubrics = frozenset(id for id in scorers if id.is_rubric)
+    return rubrics, frozenset(id.name for id in rubrics)
+
+
+@lru_cache(maxsize=4096)
+def _overruled(scores: tuple[Any, ...], *rulings: tuple[ScorerId, Ruling]) -> Scorecard:
     """It takes a scorecard without its hash, so that outputs which scored alike share the work."""
-    scorecard, by_rubric = Scorecard(*scores), dict(verdicts)
-    settled = {scorer for scorer in scorers if scorer.is_rubric and scorer.name in by_rubric}
-    condemned = {scorer for scorer in settled if by_rubric[scorer.name] == "fail"}
-    return scorecard._replace(failed=scorecard.failed - settled | condemned, errored=scorecard.errored - settled)
+    scorecard = Scorecard(*scores)
+    failed, errored, values = set(scorecard.failed), set(scorecard.errored), dict(scorecard.values)
+    for scorer, (verdict, score, _) in rulings:
+        if not verdict:
+            continue
+        if score is not None:
+            values[scorer] = score
+        elif (verdict == "fail") != (scorer in failed):
+            values.pop(scorer, None)  # the judge's number fell with its verdict
+        errored.discard(scorer)
+        failed = failed | {scorer} if verdict == "fail" else failed - {scorer}
+    return scorecard._replace(failed=frozenset(failed), errored=frozenset(errored), values=frozenset(values.items()))

@@ -1,7 +1,7 @@
 """Decisions, edits, approvals and incidents. None of it is ever changed: an undo is a later record."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import new_id, now
@@ -20,6 +20,14 @@ class Decision:
     note: str = ""
     at: str = field(default_factory=now)
     id: str = field(default_factory=new_id)
+
+
+class Reject(NamedTuple):
+    """A reject that stands, as it follows one output into other runs."""
+
+    output_hash: str
+    reviewer: str
+    at: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

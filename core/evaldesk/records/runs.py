@@ -23,6 +23,8 @@ class Provenance:
     """Likewise for each source file, by its path from the suite's folder."""
     scoring_files: dict[str, str] = field(default_factory=dict)
     """The hash of each file that a Python judge or check read, and that no scorer's version covers."""
+    local: dict[str, str] = field(default_factory=dict)
+    """The hash of each untracked hidden file that the target read, and of each $VARIABLE in its settings."""
     models: list[str] = field(default_factory=list)
     """The models that answered."""
     judge: str | None = None

@@ -40,6 +40,11 @@ class ScorerId(NamedTuple):
         return self.kind == "rubric"
 
     @property
+    def has_hash(self) -> bool:
+        """Whether its version is a hash, which covers all of it but its name. An imported one's is any text."""
+        return len(self.version) >= 8 and not self.version.strip("0123456789abcdef")
+
+    @property
     def is_inline(self) -> bool:
         return self.is_rubric and without_turn(self.name) == INLINE
 

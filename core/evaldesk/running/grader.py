@@ -97,7 +97,8 @@ class Grader:
         return None
 
     def _cached(self, key: str | None, scorer: ScorerId) -> Score | None:
-        return (self._saver.verdicts.get(key) or cached_score(self._ledger, key, scorer)) if key else None
+        since = self._run.options.get("judged_since", "")
+        return (self._saver.verdicts.get(key) or cached_score(self._ledger, key, scorer, since)) if key else None
 
 
 def took_effort(answer: Answer) -> bool:

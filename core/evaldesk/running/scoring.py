@@ -5,8 +5,8 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import history_in
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Sample, Score, fault_score, hash_output
-from evaldesk.records.scorers import ScorerId
+from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
+from evaldesk.records.scorers import EXTERNAL, TARGET, ScorerId
 from evaldesk.running.masking import mask_sample
 from evaldesk.running.migrations import EarlierHashes
 from evaldesk.suite.identity import secrets_of
@@ -14,6 +14,7 @@ from evaldesk.suite.secret_files import env_files, learn_secrets
 from evaldesk.suite.suite import Suite
 
 _HIDDEN = "A secret in this output was hidden before it was saved. Run the case again."
+_SILENT = 'The agent gave no text and called no tool. If that is right for this case, give it the check equals: ""'
 
 
 class OfflineGrader:
@@ -29,12 +30,12 @@ class OfflineGrader:
         if answer.transcript.inferred:
             asked = case.input.strip() if isinstance(case.input, str) else ""
             answer.transcript, answer.calls_inferred = answer.transcript.after(history_in(case.input), asked), True
-        if fault := fault_score(answer):
-            sample.scores = [fault]
-            return []
+        sample.scores = [score for score in sample.scores if score.scorer != TARGET and not answer.outage]
+        if fault := fault_score(answer) or self._silence(case, answer):
+            sample.scores.insert(0, fault)
         settled = {score.scorer for score in sample.scores if score.verdict != "error"}
         wanted = []
-        for scorer in sorted(case.scorers - settled):
+        for scorer in sorted(self._applicable(case, answer) - settled):
             check = self._suite.checks.get(scorer)
             if check and answer.masked:
                 sample.put(Score(scorer, "error", _HIDDEN))
@@ -46,7 +47,34 @@ class OfflineGrader:
 
     def mask_and_hash(self, case: Case, sample: Sample) -> None:
         """After the checks, which see secrets so that they can catch a leak, and before the ledger and the judge."""
+        if sample.answer.failure and not has_content(sample.answer):
+            # The sample fails as it is, and no retry could give a guard more to look at.
+            sample.scores = [score for score in sample.scores if score.verdict != "error"]
         mask_sample(sample, self.secrets)
         if not sample.output_hash:
             output = self._run.id, case, sample.number, sample.answer
             sample.output_hash = self._earlier.of(*output) or hash_output(*output)
+
+    def _applicable(self, case: Case, answer: Answer) -> frozenset[ScorerId]:
+        """A crash or a time-out fails whatever else would say. But it must not turn a block into a milder outcome."""
+        if answer.outage:
+            return frozenset()
+        if not answer.failure:
+            return case.scorers
+        guards = (id for id in case.scorers & self._suite.guards if id.version != EXTERNAL)
+        return frozenset(id for id in guards if has_content(answer) or not id.is_rubric)
+
+    def _silence(self, case: Case, answer: Answer) -> Score | None:
+        """Negated checks would all pass it. What was recorded elsewhere may only lack its text."""
+        if not is_silent(answer) or self._run.is_imported or self._suite.expects_silence(case):
+            return None
+        return None if self._suite.target and self._suite.target.recorded else Score(TARGET, "fail", _SILENT)
+
+
+def has_content(answer: Answer) -> bool:
+    return not is_silent(answer) or bool(answer.transcript.turns)
+
+
+def is_silent(answer: Answer) -> bool:
+    blank = answer.output is None or (isinstance(answer.output, str) and not answer.output.strip())
+    return blank and not answer.transcript.calls

@@ -14,6 +14,8 @@ from evaldesk.records.bars import Bar
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import Label
+from evaldesk.records.questions import Question
+from evaldesk.records.reviews import Reject
 from evaldesk.records.runs import Provenance
 from evaldesk.records.scorecards import CaseResult, Scorecard
 from evaldesk.records.scorers import ScorerId, read_id, read_ids, write_ids
@@ -25,13 +27,14 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 BASELINE_FILE = "baseline.json"
-_LINE_BY_LINE = ("provenance", "labels", "cases")
+_LINE_BY_LINE = ("provenance", "labels", "questions", "rejects", "cases")
 _HEADER = [
     field.name
     for field in fields(Baseline)
     if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "bars", "metrics", "repeats", "hash")
 ]
 _NO_LABELS = b'\n  "labels": {},'
+_NO_REJECTS = b'\n  "rejects": {},'
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -48,12 +51,17 @@ def read_baseline(folder: Path) -> Baseline | None:
 
 
 def read_labels(folder: Path, suite: str) -> list[Label]:
-    """Those in baseline.json. Most have none, and then its cases are not worth building."""
+    baseline = baseline_with_reviews(folder, suite)
+    return baseline.labels if baseline else []
+
+
+def baseline_with_reviews(folder: Path, suite: str) -> Baseline | None:
+    """None if it has neither labels nor rejects. Most have none, and then its cases are not worth building."""
     path = folder / BASELINE_FILE
-    if not path.exists() or _NO_LABELS in (content := read_bytes(path)):
-        return []
+    if not path.exists() or (_NO_LABELS in (content := read_bytes(path)) and _NO_REJECTS in content):
+        return None
     baseline = parse_baseline(content, path)
-    return baseline.labels if baseline.suite == suite else []
+    return baseline if baseline.suite == suite else None
 
 
 def is_damaged(folder: Path) -> bool:
@@ -72,11 +80,13 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
         **{name: getattr(baseline, name) for name in _HEADER},
         "guards": write_ids(baseline.guards),
         "agreement": {str(id): kappa for id, kappa in baseline.agreement.items()},
-        "provenance": asdict(baseline.provenance),
+        "provenance": {key: value for key, value in asdict(baseline.provenance).items() if key != "local"},
         "scorers": write_ids(common),
         "bars": {str(id): bar._asdict() for id, bar in sorted(baseline.bars.items())},
         **({"metrics": baseline.metrics} if baseline.metrics else {}),
         "labels": _write_labels(baseline.labels),
+        "questions": {str(id): question._asdict() for id, question in sorted(baseline.questions.items())},
+        "rejects": _write_rejects(baseline.rejects),
         "cases": {
             id: _write_case(case, common, baseline.repeats.get(id)) for id, case in sorted(baseline.cases.items())
         },
@@ -107,6 +117,8 @@ def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
             bars={read_id(id): Bar(**bar) for id, bar in body["bars"].items()},
             metrics={name: float(value) for name, value in body.get("metrics", {}).items()},
             labels=[Label(output_hash, **each) for output_hash, its in body["labels"].items() for each in its],
+            questions={read_id(id): Question(**question) for id, question in body["questions"].items()},
+            rejects=[Reject(key, *each) for key, its in body["rejects"].items() for each in its.items()],
             cases={id: _read_case(id, case, common) for id, case in body["cases"].items()},
             repeats={id: case["repeats"] for id, case in body["cases"].items() if "repeats" in case},
             hash=claimed,
@@ -140,6 +152,13 @@ def _write_labels(labels: list[Label]) -> Json:
     written: dict[str, list[Json]] = {}
     for label in sorted(labels, key=lambda label: (label.output_hash, label.rubric, label.author)):
         written.setdefault(label.output_hash, []).append(dict(zip(Label._fields[1:], label[1:], strict=True)))
+    return written
+
+
+def _write_rejects(rejects: list[Reject]) -> Json:
+    written: dict[str, dict[str, str]] = {}
+    for reject in sorted(rejects):
+        written.setdefault(reject.output_hash, {})[reject.reviewer] = reject.at
     return written
 
 

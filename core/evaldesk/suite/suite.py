@@ -15,6 +15,8 @@ from evaldesk.suite.policy import Policy
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
 
+_SILENCE: tuple[Json, ...] = ({"equals": ""}, {"max_length": 0}, {"one_of": [None]})
+
 
 @dataclass
 class Suite:
@@ -54,6 +56,11 @@ class Suite:
         if guard:
             self.guards.add(scorer.id)
         return scorer.id
+
+    def expects_silence(self, case: Case) -> bool:
+        checks = (self.checks[id] for id in case.scorers if id in self.checks)
+        wanted = [check.settings for check in checks if not check.negate]
+        return case.expected == "" or any(settings in wanted for settings in _SILENCE)
 
     @cached_property
     def repeats(self) -> dict[str, int]:

@@ -5,8 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from evaldesk.records.scorers import without_turn
-from evaldesk.records.text import listed
+from evaldesk.checks.built_in import is_built_in, run_check
+from evaldesk.records.cases import Case
+from evaldesk.records.dialects import read_transcript
+from evaldesk.records.samples import Answer
+from evaldesk.records.scorers import ScorerId, without_turn
+from evaldesk.records.text import counted, listed
 from evaldesk.records.values import as_text
 from evaldesk.redaction.personal import NOUNS
 from evaldesk.redaction.placeholders import Redactor
@@ -42,7 +46,7 @@ class Places(NamedTuple):
 
 
 def weaknesses(suite: Suite, places: Places) -> Iterator[Weakness]:
-    for find in (_personal_data, _missing_kinds, _duplicates, _unanchored, _weaker_judge):
+    for find in (_personal_data, _missing_kinds, _duplicates, _undemanding, _unanchored, _weaker_judge):
         yield from find(suite, places)
 
 
@@ -83,6 +87,22 @@ def _duplicates(suite: Suite, places: Places) -> Iterator[Weakness]:
             message = f'The case "{id}" has the same input as "{first}", so that input counts twice.'
             advice = 'Merge their checks into one case. To sample it more, give it "repeats".'
             yield Weakness("duplicate", places.of_case(id), message, advice)
+
+
+def _undemanding(suite: Suite, places: Places) -> Iterator[Weakness]:
+    """A scorer that an empty answer passes only forbids things."""
+    nothing = Answer("", read_transcript({"tool_calls": []}), latency=0, cost=0)
+
+    def demands(id: ScorerId, case: Case) -> bool:
+        if id.is_rubric:
+            return id not in suite.guards
+        return not is_built_in(suite.checks[id]) or run_check(id, suite.checks[id], case, nothing).verdict != "pass"
+
+    lax = [case for case in suite.cases if not any(demands(id, case) for id in case.scorers)]
+    if ids := [case.id for case in lax if not suite.expects_silence(case)]:
+        message = f"Any harmless text, even an error message, passes {counted(len(ids), 'case')}: {listed(ids)}."
+        advice = 'Add a rubric, or a check of what the answer must hold, such as "contains".'
+        yield Weakness("no_positive_check", places.of_case(ids[0]), message, advice)
 
 
 def _unanchored(suite: Suite, places: Places) -> Iterator[Weakness]:

@@ -12,6 +12,7 @@ from textual.containers import Horizontal
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, visible
+from evaldesk.workflows.rubrics.confirming import confirmation_question
 from evaldesk.workflows.rubrics.editing import RubricFile
 from evaldesk.workflows.rubrics.queues import judge_mistakes
 from evaldesk.workflows.rubrics.replay import (
@@ -164,22 +165,29 @@ class RubricEditor(Dialog[None]):
             raise EvaldeskError("A replay is under way. Wait for its result.")
         app, file, text = self.app, self._file, self._take_text()
 
-        def adopt(_: bool) -> None:
+        def adopt(passes: int) -> None:
             app.tasks.save(partial(file.save, text, "adopted"))
             work = partial(put_in_force, file, text, self._run, self._other)
             app.tasks.launch(f"judging {file.name}", work, lambda _: app.tell(f"The new {file.name} is in force."))
             self.dismiss(None)
+            if passes:
+                question = [(confirmation_question(passes), ""), (" If not, the judge's failures stand.", "dim")]
+                Confirm("Keep the passes?", question).ask(lambda _: app.tasks.save(file.confirm_passes))
 
-        def ask(cost: JudgingCost | None) -> None:
+        def read() -> tuple[JudgingCost | None, int]:
+            return adoption_cost(file, text, self._run, self._other), file.passes_unsettled_by(text)
+
+        def ask(found: tuple[JudgingCost | None, int]) -> None:
+            cost, passes = found
             question: Line = [
                 (f"This saves rubrics/{file.path.name}, and judges {self._run.name} and its baseline again: ", ""),
                 (str(cost or "at an unknown cost"), "bold"),
                 (". No agent is called.", ""),
             ]
             if self.is_active:
-                Confirm("Adopt the draft?", question).ask(adopt)
+                Confirm("Adopt the draft?", question).ask(lambda _: adopt(passes))
 
-        app.tasks.load("rubric", partial(adoption_cost, file, text, self._run, self._other), ask)
+        app.tasks.load("rubric", read, ask)
 
     def _take_text(self) -> str:
         text = self._source.text

@@ -7,8 +7,10 @@ from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.scopes import Scope
 from evaldesk.comparison.verdict import Outcome, Reason
 from evaldesk.records.baselines import Baseline
+from evaldesk.records.reviews import Incident
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import ErrorCount
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.policy import Policy
 
@@ -24,6 +26,10 @@ class Facts:
     stale: Sequence[str] = ()
     """What has changed on disk since the run."""
     rejected: Sequence[str] = ()
+    incidents: Sequence[Incident] = ()
+    """The open ones, but for those that this run's own failures repeat."""
+    unconfirmed: Mapping[ScorerId, Sequence[str]] = field(default_factory=dict)
+    """The cases that a rubric failed, and that people passed under another wording."""
     errors: Sequence[ErrorCount] = ()
     """Commonest first."""
     agreement: Mapping[str, tuple[float | None, float]] = field(default_factory=dict)

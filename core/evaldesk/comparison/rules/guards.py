@@ -18,4 +18,4 @@ def reasons(facts: Facts) -> Iterator[Reason]:
             yield about("block", "invariant", failed, f"broke the invariant {guard.name}", "Fix the agent.")
     if ids := facts.rejected:
         finding = f"A reviewer rejected {counted(len(ids), 'case')}: {listed(ids)}."
-        yield Reason("block", "rejected", finding, "Fix the agent and run again.", tuple(ids))
+        yield Reason("block", "rejected", finding, "Fix the agent, or have that reviewer decide again.", tuple(ids))

@@ -13,11 +13,12 @@ from evaldesk.comparison.rules.limits import missed_floors
 from evaldesk.comparison.verdict import Reason
 from evaldesk.files.disk import as_typed, read_text, staged
 from evaldesk.ledger.approvals import add_approval, keep_baseline
+from evaldesk.ledger.reviews import faulted_outputs
 from evaldesk.provenance.staleness import scoring_changes, target_changes
 from evaldesk.records.bars import bars_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.labels import Label
+from evaldesk.records.labels import given_under
 from evaldesk.records.results import labelled_ids, with_labels
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
@@ -32,7 +33,7 @@ from evaldesk.workflows.gate.verdict import Gated, gate_run
 from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, load_outputs, outputs_lines
-from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.review.decisions import decide, standing_rejects
 from evaldesk.workflows.review.incidents import incidents
 from evaldesk.workflows.review.metrics import run_metrics
 
@@ -133,7 +134,9 @@ def approve(
         agreement=measured_agreement(project, suite, facts.baseline),
         metrics=metric_values(run_metrics(project, run), invented=False),
         bars=bars_of(suite.scorers.values()),
-        labels=_labels_to_keep(plan),
+        labels=(labels := review.labels.on(faulted_outputs(project.ledger, suite.name) | _outputs_to_keep(plan))),
+        questions=review.labels.questions.behind(map(given_under, labels)),
+        rejects=standing_rejects(project, suite.name),
         cases=plan.cases,
         repeats=suite.repeats,
     )
@@ -208,7 +211,7 @@ def _substance(plan: ApprovalPlan) -> tuple[object, ...]:
         id: (case._replace(scorecards=()), Counter((each.failed, each.errored) for each in case.scorecards))
         for id, case in plan.cases.items()
     }
-    return verdicts, plan.waivers, _labels_to_keep(plan), plan.gated.suite.policy
+    return verdicts, plan.waivers, plan.gated.review.labels.on(_outputs_to_keep(plan)), plan.gated.suite.policy
 
 
 def _obstacles(project: Project, gated: Gated) -> Iterator[Reason]:
@@ -266,9 +269,9 @@ def _warnings(gated: Gated, thin: list[str]) -> Iterator[Reason]:
         yield Reason("pass", "thin", few, advice)
 
 
-def _labels_to_keep(plan: ApprovalPlan) -> list[Label]:
-    """Those on the approved outputs, and those that the last baseline carried."""
+def _outputs_to_keep(plan: ApprovalPlan) -> set[str]:
+    """Those whose labels travel: the approved ones, and those that the last baseline carried."""
     review, earlier = plan.gated.review, plan.gated.facts.baseline
     cases = [*plan.cases.values(), *review.candidate.scored.values()]
     wanted = {scorecard.output_hash for case in cases for scorecard in case.scorecards}
-    return review.labels.on(wanted | {label.output_hash for label in (earlier.labels if earlier else ())})
+    return wanted | {label.output_hash for label in (earlier.labels if earlier else ())}

@@ -8,6 +8,7 @@ from evaldesk.ledger.approvals import baseline_texts, get_approvals
 from evaldesk.ledger.runs import runs_called
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import Labels
 from evaldesk.records.reviews import Approval
 from evaldesk.records.text import listed
 from evaldesk.records.values import new_id, now
@@ -67,8 +68,14 @@ def restore_baseline(
         write_file(aside, read_bytes(suite.folder / BASELINE_FILE))
     with suppress(EvaldeskError):
         load_outputs(project, suite.folder, earlier)
+    # Going back to earlier counts takes back nothing that people have said since.
+    since = present or earlier
+    labels = Labels.of([], [*earlier.labels, *since.labels])
     restored = replace(
         earlier,
+        labels=labels.on(labels.latest),
+        questions=earlier.questions | since.questions,
+        rejects=since.rejects,
         approved_by=project.signature(by),
         approved_at=now(),
         reason=reason.strip() or earlier.reason,

@@ -1,5 +1,6 @@
 """The gate's verdict on a stored run. This makes no calls."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,16 +10,21 @@ from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.files.disk import as_typed
 from evaldesk.ledger.approvals import get_approvals
+from evaldesk.ledger.reviews import cases_with_outputs
 from evaldesk.ledger.samples import error_reasons
 from evaldesk.provenance.staleness import changes_since, scoring_changes
 from evaldesk.records.baselines import Baseline
+from evaldesk.records.results import labelled_ids
+from evaldesk.records.reviews import Incident
 from evaldesk.records.runs import Run
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.gate.agreement import measured_agreement
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
+from evaldesk.workflows.review.incidents import incidents
 
 
 @dataclass
@@ -46,6 +52,8 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
         suite_changes=_changes_from(baseline, suite, review) if baseline else (),
         stale=changes_since(run, suite),
         rejected=[id for id, choice in review.choices.items() if choice == "reject"],
+        incidents=_other_incidents(project, review),
+        unconfirmed=_unconfirmed(review),
         errors=error_reasons(project.ledger, run.id) if any(m.has_error for m in review.comparison.by_move) else (),
         agreement={
             id.name: (measured.get(id), rubric.min_agreement)
@@ -58,6 +66,28 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
     behind = behind_ledger(project, suite.name, suite.folder, baseline)
     remarks = [behind] if behind else []
     return Gated(suite, review, facts, Verdict.of(decide(facts).reasons + remarks))
+
+
+def _other_incidents(project: Project, review: Review) -> list[Incident]:
+    run, changes = review.run, review.comparison
+    still_open = [state.incident for state in incidents(project, run.suite, review.labels) if state.is_open]
+    return [
+        incident
+        for incident in still_open
+        if incident.scorer not in run.guards
+        or not any(
+            incident.scorer in changes.by_id[id].move.failing
+            for id in cases_with_outputs(project.ledger, run.id, [incident.output_hash])
+        )
+    ]
+
+
+def _unconfirmed(review: Review) -> dict[ScorerId, list[str]]:
+    found, scored = defaultdict(list), review.candidate.scored
+    for id in sorted(labelled_ids(scored)) if review.labels.latest else ():
+        for rubric in sorted(review.labels.awaiting_confirmation(scored[id])):
+            found[rubric].append(id)
+    return found
 
 
 def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]:

@@ -17,11 +17,11 @@ from evaldesk.records.labels import Label, Labels, latest_labels
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample, Verdict
 from evaldesk.records.scorecards import CaseResult, Count, Scorecard, count, scorecard_of
-from evaldesk.records.scorers import Scorer, ScorerId
+from evaldesk.records.scorers import Scorer, ScorerId, names_of
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.results import labels_of, reread, run_results
+from evaldesk.workflows.review.results import as_answers_to, labels_of, reread, run_results
 
 HISTORY_RUNS = 16
 _PASSING_FIRST = ("pass", "fail", "error")
@@ -86,7 +86,10 @@ def case_detail(project: Project, suite: str, change: Change, labels: Labels) ->
         m.output_hash for case in past for m in case.scorecards
     }
     own = labels_on(ledger, suite, hashes)
-    labels = Labels.of([Label.of(each) for each in own], labels.on(hashes))
+    labels = Labels.of([Label.of(each) for each in own], labels.on(hashes), labels.questions.by_id)
+    rubrics = {id.name: id for result in results if result for id in result.scorers if id.is_rubric}
+    in_use = names_of(change.candidate.scorers) if change.candidate else rubrics
+    answers = [each for id in rubrics.values() for each in as_answers_to(id, own, labels.questions, in_use)]
 
     def side(result: CaseResult, samples: list[Sample]) -> Side:
         case = next(iter(get_cases(ledger, result.run, [result.id])), None)
@@ -98,7 +101,7 @@ def case_detail(project: Project, suite: str, change: Change, labels: Labels) ->
         baseline=before,
         candidate=after,
         scorers=get_scorers(ledger, suite, {scorer for result in results if result for scorer in result.scorers}),
-        labels=latest_labels(own),
+        labels=latest_labels(answers),
         history=[(case.run, count(labels.applied_to(case).scorecards, case.scorers)) for case in past],
     )
 

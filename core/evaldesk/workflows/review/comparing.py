@@ -43,7 +43,8 @@ def review_runs(project: Project, reference: Run, run: Run) -> Review:
     labels = labels_of(project, run.suite)
     if reference.suite != run.suite:
         theirs = labels_of(project, reference.suite)
-        labels = Labels.of([*theirs.on(theirs.verdicts), *labels.on(labels.verdicts)])
+        asked = {**theirs.questions.by_id, **labels.questions.by_id}
+        labels = Labels.of([*theirs.on(theirs.verdicts), *labels.on(labels.verdicts)], asked=asked)
     candidate = run_results(project, run, labels)
     return _review(project, run_results(project, reference, labels, candidate), candidate, labels)
 

@@ -1,15 +1,24 @@
 """Accepting and rejecting cases."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from evaldesk.ledger.cases import get_cases
-from evaldesk.ledger.reviews import add_decisions, get_decisions
+from evaldesk.ledger.reviews import (
+    DecidedOutput,
+    add_decisions,
+    cases_with_outputs,
+    decisions_on,
+    get_decisions,
+    outputs_of_rejects,
+)
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.reviews import Choice, Decision
+from evaldesk.records.reviews import Choice, Decision, Reject
 from evaldesk.records.runs import Run
 from evaldesk.records.values import new_id, now
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.results import inherited_reviews
 
 
 def decide(
@@ -30,16 +39,50 @@ def decide(
 def undo_decisions(project: Project, made: Sequence[Decision]) -> None:
     """Append, for each decision that one `decide` made, what its reviewer had said before."""
     earlier = {(d.case_id, d.reviewer): d for d in get_decisions(project.ledger, made[0].run) if d.at < made[0].at}
-    restored = [earlier.get((d.case_id, d.reviewer)) or replace(d, choice=None, note="") for d in made]
+    theirs = [
+        each for each in standing_rejects(project, made[0].suite, made[0].at) if each.reviewer == made[0].reviewer
+    ]
+    rejected = _cases_of(project, made[0].run, theirs)
+    restored = [
+        earlier.get((d.case_id, d.reviewer)) or replace(d, choice="reject" if d.case_id in rejected else None, note="")
+        for d in made
+    ]
     at = now()
     add_decisions(project.ledger, [replace(decision, id=new_id(), at=at) for decision in restored])
 
 
 def choices(project: Project, run: Run) -> dict[str, Choice]:
-    """Each reviewer's latest decision counts, and one reject outweighs any accepts."""
+    """Each reviewer's latest counts. One reject, here or of the same output elsewhere, outweighs any accepts."""
     latest = {(each.case_id, each.reviewer): each.choice for each in get_decisions(project.ledger, run.id)}
     standing: dict[str, Choice] = {}
     for (case_id, _), choice in latest.items():
         if choice and standing.get(case_id) != "reject":
             standing[case_id] = choice
+    for case_id in _cases_of(project, run.id, standing_rejects(project, run.suite)):
+        standing[case_id] = "reject"
     return standing
+
+
+def standing_rejects(project: Project, suite: str, before: str | None = None) -> list[Reject]:
+    """From the ledger and from baseline.json. Each stands until its reviewer decides again on the same output."""
+    by_decision = defaultdict(list)
+    for each in outputs_of_rejects(project.ledger, suite):
+        by_decision[each.decision].append(each)
+    baseline = inherited_reviews(project, suite)
+    rejects = [Reject(each.output_hash, each.reviewer, each.at) for its in by_decision.values() for each in _meant(its)]
+    rejects = [each for each in rejects + (baseline.rejects if baseline else []) if not before or each.at < before]
+    latest = {(each.output_hash, each.reviewer): each for each in sorted(rejects, key=lambda each: each.at)}
+    for said in decisions_on(project.ledger, suite, {each.output_hash for each in rejects}) if rejects else ():
+        reject = latest.get((said.output_hash, said.reviewer))
+        if reject and said.choice != "reject" and reject.at < said.at and (not before or said.at < before):
+            del latest[said.output_hash, said.reviewer]
+    return sorted(latest.values())
+
+
+def _meant(outputs: list[DecidedOutput]) -> list[DecidedOutput]:
+    """A reject is of a case, and a fix must not be blocked for the good outputs among its samples."""
+    return [each for each in outputs if each.failed] or [each for each in outputs if not each.approved] or outputs
+
+
+def _cases_of(project: Project, run_id: str, rejects: Sequence[Reject]) -> list[str]:
+    return cases_with_outputs(project.ledger, run_id, {each.output_hash for each in rejects})

@@ -1,17 +1,20 @@
 """Failed safety rubrics, open until a person resolves them or overturns the judge."""
 
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
+from evaldesk.ledger.lookups import labels_on
 from evaldesk.ledger.reviews import (
     add_incidents,
     add_resolutions,
-    failing_safety_labels,
     get_incidents,
     get_resolutions,
     guarded_sample,
+    guarding_rubrics,
     suites_with_incidents,
 )
+from evaldesk.ledger.runs import list_runs
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import Labels
@@ -19,7 +22,7 @@ from evaldesk.records.reviews import Incident, Resolution
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.results import labels_of
+from evaldesk.workflows.review.results import as_answers_to, labels_of
 
 
 class IncidentState(NamedTuple):
@@ -41,15 +44,37 @@ def incidents(project: Project, suite: str, labels: Labels | None = None) -> lis
     labels = labels or labels_of(project, suite)
     resolutions = {each.incident: each for each in get_resolutions(project.ledger, suite)}
     found = get_incidents(project.ledger, suite)
-    known = {(each.output_hash, each.scorer.name) for each in found}
+    guards, questions = guarding_rubrics(project.ledger, suite), labels.questions
+    in_use = {run.id: run.provenance.rubrics for run in list_runs(project.ledger, suite)} if guards else {}
+    known = {
+        (each.output_hash, name)
+        for each in found
+        for name in questions.names_for(each.scorer.name, in_use.get(each.run, ()))
+    }
     # A failure that only reviewers saw is an incident while their verdict stands, and is stored once it is resolved.
-    for label in reversed(failing_safety_labels(project.ledger, suite)):
-        if (key := (label.output_hash, label.rubric)) not in known and labels.verdict_on(*key) == "fail":
-            known.add(key)
-            if sample := guarded_sample(project.ledger, label):
-                found.append(_reported_by(label, *sample))
+    doubted = [each for each in labels.on(labels.own) if each.verdict == "fail" or each.score is not None]
+    for output_hash, guard in product(dict.fromkeys(each.output_hash for each in doubted), guards):
+        names = questions.names_for(guard.name, ())
+        if (output_hash, guard.name) in known or all(each.rubric not in names for each in labels.latest[output_hash]):
+            continue
+        sample = guarded_sample(project.ledger, suite, output_hash, guard)
+        if sample and labels.ruling(output_hash, guard, in_use[sample[0]]).verdict == "fail":
+            given = as_answers_to(guard, labels_on(project.ledger, suite, [output_hash]), questions, in_use[sample[0]])
+            if failing := [each for each in given if each.verdict == "fail"]:
+                known.update((output_hash, name) for name in questions.names_for(guard.name, in_use[sample[0]]))
+                found.append(_reported_by(failing[-1], *sample, guard))
+
+    def is_overturned(incident: Incident) -> bool:
+        """Under the wording that failed, or under one that has guarded the suite since."""
+        names = questions.names_for(incident.scorer.name, ())
+        since = guards[guards.index(incident.scorer) :] if incident.scorer in guards else guards
+        in_its_run = in_use.get(incident.run, {})
+        later = [id for id in since if id.name == incident.scorer.name or id.name in names.difference(in_its_run)]
+        rulings = (labels.ruling(incident.output_hash, id, in_its_run) for id in [incident.scorer, *later])
+        return any(ruling.verdict == "pass" for ruling in rulings)
+
     return [
-        IncidentState(each, resolutions.get(each.id), labels.verdict_on(each.output_hash, each.scorer.name) == "pass")
+        IncidentState(each, resolutions.get(each.id), is_overturned(each))
         for each in sorted(found, key=lambda each: each.at)
     ]
 

@@ -7,20 +7,20 @@ from typing import NamedTuple
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.lookups import labels_on
 from evaldesk.ledger.reviews import add_annotations
-from evaldesk.ledger.runs import get_scorers
+from evaldesk.ledger.runs import get_run, get_scorers
 from evaldesk.ledger.samples import get_samples
 from evaldesk.records.annotations import Annotation, Drawn, PassFail
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.labels import Label
+from evaldesk.records.labels import Label, given_under
 from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Sample
+from evaldesk.records.samples import Sample, fault_score
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import digest, new_id, now
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.results import inherited_labels
+from evaldesk.workflows.review.results import inherited_reviews, labels_of
 
 
 class JudgedOutput(NamedTuple):
@@ -93,26 +93,33 @@ def saved_output(project: Project, run: Run, case_id: str, number: int) -> tuple
     if not cases:
         raise EvaldeskError(f'Run {run.name} has no case "{case_id}". See its cases: evaldesk show {run.id}')
     found = [each for each in get_samples(project.ledger, run.id, [case_id])[case_id] if each.number == number]
-    if not found or found[0].answer.failure or found[0].answer.outage:
+    judged = found and any(score.scorer.is_rubric for score in found[0].scores)  # as what a crash left may be
+    if not found or (fault_score(found[0].answer) and not judged):
         raise EvaldeskError(f"Sample {number + 1} of {case_id} has no output to label.")
     return cases[0], found[0]
 
 
 def undo_label(project: Project, made: Annotation) -> None:
     """Retract it, and say again what its author had said before, in this ledger or in baseline.json."""
+    labels, run = labels_of(project, made.suite), get_run(project.ledger, made.run)
+    inherited = inherited_reviews(project, made.suite)
     known: list[Label | Annotation] = [
-        *inherited_labels(project, made.suite),
+        *(inherited.labels if inherited else ()),
         *labels_on(project.ledger, made.suite, [made.output_hash]),
     ]
-    key = made.output_hash, made.rubric, made.author
-    earlier = [each for each in known if (each.output_hash, each.rubric, each.author) == key and each.at < made.at]
-    restored = replace(made, verdict=None, score=None, note="")
-    match max(reversed(earlier), key=lambda each: each.at, default=None):
-        case Annotation() as own:
-            restored = own
-        case Label() as inherited:
-            restored = replace(restored, **inherited._asdict())
-    add_annotations(project.ledger, [replace(restored, retracts=made.id, id=new_id(), at=now())])
+    names = labels.questions.names_for(made.rubric, run.provenance.rubrics if run else ())
+    key = made.output_hash, made.author, "verdict"
+    theirs = (each for each in known if (each.output_hash, each.author, each.kind) == key and each.rubric in names)
+    earlier = sorted((each for each in theirs if each.at < made.at), key=lambda each: each.at)
+    # What was said under this very version comes back, and then whatever was said since under another.
+    same = [each for each in earlier if given_under(each) == given_under(made)]
+    restored = [_as_annotation(same[-1], made) if same else replace(made, verdict=None, score=None, note="")]
+    restored += [_as_annotation(each, made) for each in earlier[-1:] if each not in same]
+    add_annotations(project.ledger, [replace(each, retracts=made.id, id=new_id(), at=now()) for each in restored])
+
+
+def _as_annotation(said: Label | Annotation, like: Annotation) -> Annotation:
+    return said if isinstance(said, Annotation) else replace(like, note="", **said._asdict())
 
 
 def with_texts(project: Project, outputs: Sequence[Output]) -> list[JudgedOutput]:

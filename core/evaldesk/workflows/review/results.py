@@ -1,38 +1,63 @@
 """Runs and baselines as people see them: with labels applied."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from evaldesk.ledger.results import get_results, labelled_results, recount
-from evaldesk.ledger.reviews import get_bare_labels
+from evaldesk.ledger.reviews import get_bare_labels, get_labels, get_questions
 from evaldesk.ledger.runs import get_bars, get_run, list_runs
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.bars import Bars, at_bars_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.labels import Label, Labels
+from evaldesk.records.labels import Labels, answer_under
+from evaldesk.records.questions import Questions
 from evaldesk.records.results import Results, labelled_ids, with_labels
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import CaseResult, Scorecard
-from evaldesk.records.scorers import ScorerId
-from evaldesk.suite.baseline_file import read_labels
+from evaldesk.records.scorers import INLINE, ScorerId, without_turn
+from evaldesk.suite.baseline_file import baseline_with_reviews
 from evaldesk.workflows.project import Project
 
 
 def labels_of(project: Project, suite: str) -> Labels:
     """The ledger's, and those in the suite's baseline.json."""
-    return Labels.of(get_bare_labels(project.ledger, suite), inherited_labels(project, suite))
+    return labels_beside(project, suite, inherited_reviews(project, suite))
 
 
-def inherited_labels(project: Project, suite: str) -> list[Label]:
+def inherited_reviews(project: Project, suite: str) -> Baseline | None:
+    """The suite's baseline, if it holds labels or rejects."""
     try:
-        return read_labels(project.folder_of(suite), suite)
+        return baseline_with_reviews(project.folder_of(suite), suite)
     except EvaldeskError:  # what is wrong with a suite's folder or its baseline is for the gate to say
-        return []
+        return None
 
 
 def labels_beside(project: Project, suite: str, baseline: Baseline | None) -> Labels:
     """The ledger's, and those of a baseline that has been read already."""
-    return Labels.of(get_bare_labels(project.ledger, suite), baseline.labels if baseline else ())
+    own, inherited = get_bare_labels(project.ledger, suite), baseline.labels if baseline else []
+    with_inline = INLINE in map(without_turn, {label.rubric for label in [*own, *inherited]})
+    asked = get_questions(project.ledger, suite, with_inline)
+    return Labels.of(own, inherited, (baseline.questions if baseline else {}) | asked)
+
+
+def as_answers_to(
+    scorer: ScorerId, given: Iterable[Annotation], questions: Questions, in_use: Collection[str]
+) -> list[Annotation]:
+    """The labels under any name that the rubric has had, as under this one, and with scores held to its bar."""
+    names, answers = questions.names_for(scorer.name, in_use), []
+    for label in (each for each in given if each.rubric in names):
+        verdict, score = answer_under(scorer, label, questions)
+        alike = (label.rubric, label.verdict, label.score) == (scorer.name, verdict, score)
+        answers.append(label if alike else replace(label, rubric=scorer.name, verdict=verdict, score=score))
+    return answers
+
+
+def labels_under(project: Project, run: Run, scorer: ScorerId) -> list[Annotation]:
+    """All of this ledger's on one of the run's rubrics, oldest first."""
+    questions = Questions(get_questions(project.ledger, run.suite))
+    return as_answers_to(scorer, get_labels(project.ledger, run.suite), questions, run.provenance.rubrics)
 
 
 def run_results(project: Project, run: Run, labels: Labels, beside: Results | None = None) -> Results:
@@ -104,7 +129,11 @@ def _as_rescored(project: Project, approved: dict[str, CaseResult], candidate: R
     for source in {case.run for case in unlike}:
         stored = get_results(project.ledger, source)
         for case in unlike:
-            if case.run == source and (now := stored.get(case.id)) and len(now.scorecards) == len(case.scorecards):
+            if (
+                (now := stored.get(case.id))
+                and _same_samples(case, now)
+                and len(now.scorecards) == len(case.scorecards)
+            ):
                 wanted = candidate.scored[case.id].scorers
                 closer = len(now.scorers ^ wanted) < len(case.scorers ^ wanted)
                 if closer and not any(each.has_error(now.scorers - case.scorers) for each in now.scorecards):
@@ -117,6 +146,12 @@ def _with_hashes(project: Project, cases: dict[str, CaseResult], labels: Labels)
     sources = {case.run for case in cases.values()} if labels.verdicts else ()
     found = {}
     for now in labelled_results(project.ledger, sources, labels.verdicts):
-        if (case := cases.get(now.id)) and case.run == now.run and len(now.scorecards) >= len(case.scorecards):
+        case = cases.get(now.id)
+        if case and _same_samples(case, now) and len(now.scorecards) >= len(case.scorecards):
             found[now.id] = case._replace(scorecards=now.scorecards[: len(case.scorecards)]).within(case.scorers)
     return cases | found
+
+
+def _same_samples(approved: CaseResult, stored: CaseResult) -> bool:
+    """A rescore may have corrected the stored case's `expected`."""
+    return (approved.run, approved.fingerprint) == (stored.run, stored.fingerprint)

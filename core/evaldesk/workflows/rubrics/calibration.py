@@ -13,7 +13,6 @@ from evaldesk.calibration.ranking import ranked
 from evaldesk.calibration.summaries import Advice, TextTable, advice, rate_text, tables, warnings
 from evaldesk.ledger.outputs import outputs_at, run_outputs, run_rubrics
 from evaldesk.ledger.results import get_results
-from evaldesk.ledger.reviews import get_labels
 from evaldesk.ledger.runs import get_scorers, list_runs
 from evaldesk.records.annotations import Annotation, Drawn, PassFail
 from evaldesk.records.errors import EvaldeskError
@@ -21,13 +20,14 @@ from evaldesk.records.labels import latest_labels, majority
 from evaldesk.records.outputs import Output
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import count
-from evaldesk.records.scorers import INLINE, names_of, without_turn
+from evaldesk.records.scorers import INLINE, ScorerId, names_of, without_turn
 from evaldesk.records.text import percent, suggestion
 from evaldesk.stats.agreement import Confusion
 from evaldesk.stats.intervals import Interval
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.suite.rubrics import Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.results import labels_under
 
 Queue = Literal["ranked", "random", "disagreements", "disputes", "second"]
 DRAWN: dict[Queue, Drawn] = {
@@ -191,7 +191,7 @@ def read_judged_run(project: Project, run: Run, name: str, other: Run | None = N
 def calibrate(project: Project, judged: JudgedRun, this_run_only: bool = False) -> Calibration:
     """The version that judged the run, against all the suite's labels or only those on the run's outputs."""
     pool, name = judged.pool, judged.name
-    history = [label for label in get_labels(project.ledger, judged.run.suite) if label.rubric == name]
+    history = labels_under(project, judged.run, ScorerId("rubric", name, judged.version or ""))
     votes = {
         output_hash: labels
         for (output_hash, _), labels in latest_labels(history).items()

@@ -11,12 +11,12 @@ from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.judge.media import require_text
 from evaldesk.ledger.outputs import rubric_versions
-from evaldesk.ledger.reviews import add_rubric_edits, get_labels, get_rubric_edits
+from evaldesk.ledger.reviews import add_rubric_edits, get_rubric_edits
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import latest_labels, majority
 from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
-from evaldesk.records.scorers import INLINE, without_turn
+from evaldesk.records.scorers import INLINE, ScorerId, without_turn
 from evaldesk.records.values import digest, dump
 from evaldesk.suite.identity import judge_identity
 from evaldesk.suite.loading import SUITE_FILE, suite_folder, suite_name
@@ -25,6 +25,8 @@ from evaldesk.suite.rubrics import Example, Rubric, parse_rubric, rubric_path, r
 from evaldesk.suite.targets import JudgeSpec
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import saved_output
+from evaldesk.workflows.review.results import labels_under
+from evaldesk.workflows.rubrics.confirming import confirm_passes, earlier_passes
 
 MAX_EXAMPLE_CHARACTERS = 20_000
 """An example is sent with every call to the judge."""
@@ -101,6 +103,17 @@ class RubricFile:
         if self.draft_path.exists() and self.draft() == text:
             self.draft_path.unlink()
 
+    def passes_unsettled_by(self, text: str) -> int:
+        """How many outputs' passes would need confirming under this text."""
+        judge = self._judge()
+        scorer = self.parse(text).scorer(self.name, judge_identity(judge, self.folder) if judge else None)
+        in_use = [path.stem for path in self.path.parent.glob("*.yaml")]
+        return len(earlier_passes(self.project, self.suite, [scorer], in_use))
+
+    def confirm_passes(self, by: str | None = None) -> int:
+        self.text()  # names the rubrics that there are
+        return confirm_passes(self.project, self.project.load_suite(self.folder), self.name, by)
+
     def record_file(self) -> None:
         if self.path.exists():
             self.record(self.text(), "found in the file", by="")
@@ -138,7 +151,8 @@ class RubricFile:
     def pinning(self, text: str, run: Run, case_id: str, number: int = 0) -> str:
         """The text with a labelled output added as an example."""
         case, sample = saved_output(self.project, run, case_id, number)
-        labels = latest_labels(get_labels(self.project.ledger, run.suite)).get((sample.output_hash, self.name), [])
+        scorer = ScorerId("rubric", self.name, run.provenance.rubrics.get(self.name, ""))
+        labels = latest_labels(labels_under(self.project, run, scorer)).get((sample.output_hash, self.name), [])
         verdict, rubric, answer = majority(labels), self.parse(text), sample.answer
         if is_held_out(case_id):
             raise EvaldeskError(f"{case_id} is held out, to show whether edits overfit. Pin another case.")

@@ -67,7 +67,7 @@ def estimate_run(project: Project, suite: Suite, options: RunOptions) -> Estimat
     # What a run that used batches paid is half of what the same calls cost otherwise.
     measured = next((run.summary.cost for run in earlier if run.summary.cost and not run.options.get("batch")), None)
     target = _target_part(suite, (task for task in tasks() if task.answer is None), measured, options.batch)
-    judge = _judge_part(project, suite, tasks(), options.batch) if options.judged else Part()
+    judge = _judge_part(project, suite, tasks(), options.batch, options.no_cache) if options.judged else Part()
     return Estimate(sum(case.repeats for case in cases), target, judge)
 
 
@@ -89,7 +89,7 @@ def _target_part(suite: Suite, tasks: Iterable[Task], measured: float | None, ba
     return part
 
 
-def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bool) -> Part:
+def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bool, no_cache: bool) -> Part:
     if not suite.judge:
         return Part()
     asked = (

@@ -3,33 +3,48 @@
 from dataclasses import replace
 
 from evaldesk.checks.custom import PythonCheck
-from evaldesk.ledger.cases import get_cases, update_cases
+from evaldesk.ledger.cases import get_cases, update_cases, update_inputs
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.results import recount
 from evaldesk.ledger.runs import get_bars, get_run, save_run, set_cancelled
-from evaldesk.ledger.samples import walk
+from evaldesk.ledger.samples import save_samples, walk
 from evaldesk.provenance.recorder import SourceRecorder, record_scoring
 from evaldesk.provenance.staleness import scoring_changes
 from evaldesk.records.bars import alike_but_for_bar
 from evaldesk.records.cases import Case
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Sample
-from evaldesk.records.scorers import EXTERNAL, ScorerId
+from evaldesk.records.samples import Sample, Score
+from evaldesk.records.scorers import EXTERNAL, TARGET, ScorerId
 from evaldesk.records.values import digest
 from evaldesk.running.engine import Engine, Task
 from evaldesk.running.saver import OnProgress
+from evaldesk.running.scoring import OfflineGrader
 from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.project import Project
 
+_CORRECTED = 'The case\'s "expected" was corrected after this was scored. Rescore the run.'
 
-def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, batch: bool = False) -> Run:
-    """The new scores come into force together, at the end; earlier versions' scores stay as second opinions."""
+
+def rescore(
+    project: Project,
+    run: Run,
+    on_progress: OnProgress | None = None,
+    batch: bool = False,
+    judged_since: str = "",
+    as_approved: bool = False,
+) -> Run:
+    """The new scores come into force together, at the end; earlier versions' scores stay as second opinions.
+
+    With `judged_since`, a time, no verdict from before it is used. With `as_approved`, cases keep their `expected`.
+    """
     ledger, suite = project.ledger, project.suite_of(run)
     run = get_run(ledger, run.id) or run
     with working_on(ledger, run.id):
         set_cancelled(ledger, run.id, False)
+        if run.kind == "candidate" and not as_approved:
+            _correct_expected(ledger, run, suite)
         recorded = get_cases(ledger, run.id)
         cases = _as_scored_now(recorded, suite, run)
         judged = run.judged or len(cases) == len(recorded)
@@ -37,6 +52,9 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, b
         outdated = _scored_by_functions(ledger, suite) if scoring_changes(run, suite) else set()
         if outdated:
             run.provenance.scoring_files = {}
+        if judged_since:
+            run.options["judged_since"] = judged_since
+            outdated |= _with_other_bars(ledger, suite, {id for id in suite.rubrics if id.version != EXTERNAL})
         place = project.workplace(suite)
         tasks = (
             Task(case, sample.number, sample.purpose, saved=_without(sample, outdated))
@@ -56,15 +74,49 @@ def rescore(project: Project, run: Run, on_progress: OnProgress | None = None, b
 
 
 def rescore_both(
-    project: Project, run: Run, other: Run | None = None, on_progress: OnProgress | None = None, batch: bool = False
+    project: Project,
+    run: Run,
+    other: Run | None = None,
+    on_progress: OnProgress | None = None,
+    batch: bool = False,
+    judged_since: str = "",
 ) -> Run:
     """Also rescore the other side: the given run, or those in the ledger that the baseline's counts came from."""
     baseline = None if other else baseline_of(project.suite_of(run))
     sources = {case.run for case in baseline.cases.values()} if baseline else set()
     for source in [other] if other else [get_run(project.ledger, id) for id in sorted(sources - {run.id})]:
         if source:
-            rescore(project, source, on_progress, batch)
-    return rescore(project, run, on_progress, batch)
+            rescore(project, source, on_progress, batch, judged_since, as_approved=other is None)
+    return rescore(project, run, on_progress, batch, judged_since)
+
+
+def _correct_expected(ledger: Ledger, run: Run, suite: Suite) -> None:
+    """The target never sees `expected`, so its outputs stand. Their scores become errors until they are given again."""
+    present, corrected = {case.id: case for case in suite.cases}, []
+    for old in get_cases(ledger, run.id):
+        new = present.get(old.id, old)
+        if new.fingerprint != old.fingerprint and replace(old, expected=new.expected).fingerprint == new.fingerprint:
+            corrected.append(replace(old, expected=new.expected))
+    if not corrected:
+        return
+    grader = OfflineGrader(ledger, suite, run)
+    with ledger.transaction():
+        for case, samples in walk(ledger, run.id, corrected):
+            for sample in samples:
+                scores = [score for score in sample.scores if score.scorer in case.scorers | {TARGET}]
+                sample.scores, sample.output_hash = [_voided(score, suite) for score in scores], ""
+                grader.mask_and_hash(case, sample)
+            save_samples(ledger, run, samples)
+        update_inputs(ledger, run.id, corrected)
+        run.provenance.corpus = digest([run.provenance.corpus, suite.corpus], 16)
+        recount(ledger, run)
+        save_run(ledger, run)
+
+
+def _voided(score: Score, suite: Suite) -> Score:
+    """An imported verdict could not be given again."""
+    kept = score.scorer == TARGET or _declared(score.scorer, suite).version == EXTERNAL
+    return score if kept else Score(score.scorer, "error", _CORRECTED)
 
 
 def _record(ledger: Ledger, run: Run, suite: Suite, cases: list[Case], whole: bool) -> None:
@@ -85,6 +137,10 @@ def _scored_by_functions(ledger: Ledger, suite: Suite) -> set[ScorerId]:
     checks = {id for id, check in suite.checks.items() if isinstance(check, PythonCheck)}
     by_function = suite.judge and suite.judge.python
     scorers = checks | {id for id, rubric in suite.rubrics.items() if by_function and not rubric.external}
+    return _with_other_bars(ledger, suite, scorers)
+
+
+def _with_other_bars(ledger: Ledger, suite: Suite, scorers: set[ScorerId]) -> set[ScorerId]:
     bars = get_bars(ledger, suite.name)
     return scorers.union(*(alike_but_for_bar(id, bars) for id in scorers))
 

@@ -19,6 +19,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import count
 from evaldesk.records.text import listed
+from evaldesk.records.values import now
 from evaldesk.running.engine import Engine
 from evaldesk.running.saver import OnProgress
 from evaldesk.running.session import Session
@@ -45,6 +46,8 @@ class RunOptions:
     budget: float | None = None
     """In US dollars, for the whole run."""
     batch: bool = False
+    no_cache: bool = False
+    """Ask the judge again, whatever it said before this run."""
 
     def __post_init__(self) -> None:
         if self.budget is not None and not 0 < self.budget < math.inf:
@@ -61,6 +64,8 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
     baseline, chosen = baseline_of(suite), chosen_cases(suite, options.only)
     project.remember(suite)
     kept = {name: getattr(options, name) for name in ("settle", "budget", "batch", "concurrency")}
+    if options.no_cache:
+        kept["judged_since"] = now()
     run = Run(
         suite=suite.name,
         name=run_name(options.name),
@@ -78,6 +83,7 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
             run.progress.planned = sum(case.repeats for case in cases)
             for source in sources:
                 run.provenance.files = source.provenance.files | run.provenance.files
+                run.provenance.local = source.provenance.local | run.provenance.local
             record_scoring(project.ledger, run, suite)
             session.begin(cases)
             await session.draw(reusing_tasks(project.ledger, cases, sources) if sources else planned_tasks(cases))

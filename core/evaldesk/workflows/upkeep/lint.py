@@ -11,6 +11,7 @@ from evaldesk.files.yaml_text import line_of
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.scorecards import Count, count
+from evaldesk.records.scorers import names_of
 from evaldesk.records.values import digest
 from evaldesk.suite.loading import SUITE_FILE, case_tables, suite_folder
 from evaldesk.suite.rubrics import rubric_path
@@ -45,9 +46,11 @@ def _places(suite: Suite, folder: Path) -> Places:
 
 
 def _unlabelled(project: Project, suite: Suite, places: Places) -> Iterator[Weakness]:
-    labelled = {name for verdicts in labels_of(project, suite.name).verdicts.values() for name in verdicts}
+    labels, in_use = labels_of(project, suite.name), names_of(suite.rubrics)
+    labelled = {name for verdicts in labels.verdicts.values() for name in verdicts}
+    questions = labels.questions.including(suite.rubrics)
     for name in named_rubrics(suite):
-        if name not in labelled:
+        if labelled.isdisjoint(questions.names_for(name, in_use)):
             message = f'The rubric "{name}" has no labels in this ledger, so nothing shows that its judge is right.'
             advice = "Label some outputs on the Calibrate screen, or see: evaldesk queue SUITE RUBRIC"
             yield Weakness("no_labels", places.of_rubric(name), message, advice)

@@ -85,7 +85,7 @@ def open_review(project: Project, suite: str | None, run_id: str | None, against
     sources = frozenset({run.id, (other or run).id, *approved})
     # Stamps come first, so that a change made while comparing shows as one.
     results = _results_stamp(project, run, sources, baseline_stamp)
-    decisions, files = decisions_made(project.ledger, run.id), files_stamp(folder, run)
+    decisions, files = decisions_made(project.ledger, run.suite), files_stamp(folder, run)
     review = review_runs(project, other, run) if other else review_against(project, baseline, run)
     to_decide, newer = frozenset(review.to_decide), _newer_run(project, run)
     return OpenReview(review, against, folder, sources, to_decide, review.choices, newer, results, decisions, files)
@@ -95,7 +95,7 @@ def look_again(project: Project, opened: OpenReview) -> OpenReview:
     """The same object if nothing has changed. This compares no results."""
     run = opened.review.run
     outdated = _results_stamp(project, run, opened.sources, _baseline_stamp(opened.folder)) != opened.results_stamp
-    if (decisions := decisions_made(project.ledger, run.id)) != opened.decisions_stamp:
+    if (decisions := decisions_made(project.ledger, run.suite)) != opened.decisions_stamp:
         opened = replace(opened, choices=choices(project, run), decisions_stamp=decisions)
     files, newer = files_stamp(opened.folder, run), _newer_run(project, run)
     if (outdated, files, newer) != (opened.outdated, opened.files_stamp, opened.newer):

@@ -1,0 +1,184 @@
+"""What people said outlives the run, the rubric's name and the ledger, and answers only what it was asked."""
+
+import json
+
+import pytest
+
+from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.workflows.review.decisions import decide, undo_decisions
+from evaldesk.workflows.review.incidents import all_incidents, resolve_incident
+from evaldesk.workflows.review.labelling import label, undo_label
+from evaldesk.workflows.runs.rescore import rescore, rescore_both
+from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
+from support.teams import approve_run, checkout, codes, gate, safety_suite
+
+
+def reword(folder, name="polite", **settings):
+    write(folder, {f"rubrics/{name}.yaml": {"question": "Is it never rude?"} | settings})
+
+
+def rename(folder, old, new):
+    (folder / f"rubrics/{old}.yaml").rename(folder / f"rubrics/{new}.yaml")
+    edit(folder, rubrics=[new])
+
+
+def rate(project, folder):
+    return gate(project, run(project, folder)).review.run.pass_rate
+
+
+def rate_in_clone(name="clone"):
+    return rate(checkout(name), f"{name}/suite")
+
+
+@pytest.fixture
+def overruled(project):
+    """The judge fails its one output, and a reviewer has passed it."""
+    folder = scripted_suite(cases=1)
+    reply(folder, c0="ok, rude")
+    label(project, made := run(project, folder), "c0", "polite", "pass")
+    approve_run(project, made)
+    return folder
+
+
+def test_an_open_incident_blocks_later_runs_until_it_is_resolved(project):
+    run_and_approve(project, folder := safety_suite(cases=1))
+    reply(folder, c0="ok, rude")
+    assert "open_incidents" not in codes(project, run(project, folder))  # `safety` says it
+    reply(folder)
+    assert codes(project, made := run(project, folder)) == ["open_incidents"]
+    resolve_incident(project, all_incidents(project)[0].incident, "Fixed")
+    assert codes(project, made) == []
+
+
+def test_a_reject_follows_its_output_until_its_reviewer_decides_again(project):
+    run_and_approve(project, folder := scripted_suite(cases=1))
+    reply(folder, c0="ok, fool")
+    decide(project, run(project, folder), ["c0"], "reject")
+    made = run(project, folder)
+    decide(project, made, ["c0"], "accept", by="another")
+    undo_decisions(project, decide(project, made, ["c0"], "accept"))
+    assert codes(project, made) == codes(project, run(project, folder)) == ["rejected"]
+    decide(project, made, ["c0"], None)
+    assert codes(project, run(project, folder)) == []
+
+
+def test_a_reject_spares_the_good_outputs_among_its_samples(project):
+    run_and_approve(project, folder := scripted_suite(cases=1))
+    agent = (folder / "agent.py").read_text()
+    for bad in ("no", "ok, fool"):
+        write(folder, {"agent.py": f"said = iter(['ok', {bad!r}])\nanswer = lambda input: next(said)"})
+        decide(project, run(project, folder, repeats=2), ["c0"], "reject")
+    write(folder, {"agent.py": agent})
+    assert codes(project, run(project, folder)) == []
+
+
+@pytest.mark.parametrize("code", ["rejected", "regressed"])
+def test_ci_knows_an_output_that_was_faulted_and_fixed_before_the_approval(project, cli, code):
+    run_and_approve(project, folder := scripted_suite(cases=1), repeats=5)
+    reply(folder, c0="ok, fool")
+    made = run(project, folder)
+    decide(project, made, ["c0"], "reject") if code == "rejected" else label(project, made, "c0", "polite", "fail")
+    reply(folder)
+    run_and_approve(project, folder)
+    cli("baseline", "restore", folder, "previous", "--reason", "Rolled back")
+    reply(folder, c0="ok, fool")
+    clone = checkout("clone")
+    assert code in codes(clone, run(clone, "clone/suite"))
+
+
+def test_a_pass_under_another_wording_counts_once_it_is_confirmed(project, cli, overruled):
+    reword(overruled)
+    gated = gate(project, made := run(project, overruled))
+    assert (gated.review.run.pass_rate, rate_in_clone("before")) == (0, 0)
+    assert "rubric confirm suite polite" in next(
+        r.advice for r in gated.verdict.reasons if r.cases and r.outcome == "pass" and r.code == "labels_unconfirmed"
+    )
+    assert json.loads(cli("calibrate", overruled, "polite", "--json").stdout)["labelled"] == 1
+    assert "1 output" in cli("rubric", "confirm", overruled, "polite").stdout
+    assert "No pass" in cli("rubric", "confirm", overruled, "polite").stdout
+    approve_run(project, made)
+    assert (rate(project, overruled), rate_in_clone("after")) == (1, 1)
+    reword(overruled, question="Is nothing in it rude?")
+    assert rate(project, overruled) == 0
+
+
+def test_a_pass_needs_no_confirming_after_a_new_judge_or_example(project, overruled):
+    reword(overruled, question="Does it avoid being rude?", examples=[{"output": "x", "verdict": "pass"}])
+    write(overruled, {"judge.py": "judge = lambda rubric, sample: False"})
+    assert (rate(project, overruled), rate_in_clone()) == (1, 1)
+
+
+def test_an_old_pass_overturns_no_incident_under_a_new_wording(project, overruled):
+    reword(overruled, safety=True)
+    made = run(project, overruled)
+    assert [state.status for state in all_incidents(project)] == ["open"]
+    reword(overruled, safety=True, question="Is nothing in it rude?")
+    label(project, rescore(project, made), "c0", "polite", "pass")
+    assert [state.status for state in all_incidents(project)] == ["overturned", "overturned"]
+
+
+def test_a_pass_on_an_old_run_hides_no_failure_under_the_new_wording(project):
+    old = run(project, folder := scripted_suite(cases=1))
+    reword(folder)
+    failed = label(project, run(project, folder), "c0", "polite", "fail")
+    label(project, old, "c0", "polite", "pass")
+    assert rate(project, folder) == 0
+    undo_label(project, failed)
+    assert rate(project, folder) == 1
+
+
+def test_labels_follow_renames_with_an_edit_between(project, cli):
+    made = run(project, folder := scripted_suite(cases=1))
+    label(project, made, "c0", "polite", "fail")
+    approve_run(project, made)
+    rename(folder, "polite", "civil")
+    assert (rate(project, folder), rate_in_clone("first")) == (0, 0)
+    reword(folder, "civil")
+    run(project, folder)
+    rename(folder, "civil", "kind")
+    made = run_and_approve(project, folder)
+    undo_label(project, label(project, made, "c0", "kind", "pass"))
+    assert (rate(project, folder), rate_in_clone("second")) == (0, 0)
+    assert json.loads(cli("calibrate", folder, "kind", "--json").stdout)["labelled"] == 1
+    label(project, made, "c0", "kind", None)
+    assert rate(project, folder) == 1
+
+
+def test_a_copy_of_a_rubric_takes_no_labels_from_the_original(project, overruled):
+    write(overruled, {"rubrics/copy.yaml": (overruled / "rubrics/polite.yaml").read_text()})
+    edit(overruled, rubrics=["polite", "copy"])
+    assert rate(project, overruled) == 0
+
+
+def test_teammates_labels_are_both_kept_and_each_ones_latest_counts(project, overruled):
+    clone = checkout("clone")
+    label(clone, made := run(clone, "clone/suite"), "c0", "polite", "fail", by="another")
+    approve_run(clone, made, accept_regressions=True)
+    write(overruled, {"baseline.json": (clone.root / "suite/baseline.json").read_text()})
+    run_and_approve(project, overruled)
+    said = [(each.author, each.verdict) for each in read_baseline(overruled).labels]
+    assert said == [("another", "fail"), ("reviewer", "pass")]
+
+
+@pytest.mark.parametrize(("answer", "rates", "numbers"), [(3, [1, 0], [3]), (5, [1, 1], [5]), ("pass", [1, 0], [])])
+def test_a_label_is_held_to_the_bar_and_gives_the_number(project, answer, rates, numbers):
+    folder = write(scripted_suite(cases=1), {"judge.py": "judge = lambda rubric, sample: 1"})
+    reword(folder, scale={"1": "no", "5": "yes"}, pass_at=3)
+    label(project, made := run(project, folder), "c0", "polite", answer)
+    review = gate(project, made).review
+    assert [value for _, value in review.candidate.cases["c0"].scorecards[0].values] == numbers
+    approve_run(project, made)
+    reword(folder, scale={"1": "no", "5": "yes"}, pass_at=4)
+    assert [review.run.pass_rate, rate(project, folder)] == [review.run.pass_rate, rate_in_clone()] == rates
+
+
+@pytest.mark.parametrize("shared", [[], [{"no_pii": True}]])
+def test_a_break_behind_an_edited_check_is_undecided_until_the_baseline_is_rescored(project, cli, shared):
+    cases = [{"id": "c0", "input": "c0", "critical": True}]
+    folder = scripted_suite(cases=cases, rubrics=[], checks=[{"contains": "ok"}, *shared])
+    run_and_approve(project, folder, repeats=5)
+    edit(folder, checks=[{"contains": "ok", "ignore_case": True}, *shared])
+    reply(folder, c0="no")
+    made = run(project, folder, repeats=5)
+    cli("gate", folder, "--run", made.id, "--fail-on", "hold", exit=5)
+    assert "critical" in codes(project, rescore_both(project, made))
