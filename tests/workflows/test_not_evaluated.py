@@ -117,7 +117,7 @@ def test_loosening_a_module_that_the_agent_shares_with_a_check_needs_review(proj
     assert codes(project, run(project, folder)) == ["suite_changed"]
 
 
-@pytest.mark.parametrize("target", [{"python": "agent.py:answer"}, {"command": "cat ../.env"}])
+@pytest.mark.parametrize("target", [{"python": "agent.py:answer"}, {"command": ["sh", "-c", "head -1 ../.env"]}])
 def test_a_setting_in_dot_env_makes_a_run_stale_and_a_new_key_does_not(project, cli, target):
     folder = suite_of(target, files={"agent.py": "answer = lambda input: open('../.env').readline()"})
     write(".", {".env": "PROMPT_KEY=ok\nMY_API_KEY=1"})

@@ -104,7 +104,7 @@ def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bo
     judge = ModelJudge(model, model.server.address, suite.folder)
     part = Part(basis=f"from the rubrics, and {VERDICT_TOKENS} tokens a verdict" if model.is_priced else _UNPRICED)
     for scorer, rubric, case, answer in asked:
-        key = judge.cache_key(scorer, rubric, case, answer) if answer else None
+        key = judge.cache_key(scorer, rubric, case, answer) if answer and not no_cache else None
         if not (key and cached_score(project.ledger, key, scorer)):
             with suppress(ValueError):  # what cannot be sent costs nothing
                 request = judge_request(rubric, material_of(case, answer or _TYPICAL_ANSWER, rubric.sees), suite.folder)
