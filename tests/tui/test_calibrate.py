@@ -71,6 +71,8 @@ async def test_label_edit_replay_and_adopt_and_the_gate_follows(project, misjudg
         await driver.press("a")
         assert "up to 25 judge calls" in driver.screen
         await driver.press("y")
+        assert "under an earlier wording" in driver.screen
+        await driver.press("n")
         await driver.until("kappa 1.000")
         await driver.press("2")
         await driver.until("2 regressed")

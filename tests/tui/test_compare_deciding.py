@@ -3,7 +3,7 @@
 from asyncio import to_thread
 
 from evaldesk.ledger.approvals import get_approvals
-from evaldesk.ledger.reviews import get_decisions, get_labels
+from evaldesk.ledger.reviews import get_annotations, get_decisions, get_labels
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.review.decisions import choices, decide
@@ -174,7 +174,10 @@ async def test_the_whole_loop_by_keys(project, monkeypatch):
         await driver.press("e")
         driver.app.screen.query_one("TextArea").text = "question: Does it avoid being vulgar?\n"
         await driver.press("ctrl+s", "y")
+        assert "People passed 1 output under an earlier wording" in driver.screen
+        await driver.press("y")
         await driver.until("▼ 1 regressed")
+        assert [each.kind for each in get_annotations(project.ledger, "suite")] == ["verdict", "confirmation"]
         assert project.run("latest").progress.target_calls == new.progress.target_calls
 
         await driver.press("A")

@@ -36,11 +36,16 @@ class Questions:
         by_version = {id.version: each for id, each in self.by_id.items() if id.has_hash}
         return Questions({id: by_version[id.version] for id in ids if id.version in by_version} | dict(self.by_id))
 
-    def behind(self, labelled: Iterable[ScorerId]) -> dict[ScorerId, Question]:
+    def behind(self, labelled: Iterable[ScorerId], in_force: Collection[ScorerId]) -> dict[ScorerId, Question]:
         """Those that it takes to read labels which were given under these versions."""
         ids = set(labelled)
         names = {name for id in ids if not id.is_inline for name in self.names_for(id.name, ())}
-        return {id: question for id, question in self.by_id.items() if id in ids or id.name in names}
+        related = {id: question for id, question in self.by_id.items() if id.name in names}
+        for id, question in related.items():
+            sharing = {other.name for other, its in related.items() if its.wording == question.wording}
+            if len(sharing) > 1 or id in in_force:
+                ids.add(id)
+        return {id: self.by_id[id] for id in ids if id in self.by_id}
 
     def names_for(self, name: str, in_use: Collection[str]) -> set[str]:
         """A rubric's name, and those that it has had. One that is still in use belongs to a rubric of its own."""

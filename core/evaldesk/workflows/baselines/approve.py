@@ -135,7 +135,7 @@ def approve(
         metrics=metric_values(run_metrics(project, run), invented=False),
         bars=bars_of(suite.scorers.values()),
         labels=(labels := review.labels.on(faulted_outputs(project.ledger, suite.name) | _outputs_to_keep(plan))),
-        questions=review.labels.questions.behind(map(given_under, labels)),
+        questions=review.labels.questions.behind(map(given_under, labels), suite.rubrics),
         rejects=standing_rejects(project, suite.name),
         cases=plan.cases,
         repeats=suite.repeats,
