@@ -120,7 +120,7 @@ class Worker:
 
     async def exchange(self, request: dict[str, Json], timeout: float) -> dict[str, Json]:
         """The reply, or the failure to give one in time. Raises Died if the process ends first."""
-        late = {"failure": f"No answer within {timeout:g} seconds.", "latency": timeout}
+        late: dict[str, Json] = {"failure": f"No answer within {timeout:g} seconds.", "latency": timeout}
         if self._death:
             raise Died(self._death, suspect=False)
         self._calls.add(request["job"])
