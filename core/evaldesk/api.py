@@ -18,6 +18,7 @@ from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import review_runs
 from evaldesk.workflows.review.results import reread
+from evaldesk.workflows.runs.free_rescores import at_present_bars
 from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 
 __all__ = ["Comparison", "EvaldeskError", "Gate", "Run", "compare", "gate", "run"]
@@ -104,7 +105,7 @@ def gate(
         elif name or repeats or concurrency or budget:
             raise EvaldeskError("A stored run is decided as it is: leave out name, repeats, concurrency and budget.")
         else:
-            chosen = _stored(project, run, loaded.name)
+            chosen = at_present_bars(project, loaded, _stored(project, run, loaded.name))
         gated = gate_run(project, loaded, chosen, checks_only=not judge)
         return Gate(gated.review.run, gated.review.comparison, gated.verdict)
 

@@ -67,3 +67,13 @@ def test_a_judge_that_reads_the_bar_is_asked_again(project):
     made = run(project, folder := write(graded_suite(), {"judge.py": judge}))
     set_bar(folder, 4)
     assert (made.pass_rate, rescore(project, made).pass_rate) == (1, 0.5)
+
+
+def test_a_stored_run_is_decided_at_the_new_bar_with_no_call(project, cli):
+    run_and_approve(project, folder := graded_suite(), repeats=5)
+    reply(folder, c0="ok 3", c1="ok 3")
+    made, asked = run(project, folder), Path("suite/asked.log").read_text()
+    set_bar(folder, 4)
+    reasons = json.loads(cli("gate", folder, "--run", made.id, "--json", "--report-only").stdout)["reasons"]
+    assert "stale" not in [reason["code"] for reason in reasons]
+    assert (states(project, made)["c0"], Path("suite/asked.log").read_text()) == ("regressed", asked)

@@ -182,3 +182,13 @@ def test_a_break_behind_an_edited_check_is_undecided_until_the_baseline_is_resco
     made = run(project, folder, repeats=5)
     cli("gate", folder, "--run", made.id, "--fail-on", "hold", exit=5)
     assert "critical" in codes(project, rescore_both(project, made))
+
+
+def test_a_gate_gives_an_edited_check_the_baselines_outputs_where_it_has_them(project, cli):
+    folder = scripted_suite(cases=[{"id": "c0", "input": "c0", "critical": True}])
+    run_and_approve(project, folder, repeats=10)
+    edit(folder, checks=[{"contains": "ok", "ignore_case": True}])
+    reply(folder, c0="no")
+    clone = checkout("clone")
+    assert "not_compared" in codes(clone, run(clone, "clone/suite", settle=True))
+    cli("gate", folder, "--fail-on", "hold", exit=1)

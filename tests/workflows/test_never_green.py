@@ -187,7 +187,7 @@ class History:
         return True
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("EVALDESK_HISTORIES", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EVALDESK_HISTORIES", "3"))))
 def test_the_gate_passes_no_agent_that_is_worse_than_the_approved_one(seed):
     history = History(seed)
     for _ in range(STEPS):

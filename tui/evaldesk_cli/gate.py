@@ -14,6 +14,7 @@ from evaldesk.workflows.gate.branches import find_base, with_base
 from evaldesk.workflows.gate.verdict import Gated, gate_run
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.runs.free_rescores import at_present_bars
 from evaldesk_cli.options import FILE, base_option, json_option, report_options, run_options, suite_argument
 from evaldesk_cli.output import print_json, say
 from evaldesk_cli.progress import progress_bar
@@ -76,7 +77,7 @@ def command(
     project.remember(suite)
     on_base = find_base(suite, base) if base else None
     if reference:
-        run, interrupted = find_or_import_run(project, reference, suite.name), False
+        run, interrupted = at_present_bars(project, suite, find_or_import_run(project, reference, suite.name)), False
     else:
         run, interrupted = _run(project, suite, no_judge, rest)
         suite = project.load_suite(folder, overrides)  # it may have been edited meanwhile

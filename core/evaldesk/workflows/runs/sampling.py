@@ -31,6 +31,7 @@ from evaldesk.suite.targets import TargetSpec
 from evaldesk.targets.base import Target
 from evaldesk.workflows.project import Project, run_name
 from evaldesk.workflows.review.comparing import review_against
+from evaldesk.workflows.runs.free_rescores import recheck_baseline
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,8 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
     """A run that had to stop comes back `interrupted`, with its reason."""
     baseline, chosen = baseline_of(suite), chosen_cases(suite, options.only)
     project.remember(suite)
+    if baseline and options.settle:
+        recheck_baseline(project, suite, baseline)
     kept = {name: getattr(options, name) for name in ("settle", "budget", "batch", "concurrency")}
     if options.no_cache:
         kept["judged_since"] = now()
