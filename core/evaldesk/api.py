@@ -55,7 +55,11 @@ class Gate:
 
     def __str__(self) -> str:
         reasons = (f"- {reason.outcome}: {reason.message}" for reason in self.reasons)
-        return visible("\n".join([f"{self.outcome.upper()}: {self.run.suite}, run {self.run.name}", *reasons]))
+        return visible(
+            "\n".join(
+                [f"{self.outcome.upper()}: {self.run.suite}, run {self.run.name}", self.verdict.sentence, *reasons]
+            )
+        )
 
 
 def run(

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from evaldesk.comparison.pairing import compare_cases
-from evaldesk.comparison.renewal import thin_cases
+from evaldesk.comparison.renewal import unconfirmed_gains
 from evaldesk.records.runs import Run, Summary
 from evaldesk.records.scorecards import Scorecard
 from evaldesk.records.scorers import read_id
@@ -93,7 +93,7 @@ def test_three_confirmed_regressions_hold(broken, outcome):
     assert len(comparison.where(lambda move: move.confirmed)) == broken
 
 
-def test_a_steady_agent_costs_one_call_a_case_and_a_lone_failure_three_more():
+def test_a_steady_agent_costs_one_call_a_case_and_a_lone_failure_eight_more():
     class FailsOnce:
         draws = iter([1.0])
 
@@ -104,7 +104,7 @@ def test_a_steady_agent_costs_one_call_a_case_and_a_lone_failure_three_more():
     verdict, comparison, candidate = settle(FailsOnce(), baseline, [0.5] * 50)
     assert verdict.passed
     assert comparison.by_id["0"].move.state == "flaky"
-    assert sum(len(case.scorecards) for case in candidate.values()) == 53
+    assert sum(len(case.scorecards) for case in candidate.values()) == 58
     assert comparison.total.candidate_rate == pytest.approx(49 / 50)
 
 
@@ -113,7 +113,8 @@ def test_a_break_is_caught_against_a_baseline_of_one_sample():
     verdict, comparison, _ = settle(rng, sample_suite(rng, [1] * 20, 1), [0] + [1] * 19)
     assert verdict.outcome == "review"
     assert comparison.by_id["0"].move.suspect
-    assert "too few samples" in verdict.reasons[-1].message
+    assert verdict.reasons[-1].code == "thin_baseline"
+    assert "passed by luck" in verdict.reasons[-1].finding
 
 
 @pytest.mark.parametrize(
@@ -210,4 +211,4 @@ def test_a_fix_that_the_baseline_leaves_out_counts_as_thin_until_it_is_sampled_m
     before = cases("0" * 10, DEEP)
     for after, thin in ((cases("1", "1"), ["c0"]), (cases(DEEP, "1"), [])):
         comparison = compare_cases(before, after)
-        assert thin_cases(comparison, approved_after(comparison, before, after)) == thin
+        assert unconfirmed_gains(comparison) == thin

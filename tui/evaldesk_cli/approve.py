@@ -3,10 +3,10 @@ from dataclasses import asdict
 
 import click
 
-from evaldesk.comparison.renewal import DEEP
 from evaldesk.files.disk import as_typed
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE
+from evaldesk.suite.policy import DEEP
 from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from evaldesk.comparison.renewal import DEEP, DEEP_ENOUGH
+from evaldesk.comparison.tallies import DEEP_ENOUGH
 from evaldesk.files.disk import as_typed
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.records.text import clip, counted, listed, local_time, percent
 from evaldesk.reports.documents import baseline_document
 from evaldesk.suite.baseline_file import BASELINE_FILE
+from evaldesk.suite.policy import DEEP
 from evaldesk.workflows.baselines.restore import present_baseline, restore_baseline
 from evaldesk.workflows.gate.verdict import behind_ledger
 from evaldesk.workflows.imports.run_files import find_or_import_run
@@ -57,7 +58,7 @@ def show(folder: Path, as_json: bool) -> None:
     if as_json:
         print_json(facts | {"approvals": list(map(asdict, approvals))})
         return
-    depths = sorted(len(case.scorecards) for case in baseline.cases.values()) or [0]
+    depths = sorted(case.depth for case in baseline.cases.values()) or [0]
     depth = f"{depths[0]}" if depths[0] == depths[-1] else f"{depths[0]} to {depths[-1]}"
     say((baseline.run_name, "bold"), f"  {suite.name}  ", (baseline.hash[:12], "dim"))
     say(f"Approved by {baseline.approved_by} on {local_time(baseline.approved_at)}: {baseline.reason}")

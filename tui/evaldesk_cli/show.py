@@ -10,7 +10,7 @@ from evaldesk.workflows.review.case_detail import CaseDetail, Side, case_alone, 
 from evaldesk.workflows.review.comparing import review_alone
 from evaldesk_cli.options import json_option, run_argument
 from evaldesk_cli.output import Cell, coloured, print_json, print_table, say
-from evaldesk_cli.views import MOST_CASES, print_run
+from evaldesk_cli.views import MOST_CASES, print_run, print_scores
 
 
 @click.command("show")
@@ -43,7 +43,9 @@ def command(reference: str, case_id: str | None, every: bool, as_json: bool) -> 
 
 
 def _print_cases(project: Project, run: Run, most: int | None) -> None:
-    cases = review_alone(project, run).comparison.changes
+    comparison = review_alone(project, run).comparison
+    print_scores(comparison, most)
+    cases = comparison.changes
     rows: list[list[Cell]] = []
     for id, group, move, _, _ in cases[:most]:
         result = "fail" if move.after.failed else "error" if move.has_error else "pass"

@@ -1,12 +1,12 @@
 """Runs, comparisons and verdicts as the commands print them."""
 
-from evaldesk.comparison.pairing import Change
+from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import clip, counted, listed, percent
-from evaldesk.reports.contents import GROUP_HEADER, group_cells
+from evaldesk.reports.contents import GROUP_HEADER, SCORE_HEADER, group_cells, score_cells
 from evaldesk.workflows.imports.run_files import run_file_text
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
@@ -50,6 +50,7 @@ def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
     comparison, against = review.comparison, review.reference
     if not against:
         say((review.run.name, "bold"), f"  {percent(comparison.total.candidate_rate)} pass")
+        print_scores(comparison, most)
         return
     say((against.name, "bold"), " -> ", (review.run.name, "bold"))
     say(describe_rates(comparison.total))
@@ -58,6 +59,7 @@ def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
         say(repeats)
     if review.differences:
         say(f"changed: {listed([each.title for each in review.differences])}")
+    print_scores(comparison, most)
     if len(comparison.groups) > 1:
         say()
         print_table(GROUP_HEADER, map(_group_row, comparison.groups))
@@ -69,13 +71,24 @@ def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
             say((f"and {len(moved) - most:,} more", "dim"))
 
 
+def print_scores(comparison: Comparison, most: int | None) -> None:
+    if scores := comparison.scores:
+        say()
+        rows = (score_cells(score, "->") for score in scores[:most])
+        print_table(SCORE_HEADER, ([*cells, (remark, "red")] for *cells, remark in rows))
+        if most and len(scores) > most:
+            say((f"and {len(scores) - most:,} more", "dim"))
+
+
 def print_verdict(verdict: Verdict) -> None:
-    say((verdict.outcome.upper(), f"bold {COLOURS[verdict.outcome]}"))
+    say((verdict.outcome.upper(), f"bold {COLOURS[verdict.outcome]}"), f"  {verdict.sentence}")
     for reason in verdict.reasons:
         kind = ("- note", "dim") if reason.outcome == "pass" else (f"- {reason.outcome}", COLOURS[reason.outcome])
         say(kind, f": {reason.message}")
         if reason.detail:
             say((f"  {clip(reason.detail, 400)}", "dim"))
+    if verdict.caveat:
+        say((verdict.caveat, "dim"))
 
 
 def _group_row(scope: Scope) -> list[Cell]:

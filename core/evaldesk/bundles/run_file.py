@@ -12,6 +12,7 @@ from evaldesk.records.cases import Case
 from evaldesk.records.results import Results
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
+from evaldesk.records.score_totals import totals_of
 from evaldesk.records.scorecards import count
 from evaldesk.records.scorers import ScorerId, write_ids
 from evaldesk.records.values import Json, dump
@@ -27,6 +28,7 @@ def run_json(ledger: Ledger, results: Results, figures: dict[str, Json], outlet:
     run = results.run
     assert run
     places, scorers = positions(ledger, run.id), set[ScorerId]()
+    figures = figures | {"scores": [total._asdict() for total in totals_of(results)]}
     yield dump(head_document(outlet.clean(run), len(results.cases)) | outlet.clean(figures))[:-1] + ',"cases":['
     for index, (case, samples) in enumerate(walk(ledger, run.id)):
         result = results.cases[case.id]

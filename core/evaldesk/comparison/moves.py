@@ -1,30 +1,25 @@
 """How one case moved between the baseline and the candidate."""
 
-import re
 from dataclasses import dataclass
-from typing import Literal, get_args
+from functools import lru_cache
+from typing import Literal, NamedTuple, get_args
 
-from evaldesk.records.scorecards import RATED, CaseResult, Count, Scorecard, count
+from evaldesk.comparison.tallies import Tally
+from evaldesk.comparison.weighing import ALARM, CLEAR, DOUBT, UNCLEARED, Evidence, Weight
+from evaldesk.records.scorecards import RATED, Count, Scorecard, Scored, count
 from evaldesk.records.scorers import TARGET, ScorerId
-from evaldesk.stats.exact import fisher_drop
 
 State = Literal["regressed", "errored", "edited", "flaky", "fixed", "new", "removed", "unchanged"]
 STATES: tuple[State, ...] = get_args(State)
 """Worst first."""
 
-CASE_ALPHA = 0.015
-"""The chance of confirming any case by luck, which the cases share."""
-MOVED_GAP = 0.5
-"""A rate that moved this far is regressed or fixed, confirmed or not."""
-SUSPECT_GAP = 0.3
-"""A case whose rate is this far under the baseline's gets fresh samples, until those are within CLEAR_GAP of it."""
-CLEAR_GAP = 0.2
-BROKEN_GAP, BROKEN_RATE = 0.65, 0.25
-"""A suspect that ends this far down, and this low, is regressed even where the baseline is too thin to confirm it."""
-LEAST_FRESH, HOPELESS_FRESH, MOST_FRESH = 3, 8, 24
+LARGE = 0.5
+"""A rate that moved this far is regressed or fixed until further samples clear it."""
+BROKEN = 0.7
+"""Against a thin baseline, the fall that leaves a case a suspect when its samples run out."""
+MOST_SAMPLES, MOST_IF_THIN = 27, 9
 NOTHING = Count()
 SLACK = 1e-9
-_HASH = re.compile(r"[0-9a-f]{8,}")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -40,9 +35,9 @@ class Move:
     """The candidate's planned samples."""
     rounds: Count = NOTHING
     """The candidate's samples that were not drawn because of this case."""
-    paired: tuple[Count, Count] | None = None
-    """The baseline's samples and the candidate's `rounds`, on the shared scorers."""
-    paired_planned: Count = NOTHING
+    tally: Tally | None = None
+    """Where the two sides can be compared; `evidence` likewise."""
+    evidence: Evidence | None = None
     looks: int = 0
     has_error: bool = False
     failing: frozenset[ScorerId] = frozenset()
@@ -50,7 +45,9 @@ class Move:
     causes: frozenset[ScorerId] = frozenset()
     """Those of them that fail more often than in the baseline."""
     wanted: int = 0
-    """Fresh samples to draw before the doubt about this case can be settled."""
+    """Samples to draw next, while this case is in doubt."""
+    by_shared: State | None = None
+    """Its state on the scorers that both sides share, where `state` may only say that it was edited."""
 
     @property
     def suspect(self) -> bool:
@@ -67,132 +64,102 @@ class Move:
     @property
     def difference(self) -> float | None:
         """Candidate less baseline, on the shared scorers and the planned samples."""
-        return -_gap(self.paired[0], self.paired_planned) if self.paired and self.paired_planned.scored else None
+        if not self.tally or (rate := self.tally.planned.rate) is None:
+            return None
+        return rate - self.tally.whole.before[0] / sum(self.tally.whole.before)
 
     @property
     def drop(self) -> float:
         return (self.before.rate or 0) - (self.after.rate or 0)
 
 
-@dataclass(frozen=True, slots=True)
-class Thresholds:
-    """The p-values that confirm one case's move."""
+class Pair(NamedTuple):
+    """All that a move depends on, of the case itself."""
 
-    stored: float
-    """On the samples that raised the doubt, where every case had its chance to look bad."""
-    fresh: float
-    """On fresh samples, which only suspects get."""
+    baseline: Scored | None
+    candidate: Scored | None
+    same_question: bool
+    critical: bool
 
 
-def move_of(baseline: CaseResult | None, candidate: CaseResult | None, thresholds: Thresholds) -> Move:
-    before = count(baseline.scorecards, baseline.scorers) if baseline else Count()
-    if candidate is None:
+def move_of(pair: Pair, tally: Tally | None, evidence: Evidence | None) -> Move:
+    before = count(*pair.baseline) if pair.baseline else NOTHING
+    if pair.candidate is None:
         return Move("removed", before=before)
-    scorecards, scorers = candidate.scorecards, candidate.scorers
-    after = count(scorecards, scorers)
-    failing = frozenset().union(*(scorecard.failed for scorecard in scorecards)) & (scorers | {TARGET})
-    state: State = "errored" if not after.scored else "edited" if baseline else "new"
-    confirmed, wanted, paired, paired_planned, causes = False, 0, None, Count(), failing
-    if baseline and baseline.fingerprint == candidate.fingerprint:
-        earlier = _as_named_now(baseline, scorers)
-        shared = earlier.scorers & scorers
-        base, whole = count(earlier.scorecards, shared), count(scorecards, shared)
-        if base.scored and whole.scored:
-            paired = base, count(scorecards, shared, *RATED)
-            paired_planned = count(scorecards, shared, "planned")
-            causes = frozenset(
-                s for s in failing if _failing_share(scorecards, s) > _failing_share(earlier.scorecards, s)
-            )
-            moved, confirmed, wanted = _judge(base, scorecards, shared, thresholds)
-            if moved == "regressed" or (after.scored and baseline.scorers == scorers):
-                state = moved
-            else:
-                confirmed = False
-        elif baseline.scorers == scorers:
-            state = "errored" if not after.scored else "new"
+    after, planned, rounds, looks, has_error, failing = _counted(*pair.candidate)
+    same_scorers = pair.baseline is not None and pair.baseline[1] == pair.candidate[1]
+    state: State = "edited" if pair.baseline and not (pair.same_question and same_scorers) else "new"
+    moved, confirmed, wanted, causes = None, False, 0, failing
+    if not after.scored:
+        state = "errored"
+    if tally and evidence:
+        moved, sure, wanted = _judge(tally, evidence, pair.critical)
+        if moved == "regressed" or (after.scored and same_scorers):
+            state, confirmed = moved, sure
+        causes = failing - tally.steady
     return Move(
-        state=state,
-        confirmed=confirmed,
-        before=before,
-        after=after,
-        planned=count(scorecards, scorers, "planned"),
-        rounds=count(scorecards, scorers, *RATED),
-        paired=paired,
-        paired_planned=paired_planned,
-        looks=sum(scorecard.purpose == "look" for scorecard in scorecards),
-        has_error=not scorecards or any(scorecard.has_error(scorers) for scorecard in scorecards),
-        failing=failing,
-        causes=causes,
-        wanted=wanted,
+        state,
+        confirmed,
+        before,
+        after,
+        planned,
+        rounds,
+        tally,
+        evidence,
+        looks,
+        has_error,
+        failing,
+        causes,
+        wanted,
+        moved,
     )
 
 
-def _as_named_now(baseline: CaseResult, scorers: frozenset[ScorerId]) -> CaseResult:
-    """A version that is a hash covers all of a scorer but its name, so renaming one hides no regression."""
-    added = {id.version: id for id in sorted(scorers - baseline.scorers) if _HASH.fullmatch(id.version)}
-    renamed = {id: added[id.version] for id in baseline.scorers - scorers if id.version in added}
-    if not renamed:
-        return baseline
+def more_samples(samples: int, most: int = MOST_SAMPLES) -> int:
+    """Tripling keeps the rounds few."""
+    return max(0, min(2 * samples, most - samples))
 
-    def rename(ids: frozenset[ScorerId]) -> frozenset[ScorerId]:
-        return frozenset(renamed.get(id, id) for id in ids)
 
-    scorecards = tuple(
-        scorecard._replace(
-            failed=rename(scorecard.failed),
-            errored=rename(scorecard.errored),
-            values=frozenset((renamed.get(id, id), value) for id, value in scorecard.values),
-        )
-        for scorecard in baseline.scorecards
+@lru_cache(maxsize=16_384)
+def _counted(
+    scorecards: tuple[Scorecard, ...], scorers: frozenset[ScorerId]
+) -> tuple[Count, Count, Count, int, bool, frozenset[ScorerId]]:
+    return (
+        count(scorecards, scorers),
+        count(scorecards, scorers, "planned"),
+        count(scorecards, scorers, *RATED),
+        sum(scorecard.purpose == "look" for scorecard in scorecards),
+        not scorecards or any(scorecard.has_error(scorers) for scorecard in scorecards),
+        frozenset().union(*(scorecard.failed for scorecard in scorecards)) & (scorers | {TARGET}),
     )
-    return baseline._replace(scorers=rename(baseline.scorers), scorecards=scorecards)
 
 
-def _judge(
-    base: Count, scorecards: tuple[Scorecard, ...], shared: frozenset[ScorerId], limits: Thresholds
-) -> tuple[State, bool, int]:
-    """The state, whether it is confirmed, and how many fresh samples are wanted."""
-    whole = count(scorecards, shared)
-    if count(scorecards, shared, "confirm").scored:
-        return _judge_suspect(base, count(scorecards, shared, "confirm", "deepen", "again"), whole, limits.fresh)
-    gap = _gap(base, whole)
-    if gap > 0 and _p_drop(base, whole) < limits.stored:
+def _judge(tally: Tally, evidence: Evidence, critical: bool) -> tuple[State, bool, int]:
+    """The state, whether it is beyond noise, and how many more samples are wanted."""
+    whole, fall, gain = tally.whole, evidence.fall, evidence.gain
+    # One sample a case shows nothing of the noise, so no move is beyond it.
+    can_confirm = sum(whole.before) > 1
+    if can_confirm and fall.evidence >= ALARM and fall.size > 0:
         return "regressed", True, 0
-    if gap < 0 and _p_drop(whole, base) < limits.stored:
-        return "fixed", True, 0
-    wanted = LEAST_FRESH if gap >= SUSPECT_GAP - SLACK and base.passed >= base.failed else 0
-    if abs(gap) >= MOVED_GAP - SLACK:
-        return "regressed" if gap > 0 else "fixed", False, wanted
-    return _unmoved(base, whole), False, wanted
+    more = more_samples(sum(whole.after), MOST_IF_THIN if whole.is_thin else MOST_SAMPLES)
+    if whole.is_thin:
+        worst = max(series.fall for series in (whole, *tally.parts))
+        doubted, suspect = worst > LARGE / 2, worst >= (LARGE if more or critical else BROKEN) - SLACK
+    else:
+        doubted = _in_doubt(fall) or (critical and fall.ratio > CLEAR)
+        suspect = _in_doubt(fall) and (fall.evidence >= UNCLEARED or (more > 0 and fall.size >= LARGE - SLACK))
+    wanted = more if doubted else 0
+    if can_confirm and evidence.in_company and fall.size > 0:
+        return "regressed", True, wanted
+    if suspect:
+        return "regressed", False, wanted
+    if can_confirm and gain.evidence >= ALARM and gain.size > 0:
+        return "fixed", True, wanted
+    if -whole.fall >= LARGE - SLACK if whole.is_thin else _in_doubt(gain) and gain.size >= LARGE - SLACK:
+        return "fixed", False, wanted
+    passed, failed = (old + new for old, new in zip(whole.before, whole.after, strict=True))
+    return "flaky" if passed and failed else "unchanged", False, wanted
 
 
-def _judge_suspect(base: Count, fresh: Count, whole: Count, alpha: float) -> tuple[State, bool, int]:
-    """The failure that made a case a suspect is no evidence against it: only fresh samples are."""
-    gap = _gap(base, fresh)
-    if _p_drop(base, fresh) < alpha:
-        return "regressed", True, 0
-    if fresh.scored >= LEAST_FRESH and gap <= CLEAR_GAP + SLACK:
-        return _unmoved(base, whole), False, 0
-    # Against a thin baseline no run of failures is significant, so an unbroken one ends the sampling.
-    hopeless = not fresh.passed and fresh.scored >= HOPELESS_FRESH and _p_drop(base, Count(0, MOST_FRESH)) >= alpha
-    if fresh.scored >= MOST_FRESH or hopeless:
-        broken = gap >= BROKEN_GAP - SLACK and fresh.passed <= BROKEN_RATE * fresh.scored
-        return "regressed" if broken else "flaky", False, 0
-    wanted = max(1, LEAST_FRESH - fresh.scored)
-    return "regressed" if _gap(base, whole) >= SUSPECT_GAP - SLACK else "flaky", False, wanted
-
-
-def _unmoved(before: Count, after: Count) -> State:
-    return "flaky" if before.passed + after.passed and before.failed + after.failed else "unchanged"
-
-
-def _gap(before: Count, after: Count) -> float:
-    return before.passed / before.scored - after.passed / after.scored
-
-
-def _p_drop(before: Count, after: Count) -> float:
-    return fisher_drop((before.passed, before.failed, after.passed, after.failed))
-
-
-def _failing_share(scorecards: tuple[Scorecard, ...], scorer: ScorerId) -> float:
-    return sum(scorer in scorecard.failed for scorecard in scorecards) / len(scorecards)
+def _in_doubt(weight: Weight) -> bool:
+    return weight.ratio >= DOUBT and weight.size > 0

@@ -1,15 +1,19 @@
 """Two runs, case by case."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from evaldesk.comparison.moves import CASE_ALPHA, MOVED_GAP, SLACK, STATES, Move, State, Thresholds, move_of
-from evaldesk.comparison.scopes import Scope, limits_for
-from evaldesk.records.results import Results
-from evaldesk.records.scorecards import CaseResult, count
+from evaldesk.comparison.means import MeanChange, mean_changes
+from evaldesk.comparison.moves import LARGE, SLACK, STATES, Move, Pair, State, move_of
+from evaldesk.comparison.scopes import Scope
+from evaldesk.comparison.tallies import Tally, tally_of
+from evaldesk.comparison.weighing import weigh
+from evaldesk.records.results import Results, checks_only
+from evaldesk.records.score_totals import ScoreTotal, score_totals
+from evaldesk.records.scorecards import CaseResult
 
 
 class Change(NamedTuple):
@@ -23,6 +27,13 @@ class Change(NamedTuple):
     def critical(self) -> bool:
         """On either side, so that taking the flag off hides nothing."""
         return any(side.critical for side in (self.baseline, self.candidate) if side)
+
+
+class ScoreChange(NamedTuple):
+    name: str
+    baseline: ScoreTotal | None
+    candidate: ScoreTotal | None
+    dropped: bool
 
 
 @dataclass
@@ -48,6 +59,20 @@ class Comparison:
             counts[move.state] += len(changes)
         return counts
 
+    @cached_property
+    def means(self) -> list[MeanChange]:
+        return mean_changes(self.total.unnamed)
+
+    @cached_property
+    def scores(self) -> list[ScoreChange]:
+        """Each scorer by its name, those that dropped first."""
+        firsts = [(changes[0], len(changes)) for changes in self.by_move.values()]
+        before = score_totals((change.baseline.scored, cases) for change, cases in firsts if change.baseline)
+        after = score_totals((change.candidate.scored, cases) for change, cases in firsts if change.candidate)
+        dropped = {mean.measure.name for mean in self.means if mean.dropped}
+        names = sorted(before.keys() | after.keys(), key=lambda name: (name not in dropped, name))
+        return [ScoreChange(name, before.get(name), after.get(name), name in dropped) for name in names]
+
     @property
     def scopes(self) -> list[Scope]:
         """Those that are tested: a lone group is the total."""
@@ -61,7 +86,7 @@ class Comparison:
             new._replace(baseline=old.baseline)
             for new in self.where(lambda move: removed and move.state == "new" and move.after.failed)
             if new.candidate and (old := removed.get(new.candidate.fingerprint))
-            if (old.move.before.rate or 0) - (new.move.after.rate or 0) >= MOVED_GAP - SLACK
+            if (old.move.before.rate or 0) - (new.move.after.rate or 0) >= LARGE - SLACK
         ]
 
     def where(self, holds: Callable[[Move], object]) -> list[Change]:
@@ -73,51 +98,45 @@ def compare(reference: Results, *candidates: Results) -> list[Comparison]:
     comparisons = []
     for candidate in candidates:
         judged = reference.judged and candidate.judged
-        sides = (side.cases if judged else _checks_only(side.cases) for side in (reference, candidate))
-        comparisons.append(compare_cases(*sides))
+        before, after = (side.cases if judged else checks_only(side.cases) for side in (reference, candidate))
+        if candidate.run and candidate.run.is_partial:  # the cases that a filter left out were not removed
+            before = {id: case for id, case in before.items() if id in after}
+        comparisons.append(compare_cases(before, after))
     return comparisons
 
 
 def compare_cases(baseline: Mapping[str, CaseResult], candidate: Mapping[str, CaseResult]) -> Comparison:
-    thresholds = _thresholds(baseline)
-    known: dict[Any, Move] = {}
-    by_move: dict[Move, list[Change]] = defaultdict(list)
-    pairs = [(baseline.get(id), after) for id, after in candidate.items()]
-    for before, after in [*pairs, *((before, None) for id, before in baseline.items() if id not in candidate)]:
-        case = after or before
-        assert case
-        key = (
-            before and (before.scorecards, before.scorers, before.fingerprint == case.fingerprint),
-            after and (after.scorecards, after.scorers),
-        )
-        if (move := known.get(key)) is None:
-            move = known[key] = move_of(before, after, thresholds)
-        by_move[move].append(Change(case.id, case.group, move, before, after))
+    alike: dict[Pair, list[tuple[CaseResult | None, CaseResult | None]]] = defaultdict(list)
+    for id, after in candidate.items():
+        if before := baseline.get(id):
+            same_question, critical = before.fingerprint == after.fingerprint, before.critical or after.critical
+            pair = Pair(before.scored, after.scored, same_question, critical)
+        else:
+            pair = Pair(None, after.scored, False, False)
+        alike[pair].append((before, after))
+    for id, before in baseline.items():
+        if id not in candidate:
+            alike[Pair(before.scored, None, False, False)].append((before, None))
 
+    tallied = [(pair, _tally(pair), cases) for pair, cases in alike.items()]
+    evidence = weigh({(tally, pair.critical): len(cases) for pair, tally, cases in tallied if tally})
+    by_move: dict[Move, list[Change]] = {}
     grouped: dict[str, dict[Move, int]] = {case.group: {} for case in candidate.values()}
-    for move, changes in by_move.items():
-        for group, cases in Counter(change.group for change in changes).items():
-            grouped.setdefault(group, {})[move] = cases
+    for pair, tally, cases in tallied:
+        move = move_of(pair, tally, evidence[tally, pair.critical] if tally else None)
+        by_move[move] = [Change(case.id, case.group, move, old, new) for old, new in cases if (case := new or old)]
+        for change in by_move[move]:
+            moves = grouped.setdefault(change.group, {})
+            moves[move] = moves.get(move, 0) + 1
     return Comparison(
         by_move={move: by_move[move] for move in sorted(by_move, key=_badness)},
-        total=Scope(None, {move: len(changes) for move, changes in by_move.items()}, limits_for(None)),
-        groups=[Scope(name, moves, limits_for(len(grouped))) for name, moves in grouped.items()],
+        total=Scope(None, {move: len(changes) for move, changes in by_move.items()}),
+        groups=[Scope(name, moves, len(grouped)) for name, moves in grouped.items()],
     )
 
 
-def _checks_only(cases: Mapping[str, CaseResult]) -> dict[str, CaseResult]:
-    checks = {ids: frozenset(id for id in ids if not id.is_rubric) for ids in {case.scorers for case in cases.values()}}
-    return {id: case._replace(scorers=checks[case.scorers]) for id, case in cases.items()}
-
-
-def _thresholds(baseline: Mapping[str, CaseResult]) -> Thresholds:
-    """The correction uses the number of suspects to be expected, so one case's failure never excuses another's."""
-    suspects = 0.0
-    for (scorecards, scorers), cases in Counter((case.scorecards, case.scorers) for case in baseline.values()).items():
-        passed, failed, _ = count(scorecards, scorers)
-        if passed >= failed:
-            suspects += cases * (failed + 0.1) / (passed + failed + 1)
-    return Thresholds(stored=CASE_ALPHA / max(1, len(baseline)), fresh=CASE_ALPHA / max(3.0, suspects))
+def _tally(pair: Pair) -> Tally | None:
+    return tally_of(pair.baseline, pair.candidate) if pair.same_question else None
 
 
 def _badness(move: Move) -> tuple[int, bool, float, float, int]:

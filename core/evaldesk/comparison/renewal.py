@@ -3,13 +3,24 @@
 from collections.abc import Collection, Mapping
 
 from evaldesk.comparison.moves import Move
-from evaldesk.comparison.pairing import Comparison
+from evaldesk.comparison.pairing import Change, Comparison
+from evaldesk.comparison.tallies import DEEP_ENOUGH
+from evaldesk.comparison.weighing import DOUBT
 from evaldesk.records.scorecards import CaseResult
+from evaldesk.suite.policy import DEEP
 
-DEEP_ENOUGH = 5
-"""Below this many samples, a baseline cannot confirm that a case has broken."""
-DEEP = 10
-"""How many samples a case is given when it is deepened."""
+
+def outdated(comparison: Comparison) -> list[Change]:
+    """The candidate's cases that the baseline no longer describes, for better or worse."""
+    unlike = comparison.where(lambda move: move.state in ("new", "edited"))
+    return unlike + [change for change in _moved(comparison) if change.move.state not in ("new", "edited")]
+
+
+def unconfirmed_gains(comparison: Comparison) -> list[str]:
+    """The cases that look better, on too few samples to say."""
+    moves = {move for mean in comparison.means if mean.may_have_risen for move in mean.varied}
+    gains = comparison.where(lambda move: move in moves or (move.state == "fixed" and not move.confirmed))
+    return [change.id for change in gains if not _says_more(change.move)]
 
 
 def next_cases(
@@ -19,27 +30,63 @@ def next_cases(
     renewed: Collection[str] = (),
 ) -> dict[str, CaseResult]:
     """`earlier` and `candidate` hold the judge's own verdicts. Cases in `renewed` take the new counts regardless."""
-    dropped = {scope.name for scope in comparison.scopes if scope.dropped}
+    moved = {change.id for change in _moved(comparison) if not _always_alike(change.move)}
+    moved = moved.difference(unconfirmed_gains(comparison)).union(renewed)
     cases = {}
     for id, new in candidate.items():
-        change = comparison.by_id[id]
-        accepted = None in dropped or change.group in dropped or id in renewed
-        if not accepted and _keeps_counts(change.move):
-            cases[id] = earlier[id]._replace(group=new.group, critical=new.critical)
-        else:
+        if id in moved or _says_more(comparison.by_id[id].move):
             cases[id] = new
+        elif new.scorers <= earlier[id].scorers:
+            kept = earlier[id] if new.scorers == earlier[id].scorers else earlier[id].within(new.scorers)
+            cases[id] = kept._replace(group=new.group, critical=new.critical)
+        else:
+            cases[id] = _beside(earlier[id], new)
     return cases
 
 
-def thin_cases(comparison: Comparison, cases: Mapping[str, CaseResult]) -> list[str]:
-    """Those of the next baseline whose breaking it could not confirm: too few samples, or a fix that it leaves out."""
-    left_out = {change.id for change in comparison.where(lambda move: move.state == "fixed" and _keeps_counts(move))}
-    return [id for id, case in cases.items() if len(case.scorecards) < DEEP_ENOUGH or id in left_out]
+def thin_cases(cases: Mapping[str, CaseResult], depth: int) -> list[str]:
+    return [id for id, case in cases.items() if case.depth < min(depth, DEEP_ENOUGH)]
 
 
-def _keeps_counts(move: Move) -> bool:
+def _moved(comparison: Comparison) -> list[Change]:
+    """On the scorers that both sides share."""
+    shifted = {scope.name for scope in comparison.scopes if scope.has_shifted}
+    varied = {move for mean in comparison.means if mean.dropped or mean.rose for move in mean.varied}
+    return [
+        change
+        for move, changes in comparison.by_move.items()
+        for change in changes
+        if move.tally
+        and (move.by_shared in ("regressed", "fixed") or move in varied or None in shifted or change.group in shifted)
+    ]
+
+
+def _beside(earlier: CaseResult, new: CaseResult) -> CaseResult:
+    """The earlier samples still speak for the scorers that stayed, so a new scorer thins no other's counts."""
+    added = new.scorers - earlier.scorers
+    kept = tuple(
+        scorecard.within(new.scorers)._replace(unscored=scorecard.unscored & new.scorers | added)
+        for scorecard in earlier.scorecards
+    )
+    return new._replace(scorecards=kept + new.scorecards)
+
+
+def _always_alike(move: Move) -> bool:
+    """Every sample of both sides scored the same, so fewer of them would only thin the baseline."""
+    if move.by_shared != "unchanged" or not move.tally:
+        return False
+    return not any(shift.variance for _, shift in move.tally.shifts)
+
+
+def _says_more(move: Move) -> bool:
     """Earlier counts stay while they are as deep, so the bar neither thins out nor follows each unlucky run down."""
-    unprompted = move.rounds.scored - move.looks
-    if move.state == "fixed":
-        return not move.confirmed and move.before.scored > unprompted
-    return move.state in ("unchanged", "flaky") and move.before.scored >= unprompted
+    if not (move.tally and move.evidence and move.tally.shared):
+        return True
+    unprompted, depth = move.rounds.scored - move.looks, sum(move.tally.whole.before)
+    if move.tally.lacks_numbers or move.before.scored < depth:
+        return unprompted >= min(depth, DEEP)
+    if move.state in ("fixed", "edited"):
+        return move.after.scored >= (depth if move.state == "edited" else min(depth, DEEP))
+    if move.evidence.gain.ratio >= DOUBT:
+        return unprompted >= depth
+    return unprompted > depth

@@ -1,11 +1,19 @@
-"""What to sample next: more only where there is doubt."""
+"""What to sample next: where there is doubt, and then what an approval would need."""
 
+from collections.abc import Iterator
+from math import ceil
 from typing import NamedTuple
 
-from evaldesk.comparison.pairing import Comparison
-from evaldesk.comparison.scopes import MANY_REGRESSED
+from evaldesk.comparison.means import MEAN_SAMPLES
+from evaldesk.comparison.moves import MOST_SAMPLES, Move, more_samples
+from evaldesk.comparison.pairing import Change, Comparison
+from evaldesk.comparison.renewal import outdated
+from evaldesk.comparison.scopes import MANY_REGRESSED, Scope
 from evaldesk.records.samples import Purpose
 from evaldesk.suite.policy import Policy
+
+TELLING = 0.3
+"""The share of a scope's cases that a look samples."""
 
 
 class Want(NamedTuple):
@@ -14,26 +22,74 @@ class Want(NamedTuple):
     samples: int
 
 
-def next_samples(comparison: Comparison, policy: Policy) -> list[Want]:
-    """Empty once nothing is in doubt, or once errors leave nothing to decide."""
+def next_samples(comparison: Comparison, policy: Policy, approvable: bool = True) -> list[Want]:
+    """One round. Empty once nothing is in doubt, or once errors leave nothing to decide."""
     if any(move.has_error for move in comparison.by_move):
         return []
-    if wants := suspects(comparison):
-        return wants
-    doubted = {scope.name: scope.looks for scope in comparison.scopes if scope.in_doubt}
-    confirmed = comparison.where(lambda move: move.state == "regressed" and move.confirmed)
-    if len(confirmed) == MANY_REGRESSED - 1 and not comparison.total.looks:
-        doubted[None] = 0  # one broken case that passed by luck stands between a review and a hold
-    for scope in (comparison.total, *comparison.groups):
-        if scope.doubts_floor(policy.floor(scope.name)):
-            doubted[scope.name] = scope.looks
-    return [
-        Want(change.id, "look", 1)
-        for change in comparison.changes
-        if change.candidate and change.move.looks <= max(doubted.get(None, -1), doubted.get(change.group, -1))
-    ]
+    if comparison.total.dropped and comparison.total.has_shifted:
+        # The verdict no longer turns on any one case.
+        wants = [want for want in suspects(comparison) if comparison.by_id[want.case_id].critical]
+    else:
+        wants = [*suspects(comparison), *_for_means(comparison), *_looks(comparison, policy)]
+    if approvable:
+        wants += _for_approval(comparison, policy)
+    most: dict[tuple[str, Purpose], int] = {}
+    for id, purpose, samples in wants:
+        most[id, purpose] = max(samples, most.get((id, purpose), 0))
+    return [Want(*key, samples) for key, samples in most.items() if samples > 0]
 
 
 def suspects(comparison: Comparison) -> list[Want]:
     doubted = comparison.where(lambda move: move.wanted and not move.has_error)
     return [Want(change.id, "confirm", change.move.wanted) for change in doubted]
+
+
+def _for_means(comparison: Comparison) -> Iterator[Want]:
+    doubted = (mean for mean in comparison.means if mean.may_have_dropped or mean.may_have_risen)
+    for move in dict.fromkeys(move for mean in doubted for move in mean.varied):
+        samples = more_samples(move.after.scored, MEAN_SAMPLES)
+        yield from (Want(change.id, "confirm", samples) for change in comparison.by_move[move])
+
+
+def _looks(comparison: Comparison, policy: Policy) -> Iterator[Want]:
+    total = comparison.total
+    for scope in comparison.scopes:
+        if scope.in_doubt:
+            changes = sorted(_cases_of(comparison, scope), key=lambda change: _tells_least(change.move))
+            telling = changes[: ceil(TELLING * len(changes))]
+            samples = max(1, max(change.move.looks for change in telling))
+            yield from (Want(change.id, "look", samples) for change in telling)
+    confirmed = comparison.where(lambda move: move.state == "regressed" and move.confirmed)
+    if 0 < len(confirmed) < MANY_REGRESSED:
+        # What broke one case may have broken another, which passed by luck.
+        yield from (Want(change.id, "look", 1) for change in _cases_of(comparison, total) if not change.move.looks)
+    for scope in (total, *comparison.groups):
+        if scope.doubts_floor(policy.floor(scope.name)):
+            yield from (Want(change.id, "look", 1) for change in _cases_of(comparison, scope))
+    if policy.max_drop and total.drop and total.drop.low <= policy.max_drop < total.drop.high and not total.dropped:
+        samples = more_samples(1 + total.looks, MOST_SAMPLES)
+        yield from (Want(change.id, "look", samples) for change in _cases_of(comparison, total))
+
+
+def _for_approval(comparison: Comparison, policy: Policy) -> Iterator[Want]:
+    for change in outdated(comparison):
+        move, drawn = change.move, change.move.after.scored
+        if move.state in ("new", "edited"):
+            yield Want(change.id, "deepen", policy.depth - drawn)
+        elif move.state == "fixed":
+            missing = policy.depth - drawn
+            yield Want(change.id, "confirm", missing if move.confirmed else min(missing, more_samples(drawn)))
+        elif comparison.total.has_shifted:
+            yield Want(change.id, "deepen", min(policy.depth, move.before.scored) - drawn)
+        elif not (move.suspect and move.wanted):
+            yield Want(change.id, "confirm", min(policy.depth, move.before.scored) - drawn)
+
+
+def _cases_of(comparison: Comparison, scope: Scope) -> list[Change]:
+    changes = (change for move in scope.moves for change in comparison.by_move[move])
+    return [change for change in changes if scope.name in (None, change.group)]
+
+
+def _tells_least(move: Move) -> tuple[float, int]:
+    """A failure tells most where a pass was surest."""
+    return -move.evidence.expected if move.evidence else 0, move.looks

@@ -2,71 +2,108 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 from evaldesk.comparison.moves import SLACK, Move
+from evaldesk.comparison.weighing import ALARM, UNCLEARED
 from evaldesk.records.scorecards import mean_rate
 from evaldesk.records.text import percent
+from evaldesk.stats.evidence import SLIDES, mean_ratio
 from evaldesk.stats.exact import Contingency, stratified_drop
 from evaldesk.stats.intervals import Interval, all_pass_chance, paired_difference, wilson
+from evaldesk.stats.means import Drop
 
-MOST_LOOKS = 3
 MANY_REGRESSED = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    """The p-values at which a scope has dropped, or is in doubt."""
-
-    stored: float
-    """While further looks could have been taken and were not."""
-    early: float
-    """To stop looking before the last look."""
-    final: float
-    doubt: float
-
-
-def limits_for(groups: int | None) -> Limits:
-    """For one of so many groups, or with None for the total. On a stored run the total and the groups share 5%."""
-    if groups is None:
-        return Limits(stored=0.025, early=0.0005, final=0.002, doubt=0.2)
-    return Limits(stored=0.025 / groups, early=0.0002 / groups, final=0.001 / groups, doubt=0.1 / groups)
+FLOOR_LOOKS, MOST_LOOKS = 3, 16
+LOOK_ABOVE, LOOK_GROWTH = 0.2, 1.2
+"""A scope gets another look while its evidence is above the first, which grows by the second with each look."""
+THIN_ALPHA = 0.025
+"""The p-value of a drop against a thin baseline. The groups share as much again."""
 
 
 class Scope:
-    def __init__(self, name: str | None, moves: Mapping[Move, int], limits: Limits) -> None:
+    def __init__(self, name: str | None, moves: Mapping[Move, int], among: int = 1) -> None:
         self.name = name
         """None for the whole suite."""
         self.moves = {move: cases for move, cases in moves.items() if move.state != "removed"}
         """How many of the candidate's cases made each move."""
-        self.limits = limits
-        self.baseline_rate = mean_rate((move.before, cases) for move, cases in moves.items())
-        self.candidate_rate = mean_rate((move.rounds, cases) for move, cases in self.moves.items())
-        self.looks = min((move.looks for move in self.moves), default=0)
+        self._all_moves, self._among = moves, among
+        # Each group has its own chance to look bad by luck, and a drop in one alone is the less likely kind.
+        self._share = 1 if name is None else 1 / (2 * among)
 
     @cached_property
-    def p_drop(self) -> float:
-        # One or two broken cases are reviewed by name. Sampled often enough, they alone would sink any scope.
-        few = sum(cases for move, cases in self.moves.items() if move.state == "regressed") < MANY_REGRESSED
-        tables: Counter[Contingency] = Counter()
-        for move, cases in self.moves.items():
-            if move.paired and not (few and move.state == "regressed"):
-                before, after = move.paired
-                tables[before.passed, before.failed, after.passed, after.failed] += cases
-        return stratified_drop(tables)
+    def baseline_rate(self) -> float | None:
+        return mean_rate((move.before, cases) for move, cases in self._all_moves.items())
+
+    @cached_property
+    def candidate_rate(self) -> float | None:
+        return mean_rate((move.rounds, cases) for move, cases in self.moves.items())
 
     @property
     def cases(self) -> int:
         return sum(self.moves.values())
 
-    @property
+    @cached_property
+    def unnamed(self) -> dict[Move, int]:
+        """Without one or two regressed cases, which are reviewed by name. Sampled enough, they would sink any scope."""
+        if sum(cases for move, cases in self.moves.items() if move.state == "regressed") >= MANY_REGRESSED:
+            return self.moves
+        return {move: cases for move, cases in self.moves.items() if move.state != "regressed"}
+
+    @cached_property
+    def drop(self) -> Drop | None:
+        """In the pass rate of the paired cases."""
+        tables = _tables(self.moves)
+        return Drop(tables) if tables else None
+
+    @cached_property
+    def p_drop(self) -> float:
+        return stratified_drop(_tables(self.unnamed))
+
+    @cached_property
     def dropped(self) -> bool:
-        return self.p_drop < (self.limits.final if self.looks >= MOST_LOOKS else self.limits.stored)
+        return self._has_fallen(ALARM) or self._thin_dropped
+
+    @cached_property
+    def _thin_dropped(self) -> bool:
+        """A thin baseline says too little of the noise, so its cases take a test that assumes nothing of it."""
+        thin = {move: cases for move, cases in self.unnamed.items() if move.tally and move.tally.whole.is_thin}
+        return bool(thin) and stratified_drop(_tables(thin)) < THIN_ALPHA / self._among
+
+    @property
+    def suspect(self) -> bool:
+        return not self.dropped and self._has_fallen(UNCLEARED)
+
+    @cached_property
+    def has_shifted(self) -> bool:
+        """Whether even the cases that did not move by themselves are, together, worse or better than they were."""
+        rest = {move: cases for move, cases in self.moves.items() if not move.confirmed and move.state != "fixed"}
+        fell = self._thin_dropped or (self.dropped and self._evidence(rest) >= 1)
+        return fell or self._evidence(rest, gain=True) >= ALARM
 
     @property
     def in_doubt(self) -> bool:
-        return self.looks < MOST_LOOKS and self.limits.early <= self.p_drop < self.limits.doubt
+        looks = max((move.looks for move in self.moves), default=0)
+        if looks >= MOST_LOOKS or not any(move.causes for move in self.unnamed if move.tally):
+            return False
+        return self._evidence(self.unnamed) > LOOK_ABOVE * LOOK_GROWTH**looks / self._share and not self.dropped
+
+    def _has_fallen(self, least: float) -> bool:
+        return self._evidence(self.unnamed) >= least and self.drop is not None and self.drop.estimate > 0
+
+    def _evidence(self, moves: Mapping[Move, int], gain: bool = False) -> float:
+        """That every case passes less often, or more."""
+        logs = [0.0 for _ in SLIDES]
+        for move, cases in moves.items():
+            if move.evidence and move.tally and not move.tally.whole.is_thin:
+                for size, each in enumerate((move.evidence.gain if gain else move.evidence.fall).broad):
+                    logs[size] += cases * each
+        return self._share * mean_ratio(logs) if any(logs) else 0.0
+
+    @cached_property
+    def looks(self) -> int:
+        """How many every case has had."""
+        return min((move.looks for move in self.moves), default=0)
 
     def is_under(self, floor: float | None) -> bool:
         rate = self.candidate_rate
@@ -75,7 +112,7 @@ class Scope:
     def doubts_floor(self, floor: float | None) -> bool:
         """Once looking has begun it goes on until the answer is clear, so that luck cannot end it."""
         rate = self.candidate_rate
-        if floor is None or rate is None or self.looks >= MOST_LOOKS or not (self.looks or self.is_under(floor)):
+        if floor is None or rate is None or self.looks >= FLOOR_LOOKS or not (self.looks or self.is_under(floor)):
             return False
         samples = sum(move.rounds.scored * cases for move, cases in self.moves.items())
         _, low, high = wilson(rate * samples, samples)
@@ -102,6 +139,14 @@ class Scope:
         }
 
 
+def _tables(moves: Mapping[Move, int]) -> Counter[Contingency]:
+    tables: Counter[Contingency] = Counter()
+    for move, cases in moves.items():
+        if move.tally and move.tally.rated.scored:
+            tables[(*move.tally.whole.before, *move.tally.rated[:2])] += cases
+    return tables
+
+
 def describe_rates(scope: Scope, arrow: str = "->") -> str:
     rates = f"pass {percent(scope.baseline_rate)} {arrow} {percent(scope.candidate_rate)}"
     return f"{rates} ({difference})" if (difference := describe_difference(scope)) else rates
@@ -111,10 +156,7 @@ def describe_difference(scope: Scope) -> str:
     if (difference := scope.difference) is None:
         return ""
     estimate, low, high = (f"{100 * each:+.1f}" for each in difference)
-    unclear = (
-        ", too few samples to tell from noise" if difference.estimate and difference.low < 0 < difference.high else ""
-    )
-    return f"paired {estimate} points, 95% interval {low} to {high}{unclear}"
+    return f"paired {estimate} points, 95% interval {low} to {high}"
 
 
 def describe_repeats(scope: Scope) -> str:

@@ -3,11 +3,44 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from evaldesk.records.text import points
+
 Outcome = Literal["block", "hold", "undecided", "review", "pass"]
 FailOn = Literal["block", "hold", "review"]
 
 EXIT_CODES: dict[Outcome, int] = {"block": 1, "hold": 4, "undecided": 5, "review": 3, "pass": 0}
 """In order of precedence."""
+
+_MEANINGS: dict[Outcome, tuple[str, str]] = {
+    "block": ("This run must not ship", "it breaks a rule of the suite"),
+    "hold": ("This run should not ship", "it is worse than the baseline"),
+    "undecided": ("This run cannot ship yet", "it does not settle the question"),
+    "review": ("This run needs a review before it ships", "it differs from what was approved"),
+    "pass": ("This run may ship", "nothing was found to be worse than in the baseline"),
+}
+_WHY = {
+    "invariant": "an invariant was broken",
+    "safety": "a safety rubric failed",
+    "critical": "a critical case regressed",
+    "floor": "a pass rate is under its floor",
+    "rejected": "a reviewer rejected a case",
+    "score_dropped": "its scores are lower than the baseline's",
+    "cost_grew": "it costs too much more than the baseline",
+    "latency_grew": "it is too much slower than the baseline",
+    "incomplete": "it has not finished",
+    "errors": "some samples ended in errors",
+    "stale": "the target or the suite has changed since",
+    "regressed": "a case did worse than in the baseline",
+    "renamed_regressed": "a case did worse than in the baseline",
+    "drop_suspected": "it may be worse than the baseline",
+    "max_drop_unknown": "too large a fall is not ruled out",
+    "agreement": "the judge is not shown to agree with reviewers",
+    "cost_unknown": "a limit cannot be checked",
+    "latency_unknown": "a limit cannot be checked",
+    "floor_unknown": "a limit cannot be checked",
+    "no_baseline": "nothing has been approved to compare it with",
+}
+"""By the gravest reason's code, where the outcome's own meaning says too little."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +66,27 @@ class Verdict:
     reasons: list[Reason]
     """Gravest first."""
 
+    drop_not_ruled_out: float | None = None
+    """The largest fall in the suite's pass rate that the samples leave possible, at 95%. None with no baseline."""
+
     @classmethod
-    def of(cls, reasons: list[Reason]) -> "Verdict":
-        return cls(sorted(reasons, key=lambda reason: list(EXIT_CODES).index(reason.outcome)))
+    def of(cls, reasons: list[Reason], drop_not_ruled_out: float | None = None) -> "Verdict":
+        return cls(sorted(reasons, key=lambda reason: list(EXIT_CODES).index(reason.outcome)), drop_not_ruled_out)
+
+    def adding(self, reasons: list[Reason]) -> "Verdict":
+        return Verdict.of(self.reasons + reasons, self.drop_not_ruled_out)
+
+    @property
+    def sentence(self) -> str:
+        """Whether the run ships, and why."""
+        ships, why = _MEANINGS[self.outcome]
+        return f"{ships}: {why if self.passed else _WHY.get(self.reasons[0].code, why)}."
+
+    @property
+    def caveat(self) -> str:
+        if self.drop_not_ruled_out is None:
+            return ""
+        return f"The samples do not rule out a fall of up to {points(self.drop_not_ruled_out)} in the pass rate."
 
     @property
     def outcome(self) -> Outcome:

@@ -57,3 +57,8 @@ def with_labels(
 
 def labelled_ids(scored: Mapping[str, CaseResult]) -> set[str]:
     return {id for id, case in scored.items() for scorecard in case.scorecards if scorecard.output_hash}
+
+
+def checks_only(cases: Mapping[str, CaseResult]) -> dict[str, CaseResult]:
+    checks = {ids: frozenset(id for id in ids if not id.is_rubric) for ids in {case.scorers for case in cases.values()}}
+    return {id: case._replace(scorers=checks[case.scorers]) for id, case in cases.items()}

@@ -19,6 +19,8 @@ class Scorecard(NamedTuple):
     errored: frozenset[ScorerId] = frozenset()
     values: frozenset[tuple[ScorerId, float]] = frozenset()
     """The number of each score that has one."""
+    unscored: frozenset[ScorerId] = frozenset()
+    """In a baseline, the scorers that were added after this sample was approved."""
     output_hash: str = ""
     """Filled in only for labelled outputs, so that the others' scorecards stay alike and cheap."""
 
@@ -26,6 +28,13 @@ class Scorecard(NamedTuple):
         if TARGET in self.failed or not self.failed.isdisjoint(scorers):
             return "fail"
         return "error" if self.has_error(scorers) else "pass"
+
+    def verdict_of(self, scorer: ScorerId) -> Verdict:
+        """One scorer's own. Where the target gave no answer, a scorer that did not fail has said nothing."""
+        if scorer in self.failed:
+            return "fail"
+        silent = scorer in self.errored or scorer in self.unscored or TARGET in self.failed or TARGET in self.errored
+        return "error" if silent else "pass"
 
     def within(self, scorers: frozenset[ScorerId]) -> "Scorecard":
         """Without the scores of drafts and earlier versions."""
@@ -35,6 +44,10 @@ class Scorecard(NamedTuple):
 
     def has_error(self, scorers: frozenset[ScorerId]) -> bool:
         return TARGET in self.errored or not self.errored.isdisjoint(scorers)
+
+
+Scored = tuple[tuple[Scorecard, ...], frozenset[ScorerId]]
+"""A case's scorecards and its scorers, which cases that scored alike share."""
 
 
 class Count(NamedTuple):
@@ -66,6 +79,15 @@ class CaseResult(NamedTuple):
     def within(self, scorers: frozenset[ScorerId]) -> "CaseResult":
         return self._replace(scorers=scorers, scorecards=tuple(each.within(scorers) for each in self.scorecards))
 
+    @property
+    def scored(self) -> Scored:
+        return self.scorecards, self.scorers
+
+    @property
+    def depth(self) -> int:
+        """How many samples every scorer has seen."""
+        return sum(count(self.scorecards, self.scorers))
+
 
 def scorecard_of(sample: Sample) -> Scorecard:
     failed = frozenset(score.scorer for score in sample.scores if score.verdict == "fail")
@@ -77,8 +99,13 @@ def scorecard_of(sample: Sample) -> Scorecard:
 @lru_cache(maxsize=16_384)
 def count(scorecards: tuple[Scorecard, ...], scorers: frozenset[ScorerId], *purposes: Purpose) -> Count:
     """Count the samples drawn for the given purposes, or all of them."""
-    verdicts = [scorecard.verdict(scorers) for scorecard in scorecards if not purposes or scorecard.purpose in purposes]
+    chosen = (each for each in scorecards if not purposes or each.purpose in purposes)
+    verdicts = [each.verdict(scorers) for each in chosen if each.unscored.isdisjoint(scorers)]
     return Count(verdicts.count("pass"), verdicts.count("fail"), verdicts.count("error"))
+
+
+def numbers_of(scorecards: Iterable[Scorecard], scorer: ScorerId) -> list[float]:
+    return [value for scorecard in scorecards for id, value in scorecard.values if id == scorer]
 
 
 def mean_rate(counts: Iterable[tuple[Count, int]]) -> float | None:

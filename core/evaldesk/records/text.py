@@ -32,6 +32,11 @@ def listed(names: Collection[str], most: int = 5) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
+def points(share: float) -> str:
+    """A difference between two rates."""
+    return f"{100 * share:.1f} points"
+
+
 def percent(rate: float | None) -> str:
     if rate is None:
         return "–"

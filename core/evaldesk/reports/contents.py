@@ -5,26 +5,21 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evaldesk.comparison.differences import Difference
-from evaldesk.comparison.pairing import Change, Comparison
+from evaldesk.comparison.pairing import Change, Comparison, ScoreChange
 from evaldesk.comparison.scopes import Scope
-from evaldesk.comparison.verdict import Outcome, Verdict
+from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case
 from evaldesk.records.reviews import Choice
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.samples import Verdict as Scored
+from evaldesk.records.score_totals import describe_mean
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, percent
 from evaldesk.records.values import as_text
 
-MEANINGS: dict[Outcome, str] = {
-    "block": "This run must not ship.",
-    "hold": "This run is worse than the baseline, beyond noise.",
-    "undecided": "This run cannot settle the question.",
-    "review": "A person needs to look at this run.",
-    "pass": "This run may ship.",
-}
+SCORE_HEADER = ("scorer", "pass rate", "mean", "")
 GROUP_HEADER = ("group", "cases", "baseline", "candidate", "")
 
 
@@ -102,3 +97,12 @@ def group_cells(scope: Scope) -> list[str]:
     """Under GROUP_HEADER."""
     rates = percent(scope.baseline_rate), percent(scope.candidate_rate)
     return [scope.name or "", f"{scope.cases:,}", *rates, "dropped" if scope.dropped else ""]
+
+
+def score_cells(score: ScoreChange, arrow: str = "→") -> list[str]:
+    """Under SCORE_HEADER: before and after, or the one side that has the scorer."""
+    sides = [side for side in (score.baseline, score.candidate) if side]
+    rates = f" {arrow} ".join(percent(side.pass_rate) for side in sides)
+    means = f" {arrow} ".join(describe_mean(side.mean) or "-" for side in sides)
+    remark = "dropped" if score.dropped else "" if score.candidate else "baseline only"
+    return [score.name, rates, means if any(side.mean is not None for side in sides) else "", remark]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from evaldesk.bundles.run_file import FORMAT, record_document, run_document
-from evaldesk.comparison.pairing import Comparison
+from evaldesk.comparison.pairing import Comparison, ScoreChange
 from evaldesk.comparison.scopes import Scope
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.baselines import Baseline
@@ -37,6 +37,7 @@ def comparison_document(reference: Results, run: Run, comparison: Comparison) ->
         "counts": comparison.counts,
         "total": _scope_document(comparison.total),
         "groups": [_scope_document(scope) for scope in comparison.groups],
+        "scores": [_score_document(score) for score in comparison.scores],
         "cases": cases,
     }
 
@@ -45,6 +46,9 @@ def gate_document(verdict: Verdict, reference: Results, run: Run, comparison: Co
     return {
         "format": FORMAT,
         "outcome": verdict.outcome,
+        "summary": verdict.sentence,
+        "drop_not_ruled_out": verdict.drop_not_ruled_out,
+        "scores": [score.candidate._asdict() for score in comparison.scores if score.candidate],
         "reasons": [asdict(reason) | {"message": reason.message} for reason in verdict.reasons],
         "run": run_document(run),
         "comparison": comparison_document(reference, run, comparison) if reference else None,
@@ -92,6 +96,11 @@ def _reference_document(reference: Results, comparison: Comparison) -> dict[str,
         **{key: getattr(baseline, key) for key in ("hash", "approved_by", "approved_at", "reason")},
         "provenance": asdict(baseline.provenance),
     }
+
+
+def _score_document(score: ScoreChange) -> dict[str, Json]:
+    sides = {"baseline": score.baseline, "candidate": score.candidate}
+    return score._asdict() | {name: side and side._asdict() for name, side in sides.items()}
 
 
 def _scope_document(scope: Scope) -> dict[str, Json]:

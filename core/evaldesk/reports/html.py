@@ -17,7 +17,6 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent, visible
 from evaldesk.records.values import Json, as_text, map_texts
 from evaldesk.reports.contents import (
-    MEANINGS,
     CaseTexts,
     HtmlExtras,
     Report,
@@ -25,6 +24,7 @@ from evaldesk.reports.contents import (
     coverage,
     failing,
     noteworthy,
+    score_cells,
 )
 
 MOST_CASES = 2000
@@ -46,7 +46,9 @@ def html_report(report: Report, texts_of: Callable[[Change], CaseTexts], extras:
     groups = sorted(comparison.groups, key=lambda scope: scope.p_drop)
     return _page(
         outcome=report.verdict.outcome,
-        meaning=MEANINGS[report.verdict.outcome],
+        meaning=report.verdict.sentence,
+        caveat=report.verdict.caveat,
+        scores=list(map(score_cells, comparison.scores[:MOST_GROUPS])),
         suite=run.suite,
         reasons=[
             {"outcome": r.outcome, "message": r.message, "detail": r.detail[:2000]} for r in report.verdict.reasons

@@ -22,7 +22,9 @@ def junit_report(report: Report, texts_of: Callable[[Change], CaseTexts] | None 
     if objections:
         _object(outcome, objections[0], f"{verdict.outcome.upper()}: {objections[0].message}")
     lines = (f"{r.message}\n{r.detail}" if texts_of and r.detail else r.message for r in verdict.reasons)
-    SubElement(outcome, "system-out").text = visible("\n".join(lines))
+    SubElement(outcome, "system-out").text = visible(
+        "\n".join(filter(None, [verdict.sentence, *lines, verdict.caveat]))
+    )
     for number, reason in enumerate(objections[1:], 2):
         _object(_case(gate, f"reason {number}: {reason.code}"), reason, reason.message)
 

@@ -8,13 +8,14 @@ from evaldesk.comparison.scopes import describe_rates, describe_repeats
 from evaldesk.records.text import clip, counted, percent, visible
 from evaldesk.reports.contents import (
     GROUP_HEADER,
-    MEANINGS,
+    SCORE_HEADER,
     CaseTexts,
     Report,
     coverage,
     failing,
     group_cells,
     noteworthy,
+    score_cells,
 )
 
 MOST_ROWS = 30
@@ -40,18 +41,22 @@ def _lines(report: Report, texts_of: Callable[[Change], CaseTexts] | None) -> It
     run, baseline, outcome, comparison = report.run, report.baseline, report.verdict.outcome, report.comparison
     yield f"## {_MARKS[outcome]} {_plain(run.suite)}: {outcome.upper()}\n"
     against = f" against the baseline {_plain(baseline.run_name)}" if baseline else ""
-    yield f"{MEANINGS[outcome]} Run {_plain(run.name)}{against}.\n"
+    yield f"{report.verdict.sentence}\n"
     for reason in report.verdict.reasons[:MOST_ROWS]:
         yield f"- **{'note' if reason.outcome == 'pass' else reason.outcome}**: {_plain(reason.message, 700)}"
         if texts_of and reason.detail:
             yield f"  Cause: {_plain(reason.detail, 400)}"
     yield from _more(len(report.verdict.reasons), "reason")
+    yield f"\nRun {_plain(run.name)}{against}. {report.verdict.caveat}".rstrip()
     total = comparison.total
     rates = describe_rates(total, "→") if baseline else f"pass {percent(total.candidate_rate)}"
     counts = ", ".join(f"{cases:,} {state}" for state, cases in comparison.counts.items() if cases)
     yield "\n" + " · ".join(filter(None, [rates, coverage(report), counts, describe_repeats(total)]))
     if report.differences:
         yield "\nChanged: " + ", ".join(_plain(each.title) for each in report.differences[:MOST_ROWS])
+    if scores := comparison.scores:
+        yield from _table(SCORE_HEADER, map(score_cells, scores[:MOST_ROWS]))
+        yield from _more(len(scores), "scorer")
     if len(groups := sorted(comparison.groups, key=lambda scope: scope.p_drop)) > 1:
         yield from _table(GROUP_HEADER, map(group_cells, groups[:MOST_ROWS]))
         yield from _more(len(groups), "group")

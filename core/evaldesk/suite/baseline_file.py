@@ -174,6 +174,7 @@ def _write_scorecard(scorecard: Scorecard) -> dict[str, Json]:
         "failed": write_ids(scorecard.failed),
         "errored": write_ids(scorecard.errored),
         "values": {str(scorer): value for scorer, value in sorted(scorecard.values)},
+        "unscored": write_ids(scorecard.unscored),
         "output": scorecard.output_hash,
     }
     return {key: value for key, value in written.items() if value}
@@ -185,6 +186,8 @@ def _read_case(id: str, case: Json, common: frozenset[ScorerId]) -> CaseResult:
     for kind in case["counts"]:
         failed, errored, values = kind.get("failed", ()), kind.get("errored", ()), kind.get("values", {})
         scorecard = _scorecard(scorers, tuple(failed), tuple(errored), tuple(values.items()), kind.get("output", ""))
+        if "unscored" in kind:
+            scorecard = scorecard._replace(unscored=read_ids(kind["unscored"]))
         scorecards += (scorecard,) * kind["n"]
     critical = case.get("critical", False)
     return CaseResult(id, case["group"], case["fingerprint"], critical, scorers, scorecards, case["run"])
@@ -199,7 +202,7 @@ def _scorecard(
     output_hash: str,
 ) -> Scorecard:
     numbers = frozenset((read_id(scorer), float(value)) for scorer, value in values)
-    return Scorecard("planned", read_ids(failed), read_ids(errored), numbers, output_hash).within(scorers)
+    return Scorecard("planned", read_ids(failed), read_ids(errored), numbers, output_hash=output_hash).within(scorers)
 
 
 def baseline_of(suite: "Suite") -> Baseline | None:

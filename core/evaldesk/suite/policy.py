@@ -6,6 +6,9 @@ from pydantic import Field
 
 from evaldesk.files.specs import Spec
 
+DEEP = 10
+"""How many samples of a case a baseline should hold."""
+
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -23,6 +26,10 @@ class Policy(Spec):
     max_cost_growth: float | None = Field(None, ge=0)
     """0.2 lets a sample cost 20% more than in the baseline."""
     max_latency_growth: float | None = Field(None, ge=0)
+    max_drop: float | None = Field(None, gt=0, le=1)
+    """0.03 passes only once a fall of more than 3 points in the suite's pass rate is ruled out."""
+    depth: int = Field(DEEP, ge=1, le=1000)
+    """How many samples the gate draws of a case whose counts an approval would take."""
 
     def floor(self, group: str | None) -> float | None:
         """The floor of a group, or with None of the whole suite."""

@@ -10,11 +10,11 @@ from textual.containers import Vertical
 from textual.widgets import Input
 
 from evaldesk.comparison.pairing import Change
-from evaldesk.comparison.renewal import DEEP
 from evaldesk.comparison.scopes import describe_rates
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, listed, local_time, percent
+from evaldesk.suite.policy import DEEP
 from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
 from evaldesk_tui.dialogs.common import Dialog
 from evaldesk_tui.lines import fit, fit_line, spread, wrap

@@ -25,6 +25,8 @@ class Facts:
     """How the run's cases differ from those approved."""
     stale: Sequence[str] = ()
     """What has changed on disk since the run."""
+    approved_has_changed: bool = False
+    """Whether the target or the suite on disk differs from the baseline's."""
     rejected: Sequence[str] = ()
     incidents: Sequence[Incident] = ()
     """The open ones, but for those that this run's own failures repeat."""

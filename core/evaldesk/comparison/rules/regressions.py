@@ -1,42 +1,88 @@
-"""What is worse than in the baseline."""
+"""What is worse than in the baseline. Each case is named once, under its gravest finding."""
 
 from collections.abc import Iterator
 
 from evaldesk.comparison.moves import SLACK
+from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.rules.facts import Facts, about, title
-from evaldesk.comparison.scopes import MANY_REGRESSED
+from evaldesk.comparison.scopes import MANY_REGRESSED, Scope
+from evaldesk.comparison.tallies import Measure
 from evaldesk.comparison.verdict import Reason
+from evaldesk.records.score_totals import describe_mean
 from evaldesk.records.text import percent
+
+_FIX_OR_APPROVE = "Fix it, or review and approve the run."
 
 
 def reasons(facts: Facts) -> Iterator[Reason]:
-    comparison, policy = facts.comparison, facts.policy
-    regressed = comparison.where(lambda move: move.state == "regressed") + comparison.renamed_and_regressed
-    if critical := [change for change in regressed if change.critical]:
-        yield about("block", "critical", critical, "marked critical regressed", "Fix it, or approve with --waive.")
+    comparison = facts.comparison
     difference, approved = comparison.total.difference, facts.baseline and facts.baseline.run == facts.run.id
-    if policy.rule == "strict" and difference and difference.estimate < -SLACK and not approved:
+    if facts.policy.rule == "strict" and difference and difference.estimate < -SLACK and not approved:
         lower = f"The pass rate is {-100 * difference.estimate:.1f} points lower than the baseline's"
         yield Reason("block", "strict", f"{lower}, and the rule is strict.", "Fix the regressions, or approve the run.")
-    for scope in facts.comparison.scopes:
+    yield from _scopes(comparison)
+    yield from _scores(comparison)
+    yield from _cases(comparison)
+
+
+def _scopes(comparison: Comparison) -> Iterator[Reason]:
+    total = comparison.total
+    for scope in [total] if total.dropped else comparison.scopes:
         if scope.dropped:
-            rates = f"{percent(scope.baseline_rate)} to {percent(scope.candidate_rate)}"
-            finding = f"{title(scope)} dropped from {rates}, beyond noise."
             code = "suite_dropped" if scope.name is None else "group_dropped"
-            yield Reason("hold", code, finding, "Fix it, or review and approve the run.")
-    confirmed = facts.comparison.where(lambda move: move.state == "regressed" and move.confirmed)
-    if len(confirmed) >= MANY_REGRESSED:
-        advice = "Fix them, or accept them and approve the run."
-        yield about("hold", "confirmed_regressions", confirmed, "regressed beyond noise", advice)
-    if regressed := facts.comparison.where(lambda move: move.state == "regressed"):
-        yield about("review", "regressed", regressed, "regressed", "Fix the agent, or accept and approve the run.")
-    approve = "Check that this is meant, then approve the run."
-    if renamed := facts.comparison.renamed_and_regressed:
+            yield Reason("hold", code, f"{title(scope)} dropped {_rates(scope)}, beyond noise.", _FIX_OR_APPROVE)
+        elif scope.suspect and (scope is total or not total.suspect):
+            finding = f"{title(scope)} fell {_rates(scope)}, which the samples did not clear."
+            yield Reason("review", "drop_suspected", finding, _FIX_OR_APPROVE)
+
+
+def _scores(comparison: Comparison) -> Iterator[Reason]:
+    said = any(scope.dropped for scope in comparison.scopes) or len(_confirmed(comparison)) >= MANY_REGRESSED
+    for mean in comparison.means:
+        name, graded = mean.measure
+        subject = f"The {'mean score' if graded else 'pass rate'} of {name}"
+        if mean.dropped and (graded or not said):
+            finding = f"{subject} dropped{_figures(comparison, mean.measure)}, beyond noise."
+            yield Reason("hold", "score_dropped", finding, _FIX_OR_APPROVE)
+        elif mean.may_have_dropped and graded and not said:
+            finding = f"{subject} fell{_figures(comparison, mean.measure)}, which the samples did not clear."
+            yield Reason("review", "drop_suspected", finding, "Run the gate, which samples until it is clear.")
+
+
+def _cases(comparison: Comparison) -> Iterator[Reason]:
+    regressed, renamed = comparison.where(lambda move: move.state == "regressed"), comparison.renamed_and_regressed
+    if critical := [change for change in regressed + renamed if change.critical]:
+        yield about("block", "critical", critical, "marked critical regressed", "Fix it, or approve with --waive.")
+    advice = "Fix the agent, or accept and approve the run."
+    if confirmed := [change for change in regressed if change.move.confirmed and not change.critical]:
+        if len(_confirmed(comparison)) >= MANY_REGRESSED:
+            yield about("hold", "confirmed_regressions", confirmed, "regressed beyond noise", advice)
+        else:
+            yield about("review", "regressed", confirmed, "regressed beyond noise", advice)
+    if suspects := [change for change in regressed if change.move.suspect and not change.critical]:
+        yield about("review", "regressed", suspects, "fell, which the samples did not clear", advice)
+    if renamed := [change for change in renamed if not change.critical]:
         yield about("review", "renamed_regressed", renamed, "passed under another id, and now failed", "Fix the agent.")
     # A label may have settled the judge's error on the approved output, and it says nothing of another output.
-    failing = facts.comparison.where(lambda move: move.state == "new" and move.after.failed)
+    failing = comparison.where(lambda move: move.state == "new" and move.after.failed)
     if unrated := [change for change in failing if change.baseline]:
+        approve = "Check that this is meant, then approve the run."
         yield about("review", "baseline_unknown", unrated, "failed, where the baseline holds no verdict", approve)
-    if suspects := facts.comparison.where(lambda move: move.suspect):
-        advice = "Run the gate to sample them again, or deepen the baseline."
-        yield about("pass", "too_few_samples", suspects, "had too few samples to tell a regression from noise", advice)
+
+
+def _confirmed(comparison: Comparison) -> list[Change]:
+    return comparison.where(lambda move: move.state == "regressed" and move.confirmed)
+
+
+def _rates(scope: Scope) -> str:
+    return f"from {percent(scope.baseline_rate)} to {percent(scope.candidate_rate)}"
+
+
+def _figures(comparison: Comparison, measure: Measure) -> str:
+    """A scorer that was renamed has no total of the baseline's under this name."""
+    _, before, after, _ = next(score for score in comparison.scores if score.name == measure.name)
+    if not (before and after):
+        return ""
+    if measure.graded:
+        return f" from {describe_mean(before.mean)} to {describe_mean(after.mean)}"
+    return f" from {percent(before.pass_rate)} to {percent(after.pass_rate)}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evaldesk.comparison.pairing import compare_cases
-from evaldesk.comparison.renewal import next_cases, thin_cases
+from evaldesk.comparison.renewal import next_cases, thin_cases, unconfirmed_gains
 from evaldesk.comparison.rules.changes import gate_settings
 from evaldesk.comparison.rules.limits import missed_floors
 from evaldesk.comparison.verdict import Reason
@@ -96,8 +96,11 @@ def plan_approval(project: Project, run: Run) -> ApprovalPlan:
     renewed = {change.id for change in as_in_ci.where(lambda move: move.state == "regressed")}
     if any(reason.code == "strict" for reason in gated.verdict.reasons):
         renewed.update(change.id for change in review.comparison.where(lambda move: (move.difference or 0) < 0))
+    gains = unconfirmed_gains(review.comparison)
+    if run.is_imported or any(each.in_target for each in review.differences):
+        renewed.update(gains)  # only in an unchanged agent is luck the likelier cause
     cases = next_cases(review.comparison, review.reference.scored, review.candidate.scored, renewed)
-    thin = thin_cases(review.comparison, cases)
+    thin = list(dict.fromkeys(thin_cases(cases, suite.policy.depth) + gains))
     obstacles, warnings = list(_obstacles(project, gated)), list(_warnings(gated, thin))
     return ApprovalPlan(gated, obstacles, review.undecided, list(_waivers(gated)), warnings, cases, thin)
 

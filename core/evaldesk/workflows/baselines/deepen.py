@@ -1,9 +1,12 @@
 """Sampling more, so that a baseline can tell a regression from noise."""
 
+from evaldesk.comparison.tallies import DEEP_ENOUGH
 from evaldesk.ledger.runs import get_run
 from evaldesk.provenance.staleness import changes_since
+from evaldesk.records.bars import bars_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
+from evaldesk.records.scorecards import numbers_of
 from evaldesk.records.text import listed
 from evaldesk.running.saver import OnProgress
 from evaldesk.suite.baseline_file import baseline_of
@@ -25,7 +28,13 @@ def deepen_baseline(
     if changed := changes_since(baseline, suite):
         advice = f"Run the suite with --repeats {samples}, and approve that."
         raise EvaldeskError(f"Changed since the baseline was approved: {listed(changed)}. {advice}")
-    if all(len(case.scorecards) >= samples and case.run == baseline.run for case in baseline.cases.values()):
+    graded = bars_of(suite.scorers.values()).keys()
+    if all(
+        case.depth >= samples
+        and case.run == baseline.run
+        and all(numbers_of(case.scorecards, scorer) for scorer in case.scorers & graded)
+        for case in baseline.cases.values()
+    ):
         raise EvaldeskError(f"Every case has {samples} samples or more already. Ask for more with --samples.")
     run = get_run(project.ledger, baseline.run)
     if run and not run.is_partial and not changes_since(run, suite):
@@ -34,7 +43,16 @@ def deepen_baseline(
         run = run_suite(project, suite, RunOptions(repeats=samples), on_progress)
     plan = plan_approval(project, run)
     same_target = not any(each.in_target for each in plan.gated.review.differences)
-    if not (plan.gated.verdict.passed and same_target) or plan.refusals():
+    if not (same_target and _is_only_noise(plan)) or plan.refusals(accept_regressions=True):
         return plan, None
     reason = f"Deepened to {samples} samples a case."
-    return plan, approve(project, plan, reason, by)
+    return plan, approve(project, plan, reason, by, accept_regressions=True)
+
+
+def _is_only_noise(plan: ApprovalPlan) -> bool:
+    """In a noisy suite some cases will have passed a thin baseline by luck, which is what deepening corrects."""
+    comparison = plan.gated.review.comparison
+    regressed = comparison.where(lambda move: move.state == "regressed")
+    was_luck = all(change.move.suspect and change.move.before.scored < DEEP_ENOUGH for change in regressed)
+    others = [each for each in plan.gated.verdict.reasons if each.outcome != "pass" and each.code != "regressed"]
+    return was_luck and not others and len(regressed) <= comparison.counts["flaky"]

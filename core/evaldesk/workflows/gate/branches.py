@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from evaldesk.comparison.verdict import Reason, Verdict
+from evaldesk.comparison.verdict import Reason
 from evaldesk.files.git import git
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
@@ -58,7 +58,7 @@ def with_base(project: Project, gated: Gated, base: Base) -> tuple[Gated, Gated]
                 # The branch's own approval has already taken its advice.
                 finding = f"Against the baseline of {base.ref} ({reason.outcome}): {reason.finding}"
                 remarks.append(Reason("pass", f"base_{reason.code}", finding, cases=reason.cases))
-    return replace(gated, verdict=Verdict.of(gated.verdict.reasons + remarks)), against
+    return replace(gated, verdict=gated.verdict.adding(remarks)), against
 
 
 def _relation_to(ours: Baseline | None, base: Base) -> Reason:

@@ -51,6 +51,7 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
         policy=suite.policy,
         suite_changes=_changes_from(baseline, suite, review) if baseline else (),
         stale=changes_since(run, suite),
+        approved_has_changed=bool(baseline and changes_since(baseline, suite)),
         rejected=[id for id, choice in review.choices.items() if choice == "reject"],
         incidents=_other_incidents(project, review),
         unconfirmed=_unconfirmed(review),
@@ -65,7 +66,7 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
     )
     behind = behind_ledger(project, suite.name, suite.folder, baseline)
     remarks = [behind] if behind else []
-    return Gated(suite, review, facts, Verdict.of(decide(facts).reasons + remarks))
+    return Gated(suite, review, facts, decide(facts).adding(remarks))
 
 
 def _other_incidents(project: Project, review: Review) -> list[Incident]:

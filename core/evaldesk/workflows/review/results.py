@@ -74,7 +74,7 @@ def baseline_results(project: Project, baseline: Baseline, labels: Labels, besid
     A label known only from baseline.json counts where the candidate's output is labelled too. Elsewhere judge is
     compared with judge, since nobody is there to correct the same mistake on the new output.
     """
-    scored = _with_hashes(project, _as_rescored(project, baseline.cases, beside), labels)
+    scored = _with_hashes(project, _as_rescored(project, _with_numbers(project, baseline, beside), beside), labels)
     scored = _at_bars(scored, beside, baseline.bars | get_bars(project.ledger, baseline.suite))
     inheriting = labelled_ids(beside.scored) if labels.verdicts else ()
     return Results(baseline=baseline, scored=scored, cases=with_labels(scored, labels, inheriting))
@@ -139,6 +139,28 @@ def _as_rescored(project: Project, approved: dict[str, CaseResult], candidate: R
                 if closer and not any(each.has_error(now.scorers - case.scorers) for each in now.scorecards):
                     cases[case.id] = case._replace(scorers=now.scorers, scorecards=now.scorecards)
     return cases
+
+
+def _with_numbers(project: Project, baseline: Baseline, candidate: Results) -> dict[str, CaseResult]:
+    """A baseline.json may lack scores' numbers that the ledger has, of those same samples."""
+    cases = dict(baseline.cases)
+    if _has_numbers(cases) or not _has_numbers(candidate.scored):
+        return cases
+    for source in {case.run for case in cases.values()}:
+        for id, now in get_results(project.ledger, source).items():
+            if (case := cases.get(id)) and case.run == source:
+                same = now._replace(scorecards=now.scorecards[: len(case.scorecards)]).within(case.scorers)
+                if same.scorers <= now.scorers and _failures(same) == _failures(case):
+                    cases[id] = case._replace(scorecards=same.scorecards)
+    return cases
+
+
+def _failures(case: CaseResult) -> Counter[frozenset[ScorerId]]:
+    return Counter(scorecard.failed for scorecard in case.scorecards)
+
+
+def _has_numbers(cases: Mapping[str, CaseResult]) -> bool:
+    return any(each.values for scorecards in {case.scorecards for case in cases.values()} for each in scorecards)
 
 
 def _with_hashes(project: Project, cases: dict[str, CaseResult], labels: Labels) -> dict[str, CaseResult]:

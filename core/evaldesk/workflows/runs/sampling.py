@@ -229,7 +229,7 @@ async def _settle(project: Project, session: Session, only: Collection[str] | No
     while session.target.can_repeat:
         comparison = review_against(project, baseline, session.run).comparison
         if only is None:
-            wants = next_samples(comparison, session.suite.policy)
+            wants = next_samples(comparison, session.suite.policy, session.run.judged and not session.run.is_partial)
         else:
             wants = [want for want in suspects(comparison) if want.case_id in only]
         if not wants:

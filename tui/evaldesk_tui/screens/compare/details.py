@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from evaldesk.comparison.pairing import ScoreChange
 from evaldesk.comparison.scopes import Scope, describe_difference, describe_repeats
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.text import local_time, percent
+from evaldesk.reports.contents import SCORE_HEADER, score_cells
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.diffs import Section
 from evaldesk_tui.lines import fit, wrap
@@ -17,13 +19,13 @@ _MOST_GROUPS = 500
 
 
 def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Line]:
-    lines: list[Line] = []
+    lines = wrap([(verdict.sentence if verdict else "There is no verdict yet.", "bold")], width)
     for reason in verdict.reasons if verdict else ():
         word, style = ("note", "dim") if reason.outcome == "pass" else (reason.outcome, OUTCOME_STYLES[reason.outcome])
         detail = [(f"\n{reason.detail[:2000]}", "dim")] if reason.detail else []
         lines += bullet((fit(word, 9), f"{style} bold"), [(reason.message, ""), *detail], width)
-    if not lines:
-        lines = wrap([("Nothing stands in the way." if verdict else "There is no verdict yet.", "")], width)
+    if verdict and verdict.caveat:
+        lines += wrap([(verdict.caveat, "dim")], width)
     against, total = review.reference, review.comparison.total
     lines += [[], *fact("pass", [(describe_pass_rates(review), "")], width)]
     if difference := describe_difference(total):
@@ -35,6 +37,7 @@ def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Li
         lines += fact("baseline", [(approval, ""), (baseline.reason, "italic")], width)
     if review.run.provenance.judge:
         lines += fact("judge", [(review.run.provenance.judge, "")], width)
+    lines += _scores(review.comparison.scores[:_MOST_GROUPS], width)
     groups = sorted(review.comparison.groups, key=lambda scope: (not scope.dropped, _moved(scope)))
     names = min(max([5, *(len(scope.name or "") for scope in groups)]), max(8, width - 58))
     heads = f"{'cases':>8}{'before':>8}{'now':>8}{'regressed':>11}{'fixed':>7}"
@@ -54,6 +57,17 @@ def difference_lines(review: Review, sections: Sequence[Section], width: int) ->
         layout.add_rows(rows)
     # Nothing unfolds here, so the key's name goes.
     return [line[:-1] if line[-1:] == [UNFOLD_KEY] else line for line in layout.lines]
+
+
+def _scores(scores: Sequence[ScoreChange], width: int) -> list[Line]:
+    if not scores:
+        return []
+    names = min(max(6, *(len(score.name) for score in scores)), max(8, width - 50))
+    lines: list[Line] = [[]]
+    for row, (name, rate, mean, remark) in enumerate([SCORE_HEADER, *map(score_cells, scores)]):
+        figures = (f"{rate:>18}{mean:>16}", "" if row else "dim")
+        lines.append([(fit(name, names), "bold" if row else "dim"), figures, (f"  {remark}", "bad bold")])
+    return lines
 
 
 def _moved(scope: Scope) -> float:

@@ -5,6 +5,7 @@ from collections import Counter
 from evaldesk.comparison.scopes import describe_difference
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.text import listed, percent
+from evaldesk.reports.contents import score_cells
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.watching.reviews import OpenReview
 from evaldesk_tui.lines import fit, fit_line, spread, width_of
@@ -83,10 +84,20 @@ def _results(opened: OpenReview, width: int) -> Line:
     brief: Line = [(f"{SIGNS[state][0]}{n:,} ", SIGNS[state][1]) for state, n in states.items()]
     start = [*names, *_GAP, ("pass ", "dim"), (rates, "bold"), *_GAP]
     interval: Line = [(f" {describe_difference(review.comparison.total)}", "dim")]
-    for left in (start + worded + interval, start + worded, start + brief):
+    scores = _scores(review)
+    for left in (start + worded + scores + interval, start + worded + scores, start + worded, start + brief):
         if width_of(left + right) <= width:
             return spread(left, right, width)
     return spread(names, [(f"  {rates}  ", "bold"), *brief, *right], width)
+
+
+def _scores(review: Review) -> Line:
+    """The first graded scorer, which is one that dropped if any did. The page of reasons has them all."""
+    for score in review.comparison.scores:
+        name, _, means, _ = score_cells(score)
+        if means:
+            return [(f" {fit(name, 16).rstrip()} ", "dim"), (f"{means} ", "bad bold" if score.dropped else "")]
+    return []
 
 
 def _changes(opened: OpenReview, width: int) -> Line:

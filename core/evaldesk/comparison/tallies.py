@@ -1,0 +1,116 @@
+"""One case's samples on both sides, counted on each scorer that the sides share."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from evaldesk.records.scorecards import RATED, Count, Scorecard, Scored, count, numbers_of
+from evaldesk.records.scorers import TARGET, ScorerId
+from evaldesk.stats.evidence import Trials
+from evaldesk.stats.means import Shift, shift_of
+
+DEEP_ENOUGH = 5
+"""A baseline with fewer samples of a case is thin: it cannot tell a broken case from one that had been lucky."""
+_HASH = re.compile(r"[0-9a-f]{8,}")
+
+
+class Series(NamedTuple):
+    scorer: ScorerId | None
+    """None for the case as a whole, and TARGET for whether it crashed."""
+    before: Trials
+    after: Trials
+
+    @property
+    def fall(self) -> float:
+        return self.before[0] / sum(self.before) - self.after[0] / sum(self.after)
+
+    @property
+    def is_thin(self) -> bool:
+        return sum(self.before) < DEEP_ENOUGH
+
+
+class Measure(NamedTuple):
+    """What is averaged over cases: a scorer's numbers, or else its verdicts."""
+
+    name: str
+    graded: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tally:
+    shared: frozenset[ScorerId]
+    whole: Series
+    parts: tuple[Series, ...]
+    """Whether it crashed; and with several scorers, each one."""
+    rated: Count
+    """The candidate's samples that were not drawn because of this case."""
+    planned: Count
+    shifts: tuple[tuple[Measure, Shift], ...]
+    steady: frozenset[ScorerId]
+    """The scorers that fail no more often than they did."""
+    lacks_numbers: frozenset[ScorerId]
+    """The scorers that give numbers now, of which the baseline kept none."""
+
+
+@lru_cache(maxsize=16_384)
+def tally_of(baseline: Scored, candidate: Scored) -> Tally | None:
+    """None unless both sides have a verdict."""
+    (before, earlier), (after, scorers) = _as_named_now(baseline, candidate[1]), candidate
+    shared = earlier & scorers
+    deep = shared.difference(*(scorecard.unscored for scorecard in before))
+    whole = Series(None, count(before, deep)[:2], count(after, deep)[:2])
+    if not (sum(whole.before) and sum(whole.after)):
+        return None
+    parts, shifts, steady, lacking = [], [], set(), set()
+    for scorer in (TARGET, *sorted(shared)):
+        series = Series(scorer, _trials(before, scorer), _trials(after, scorer))
+        if not (sum(series.before) and sum(series.after)):
+            continue
+        if series.fall <= 0:
+            steady.add(scorer)
+        if scorer == TARGET or len(shared) > 1:
+            parts.append(series)
+        old, new = numbers_of(before, scorer), numbers_of(after, scorer)
+        if old and new:
+            shifts.append((Measure(scorer.name, True), shift_of(old, new)))
+        elif scorer != TARGET and len(shared) > 1:
+            shifts.append((Measure(scorer.name, False), _shift_of_verdicts(series.before, series.after)))
+        if new and not old and scorer != TARGET:
+            lacking.add(scorer)
+    rated, planned = count(after, deep, *RATED), count(after, deep, "planned")
+    return Tally(shared, whole, tuple(parts), rated, planned, tuple(shifts), frozenset(steady), frozenset(lacking))
+
+
+@lru_cache(maxsize=16_384)
+def _trials(scorecards: tuple[Scorecard, ...], scorer: ScorerId) -> Trials:
+    verdicts = [scorecard.verdict_of(scorer) for scorecard in scorecards]
+    return verdicts.count("pass"), verdicts.count("fail")
+
+
+@lru_cache(maxsize=4096)
+def _shift_of_verdicts(before: Trials, after: Trials) -> Shift:
+    return shift_of(*([1.0] * passed + [0.0] * failed for passed, failed in (before, after)))
+
+
+def _as_named_now(baseline: Scored, scorers: frozenset[ScorerId]) -> Scored:
+    """A version that is a hash covers all of a scorer but its name, so renaming one hides no regression."""
+    scorecards, earlier = baseline
+    added = {id.version: id for id in sorted(scorers - earlier) if _HASH.fullmatch(id.version)}
+    renamed = {id: added[id.version] for id in earlier - scorers if id.version in added}
+    if not renamed:
+        return baseline
+
+    def rename(ids: frozenset[ScorerId]) -> frozenset[ScorerId]:
+        return frozenset(renamed.get(id, id) for id in ids)
+
+    scorecards = tuple(
+        scorecard._replace(
+            failed=rename(scorecard.failed),
+            errored=rename(scorecard.errored),
+            unscored=rename(scorecard.unscored),
+            values=frozenset((renamed.get(id, id), value) for id, value in scorecard.values),
+        )
+        for scorecard in scorecards
+    )
+    return scorecards, rename(earlier)

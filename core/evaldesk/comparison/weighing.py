@@ -1,0 +1,106 @@
+"""The evidence that each case has broken or been fixed, against the noise of its own suite."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from math import log
+from typing import NamedTuple
+
+from evaldesk.comparison.tallies import Series, Tally
+from evaldesk.stats.evidence import Ratios, Spread, Trials, spread_of
+
+ALARM = 20
+"""Evidence that counts as beyond noise. However long sampling goes on, luck reaches it at most once in so many."""
+UNCLEARED = 7
+"""Evidence of a fall that still needs a review when sampling ends."""
+DOUBT = 2
+"""A case whose samples are so much likelier after a move is sampled again."""
+CLEAR = 0.05
+"""A critical case is sampled until they are this much less likely."""
+COMPANY = 2
+"""The evidence of cases that each have this much is multiplied, since one change often breaks several."""
+
+Kind = tuple[Tally, bool]
+"""Cases that scored alike, and whether they are critical."""
+
+
+class Weight(NamedTuple):
+    """Of a move in one direction."""
+
+    ratio: float
+    """The likelihood ratio, on the scorer where it is highest, scaled by how much room the case had to move."""
+    evidence: float
+    """The ratio times the case's share of the suite, since every case had its chance to look odd."""
+    size: float
+    """How far the rate moved on that scorer."""
+    broad: tuple[float, ...]
+
+
+class Evidence(NamedTuple):
+    fall: Weight
+    gain: Weight
+    expected: float
+    """The pass rate that the baseline leads one to expect."""
+    in_company: bool = False
+    """Together with others that fell, it is beyond noise."""
+
+
+def weigh(kinds: Mapping[Kind, int]) -> dict[Kind, Evidence]:
+    """Given how many cases there are of each kind."""
+    if not kinds:
+        return {}
+    suite = _Suite(kinds)
+    found = {kind: suite.evidence(*kind) for kind in kinds}
+    fallen = [kind for kind, each in found.items() if each.fall.evidence >= COMPANY]
+    if sum(kinds[kind] * log(found[kind].fall.evidence) for kind in fallen) >= log(ALARM):
+        found |= {kind: found[kind]._replace(in_company=True) for kind in fallen}
+    return found
+
+
+class _Suite:
+    def __init__(self, kinds: Mapping[Kind, int]) -> None:
+        self._counts: dict[str | None, Counter[Trials]] = defaultdict(Counter)
+        for (tally, _), cases in kinds.items():
+            for series in (tally.whole, *tally.parts):
+                self._counts[series.scorer and series.scorer.name][series.before] += cases
+        self._spreads: dict[str | None, Spread] = {}
+        self._cases = sum(kinds.values())
+        self._critical = sum(cases for (_, critical), cases in kinds.items() if critical)
+        whole = self._spread(next(iter(kinds))[0].whole)
+        self._solid = max(1.0, sum(whole.forecast(trials).solid * n for trials, n in self._counts[None].items()))
+
+    def evidence(self, tally: Tally, critical: bool) -> Evidence:
+        spread = self._spread(tally.whole)
+        forecast, (fall, gain) = spread.forecast(tally.whole.before), spread.ratios(*tally.whole[1:])
+        falls = [self._fall(tally.whole, fall, forecast.solid, 1 / self._solid, critical)]
+        gains = [_weight(gain, forecast.broken, 1 / self._cases, -tally.whole.fall)]
+        share = 1 / (self._cases * max(1, len(tally.parts)))
+        for series in tally.parts:
+            if series.fall and series[1:] != tally.whole[1:]:
+                spread = self._spread(series)
+                part, (fall, gain) = spread.forecast(series.before), spread.ratios(*series[1:])
+                falls.append(self._fall(series, fall, part.solid, share, critical))
+                gains.append(_weight(gain, part.broken, share, -series.fall))
+        return Evidence(_strongest(falls), _strongest(gains), forecast.rate)
+
+    def _fall(self, series: Series, ratios: Ratios, solid: float, share: float, critical: bool) -> Weight:
+        """Critical cases share their own allowance of luck, and count in full however flaky they were."""
+        if critical and series.before[0]:
+            return _weight(ratios, 1.0, max(share, share * self._solid / (self._critical + 3)), series.fall)
+        return _weight(ratios, solid if series.before[0] else 0.0, share, series.fall)
+
+    def _spread(self, series: Series) -> Spread:
+        name = series.scorer and series.scorer.name
+        if name not in self._spreads:
+            self._spreads[name] = spread_of(frozenset(self._counts[name].items()))
+        return self._spreads[name]
+
+
+def _weight(ratios: Ratios, room: float, share: float, size: float) -> Weight:
+    return Weight(room * ratios.alone, share * room * ratios.alone, size, ratios.broad)
+
+
+def _strongest(weights: list[Weight]) -> Weight:
+    """The case as a whole comes first, and gives the evidence of a broad move."""
+    if len(weights) == 1:
+        return weights[0]
+    return max(weights)._replace(evidence=max(each.evidence for each in weights), broad=weights[0].broad)
