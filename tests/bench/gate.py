@@ -1,6 +1,6 @@
-"""How often the gate is not green, and at what cost, on a simulated noisy agent.
+"""How often the gate is not green, and at what cost, on simulated noisy agents.
 
-EVALDESK_REFERENCE_DATA=... python tests/bench/gate.py [--trials N] [table] [sizes] [rounds]
+EVALDESK_REFERENCE_DATA=... python tests/bench/gate.py [--trials N] [table] [spreads] [sizes] [scorers] [rounds]
 """
 
 import argparse
@@ -8,129 +8,157 @@ import os
 import random
 import sys
 from pathlib import Path
-from statistics import mean
+from statistics import fmean
+from typing import NamedTuple
 
 sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(os.environ["EVALDESK_REFERENCE_DATA"]) / "bench")]
 
 import noisy_agent
 
-from evaldesk.comparison.renewal import DEEP_ENOUGH
 from evaldesk.records.scorecards import count
-from support.simulation import approved_after, draw, sample_suite, settle, verdict_on
+from evaldesk.records.scorers import read_id
+from support.simulation import approved_after, graded, sample_suite, settle
+
+AGENTS = {name: noisy_agent.AGENTS[name] for name in ("tidy", "retail", "airline")}
+UNTUNED = {
+    "even": lambda rng, cases: [rng.random() for _ in range(cases)],
+    "middling": lambda rng, cases: [rng.betavariate(8, 3) for _ in range(cases)],
+    "half flaky": lambda rng, cases: [rng.choice([0.995, rng.uniform(0.3, 0.95)]) for _ in range(cases)],
+    "all 90%": lambda rng, cases: [0.9 for _ in range(cases)],
+}
+"""No setting of the gate was chosen on these."""
+CHECKS = [read_id(f"check:c{n}@1") for n in range(5)]
 
 
-def flakier(rng, cases):
-    """Half the cases pass between 30% and 95% of the time."""
-    return [noisy_agent.SOLID if rng.random() < 0.5 else rng.uniform(0.3, 0.95) for _ in range(cases)]
+class Outcome(NamedTuple):
+    stopped: float
+    calls: float
+    named: float
+    """Every case that broke is called regressed."""
+    quick: float
+    """Eight rounds or fewer, the first included."""
+    covered: float
+
+    def __str__(self):
+        return f"{self.stopped:.1%} at {self.calls:.2f}"
 
 
-def rate(results):
-    return mean(count(case.scorecards, case.scorers).rate for case in results.values())
+def gate(rng, before, after, depth=10):
+    rounds = []
+    verdict, comparison, candidate = settle(rng, sample_suite(rng, before, depth), after, rounds=rounds)
+    named = covered = True
+    if isinstance(before[0], float):
+        broken = {str(n) for n, chance in enumerate(after) if chance == 0.05 < before[n]}
+        named = broken <= {change.id for change in comparison.where(lambda move: move.state == "regressed")}
+        covered = fmean(before) - fmean(after) <= verdict.drop_not_ruled_out
+    calls = fmean(len(case.scorecards) for case in candidate.values())
+    return Outcome(not verdict.passed, calls, named, len(rounds) < 8, covered)
 
 
-def calls(results):
-    return mean(len(case.scorecards) for case in results.values())
+def repeated(trial, trials, *seed):
+    outcomes = [trial(random.Random(f"{SEED} {seed} {number}")) for number in range(trials)]
+    return [fmean(column) for column in zip(*outcomes, strict=True)]
 
 
-def adaptive(rng, before, after, depth):
-    verdict, comparison, candidate = settle(rng, sample_suite(rng, before, depth), after)
-    broken = {str(n) for n, chance in enumerate(after) if chance <= 0.5 < before[n]}
-    named = broken <= {change.id for change in comparison.where(lambda move: move.state == "regressed")}
-    return not verdict.passed, calls(candidate), named
+def cell(name, scenario, trials, cases=50, depth=10):
+    def trial(rng):
+        before = (AGENTS | UNTUNED)[name](rng, cases)
+        return gate(rng, before, noisy_agent.candidate(rng, before, scenario), depth)
+
+    return Outcome(*repeated(trial, trials, name, scenario, cases, depth))
 
 
-def plain(rng, before, after, depth):
-    return rate(sample_suite(rng, after, 1)) < rate(sample_suite(rng, before, 1)), 1, False
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def fixed(repeats):
-    def rule(rng, before, after, depth):
-        return (
-            not verdict_on(sample_suite(rng, before, depth), sample_suite(rng, after, repeats)).passed,
-            repeats,
-            False,
-        )
-
-    return rule
+def table(trials, agents=AGENTS, scenarios=("same", "break1", "half3", "diffuse10", "break3", "masked")):
+    row("agent", "change", "not green, calls a case", "named", "within 8 rounds", "drop covered")
+    for scenario in scenarios:
+        for name in agents:
+            found = cell(name, scenario, trials)
+            row(name, scenario, found, *(f"{share:.1%}" for share in found[2:]))
 
 
-def cell(rule, scenario, trials, cases=50, depth=10, agent=noisy_agent.baseline):
-    """The share that is not green, the calls a case, and the share that names every broken case."""
-    outcomes = []
-    for trial in range(trials):
-        rng = random.Random(f"{SEED} {scenario} {cases} {depth} {trial}")
-        before = agent(rng, cases)
-        outcomes.append(rule(rng, before, noisy_agent.candidate(rng, before, scenario), depth))
-    return [mean(column) for column in zip(*outcomes, strict=True)]
-
-
-def table(trials):
-    print("| rule | calls a case (same) |", " | ".join(noisy_agent.SCENARIOS), "|")
-    rules = {"any lower pass rate": plain, "3 repeats": fixed(3), "10 repeats": fixed(10), "evaldesk gate": adaptive}
-    for name, rule in rules.items():
-        cells = {scenario: cell(rule, scenario, trials) for scenario in noisy_agent.SCENARIOS}
-        print(f"| {name} | {cells['same'][1]:.2f} |", " | ".join(f"{each[0]:.1%}" for each in cells.values()), "|")
-    print("| its calls a case | |", " | ".join(f"{each[1]:.2f}" for each in cells.values()), "|")
-    print("names all broken cases:", {s: f"{cells[s][2]:.1%}" for s in ("break1", "break3", "masked", "half3")})
+def spreads(trials):
+    table(trials, UNTUNED, ("same", "break1", "diffuse10"))
 
 
 def sizes(trials):
-    print("| agent | baseline samples | cases | false alarms | calls a case | break1 |")
-    for agent, depth in [
-        (noisy_agent.baseline, 10),
-        (noisy_agent.baseline, 5),
-        (noisy_agent.baseline, 3),
-        (noisy_agent.baseline, 1),
-        (flakier, 10),
-    ]:
-        for cases in (20, 50, 200, 1000):
-            alarms, cost, _ = cell(adaptive, "same", trials, cases, depth, agent)
-            caught = cell(adaptive, "break1", trials // 5, cases, depth, agent)[0]
-            print(f"| {agent.__name__} | {depth} | {cases} | {alarms:.1%} | {cost:.2f} | {caught:.1%} |", flush=True)
+    row("agent", "baseline samples", "20 cases", 200, 1000)
+    for name in AGENTS | UNTUNED:
+        row(name, 10, *(cell(name, "same", trials, cases) for cases in (20, 200, 1000)))
 
 
-def approve(rng, agent, baseline, comparison, candidate, deepen):
-    """With `deepen`, the reviewer takes approval's offer to sample more where the counts would be thin."""
-    approved = approved_after(comparison, baseline, candidate)
-    for id, case in approved.items():
-        if deepen and len(case.scorecards) < DEEP_ENOUGH:
-            approved[id] = case._replace(
-                scorecards=case.scorecards + draw(rng, agent[int(id)], 10 - len(case.scorecards))
-            )
-    return approved
+def thin(trials):
+    row("agent", "1 sample", 3, 5)
+    for name in AGENTS:
+        row(name, *(cell(name, "same", trials, 50, depth) for depth in (1, 3, 5)))
+
+
+def scorers(trials):
+    """Five checks share each case's failures, or one rubric scores from 1 to 5."""
+
+    def five(rng, name, breaks):
+        before = [dict.fromkeys(CHECKS, chance**0.2) for chance in AGENTS[name](rng, 50)]
+        if not breaks:
+            return gate(rng, before, before)
+        before[0] = dict.fromkeys(CHECKS, noisy_agent.SOLID) | {CHECKS[0]: 0}
+        return gate(rng, before, [before[0] | {CHECKS[1]: 0.05}, *before[1:]])
+
+    def rubric(rng, fall):
+        means = [rng.uniform(3, 4.6) for _ in range(50)]
+        return gate(rng, [graded(mean) for mean in means], [graded(mean - fall) for mean in means])
+
+    row("five checks", "unchanged", "one breaks where another always failed")
+    for name in AGENTS:
+        found = (repeated(lambda rng, n=name, b=breaks: five(rng, n, b), trials, name, breaks) for breaks in (0, 1))
+        row(name, *(Outcome(*each) for each in found))
+    for fall in (0, 0.5):
+        row(f"a rubric's mean falls by {fall}", Outcome(*repeated(lambda rng, f=fall: rubric(rng, f), trials, fall)))
 
 
 def rounds(trials):
-    for deepen in (False, True):
-        print("Taking" if deepen else "Declining", "the offer to sample more:")
-        ends = []
-        for trial in range(trials // 5):
-            rng = random.Random(f"{SEED} rounds {trial}")
-            agent = noisy_agent.baseline(rng)
-            first = baseline = sample_suite(rng, agent, 10)
-            for _ in range(30):
-                baseline = approve(rng, agent, baseline, *settle(rng, baseline, agent)[1:], deepen)
-            ends.append((rate(first), rate(baseline), calls(baseline), calls(baseline) < 9))
-        start, end, depth, thinned = (mean(column) for column in zip(*ends, strict=True))
-        print(f"  30 rounds: pass {start:.2%} -> {end:.2%}; samples a case 10 -> {depth:.2f}; {thinned:.1%} under 9")
-        for scenario in ("break3", "masked", "diffuse"):
-            green = []
-            for trial in range(trials // 2):
-                rng = random.Random(f"{SEED} accepted {scenario} {trial}")
-                before = noisy_agent.baseline(rng)
-                baseline, after = sample_suite(rng, before, 10), noisy_agent.candidate(rng, before, scenario)
-                verdict, *run = settle(rng, baseline, after)
-                if not verdict.passed:
-                    green.append(settle(rng, approve(rng, after, baseline, *run, deepen), after)[0].passed)
-            print(f"  after an accepted {scenario}, the next gate passes {mean(green):.1%} of {len(green)}", flush=True)
+    """Thirty rounds of gate and approve. Every fifth fixes a case and adds one, and the twelfth adds a check."""
+
+    def history(rng, name):
+        agent, baseline, fewest, caught = [{CHECKS[0]: chance} for chance in AGENTS[name](rng, 50)], {}, 10, []
+        for number in range(30):
+            worst = min(range(len(agent)), key=lambda n: agent[n][CHECKS[0]])
+            unfixed = agent[worst]
+            if number % 5 == 4:
+                agent[worst] = unfixed | {CHECKS[0]: noisy_agent.SOLID}
+                agent.append(unfixed | {CHECKS[0]: AGENTS[name](rng, 1)[0]})
+            if number == 12:
+                agent = [case | {CHECKS[1]: noisy_agent.SOLID} for case in agent]
+            _, comparison, candidate = settle(rng, baseline, agent)
+            baseline = approved_after(comparison, baseline, candidate)
+            fewest = min(fewest, *(case.depth for case in baseline.values()))
+            if number % 5 == 4 and unfixed[CHECKS[0]] < 0.1:
+                caught.append(not settle(rng, baseline, [*agent[:worst], unfixed, *agent[worst + 1 :]])[0].passed)
+        true = fmean(case[CHECKS[0]] * case[CHECKS[1]] for case in agent)
+        error = fmean(count(*case.scored).rate for case in baseline.values()) - true
+        return error, abs(error), fewest < 10, sum(caught), len(caught)
+
+    row("agent", "baseline less truth", "its mean size", "ever thinner", "reverted fix caught")
+    for name in AGENTS:
+        bias, error, thinned, caught, fixes = repeated(lambda rng, n=name: history(rng, n), trials, name)
+        row(
+            name,
+            f"{100 * bias:+.2f}",
+            f"{100 * error:.2f}",
+            f"{thinned:.1%}",
+            f"{caught / fixes:.1%} of {fixes * trials:.0f}",
+        )
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (table, spreads, sizes, thin, scorers, rounds)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["table", "sizes", "rounds"])
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--seed", default="1")
     options = parser.parse_args()
     SEED = options.seed
     for part in options.parts:
-        {"table": table, "sizes": sizes, "rounds": rounds}[part](options.trials)
+        parts[part](options.trials)

@@ -25,16 +25,35 @@ def result(id, passes, group="default"):
     )
 
 
-def draw(rng, chance, samples, purpose="planned"):
-    # Their order tells nothing, and cases that scored alike are compared only once.
-    return tuple(SCORECARDS[purpose][passed] for passed in sorted(rng.random() < chance for _ in range(samples)))
+def draw(rng, agent, samples, purpose="planned"):
+    """A case's agent is its chance to pass, a dict of each check's chance, or a function that gives a scorecard."""
+    if isinstance(agent, int | float):
+        passes = sum(rng.random() < agent for _ in range(samples))
+        # Their order tells nothing, and cases that scored alike are compared only once.
+        return SCORECARDS[purpose][:1] * (samples - passes) + SCORECARDS[purpose][1:] * passes
+    if isinstance(agent, dict):
+        failures = (frozenset(id for id, chance in agent.items() if rng.random() >= chance) for _ in range(samples))
+        return tuple(Scorecard(purpose, failed) for failed in sorted(failures, key=sorted))
+    return tuple(sorted((agent(rng, purpose) for _ in range(samples)), key=lambda each: sorted(each.values)))
 
 
-def sample_suite(rng, chances, samples, groups=4):
-    return {
-        str(n): result(str(n), "", f"g{n % groups}")._replace(scorecards=draw(rng, chance, samples))
-        for n, chance in enumerate(chances)
-    }
+def graded(mean, spread=0.7):
+    """An agent that a rubric scores from 1 to 5, and passes from 3."""
+    (scorer,) = SCORERS
+
+    def sample(rng, purpose):
+        score = min(5, max(1, round(rng.gauss(mean, spread))))
+        return Scorecard(purpose, SCORERS if score < 3 else frozenset(), values=frozenset({(scorer, score)}))
+
+    return sample
+
+
+def sample_suite(rng, agents, samples, groups=4):
+    cases = {}
+    for n, agent in enumerate(agents):
+        scorers = frozenset(agent) if isinstance(agent, dict) else SCORERS
+        cases[str(n)] = CaseResult(str(n), f"g{n % groups}", "input", False, scorers, draw(rng, agent, samples), "run")
+    return cases
 
 
 def verdict_on(baseline, candidate, policy=None, comparison=None, **facts):
@@ -46,13 +65,18 @@ def verdict_on(baseline, candidate, policy=None, comparison=None, **facts):
     return decide(Facts(run=run, comparison=comparison, baseline=approved, policy=policy, **facts))
 
 
-def settle(rng, baseline, chances, groups=4, policy=None):
-    """One sample a case, then whatever the gate asks for. Gives the verdict, the comparison and the samples."""
-    policy, candidate = policy or Policy(), sample_suite(rng, chances, 1, groups)
+def settle(rng, baseline, agents, groups=4, policy=None, rounds=None):
+    """One sample a case, then whatever the gate asks for. Gives the verdict, the comparison and the samples.
+
+    `rounds` is a list, which gains what each further round asked for.
+    """
+    policy, candidate = policy or Policy(), sample_suite(rng, agents, 1, groups)
     while wants := next_samples(comparison := compare_cases(baseline, candidate), policy):
+        if rounds is not None:
+            rounds.append(wants)
         for id, purpose, samples in wants:
             candidate[id] = candidate[id]._replace(
-                scorecards=candidate[id].scorecards + draw(rng, chances[int(id)], samples, purpose)
+                scorecards=candidate[id].scorecards + draw(rng, agents[int(id)], samples, purpose)
             )
     return verdict_on(baseline, candidate, policy, comparison), comparison, candidate
 

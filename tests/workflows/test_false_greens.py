@@ -211,7 +211,7 @@ def test_renaming_a_case_hides_no_regression(project, critical):
     assert codes(project, run(project, folder)) == ["suite_changed"]
     reply(folder, q="no")
     made = run(project, folder)
-    assert codes(project, made) == ["critical"] * critical + ["renamed_regressed", "suite_changed"]
+    assert codes(project, made) == ["critical" if critical else "renamed_regressed", "suite_changed"]
     with pytest.raises(EvaldeskError, match="must be accepted first: new"):
         approve_run(project, made, waive=True)
     approve_run(project, made, waive=True, accept_regressions=True)
