@@ -119,22 +119,24 @@ def scorers(trials):
 
 
 def rounds(trials):
-    """Thirty rounds of gate and approve. Every fifth fixes a case and adds one, and the twelfth adds a check."""
+    """Thirty rounds of gate and approve. Every fifth fixes a failing case and adds a case, and one adds a check."""
 
     def history(rng, name):
         agent, baseline, fewest, caught = [{CHECKS[0]: chance} for chance in AGENTS[name](rng, 50)], {}, 10, []
         for number in range(30):
             worst = min(range(len(agent)), key=lambda n: agent[n][CHECKS[0]])
             unfixed = agent[worst]
-            if number % 5 == 4:
+            fixes = number % 5 == 4 and unfixed[CHECKS[0]] < 0.1
+            if fixes:
                 agent[worst] = unfixed | {CHECKS[0]: noisy_agent.SOLID}
+            if number % 5 == 4:
                 agent.append(unfixed | {CHECKS[0]: AGENTS[name](rng, 1)[0]})
             if number == 12:
                 agent = [case | {CHECKS[1]: noisy_agent.SOLID} for case in agent]
             _, comparison, candidate = settle(rng, baseline, agent)
             baseline = approved_after(comparison, baseline, candidate)
             fewest = min(fewest, *(case.depth for case in baseline.values()))
-            if number % 5 == 4 and unfixed[CHECKS[0]] < 0.1:
+            if fixes:
                 caught.append(not settle(rng, baseline, [*agent[:worst], unfixed, *agent[worst + 1 :]])[0].passed)
         true = fmean(case[CHECKS[0]] * case[CHECKS[1]] for case in agent)
         error = fmean(count(*case.scored).rate for case in baseline.values()) - true

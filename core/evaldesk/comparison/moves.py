@@ -155,7 +155,8 @@ def _judge(tally: Tally, evidence: Evidence, critical: bool) -> tuple[State, boo
         return "regressed", False, wanted
     if can_confirm and gain.evidence >= ALARM and gain.size > 0:
         return "fixed", True, wanted
-    if -whole.fall >= LARGE - SLACK if whole.is_thin else _in_doubt(gain) and gain.size >= LARGE - SLACK:
+    # A fix that goes unseen is never protected, so a gain is followed up on less than a fall is.
+    if gain.size >= LARGE - SLACK and (whole.is_thin or gain.ratio >= 1):
         return "fixed", False, wanted
     passed, failed = (old + new for old, new in zip(whole.before, whole.after, strict=True))
     return "flaky" if passed and failed else "unchanged", False, wanted
