@@ -237,7 +237,8 @@ async def test_reasons_differences_resampling_the_editor_and_the_clipboard(proje
         await driver.until(" REVIEW ")
         await driver.press("w")
         assert all(
-            text in driver.screen for text in ("1 case regressed: c1", "too few samples", "a good run", "default")
+            text in driver.screen
+            for text in ("1 case regressed: c1", "not rule out", "scorer", "a good run", "default")
         )
         await driver.press("escape", "d")
         assert all(text in driver.screen for text in ("file: replies.json", '"c1": "nope'))

@@ -60,7 +60,7 @@ def _cases(comparison: Comparison) -> Iterator[Reason]:
         else:
             yield about("review", "regressed", confirmed, "regressed beyond noise", advice)
     if suspects := [change for change in regressed if change.move.suspect and not change.critical]:
-        yield about("review", "regressed", suspects, "fell, which the samples did not clear", advice)
+        yield about("review", "regressed", suspects, "regressed", advice)
     if renamed := [change for change in renamed if not change.critical]:
         yield about("review", "renamed_regressed", renamed, "passed under another id, and now failed", "Fix the agent.")
     # A label may have settled the judge's error on the approved output, and it says nothing of another output.

@@ -1,0 +1,123 @@
+import random
+from itertools import combinations
+from statistics import fmean
+
+import pytest
+
+from evaldesk.comparison.pairing import compare_cases
+from evaldesk.comparison.renewal import next_cases
+from evaldesk.records.scorecards import Scorecard, count
+from evaldesk.records.scorers import TARGET, read_id
+from evaldesk.stats.means import shift_of
+from evaldesk.suite.policy import Policy
+from support.simulation import approved_after, graded, sample_suite, settle, verdict_on
+
+A, B = read_id("check:a@1"), read_id("check:b@1")
+
+
+def gate(before, after, depth=10, **policy):
+    rng = random.Random(0)
+    return settle(rng, sample_suite(rng, before, depth), after, policy=Policy(**policy))
+
+
+def codes(verdict):
+    return [reason.code for reason in verdict.reasons]
+
+
+def calls(candidate):
+    return [len(case.scorecards) for case in candidate.values()]
+
+
+@pytest.mark.parametrize("agent", [[1] * 3, [1] * 40 + [0] * 10, [graded(4, 0)] * 20, [{A: 1, B: 0}] * 20])
+def test_an_unchanged_deterministic_agent_costs_one_call_a_case(agent):
+    verdict, _, candidate = gate(agent, agent)
+    assert (codes(verdict), set(calls(candidate))) == ([], {1})
+
+
+def test_a_scorer_that_breaks_where_another_always_failed_is_a_regression():
+    rest = [{A: 1, B: 1}] * 19
+    verdict, comparison, _ = gate([{A: 0, B: 1}, *rest], [{A: 0, B: 0}, *rest])
+    assert (codes(verdict), comparison.by_id["0"].move.causes) == (["regressed"], {B})
+
+
+def test_a_crash_where_the_case_always_failed_is_a_regression():
+    verdict, _, _ = gate([0, 1, 1], [lambda rng, purpose: Scorecard(purpose, frozenset({TARGET})), 1, 1])
+    assert codes(verdict) == ["regressed"]
+
+
+@pytest.mark.parametrize("fallen", [1, 20])
+def test_a_mean_that_falls_holds_although_every_sample_passes(fallen):
+    verdict, comparison, _ = gate([graded(5, 0)] * 20, [graded(4, 0)] * fallen + [graded(5, 0)] * (20 - fallen))
+    (score,) = comparison.scores
+    assert (verdict.outcome, codes(verdict)) == ("hold", ["score_dropped"])
+    assert (score.baseline.mean, score.candidate.mean, score.candidate.pass_rate) == (5, 5 - fallen / 20, 1)
+
+
+def test_a_shift_has_the_moments_of_every_way_to_deal_the_samples():
+    both = [5, 5, 5, 4, 2, 5, 1]
+    deals = [fmean(after) - (sum(both) - sum(after)) / 5 for after in combinations(both, 2)]
+    moments = [fmean(each**power for each in deals) for power in (2, 3)]
+    assert shift_of(both[:5], both[5:])[1:] == pytest.approx(moments)
+
+
+def test_each_case_is_named_once():
+    rng = random.Random(0)
+    baseline = sample_suite(rng, [1] * 20, 10)
+    baseline["0"] = baseline["0"]._replace(critical=True)
+    verdict, _, _ = settle(rng, baseline, [0] * 4 + [1] * 16)
+    assert sorted(id for reason in verdict.reasons for id in reason.cases) == ["0", "1", "2", "3"]
+    assert verdict.sentence == "This run must not ship: a critical case regressed."
+
+
+def test_a_critical_case_is_sampled_until_it_is_clear():
+    rng = random.Random(0)
+    baseline = sample_suite(rng, [1] * 20, 10)
+    baseline["0"] = baseline["0"]._replace(critical=True)
+    verdict, _, candidate = settle(rng, baseline, [1] * 20)
+    assert (verdict.passed, calls(candidate)[:2]) == (True, [9, 1])
+
+
+def test_max_drop_samples_until_it_is_ruled_out_or_shown():
+    assert gate([1] * 50, [1] * 50)[0].drop_not_ruled_out == pytest.approx(1.96**2 / 50, abs=1e-4)
+    verdict, _, candidate = gate([1] * 50, [1] * 50, max_drop=0.03)
+    assert (verdict.passed, set(calls(candidate))) == (True, {3})
+    assert verdict.drop_not_ruled_out < 0.03
+    assert "max_drop" in codes(gate([1] * 50, [0.6] * 50, max_drop=0.03)[0])
+
+
+def test_max_drop_says_what_a_noisy_suite_would_need():
+    verdict, _, _ = gate([0.5] * 20, [0.5] * 20, max_drop=0.005)
+    assert (verdict.outcome, codes(verdict)) == ("review", ["max_drop_unknown"])
+    assert "samples a case on each side" in verdict.reasons[0].advice
+
+
+def test_the_gate_draws_what_an_approval_of_new_and_fixed_cases_needs():
+    assert calls(gate([1, 1, 0], [1, 1, 1, 1])[2]) == [1, 1, 10, 10]
+    assert calls(settle(random.Random(0), {}, [1, 0], policy=Policy(depth=3))[2]) == [3, 3]
+
+
+@pytest.mark.parametrize(("worse", "better"), [(0.6, 1), (graded(4, 0), graded(5, 0))])
+def test_an_approved_gain_is_protected(worse, better):
+    rng = random.Random(0)
+    baseline = sample_suite(rng, [worse] * 50, 10)
+    _, comparison, candidate = settle(rng, baseline, [better] * 50)
+    approved = approved_after(comparison, baseline, candidate)
+    assert min(calls(approved)) == 10
+    assert settle(rng, approved, [worse] * 50)[0].outcome == "hold"
+
+
+def test_a_new_scorer_thins_no_other():
+    rng = random.Random(0)
+    baseline, candidate = sample_suite(rng, [{A: 1}] * 10, 10), sample_suite(rng, [{A: 1, B: 0}] * 10, 1)
+    approved = next_cases(compare_cases(baseline, candidate), baseline, candidate)
+    assert [count(approved["0"].scorecards, frozenset({id}))[:2] for id in (A, B)] == [(11, 0), (0, 1)]
+    assert codes(settle(rng, approved, [{A: 1, B: 0}] * 10)[0]) == ["thin_baseline"]
+    assert not settle(rng, approved, [{A: 0.5, B: 0}] * 10)[0].passed
+
+
+def test_a_baseline_without_numbers_passes_and_says_so_until_it_has_them():
+    rng = random.Random(0)
+    baseline, candidate = sample_suite(rng, [1] * 5, 10), sample_suite(rng, [graded(4, 0)] * 5, 10)
+    verdict = verdict_on(baseline, candidate)
+    assert (verdict.passed, codes(verdict)) == (True, ["means_unknown"])
+    assert next_cases(compare_cases(baseline, candidate), baseline, candidate) == candidate
