@@ -104,7 +104,9 @@ def test_every_sample_reads_as_it_was_written(start, request, printed):
 def test_the_unchanged_suite_passes_and_a_broken_one_does_not(start, request, printed, monkeypatch):
     request.getfixturevalue(start)
     gated = printed("gate", "shop")
-    assert (gated["reasons"], gated["run"]["pass_rate"]) == ([], 1)  # the label on "terse" applies to the new output
+    assert gated["run"]["pass_rate"] == 1  # the label on "terse" applies to the new output
+    # Only the ledger kept the scores' numbers.
+    assert [reason["code"] for reason in gated["reasons"]] == (["means_unknown"] if start == "clone" else [])
     monkeypatch.setenv("PLAIN", "I cannot tell you that.")
     assert printed("gate", "shop", exit=3)["comparison"]["counts"]["regressed"] == 1
 

@@ -24,6 +24,7 @@ _WHY = {
     "critical": "a critical case regressed",
     "floor": "a pass rate is under its floor",
     "rejected": "a reviewer rejected a case",
+    "open_incidents": "an incident is open",
     "score_dropped": "its scores are lower than the baseline's",
     "cost_grew": "it costs too much more than the baseline",
     "latency_grew": "it is too much slower than the baseline",
