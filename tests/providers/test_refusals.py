@@ -51,6 +51,26 @@ def test_a_cut_off_answer_fails_only_at_the_suites_own_limit(project, model_serv
     assert sent == ([*limit.values()] or {"anthropic": [20_000], "openai": []}[kind])
 
 
+@pytest.mark.parametrize(
+    ("replies", "outcome"),
+    [
+        ([says("Your card is 4111 1111 1111 1111 and", stop_reason="max_tokens")], 1),
+        ([uses("refund"), fault(500)], 1),
+        ([says("Your order is", stop_reason="max_tokens")], 5),
+    ],
+)
+def test_what_was_said_or_done_before_an_error_can_block_but_what_is_missing_cannot(
+    cli, model_server, replies, outcome
+):
+    guards = [{"no_pii": True}, {"not": {"tool_called": "refund"}}, {"contains": "ok"}]
+    tools = [{"name": "refund", "result": "done"}]
+    folder = model_suite(model={"tools": tools, "retries": 0}, checks=[each | {"invariant": True} for each in guards])
+    model_server.script(*replies)
+    cli("gate", folder, "--name", "cut", exit=outcome)
+    cli("run", folder, "--resume", "cut")
+    cli("gate", folder, "--run", "cut", exit=1 if outcome == 1 else 3)
+
+
 AGENT = """
 class BadRequestError(Exception):
     __module__ = "openai"

@@ -104,7 +104,7 @@ class Sample:
 
 
 def fault_score(answer: Answer) -> Score | None:
-    """An outage is an error and a crash a failure. Of other scores, only a crash's guards stand beside it."""
+    """An outage is an error and a crash a failure. Of other scores, only guards stand beside it."""
     fault = answer.outage or answer.failure
     return Score(TARGET, "error" if answer.outage else "fail", fault) if fault else None
 

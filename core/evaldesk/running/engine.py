@@ -153,7 +153,9 @@ class Engine:
     async def _do(self, task: Task) -> None:
         case, saved = task.case, task.saved
         earlier = scorecard_of(saved).verdict(case.scorers) if saved and saved.scored else None
-        sample = saved if saved and not (saved.answer.outage and self.target) else await self._draw(task)
+        # A new answer must not replace one that broke an invariant before its outage.
+        asks_again = saved and saved.answer.outage and self.target and earlier != "fail"
+        sample = saved if saved and not asks_again else await self._draw(task)
         if earlier and sample is not saved:
             self._tally(earlier, -1)
             earlier = None

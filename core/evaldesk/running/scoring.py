@@ -58,11 +58,17 @@ class OfflineGrader:
     def _applicable(self, case: Case, answer: Answer) -> frozenset[ScorerId]:
         """A crash or a time-out fails whatever else would say. But it must not turn a block into a milder outcome."""
         if answer.outage:
-            return frozenset()
+            readable = () if is_silent(answer) else case.scorers & self._suite.guards
+            return frozenset(filter(self._can_fail_on_a_part, readable))
         if not answer.failure:
             return case.scorers
         guards = (id for id in case.scorers & self._suite.guards if id.version != EXTERNAL)
         return frozenset(id for id in guards if has_content(answer) or not id.is_rubric)
+
+    def _can_fail_on_a_part(self, guard: ScorerId) -> bool:
+        """An answer that an outage cut short may lack anything, even valid JSON. But what it did say, it said."""
+        check = self._suite.checks.get(guard)
+        return bool(check and is_built_in(check) and check.forbids and "json_path" not in check.settings)
 
     def _silence(self, case: Case, answer: Answer) -> Score | None:
         """Negated checks would all pass it. What was recorded elsewhere may only lack its text."""

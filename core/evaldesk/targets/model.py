@@ -51,7 +51,7 @@ class _Conversation:
         if replies[-1].stop_reason == "refusal":
             output, log = output or REFUSED, f"{log}The model refused. {replies[-1].note}".rstrip() + "\n"
         return Answer(
-            output=None if outage else output,
+            output=None if outage and not output else output,
             transcript=self._transcript(),
             usage=total_usage(reply.usage for reply in replies),
             model=replies[-1].model,
