@@ -1,7 +1,7 @@
 """Finding identity numbers, birth dates and street addresses. These are redacted, but do not fail `no_pii`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 
 from evaldesk.redaction.personal import Found, Kind
@@ -46,7 +46,7 @@ _FLAT = r"(?:\.?,?[ ](?i:apt|apartment|suite|unit|flat|floor)\.?[ ]\#?\w{1,6}|,?
 _TOWN = rf"""(?:\.?,?(?:[ ]{_NAME},?){{0,4}}?[ ]
     (?:\d{{5}}(?:-\d{{4}})?|[A-Z]{{1,2}}\d[A-Z\d]?[ ]?\d[A-Z]{{2}}|[A-Z]\d[A-Z][ ]?\d[A-Z]\d)\b)?"""
 _OF = r"(?:(?:de|du|des|del|la|las|los|le|da|do|di|della)[ ]|[dl]['’]){0,3}"
-_ADDRESS = rf"""{_EDGE}(?P<it>
+_ADDRESS = rf"""(?=[\dA-ZÀ-Þp]){_EDGE}(?P<it>
     {_HOUSE},?[ ](?:(?:{_NAME}|\d{{1,3}}(?:st|nd|rd|th))[ ]){{1,4}}
     (?=[A-Z]|(?:street|road|avenue)\b){_STREET}{_FLAT}{_TOWN}
   | \d{{1,5}}[ ](?:[a-z]{{3,20}}[ ]){{1,2}}(?:street|avenue|ave|boulevard|blvd|rd)\b{_FLAT}{_TOWN}
@@ -62,24 +62,31 @@ _ADDRESS = rf"""{_EDGE}(?P<it>
 _ADDRESS_FIELD = r"""(?i)(?<![a-z])(?:street(?:_?address)?|address_?(?:line)?_?[12]
     |(?:home|shipping|billing|postal)_?address)\\?["']?:[ ]?\\?["'](?P<it>[^"'\\\n]{0,60}\d[^"'\\\n]{0,100})"""
 
-_PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
-    ("birth", re.compile(_BIRTH, re.VERBOSE)),
-    ("identity", re.compile(_NAMED_NUMBER, re.VERBOSE)),
-    ("identity", re.compile(rf"{_EDGE}(?P<it>{_NATIONAL_INSURANCE})\b")),
-    ("address", re.compile(_ADDRESS, re.VERBOSE)),
-    ("address", re.compile(_ADDRESS_FIELD, re.VERBOSE)),
+_BIRTH_SIGNS = ("born", "birth", "dob", "d.o.b", "é le", "e le", "naissance", "gebor", "geburt", "naci", "nací")
+_HOUSE_SIGN = re.compile(r"\d(?:[A-Za-z]?,? [A-Za-zÀ-Þ\d]|(?<=[^\W\d] \d)|(?<=[\w.][.,] \d))")
+_SIX_DIGITS = re.compile(r"\d(?:[A-Z .-]{0,6}\d){5}")
+
+_PATTERNS: list[tuple[Kind, Callable[[str], object], re.Pattern[str]]] = [
+    ("birth", lambda text: any(map(text.lower().__contains__, _BIRTH_SIGNS)), re.compile(_BIRTH, re.VERBOSE)),
+    ("identity", _SIX_DIGITS.search, re.compile(_NAMED_NUMBER, re.VERBOSE)),
+    ("identity", _SIX_DIGITS.search, re.compile(rf"{_EDGE}(?P<it>{_NATIONAL_INSURANCE})\b")),
+    ("address", _HOUSE_SIGN.search, re.compile(_ADDRESS, re.VERBOSE)),
+    ("address", lambda text: re.search("addr|street", text.lower()), re.compile(_ADDRESS_FIELD, re.VERBOSE)),
 ]
+"""Before each pattern, a quick test that any text with a match passes."""
 _ANY_NUMBER = re.compile(rf"{_EDGE}(?:{'|'.join(_NUMBERS.values())})(?![\w-])")
-_REACH = 200
+_REACH = 100
 """How far from a digit any of these can begin or end."""
 
 
 def find_identities(text: str) -> Iterator[Found]:
     """They may overlap. Each holds a digit, so text that is far from any is passed over."""
     for start, end in _near_digits(text):
-        for kind, pattern in _PATTERNS:
-            yield from (Found(kind, *match.span("it"), match["it"]) for match in pattern.finditer(text, start, end))
-        numbers = _ANY_NUMBER.finditer(text, start, end)
+        part = text[start:end]
+        for kind, may_match, pattern in _PATTERNS:
+            matches = pattern.finditer(text, start, end) if may_match(part) else ()
+            yield from (Found(kind, *match.span("it"), match["it"]) for match in matches)
+        numbers = _ANY_NUMBER.finditer(text, start, end) if _SIX_DIGITS.search(part) else ()
         yield from (Found("identity", *match.span(), match[0]) for match in numbers if _is_valid(match[0]))
 
 
