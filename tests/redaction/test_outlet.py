@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.calibration.measures import is_held_out
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.runs import save_run, save_sources
 from evaldesk.ledger.samples import save_samples, walk
@@ -28,7 +29,8 @@ from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
-from support.suites import run, run_and_approve, scripted_suite, write
+from evaldesk.workflows.rubrics.editing import RubricFile
+from support.suites import reply, run, run_and_approve, scripted_suite, write
 from support.teams import checkout, codes, commit, gate, git
 
 SHAPED = "sk-ant-api03-" + "CANARYmadeup0123456789" * 2
@@ -51,7 +53,8 @@ def ledger_text(project):
 def leave(cli, *approval):
     """Take every way out, and give what each one wrote."""
     reports = ["--html", "out/r.html", "--markdown", "out/r.md", "--junit", "out/r.xml", "--bundle", "out/b.evaldesk"]
-    cli("gate", "suite", "--run", "latest", "--report-only", "--with-text", *reports)
+    gated = cli("gate", "suite", "--run", "latest", "--report-only", "--with-text", "--json", *reports)
+    Path("out/gate.json").write_text(gated.stdout, "utf-8")
     Path("out/run.json").write_text(cli("show", "latest", "--json").stdout, "utf-8")
     Path("out/case.json").write_text(cli("show", "latest", "c0", "--json").stdout, "utf-8")
     cli("approve", "latest", "--accept-regressions", "--with-outputs", "--reason", *approval or ["fine"])
@@ -126,6 +129,15 @@ def test_a_masked_case_is_still_the_same_case_in_another_ledger(project):
     (case,), (original,) = get_cases(other.ledger, made.id), get_cases(project.ledger, made.id)
     assert (case.input, case.fingerprint) == ("Never repeat [secret:key]", original.fingerprint)
     assert get_cases(other.ledger, run(other, "other/suite").id) == [original]
+
+
+def test_a_pinned_example_enters_its_rubric_without_keys(project, cli):
+    id = next(id for id in ("c0", "c1", "c2", "c3") if not is_held_out(id))
+    reply(folder := scripted_suite(cases=4), **{id: f"ok, use {SHAPED}"})
+    label(project, made := run(project, folder), id, "polite", "pass", note=f"Is {SHAPED} live?")
+    file = RubricFile.at(project, folder, "polite")
+    text = file.pinning(file.text(), made, id)
+    assert ("CANARY" in text, text.count("[secret:key]")) == (False, 2)
 
 
 def test_what_cannot_be_cleaned_does_not_leave(tmp_path):

@@ -7,11 +7,9 @@ import click
 
 from evaldesk.comparison.verdict import FailOn
 from evaldesk.records.runs import Run
-from evaldesk.records.values import Json
-from evaldesk.reports.documents import gate_document
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.gate.branches import find_base, with_base
-from evaldesk.workflows.gate.verdict import Gated, gate_run
+from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.free_rescores import at_present_bars
@@ -86,7 +84,9 @@ def command(
         gated, against_base = with_base(project, gated, on_base)
 
     if as_json:
-        print_json(_document(gated) | ({"base": {"ref": base, **_document(against_base)}} if against_base else {}))
+        from evaldesk.workflows.gate.reports import json_of
+
+        print_json(json_of(gated) | ({"base": {"ref": base, **json_of(against_base)}} if against_base else {}))
     else:
         print_comparison(gated.review)
         say()
@@ -111,7 +111,3 @@ def _run(project: Project, suite: Suite, no_judge: bool, planning: dict[str, Any
             return run_suite(project, suite, options, on_progress), False
     except Interrupted as interrupt:
         return interrupt.run, True
-
-
-def _document(gated: Gated) -> dict[str, Json]:
-    return gate_document(gated.verdict, gated.review.reference, gated.review.run, gated.review.comparison)

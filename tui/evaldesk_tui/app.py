@@ -68,7 +68,8 @@ class Workstation(DiscreetApp):
         self.tasks = BackgroundTasks(project, self.complain)
         self.memory: dict[str, Json] = {}
         """Any JSON that a screen wants back next time, under a key of its own."""
-        self._memory_file = project.ledger.path.with_name(f"{project.ledger.path.name}-workstation.json")
+        name = filter(None, [project.ledger.path.name, project.ledger.worktree, "workstation.json"])
+        self._memory_file = project.ledger.path.with_name("-".join(name))
         with suppress(OSError, ValueError, TypeError):
             self.memory = dict(parse(self._memory_file.read_text("utf-8")))
         newest = newest_run(project, suite)

@@ -11,8 +11,10 @@ from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.scorers import TARGET, Scorer, ScorerId
+from evaldesk.records.values import Json
 from evaldesk.redaction.outlet import Outlet
 from evaldesk.reports.contents import CaseTexts, HtmlExtras, Report, ReportedSample, ScoreLine
+from evaldesk.reports.documents import gate_document
 from evaldesk.reports.html import html_failure, html_report
 from evaldesk.reports.junit import junit_failure, junit_report
 from evaldesk.reports.markdown import markdown_failure, markdown_report
@@ -65,6 +67,12 @@ def markdown_of(project: Project, gated: Gated, with_text: bool = False) -> str:
     outlet = _outlet(gated)
     texts_of = partial(_texts, project, gated, outlet) if with_text else None
     return outlet.page(markdown_report(_report(gated, outlet), texts_of))
+
+
+def json_of(gated: Gated) -> dict[str, Json]:
+    report, reference = _report(gated, _outlet(gated)), gated.review.reference
+    reference = replace(reference, baseline=report.baseline) if reference.baseline else reference
+    return gate_document(report.verdict, reference, report.run, report.comparison)
 
 
 def _sides(gated: Gated) -> list[Run | Baseline]:

@@ -23,6 +23,7 @@ from evaldesk.suite.loading import SUITE_FILE, suite_folder, suite_name
 from evaldesk.suite.rubric_files import built_in_names, built_in_text, with_example
 from evaldesk.suite.rubrics import Example, Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.targets import JudgeSpec
+from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import saved_output
 from evaldesk.workflows.review.results import labels_under
@@ -167,6 +168,8 @@ class RubricFile:
         agreeing = [label for label in labels if label.verdict == verdict]
         scores = [label.score for label in agreeing if label.score in (rubric.scale or ())]
         score = next((each for each in scores if each is not None and rubric.verdict_for(each) == verdict), None)
+        note = next((label.note for label in agreeing if label.note), "")
+        case, answer, note = outlet_at(self.folder, [run]).clean((case, answer, note))
         try:
             seen = rubric.material(case, answer)
             require_text(seen)
@@ -176,7 +179,7 @@ class RubricFile:
             seen,
             verdict=verdict if score is None else None,
             score=score,
-            note=next((label.note for label in agreeing if label.note), ""),
+            note=note,
             pinned=sample.output_hash,
         )
         if len(dump(example.written())) > MAX_EXAMPLE_CHARACTERS:
