@@ -38,7 +38,7 @@ class Provenance:
 
     @property
     def file_names(self) -> list[str]:
-        return [*self.files, *self.scoring_files]
+        return [*self.files, *self.scoring_files, *self.local]
 
     def renamed(self, names: Mapping[str, str]) -> "Provenance":
         """With these files under other names."""

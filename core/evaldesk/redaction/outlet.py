@@ -111,6 +111,7 @@ class Outlet:
 
     def _record(self, record: Any, names: Iterable[str], change: Change) -> Any:
         if type(record) is Provenance:
+            record = replace(record, local={})  # these describe one machine, and name its hidden files
             record = record.renamed(self._private_names(record.file_names))
         changes, start = {}, len(self._changed)
         for name in names:
