@@ -7,6 +7,7 @@ import pytest
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.stats.classification import metric_values
 from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.review.metrics import run_metrics
 from evaldesk.workflows.runs.rescore import rescore
 from support.suites import reply, run, run_and_approve, scripted_suite
@@ -16,7 +17,7 @@ BY_LABEL = {"classification": {"predicted": "$.label", "actual": "$expected"}}
 
 def classifier(actual, predicted, metrics=BY_LABEL, **settings):
     cases = [{"id": f"c{n}", "input": f"c{n}", "expected": label} for n, label in enumerate(actual)]
-    folder = scripted_suite(cases=cases, checks={"min_length": 1}, rubrics=[], metrics=metrics, **settings)
+    folder = scripted_suite(cases=cases, rubrics=[], metrics=metrics, **{"checks": {"min_length": 1}} | settings)
     reply(folder, **{f"c{n}": {"label": label} for n, label in enumerate(predicted)})
     return folder
 
@@ -68,3 +69,53 @@ def test_a_rescore_brings_in_a_new_metric(project):
 def test_a_metric_that_is_written_wrongly_is_refused(project, metrics, said):
     with pytest.raises(EvaldeskError, match=said):
         project.load_suite(classifier("a", "a", metrics))
+
+
+def findings(project, folder, *codes):
+    verdict = gate_run(project, project.load_suite(folder), run(project, folder)).verdict
+    return [(reason.outcome, reason.code) for reason in verdict.reasons if reason.code in codes]
+
+
+def limited(kind, right, **limit):
+    """Four cases, of which so many are right, by the metric `accuracy` and by the mean of the check `share`."""
+    gate = {kind: {"accuracy" if kind == "metrics" else "share": limit}} if limit else {}
+    check = {"name": "share", "fields": {"label": "$expected"}, "pass_at": 0}
+    return classifier("aaaa", "aaaabbbb"[4 - right :][:4], checks=check, gate=gate)
+
+
+both = pytest.mark.parametrize("kind", ["metrics", "scores"])
+CODES = ("floor", "over_max_drop", "gate_changed", "floor_unknown")
+
+
+@both
+def test_a_floor_blocks_and_needs_a_waiver(project, kind):
+    assert findings(project, limited(kind, 3, min=0.75), *CODES) == []
+    assert findings(project, limited(kind, 2, min=0.75), *CODES) == [("block", "floor")]
+    with pytest.raises(EvaldeskError, match=r"is 0\.5, under its floor of 0\.75"):
+        run_and_approve(project, limited(kind, 2, min=0.75))
+
+
+@both
+def test_too_large_a_drop_holds_until_it_is_approved(project, kind):
+    run_and_approve(project, limited(kind, 4, max_drop=0.25))
+    assert findings(project, limited(kind, 3, max_drop=0.25), *CODES) == []
+    folder = limited(kind, 2, max_drop=0.25)
+    assert findings(project, folder, *CODES) == [("hold", "over_max_drop")]
+    run_and_approve(project, folder)
+    assert findings(project, folder, *CODES) == []
+
+
+@both
+def test_easing_or_removing_a_limit_needs_review(project, kind):
+    run_and_approve(project, limited(kind, 4, min=0.75))
+    for limit in ({"min": 0}, {}):
+        assert findings(project, limited(kind, 4, **limit), *CODES) == [("review", "gate_changed")]
+
+
+def test_so_does_redefining_a_limited_metric_or_misspelling_its_name(project):
+    gate = {"metrics": {"accuracy": {"min": 0.5}}}
+    run_and_approve(project, classifier("ab", "ab", gate=gate))
+    eased = {"classification": BY_LABEL["classification"] | {"ignore_case": True}}
+    assert findings(project, classifier("ab", "AB", eased, gate=gate), *CODES) == [("review", "gate_changed")]
+    folder = classifier("ab", "ab", gate={"metrics": {"acuracy": {"min": 0.5}}, "scores": {"polite": {"min": 1}}})
+    assert [code for _, code in findings(project, folder, "floor_unknown")] == ["floor_unknown", "floor_unknown"]

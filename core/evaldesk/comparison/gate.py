@@ -1,12 +1,12 @@
 """The gate: every reason why a run may not ship."""
 
-from evaldesk.comparison.rules import changes, completeness, depth, findings, guards, limits, regressions
+from evaldesk.comparison.rules import changes, completeness, depth, figures, findings, guards, limits, regressions
 from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.verdict import Verdict
 
 
 def decide(facts: Facts) -> Verdict:
-    rules = (guards, regressions, limits, completeness, changes, findings, depth)
+    rules = (guards, regressions, limits, figures, completeness, changes, findings, depth)
     reasons = [reason for rule in rules for reason in rule.reasons(facts)]
     drop = facts.comparison.total.drop
     return Verdict.of(reasons, None if facts.baseline is None else drop.high if drop else 1.0)

@@ -36,6 +36,8 @@ class Baseline:
     agreement: dict[ScorerId, float] = field(default_factory=dict)
     """Each rubric version's kappa with its labels, for CI, which has no ledger to measure it from."""
     metrics: dict[str, float] = field(default_factory=dict)
+    means: dict[str, float] = field(default_factory=dict)
+    """Of the scorers that the gate limits. Like `metrics`, they are the approved run's own."""
     bars: dict[ScorerId, Bar] = field(default_factory=dict)
     labels: list[Label] = field(default_factory=list)
     questions: dict[ScorerId, Question] = field(default_factory=dict)

@@ -28,10 +28,11 @@ if TYPE_CHECKING:
 FORMAT = 2
 BASELINE_FILE = "baseline.json"
 _LINE_BY_LINE = ("provenance", "labels", "questions", "rejects", "cases")
+_FIGURES = ("metrics", "means")
 _HEADER = [
     field.name
     for field in fields(Baseline)
-    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "bars", "metrics", "repeats", "hash")
+    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "bars", *_FIGURES, "repeats", "hash")
 ]
 _NO_LABELS = b'\n  "labels": {},'
 _NO_REJECTS = b'\n  "rejects": {},'
@@ -83,7 +84,7 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
         "provenance": {key: value for key, value in asdict(baseline.provenance).items() if key != "local"},
         "scorers": write_ids(common),
         "bars": {str(id): bar._asdict() for id, bar in sorted(baseline.bars.items())},
-        **({"metrics": baseline.metrics} if baseline.metrics else {}),
+        **{name: figures for name in _FIGURES if (figures := getattr(baseline, name))},
         "labels": _write_labels(baseline.labels),
         "questions": {str(id): question._asdict() for id, question in sorted(baseline.questions.items())},
         "rejects": _write_rejects(baseline.rejects),
@@ -115,7 +116,8 @@ def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
             guards=read_ids(body["guards"]),
             agreement={read_id(id): kappa for id, kappa in body["agreement"].items()},
             bars={read_id(id): Bar(**bar) for id, bar in body["bars"].items()},
-            metrics={name: float(value) for name, value in body.get("metrics", {}).items()},
+            metrics=dict(body.get("metrics", {})),
+            means=dict(body.get("means", {})),
             labels=[Label(output_hash, **each) for output_hash, its in body["labels"].items() for each in its],
             questions={read_id(id): Question(**question) for id, question in body["questions"].items()},
             rejects=[Reject(key, *each) for key, its in body["rejects"].items() for each in its.items()],

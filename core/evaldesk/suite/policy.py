@@ -1,8 +1,8 @@
 """The gate's settings, as users write them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from evaldesk.files.specs import Spec
 
@@ -16,9 +16,24 @@ class GroupPolicy(Spec):
     min_pass_rate: Rate
 
 
+class Limit(Spec):
+    """On a scorer's mean or a metric, in its own units."""
+
+    min: float | None = None
+    max_drop: float | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _limits_something(self) -> Self:
+        if self.min is None and self.max_drop is None:
+            raise ValueError('give it a "min", a "max_drop" or both.')
+        return self
+
+
 class Policy(Spec):
     min_pass_rate: Rate | None = None
     groups: dict[str, GroupPolicy] = {}
+    scores: dict[str, Limit] = {}
+    metrics: dict[str, Limit] = {}
     rule: Literal["significant", "strict"] = "significant"
     renew: bool = False
     attended: bool = False

@@ -36,6 +36,8 @@ class Facts:
     """Commonest first."""
     agreement: Mapping[str, tuple[float | None, float]] = field(default_factory=dict)
     """The measured and the required kappa of each rubric that requires one."""
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    """The run's, if the gate limits any."""
     checks_only: bool = False
     """The caller asked for a verdict without the judge."""
     folder: str = "."

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.renewal import next_cases, thin_cases, unconfirmed_gains
+from evaldesk.comparison.rules import figures
 from evaldesk.comparison.rules.changes import gate_settings
 from evaldesk.comparison.rules.limits import missed_floors
 from evaldesk.comparison.verdict import Reason
@@ -136,6 +137,7 @@ def approve(
         cost=run.summary.cost,
         agreement=measured_agreement(project, suite, facts.baseline),
         metrics=metric_values(run_metrics(project, run), invented=False),
+        means=figures.scorer_means(review.comparison, suite.policy.scores),
         bars=bars_of(suite.scorers.values()),
         labels=(labels := review.labels.on(faulted_outputs(project.ledger, suite.name) | _outputs_to_keep(plan))),
         questions=review.labels.questions.behind(map(given_under, labels), suite.rubrics),
@@ -237,6 +239,7 @@ def _obstacles(project: Project, gated: Gated) -> Iterator[Reason]:
 def _waivers(gated: Gated) -> Iterator[Reason]:
     comparison = gated.review.comparison
     findings = list(missed_floors(comparison, gated.suite.policy))
+    findings += [reason.finding for reason in figures.reasons(gated.facts) if reason.code == "floor"]
     changed = [
         change.id
         for change in comparison.changes

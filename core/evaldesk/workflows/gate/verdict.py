@@ -19,12 +19,14 @@ from evaldesk.records.reviews import Incident
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
+from evaldesk.stats.classification import metric_values
 from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.gate.agreement import measured_agreement
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
 from evaldesk.workflows.review.incidents import incidents
+from evaldesk.workflows.review.metrics import run_metrics
 
 
 @dataclass
@@ -61,6 +63,7 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
             for id, rubric in suite.rubrics.items()
             if rubric.min_agreement is not None
         },
+        metrics=metric_values(run_metrics(project, run), invented=False) if suite.policy.metrics else {},
         checks_only=checks_only,
         folder=as_typed(suite.folder),
     )
