@@ -41,6 +41,8 @@ def assert_both_ways(verdict, *arguments, **named):
         ("contains_json: true", '{"a": 1', "fail"),
         ("contains_json: {required: [b]}", '{"a": 1} and {"b": 2}', "pass"),
         ("contains_json: {required: [b]}", '{"a": {"b": 2}}', "fail"),
+        ("is_xml: true", "<a><b/></a>", "pass"),
+        ("is_xml: true", '<!DOCTYPE a [<!ENTITY x "y">]><a>&x;</a>', "fail"),
         ("todo: compare the totals", "anything", "error"),
         ("{equals: STRASSE, ignore_case: true}", "Straße", "pass"),
         ("equals: 0450", "450", "fail"),

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.importers.promptfoo_config.nunjucks import Variables
 from evaldesk.suite.loading import load_suite
+from evaldesk.suite.templates import render
 from support.model_server import model_server  # noqa: F401
 from support.promptfoo import CONFIGURATIONS, serve
 from support.suites import write
@@ -88,3 +90,15 @@ def test_a_target_s_file_is_chosen_before_other_settings_reach_into_it():
     )
     model = load_suite(Path("s"), ["target.openai.seed=7", "target=b.yaml"]).target.openai
     assert (load_suite(Path("s")).target.openai.model, model.model, model.seed) == ("a", "b", 7)
+
+
+@pytest.mark.parametrize(
+    ("template", "text"),
+    [
+        ("{{ tone | default('kind') }} {{q}}", "kind b"),
+        ("{% if tone is defined %}{{tone}}{% endif %}{{ 'q' }}{{ q | dump }}", 'q"b"'),
+        ("{% for word in [q, 'c'] %}{{word}}{{tone}}{% endfor %}{% raw %}{{q}}{% endraw %}", "bc{{q}}"),
+    ],
+)
+def test_a_template_gives_the_same_text_where_a_variable_is_missing(template, text):
+    assert render(Variables([{"q": "a", "tone": "dry"}, {"q": "b"}]).rewritten(template), {"q": "b"}, None) == text

@@ -1,6 +1,6 @@
 """The loopback model that promptfoo and evaldesk are compared on. Run this file to record promptfoo's verdicts.
 
-    PYTHONPATH=tests python tests/support/promptfoo.py PATH_TO_PROMPTFOO
+    PYTHONPATH=tests python tests/support/promptfoo.py PATH_TO_PROMPTFOO [CONFIGURATION...]
 
 promptfoo sends telemetry whatever it is told, so do that in a network namespace that has only loopback.
 """
@@ -99,6 +99,6 @@ def _record(promptfoo, config, environment, scratch):
 if __name__ == "__main__":
     quiet = {"PROMPTFOO_DISABLE_TELEMETRY": "1", "PROMPTFOO_DISABLE_UPDATE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     with ModelServer() as model:
-        for each in CONFIGURATIONS:
+        for each in [*map(Path, sys.argv[2:])] or CONFIGURATIONS:
             with TemporaryDirectory() as folder:
                 _record(sys.argv[1], each, serve(model) | quiet, folder)

@@ -45,6 +45,7 @@ _REGISTRY = (
     "word_count:WordCount",
     "contains_json:ContainsJson",
     "todo:Todo",
+    "is_xml:IsXml",
 )
 _CLASSES: list[type[Check]] = [resolve_name(f"evaldesk.checks.{name}") for name in _REGISTRY]
 _KINDS = {

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from evaldesk.files.locations import Location
+from evaldesk.files.remarks import remark
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip
 
@@ -65,6 +66,9 @@ def named_rows(
         if times > 1:
             raise EvaldeskError(f'{place(header.number)}: {times} columns are named "{name}". Rename or remove one.')
     is_padded = len(names) > 1 and all(cell != cell.strip() for cell in header.cells[1:-1] or header.cells[1:])
+    for number, cells in top:
+        if number < header.number and _width(cells) >= _width(header.cells) > 1:
+            remark(f"{place(number)} is left out, as a title above the header on line {header.number}.")
     below = [line for line in top if line[0] > header.number]
     longest = max([len(names), *(length for length, _ in Counter(len(line[1]) for line in below).most_common(1))])
     for number, cells in chain(below, rest):

@@ -40,4 +40,4 @@ def mapped_cases(table: Table, mapping: Mapping[str, str]) -> Table:
             for name in ([theirs] if isinstance(theirs, str) else theirs)
         ]
         options = " ".join(f"--map {shlex.quote(pair)}" for pair in pairs)
-        raise EvaldeskError(f"{error} If this is right, add: {options}") from None
+        raise EvaldeskError(f"{error} {error.purpose}, add: {options}") from None

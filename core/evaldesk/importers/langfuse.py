@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from evaldesk.files.fields import reach
+from evaldesk.files.fields import number_in, reach
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import TraceFormat
 from evaldesk.importers.spans import Kind, Span, by_trace, row_of
@@ -71,7 +71,7 @@ def _span(seen: dict[str, Json]) -> Span:
     )
     if kind == "model":  # an agent's observation repeats the usage of its generations
         model, usage = seen.get("model") or seen.get("providedModelName"), seen.get("usageDetails") or seen.get("usage")
-        span.spent = Spent(model, usage_of(usage), reach(seen, "costDetails.total") or seen.get("totalCost"))
+        span.spent = Spent(model, usage_of(usage), number_in(reach(seen, "costDetails.total") or seen.get("totalCost")))
     return span
 
 

@@ -67,6 +67,8 @@ def _check(kind: str, value: Json, threshold: float | None) -> dict[str, Json]:
             return {"json_schema": _schema(value)} if value else {"is_json": True}
         case "contains-json":
             return {"contains_json": _schema(value) if value else True}
+        case "is-xml" if not value:
+            return {"is_xml": True}
         case "latency" if threshold is not None:
             return {"max_latency": threshold / 1000}
         case "cost" if threshold is not None:

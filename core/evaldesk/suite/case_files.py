@@ -1,5 +1,6 @@
 """A file of cases, in our layout or a team's own, as rows with our keys."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,10 +47,12 @@ def read_cases(path: Path, entry: CaseFile | None = None) -> Table:
         return as_cases(table, entry.map)
     except UnclearColumns as error:
         pasted = as_yaml({"cases": [entry.written() | {"map": entry.map | error.guess}]})
-        hint = 'If the first row is a case and not a header, write "columns: [input, expected]" in place of "map".'
-        raise EvaldeskError(
-            f"{error} If this is right, put it in suite.yaml:\n\n{pasted}" + (f"\n{hint}" if table.all_text else "")
-        ) from None
+        message = f"{error} {error.purpose}, put this in suite.yaml:\n\n{pasted}"
+        if table.all_text and "input" in error.guess:
+            message += (
+                '\nIf the first row is a case and not a header, write "columns: [input, expected]" in place of "map".'
+            )
+        raise EvaldeskError(message) from None
 
 
 def as_cases(table: Table, mapping: ColumnMap) -> Table:
@@ -67,13 +70,16 @@ def as_cases(table: Table, mapping: ColumnMap) -> Table:
             at = next(index for index, row in enumerate(table.rows) if name in row)
             refuse_near_miss(name)
     except UnclearColumns as error:
-        problem = str(error) if str(error).endswith((".", "?")) else f"{error}."
-        raise UnclearColumns(f"{table.where([at])}: {problem}", error.guess) from None
+        raise UnclearColumns(f"{table.where([at])}: {error}", error.guess, error.purpose) from None
     parsed: dict[str, Json] = {}
     made = Counter[str]()
+    is_our_sheet = table.all_text and sources == {name: name for name in names}  # which loads a quarter faster
     for index, row in enumerate(table.rows):
         try:
-            case = _case(row, sources, parsed if table.all_text else None)
+            if is_our_sheet:
+                case = from_cells(row, parsed)
+            else:
+                case = _case(row, sources, parsed if table.all_text else None)
             if checks := [check for name in asserting for check in _checks(name, row.get(name))]:
                 own = case.get("checks", [])
                 case["checks"] = [*(own if isinstance(own, list) else [own]), *checks]
@@ -150,6 +156,7 @@ def _read_conversation(case: dict[str, Json]) -> None:
 def _made_id(case: dict[str, Json], made: Counter[str]) -> str:
     """From what is asked, so that it outlasts sorting the file and correcting an answer."""
     asked = [case.get(key) for key in ("input", "question", "turns", "context")]
-    id = as_text(case.get("trace_id")).strip() or digest([part for part in asked if part is not None], 12)
+    texts = [" ".join(unicodedata.normalize("NFC", as_text(part)).split()) for part in asked if part is not None]
+    id = as_text(case.get("trace_id")).strip() or digest(texts, 12)
     made[id] += 1
     return id if made[id] == 1 else f"{id}~{made[id]}"

@@ -28,7 +28,7 @@ def _message(item: Json) -> dict[str, Json] | None:
         return None
     if isinstance(item.get("data"), dict):  # LangChain
         item = item["data"] | {"type": item.get("type")}
-    role = next((_ROLES.get(as_text(item[key]).lower()) for key in _SPEAKER_KEYS if key in item), None)
+    role = next((_ROLES.get(as_text(item[key]).strip().lower()) for key in _SPEAKER_KEYS if key in item), None)
     key = next((key for key in _WORDS_KEYS if key in item), None)
     if not role or not (key or item.get("tool_calls")):
         return None

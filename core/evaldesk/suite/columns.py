@@ -50,9 +50,11 @@ _OF_PYDANTIC_EVALS = {"inputs", "expected_output"}
 class UnclearColumns(EvaldeskError):
     """The caller knows how its user writes a mapping."""
 
-    def __init__(self, problem: str, guess: dict[str, str | list[str]]) -> None:
+    def __init__(
+        self, problem: str, guess: dict[str, str | list[str]], purpose: str = "If this guess is right"
+    ) -> None:
         super().__init__(problem)
-        self.guess = guess
+        self.guess, self.purpose = guess, purpose
 
 
 def column_sources(table: Table, names: Collection[str], mapping: ColumnMap) -> dict[str, str]:
@@ -67,7 +69,7 @@ def column_sources(table: Table, names: Collection[str], mapping: ColumnMap) -> 
             sources.setdefault(ours + dot + part, name)
     filled = settled | {_whole(key) for key in sources}
     if "input" in sources and "input" not in settled and "instruction" in free:
-        raise UnclearColumns("two columns could be the input", {"input": ["instruction", sources["input"]]})
+        raise UnclearColumns("two columns could be the input.", {"input": ["instruction", sources["input"]]})
     for key in USUAL_NAMES.keys() - filled - ({"input"} if "turns" in filled else set()):
         sources |= _by_usual_name(key, free)
     if "id" not in filled and "name" in free and _OF_PYDANTIC_EVALS.intersection(free):
@@ -83,9 +85,12 @@ def refuse_near_miss(name: str) -> None:
     if plain in _OURS or plain in _WORDS_OF_THEIR_OWN or name.startswith("__"):
         return
     if near := get_close_matches(plain, [each for each in _GUARDED if abs(len(each) - len(plain)) < 3], 1, 0.8):
-        raise UnclearColumns(f'unknown key "{name}". Did you mean "{_OURS[near[0]]}"?', {f"fields.{name}": name})
-    if is_check_key(name) or plain.startswith("must"):
-        raise UnclearColumns(f'"{name}" looks like a check, and those go under "checks".', {f"fields.{name}": name})
+        problem = f'unknown key "{name}". Did you mean "{_OURS[near[0]]}"?'
+    elif is_check_key(name) or plain.startswith("must"):
+        problem = f'"{name}" looks like a check, and those go under "checks".'
+    else:
+        return
+    raise UnclearColumns(problem, {f"fields.{name}": name}, "If it is only a field of your own")
 
 
 def _whole(key: str) -> str:
@@ -112,7 +117,7 @@ def _by_usual_name(key: str, names: Sequence[str]) -> dict[str, str]:
         found = [name for name in names if plain_name(name.partition(".")[0]) in map(plain_name, usual)]
         if len({name.partition(".")[0] for name in found}) > 1:
             raise UnclearColumns(
-                f'{listed(found)} could each be the "{key}"', {key: found if key == "input" else found[0]}
+                f'{listed(found)} could each be the "{key}".', {key: found if key == "input" else found[0]}
             )
         if found:
             return {key + "".join(name.partition(".")[1:]): name for name in found}
@@ -142,4 +147,4 @@ def _refuse_for_no_input(table: Table, names: list[str]) -> dict[str, str]:
 
     start = names.index(max(names, key=likeness))
     guess: dict[str, str | list[str]] = dict(zip(("input", "expected"), names[start:], strict=False))
-    raise UnclearColumns(f"none of the columns {listed(names, 20)} is known to be the input", guess)
+    raise UnclearColumns(f"none of the columns {listed(names, 20)} is known to be the input.", guess)

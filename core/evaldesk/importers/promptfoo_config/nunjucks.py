@@ -3,26 +3,29 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from minijinja import Environment, TemplateError
 
 from evaldesk.records.values import Json, as_text, dump, map_texts
-from evaldesk.suite.templates import check_template
+from evaldesk.suite.templates import check_template, render
 
 _ENVIRONMENT = Environment(filters={"dump": dump}, finalizer=as_text, fuel=1_000_000, keep_trailing_newline=True)
 _TAG = re.compile(r"\{% ?raw ?%}.*?\{% ?endraw ?%}|(\{\{.*?}}|\{%.*?%})", re.DOTALL)
 _WORD = re.compile(r"""'[^']*'|"[^"]*"|[.|]\s*\w+|\w+""")
 _FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*}}")
+_ASKS_IF_DEFINED = re.compile(r"\s*(\|\s*(default|d)\b|is\s+(not\s+)?(un)?defined)")
+_TRIED_TESTS = 1000
 _ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*}}")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Variables:
     """Those of all the tests, and where a case keeps them."""
 
     tests: Sequence[dict[str, Json]]
 
-    @property
+    @cached_property
     def only(self) -> str | None:
         """Where every test has one and the same variable, its text is the whole input."""
         names = {name for test in self.tests for name in test}
@@ -31,19 +34,26 @@ class Variables:
 
     def rewritten(self, template: str) -> str:
         """Over `input`. A variable that a test lacks is empty, as it is in promptfoo."""
-        for test in self.tests[:100]:
-            filled(template, test)
-        only, words = self.only, {"|dump": "| json"}
-        for name in _names(template):
-            if all(test.get(name) is not None for test in self.tests):
-                words[name] = "input" if name == only else f"input.{name}"
-            else:
-                words[name] = '""' if only else f'(input.{name} | default(""))'
+        only, names = self.only, _names(template)
+        lacking = {name for name in names if any(test.get(name) is None for test in self.tests)}
 
-        def rewrite(tag: re.Match[str]) -> str:
-            return _WORD.sub(lambda word: words.get(word[0].replace(" ", ""), word[0]), tag[1]) if tag[1] else tag[0]
+        def word(found: re.Match[str]) -> str:
+            if found[0].replace(" ", "") == "|dump":
+                return "| json"
+            if found[0] not in names:
+                return found[0]
+            if found[0] in lacking and not _ASKS_IF_DEFINED.match(found.string, found.end()):
+                return f'(input.{found[0]} | default(""))'
+            return "input" if found[0] == only else f"input.{found[0]}"
 
-        return check_template(_TAG.sub(rewrite, template))
+        rewritten = check_template(_TAG.sub(lambda tag: _WORD.sub(word, tag[1]) if tag[1] else tag[0], template))
+        for test in self.tests[:_TRIED_TESTS]:
+            if filled(template, test).rstrip("\n") != render(rewritten, self.input_of(test), None).rstrip("\n"):
+                raise ValueError("the template would not give the same text here")
+        return rewritten
+
+    def input_of(self, test: dict[str, Json]) -> Json:
+        return test[self.only] if self.only else test
 
 
 def filled(template: str, variables: Mapping[str, Json]) -> str:

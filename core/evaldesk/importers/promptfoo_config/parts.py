@@ -65,7 +65,11 @@ class Part:
 
     def opened(self) -> Self:
         """What is in the YAML or JSON file that it names, or else itself."""
-        if isinstance(self.value, str) and self.value.endswith(DOCUMENTS) and "*" not in self.value:
+        if (
+            isinstance(self.value, str)
+            and self.value.endswith(DOCUMENTS)
+            and not self.value.startswith(("http://", "https://"))
+        ):
             return self.read(self.path(self.value), self.config)
         return self
 

@@ -101,16 +101,9 @@ class Provider:
         config = self.part["config"]
         if self.id.startswith("http") and "://" in self.id:
             config = Part({"url": self.id} | (config.value or {}), config.where, config.config)
-        settings: dict[str, Json] = with_environment(
-            {
-                key: config[key].opened().value if key == "response_format" else unpacked(config[key].value)
-                for key in config.keys
-            }
-        )
-        found = [
-            *field_secrets(settings),
-            *((text, name) for name, text in (settings.get("headers") or {}).items() if looks_secret(name)),
-        ]
+        settings: dict[str, Json] = with_environment({key: _setting(key, config[key]) for key in config.keys})
+        headers = settings.get("headers") or {}
+        found = [*field_secrets(settings), *((text, name) for name, text in headers.items() if looks_secret(name))]
         found += [(text, "url") for key in ("url", "apiBaseUrl") for text in url_secrets(as_text(settings.get(key)))]
         for secret, name in dict(found).items():
             if isinstance(secret, str) and not VARIABLE.search(secret) and "{{" not in secret:
@@ -152,6 +145,12 @@ class Provider:
         given = f"{{{variables.only!r}: input}}" if variables.only else "input"
         written = pformat(prompt.template, sort_dicts=False)
         return _AGENT.format(bridge=BRIDGE.removesuffix(".py"), prompt=written, variables=given, provider=provider)
+
+
+def _setting(key: str, part: Part) -> Json:
+    if key == "response_format":
+        return part.opened().value
+    return unpacked(part.value) if key == "body" else part.value
 
 
 def _replaced(value: Json, old: str, new: str) -> Json:

@@ -15,6 +15,7 @@ from evaldesk.suite.assertions import CELL_PREFIX, assertion_in
 from evaldesk.suite.cases import matching_files
 
 MAX_COMBINATIONS = 100_000
+_UNREAD = {"description": "In place of tests that could not be read", "metadata": {"id": "unread-tests"}}
 _SHEETS = (".csv", ".xlsx")
 _READ = {"description", "vars", "assert", "metadata", "options", "threshold"}
 _READ_OPTIONS = {"provider", "disableVarExpansion", "disableDefaultAsserts", "disableConversationVar", "runSerially"}
@@ -46,7 +47,10 @@ def read_tests(config: Part) -> list[Test]:
             listed = [*_listed(scenario["tests"])] or [(replace(scenario, value={}), [])]
             for settings, (part, lost) in product(scenario["config"].opened().each(), listed):
                 tests.append(Test([default, settings, part], lost=list(lost)))
-    return [each for test in tests or [Test([default, replace(config, value={})])] for each in _combinations(test)]
+    tests = [each for test in tests or [Test([default, replace(config, value={})])] for each in _combinations(test)]
+    example = next((test.variables for test in tests if test.layers[-1].value != _UNREAD), {})
+    # An empty prompt would fail for a reason of its own, and hide the `todo`.
+    return [replace(test, variables=example) if test.layers[-1].value == _UNREAD else test for test in tests]
 
 
 def _listed(tests: Part, seen: tuple[Path, ...] = ()) -> Iterator[tuple[Part, list[Omission]]]:
@@ -66,7 +70,7 @@ def _listed(tests: Part, seen: tuple[Path, ...] = ()) -> Iterator[tuple[Part, li
                 yield from _listed(_in_file(path, entry.config), (*seen, path))
         else:
             lost = entry.omission("these tests come from code or from the network. Save them as YAML or CSV")
-            yield replace(entry, value={"description": "Tests that could not be read"}), [lost]
+            yield replace(entry, value=_UNREAD), [lost]
 
 
 def _in_file(path: Path, config: Path) -> Part:
@@ -97,7 +101,11 @@ def _combinations(test: Test) -> Iterator[Test]:
     expands = not test.setting("options", "disableVarExpansion").value
     for layer in test.layers:
         for part, read in ((layer, _READ), (layer["options"], _READ_OPTIONS)):
-            test.lost += [part[key].omission(f'"{key}" has no equal here') for key in part.keys if key not in read]
+            test.lost += [
+                part[key].omission(f'"{key}" has no equal here')
+                for key in part.keys
+                if key not in read and part[key].value is not None
+            ]
         for variables in (part.opened() for part in layer["vars"].each()):
             if not isinstance(variables.value, dict):
                 test.lost.append(variables.omission("these variables cannot be read"))

@@ -24,7 +24,16 @@ from evaldesk.suite.targets import TargetSpec
 
 DEFAULT_JUDGE = "claude-sonnet-5-6"
 _READ = {"description", "prompts", "providers", "targets", "tests", "defaultTest", "scenarios", "evaluateOptions"}
-_HARMLESS = {"$schema", "tags", "sharing", "outputPath", "writeLatestResults", "metadata", "assertionTemplates"}
+_HARMLESS = {
+    "$schema",
+    "tags",
+    "sharing",
+    "outputPath",
+    "writeLatestResults",
+    "metadata",
+    "assertionTemplates",
+    "basePath",
+}
 _CHANGE_VERDICTS = {"extensions", "redteam"}
 
 
@@ -79,7 +88,7 @@ def _add_cases(made: Translation, config: Part, tests: list[Test], variables: Va
     common, ids, groups, unscored = Scorers(made.folder), Counter[str](), Groups(), 0
     common.add(shared, {})
     for key in config.keys:
-        if key not in _READ | _HARMLESS:
+        if key not in _READ | _HARMLESS and config[key].value:
             tell = common.lose if key in _CHANGE_VERDICTS else common.omissions.append
             tell(config[key].omission(f'"{key}" has no equal here'))
     _keep(made, common, variables)
@@ -97,7 +106,7 @@ def _add_cases(made: Translation, config: Part, tests: list[Test], variables: Va
         made.cases.append(
             {
                 "id": id if ids[id] == 1 else f"{id}~{ids[id]}",
-                "input": test.variables.get(variables.only or "", test.variables),
+                "input": variables.input_of(test.variables),
             }
             | _filled_in({"notes": test.setting("description").value, "group": group and groups.spelling(group)})
             | _filled_in({"checks": own.checks, "rubrics": list(own.rubrics), "fields": metadata})

@@ -10,7 +10,7 @@ from evaldesk.files.disk import as_typed
 from evaldesk.files.fields import chosen_rows
 from evaldesk.importers.recorded_run import case_of
 from evaldesk.importers.redacting import Redaction
-from evaldesk.importers.times import as_time, seconds_in, time_of
+from evaldesk.importers.times import TIME_NAMES, as_time, seconds_in, time_of
 from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import add_cases
 from evaldesk.ledger.locks import working_on
@@ -52,7 +52,7 @@ def import_traces(
     project: Project, path: Path, suite: Suite, options: TraceOptions, on_progress: OnProgress | None = None
 ) -> Imported:
     """A run that had to stop comes back `interrupted`, with its reason."""
-    traffic = read_traffic(path, options.mapping, _FIELDS)
+    traffic = read_traffic(path, options.mapping, (*FIELDS, *TIME_NAMES))
     theirs = chosen_rows(traffic, options.where)
     table = named_fields(theirs, (*_FIELDS, "turns") if isinstance(traffic, Traces) else _FIELDS, options.mapping, path)
     times = [

@@ -22,3 +22,6 @@ tests:
     assert:
       - type: contains-json
         value: {type: object, required: [lat]}
+  - {vars: {reply: '<order><id>81</id></order>'}, assert: [{type: is-xml}]}
+  - {vars: {reply: '<order><id>81</order>'}, assert: [{type: is-xml}]}
+  - {vars: {reply: 'Here: <order/>'}, assert: [{type: not-is-xml}]}
