@@ -47,7 +47,7 @@ def read_cases(path: Path, entry: CaseFile | None = None) -> Table:
         return as_cases(table, entry.map)
     except UnclearColumns as error:
         pasted = as_yaml({"cases": [entry.written() | {"map": entry.map | error.guess}]})
-        message = f"{error} {error.purpose}, put this in suite.yaml:\n\n{pasted}"
+        message = f"{error} {error.purpose}, name the file this way in suite.yaml:\n\n{pasted}"
         if table.all_text and "input" in error.guess:
             message += (
                 '\nIf the first row is a case and not a header, write "columns: [input, expected]" in place of "map".'
@@ -76,10 +76,7 @@ def as_cases(table: Table, mapping: ColumnMap) -> Table:
     is_our_sheet = table.all_text and sources == {name: name for name in names}  # which loads a quarter faster
     for index, row in enumerate(table.rows):
         try:
-            if is_our_sheet:
-                case = from_cells(row, parsed)
-            else:
-                case = _case(row, sources, parsed if table.all_text else None)
+            case = from_cells(row, parsed) if is_our_sheet else _case(row, sources, parsed if table.all_text else None)
             if checks := [check for name in asserting for check in _checks(name, row.get(name))]:
                 own = case.get("checks", [])
                 case["checks"] = [*(own if isinstance(own, list) else [own]), *checks]
