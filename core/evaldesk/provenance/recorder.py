@@ -107,7 +107,7 @@ class SourceRecorder:
         self._keep(texts)
 
     def _keep(self, texts: dict[str, str]) -> None:
-        secrets = secrets_of(self._suite.target, self._suite.judge)
+        secrets = secrets_of(self._suite.target, self._suite.judge, self._suite.simulator)
         save_sources(self._ledger, {content: secrets.mask(text) for content, text in texts.items()})
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from evaldesk.checks.custom import PythonCheck
 from evaldesk.files.hashes import file_hash, text_hash
 from evaldesk.files.private_names import real_names
-from evaldesk.suite.identity import declared_files, target_settings
+from evaldesk.records.values import as_text
+from evaldesk.suite.identity import declared_files, judge_identity, target_settings
 from evaldesk.suite.suite import Suite
 
 _NOT_SOURCE = {"__pycache__", "site-packages", "dist-packages", "node_modules"}
@@ -20,6 +21,8 @@ def settings_of(suite: Suite) -> dict[str, str]:
     if not suite.target:
         return {}
     further = {"interpreter": suite.interpreter, "scripts": _scripts(suite)}
+    if suite.simulator:
+        further["simulator"] = as_text(judge_identity(suite.simulator, suite.folder))
     return target_settings(suite.target) | {name: text for name, text in further.items() if text}
 
 

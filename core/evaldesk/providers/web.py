@@ -49,15 +49,21 @@ class Web:
         )
         self._proxy = _proxy_for(url)
 
-    async def send(self, method: str, body: Json) -> str:
-        """Raises Fault, or StopRun if the request cannot be made at all."""
+    async def send(self, method: str, body: Json, url: str | None = None, headers: dict[str, str] | None = None) -> str:
+        """`url` is another on the same host. Raises Fault, or StopRun if the request cannot be made at all."""
         import aiohttp
 
         query = {name: as_text(value) for name, value in body.items()} if method == "GET" else None
         data = None if method == "GET" else dump(body).encode()
         try:
             async with self._session.request(
-                method, self._url, params=query, data=data, proxy=self._proxy, allow_redirects=False
+                method,
+                url or self._url,
+                params=query,
+                headers=headers,
+                data=data,
+                proxy=self._proxy,
+                allow_redirects=False,
             ) as response:
                 text = await _text_of(response)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:

@@ -4,31 +4,34 @@ The transcript itself says where each exchange begins, so a stored, masked or bu
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from evaldesk.records.samples import Answer
 from evaldesk.records.transcripts import Message, ToolCall, Transcript, Turn
-from evaldesk.records.values import Json, as_text
+from evaldesk.records.values import Json, as_text, parse
 
 _OPENS = "case_turn"
 """On what the user says: the number of the case's turn that it belongs to."""
 _CLOSES = "reply"
 """On the agent's last message of an exchange: the parts of its reply that the text does not give."""
-_OF_A_REPLY = ("output", "context", "state", "latency", "cost")
+_OF_A_REPLY = ("output", "context", "state", "fields", "latency", "cost")
 
 
-def exchange(number: int, said: Json, steps: Sequence[Turn], reply: Answer) -> list[Turn]:
-    """What the user said in the case's turn `number`, the agent's steps, and its reply."""
-    text, turns = as_text(reply.output), list(steps)
+def exchange(number: int, said: Json, steps: Sequence[Turn], reply: Answer, prompt: str | None = None) -> list[Turn]:
+    """What the user said in the case's turn `number`, the agent's steps, and its reply if it gave one."""
+    turns = [Message("user", as_text(said), {_OPENS: number, **({"prompt": prompt} if prompt else {})}), *steps]
+    if reply.output is None and (reply.failure or reply.outage):
+        return turns
     parts = {name: value for name in _OF_A_REPLY if (value := getattr(reply, name)) is not None}
     if isinstance(reply.output, str):
         del parts["output"]
-    last = turns[-1] if turns else None
-    if isinstance(last, Message) and last == Message("assistant", text):
-        turns[-1] = replace(last, extra=last.extra | {_CLOSES: parts})
+    at, last = next((at, turn) for at, turn in reversed(list(enumerate(turns))) if not isinstance(turn, ToolCall))
+    if isinstance(last, Message) and last.role == "assistant" and _spells(last.text, reply.output):
+        turns[at] = replace(last, extra=last.extra | {_CLOSES: parts})
     else:
-        turns.append(Message("assistant", text, {_CLOSES: parts}))
-    return [Message("user", as_text(said), {_OPENS: number}), *turns]
+        turns.append(Message("assistant", as_text(reply.output), {_CLOSES: parts}))
+    return turns
 
 
 def answer_to_turn(answer: Answer, number: int) -> Answer | None:
@@ -53,6 +56,7 @@ def answer_to_turn(answer: Answer, number: int) -> Answer | None:
         transcript=Transcript((*earlier, *turns[start:end]), answer.transcript.shows_calls),
         context=joined_context([reply.context for reply in replies]),
         state=replies[-1].state,
+        fields=replies[-1].fields,
         latency=total([reply.latency for reply in replies]),
         cost=total([reply.cost for reply in replies]),
         usage=None,
@@ -73,6 +77,18 @@ def start_of_turn(answer: Answer, number: int | None) -> int:
     return next((at for at, found in enumerate(opens) if found), 0) if number else 0
 
 
+def has_silent_reply(answer: Answer) -> bool:
+    """Whether the agent met any of the user's words with no text and no tool call."""
+    acted = True
+    for turn in answer.transcript.turns:
+        if isinstance(turn, Message) and _OPENS in turn.extra:
+            acted = False
+        acted |= isinstance(turn, ToolCall)
+        if isinstance(turn, Message) and _CLOSES in turn.extra and not (acted or turn.text.strip()):
+            return True
+    return False
+
+
 def joined_context(contexts: Sequence[Json]) -> Json:
     """All that was retrieved: one reply's as it came, or several replies' in one list."""
     given = [context for context in contexts if context is not None]
@@ -88,3 +104,10 @@ def total(amounts: Sequence[float | None]) -> float | None:
 
 def _reply(closing: Message) -> Answer:
     return Answer.read({"output": closing.text, **closing.extra[_CLOSES]})
+
+
+def _spells(text: str, output: Json) -> bool:
+    if isinstance(output, dict | list):
+        with suppress(ValueError, RecursionError):
+            return bool(parse(text) == output)
+    return text == as_text(output)

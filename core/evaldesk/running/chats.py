@@ -1,6 +1,7 @@
 """The way to each of a run's models: direct, or through batches."""
 
 import asyncio
+from collections.abc import Mapping
 
 from evaldesk.judge.judges import model_of
 from evaldesk.ledger.batches import BatchBook
@@ -15,11 +16,11 @@ from evaldesk.suite.targets import JudgeSpec, TargetSpec
 
 class Chats:
     def __init__(
-        self, ledger: Ledger, run: Run, target: TargetSpec | None, judge: JudgeSpec | None, batch: bool, meter: Meter
+        self, ledger: Ledger, run: Run, roles: Mapping[str, TargetSpec | JudgeSpec | None], batch: bool, meter: Meter
     ) -> None:
         self._meter = meter
         self.by_role: dict[str, Chat] = {}
-        for role, spec in (("target", target), ("judge", judge)):
+        for role, spec in roles.items():
             if not (spec and spec.model):
                 continue
             model, book = model_of(spec), BatchBook(ledger, run.id, role)
@@ -29,9 +30,11 @@ class Chats:
                     "in US dollars for a million tokens, as in prices: {input: 2, output: 10}."
                 )
             # Batches that are paid for are picked up whether or not more were asked for.
-            batched = model.offers_batches and (batch or book.entries())
+            batched = model.offers_batches and role != "simulator" and (batch or book.entries())
             self.by_role[role] = Batches(model, book) if batched else model
         self._batches = [chat for chat in self.by_role.values() if isinstance(chat, Batches)]
+        if isinstance(self.by_role.get("target"), Batches) and getattr(roles["target"], "setup", None):
+            raise EvaldeskError('A batch can take a day, and what "setup" opens cannot wait for it. Leave out --batch.')
         if batch and not self._batches:
             raise EvaldeskError("--batch is for Claude on Anthropic's own API, which nothing here calls.")
 

@@ -25,8 +25,11 @@ from evaldesk.running.grader import Grader, took_effort
 from evaldesk.running.saver import OnProgress, Saver
 from evaldesk.running.spending import Meter
 from evaldesk.suite.suite import Suite
-from evaldesk.suite.targets import TargetSpec
+from evaldesk.suite.targets import JudgeSpec, TargetSpec
 from evaldesk.targets.choose import make_target
+from evaldesk.targets.episodes import Episode
+from evaldesk.targets.simulators import ModelSimulator, PythonSimulator, Simulator
+from evaldesk.workers.pool import FunctionPool
 from evaldesk.workers.processes import allow_many_files
 from evaldesk.workers.workplace import Touched, Workplace
 
@@ -60,15 +63,29 @@ class Engine:
         self._meter = Meter(run.progress, budget)
         self._saver = Saver(ledger, run, self._report, trial)
         spec = suite.judge if run.judged and suite.rubrics else None
-        self._chats = Chats(ledger, run, target, spec, batch, self._meter)
+        simulator = suite.simulator if target else None
+        self._chats = Chats(ledger, run, {"target": target, "simulator": simulator, "judge": spec}, batch, self._meter)
         answering = replace(place, on_touch=partial(self._touched, sources.of_target if sources else None))
         scoring = replace(place, on_touch=partial(self._touched, sources.of_scorers if sources else None))
-        self.target = make_target(target, answering, self._chats.by_role.get("target")) if target else None
+        self.target = make_target(target, suite, answering, self._chats.by_role.get("target")) if target else None
         self._attachments = Attachments(place.folder) if target and not (target.model or target.recorded) else None
         judge = make_judge(spec, scoring, self._chats.by_role.get("judge")) if spec else None
         self._grader = Grader(ledger, suite, run, Checker(scoring), judge, self._saver, self._meter)
+        self._simulator = self._make_simulator(simulator, answering) if simulator else None
+        self._params = target.params if target else None
+        self._episodes: dict[tuple[str, int], Episode] = {}
+        """The conversations that wait for a batch."""
         self._under_way = self._finished = 0
         self._deferred: list[Task] = []
+
+    def _make_simulator(self, spec: JudgeSpec, place: Workplace) -> Simulator:
+        if spec.python:
+            return PythonSimulator(FunctionPool(spec.python, place, spec.timeout))
+        return ModelSimulator(
+            self._chats.by_role["simulator"],
+            lambda reply: self._meter.add("simulator", reply.usage, reply.cost),
+            self._grader.masked,
+        )
 
     def _touched(self, record: Callable[[Touched], None] | None, touched: Touched) -> None:
         self._grader.learn_secrets(touched)
@@ -110,11 +127,13 @@ class Engine:
         try:
             if self.target:
                 await self.target.start()
+            if self._simulator:
+                await self._simulator.start()
         except StopRun as error:
             raise StopRun(self._grader.safe(str(error))) from None
 
     async def close(self) -> None:
-        await asyncio.gather(self._grader.close(), *([self.target.close()] if self.target else ()))
+        await asyncio.gather(*(party.close() for party in (self._grader, self.target, self._simulator) if party))
 
     async def _watch_for_cancel(self) -> None:
         while not is_cancelled(self._ledger, self._run.id):
@@ -177,14 +196,24 @@ class Engine:
     async def _draw(self, task: Task) -> Sample:
         run = self._run
         if (answer := task.answer) is None:
-            assert self.target
-            case = self._attachments.with_paths(task.case) if self._attachments else task.case
-            answer = await self.target.answer(case, task.number)
+            answer = await self._ask(task.case, task.number)
             run.progress.target_calls += 1
-            self._meter.add_answer(answer)
         if answer.model and (model := self._grader.safe(answer.model)) not in run.provenance.models:
             run.provenance.models = sorted([*run.provenance.models, model])
         return Sample(task.case.id, task.number, task.purpose, answer, output_hash="", scored=False)
+
+    async def _ask(self, case: Case, number: int) -> Answer:
+        assert self.target
+        as_sent = self._attachments.with_paths(case) if self._attachments else None
+        episode = self._episodes.pop((case.id, number), None) or Episode(
+            case, number, self._params, self._simulator, self._meter.add_answer, as_sent
+        )
+        try:
+            return await self.target.answer(episode)
+        except Deferred:
+            if case.turns:
+                self._episodes[case.id, number] = episode
+            raise
 
     def _as_saved(self, task: Task) -> Task:
         samples = get_samples(self._ledger, self._run.id, [task.case.id])[task.case.id]

@@ -14,6 +14,7 @@ from evaldesk.records.cases import Case
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.scorers import ScorerId
+from evaldesk.records.values import Json
 from evaldesk.running.checker import Checker
 from evaldesk.running.masking import safe_reason
 from evaldesk.running.saver import Saver
@@ -54,6 +55,9 @@ class Grader:
     def learn_secrets(self, paths: Iterable[str]) -> None:
         """From files that users' code has just read."""
         learn_secrets(self._offline.secrets, map(Path, paths))
+
+    def masked(self, value: Json) -> Json:
+        return self._offline.secrets.mask(value)
 
     def safe(self, reason: str) -> str:
         return safe_reason(reason, self._offline.secrets)

@@ -3,6 +3,7 @@
 from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.cases import Case
+from evaldesk.records.conversations import has_silent_reply
 from evaldesk.records.dialects import history_in
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
@@ -21,7 +22,7 @@ class OfflineGrader:
     def __init__(self, ledger: Ledger, suite: Suite, run: Run) -> None:
         self._suite, self._run = suite, run
         self._earlier = EarlierHashes(ledger, suite)
-        self.secrets = secrets_of(suite.target, suite.judge)
+        self.secrets = secrets_of(suite.target, suite.judge, suite.simulator)
         learn_secrets(self.secrets, env_files(suite.folder))
 
     def run_checks(self, case: Case, sample: Sample) -> list[ScorerId]:
@@ -72,7 +73,8 @@ class OfflineGrader:
 
     def _silence(self, case: Case, answer: Answer) -> Score | None:
         """Negated checks would all pass it. What was recorded elsewhere may only lack its text."""
-        if not is_silent(answer) or self._run.is_imported or self._suite.expects_silence(case):
+        silent = is_silent(answer) or (case.turns and has_silent_reply(answer))
+        if not silent or self._run.is_imported or self._suite.expects_silence(case):
             return None
         return None if self._suite.target and self._suite.target.recorded else Score(TARGET, "fail", _SILENT)
 

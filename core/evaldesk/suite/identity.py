@@ -14,7 +14,7 @@ from evaldesk.suite.targets import JudgeSpec, Prompted, TargetSpec
 _NOT_SHAPING = ("prices", "retries", "api_key_env", "headers")
 _UNHASHED_MAX_TOKENS = 4096
 """Stored baselines have fingerprints that leave this value out."""
-_EXPANDED = ("url", "base_url", "headers", "body")
+_EXPANDED = ("url", "base_url", "headers", "body", "before")
 """The settings in which ${VARIABLE} is filled in."""
 _PUBLIC_HEADERS = ("accept", "accept-language", "content-type", "user-agent", "anthropic-beta", "anthropic-version")
 
@@ -24,6 +24,7 @@ def declared_files(spec: TargetSpec | JudgeSpec, folder: Path) -> list[str]:
     named, functions = [], [spec.python]
     if isinstance(spec, TargetSpec):
         named += [spec.recorded, *(word for word in spec.command or () if not Path(word).is_absolute())]
+        functions.append(spec.setup)
     if isinstance(model := spec.model, Prompted):
         named += [model.system_file, model.prompt_file]
         functions += [tool.python for tool in model.tools]
@@ -38,6 +39,8 @@ def target_settings(spec: TargetSpec) -> dict[str, str]:
     """The text of each setting that shapes the target's answers, such as `model`, `system` and `tools`."""
     chosen = _shaping(spec)
     settings = {"kind": spec.kind, **chosen} if isinstance(chosen, dict) else {spec.kind: chosen}
+    settings |= {"setup": spec.setup} if spec.setup else {}
+    settings |= {f"params.{key}": value for key, value in _without_secrets("params", spec.params).items()}
     return {
         key: value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
         for key, value in settings.items()
@@ -57,11 +60,9 @@ def secrets_of(*specs: TargetSpec | JudgeSpec | None) -> Secrets:
     for spec in filter(None, specs):
         written = spec.written()[spec.kind]
         settings = written if isinstance(written, dict) else {spec.kind: written}
-        headers = settings.get("headers", {})
+        settings = settings | {"params": spec.written().get("params", {})}
         named += [settings.get("api_key_env", ""), *VARIABLE.findall(dump([settings.get(key) for key in _EXPANDED]))]
         literal |= {text: name for name, text in spec.dotenv().items() if name in named or looks_secret(name)}
-        given = [(text, name) for name, text in headers.items() if name.lower() not in _PUBLIC_HEADERS]
-        literal |= {text: name for text, name in given if not VARIABLE.search(text)}
         for key, value in settings.items():
             literal |= _secrets_in(key, value)
     return Secrets(named, literal)
@@ -85,7 +86,11 @@ def _secrets_in(setting: str, value: Json) -> dict[str, str]:
     match setting:
         case "url" | "base_url":
             found = [(text, "url") for text in url_secrets(value)]
-        case "body" | "extra":
+        case "headers":
+            found = [(text, name) for name, text in value.items() if name.lower() not in _PUBLIC_HEADERS]
+        case "before" if isinstance(value, dict):  # a request; a model's is a list of messages
+            found = [each for key, part in value.items() for each in _secrets_in(key, part).items()]
+        case "body" | "extra" | "params":
             found = [(text, name) for text, name in field_secrets(value) if "{{" not in text]
         case "command":
             found = list(command_secrets(value))

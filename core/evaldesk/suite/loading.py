@@ -38,6 +38,7 @@ class SuiteSpec(Spec):
     description: Text = ""
     target: TargetSpec | None = None
     judge: JudgeSpec | None = None
+    simulator: JudgeSpec | None = None
     checks: Many[Json] = []
     rubrics: Many[Text] = []
     metrics: Many[Metric] = []
@@ -54,7 +55,7 @@ def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
     folder = suite_folder(folder)
     spec, where = read_spec(folder, overrides)
     name, place = spec.name or folder.resolve().name, folder.resolve()
-    for each in filter(None, (spec.target, spec.judge)):
+    for each in filter(None, (spec.target, spec.judge, spec.simulator)):
         each.place_in(place)
     suite = Suite(name, place, spec.target, spec.judge, spec.gate, spec.concurrency, spec.interpreter, [*overrides])
     suite.metrics = spec.metrics
@@ -200,6 +201,8 @@ class _CaseReader:
         scorers = self._with_own(self._suite.common, spec, where)
         for index, turn in enumerate(spec.turns):
             scorers = self._with_own(scorers, turn, within(within(where, "turns"), index), index + 1)
+            if turn.simulate and not self._suite.simulator:
+                self._suite.simulator = self._simulator(within(where, "turns"), index)
         if not scorers:
             raise EvaldeskError(f'{where([])}: nothing scores the case "{spec.id}". Give it "checks" or "rubrics".')
         return Case(
@@ -217,6 +220,17 @@ class _CaseReader:
             fields=spec.fields,
             scorers=self._checks.with_fields(scorers, spec.expected),
             files=self._files(spec, where),
+        )
+
+    def _simulator(self, where: Where, index: int) -> JudgeSpec | None:
+        target, judge = self._spec.target, self._spec.judge
+        if not target or target.recorded:
+            return None
+        if simulator := self._spec.simulator or (judge if judge and judge.model else None):
+            return simulator
+        raise EvaldeskError(
+            f'{where([index])}: "simulate" needs a "simulator" in {SUITE_FILE}, or a judge that is a model. '
+            "For example: simulator: {anthropic: {model: claude-sonnet-5-6}}"
         )
 
     def _rubric(self, name: str, where: Where, turn: int | None) -> ScorerId:

@@ -36,6 +36,8 @@ class Suite:
     checks: dict[ScorerId, Check] = field(default_factory=dict)
     rubrics: dict[ScorerId, Rubric] = field(default_factory=dict)
     metrics: list[Metric] = field(default_factory=list)
+    simulator: JudgeSpec | None = None
+    """What plays the user, if any case needs it."""
     guards: set[ScorerId] = field(default_factory=set)
     """The invariant checks and safety rubrics."""
 

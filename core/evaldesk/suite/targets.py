@@ -10,7 +10,7 @@ from evaldesk.files.commands import split_command
 from evaldesk.files.dotenv import dotenv_near
 from evaldesk.files.specs import BadKey, Many, Spec, Text
 from evaldesk.records.values import Json
-from evaldesk.suite.templates import check_body, check_template
+from evaldesk.suite.templates import check_body, check_header, check_template, check_url
 
 THINKING_TIMEOUT = 600.0
 """Seconds for one call to a model, which may think for minutes."""
@@ -39,6 +39,10 @@ def _variable_name(text: str) -> str:
 def _json_path(text: str) -> str:
     compiled_path(text)
     return text
+
+
+def _path_or_flag(value: str | bool | None) -> str | bool | None:
+    return _json_path(value) if isinstance(value, str) else value
 
 
 def _words(command: Json) -> Json:
@@ -159,23 +163,46 @@ class OpenAITargetSpec(OpenAISpec, Prompted):
     pass
 
 
-class HttpSpec(Remote):
-    url: Address
+class RequestSpec(Remote):
+    url: Annotated[Address, AfterValidator(check_url)]
     method: Literal["POST", "PUT", "GET"] = "POST"
-    body: Annotated[Json, AfterValidator(check_body)] = {"input": "{{ input }}"}
-    output: JsonPath | None = None
-    tool_calls: JsonPath | None = None
+    headers: dict[str, Annotated[Text, AfterValidator(check_header)]] = {}
+    body: Annotated[Json, AfterValidator(check_body)] = {}
+    save: dict[str, JsonPath] = {}
+    """The parts of the reply to keep in the session, each under a name."""
 
     @classmethod
     def expand(cls, data: Any) -> Any:
         return {"url": data} if isinstance(data, str) else data
 
     @model_validator(mode="after")
-    def _coherent(self) -> Self:
+    def _body_fits(self) -> Self:
         if self.method == "GET" and not isinstance(self.body, dict):
             raise BadKey("body", 'with GET, "body" must be a mapping, as it becomes the query.')
-        if self.tool_calls and not self.output:
-            raise BadKey("tool_calls", '"tool_calls" needs "output", the JSONPath to the answer.')
+        return self
+
+
+class HttpSpec(RequestSpec):
+    body: Annotated[Json, AfterValidator(check_body)] = {"input": "{{ input }}"}
+    before: RequestSpec | None = None
+    stream: Annotated[str | bool | None, AfterValidator(_path_or_flag)] = None
+    output: JsonPath | None = None
+    tool_calls: JsonPath | None = None
+    context: JsonPath | None = None
+    state: JsonPath | None = None
+    usage: JsonPath | None = None
+    model: JsonPath | None = None
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        joins = isinstance(self.stream, str)
+        if joins and self.output:
+            raise BadKey(
+                "output", 'give "stream" a path to join the events\' texts, or make it true and give "output".'
+            )
+        for key in ("stream", "tool_calls", "context", "state", "usage", "model"):
+            if getattr(self, key) and not (joins or self.output):
+                raise BadKey(key, f'"{key}" needs "output", the JSONPath to the answer.')
         return self
 
 
@@ -227,6 +254,16 @@ class TargetSpec(_OneKind):
     recorded: str | None = None
     isolate: bool | None = None
     """Whether each sample has a process to itself while it runs."""
+    setup: Function | None = None
+    params: dict[str, Json] = {}
+
+    @model_validator(mode="after")
+    def _all_is_used(self) -> Self:
+        if self.setup and self.recorded:
+            raise BadKey("setup", 'nothing runs for a recorded target, so it has no "setup".')
+        if self.params and not (self.python or self.command or self.http or self.setup):
+            raise BadKey("params", '"params" reach a function, a command, a service or a "setup", and here is none.')
+        return self
 
 
 class JudgeSpec(_OneKind):

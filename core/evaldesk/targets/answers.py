@@ -2,7 +2,10 @@
 
 import math
 
+from evaldesk.providers.prices import price
+from evaldesk.providers.usage import total_usage, usage_of
 from evaldesk.providers.web import json_or_text
+from evaldesk.records.conversations import total
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text
@@ -25,13 +28,18 @@ def answer_from(value: Json) -> Answer:
     try:
         return unwrap(value)
     except ValueError as error:
-        return Answer(value["output"], failure=str(error))
+        return Answer(value["output"], fields={key: value[key] for key in _STEPS & value.keys()}, failure=str(error))
 
 
 def unwrap(envelope: dict[str, Json]) -> Answer:
     """Raises ValueError for a part of the wrong shape."""
+    if isinstance(usage := envelope.get("usage"), list) and usage and all(isinstance(u, dict) for u in usage):
+        totals = _of_calls(usage, envelope.get("model"))
+        envelope = envelope | totals | ({} if envelope.get("cost") is None else {"cost": envelope["cost"]})
     usage, model, cost = map(envelope.get, ("usage", "model", "cost"))
+    is_read = dict.fromkeys(_ENVELOPE, True) | {"usage": isinstance(usage, dict), "cost": _is_amount(cost)}
     return Answer(
+        fields={key: value for key, value in envelope.items() if not is_read.get(key) and value is not None} or None,
         output=envelope.get("output"),
         transcript=read_transcript(envelope),
         context=envelope.get("context"),
@@ -40,6 +48,15 @@ def unwrap(envelope: dict[str, Json]) -> Answer:
         model=as_text(model) or None,
         cost=cost if _is_amount(cost) else None,
     )
+
+
+def _of_calls(calls: list[dict[str, Json]], default: Json) -> dict[str, Json]:
+    """Each call is priced by itself, since its model and its length set its rates."""
+    models, usages = [as_text(call.get("model", default)) for call in calls], [usage_of(call) for call in calls]
+    costs = [price(model, usage) if model and usage else None for model, usage in zip(models, usages, strict=True)]
+    # Naming the model of unknown price keeps the total from being priced as another's.
+    model = models[costs.index(None)] if None in costs else models[-1]
+    return {"usage": total_usage(usages), "model": model, "cost": total(costs)}
 
 
 def _is_amount(cost: Json) -> bool:

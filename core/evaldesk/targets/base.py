@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer
+from evaldesk.targets.episodes import Episode
 
 
 class Target(ABC):
@@ -13,9 +14,13 @@ class Target(ABC):
     async def start(self) -> None:  # noqa: B027
         """Raises StopRun if the target cannot start."""
 
-    @abstractmethod
-    async def answer(self, case: Case, number: int) -> Answer:
+    async def answer(self, episode: Episode) -> Answer:
         """A crash or outage is part of the answer. Raises StopRun when no further call can succeed."""
+        return await episode.play(self.reply)
+
+    @abstractmethod
+    async def reply(self, episode: Episode) -> Answer:
+        """To what the user has just said."""
 
     def samples_of(self, case: Case) -> int:
         return case.repeats

@@ -6,15 +6,16 @@ import re
 import shutil
 import tempfile
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import dump
 from evaldesk.targets.answers import answer_in
 from evaldesk.targets.base import Target
+from evaldesk.targets.episodes import Episode
 from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
 
 _QUOTED_CHARACTERS = 2000
@@ -38,13 +39,23 @@ class CommandTarget(Target):
                 raise StopRun(f'The command cannot be run: there is no "{script}" in {self._folder}, where it starts.')
         self._words = [str(program), *self._words[1:]]
 
-    async def answer(self, case: Case, number: int) -> Answer:
+    async def reply(self, episode: Episode) -> Answer:
         try:
-            with tempfile.TemporaryFile() as stdin, closing(Capture()) as stdout, closing(Capture()) as stderr:
-                stdin.write(dump(case.input).encode() + b"\n")
+            with (
+                tempfile.TemporaryFile() as stdin,
+                closing(Capture()) as stdout,
+                closing(Capture()) as stderr,
+                _session_file(episode) as variables,
+            ):
+                stdin.write(dump(episode.input).encode() + b"\n")
                 stdin.seek(0)
                 process = await self._processes.start(
-                    *self._words, variables={}, stdin=stdin, stdout=stdout.file, stderr=stderr.file, cwd=self._folder
+                    *self._words,
+                    variables=variables,
+                    stdin=stdin,
+                    stdout=stdout.file,
+                    stderr=stderr.file,
+                    cwd=self._folder,
                 )
                 started = time.perf_counter()
                 failure = None
@@ -79,6 +90,15 @@ class CommandTarget(Target):
                 return f"The command {how}." if status else None
             if time.monotonic() >= deadline:
                 return f"No answer within {self._timeout:g} seconds."
+
+
+@contextmanager
+def _session_file(episode: Episode) -> Iterator[dict[str, str]]:
+    """A fixture may be too long for a variable, so that names a file."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "session.json")
+        path.write_text(dump(episode.session | {"messages": episode.messages}), "utf-8")
+        yield {"EVALDESK_SESSION_FILE": str(path)}
 
 
 def _last_lines(log: str) -> str:

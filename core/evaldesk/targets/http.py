@@ -1,54 +1,105 @@
 """An HTTP endpoint as the target."""
 
 import re
+from dataclasses import replace
 
-from evaldesk.checks.patterns import compiled_path
 from evaldesk.providers.faults import Fault, TimedOut, Unreachable
 from evaldesk.providers.pacing import Pacer
 from evaldesk.providers.variables import Variables
-from evaldesk.providers.web import Web, json_or_text
-from evaldesk.records.cases import Case
+from evaldesk.providers.web import Web
 from evaldesk.records.errors import StopRun
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, map_texts
 from evaldesk.redaction.secrets import VARIABLE
-from evaldesk.suite.targets import HttpSpec
-from evaldesk.suite.templates import render_body
-from evaldesk.targets.answers import answer_from, answer_in
+from evaldesk.suite.targets import HttpSpec, RequestSpec
+from evaldesk.suite.templates import render, render_body, render_url
 from evaldesk.targets.base import Target
+from evaldesk.targets.episodes import Episode
+from evaldesk.targets.picking import picked_answer, picked_values
 
 _NOT_HANDLED = (429, 503, 529)
 _GATEWAY = (408, 502, 504)
+_OWN_KEYS = ("id", "fixture", "params")
 
 
 class HttpTarget(Target):
-    _web: Web
-    _body: Json
-
     def __init__(self, spec: HttpSpec, timeout: float, variables: Variables) -> None:
-        self._spec, self._variables = spec, variables
-        self._pacer = Pacer("The target's server", spec.retries, timeout)
+        self._spec = spec
+        self._endpoint = _Endpoint(spec, timeout, variables)
+        self._before = _Endpoint(spec.before, timeout, variables) if spec.before else None
 
     async def start(self) -> None:
-        # Before any case is filled in, so that no case's text can name a variable.
-        self._body = map_texts(self._spec.body, lambda text: VARIABLE.sub(self._as_template, text))
-        # With a connection for each sample, one that breaks was not merely stale.
-        self._web = await Web.open(
-            self._variables.expand(self._spec.url), self._variables.headers(self._spec.headers), keep_alive=False
-        )
+        for endpoint in filter(None, (self._endpoint, self._before)):
+            await endpoint.open()
 
-    async def answer(self, case: Case, number: int) -> Answer:
+    async def reply(self, episode: Episode) -> Answer:
+        if self._before and not episode.has_begun and (fault := await self._prepare(self._before, episode)):
+            return Answer(outage=f'The request under "before" failed. {fault}')
         try:
-            body = render_body(self._body, case.input, case.context)
+            text, latency = await self._endpoint.send(episode, self._unasked_for(episode))
         except ValueError as error:
             return Answer(outage=str(error))
-        try:
-            text, latency = await self._pacer.call(lambda: self._attempt(body))
         except Fault as fault:
             return _blame(fault)
-        answer = self._pick(text) if self._spec.output else answer_in(text)
-        answer.latency = latency
+        answer = replace(picked_answer(self._spec, text), latency=latency)
+        if self._spec.save and not (answer.failure or answer.outage):
+            episode.session |= picked_values(self._spec.save, text)
         return answer
+
+    async def close(self) -> None:
+        for endpoint in filter(None, (self._endpoint, self._before)):
+            await endpoint.close()
+
+    def _unasked_for(self, episode: Episode) -> dict[str, Json]:
+        """What the default body gains where the input alone would not do."""
+        session, turns = episode.session, episode.case.turns
+        if "body" in self._spec.model_fields_set or not (turns or session["fixture"] is not None or session["params"]):
+            return {}
+        return {"messages": episode.messages, "session": {key: session.get(key) for key in _OWN_KEYS}}
+
+    async def _prepare(self, before: "_Endpoint", episode: Episode) -> str | None:
+        """Why the session could not be begun, if it could not."""
+        try:
+            saved = picked_values(before.spec.save, (await before.send(episode, {}))[0])
+        except ValueError as error:
+            return str(error)
+        except Fault as fault:
+            _blame(fault)
+            return str(fault)
+        episode.session |= saved
+        lacking = [path for name, path in before.spec.save.items() if name not in saved]
+        return f"Its reply has nothing at {lacking[0]}." if lacking else None
+
+
+class _Endpoint:
+    _web: Web
+
+    def __init__(self, spec: RequestSpec, timeout: float, variables: Variables) -> None:
+        self.spec, self._variables = spec, variables
+        self._pacer = Pacer("The target's server", spec.retries, timeout)
+
+    async def open(self) -> None:
+        spec, variables = self.spec, self._variables
+        varying = {name: text for name, text in spec.headers.items() if "{{" in text}
+        # Before any case is filled in, so that no case's text can name a variable.
+        self._url, self._headers, self._body = map_texts(
+            [spec.url if "{{" in spec.url else None, varying, spec.body],
+            lambda text: VARIABLE.sub(self._as_template, text),
+        )
+        fixed = variables.headers({name: text for name, text in spec.headers.items() if name not in varying})
+        # With a connection for each sample, one that breaks was not merely stale.
+        self._web = await Web.open(variables.expand(spec.url), fixed, keep_alive=False)
+
+    async def send(self, episode: Episode, more: dict[str, Json]) -> tuple[str, float]:
+        """The reply and its latency. Raises ValueError if a template cannot be filled in, or Fault."""
+        values = {"input": episode.said, "context": episode.case.context, "messages": episode.messages}
+        values["session"] = episode.session | {"messages": episode.messages}
+        url = self._url and render_url(self._url, **values)
+        headers = {name: render(text, **values) for name, text in self._headers.items()}
+        if bad := next((name for name, text in headers.items() if not (text.isascii() and text.isprintable())), None):
+            raise ValueError(f'The header "{bad}" would hold a line break or another character that cannot be sent.')
+        body = render_body(self._body, **values)
+        return await self._pacer.call(lambda: self._attempt(body | more if more else body, url, headers))
 
     async def close(self) -> None:
         if hasattr(self, "_web"):
@@ -57,34 +108,13 @@ class HttpTarget(Target):
     def _as_template(self, variable: re.Match[str]) -> str:
         return f"{{% raw %}}{self._variables.need(variable[1])}{{% endraw %}}"
 
-    async def _attempt(self, body: Json) -> str:
+    async def _attempt(self, body: Json, url: str | None, headers: dict[str, str]) -> str:
         try:
-            return await self._web.send(self._spec.method, body)
+            return await self._web.send(self.spec.method, body, url, headers)
         except Fault as fault:
             # Trying again after the agent may have acted would repeat its actions and hide its crashes.
             fault.retry = fault.status in _NOT_HANDLED or isinstance(fault, Unreachable)
             raise
-
-    def _pick(self, text: str) -> Answer:
-        document, spec = json_or_text(text), self._spec
-        assert spec.output
-        try:
-            found = compiled_path(spec.output)(document)
-            calls = _calls_at(spec.tool_calls, document) if spec.tool_calls else None
-        except ValueError as error:
-            return Answer(text, failure=f"The reply cannot be searched: {error}")
-        if not found or (found == [None] and not calls):
-            said = answer_from(document)
-            return said if said.outage else Answer(text, failure=f"The reply has nothing at {spec.output}.")
-        return answer_from({"output": found[0] if len(found) == 1 else found, "tool_calls": calls})
-
-
-def _calls_at(path: str, document: Json) -> list[Json] | None:
-    """None where one named field is absent: a misspelt path must not read as "no tool was called"."""
-    found = compiled_path(path)(document)
-    if len(found) == 1 and isinstance(found[0], list | None):
-        return found[0] or []
-    return found if found or "*" in path or "?" in path else None
 
 
 def _blame(fault: Fault) -> Answer:

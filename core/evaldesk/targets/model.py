@@ -7,7 +7,6 @@ from evaldesk.providers.batches import Deferred
 from evaldesk.providers.chat import Chat, Reply, Request
 from evaldesk.providers.usage import total_usage
 from evaldesk.records.blame import REFUSED, blame_stop
-from evaldesk.records.cases import Case
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer
@@ -15,7 +14,9 @@ from evaldesk.records.transcripts import Transcript
 from evaldesk.records.values import Json, as_text, encodable
 from evaldesk.suite.targets import Prompted
 from evaldesk.targets.base import Target
+from evaldesk.targets.episodes import Episode
 from evaldesk.targets.prompting import Prompter
+from evaldesk.workers.lease import Lease
 from evaldesk.workers.pool import FunctionPool
 from evaldesk.workers.workplace import Workplace
 
@@ -33,6 +34,7 @@ class _Conversation:
     replies: list[Reply] = field(default_factory=list)
     tool_seconds: float = 0.0
     log: str = ""
+    lease: Lease | None = None
 
     def add(self, reply: Reply) -> None:
         self.replies.append(reply)
@@ -78,23 +80,27 @@ class _Conversation:
 
 
 class ModelTarget(Target):
-    def __init__(self, spec: Prompted, chat: Chat, place: Workplace, timeout: float) -> None:
+    def __init__(self, spec: Prompted, chat: Chat, place: Workplace, timeout: float, has_own_tools: bool) -> None:
+        """Without its own tools, they run in the process of the sample's set-up."""
         self._spec, self._chat, self._prompter = spec, chat, Prompter(spec, place.folder)
         settings = spec.model_dump(include={"max_tokens", "extra"})
         self._has_limit = bool(settings["max_tokens"] or any(map(settings["extra"].get, _LIMITS)))
         self._tools = {tool.name: tool for tool in spec.tools}
-        self._pools = {tool.name: FunctionPool(tool.python, place, timeout) for tool in spec.tools if tool.python}
+        own = spec.tools if has_own_tools else []
+        self._pools = {tool.name: FunctionPool(tool.python, place, timeout) for tool in own if tool.python}
         self._deferred: dict[tuple[str, int], _Conversation] = {}
 
     async def start(self) -> None:
         for pool in self._pools.values():
             await pool.start()
 
-    async def answer(self, case: Case, number: int) -> Answer:
+    async def reply(self, episode: Episode) -> Answer:
+        case, number = episode.for_model(), episode.number
         try:
             talk = self._deferred.pop((case.id, number), None) or _Conversation(self._prompter.request(case, number))
         except ValueError as error:
             return Answer(outage=str(error))
+        talk.lease = episode.lease
         try:
             return await self._converse(talk)
         except Unavailable as error:
@@ -138,8 +144,11 @@ class ModelTarget(Target):
             result, turn["is_error"] = f'There is no tool "{name}".', True
         elif not isinstance(call["arguments"], dict):
             result, turn["is_error"] = "The arguments must be one JSON object.", True
-        elif name in self._pools:
-            returned = await self._pools[name].call(call["arguments"])
+        elif function := self._tools[name].python:
+            if talk.lease:
+                returned = await talk.lease.ask("call", function=function, arguments=[call["arguments"]])
+            else:
+                returned = await self._pools[name].call(call["arguments"])
             talk.log += returned.log
             talk.tool_seconds += returned.latency or 0
             if returned.outage:

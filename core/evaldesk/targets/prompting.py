@@ -35,8 +35,17 @@ class Prompter:
             turns, systems = _turns(dialogue["messages"]), [self._system, _plain(dialogue.get("system"))]
         else:
             turns, systems = [{"role": "user", "content": case.input}], [self._system]
+        opening = case.input
+        if dialogue and case.turns:
+            opening = dialogue["messages"][0]["content"]
+            for turn, given in zip(turns, dialogue["messages"], strict=True):
+                prompt = self._prompt if turn is turns[-1] else None
+                if files_in(given["content"]):
+                    turn |= self._with_files(given["content"], case, prompt)
+                elif prompt:
+                    turn["content"] = given["content"]  # a template may read its fields
         turns[:0] = [
-            {"role": each.role, "content": render(each.content, case.input, case.context), "in_prompt": True}
+            {"role": each.role, "content": render(each.content, input=opening, context=case.context), "in_prompt": True}
             for each in self._before
         ]
         systems += [_plain(turn["content"]) for turn in turns if turn["role"] in _ROLES[:2]]
@@ -47,7 +56,7 @@ class Prompter:
         if files_in(case.input):
             asked |= self._with_files(case.input, case, self._prompt)
         elif self._prompt and not (dialogue and isinstance(asked["content"], list)):
-            asked["content"] = render(self._prompt, asked["content"], case.context)
+            asked["content"] = render(self._prompt, input=asked["content"], context=case.context)
         elif not dialogue:
             asked["content"] = encodable(as_text(case.input))
         system = encodable("\n\n".join(filter(None, systems)))
@@ -56,7 +65,8 @@ class Prompter:
     def _with_files(self, said: Json, case: Case, prompt: str | None) -> ChatMessage:
         """`written` is what the transcript keeps, so that no sample holds a copy of the files."""
         blocks = [self._attachments.block(name, case.files or {}) for name in files_in(said)]
-        text = render(prompt, said.get("text"), case.context) if prompt else encodable(as_text(said.get("text")))
+        text = said.get("text")
+        text = render(prompt, input=text, context=case.context) if prompt else encodable(as_text(text))
         return {"content": [*blocks, {"type": "text", "text": text}] if text else blocks, "written": as_text(said)}
 
 

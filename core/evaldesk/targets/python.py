@@ -1,30 +1,98 @@
-"""A Python function as the target."""
+"""Targets whose samples each have a session in a Python process: a function, or any other kind with a set-up."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
 
 from evaldesk.records.blame import REFUSED
 from evaldesk.records.cases import Case
+from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer
+from evaldesk.records.values import Json
 from evaldesk.targets.answers import answer_from
 from evaldesk.targets.base import Target
+from evaldesk.targets.episodes import Episode
+from evaldesk.workers.lease import Lease
 from evaldesk.workers.pool import FunctionPool
 
 
-class PythonTarget(Target):
-    def __init__(self, pool: FunctionPool, isolate: bool | None) -> None:
-        self._pool, self._isolate = pool, isolate
+class _Hosted(Target):
+    def __init__(self, pool: FunctionPool, is_alone: Callable[[Case], bool]) -> None:
+        self._pool, self._is_alone = pool, is_alone
 
     async def start(self) -> None:
         await self._pool.start()
 
-    async def answer(self, case: Case, number: int) -> Answer:
-        returned = await self._pool.call(case.input, alone=bool(self._isolate))
+    async def answer(self, episode: Episode) -> Answer:
+        try:
+            return await self._pool.run(partial(self._host, episode), self._is_alone(episode.case))
+        except Unavailable as error:
+            return Answer(outage=str(error))
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    async def _host(self, episode: Episode, lease: Lease) -> Answer:
+        """A fault in setting up or tearing down is not the agent's, so it makes an error."""
+        if episode.lease:
+            episode.restart()
+        episode.lease, log = lease, ""
+        if self._pool.setup:
+            opened = await lease.ask("open", session=episode.session | {"messages": []})
+            if fault := opened.failure or opened.outage:
+                if not lease.is_over:
+                    await lease.ask("close", last=True)
+                return Answer(outage=f"The set-up failed.\n{fault}", log=opened.log)
+            episode.session, log = episode.session | opened.value, opened.log
+        answer = await episode.play(self.reply)
+        answer.log = log + answer.log
+        if not lease.is_over:
+            closed = await lease.ask("close", last=True)
+            answer.log += closed.log
+            answer.state = answer.state if closed.state is None else closed.state
+            if fault := closed.failure or closed.outage:
+                answer.log += f"{fault}\n"
+                answer.outage = answer.outage or (None if answer.failure else f"The tear-down failed.\n{fault}")
+        return answer
+
+
+class PythonTarget(_Hosted):
+    async def reply(self, episode: Episode) -> Answer:
+        lease, has_setup = episode.lease, bool(self._pool.setup)
+        assert lease
+        request: dict[str, Json] = {"arguments": [episode.input], "last": not (has_setup or episode.case.turns)}
+        if lease.takes_session:
+            # The process keeps the session, and what the agent has put there.
+            session = ({} if lease.has_asked else episode.session) | {"messages": episode.messages}
+            request |= {"arguments": [episode.said], "session": session}
+        returned = await lease.ask("call", **request)
         if returned.refusal:
-            answer, returned.log = Answer(REFUSED), f"{returned.log}{returned.refusal}\n"
+            answer = Answer(REFUSED, log=f"The model refused.\n{returned.refusal}\n")
         elif returned.failure or returned.outage:
             answer = Answer(failure=returned.failure, outage=returned.outage)
         else:
             answer = answer_from(returned.value)
-        answer.latency, answer.log = returned.latency, returned.log
+        answer.latency, answer.log = returned.latency, returned.log + answer.log
+        answer.state = returned.state if answer.state is None else answer.state
+        return answer
+
+
+class SetUpTarget(_Hosted):
+    def __init__(self, inner: Target, pool: FunctionPool, is_alone: Callable[[Case], bool]) -> None:
+        super().__init__(pool, is_alone)
+        self._inner = inner
+
+    async def start(self) -> None:
+        await self._inner.start()
+        await super().start()
+
+    async def reply(self, episode: Episode) -> Answer:
+        answer = await self._inner.reply(episode)
+        assert episode.lease
+        if answer.state is None and not episode.lease.is_over:
+            looked = await episode.lease.ask("look")
+            answer.state, answer.log = looked.state, answer.log + looked.log + (looked.failure or "")
         return answer
 
     async def close(self) -> None:
-        await self._pool.close()
+        await asyncio.gather(self._inner.close(), super().close())

@@ -7,6 +7,7 @@ from evaldesk.files.tables import read_table
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer
 from evaldesk.targets.base import Target
+from evaldesk.targets.episodes import Episode
 from evaldesk.targets.rows import FIELDS, NO_OUTPUT, RecordedRow, rows_by_case, same_input
 
 
@@ -22,7 +23,13 @@ class RecordedTarget(Target):
         require_field(table, "output", str(self._path))
         self._rows = rows_by_case(table, {})
 
-    async def answer(self, case: Case, number: int) -> Answer:
+    async def answer(self, episode: Episode) -> Answer:
+        """A row holds the whole of a conversation."""
+        episode.on_reply(answer := await self.reply(episode))
+        return answer
+
+    async def reply(self, episode: Episode) -> Answer:
+        case, number = episode.case, episode.number
         rows = self._rows.get(case.id, [])
         if number >= len(rows):
             return Answer(outage=f"{self._path.name} has no row for it.")

@@ -28,8 +28,8 @@ class Lease:
         self.worker, self.number, self._alone, self._timeout = worker, number, alone, timeout
         self.busy = self.held = 0.0
         """The seconds that its requests took, and those in which they held the worker's loop."""
-        self.is_over = False
-        """It has made its last request, or its process can take no more."""
+        self.has_asked = self.is_over = False
+        """Whether it has made a request; and its last, or its process can take no more."""
         self.broke = False
         """It crashed or hung its process."""
 
@@ -40,6 +40,7 @@ class Lease:
     async def ask(self, do: str, **request: Json) -> Returned:
         """Raises Died if the process ends for what may be another job's doing."""
         request |= {"do": do, "job": self.number, "alone": self._alone}
+        self.has_asked = True
         try:
             reply = await self.worker.exchange(request, self._timeout)
         except Died as died:

@@ -26,7 +26,7 @@ _UNEXPLAINED = (
 
 class FunctionPool:
     def __init__(self, reference: str, place: Workplace, timeout: float, setup: str = "") -> None:
-        self._reference, self._setup, self._place, self._timeout = reference, setup, place, timeout
+        self._reference, self.setup, self._place, self._timeout = reference, setup, place, timeout
         self._processes = Processes()
         self._workers: list[Worker] = []
         self._waiting: deque[tuple[bool, asyncio.Future[Lease]]] = deque()
@@ -150,7 +150,7 @@ class FunctionPool:
 
     async def _start(self, worker: Worker) -> None:
         started = time.monotonic()
-        await worker.start(self._reference, self._setup)
+        await worker.start(self._reference, self.setup)
         self._patience = max(0.5, time.monotonic() - started)
 
     async def _add(self, worker: Worker) -> None:
@@ -168,7 +168,7 @@ class FunctionPool:
 
     def _drop(self, worker: Worker) -> asyncio.Task[None]:
         async def drop() -> None:
-            await worker.close(self._timeout + 1 if self._setup else 0.5)
+            await worker.close(self._timeout + 1 if self.setup else 0.5)
             self._workers.remove(worker)
             del self._closing[worker]
             self._dispatch()

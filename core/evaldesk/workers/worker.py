@@ -9,7 +9,7 @@ from pathlib import Path
 from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json, dump, encodable, parse
 from evaldesk.workers.processes import MAX_LOG_BYTES, MAX_REPLY_BYTES, Capture, Processes, log_end
-from evaldesk.workers.workplace import Workplace
+from evaldesk.workers.workplace import Touched, Workplace
 
 START_SECONDS = 300
 _ANYONES = "Printed by a program or thread while several samples shared the process, so perhaps by another:\n"
@@ -59,6 +59,7 @@ class Worker:
         self._reading: asyncio.Task[None] | None = None
         self._replies: dict[int, asyncio.Future[Json]] = {}
         self._calls: set[int] = set()
+        self._touched: list[Touched] = []
         self._ids = count(1)
         self._death: Death | None = None
         self._hears = False
@@ -104,6 +105,7 @@ class Worker:
             raise StopRun(
                 f"{' with '.join(filter(None, [reference, setup]))} cannot start in {place.python()}:\n{problem}"
             )
+        self._report_files()
         self.traits, self._hears = loaded["value"], not self._death
 
     def admit(self, job: int, alone: bool) -> None:
@@ -137,6 +139,7 @@ class Worker:
                 left = max(left, min(timeout, 0.5))
         finally:
             self._calls.discard(request["job"])
+            self._report_files()
         if isinstance(result := reply.result(), Death):
             raise Died(result, suspect=True)
         self.spent |= result.pop("spent", False)
@@ -190,10 +193,16 @@ class Worker:
             reply = parse(text)
         except RecursionError:
             reply = {"failure": "The answer is nested too deeply."}
-        if (touched := reply.pop("touched", None)) and self._place.on_touch:
-            self._place.on_touch(touched)
+        self._touched.append(reply.pop("touched", {}))
         if (waiting := self._replies.pop(id, None)) and not waiting.done():
             waiting.set_result(reply)
+
+    def _report_files(self) -> None:
+        """From a caller's task, so that a fault in recording them reaches the run."""
+        news, self._touched = self._touched, []
+        for touched in news:
+            if touched and self._place.on_touch:
+                self._place.on_touch(touched)
 
     def _die(self, reason: str) -> None:
         if not self._death:

@@ -34,7 +34,7 @@ def outlet_at(folder: Path, runs: Iterable[Run | Baseline] = ()) -> Outlet:
     secrets = Secrets()
     with suppress(EvaldeskError):  # a suite's own credentials were masked when it last ran
         spec, _ = read_spec(folder, ())
-        secrets = secrets_of(spec.target, spec.judge)
+        secrets = secrets_of(spec.target, spec.judge, spec.simulator)
     learn_secrets(secrets, [*env_files(folder), *(folder / name for run in runs for name in run.provenance.file_names)])
     return Outlet(secrets, partial(_private_names, folder))
 

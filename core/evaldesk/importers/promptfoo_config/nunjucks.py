@@ -48,7 +48,9 @@ class Variables:
 
         rewritten = check_template(_TAG.sub(lambda tag: _WORD.sub(word, tag[1]) if tag[1] else tag[0], template))
         for test in self.tests[:_TRIED_TESTS]:
-            if filled(template, test).rstrip("\n") != render(rewritten, self.input_of(test), None).rstrip("\n"):
+            if filled(template, test).rstrip("\n") != render(rewritten, input=self.input_of(test), context=None).rstrip(
+                "\n"
+            ):
                 raise ValueError("the template would not give the same text here")
         return rewritten
 

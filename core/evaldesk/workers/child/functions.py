@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import os
 import sys
+from functools import lru_cache
 
 TYPE_CHECKING = False  # importing `typing` would double the time that a worker takes to start
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ def load(reference: str) -> Any:
     if not callable(found):
         raise TypeError(f"{name} is not a function")
     return found
+
+
+load_once = lru_cache(maxsize=None)(load)
 
 
 def is_async(function: Any) -> bool:

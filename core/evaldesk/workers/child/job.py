@@ -8,7 +8,9 @@ from contextlib import suppress
 from time import perf_counter, sleep
 
 from .channel import CURRENT
-from .values import describe, encode
+from .frameworks import in_envelope
+from .functions import load_once, takes_session
+from .values import describe, is_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ class Job:
         self._session: dict[str, Any] = {}
         self._set_up: Any = None
         """The set-up's generator, until it is torn down."""
+        self._counted: dict[Any, Any] = {}
+        """The model's replies that an earlier turn has paid for."""
         self.inbox: Any = None
         self.thread: int | None = None
         """Of a sync job."""
@@ -106,11 +110,11 @@ class Job:
         self.busy = self.interruptible = True
         try:
             reply = await step(request)
-            latency = perf_counter() - started - (self.waited - waited)
-            if request.get("wants_state"):
-                reply.update(await self._look(request))
         except BaseException as error:
-            reply, latency = describe(error), perf_counter() - started - (self.waited - waited)
+            reply = describe(error)
+        latency = perf_counter() - started - (self.waited - waited)
+        if request["do"] == "call" and "function" not in request and not self.abandoned_at:
+            reply.update(await self._look(request))
         self.busy = self.interruptible = False
         return {**reply, "latency": latency, "held": self.held}
 
@@ -124,16 +128,26 @@ class Job:
             self._set_up = made
         elif hasattr(made, "__aenter__") or hasattr(made, "__enter__"):
             raise TypeError("A set-up is a plain function that may yield. Remove its decorator, or use `with` in it.")
-        return {"value": {key: value for key, value in self._session.items() if key != "state" and _is_json(value)}}
+        return {"value": {key: value for key, value in self._session.items() if key != "state" and is_json(value)}}
 
     async def _call(self, request: dict[str, Any]) -> dict[str, Any]:
-        session = [self._session] if request.get("wants_session") else []
-        return {"value": await self._result(self._host.function(*request["arguments"], *session))}
+        function, arguments = self._host.function, request["arguments"]
+        if "function" in request:
+            function = load_once(request["function"])
+        if "session" in request or ("function" in request and takes_session(function)):
+            arguments = [*arguments, self._session]
+        return {"value": in_envelope(await self._result(function(*arguments)), self._counted)}
 
     async def _look(self, request: dict[str, Any]) -> dict[str, Any]:
         state = self._session.get("state")
-        state = await self._result(state()) if callable(state) else state
-        if not _is_json(state):
+        if state is None:
+            return {}
+        try:
+            state = await self._result(state()) if callable(state) else state
+        except BaseException as error:  # not the agent's failure: checks on the state become errors
+            print(describe(error)["failure"])
+            return {}
+        if not is_json(state):
             print(f'session["state"] is a {type(state).__name__} that JSON cannot hold, so no check sees it.')
             return {}
         return {"state": state}
@@ -160,11 +174,3 @@ def finish(coroutine: Coroutine[Any, Any, None]) -> None:
     """Run one that never suspends."""
     with suppress(StopIteration):
         coroutine.send(None)
-
-
-def _is_json(value: Any) -> bool:
-    try:
-        encode(value)
-    except Exception:
-        return False
-    return True

@@ -17,6 +17,14 @@ def encode(value: Any) -> str:
     return _ENCODER.encode(value)
 
 
+def is_json(value: Any) -> bool:
+    try:
+        encode(value)
+    except Exception:
+        return False
+    return True
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")

@@ -1,6 +1,6 @@
 """What a run would cost, without making a call."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,18 +9,24 @@ from evaldesk.judge.request import judge_request
 from evaldesk.ledger.judge_cache import cached_score
 from evaldesk.providers.model import TYPICAL_OUTPUT_TOKENS, Model
 from evaldesk.providers.prices import BATCH_DISCOUNT, CHARACTERS_PER_TOKEN
+from evaldesk.records.cases import Case
+from evaldesk.records.conversations import total
 from evaldesk.records.material import material_of
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import counted, dollars
+from evaldesk.records.values import Json
 from evaldesk.running.engine import Task
 from evaldesk.running.tasks import chosen_cases, planned_tasks, reusable_runs, reusing_tasks
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import Prompted
 from evaldesk.targets.prompting import Prompter
+from evaldesk.targets.simulators import TYPICAL_TOKENS, simulator_request
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.sampling import RunOptions, target_of
 
 _TYPICAL_ANSWER = Answer("x" * int(TYPICAL_OUTPUT_TOKENS * CHARACTERS_PER_TOKEN))
+_TYPICAL_WORDS = "x" * int(TYPICAL_TOKENS * CHARACTERS_PER_TOKEN)
+_UNCOUNTED = "a function, whose own spending is not counted"
 _UNPRICED = 'give the model "prices" in the suite'
 
 
@@ -31,8 +37,8 @@ class Part:
     """In US dollars. None is unknown."""
     basis: str = ""
 
-    def add(self, cost: float | None) -> None:
-        self.calls += 1
+    def add(self, cost: float | None, calls: int = 1) -> None:
+        self.calls += calls
         self.cost = None if self.cost is None or cost is None else self.cost + cost
 
 
@@ -43,14 +49,16 @@ class Estimate:
     samples: int
     target: Part
     judge: Part
+    simulator: Part
 
     @property
     def cost(self) -> float | None:
-        return None if self.target.cost is None or self.judge.cost is None else self.target.cost + self.judge.cost
+        return total([self.target.cost, self.simulator.cost, self.judge.cost])
 
     def lines(self) -> list[str]:
         """The total, then each part that makes calls."""
-        parts = [(role, part) for role, part in (("target", self.target), ("judge", self.judge)) if part.calls]
+        roles = {"target": self.target, "simulator": self.simulator, "judge": self.judge}
+        parts = [(role, part) for role, part in roles.items() if part.calls]
         details = [f"{role}: {counted(p.calls, 'call')}, {_about(p.cost)} ({p.basis})" for role, p in parts]
         return [f"{counted(self.samples, 'sample')}, {_about(self.cost)}", *details]
 
@@ -68,15 +76,17 @@ def estimate_run(project: Project, suite: Suite, options: RunOptions) -> Estimat
     measured = next((run.summary.cost for run in earlier if run.summary.cost and not run.options.get("batch")), None)
     target = _target_part(suite, (task for task in tasks() if task.answer is None), measured, options.batch)
     judge = _judge_part(project, suite, tasks(), options.batch, options.no_cache) if options.judged else Part()
-    return Estimate(sum(case.repeats for case in cases), target, judge)
+    simulator = _simulator_part(suite, (task for task in tasks() if task.answer is None))
+    return Estimate(sum(case.repeats for case in cases), target, judge, simulator)
 
 
 def _target_part(suite: Suite, tasks: Iterable[Task], measured: float | None, batch: bool) -> Part:
     spec = target_of(suite)
     if not isinstance(spec.model, Prompted):
-        calls = 0 if spec.recorded else sum(1 for _ in tasks)
+        asked = [] if spec.recorded else [_most_exchanges(task.case) for task in tasks]
+        calls = sum(asked)
         if measured or not calls:
-            return Part(calls, calls * (measured or 0), "as in its last run")
+            return Part(calls, len(asked) * (measured or 0), "as in its last run")
         return Part(calls, None, "the agent has not reported what it spends")
     model, prompter = model_of(spec), Prompter(spec.model, suite.folder)
     guess = f"from the prompts, and {TYPICAL_OUTPUT_TOKENS} tokens an answer"
@@ -85,8 +95,40 @@ def _target_part(suite: Suite, tasks: Iterable[Task], measured: float | None, ba
     part = Part(basis="as in its last run" if measured else guess if model.is_priced else _UNPRICED)
     for task in tasks:
         with suppress(ValueError):  # a case that makes no request costs nothing
-            part.add(_paid(measured or model.estimate(prompter.request(task.case)), model, batch))
+            cost = measured or total([model.estimate(prompter.request(case)) for case in _as_asked(task.case)])
+            part.add(_paid(cost, model, batch), _most_exchanges(task.case))
     return part
+
+
+def _simulator_part(suite: Suite, tasks: Iterable[Task]) -> Part:
+    if not suite.simulator:
+        return Part()
+    asked = ((goal, messages[:-1]) for task in tasks for goal, messages in _longest_conversation(task.case) if goal)
+    if not suite.simulator.model:
+        return Part(sum(1 for _ in asked), 0.0, _UNCOUNTED)
+    model = model_of(suite.simulator)
+    part = Part(basis='if every simulated user goes on to "max_turns"' if model.is_priced else _UNPRICED)
+    for goal, messages in asked:
+        part.add(model.estimate(simulator_request(goal, messages), TYPICAL_TOKENS))
+    return part
+
+
+def _longest_conversation(case: Case) -> Iterator[tuple[str | None, list[Json]]]:
+    """Before each reply of the agent: the simulated user's goal, if any, and typical messages so far."""
+    messages: list[Json] = []
+    for turn in case.turns or ():
+        for _ in range(turn.get("max_turns", 1)):
+            messages = [*messages, {"role": "user", "content": turn.get("user", _TYPICAL_WORDS)}]
+            yield turn.get("simulate"), messages
+            messages = [*messages, {"role": "assistant", "content": _TYPICAL_ANSWER.output}]
+
+
+def _as_asked(case: Case) -> list[Case]:
+    return [replace(case, input={"messages": messages}) for _, messages in _longest_conversation(case)] or [case]
+
+
+def _most_exchanges(case: Case) -> int:
+    return sum(turn.get("max_turns", 1) for turn in case.turns or ()) or 1
 
 
 def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bool, no_cache: bool) -> Part:
@@ -99,7 +141,7 @@ def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bo
         if (rubric := suite.rubrics.get(scorer)) and not rubric.external
     )
     if not suite.judge.model:
-        return Part(sum(1 for _ in asked), 0.0, "a function, whose own spending is not counted")
+        return Part(sum(1 for _ in asked), 0.0, _UNCOUNTED)
     model = model_of(suite.judge)
     judge = ModelJudge(model, model.server.address, suite.folder)
     part = Part(basis=f"from the rubrics, and {VERDICT_TOKENS} tokens a verdict" if model.is_priced else _UNPRICED)

@@ -75,7 +75,7 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
         only=options.only if len(chosen) < len(suite.cases) else None,
         judged=options.judged or not suite.rubrics,
         baseline=baseline.hash if baseline else None,
-        options={"overrides": secrets_of(suite.target, suite.judge).mask(suite.overrides), **kept},
+        options={"overrides": secrets_of(suite.target, suite.judge, suite.simulator).mask(suite.overrides), **kept},
         provenance=surroundings(suite.folder),
     )
 

@@ -1,0 +1,108 @@
+"""From a service's reply to an answer, by the JSONPaths that the suite gives."""
+
+from evaldesk.checks.patterns import compiled_path
+from evaldesk.providers.web import json_or_text
+from evaldesk.records.samples import Answer
+from evaldesk.records.text import clip
+from evaldesk.records.values import Json, as_text
+from evaldesk.suite.targets import HttpSpec
+from evaldesk.targets.answers import answer_from, answer_in
+from evaldesk.targets.streams import Event, events_in, is_stream
+
+_RAW_FRAMES = (
+    'The reply is a stream of events. Give "stream", the JSONPath to the text in each, as in stream: $.delta. '
+    "If the answer is meant to be these lines, write stream: false."
+)
+
+
+def picked_answer(spec: HttpSpec, text: str) -> Answer:
+    if spec.stream:
+        try:
+            return _streamed(spec, events_in(text))
+        except ValueError as error:
+            return Answer(outage=f"The stream cannot be read: {error}", log=clip(text, 2000))
+    if spec.stream is None and is_stream(text):
+        return Answer(outage=_RAW_FRAMES, log=clip(text, 2000))
+    if not spec.output:
+        return answer_in(text)
+    document = json_or_text(text)
+    try:
+        found, parts = compiled_path(spec.output)(document), _parts(spec, [document])
+    except ValueError as error:
+        return Answer(text, failure=f"The reply cannot be searched: {error}")
+    if not found or (found == [None] and not parts["tool_calls"]):
+        said = answer_from(document)
+        return said if said.outage else Answer(text, failure=f"The reply has nothing at {spec.output}.")
+    return answer_from({"output": _one_or_all(found), **parts})
+
+
+def picked_values(paths: dict[str, str], text: str) -> dict[str, Json]:
+    """Of the paths that find something. In a stream, the last finding counts. Raises ValueError."""
+    documents = [event.value for event in events_in(text)] if paths and is_stream(text) else [json_or_text(text)]
+    return {name: value for name, path in paths.items() if (value := _last(path, documents)) is not None}
+
+
+def _streamed(spec: HttpSpec, events: list[Event]) -> Answer:
+    """Raises ValueError."""
+    error = next((event for event in events if event.is_error), None)
+    events = [event for event in events if not event.is_error]
+    if broken := next((e.text for e in events if e.value == e.text and e.text[:1] == "{" and spec.stream != "$"), None):
+        raise ValueError(f"the event {clip(broken)} is cut short.")
+    values = [event.value for event in events]
+    if isinstance(spec.stream, str):
+        pieces = _pieces(spec.stream, events)
+        output = "".join(piece for each in pieces for piece in each) if any(pieces) else None
+        unread = [value for value, each in zip(values, pieces, strict=True) if not each]
+    else:
+        output, unread = _last(spec.output or "$", values), []
+    answer = answer_from({"output": output, **_parts(spec, values), **({"events": unread} if unread else {})})
+    if error:
+        answer.failure = f"The stream reported an error: {error.text}"
+    elif not answer.has_output:
+        answer.failure = answer.failure or f"The stream has nothing at {spec.output or spec.stream}."
+    return answer
+
+
+def _pieces(path: str, events: list[Event]) -> list[list[str]]:
+    if path == "$" and not any(isinstance(event.value, dict) and event.value for event in events):
+        # Bare tokens, of which some may happen to spell JSON.
+        are_quoted = all(event.value != event.text and isinstance(event.value, str) for event in events)
+        return [[event.value if are_quoted else event.text] for event in events]
+    found = [[piece for piece in _find(path, event.value) if piece is not None] for event in events]
+    if frame := next((piece for each in found for piece in each if isinstance(piece, dict | list)), None):
+        raise ValueError(f'"stream" must lead to text, and {path} leads to {clip(as_text(frame))}.')
+    return [[as_text(piece) for piece in each if piece not in ([], {})] for each in found]
+
+
+def _parts(spec: HttpSpec, documents: list[Json]) -> dict[str, Json]:
+    lasts = {"state": spec.state, "usage": spec.usage, "model": spec.model}
+    return {
+        "tool_calls": _calls(spec.tool_calls, documents) if spec.tool_calls else None,
+        "context": _one_or_all(_all(spec.context, documents)) if spec.context else None,
+        **{name: _last(path, documents) for name, path in lasts.items() if path},
+    }
+
+
+def _calls(path: str, documents: list[Json]) -> list[Json] | None:
+    """None where one named field is absent: a misspelt path must not read as "no tool was called"."""
+    found = [each for document in documents for each in _find(path, document, len(documents) > 1)]
+    calls = [call for each in found if each is not None for call in (each if isinstance(each, list) else [each])]
+    return calls if found or "*" in path or "?" in path else None
+
+
+def _find(path: str, document: Json, is_event: bool = True) -> list[Json]:
+    """A filter at the root chooses among a stream's events."""
+    return compiled_path(path)([document] if is_event and path.startswith("$[?") else document)
+
+
+def _all(path: str, documents: list[Json]) -> list[Json]:
+    return [each for one in documents for each in _find(path, one, len(documents) > 1) if each is not None]
+
+
+def _last(path: str, documents: list[Json]) -> Json:
+    findings = (_one_or_all(_find(path, one, len(documents) > 1)) for one in reversed(documents))
+    return next((each for each in findings if each is not None), None)
+
+
+def _one_or_all(found: list[Json]) -> Json:
+    return found[0] if len(found) == 1 else found or None
