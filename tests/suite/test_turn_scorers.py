@@ -7,7 +7,9 @@ from evaldesk.records.samples import Answer
 from evaldesk.records.transcripts import ToolCall, Transcript
 from evaldesk.suite.loading import load_suite
 from evaldesk.suite.weaknesses import named_rubrics
-from support.suites import scripted_suite
+from support.model_server import says
+from support.running import MODEL, samples
+from support.suites import run, scripted_suite, write
 
 TALK = [
     *exchange(1, "Refund", [], Answer("Which order? Sorry.", state={"paid": True})),
@@ -43,3 +45,25 @@ def test_a_turns_rubric_is_a_scorer_of_its_own_that_sees_no_later_turn():
     assert (first.output, "Refunded" in tagged(first)) == ("Which order? Sorry.", False)
     assert (second.input, second.output) == ("102", "Refunded.")
     assert all(text in tagged(second) for text in ("Which order?", "Grade only its last part"))
+
+
+def test_a_conversation_with_a_file_is_scored_turn_by_turn(project, model_server):
+    turns = [
+        {"user": {"text": "Read it.", "files": ["a.png"]}, "checks": [{"contains": "card"}], "rubric": "Is it read?"},
+        {"user": "Thanks", "checks": [{"no_pii": True}]},
+    ]
+    model = {"anthropic": {"model": MODEL}}
+    suite = {"target": model, "judge": model, "checks": [{"no_pii": True}], "cases": [{"id": "c", "turns": turns}]}
+    folder = write("suite", {"suite.yaml": suite})
+    (folder / "a.png").write_bytes(b"\x89PNG and so on")
+    model_server.script(says("Your card is 4111 1111 1111 1111."), says("Goodbye."))
+    (sample,) = samples(project, run(project, folder))
+    assert {score.scorer.name: score.verdict for score in sample.scores} == {
+        "contains (turn 1)": "pass",
+        "inline (turn 1)": "pass",
+        "no_pii (turn 2)": "pass",
+        "no_pii": "fail",
+    }
+    kinds = [[block["type"] for block in call.body["messages"][0]["content"]] for call in model_server.calls]
+    assert [each.count("image") for each in kinds] == [1, 1, 1]
+    assert "Goodbye" not in model_server.judge_calls[0].text
