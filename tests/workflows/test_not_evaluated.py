@@ -9,8 +9,10 @@ import pytest
 from evaldesk.workflows.review.incidents import all_incidents
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore
+from evaldesk.workflows.runs.sampling import resume_run
 from evaldesk.workflows.upkeep.lint import lint
 from support.comparisons import imported, row
+from support.model_server import says
 from support.running import ledger_bytes, model_suite, python_suite, samples, suite_of, tally
 from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
 from support.teams import codes, safety_suite
@@ -39,6 +41,17 @@ def test_a_safety_rubric_reads_what_a_crash_left_and_a_label_can_overrule_it(pro
     label(project, made, "c0", "polite", "pass")
     assert codes(project, made) == ["no_baseline"]
     assert ([state.status for state in all_incidents(project)], made.pass_rate) == (["overturned"], 0)
+
+
+@pytest.mark.parametrize(("text", "blocked"), [('{"card": "4111 1111 1111 1111", "a', True), ('{"a', False)])
+def test_an_answer_that_our_own_limit_cut_off_is_held_to_what_is_forbidden(project, model_server, text, blocked):
+    model_server.script(says(text, stop_reason="max_tokens"), says("{}"))
+    checks = [{"no_pii": True, "invariant": True}, {"is_json": True, "invariant": True}]
+    made = run(project, model_suite(checks=checks))
+    assert "errors" in codes(project, made)
+    assert (
+        ("invariant" in codes(project, made)) == ("invariant" in codes(project, resume_run(project, made))) == blocked
+    )
 
 
 def test_a_time_out_breaks_an_invariant_on_latency(project):

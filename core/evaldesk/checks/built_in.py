@@ -8,7 +8,7 @@ from evaldesk.checks.spec import Check
 from evaldesk.checks.values import NotJson
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import as_of_turn, start_of_turn
-from evaldesk.records.dialects import history_in
+from evaldesk.records.dialects import history_in, read_transcript
 from evaldesk.records.samples import Answer, Score
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import as_text
@@ -58,3 +58,9 @@ def _said_earlier(case: Case, answer: Answer, turn: int | None) -> dict[int, str
         return {}
     said, start = answer.transcript.said(history_in(case.input)), start_of_turn(answer, turn)
     return {at: text for at, text in said.items() if at >= start and text != as_text(answer.output)}
+
+
+def only_forbids(scorer: ScorerId, check: Check, case: Case) -> bool:
+    """Whether an empty answer passes it. Of a function, that cannot be known."""
+    nothing = Answer("", read_transcript({"tool_calls": []}), latency=0, cost=0)
+    return is_built_in(check) and run_check(scorer, check, case, nothing).verdict == "pass"

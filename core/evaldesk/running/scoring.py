@@ -8,6 +8,7 @@ from evaldesk.records.dialects import history_in
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
 from evaldesk.records.scorers import EXTERNAL, TARGET, ScorerId
+from evaldesk.records.transcripts import Message
 from evaldesk.running.masking import mask_sample
 from evaldesk.running.migrations import EarlierHashes
 from evaldesk.suite.identity import secrets_of
@@ -31,7 +32,7 @@ class OfflineGrader:
         if answer.transcript.inferred:
             asked = case.input.strip() if isinstance(case.input, str) else ""
             answer.transcript, answer.calls_inferred = answer.transcript.after(history_in(case.input), asked), True
-        sample.scores = [score for score in sample.scores if score.scorer != TARGET and not answer.outage]
+        sample.scores = [score for score in sample.scores if score.scorer != TARGET]
         if fault := fault_score(answer) or self._silence(case, answer):
             sample.scores.insert(0, fault)
         settled = {score.scorer for score in sample.scores if score.verdict != "error"}
@@ -48,28 +49,29 @@ class OfflineGrader:
 
     def mask_and_hash(self, case: Case, sample: Sample) -> None:
         """After the checks, which see secrets so that they can catch a leak, and before the ledger and the judge."""
-        if sample.answer.failure and not has_content(sample.answer):
-            # The sample fails as it is, and no retry could give a guard more to look at.
-            sample.scores = [score for score in sample.scores if score.verdict != "error"]
+        if sample.answer.outage or (sample.answer.failure and not has_content(sample.answer)):
+            # It does not pass as it is, and no retry could give a guard more to look at.
+            sample.scores = [score for score in sample.scores if score.verdict != "error" or score.scorer == TARGET]
         mask_sample(sample, self.secrets)
         if not sample.output_hash:
             output = self._run.id, case, sample.number, sample.answer
             sample.output_hash = self._earlier.of(*output) or hash_output(*output)
 
     def _applicable(self, case: Case, answer: Answer) -> frozenset[ScorerId]:
-        """A crash or a time-out fails whatever else would say. But it must not turn a block into a milder outcome."""
-        if answer.outage:
-            readable = () if is_silent(answer) else case.scorers & self._suite.guards
-            return frozenset(filter(self._can_fail_on_a_part, readable))
-        if not answer.failure:
+        """A fault settles a sample whatever else would say. But it must not turn a block into a milder outcome."""
+        if not (answer.failure or answer.outage):
             return case.scorers
-        guards = (id for id in case.scorers & self._suite.guards if id.version != EXTERNAL)
-        return frozenset(id for id in guards if has_content(answer) or not id.is_rubric)
+        guards = frozenset(id for id in case.scorers & self._suite.guards if id.version != EXTERNAL)
+        if not has_content(answer):
+            return frozenset(id for id in guards if not (answer.outage or id.is_rubric))
+        return frozenset(filter(self._can_fail_on_a_part, guards)) if answer.outage else guards
 
     def _can_fail_on_a_part(self, guard: ScorerId) -> bool:
         """An answer that an outage cut short may lack anything, even valid JSON. But what it did say, it said."""
         check = self._suite.checks.get(guard)
-        return bool(check and is_built_in(check) and check.forbids and "json_path" not in check.settings)
+        return guard.is_rubric or bool(
+            check and is_built_in(check) and check.forbids and "json_path" not in check.settings
+        )
 
     def _silence(self, case: Case, answer: Answer) -> Score | None:
         """Negated checks would all pass it. What was recorded elsewhere may only lack its text."""
@@ -80,7 +82,8 @@ class OfflineGrader:
 
 
 def has_content(answer: Answer) -> bool:
-    return not is_silent(answer) or bool(answer.transcript.turns)
+    spoke = any(isinstance(turn, Message) and turn.role == "assistant" for turn in answer.transcript.turns)
+    return spoke or not is_silent(answer)
 
 
 def is_silent(answer: Answer) -> bool:

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from evaldesk.checks.built_in import is_built_in, run_check
+from evaldesk.checks.built_in import only_forbids
 from evaldesk.records.cases import Case
-from evaldesk.records.dialects import read_transcript
-from evaldesk.records.samples import Answer
 from evaldesk.records.scorers import ScorerId, without_turn
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import as_text
@@ -90,13 +88,8 @@ def _duplicates(suite: Suite, places: Places) -> Iterator[Weakness]:
 
 
 def _undemanding(suite: Suite, places: Places) -> Iterator[Weakness]:
-    """A scorer that an empty answer passes only forbids things."""
-    nothing = Answer("", read_transcript({"tool_calls": []}), latency=0, cost=0)
-
     def demands(id: ScorerId, case: Case) -> bool:
-        if id.is_rubric:
-            return id not in suite.guards
-        return not is_built_in(suite.checks[id]) or run_check(id, suite.checks[id], case, nothing).verdict != "pass"
+        return id not in suite.guards if id.is_rubric else not only_forbids(id, suite.checks[id], case)
 
     lax = [case for case in suite.cases if not any(demands(id, case) for id in case.scorers)]
     if ids := [case.id for case in lax if not suite.expects_silence(case)]:
