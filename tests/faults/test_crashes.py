@@ -47,6 +47,14 @@ def test_in_a_command(project, cli, monkeypatch):
     assert_reported(project, cli("lint", "shop", exit=2).stderr)
 
 
+def test_running_out_of_memory_is_no_verdict(cli, monkeypatch):
+    def exhaust(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("evaldesk.workflows.project.Project.find", exhaust)
+    assert "MemoryError" in cli("gate", "suite", exit=2).stderr
+
+
 def test_in_a_job(project):
     with pytest.raises(EvaldeskError) as raised:
         Job(project, partial(getitem, {}, MESSAGE)).result()

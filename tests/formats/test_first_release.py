@@ -131,6 +131,14 @@ def test_a_clone_keeps_the_labels_that_it_inherits_until_someone_says_otherwise(
     assert printed("show", "three")["pass_rate"] == 0.75
 
 
+def test_an_inherited_pass_was_given_under_its_baselines_version(clone, cli, printed):
+    rubric = Path("shop/rubrics/helpful.yaml")
+    rubric.write_text(rubric.read_text().replace("Does it help?", "Does it really help?"))
+    assert printed("run", "shop")["pass_rate"] < 1
+    cli("rubric", "confirm", "shop", "helpful")
+    assert printed("run", "shop")["pass_rate"] == 1
+
+
 def test_its_bundle(clone, cli, printed):
     merged = printed("import", "bundle", "rude.evaldesk")
     assert [merged[kind] for kind in ("labels", "decisions", "incidents", "resolutions")] == [4, 1, 1, 1]

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore
 from support.running import model_suite
 from support.suites import reply, run, run_and_approve, scripted_suite, write
@@ -77,3 +78,11 @@ def test_a_stored_run_is_decided_at_the_new_bar_with_no_call(project, cli):
     reasons = json.loads(cli("gate", folder, "--run", made.id, "--json", "--report-only").stdout)["reasons"]
     assert "stale" not in [reason["code"] for reason in reasons]
     assert (states(project, made)["c0"], Path("suite/asked.log").read_text()) == ("regressed", asked)
+
+
+def test_a_later_label_leaves_the_baselines_counts_at_the_approved_bar(project):
+    first = run_and_approve(project, folder := graded_suite(), repeats=5)
+    set_bar(folder, 4)
+    run_and_approve(project, folder)
+    label(project, first, "c1", "polite", 3)
+    assert codes(project, run(project, folder, settle=True)) == []

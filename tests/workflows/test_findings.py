@@ -192,3 +192,15 @@ def test_a_gate_gives_an_edited_check_the_baselines_outputs_where_it_has_them(pr
     clone = checkout("clone")
     assert "not_compared" in codes(clone, run(clone, "clone/suite", settle=True))
     cli("gate", folder, "--fail-on", "hold", exit=1)
+
+
+def test_a_baseline_that_gained_a_check_can_still_be_rescored(project):
+    run_and_approve(project, folder := scripted_suite(cases=1), repeats=10)
+    edit(folder, checks=[{"contains": "ok"}, {"max_length": 9}])
+    run_and_approve(project, folder, repeats=5)
+    reword(folder)
+    reply(folder, c0="ok, rude")
+    made = run(project, folder, repeats=5)
+    assert "not_compared" in codes(project, made)
+    assert "not_compared" not in codes(project, rescore_both(project, made))
+    assert "regressed" in codes(project, made)

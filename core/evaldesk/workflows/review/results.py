@@ -74,8 +74,11 @@ def baseline_results(project: Project, baseline: Baseline, labels: Labels, besid
     A label known only from baseline.json counts where the candidate's output is labelled too. Elsewhere judge is
     compared with judge, since nobody is there to correct the same mistake on the new output.
     """
-    scored = _with_hashes(project, _as_rescored(project, _with_numbers(project, baseline, beside), beside), labels)
-    scored = _at_bars(scored, beside, baseline.bars | get_bars(project.ledger, baseline.suite))
+    bars = baseline.bars | get_bars(project.ledger, baseline.suite)
+    scored = _with_hashes(
+        project, _as_rescored(project, _with_numbers(project, baseline, beside), beside), labels, bars
+    )
+    scored = _at_bars(scored, beside, bars)
     inheriting = labelled_ids(beside.scored) if labels.verdicts else ()
     return Results(baseline=baseline, scored=scored, cases=with_labels(scored, labels, inheriting))
 
@@ -126,18 +129,17 @@ def _at_bars(cases: dict[str, CaseResult], other: Results, bars: Bars) -> dict[s
 def _as_rescored(project: Project, approved: dict[str, CaseResult], candidate: Results) -> dict[str, CaseResult]:
     """Where the ledger has scored the approved samples with scorers that are closer to the candidate's."""
     cases, unlike = dict(approved), _unlike(approved, candidate)
-    for source in {case.run for case in unlike}:
-        stored = get_results(project.ledger, source)
-        for case in unlike:
-            if (
-                (now := stored.get(case.id))
-                and _same_samples(case, now)
-                and len(now.scorecards) == len(case.scorecards)
-            ):
-                wanted = candidate.scored[case.id].scorers
-                closer = len(now.scorers ^ wanted) < len(case.scorers ^ wanted)
-                if closer and not any(each.has_error(now.scorers - case.scorers) for each in now.scorecards):
-                    cases[case.id] = case._replace(scorers=now.scorers, scorecards=now.scorecards)
+    stored = {source: get_results(project.ledger, source) for source in {case.run for case in unlike}}
+    for case in unlike:
+        now, wanted = stored[case.run].get(case.id), candidate.scored[case.id].scorers
+        if not (now and _same_samples(case, now) and len(now.scorers ^ wanted) < len(case.scorers ^ wanted)):
+            continue
+        # Samples that predate one of its scorers came from an earlier run.
+        added, earlier = now.scorers - case.scorers, [each for each in case.scorecards if each.unscored]
+        own = len(case.scorecards) - len(earlier)
+        if len(now.scorecards) >= own and not any(each.has_error(added) for each in now.scorecards):
+            kept = (each.within(now.scorers)._replace(unscored=each.unscored & now.scorers | added) for each in earlier)
+            cases[case.id] = case._replace(scorers=now.scorers, scorecards=(*kept, *now.scorecards[:own]))
     return cases
 
 
@@ -163,15 +165,29 @@ def _has_numbers(cases: Mapping[str, CaseResult]) -> bool:
     return any(each.values for scorecards in {case.scorecards for case in cases.values()} for each in scorecards)
 
 
-def _with_hashes(project: Project, cases: dict[str, CaseResult], labels: Labels) -> dict[str, CaseResult]:
+def _with_hashes(project: Project, cases: dict[str, CaseResult], labels: Labels, bars: Bars) -> dict[str, CaseResult]:
     """baseline.json names only the outputs that had labels when it was written."""
     sources = {case.run for case in cases.values()} if labels.verdicts else ()
     found = {}
     for now in labelled_results(project.ledger, sources, labels.verdicts):
-        case = cases.get(now.id)
-        if case and _same_samples(case, now) and len(now.scorecards) >= len(case.scorecards):
-            found[now.id] = case._replace(scorecards=now.scorecards[: len(case.scorecards)]).within(case.scorers)
+        if (case := cases.get(now.id)) and _same_samples(case, now):
+            found[now.id] = _named_after(case, at_bars_of(case.scorers, now, bars).within(case.scorers))
     return cases | found
+
+
+def _named_after(approved: CaseResult, stored: CaseResult) -> CaseResult:
+    """The approved scores stay as they are. Each stored output names one sample that scored as it did."""
+    scorecards, named = list(approved.scorecards), Counter(each.output_hash for each in approved.scorecards)
+    for sample in stored.scorecards[: len(scorecards)]:
+        named[sample.output_hash] -= 1
+        if not sample.output_hash or named[sample.output_hash] >= 0:
+            continue
+        for place, each in enumerate(scorecards):
+            is_alike = (each.failed, each.errored) == (sample.failed, sample.errored) and each.values <= sample.values
+            if is_alike and not (each.output_hash or each.unscored):
+                scorecards[place] = each._replace(output_hash=sample.output_hash)
+                break
+    return approved._replace(scorecards=tuple(scorecards))
 
 
 def _same_samples(approved: CaseResult, stored: CaseResult) -> bool:
