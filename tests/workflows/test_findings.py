@@ -204,3 +204,14 @@ def test_a_baseline_that_gained_a_check_can_still_be_rescored(project):
     assert "not_compared" in codes(project, made)
     assert "not_compared" not in codes(project, rescore_both(project, made))
     assert "regressed" in codes(project, made)
+
+
+@pytest.mark.parametrize("change", [{"checks": [{"contains": "ok"}, {"max_length": 5}]}, {"rubrics": ["civil"]}])
+def test_a_scorer_that_was_added_or_renamed_on_one_sample_is_protected(project, change):
+    run_and_approve(project, folder := scripted_suite(cases=2), repeats=10)
+    write(folder, {"rubrics/civil.yaml": (folder / "rubrics/polite.yaml").read_text()})
+    edit(folder, **change)
+    run_and_approve(project, folder)
+    assert read_baseline(folder).cases["c0"].depth == (10 if "rubrics" in change else 1)
+    reply(folder, c0="ok, rude" if "rubrics" in change else "ok, and more")
+    assert "regressed" in codes(project, run(project, folder, settle=True))

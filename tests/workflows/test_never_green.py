@@ -166,13 +166,14 @@ class History:
             self.require(lenient or not slid, f"It passed lower grades:\n{said}")
 
     def ship(self):
-        self.command(self.pick("gate", "gate", "run"), "suite")
+        self.command(how := self.pick("gate", "gate", "run"), "suite")
         worse = self.worse()
         if self.approve("--waive"):
             self.require(not worse, f"It was approved with no accept, worse on {worse}")
         elif not self.approve("--waive", "--accept-regressions"):
             return
-        if self.command("gate", "suite").exit_code != 0:
+        # One sample a case may not show a slide, and then approving it accepts none.
+        if self.command("gate", "suite").exit_code not in ((0,) if how == "gate" else (0, 4)):
             self.require(self.world.safety, f"The agent that was just approved does not pass:\n{self.said}")
 
     def approve(self, *options):

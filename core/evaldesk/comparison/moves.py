@@ -142,12 +142,12 @@ def _judge(tally: Tally, evidence: Evidence, critical: bool) -> tuple[State, boo
     if can_confirm and fall.evidence >= ALARM and fall.size > 0:
         return "regressed", True, 0
     more = more_samples(sum(whole.after), MOST_IF_THIN if whole.is_thin else MOST_SAMPLES)
-    if whole.is_thin:
-        worst = max(series.fall for series in (whole, *tally.parts))
-        doubted, suspect = worst > LARGE / 2, worst >= (LARGE if more or critical else BROKEN) - SLACK
-    else:
-        doubted = _in_doubt(fall) or (critical and fall.ratio > CLEAR)
-        suspect = _in_doubt(fall) and (fall.evidence >= UNCLEARED or (more > 0 and fall.size >= LARGE - SLACK))
+    # A scorer that was added later may be thin beside deep ones.
+    worst = max((series.fall for series in (whole, *tally.parts) if series.is_thin), default=0)
+    doubted, suspect = worst > LARGE / 2, worst >= (LARGE if more or critical else BROKEN) - SLACK
+    if not whole.is_thin:
+        doubted |= _in_doubt(fall) or (critical and fall.ratio > CLEAR)
+        suspect |= _in_doubt(fall) and (fall.evidence >= UNCLEARED or (more > 0 and fall.size >= LARGE - SLACK))
     wanted = more if doubted else 0
     if can_confirm and evidence.in_company and fall.size > 0:
         return "regressed", True, wanted

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from evaldesk.comparison.moves import Move
 from evaldesk.comparison.pairing import Change, Comparison
-from evaldesk.comparison.tallies import DEEP_ENOUGH
+from evaldesk.comparison.tallies import DEEP_ENOUGH, as_named_now
 from evaldesk.comparison.weighing import DOUBT
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.suite.policy import DEEP
@@ -36,11 +36,14 @@ def next_cases(
     for id, new in candidate.items():
         if id in moved or _says_more(comparison.by_id[id].move):
             cases[id] = new
-        elif new.scorers <= earlier[id].scorers:
-            kept = earlier[id] if new.scorers == earlier[id].scorers else earlier[id].within(new.scorers)
+            continue
+        scorecards, scorers = as_named_now(earlier[id].scored, new.scorers)
+        old = earlier[id]._replace(scorecards=scorecards, scorers=scorers)
+        if new.scorers <= old.scorers:
+            kept = old if new.scorers == old.scorers else old.within(new.scorers)
             cases[id] = kept._replace(group=new.group, critical=new.critical)
         else:
-            cases[id] = _beside(earlier[id], new)
+            cases[id] = _beside(old, new)
     return cases
 
 

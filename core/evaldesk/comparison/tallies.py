@@ -56,7 +56,7 @@ class Tally:
 @lru_cache(maxsize=16_384)
 def tally_of(baseline: Scored, candidate: Scored) -> Tally | None:
     """None unless both sides have a verdict."""
-    (before, earlier), (after, scorers) = _as_named_now(baseline, candidate[1]), candidate
+    (before, earlier), (after, scorers) = as_named_now(baseline, candidate[1]), candidate
     shared = earlier & scorers
     deep = shared.difference(*(scorecard.unscored for scorecard in before))
     whole = Series(None, count(before, deep)[:2], count(after, deep)[:2])
@@ -93,7 +93,7 @@ def _shift_of_verdicts(before: Trials, after: Trials) -> Shift:
     return shift_of(*([1.0] * passed + [0.0] * failed for passed, failed in (before, after)))
 
 
-def _as_named_now(baseline: Scored, scorers: frozenset[ScorerId]) -> Scored:
+def as_named_now(baseline: Scored, scorers: frozenset[ScorerId]) -> Scored:
     """A version that is a hash covers all of a scorer but its name, so renaming one hides no regression."""
     scorecards, earlier = baseline
     added = {id.version: id for id in sorted(scorers - earlier) if _HASH.fullmatch(id.version)}
