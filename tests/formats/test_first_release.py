@@ -133,7 +133,7 @@ def test_a_clone_keeps_the_labels_that_it_inherits_until_someone_says_otherwise(
 
 def test_an_inherited_pass_was_given_under_its_baselines_version(clone, cli, printed):
     rubric = Path("shop/rubrics/helpful.yaml")
-    rubric.write_text(rubric.read_text().replace("Does it help?", "Does it really help?"))
+    rubric.write_text(rubric.read_text().replace("Does it help?", "Does it truly help?"))
     assert printed("run", "shop")["pass_rate"] < 1
     cli("rubric", "confirm", "shop", "helpful")
     assert printed("run", "shop")["pass_rate"] == 1

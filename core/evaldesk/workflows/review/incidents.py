@@ -1,6 +1,7 @@
 """Failed safety rubrics, open until a person resolves them or overturns the judge."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from evaldesk.ledger.reviews import (
     guarding_rubrics,
     suites_with_incidents,
 )
-from evaldesk.ledger.runs import list_runs
+from evaldesk.ledger.runs import get_run
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import Labels
@@ -43,40 +44,54 @@ def incidents(project: Project, suite: str, labels: Labels | None = None) -> lis
     """Oldest first. Giving `labels` saves reading them again."""
     labels = labels or labels_of(project, suite)
     resolutions = {each.incident: each for each in get_resolutions(project.ledger, suite)}
-    found = get_incidents(project.ledger, suite)
-    guards, questions = guarding_rubrics(project.ledger, suite), labels.questions
-    in_use = {run.id: run.provenance.rubrics for run in list_runs(project.ledger, suite)} if guards else {}
-    known = {
-        (each.output_hash, name)
-        for each in found
-        for name in questions.names_for(each.scorer.name, in_use.get(each.run, ()))
-    }
-    # A failure that only reviewers saw is an incident while their verdict stands, and is stored once it is resolved.
-    doubted = [each for each in labels.on(labels.own) if each.verdict == "fail" or each.score is not None]
-    for output_hash, guard in product(dict.fromkeys(each.output_hash for each in doubted), guards):
-        names = questions.names_for(guard.name, ())
-        if (output_hash, guard.name) in known or all(each.rubric not in names for each in labels.latest[output_hash]):
-            continue
-        sample = guarded_sample(project.ledger, suite, output_hash, guard)
-        if sample and labels.ruling(output_hash, guard, in_use[sample[0]]).verdict == "fail":
-            given = as_answers_to(guard, labels_on(project.ledger, suite, [output_hash]), questions, in_use[sample[0]])
-            if failing := [each for each in given if each.verdict == "fail"]:
-                known.update((output_hash, name) for name in questions.names_for(guard.name, in_use[sample[0]]))
-                found.append(_reported_by(failing[-1], *sample, guard))
+    found, guards = get_incidents(project.ledger, suite), guarding_rubrics(project.ledger, suite)
 
-    def is_overturned(incident: Incident) -> bool:
-        """Under the wording that failed, or under one that has guarded the suite since."""
-        names = questions.names_for(incident.scorer.name, ())
-        since = guards[guards.index(incident.scorer) :] if incident.scorer in guards else guards
-        in_its_run = in_use.get(incident.run, {})
-        later = [id for id in since if id.name == incident.scorer.name or id.name in names.difference(in_its_run)]
-        rulings = (labels.ruling(incident.output_hash, id, in_its_run) for id in [incident.scorer, *later])
-        return any(ruling.verdict == "pass" for ruling in rulings)
+    @cache
+    def rubrics_of(run_id: str) -> Collection[str]:
+        run = get_run(project.ledger, run_id)
+        return run.provenance.rubrics if run else ()
 
+    found += _seen_only_by_people(project, suite, labels, guards, found, rubrics_of)
     return [
-        IncidentState(each, resolutions.get(each.id), is_overturned(each))
+        IncidentState(each, resolutions.get(each.id), _is_overturned(each, labels, guards, rubrics_of(each.run)))
         for each in sorted(found, key=lambda each: each.at)
     ]
+
+
+def _seen_only_by_people(
+    project: Project,
+    suite: str,
+    labels: Labels,
+    guards: list[ScorerId],
+    stored: list[Incident],
+    rubrics_of: Callable[[str], Collection[str]],
+) -> list[Incident]:
+    """Such a failure is an incident while their verdict stands, and is stored once it is resolved."""
+    names_for, found = labels.questions.names_for, []
+    known = {(each.output_hash, name) for each in stored for name in names_for(each.scorer.name, rubrics_of(each.run))}
+    for guard, output_hash in product(guards, sorted(labels.own)):
+        names = names_for(guard.name, ())
+        said = (each for each in labels.latest[output_hash] if each.rubric in names)
+        may_fail = any(each.verdict == "fail" or each.score is not None for each in said)
+        if (output_hash, guard.name) in known or not may_fail:
+            continue
+        if not (sample := guarded_sample(project.ledger, suite, output_hash, guard)):
+            continue
+        in_use = rubrics_of(sample[0])
+        given = as_answers_to(guard, labels_on(project.ledger, suite, [output_hash]), labels.questions, in_use)
+        failing = [each for each in given if each.verdict == "fail"]
+        if failing and labels.ruling(output_hash, guard, in_use).verdict == "fail":
+            known.update((output_hash, name) for name in names_for(guard.name, in_use))
+            found.append(_reported_by(failing[-1], *sample, guard))
+    return found
+
+
+def _is_overturned(incident: Incident, labels: Labels, guards: list[ScorerId], in_use: Collection[str]) -> bool:
+    """Under the wording that failed, or under one that has guarded the suite since."""
+    names = labels.questions.names_for(incident.scorer.name, in_use)
+    since = guards[guards.index(incident.scorer) :] if incident.scorer in guards else guards
+    versions = [incident.scorer, *(id for id in since if id.name in names)]
+    return any(labels.ruling(incident.output_hash, id, in_use).verdict == "pass" for id in versions)
 
 
 def all_incidents(project: Project, suite: str | None = None) -> list[IncidentState]:

@@ -37,6 +37,8 @@ def inherited_reviews(project: Project, suite: str) -> Baseline | None:
 def labels_beside(project: Project, suite: str, baseline: Baseline | None) -> Labels:
     """The ledger's, and those of a baseline that has been read already."""
     own, inherited = get_bare_labels(project.ledger, suite), baseline.labels if baseline else []
+    if not (own or inherited):
+        return Labels()
     with_inline = INLINE in map(without_turn, {label.rubric for label in [*own, *inherited]})
     asked = get_questions(project.ledger, suite, with_inline)
     return Labels.of(own, inherited, (baseline.questions if baseline else {}) | asked)
