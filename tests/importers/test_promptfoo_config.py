@@ -101,4 +101,4 @@ def test_a_target_s_file_is_chosen_before_other_settings_reach_into_it():
     ],
 )
 def test_a_template_gives_the_same_text_where_a_variable_is_missing(template, text):
-    assert render(Variables([{"q": "a", "tone": "dry"}, {"q": "b"}]).rewritten(template), {"q": "b"}, None) == text
+    assert render(Variables([{"q": "a", "tone": "dry"}, {"q": "b"}]).rewritten(template), input={"q": "b"}) == text

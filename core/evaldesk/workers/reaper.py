@@ -21,6 +21,8 @@ def end_marked(variable: str, value: str | None = None) -> None:
 
 
 def main() -> None:
+    import psutil  # noqa: F401  # now, while no one waits for it
+
     groups: set[int] = set()
     for line in sys.stdin:
         groups ^= {int(line)}  # each is told when it starts, and again when it has been ended

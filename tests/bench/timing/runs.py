@@ -13,12 +13,14 @@ from timing.inputs import GATE_EXITS, reviewable
 from timing.measure import Place, expect, print_header, print_row
 from timing.tools import Work, chosen_tools
 
+WAITS = "import anthropic, asyncio\nasync def answer(text):\n    await asyncio.sleep(1)\n    return text\n"
 WORK = {
     "W2": Work("50 cases", 50, 32),
     "W3": Work("1,000 cases, 32 at once", 1000, 32),
     "W4": Work("1,000 cases, 200 ms, 64 at once", 1000, 64, latency_ms=200),
     "W5": Work("W3 with everything reused", 1000, 32, cached=True),
     "W6": Work("10,000 cases, echo target", 10_000, 32, echo=True),
+    "W7": Work("500 cases, 50 at once, an agent that waits 1 s", 500, 50, echo=True, agent=WAITS),
 }
 WORKLOADS = ["W1", *WORK]
 PATIENCE = 20
@@ -42,7 +44,7 @@ def main(folder, options):
 
 
 def cell(tool, work, folder, address, typical):
-    if (work.cached and not tool.caches) or (work.echo and not tool.echoes):
+    if (work.cached and not tool.caches) or (work.echo and not tool.echoes) or (work.agent and tool.name != "evaldesk"):
         return ""
 
     def fresh():

@@ -18,6 +18,8 @@ class Work(NamedTuple):
     latency_ms: int = 0
     cached: bool = False
     echo: bool = False
+    agent: str | None = None
+    """The source of an echo that does more. The peers have no set-up for it."""
 
 
 class Evaldesk:
@@ -33,10 +35,9 @@ class Evaldesk:
         rest = {"target": {"python": "agent.py:answer"}} if work.echo else rest
         place.write("suite.yaml", json.dumps({"name": "bench", "cases": "cases.jsonl", "checks": checks, **rest}))
         place.write("rubrics/resolves.yaml", f"question: {RUBRIC}\n")
-        place.write("agent.py", "def answer(text):\n    return text\n")
-        return place.evaldesk(
-            "run ." + f" --concurrency {work.concurrency}" * (not work.echo) + " --reuse" * work.cached
-        )
+        place.write("agent.py", work.agent or "def answer(text):\n    return text\n")
+        at_once = f" --concurrency {work.concurrency}" if work.agent or not work.echo else ""
+        return place.evaldesk(f"run .{at_once}{' --reuse' if work.cached else ''}")
 
     def passed(self, place, printed):
         """Counted in the ledger, to show that all of it was saved."""

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+_RENAMED = {key: f"graph_{key}" for key in ("usage", "model", "cost", "tool_calls", "unavailable")}
+"""A graph's own keys of these names say nothing of its calls."""
+
 
 def in_envelope(value: Any, counted: dict[Any, Any]) -> Any:
     """`counted` holds the model's replies of earlier turns, which a graph gives back with each new one.
@@ -139,6 +142,7 @@ def _of_langgraph(value: Any, counted: dict[Any, Any]) -> dict[str, Any] | None:
     replies = [each for each in messages if _is_a(each, "langchain_core", "AIMessage")]
     if not (replies or interrupts):
         return None
+    is_envelope = "output" in state  # then its keys mean what they do in any agent's answer
     usage = []
     for reply in replies:
         if reply.usage_metadata and (reply.id or id(reply)) not in counted:
@@ -152,7 +156,7 @@ def _of_langgraph(value: Any, counted: dict[Any, Any]) -> dict[str, Any] | None:
         "messages": [message for message in written if message],
         **({"usage": usage} if usage else {}),
         **({} if messages else {"tool_calls": None}),
-        **{key: _or_described(part) for key, part in state.items() if part is not None},
+        **(state if is_envelope else {_RENAMED.get(key, key): _or_described(part) for key, part in state.items()}),
     }
 
 
