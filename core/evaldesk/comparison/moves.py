@@ -15,6 +15,8 @@ STATES: tuple[State, ...] = get_args(State)
 
 LARGE = 0.5
 """A rate that moved this far is regressed or fixed until further samples clear it."""
+MAY_BE_FIXED = 1.3
+"""A fix that goes unseen is never protected, so a gain is followed up at a lower ratio than a fall is."""
 BROKEN = 0.7
 """Against a thin baseline, the fall that leaves a case a suspect when its samples run out."""
 MOST_SAMPLES, MOST_IF_THIN = 27, 9
@@ -155,8 +157,7 @@ def _judge(tally: Tally, evidence: Evidence, critical: bool) -> tuple[State, boo
         return "regressed", False, wanted
     if can_confirm and gain.evidence >= ALARM and gain.size > 0:
         return "fixed", True, wanted
-    # A fix that goes unseen is never protected, so a gain is followed up on less than a fall is.
-    if gain.size >= LARGE - SLACK and (whole.is_thin or gain.ratio >= 1):
+    if gain.size >= LARGE - SLACK and (whole.is_thin or gain.ratio >= MAY_BE_FIXED):
         return "fixed", False, wanted
     passed, failed = (old + new for old, new in zip(whole.before, whole.after, strict=True))
     return "flaky" if passed and failed else "unchanged", False, wanted

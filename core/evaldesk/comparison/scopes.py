@@ -15,7 +15,7 @@ from evaldesk.stats.means import Drop
 
 MANY_REGRESSED = 3
 FLOOR_LOOKS, MOST_LOOKS = 3, 16
-LOOK_ABOVE, LOOK_GROWTH = 0.2, 1.2
+LOOK_ABOVE, LOOK_STEP = 0.07, 0.17
 """A scope gets another look while its evidence is above the first, which grows by the second with each look."""
 THIN_ALPHA = 0.025
 """The p-value of a drop against a thin baseline. The groups share as much again."""
@@ -86,7 +86,7 @@ class Scope:
         looks = max((move.looks for move in self.moves), default=0)
         if looks >= MOST_LOOKS or not any(move.causes for move in self.unnamed if move.tally):
             return False
-        return self._evidence(self.unnamed) > LOOK_ABOVE * LOOK_GROWTH**looks / self._share and not self.dropped
+        return self._evidence(self.unnamed) > (LOOK_ABOVE + LOOK_STEP * looks) / self._share and not self.dropped
 
     def _has_fallen(self, least: float) -> bool:
         return self._evidence(self.unnamed) >= least and self.drop is not None and self.drop.estimate > 0
