@@ -1,7 +1,7 @@
 """Runs, comparisons and verdicts as the commands print them."""
 
 from evaldesk.comparison.pairing import Change, Comparison
-from evaldesk.comparison.scopes import Scope, describe_rates, describe_repeats
+from evaldesk.comparison.scopes import Scope, describe_difference, describe_rates, describe_repeats
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import names_of
@@ -53,7 +53,8 @@ def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
         print_scores(comparison, most)
         return
     say((against.name, "bold"), " -> ", (review.run.name, "bold"))
-    say(describe_rates(comparison.total))
+    difference = against.run and describe_difference(comparison.total)
+    say(describe_rates(comparison.total), f" ({difference})" if difference else "")
     say(*((f"{cases:,} {state}  ", COLOURS.get(state, "")) for state, cases in comparison.counts.items() if cases))
     if repeats := describe_repeats(comparison.total):
         say(repeats)

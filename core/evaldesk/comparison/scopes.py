@@ -148,11 +148,11 @@ def _tables(moves: Mapping[Move, int]) -> Counter[Contingency]:
 
 
 def describe_rates(scope: Scope, arrow: str = "->") -> str:
-    rates = f"pass {percent(scope.baseline_rate)} {arrow} {percent(scope.candidate_rate)}"
-    return f"{rates} ({difference})" if (difference := describe_difference(scope)) else rates
+    return f"pass {percent(scope.baseline_rate)} {arrow} {percent(scope.candidate_rate)}"
 
 
 def describe_difference(scope: Scope) -> str:
+    """For two runs. Against the baseline, the verdict says what is not ruled out."""
     if (difference := scope.difference) is None:
         return ""
     estimate, low, high = (f"{100 * each:+.1f}" for each in difference)

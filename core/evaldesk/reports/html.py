@@ -11,7 +11,7 @@ from minijinja import Environment, Markup
 
 from evaldesk.comparison.differences import Difference
 from evaldesk.comparison.pairing import Change
-from evaldesk.comparison.scopes import Scope, describe_difference, describe_repeats
+from evaldesk.comparison.scopes import Scope, describe_repeats
 from evaldesk.diffing.words import Piece, diff_words
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent, visible
@@ -63,7 +63,6 @@ def html_report(report: Report, texts_of: Callable[[Change], CaseTexts], extras:
         },
         total=_scope(comparison.total),
         coverage=coverage(report),
-        interval=describe_difference(comparison.total),
         repeats=describe_repeats(comparison.total),
         counts=[{"state": state, "cases": f"{cases:,}"} for state, cases in comparison.counts.items() if cases],
         differences=[_difference(each, extras) for each in report.differences[:MOST_GROUPS]],

@@ -28,7 +28,7 @@ def reason_lines(review: Review, verdict: Verdict | None, width: int) -> list[Li
         lines += wrap([(verdict.caveat, "dim")], width)
     against, total = review.reference, review.comparison.total
     lines += [[], *fact("pass", [(describe_pass_rates(review), "")], width)]
-    if difference := describe_difference(total):
+    if against.run and (difference := describe_difference(total)):
         lines += fact("change", [(difference, "")], width)
     if repeats := describe_repeats(total):
         lines += fact("repeats", [(repeats, "")], width)

@@ -83,7 +83,7 @@ def _results(opened: OpenReview, width: int) -> Line:
     worded: Line = [(f"{SIGNS[state][0]} {n:,} {state}  ", SIGNS[state][1]) for state, n in states.items()]
     brief: Line = [(f"{SIGNS[state][0]}{n:,} ", SIGNS[state][1]) for state, n in states.items()]
     start = [*names, *_GAP, ("pass ", "dim"), (rates, "bold"), *_GAP]
-    interval: Line = [(f" {describe_difference(review.comparison.total)}", "dim")]
+    interval: Line = [(f" {describe_difference(review.comparison.total)}", "dim")] if against.run else []
     scores = _scores(review)
     for left in (start + worded + scores + interval, start + worded + scores, start + worded, start + brief):
         if width_of(left + right) <= width:
