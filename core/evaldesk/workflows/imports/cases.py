@@ -100,6 +100,7 @@ def draft_from_file(
     whole = read_traffic(path, mapping, KNOWN_NAMES)
     table, is_traffic = chosen_rows(whole, where), isinstance(whole, Traces)
     table.beside, is_golden = whole.beside, not is_traffic and is_golden_set(table, mapping)
+    is_production = is_traffic or any("output" in row for row in table.rows)
     named = named_fields(table, COLUMNS, mapping, path) if is_traffic else mapped_cases(table, mapping)
     known = dict.fromkeys(row["id"] for row in named.rows)
     for id in ids:
@@ -123,7 +124,7 @@ def draft_from_file(
             "These cases hold what looks like personal data. A file with expected answers is not redacted."
         )
     draft.notes += redaction.notes
-    draft.is_production = is_traffic or any("output" in row for row in table.rows)
+    draft.is_production = is_production
     return draft
 
 
