@@ -73,6 +73,31 @@ def test_no_suite_drops_out_of_the_list_unseen(cli):
     cli("suites", exit=2)
 
 
+def test_a_branch_cannot_drop_a_suite_without_saying_why(cli, tools):
+    git(".", "init")
+    cli("init", "evals/stays")
+    cli("init", "evals/goes")
+    cli("run", "evals/goes")
+    cli("approve", "latest", "--reason", "First baseline")
+    cli("init", "evals", "--ci", "github")
+    cli("init", "evals", "--ci", "gitlab")
+    commit(".")
+    listing = partial(cli, "suites", "evals", "--base", "HEAD")
+    Path("evals/goes").rename("evals/stays/goes")
+    assert listing().stdout.splitlines() == ["evals/stays", "evals/stays/goes"]
+    Path("evals/stays/goes").rename("outside")
+    runner = {"TOOLS": tools, "BASE": "HEAD", "CI_MERGE_REQUEST_DIFF_BASE_SHA": "HEAD"}
+    for script in (step("judged", "Gate")["run"], yaml.safe_load(GITLAB.read_text())["evaldesk"]["script"][-1]):
+        done = shell(f"set +e\n{script}", **runner)
+        assert (done.returncode, "evals/goes/retired.txt" in done.stderr) == (2, True), done.stderr
+    write("evals/goes", {"suite.yaml": "{}", "retired.txt": "\n"})
+    assert "no longer gated" in listing(exit=2).stderr
+    write("evals/goes", {"retired.txt": "The product is gone."})
+    done = listing()
+    assert (done.stdout, "retires" in done.stderr) == ("evals/stays\n", True)
+    assert "Fetch it" in cli("suites", "--base", "nowhere", exit=2).stderr
+
+
 def test_githubs_steps_gate_a_suite_that_was_added_later(cli, tools):
     git(".", "init")
     cli("init", "z passes")

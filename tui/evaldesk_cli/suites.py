@@ -3,8 +3,10 @@ from pathlib import Path
 
 import click
 
+from evaldesk.files.disk import as_typed
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.upkeep.ci import gated_suites
+from evaldesk.workflows.upkeep.ci import gated_suites, gates_offline
+from evaldesk.workflows.upkeep.dropped_suites import RETIRED_FILE, retired_since
 from evaldesk_cli.options import json_option
 from evaldesk_cli.output import print_json, say
 
@@ -12,8 +14,9 @@ from evaldesk_cli.output import print_json, say
 @click.command("suites")
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--offline", is_flag=True, help="Only those that have checks and a python, command or recorded target.")
+@click.option("--base", metavar="REF", help="Fail if a suite that has a baseline on this branch is gone here.")
 @json_option
-def command(folder: Path, offline: bool, as_json: bool) -> None:
+def command(folder: Path, offline: bool, base: str | None, as_json: bool) -> None:
     """List the folder of each suite under DIR, or here, that CI should gate.
 
     It exits 2 if there is none, or if a suite cannot be read.
@@ -22,8 +25,14 @@ def command(folder: Path, offline: bool, as_json: bool) -> None:
     Examples:
       evaldesk suites
       evaldesk suites evals --offline
+      evaldesk suites --base main
     """
-    paths = [Path(os.path.relpath(suite.folder)).as_posix() for suite in gated_suites(Project.find(), folder, offline)]
+    suites = gated_suites(Project.find(), folder)
+    for retired in retired_since(base, folder, suites) if base else ():
+        say(f"This branch retires a suite: see {as_typed(retired / RETIRED_FILE)}", err=True)
+    if offline:
+        suites = list(filter(gates_offline, suites))
+    paths = [Path(os.path.relpath(suite.folder)).as_posix() for suite in suites]
     if as_json:
         print_json({"suites": paths})
         return

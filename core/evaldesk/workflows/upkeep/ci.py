@@ -28,7 +28,7 @@ _JOBS = (
         "name": "checks",
         "purpose": "A fork's pull request: no key and no judge.",
         "condition": "github.event_name == 'pull_request' && !(" + _FROM_HERE + ")",
-        "which": " --offline",
+        "which": ' --offline --base "$BASE"',
         "options": '--no-judge --base "$BASE"',
         "days": 14,
     },
@@ -37,6 +37,7 @@ _JOBS = (
         "purpose": "The whole gate, with the keys, for this repository's own branches and its merge queue.",
         "condition": f"github.event_name == 'merge_group' || {_FROM_HERE}",
         "environment": "evaldesk",
+        "which": ' --base "$BASE"',
         "options": '--base "$BASE"',
         "days": 30,
     },
@@ -65,14 +66,14 @@ def suite_folders_under(project: Project, folder: Path) -> list[Path]:
     return sorted({(folder / name).parent for name in listing.split("\0") if (folder / name).is_file()})
 
 
-def gated_suites(project: Project, folder: Path, offline: bool = False) -> list[Suite]:
-    """Those with a target. `offline` keeps the ones that can pass with no key and no judge."""
+def gated_suites(project: Project, folder: Path) -> list[Suite]:
+    """Those with a target."""
     suites = [project.load_suite(found) for found in suite_folders_under(project, folder)]
     # One that lost its target must fail the gate, and not drop out of it.
     gated = [suite for suite in suites if suite.target or (suite.folder / "baseline.json").exists()]
     if not gated:
         raise EvaldeskError(f"No suite in {folder.resolve()} has a target to run. Write one first: evaldesk init DIR")
-    return [suite for suite in gated if _gates_offline(suite)] if offline else gated
+    return gated
 
 
 def write_workflow(project: Project, system: str, folder: Path | None = None, oidc: bool = False) -> Path:
@@ -120,8 +121,8 @@ def installed_source() -> str | None:
     return source if re.fullmatch(r"[\w+:/@.~%-]+", source) else None
 
 
-def _gates_offline(suite: Suite) -> bool:
-    """Without the judge, a suite that has no check is always undecided."""
+def gates_offline(suite: Suite) -> bool:
+    """Whether it can pass with no key and no judge. Without the judge, a suite that has no check is always undecided."""
     return bool(suite.checks and suite.target and suite.target.kind in _LOCAL_TARGETS)
 
 
