@@ -102,3 +102,33 @@ def test_a_target_s_file_is_chosen_before_other_settings_reach_into_it():
 )
 def test_a_template_gives_the_same_text_where_a_variable_is_missing(template, text):
     assert render(Variables([{"q": "a", "tone": "dry"}, {"q": "b"}]).rewritten(template), input={"q": "b"}) == text
+
+
+KEYED = """\
+prompts: ['PROMPT {{q}}']
+env: {SEARCH_API_KEY: canary-block-1234}
+providers:
+  - echo
+  - {id: 'openai:gpt-4o', config: {apiKeyEnvar: OUR_API_KEY, headers: {Helicone-Auth: canary-header-1234}}}
+tests:
+  - vars: {q: 'password: test-data-1234'}
+  - vars: {q: sk-ant-api03-canary0123456789ABCDEFGHIJabcdefghij0123456789}
+  - vars: {q: leak}
+    assert: [{type: not-contains, value: canary-dotenv-1234}]
+  - vars: {q: other}
+    assert: [{type: not-contains, value: canary-block-1234}]
+  - vars: {q: python}
+    assert: [{type: python, value: 'True', config: {api_key: canary-assertion-1234}}]
+"""
+
+
+@pytest.mark.parametrize(("prompt", "first"), [("Say", "pass"), ("Use canary-dotenv-1234", "error")])
+def test_no_secret_is_copied_and_nothing_passes_for_the_lack_of_it(cli, prompt, first):
+    write("old", {"config.yaml": KEYED.replace("PROMPT", prompt), ".env": "OUR_TOKEN=canary-dotenv-1234"})
+    said = cli("import", "suite", "old/config.yaml", "--suite", "new").stdout
+    written = "".join(path.read_text() for path in Path("new").rglob("*.*") if path.suffix != ".pyc")
+    assert "canary" not in written + said
+    assert all(kept in written for kept in ("test-data-1234", "OUR_API_KEY", "${TARGET_HELICONE_AUTH}"))
+    assert "Secrets were not copied" in said
+    run = json.loads(cli("run", "new", "--json").stdout)
+    assert [outcome(case) for case in run["cases"]] == [first, *["error"] * 4]

@@ -11,7 +11,7 @@ from evaldesk.importers.promptfoo_config.parts import Omission, Part, python_fun
 from evaldesk.importers.promptfoo_config.prompts import Prompt
 from evaldesk.importers.promptfoo_config.scorers import BRIDGE, relative
 from evaldesk.records.values import Json, as_text, dump, map_texts
-from evaldesk.redaction.secrets import VARIABLE, field_secrets, looks_secret, url_secrets
+from evaldesk.redaction.secrets import VARIABLE, field_secrets, looks_secret, names_secret, url_secrets
 from evaldesk.suite.chats import messages_in
 
 _MODEL = re.compile(
@@ -103,7 +103,8 @@ class Provider:
             config = Part({"url": self.id} | (config.value or {}), config.where, config.config)
         settings: dict[str, Json] = with_environment({key: _setting(key, config[key]) for key in config.keys})
         headers = settings.get("headers") or {}
-        found = [*field_secrets(settings), *((text, name) for name, text in headers.items() if looks_secret(name))]
+        found = [*field_secrets(settings)]
+        found += [(text, name) for name, text in headers.items() if looks_secret(name) or names_secret(name)]
         found += [(text, "url") for key in ("url", "apiBaseUrl") for text in url_secrets(as_text(settings.get(key)))]
         for secret, name in dict(found).items():
             if isinstance(secret, str) and not VARIABLE.search(secret) and "{{" not in secret:

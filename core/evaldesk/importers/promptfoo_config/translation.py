@@ -17,7 +17,10 @@ from evaldesk.importers.promptfoo_config.scorers import BRIDGE, Scorers
 from evaldesk.importers.promptfoo_config.tests import Test, read_tests
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted
-from evaldesk.records.values import Json, as_text
+from evaldesk.records.values import Json, as_text, dump
+from evaldesk.redaction.credentials import credentials_in
+from evaldesk.redaction.outlet import Outlet
+from evaldesk.redaction.secrets import Secrets
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.loading import SUITE_FILE
 from evaldesk.suite.targets import TargetSpec
@@ -34,6 +37,8 @@ _HARMLESS = {
     "assertionTemplates",
     "basePath",
 }
+_NO_CREDENTIAL = re.compile(r"[A-Za-z]+|[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")
+"""A word, or the name of a variable."""
 _CHANGE_VERDICTS = {"extensions", "redteam"}
 
 
@@ -42,6 +47,8 @@ class Translation:
     folder: Path
     files: dict[str, str] = field(default_factory=dict)
     """By their names in the folder."""
+    documents: dict[str, Json] = field(default_factory=dict)
+    """Likewise, for those that will be YAML."""
     targets: list[str] = field(default_factory=list)
     """The file of each, where there are several."""
     cases: list[dict[str, Json]] = field(default_factory=list)
@@ -49,7 +56,8 @@ class Translation:
     notes: list[str] = field(default_factory=list)
 
 
-def translate(path: Path, folder: Path) -> Translation:
+def translate(path: Path, folder: Path, secrets: Secrets) -> Translation:
+    """The files go into git, so they hold neither these secrets nor the configuration's own."""
     if path.suffix.lower() not in DOCUMENTS:
         raise EvaldeskError(f"{path} is not YAML or JSON. A configuration that is code is never run.")
     config, made = Part.read(path, path), Translation(folder)
@@ -61,23 +69,52 @@ def translate(path: Path, folder: Path) -> Translation:
     targets = _targets(made, config, variables)
     if len(targets) > 1:
         made.targets = [f"targets/{name}.yaml" for name in targets]
-        made.files |= dict(zip(made.targets, map(as_yaml, targets.values()), strict=True))
-    options = config["evaluateOptions"]
+        made.documents |= dict(zip(made.targets, targets.values(), strict=True))
+    options, has_rubrics = config["evaluateOptions"], any(name.startswith("rubrics/") for name in made.documents)
     suite = {
         "description": config["description"].value,
         "target": next(iter(made.targets or targets.values()), None),
-        "judge": _judge(made, judges, targets) if any(name.startswith("rubrics/") for name in made.files) else None,
+        "judge": _judge(made, judges, targets) if has_rubrics else None,
         "checks": common.checks,
         "rubrics": list(common.rubrics),
         "repeats": options["repeat"].value,
         "concurrency": options["maxConcurrency"].value,
         "cases": "cases.yaml",
     }
-    made.files |= {"cases.yaml": as_yaml(made.cases), SUITE_FILE: as_yaml(_filled_in(suite))}
+    made.documents[SUITE_FILE] = _filled_in(suite)
+    secrets.add(_credentials(config, [suite, *targets.values(), *made.cases]))
+    _mask(made, Outlet(secrets, private_names=lambda names: {}))
+    made.files |= {name: as_yaml(value) for name, value in {**made.documents, "cases.yaml": made.cases}.items()}
     if any(BRIDGE.removesuffix(".py") in text for text in made.files.values()):
         made.files[BRIDGE] = files(__package__).joinpath(f"{BRIDGE}.in").read_text("utf-8")
     made.omissions = list(dict.fromkeys(made.omissions))
     return made
+
+
+def _credentials(config: Part, translated: list[dict[str, Json]]) -> dict[str, str]:
+    """Those that are named as such. A test's variables are not searched, since its `password` is test data."""
+    settings = [config[key].value for key in ("env", "providers", "targets")]
+    settings += [[each.get("checks"), each.get("judge"), each.get("http")] for each in translated]
+    found = credentials_in(as_yaml(settings), SUITE_FILE)
+    return {value: name for value, name in found.items() if not _NO_CREDENTIAL.fullmatch(value)}
+
+
+def _mask(made: Translation, outlet: Outlet) -> None:
+    """A mask changes what is tested, as in `not-contains: KEY`, so whatever gets one must wait for a person."""
+    for index, case in enumerate(made.cases):
+        if (cleaned := outlet.clean(case)) != case:
+            # Its id may spell the start of the secret, which no mask finds.
+            made.cases[index] = _with_todo(cleaned | {"id": f"masked-{index + 1}"}, "this case")
+    before = made.files | made.documents
+    made.files, made.documents = outlet.clean(made.files), outlet.clean(made.documents)
+    if masked := [name for name, value in (made.files | made.documents).items() if value != before.get(name)]:
+        made.documents[SUITE_FILE] = _with_todo(made.documents[SUITE_FILE], ", ".join(masked))
+    if masked or any("[secret:" in dump(case) for case in made.cases):
+        made.notes.append('Secrets were not copied. Search the suite for "[secret:" to see where they were.')
+
+
+def _with_todo(entry: dict[str, Json], where: str) -> dict[str, Json]:
+    return entry | {"checks": [*entry.get("checks", []), {"todo": f"A secret was masked in {where}."}]}
 
 
 def _add_cases(made: Translation, config: Part, tests: list[Test], variables: Variables) -> tuple[Scorers, list[Part]]:
@@ -130,7 +167,7 @@ def _scorers(test: Test, defaults: list[Part], folder: Path) -> Scorers:
 
 def _keep(made: Translation, scorers: Scorers, variables: Variables) -> None:
     made.omissions += scorers.omissions
-    made.files |= {f"rubrics/{name}.yaml": as_yaml(rubric) for name, rubric in scorers.rubrics.items()}
+    made.documents |= {f"rubrics/{name}.yaml": rubric for name, rubric in scorers.rubrics.items()}
     for check in scorers.checks:
         if "python" in check and variables.only:
             check["arguments"]["variable"] = variables.only

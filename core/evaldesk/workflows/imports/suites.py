@@ -7,15 +7,19 @@ from evaldesk.importers.new_suite import new_files
 from evaldesk.importers.promptfoo_config.translation import Translation, translate
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import listed
+from evaldesk.redaction.secrets import Secrets
 from evaldesk.suite.loading import suite_folder
+from evaldesk.suite.secret_files import env_files, learn_secrets
 from evaldesk.workflows.project import Project
 
 
 def import_suite(project: Project, path: Path, folder: Path) -> Translation:
     """All or nothing, and no file is overwritten."""
     folder = suite_folder(folder)
+    secrets = Secrets()
+    learn_secrets(secrets, [*env_files(path.resolve().parent), *env_files(folder)])
     with shaped_as("a promptfoo configuration", path):
-        made = translate(path, folder)
+        made = translate(path, folder, secrets)
     if taken := [name for name in made.files if (folder / name).exists()]:
         raise EvaldeskError(f"{folder} has {listed(taken)} already, and nothing is overwritten. Name a new folder.")
     with new_files({folder / name: text for name, text in made.files.items()}):
