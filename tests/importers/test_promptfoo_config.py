@@ -122,7 +122,7 @@ tests:
 """
 
 
-@pytest.mark.parametrize(("prompt", "first"), [("Say", "pass"), ("Use canary-dotenv-1234", "error")])
+@pytest.mark.parametrize(("prompt", "first"), [("Say", 1), ("Use canary-dotenv-1234", 0)])
 def test_no_secret_is_copied_and_nothing_passes_for_the_lack_of_it(cli, prompt, first):
     write("old", {"config.yaml": KEYED.replace("PROMPT", prompt), ".env": "OUR_TOKEN=canary-dotenv-1234"})
     said = cli("import", "suite", "old/config.yaml", "--suite", "new").stdout
@@ -131,4 +131,4 @@ def test_no_secret_is_copied_and_nothing_passes_for_the_lack_of_it(cli, prompt, 
     assert all(kept in written for kept in ("test-data-1234", "OUR_API_KEY", "${TARGET_HELICONE_AUTH}"))
     assert "Secrets were not copied" in said
     run = json.loads(cli("run", "new", "--json").stdout)
-    assert [outcome(case) for case in run["cases"]] == [first, *["error"] * 4]
+    assert [case["passed"] for case in run["cases"]] == [first, 0, 0, 0, 0]

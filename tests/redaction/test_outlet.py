@@ -35,6 +35,7 @@ from support.teams import checkout, codes, commit, gate, git
 
 SHAPED = "sk-ant-api03-" + "CANARYmadeup0123456789" * 2
 CANARIES = {"variable": "canary-of-a-variable", "dotenv": 'canary/"é"<&>of-dotenv', "shape": SHAPED}
+LISTINGS = ("runs", "diff latest latest", "log", "incident list", "baseline show suite", "queue suite polite")
 
 
 def decoded(path):
@@ -58,6 +59,8 @@ def leave(cli, *approval):
     Path("out/run.json").write_text(cli("show", "latest", "--json").stdout, "utf-8")
     Path("out/case.json").write_text(cli("show", "latest", "c0", "--json").stdout, "utf-8")
     cli("approve", "latest", "--accept-regressions", "--with-outputs", "--reason", *approval or ["fine"])
+    for command in LISTINGS:
+        Path(f"out/{command}.json").write_text(cli(*command.split(), "--json").stdout, "utf-8")
     return {path.name: decoded(path) for path in [*Path("out").iterdir(), *Path("suite").glob("baseline.*")]}
 
 
@@ -114,7 +117,8 @@ def test_no_way_out_lets_a_canary_through(project, cli, monkeypatch, known_by):
     files["draft"] = cli("import", "cases", made.id, "--suite", scripted_suite("other"), "--dry-run").stdout.lower()
     assert "canary" in ledger_text(project)
     assert holding(files, "canary") == []
-    assert holding(files, "secret:") == list(files)
+    without_text = {"incident list.json", "queue suite polite.json"}
+    assert set(holding(files, "secret:")) == files.keys() - without_text
 
 
 def test_a_masked_case_is_still_the_same_case_in_another_ledger(project):
@@ -208,6 +212,34 @@ def test_neither_the_text_nor_the_name_of_an_ignored_file_leaves(tmp_path, cli, 
     files = leave(cli)
     assert holding(files, "canary") == holding(files, "jane") == []
     assert ("def answer" in files["b.evaldesk"]) == (how != "git fails")
+
+
+def test_an_approval_does_not_name_an_ignored_file_that_changed(tmp_path, cli):
+    project, folder = private_project(tmp_path)
+    write(folder, {"judge.py": "def judge(rubric, sample):\n    return True"})
+    run(project, folder)
+    write(".", {"private/Jane Roe.txt": "other notes"})
+    printed = cli("approve", "latest", "--reason", "fine", "--json").stdout
+    assert ("Changed since this run" in printed, "Jane" in printed) == (True, False)
+
+
+def test_a_traceback_neither_names_nor_quotes_an_ignored_file(tmp_path, cli):
+    folder = scripted_suite(cases=1)
+    agent = "import importlib\ndef answer(input):\n    return importlib.import_module('enaj'[::-1]).price()\n"
+    write(folder, {"agent.py": agent, "jane.py": "def price():\n    return {'canary': 1}[input]\n"})
+    git(tmp_path, "init")
+    write(".git/info", {"exclude": "jane.py\nout/\n"})
+    commit(tmp_path)
+    run(Project.find(), folder)
+    files = leave(cli)
+    assert holding(files, "canary") == holding(files, "jane") == []
+    assert all(word in files["run.json"] for word in ("keyerror", "import_module"))
+
+
+def test_no_json_holds_an_override(cli):
+    scripted_suite(cases=1)
+    gated = cli("gate", "suite", "--set", "description=canary", "--report-only", "--json")
+    assert "canary" not in gated.stdout + cli("runs", "--json").stdout
 
 
 def test_a_file_that_is_known_only_by_hashes_is_still_watched(tmp_path):

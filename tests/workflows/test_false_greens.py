@@ -146,6 +146,15 @@ def test_a_suite_that_is_edited_while_the_gate_runs_is_undecided(project, cli):
     assert "Changed since this run" in cli("gate", folder, exit=5).stdout
 
 
+def test_approving_a_run_vouches_for_no_later_target(project, cli):
+    folder = scripted_suite(cases=1)
+    made = run(project, folder, repeats=5)
+    reply(folder, c0="no")
+    assert "Changed since this run" in cli("approve", made.id, "--reason", "Reviewed earlier").stderr
+    cli("gate", folder, "--run", made.id, exit=5)
+    assert "regressed" in cli("gate", folder, exit=3).stdout
+
+
 def test_advice_names_the_suites_folder(project, cli):
     folder = scripted_suite("my suites/shop", cases=1)
     made = run(project, folder)

@@ -62,7 +62,10 @@ def command(
     if plan.has_outputs and (missing := missing_outputs(project, plan.cases)):
         say(f"{OUTPUTS_FILE} lacks the cases that keep their counts from run {listed(missing)}.", err=True)
     if as_json:
-        print_json(asdict(approval) | {"warnings": warnings, "waived": plan.waived, "thin": plan.thin})
+        from evaldesk.workflows.gate.reports import cleaned_json
+
+        document = asdict(approval) | {"warnings": warnings, "waived": plan.waived, "thin": plan.thin}
+        print_json(cleaned_json(plan.gated, document))
     else:
         print_approved(plan, approval.reviewer, plan.has_outputs)
 

@@ -15,6 +15,7 @@ from evaldesk.suite.policy import DEEP
 from evaldesk.workflows.baselines.restore import present_baseline, restore_baseline
 from evaldesk.workflows.gate.verdict import behind_ledger
 from evaldesk.workflows.imports.run_files import find_or_import_run
+from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk_cli.approve import print_approved, with_outputs_option
 from evaldesk_cli.options import by_option, json_option, suite_argument
@@ -54,6 +55,8 @@ def show(folder: Path, as_json: bool) -> None:
         say(("Warning: ", "yellow"), behind.message, err=True)
     if baseline is None:
         raise EvaldeskError(f"{suite.name} has no baseline. Run it, then: evaldesk approve latest --reason TEXT")
+    if as_json:
+        baseline, approvals = outlet_at(suite.folder, [baseline]).clean((baseline, approvals))
     facts = baseline_document(baseline)
     if as_json:
         print_json(facts | {"approvals": list(map(asdict, approvals))})

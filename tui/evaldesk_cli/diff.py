@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import click
 
 from evaldesk.reports.documents import comparison_document
@@ -27,6 +29,9 @@ def command(baseline: str, candidate: str, every: bool, as_json: bool) -> None:
     second = find_or_import_run(project, candidate, first.suite if candidate == "latest" else None)
     review = review_runs(project, first, second)
     if as_json:
-        print_json(comparison_document(review.reference, review.run, review.comparison))
+        from evaldesk.workflows.outlets import cleaned
+
+        before, after = cleaned(project, [review.reference.run or first, review.run])
+        print_json(comparison_document(replace(review.reference, run=before), after, review.comparison))
     else:
         print_comparison(review, None if every else MOST_CASES)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -125,10 +126,12 @@ def bundle(path: Path, as_json: bool) -> None:
     """
     from evaldesk.reports.documents import merged_document
     from evaldesk.workflows.imports.bundles import import_bundle
+    from evaldesk.workflows.outlets import cleaned
 
-    merged = import_bundle(Project.find(), path)
+    project = Project.find()
+    merged = import_bundle(project, path)
     if as_json:
-        print_json(merged_document(merged))
+        print_json(merged_document(replace(merged, runs=cleaned(project, merged.runs))))
     for sentence in [merged.sentence, *merged.notes]:
         say(sentence, err=as_json)
 

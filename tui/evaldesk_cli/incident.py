@@ -37,9 +37,14 @@ def list_command(suite: str | None, only_open: bool, as_json: bool) -> None:
       evaldesk incident list
       evaldesk incident list suites/booking --open --json
     """
-    states = [state for state in all_incidents(Project.find(), suite) if state.is_open or not only_open]
+    project = Project.find()
+    states = [state for state in all_incidents(project, suite) if state.is_open or not only_open]
     if as_json:
-        print_json([incident_document(each.incident, each.status, each.resolution) for each in states])
+        from evaldesk.workflows.outlets import cleaned
+
+        print_json(
+            [incident_document(each.incident, each.status, each.resolution) for each in cleaned(project, states)]
+        )
     elif states:
         print_table(("id", "status", "suite", "run", "case", "rubric", "opened", "why"), map(_row, states))
     else:

@@ -26,9 +26,12 @@ def command(suite: str | None, only: str, limit: int | None, as_json: bool) -> N
       evaldesk log suites/booking --only "kind:approval,decision refund"
       evaldesk log --only "kind:incident state:open" --json
     """
-    entries = search(timeline(Project.find(), suite), only)[:limit]
+    project = Project.find()
+    entries = search(timeline(project, suite), only)[:limit]
     if as_json:
-        print_json(list(map(entry_document, entries)))
+        from evaldesk.workflows.outlets import cleaned
+
+        print_json(list(map(entry_document, cleaned(project, entries))))
     elif entries:
         print_table(("when", "kind", "suite", "by", "what", "why"), map(_row, entries))
     elif only:

@@ -21,9 +21,12 @@ def command(suite: str | None, limit: int | None, as_json: bool) -> None:
       evaldesk runs
       evaldesk runs suites/booking --limit 5 --json
     """
-    runs = recent_runs(Project.find(), suite, limit)
+    project = Project.find()
+    runs = recent_runs(project, suite, limit)
     if as_json:
-        print_json(runs_document(runs))
+        from evaldesk.workflows.outlets import cleaned
+
+        print_json(runs_document(cleaned(project, runs)))
     elif runs:
         print_table(("id", "name", "suite", "started", "status", "pass", "cases", "cost"), map(_row, runs))
     else:

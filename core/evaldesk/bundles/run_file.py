@@ -40,7 +40,7 @@ def run_json(ledger: Ledger, results: Results, figures: dict[str, Json], outlet:
 
 
 def head_document(run: Run, cases: int) -> dict[str, Json]:
-    return run_document(portable(run)) | {"case_count": cases}
+    return run_document(run) | {"case_count": cases}
 
 
 def portable(run: Run) -> Run:
@@ -79,6 +79,7 @@ def scorer_documents(ledger: Ledger, run: Run, ids: Iterable[ScorerId], outlet: 
 
 def run_document(run: Run) -> dict[str, Json]:
     """Without its cases."""
+    run = portable(run)
     calls = {"target_calls": run.progress.target_calls, "judge_calls": run.progress.judge_calls}
     return {
         "format": FORMAT,

@@ -4,6 +4,7 @@ It walks whatever it is given, so a new field is covered without a word here, an
 """
 
 import copy
+import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields, is_dataclass, replace
@@ -32,11 +33,13 @@ _OUR_OWN = {"fingerprint", "output_hash", "other_hash", "hash", "scorecards", "c
 """Fields of hashes and counts. A comparison also has cases' ids, which `page` sees."""
 _PLAIN = {type(None), bool, float}
 _FRAGMENT = 8
+_FRAME = re.compile(r'File "(?P<path>[^"\n]+)", line (?P<line>\d+).*(?:\n {4}.*)*')
 
 
 class Outlet:
-    def __init__(self, secrets: Secrets, private_names: PrivateNames) -> None:
-        self._secrets, self._private_names = secrets, private_names
+    def __init__(self, secrets: Secrets, private_names: PrivateNames, scripts: dict[str, str] | None = None) -> None:
+        """`scripts` has the names of the Python files that ran, by their full paths, as a traceback gives them."""
+        self._secrets, self._private_names, self._scripts = secrets, private_names, scripts or {}
         self._unmistakable = secrets.unmistakable()
         self._changed: list[tuple[str, str]] = []
 
@@ -74,10 +77,20 @@ class Outlet:
         return hidden
 
     def _text(self, text: str) -> str:
-        if len(text) < _FRAGMENT or (masked := mask_keys(self._secrets.mask(text))) == text:
+        if len(text) < _FRAGMENT:
+            return text
+        if 'File "' in text and (hidden := _FRAME.sub(self._frame, text)) != text:
+            text = hidden
+        if (masked := mask_keys(self._secrets.mask(text))) == text:
             return text
         self._changed.append((text, masked))
         return masked
+
+    def _frame(self, frame: re.Match[str]) -> str:
+        """A traceback names each file, and quotes a line of it."""
+        name = self._scripts.get(os.path.normpath(frame["path"]))
+        hashed = name and self._private_names(self._scripts.values()).get(name)
+        return f'File "{hashed}", line {frame["line"]}' if hashed else frame[0]
 
     def _id(self, text: str) -> str:
         if len(text) >= 2 * _FRAGMENT and (masked := self.page(text)) != text:

@@ -74,6 +74,7 @@ def baseline_document(baseline: Baseline) -> dict[str, Json]:
     header = record_document(baseline) | {
         "labels": [label._asdict() for label in baseline.labels],
         "bars": {str(id): bar._asdict() for id, bar in baseline.bars.items()},
+        "questions": {str(id): question._asdict() for id, question in baseline.questions.items()},
         "agreement": {str(id): kappa for id, kappa in baseline.agreement.items()},
     }
     cases = [{"id": id, "group": c.group, "run": c.run, **counts[id]._asdict()} for id, c in baseline.cases.items()]

@@ -1,9 +1,11 @@
 """The outlet that knows a suite's secrets and private files. Whatever writes for others to read asks for it."""
 
-from collections.abc import Collection, Iterable
+import os
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from evaldesk.files.git import private_among
 from evaldesk.files.private_names import hashed_name, is_hashed
@@ -18,25 +20,49 @@ from evaldesk.suite.secret_files import env_files, learn_secrets
 from evaldesk.workflows.project import Project
 
 
+class OfSuite(Protocol):
+    @property
+    def suite(self) -> str: ...
+
+
+T = TypeVar("T", bound=OfSuite)
+
+
 def outlet_for(project: Project, run: Run) -> Outlet:
+    return outlet_of(project, run.suite, [run])
+
+
+def cleaned(project: Project, records: Sequence[T]) -> list[T]:
+    """Each by its own suite's outlet."""
+    outlets = {
+        suite: outlet_of(project, suite, [each for each in records if isinstance(each, Run) and each.suite == suite])
+        for suite in {each.suite for each in records}
+    }
+    return [outlets[each.suite].clean(each) for each in records]
+
+
+def outlet_of(project: Project, suite: str, runs: Sequence[Run | Baseline] = ()) -> Outlet:
     """Without the suite's folder, nothing shows that a file is not private."""
     try:
-        folder = project.folder_of(run.suite)
+        folder = project.folder_of(suite)
     except EvaldeskError:
         secrets = Secrets()
         learn_secrets(secrets, env_files(project.root))
         return Outlet(secrets, lambda names: {name: hashed_name(name) for name in names})
-    return outlet_at(folder, [run])
+    return outlet_at(folder, runs)
 
 
-def outlet_at(folder: Path, runs: Iterable[Run | Baseline] = ()) -> Outlet:
+def outlet_at(folder: Path, runs: Sequence[Run | Baseline] = ()) -> Outlet:
     """It also knows the credentials in the files that these runs loaded."""
     secrets = Secrets()
     with suppress(EvaldeskError):  # a suite's own credentials were masked when it last ran
         spec, _ = read_spec(folder, ())
         secrets = secrets_of(spec.target, spec.judge, spec.simulator)
-    learn_secrets(secrets, [*env_files(folder), *(folder / name for run in runs for name in run.provenance.file_names)])
-    return Outlet(secrets, partial(_private_names, folder))
+    files = {name for run in runs for name in run.provenance.file_names}
+    learn_secrets(secrets, [*env_files(folder), *(folder / name for name in sorted(files))])
+    ask_git = cache(partial(_private_names, folder))  # most runs of a suite read the same files
+    scripts = {os.path.normpath(folder / name): name for name in files if name.endswith(".py")}
+    return Outlet(secrets, lambda names: ask_git(frozenset(names)), scripts)
 
 
 def _private_names(folder: Path, names: Collection[str]) -> dict[str, str]:

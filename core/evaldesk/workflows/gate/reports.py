@@ -75,6 +75,18 @@ def json_of(gated: Gated) -> dict[str, Json]:
     return gate_document(report.verdict, reference, report.run, report.comparison)
 
 
+def cleaned_json(gated: Gated, document: Json) -> Json:
+    """For one whose sentences may name the run's files."""
+    outlet = _outlet(gated)
+    return outlet.clean(outlet.without_names(document, _file_names(gated)))
+
+
+def _file_names(gated: Gated) -> list[str]:
+    suite = gated.suite
+    names = [name for side in _sides(gated) for name in side.provenance.file_names]
+    return [*names, *(declared_files(suite.target, suite.folder) if suite.target else ())]
+
+
 def _sides(gated: Gated) -> list[Run | Baseline]:
     return [side for side in (gated.review.run, gated.facts.baseline) if side]
 
@@ -84,10 +96,8 @@ def _outlet(gated: Gated) -> Outlet:
 
 
 def _report(gated: Gated, outlet: Outlet) -> Report:
-    review, suite = gated.review, gated.suite
-    names = [name for side in _sides(gated) for name in side.provenance.file_names]
-    names += declared_files(suite.target, suite.folder) if suite.target else []
-    verdict, differences = outlet.without_names((gated.verdict, review.differences), names)
+    review = gated.review
+    verdict, differences = outlet.without_names((gated.verdict, review.differences), _file_names(gated))
     return outlet.clean(
         Report(review.run, gated.facts.baseline, verdict, review.comparison, differences, review.choices)
     )

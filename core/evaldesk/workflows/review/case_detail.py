@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from evaldesk.bundles.run_file import case_document, portable, run_document
+from evaldesk.bundles.run_file import case_document, run_document
 from evaldesk.comparison.pairing import Change, compare_cases
 from evaldesk.ledger.cases import get_cases, positions
 from evaldesk.ledger.lookups import case_history, labels_on
@@ -123,7 +123,7 @@ def case_json(project: Project, run: Run, detail: CaseDetail) -> Json:
 
     clean = outlet_for(project, run).clean
     case = case_document(clean(side.case), place, clean(side.samples), detail.change.move.after._asdict())
-    return run_document(clean(portable(reread(project, run)))) | {"cases": [case]}
+    return run_document(clean(reread(project, run))) | {"cases": [case]}
 
 
 def counted_samples(result: CaseResult, samples: Sequence[Sample]) -> list[Sample]:

@@ -32,6 +32,10 @@ class IncidentState(NamedTuple):
     overturned: bool
 
     @property
+    def suite(self) -> str:
+        return self.incident.suite
+
+    @property
     def is_open(self) -> bool:
         return not (self.resolution or self.overturned)
 

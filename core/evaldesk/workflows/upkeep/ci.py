@@ -122,7 +122,7 @@ def installed_source() -> str | None:
 
 
 def gates_offline(suite: Suite) -> bool:
-    """Whether it can pass with no key and no judge. Without the judge, a suite that has no check is always undecided."""
+    """With no key and no judge. Without the judge, a suite that has no check is always undecided."""
     return bool(suite.checks and suite.target and suite.target.kind in _LOCAL_TARGETS)
 
 
