@@ -164,15 +164,15 @@ def test_a_conversation_lines_up_around_an_extra_step_in_any_providers_form():
     blocks = [{"type": "tool_use", "name": name, "input": {"id": id}} for name, id in (("get", 82), ("cancel", 81))]
     before = Answer(transcript=read_transcript({"messages": [ask, openai, done]}))
     after = Answer(transcript=read_transcript({"messages": [ask, {"role": "assistant", "content": blocks}, done]}))
-    (listed_calls, _), (title, rows) = diff_answers(before, after)
-    assert listed_calls == "tool calls"
+    ((title, _, turns),) = diff_answers(before, after)
     assert title == "conversation"
-    assert as_pairs(rows)[2:6] == [
-        ("get", "get", True),
-        ("id: 81", "id: 82", False),
+    assert as_pairs(row for pair in turns.pairs for row in pair.rows()) == [
+        ("Cancel 81", "Cancel 81", True),
+        ("get(id: 81)", "get(id: 82)", False),
         (None, "cancel(id: 81)", False),
-        ("assistant", "assistant", True),
+        ("Done", "Done", True),
     ]
+    assert turns.headline.endswith("other arguments: get(id: 81 → 82)")
 
 
 @pytest.mark.parametrize(

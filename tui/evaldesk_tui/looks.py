@@ -85,8 +85,10 @@ class Palette:
             "faint": Style(color=paper.blend(ink, 0.25).rich_color),
             "heading": Style(color=colours["accent"].rich_color, bold=True),
             "band": tint(ink, 0.06),
-            "added": tint(colours["good"], 0.24) + Style(underline=monochrome),
-            "removed": tint(colours["bad"], 0.24) + Style(underline=monochrome),
+            "found": Style(color=colours["warn"].rich_color, reverse=True, bold=True),
+            # New text is not thereby good, nor old text bad, so these are neither green nor red.
+            "added": tint(colours["warn"], 0.26) + Style(underline=monochrome),
+            "removed": tint(colours["accent"], 0.26) + Style(underline=monochrome),
             "cursor": Style(reverse=True) if monochrome else tint(colours["accent"], 0.28) + Style(bold=True),
             "resting-cursor": tint(ink, 0.12) + Style(underline=monochrome),
         }

@@ -54,22 +54,32 @@ class ToolCalls(Check):
         return self
 
     def test(self, answer: Answer) -> Observed:
-        wanted = [call for call in _wanted_calls(self.tool_calls) if self._counts(call.name)]
-        made = [call for call in reported_calls(answer) if self._counts(call.name)]
-        missing, extra = [], list(made)
-        # A bare name must not take the call that another's arguments ask for.
-        for call in sorted(wanted, key=lambda call: call.arguments is None):
-            at = next((n for n, each in enumerate(extra) if self._fits(call, each)), None)
-            if at is None:
-                missing.append(call)
-            else:
-                del extra[at]
+        calls = reported_calls(answer)
+        missing, ticks = self.tick(calls)
+        made = [call for call in calls if self._counts(call.name)]
+        extra = [call for call, tick in zip(calls, ticks, strict=True) if tick is False]
         faults = [f"no {_shown(call)}" for call in missing] + [f"an unexpected {_shown(call)}" for call in extra]
         if faults:
             return False, listed(faults)
-        if self.ordered and not all(map(self._fits, wanted, made)):
+        if self.ordered and not all(map(self._fits, self._wanted(), made)):
             return False, f"another order: {listed([call.name for call in made], 12)}"
         return True, "just those calls"
+
+    def tick(self, calls: list[ToolCall]) -> tuple[list[WantedCall], list[bool | None]]:
+        """The calls that are missing, and whether each of those made was wanted. None is one that does not count."""
+        ticks: list[bool | None] = [False if self._counts(call.name) else None for call in calls]
+        missing = []
+        # A bare name must not take the call that another's arguments ask for.
+        for call in sorted(self._wanted(), key=lambda call: call.arguments is None):
+            at = next((n for n, each in enumerate(calls) if ticks[n] is False and self._fits(call, each)), None)
+            if at is None:
+                missing.append(call)
+            else:
+                ticks[at] = True
+        return missing, ticks
+
+    def _wanted(self) -> list[WantedCall]:
+        return [call for call in _wanted_calls(self.tool_calls) if self._counts(call.name)]
 
     def _counts(self, name: str) -> bool:
         return self.among is None or name in self.among

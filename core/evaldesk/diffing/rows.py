@@ -11,7 +11,7 @@ from evaldesk.records.values import Json, as_text, digest, dump, parse
 
 Cell = list[Piece] | None
 """None where a side has nothing to set against the other's."""
-Kind = Literal["text", "speaker", "call", "result"]
+Kind = Literal["text", "value", "call", "result"]
 
 ABSENT: Json = object()
 _CONTEXT = 160
@@ -125,7 +125,7 @@ def _leaf(label: str, old: str | None, new: str | None, depth: int) -> Row:
         left, right = (None if text is None else [Piece(label + text, True)] for text in (old, new))
     else:
         left, right = ([Piece(label, False), *pieces] for pieces in diff_words(old, new))
-    return Row(left, right, old == new, depth=depth)
+    return Row(left, right, old == new, "value", depth)
 
 
 def _members(old: Json, new: Json) -> Iterator[tuple[str, Json, Json]]:

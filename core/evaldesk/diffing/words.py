@@ -17,6 +17,8 @@ _LONGEST_ISLAND = 16
 class Piece(NamedTuple):
     text: str
     changed: bool
+    look: str = ""
+    """What Markdown or a programming language makes of it, such as strong or keyword."""
 
 
 def diff_words(before: str, after: str) -> tuple[list[Piece], list[Piece]]:

@@ -41,6 +41,14 @@ def labels_on(ledger: Ledger, suite: str, output_hash: Collection[str]) -> list[
     return ledger.records(Annotation, where, [suite, dump(list(output_hash))])
 
 
+def notes_on(ledger: Ledger, suite: str, output_hash: Collection[str]) -> list[Annotation]:
+    """Those that stand, oldest first."""
+    where = f"annotations where suite = ?1 and output_hash {_AMONG} and kind = 'note' order by at, rowid"
+    notes = ledger.records(Annotation, where, [suite, dump(list(output_hash))])
+    retracted = {note.retracts for note in notes}
+    return [note for note in notes if note.note and note.id not in retracted]
+
+
 def case_tags(ledger: Ledger, run_id: str) -> dict[str, list[str]]:
     """Of the cases that have any."""
     rows = ledger.rows("select id, tags from cases where run = ? and tags != '[]'", [run_id])

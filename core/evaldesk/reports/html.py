@@ -225,10 +225,10 @@ def _shortened(pieces: list[Piece], whole_up_to: int) -> list[tuple[str, str]]:
     """Each text with its kind: same, changed or gap. A long side keeps its changes, and what is near them."""
     left = sum(len(piece.text) for piece in pieces)
     if left <= whole_up_to:
-        return [(text, "changed" if changed else "same") for text, changed in pieces]
+        return [(text, "changed" if changed else "same") for text, changed, _ in pieces]
     shown: list[tuple[str, str]] = []
     room = LONGEST_TEXT
-    for text, changed in pieces:
+    for text, changed, _ in pieces:
         if room <= 0:
             return [*shown, (f"{left:,} more characters", "gap")]
         kind = "changed" if changed else "same"

@@ -7,7 +7,7 @@ from itertools import islice
 from evaldesk.bundles.run_file import case_document, run_document
 from evaldesk.comparison.pairing import Change, compare_cases
 from evaldesk.ledger.cases import get_cases, positions
-from evaldesk.ledger.lookups import case_history, labels_on
+from evaldesk.ledger.lookups import case_history, labels_on, notes_on
 from evaldesk.ledger.runs import get_run, get_scorers
 from evaldesk.ledger.samples import get_samples
 from evaldesk.records.annotations import Annotation
@@ -21,6 +21,7 @@ from evaldesk.records.scorers import Scorer, ScorerId, names_of
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.expected_calls import Ticks, tick_calls
 from evaldesk.workflows.review.results import as_answers_to, labels_of, reread, run_results
 
 HISTORY_RUNS = 16
@@ -62,6 +63,25 @@ class CaseDetail:
     """Each reviewer's latest, by output hash and rubric."""
     history: list[tuple[str, Count]]
     """By run, oldest first."""
+    notes: list[Annotation]
+
+    def notes_on(self, sample: Sample | None) -> list[Annotation]:
+        return [note for note in self.notes if sample and note.output_hash == sample.output_hash]
+
+    def samples(self, pair: tuple[int, int]) -> tuple[Sample | None, Sample | None]:
+        sides = zip((self.baseline, self.candidate), pair, strict=True)
+        before, after = (side.samples[index] if side and side.samples else None for side, index in sides)
+        return before, after
+
+    def ticks(self, pair: tuple[int, int]) -> tuple[Ticks, Ticks]:
+        before, after = (
+            tick_calls(side.case, sample.answer, self._scorers_of(side)) if side and sample else Ticks()
+            for side, sample in zip((self.baseline, self.candidate), self.samples(pair), strict=True)
+        )
+        return before, after
+
+    def _scorers_of(self, side: Side) -> list[Scorer]:
+        return [self.scorers[id] for id in sorted(side.result.scorers) if id in self.scorers]
 
     def title_of(self, scorer: ScorerId) -> str:
         return self.scorers[scorer].title if scorer in self.scorers and not scorer.is_rubric else scorer.name
@@ -103,6 +123,7 @@ def case_detail(project: Project, suite: str, change: Change, labels: Labels) ->
         scorers=get_scorers(ledger, suite, {scorer for result in results if result for scorer in result.scorers}),
         labels=latest_labels(answers),
         history=[(case.run, count(labels.applied_to(case).scorecards, case.scorers)) for case in past],
+        notes=notes_on(ledger, suite, hashes),
     )
 
 

@@ -1,61 +1,65 @@
 """What there is to read in a comparison, as titled diffs: two answers, two inputs, and what changed between runs."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from evaldesk.comparison.differences import Difference
+from evaldesk.diffing.actions import TurnDiff, diff_turns
 from evaldesk.diffing.rows import ABSENT, Row, as_text_or_none, diff_output, diff_text, plain_row
-from evaldesk.diffing.transcripts import diff_turns
+from evaldesk.diffing.transcripts import read_steps
 from evaldesk.ledger.runs import get_scorers, get_source
 from evaldesk.records.dialects import read_turns
 from evaldesk.records.samples import Answer
 from evaldesk.records.scorers import ScorerId
-from evaldesk.records.transcripts import Turn
+from evaldesk.records.transcripts import Message
 from evaldesk.records.values import Json, as_text
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.expected_calls import Ticks
 
 _SEARCHED_COMMITS = 20
 _NOT_KEPT = "(this version's text is not in the ledger)"
-_PARTS = {
-    "crash": "failure",
-    "outage": "outage",
-    "output": "output",
-    "tool calls": "tool_calls",
-    "conversation": "messages",
-    "printed by the agent": "log",
-}
+_PARTS = {"crash": "failure", "outage": "outage", "output": "output", "printed by the agent": "log"}
+_RAW_PARTS = {"tool calls": "tool_calls", "conversation": "messages"}
+_NO_TICKS = Ticks(), Ticks()
 
 
 class Section(NamedTuple):
     title: str
     rows: list[Row]
+    turns: TurnDiff | None = None
+    """In place of rows."""
 
 
-def diff_answers(before: Answer | None, after: Answer | None, raw: bool = False) -> list[Section]:
-    """With `raw`, each part is its text as the checks saw it, unmarked."""
+def diff_answers(
+    before: Answer | None, after: Answer | None, ticks: tuple[Ticks, Ticks] = _NO_TICKS, raw: bool = False
+) -> list[Section]:
+    """What every reader shows of two answers. With `raw`, each part is its text as the checks saw it, unmarked."""
+    answers = [answer for answer in (before, after) if answer]
+    talks = not raw and any(answer.transcript.is_conversation for answer in answers)
     sections = []
-    for title, part in _PARTS.items():
+    for title, part in (_PARTS | _RAW_PARTS if raw else _PARTS).items():
         values = [getattr(answer, part) if answer else None for answer in (before, after)]
         if not any(values) and (part != "output" or values == [None, None]):
             continue
         old, new = (ABSENT if value is None else value for value in values)
         if raw or part == "log":
-            rows = [plain_row(as_text_or_none(old), as_text_or_none(new), "text" if raw else "result")]
-        elif part in ("tool_calls", "messages"):
-            rows = diff_turns(_turns(before, part), _turns(after, part))
-        else:
-            rows = diff_output(old, new)
-        sections.append(Section(title, rows))
+            sections.append(
+                Section(title, [plain_row(as_text_or_none(old), as_text_or_none(new), "text" if raw else "result")])
+            )
+        elif not (part == "output" and talks and all(map(_repeats_last_words, answers))):
+            sections.append(Section(title, diff_output(old, new)))
+    if not raw and (ticks[1].missing or any(answer.transcript.turns for answer in answers)):
+        sides = zip((before, after), ticks, strict=True)
+        old, new = (read_steps(answer.transcript.turns, each.by_turn) if answer else None for answer, each in sides)
+        turns = Section("conversation" if talks else "tool calls", [], diff_turns(old, new, ticks[1].missing))
+        earlier = ("crash", "outage") if talks else ("crash", "outage", "output")
+        sections.insert(sum(section.title in earlier for section in sections), turns)
     return sections
 
 
 def diff_inputs(before: Json, after: Json) -> list[Row]:
     """Of an input, a context or an expected answer. Either may be ABSENT."""
-    talks: list[Json] = [{"messages": []} if side is ABSENT else side for side in (before, after)]
-    if all(isinstance(t, dict) and t.keys() == {"messages"} and isinstance(t["messages"], list) for t in talks):
-        return diff_turns(*(read_turns(talk["messages"]) for talk in talks))
-    return diff_output(before, after)
+    return diff_output(_as_dialogue(before), _as_dialogue(after))
 
 
 def diff_runs(project: Project, review: Review) -> list[Section]:
@@ -108,7 +112,15 @@ def _from_git(project: Project, suite: str, name: str, version: str) -> str | No
     return next((text for text in texts if text is not None and text_hash(text) == version), None)
 
 
-def _turns(answer: Answer | None, part: str) -> Sequence[Turn]:
-    if not (answer and getattr(answer, part)):
-        return ()
-    return answer.transcript.turns if part == "messages" else answer.transcript.calls or ()
+def _repeats_last_words(answer: Answer) -> bool:
+    said = (turn for turn in reversed(answer.transcript.turns) if isinstance(turn, Message) and turn.text)
+    return (
+        answer.output is None or next((turn.text for turn in said if turn.role == "assistant"), None) == answer.output
+    )
+
+
+def _as_dialogue(value: Json) -> Json:
+    if not (isinstance(value, dict) and value.keys() == {"messages"} and isinstance(value["messages"], list)):
+        return value
+    steps = read_steps(read_turns(value["messages"]))
+    return "\n".join(f"{step.label or step.kind}: {step.text}" for step in steps) or value

@@ -7,6 +7,7 @@ from evaldesk_tui.widgets.top_bar import TABS
 GROUPS = {
     "Label": "answer digits skip note note_last undo",
     "Improve the rubric": "edit pin report view",
+    "Read": "go_to_turn open_turn raw",
     "Move": "turn move page pick_rubric pick_run",
 }
 KEYS: list[BindingType] = [
@@ -27,6 +28,10 @@ KEYS: list[BindingType] = [
     Binding("c", "pick_run", "run", tooltip="Choose another run"),
     Binding("j,down", "move(1)", show=False, tooltip="Next in a list; otherwise scroll down"),
     Binding("k,up", "move(-1)", show=False, tooltip="Previous in a list; otherwise scroll up"),
+    Binding("full_stop", "go_to_turn(1)", show=False, tooltip="Next turn"),
+    Binding("comma", "go_to_turn(-1)", show=False, tooltip="Previous turn"),
+    Binding("enter", "open_turn", show=False, tooltip="Open or close this tool result or system prompt"),
+    Binding("V", "raw", show=False, tooltip="Show the output raw, or rendered"),
     Binding("J,space,pagedown", "page(1)", show=False, tooltip="Scroll the output down"),
     Binding("K,pageup", "page(-1)", show=False, tooltip="Scroll the output up"),
     Binding("escape", "stop_digits", show=False),

@@ -18,6 +18,7 @@ from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.looks import Line
+from evaldesk_tui.reading.pane import ReadingPane
 from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.calibrate import text
 from evaldesk_tui.screens.calibrate.figures import report_lines, side_lines
@@ -59,12 +60,12 @@ class CalibrateScreen(BaseScreen):
     def __init__(self) -> None:
         super().__init__()
         self._session: LabellingSession | None = None
-        self._scoring = self._stale = False
+        self._scoring = self._stale = self._raw = False
         self._drawn: Output | None = None
         self._rubric_drawn: Rubric | None = None
         self._titles: dict[Widget, tuple[str, str]] = {}
         self._header, self._rubric = Lines(id="header"), Lines(id="rubric")
-        self._output, self._verdict, self._figures = Pane(id="output"), Pane(id="verdict"), Pane(id="figures")
+        self._output, self._verdict, self._figures = ReadingPane(id="output"), Pane(id="verdict"), Pane(id="figures")
         self._list: RowList[Output] = RowList(text.output_row, id="list")
 
     @property
@@ -121,7 +122,7 @@ class CalibrateScreen(BaseScreen):
         self.update_classes({"-listing": False, "-empty": True})
         self.refresh_bindings()
         self._header.show([])
-        self._output.show([(message, "dim")])
+        self._output.say(message)
         self._title(self._output, "")
 
     def _moved(self) -> None:
@@ -140,9 +141,11 @@ class CalibrateScreen(BaseScreen):
         if listing:
             self._list.show(session.outputs, session.at)
         if item is None:
-            self._output.show([(text.when_empty(session), "dim")])
+            self._output.say(text.when_empty(session))
         elif not self._drawn or self._drawn.output_hash != item.text.output.output_hash:
-            self._output.show(lambda width: text.output_lines(item.text, width - 1, self.has_class("-short")))
+            self._output.read(
+                lambda width, opened: text.output_page(item.text, width, self.has_class("-short"), opened, self._raw)
+            )
         self._drawn = item.text.output if item else None
         self._title(self._output, text.heading(session), text.prompt(session, self._scoring))
         title, verdict = text.verdict(session)
@@ -212,6 +215,16 @@ class CalibrateScreen(BaseScreen):
         session = self.session
         session.at = max(0, min(place, len(session.outputs) - 1))
         self._moved()
+
+    def action_go_to_turn(self, step: int) -> None:
+        self._output.go_to_turn(step)
+
+    def action_open_turn(self) -> None:
+        self._output.open_turn()
+
+    def action_raw(self) -> None:
+        self._raw = not self._raw
+        self._output.lay_out_again()
 
     def action_page(self, pages: int) -> None:
         self._output.scroll_relative(y=pages * max(1, self._output.size.height - 2), animate=False)

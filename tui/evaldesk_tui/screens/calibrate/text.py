@@ -1,20 +1,24 @@
 """The Calibrate screen's outputs, rubric and verdicts, as lines."""
 
-import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from evaldesk.calibration.measures import is_held_out
 from evaldesk.calibration.summaries import ENOUGH_AUDIT
+from evaldesk.diffing.rows import ABSENT
 from evaldesk.records.annotations import PassFail
 from evaldesk.records.outputs import Output
 from evaldesk.records.text import counted
-from evaldesk.records.values import Json, as_text, dump, encodable
+from evaldesk.records.values import Json
 from evaldesk.suite.rubrics import Rubric
+from evaldesk.workflows.review.diffs import diff_answers, diff_inputs
 from evaldesk.workflows.review.labelling import JudgedOutput
 from evaldesk.workflows.rubrics.calibration import Queue
 from evaldesk.workflows.rubrics.queues import AHEAD, LISTS, QueueItem, QueuePage
 from evaldesk_tui.lines import fit, fit_line, spread, width_of, wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
+from evaldesk_tui.reading.columns import DiffLayout
+from evaldesk_tui.reading.turns import NO_NOTES, add_answers
 from evaldesk_tui.screens.calibrate.figures import headline
 from evaldesk_tui.screens.calibrate.session import LabellingSession, LabelOrSkip
 from evaldesk_tui.widgets.facts import bullet
@@ -29,22 +33,24 @@ TITLES: dict[Queue, str] = {
 _SHORT_TITLES = {"ranked": "Likely", "random": "Random", "disagreements": "Disagree", "second": "Second"}
 
 
-def output_lines(text: JudgedOutput, width: int, compact: bool) -> list[Line]:
-    """All that the judge saw, and nothing that it or a check said."""
+def output_page(text: JudgedOutput, width: int, compact: bool, opened: frozenset[int], raw: bool) -> DiffLayout:
+    """All that the judge saw, and nothing that it, a check or another person said."""
     case, answer = text.case, text.sample.answer
-    calls = [f"{call.name}({dump(call.arguments)})" for call in answer.transcript.calls or ()]
-    parts = {
-        "Input": case.input,
-        "Output": "(no text was recorded)" if answer.output is None else answer.output,
-        "Calls": "\n".join(calls) or None,
-        "Expected": case.expected,
-        "Context": case.context,
-    }
-    shown = {title: [(_readable(value) or "(empty)", "")] for title, value in parts.items() if value is not None}
-    if compact:
-        margin = max(map(len, shown))
-        return [line for title, body in shown.items() for line in bullet((fit(title, margin), "heading"), body, width)]
-    return [line for title, body in shown.items() for line in ([], [(title, "heading")], *wrap(body, width))][1:]
+    page = DiffLayout(width, "after", spacious=not compact, raw=raw)
+
+    def add(title: str, value: Json) -> None:
+        if value is not None:
+            page.add_rule(title)
+            page.add_rows(diff_inputs(ABSENT, value))
+
+    add("input", case.input)
+    add_answers(page, diff_answers(None, replace(answer, log=""), raw=raw), NO_NOTES, opened, marked=False)
+    if answer.output in (None, "") and not answer.transcript.is_conversation:
+        page.lines.append([("  (no text was recorded)" if answer.output is None else "  (empty)", "dim")])
+    add("expected", case.expected)
+    add("context", case.context)
+    add("retrieved", answer.context)
+    return page
 
 
 def rubric_lines(rubric: Rubric, width: int, compact: bool = False) -> list[Line]:
@@ -181,12 +187,3 @@ def _judge(text: JudgedOutput) -> Line:
 def _said(verdict: PassFail | None, score: float | None) -> Span:
     word = verdict or "error"
     return word if score is None else f"{word} {score:g}", f"{SIGNS[word][1]} bold"
-
-
-def _readable(value: Json) -> str:
-    if isinstance(value, str):
-        return value.strip()
-    messages = value.get("messages") if isinstance(value, dict) and len(value) == 1 else None
-    if isinstance(messages, list) and all(isinstance(m, dict) and m.keys() == {"role", "content"} for m in messages):
-        return "\n".join(f"{message['role']}: {as_text(message['content'])}" for message in messages)
-    return encodable(json.dumps(value, indent=2, ensure_ascii=False))

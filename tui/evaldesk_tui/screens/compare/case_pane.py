@@ -1,15 +1,15 @@
 """The pane that shows one case. Reading, diffing and wrapping all happen off the app's thread."""
 
-from bisect import bisect_left, bisect_right
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from textual import events
+from textual.binding import Binding
 from textual.content import Content
 from textual.geometry import Size
-from textual.strip import Strip
 
 from evaldesk.comparison.pairing import Change
 from evaldesk.records.samples import Sample
@@ -18,16 +18,14 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.case_detail import CaseDetail, Side, case_detail
 from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.lines import one_line
-from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, DiffLayout
+from evaldesk_tui.reading.columns import UNFOLD_KEY, DiffLayout
+from evaldesk_tui.reading.pane import ReadingPane
 from evaldesk_tui.screens.compare.page import MODES, PREVIEW_LENGTH, ViewOptions, lay_out
-from evaldesk_tui.widgets.drawing import draw
-from evaldesk_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
 
 BASELINE, CANDIDATE = 0, 1
-_LINES_ABOVE_A_CHANGE = 3
 _MOST_PAGES = 4
 _QUICK, _SLOW = "compare-case", "compare-long-case"
 _SLOW_TO_MARK = 8 * PREVIEW_LENGTH
@@ -48,8 +46,9 @@ class CasePage(NamedTuple):
         return (side, index, side.samples[index]) if side and side.samples else None
 
 
-class CasePane(Pane):
+class CasePane(ReadingPane):
     app: "Workstation"
+    BINDINGS = [Binding("enter", "open_turn", show=False)]
 
     def __init__(self, painted: Callable[[], None]) -> None:
         super().__init__(id="case")
@@ -62,7 +61,8 @@ class CasePane(Pane):
         self._wanted: PageKey = "", None
         self._pages: dict[PageKey, CasePage] = {}
         self._reading: dict[str, PageKey] = {}
-        self._change = -1
+        self._placed = False
+        """The page on screen has been opened at its telling place, and the reader may have moved on."""
         self.shown: CasePage | None = None
         self.behind = False
         """What is shown is about to be replaced."""
@@ -74,7 +74,8 @@ class CasePane(Pane):
             return
         self._case = review, change
         if not was or (was[0].run.id, was[1].id) != (review.run.id, change.id):
-            self._pair = None
+            self._pair, self._placed = None, False
+            self._forget_opened()
         if was and was[0] is review:
             self._load()
         else:
@@ -93,6 +94,8 @@ class CasePane(Pane):
         if self._pair:
             before, after = self._pair
             self._pair = (before + steps, after) if which == BASELINE else (before, after + steps)
+            self._placed = bool(self.page and not self.page.stops)
+            self._forget_opened()
             self._load()
 
     def next_mode(self) -> None:
@@ -100,22 +103,24 @@ class CasePane(Pane):
         self.reread()
 
     def toggle_folds(self) -> None:
-        self._view = replace(self._view, folded=not self._view.folded)
+        self._view, self.opened = replace(self._view, folded=not self._view.folded), frozenset()
         self.reread()
 
+    def seek(self, sought: tuple[re.Pattern[str], ...]) -> None:
+        if sought != self._view.sought:
+            self._view, self._placed = replace(self._view, sought=sought), False
+            self.reread()
+
+    def lay_out_again(self) -> None:
+        self.reread()
+
+    def action_open_turn(self) -> None:
+        self.open_turn()
+
     def go_to_change(self, step: int) -> None:
-        changes = self.shown.layout.changes if self.shown else []
-        if not changes:
-            return
-        top = self.scroll_offset.y
-        if self._change >= 0 and top <= changes[self._change] < top + self.size.height:
-            index = self._change + step
-        else:
-            index = bisect_left(changes, top) if step > 0 else bisect_right(changes, top) - 1
-        self._change = index % len(changes)
-        self.scroll_to(y=max(0, changes[self._change] - _LINES_ABOVE_A_CHANGE), animate=False, immediate=True)
-        self._show_hints()
-        self.refresh()
+        super().go_to_change(step)
+        if self.shown:
+            self._show_hints()
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
@@ -131,20 +136,9 @@ class CasePane(Pane):
         """One size for every case that fits, since each change of it lays out the whole screen again."""
         return size.with_height(max(size.height, self.size.height))
 
-    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        super().watch_scroll_y(old_value, new_value)
-        self.refresh()
-
-    def render_line(self, y: int) -> Strip:
-        """The sides' names stay at the top, and the change that was jumped to is pointed at."""
-        if not self.shown:
-            return super().render_line(y)
-        layout, top = self.shown.layout, self.scroll_offset.y
-        if top > layout.heads.start and y < len(layout.heads):
-            return draw(self, layout.lines[layout.heads[y]], self.text_width)
-        if self._change >= 0 and top + y == layout.changes[self._change]:
-            return draw(self, layout.lines[top + y], self.text_width, "resting-cursor")
-        return super().render_line(y)
+    def _forget_opened(self) -> None:
+        if self.opened:
+            self.opened, self._pages, self._reading = frozenset(), {}, {}
 
     def _load(self) -> None:
         self.behind = bool(self._case)
@@ -182,7 +176,8 @@ class CasePane(Pane):
                 self._read_ahead()
 
         self._reading[task] = key
-        read = partial(_read_page, self.app.project, self._case[0], change, pair, self._view, task == _QUICK)
+        opened = self.opened if key == self._wanted else frozenset()
+        read = partial(_read_page, self.app.project, self._case[0], change, pair, self._view, task == _QUICK, opened)
         self.app.tasks.load(task, read, arrived, arrived)
 
     def _read_ahead(self) -> None:
@@ -192,16 +187,18 @@ class CasePane(Pane):
             self._read(following, None)
 
     def _say(self, message: str) -> None:
-        self.shown, self.behind = None, False
+        self.shown, self.behind, self._placed = None, False, False
         self.border_title = self.border_subtitle = None
-        self.show([(message, "dim")])
+        self.say(message)
 
     def _display(self, page: CasePage) -> None:
         change = page.detail.change
-        self.shown, self.behind, self._change = page, page.is_preview, -1
+        self.shown, self.behind = page, page.is_preview
         self.border_title = Content.assemble((one_line(change.id), "bold"), f" · {one_line(change.group)}")
+        self.show(lambda _: page.layout.lines, keep_place=True)
+        self.take(page.layout, keep_place=self._placed)
+        self._placed = not page.is_preview
         self._show_hints()
-        self.show(lambda _: page.layout.lines, keep_place=self._pair is not None)
         self.call_after_refresh(self._read_ahead)
         if not page.is_preview:
             self._pair = page.pair
@@ -210,8 +207,12 @@ class CasePane(Pane):
     def _show_hints(self) -> None:
         assert self.shown
         detail, layout, hints = self.shown.detail, self.shown.layout, {}
-        if changes := len(layout.changes):
-            hints["n N"] = f"change {self._change + 1} of {changes}" if self._change >= 0 else f"changes: {changes}"
+        noun, nouns = ("match", "matches") if layout.matches else ("change", "changes")
+        if lines := layout.matches or layout.changes:
+            at = lines.index(self.cursor) + 1 if self.cursor in lines else 0
+            hints["n N"] = f"{noun} {at} of {len(lines)}" if at else f"{nouns}: {len(lines)}"
+        if layout.stops:
+            hints[", ."] = "turn"
         sides = {"{ }": detail.baseline, "[ ]": detail.candidate}
         if several := [keys for keys, side in sides.items() if side and len(side.samples) > 1]:
             hints[" ".join(several)] = "samples"
@@ -223,10 +224,16 @@ class CasePane(Pane):
 
 
 def _read_page(
-    project: Project, review: Review, change: Change, chosen: tuple[int, int] | None, view: ViewOptions, quickly: bool
+    project: Project,
+    review: Review,
+    change: Change,
+    chosen: tuple[int, int] | None,
+    view: ViewOptions,
+    quickly: bool,
+    opened: frozenset[int],
 ) -> CasePage:
     detail = case_detail(project, review.run.suite, change, review.labels)
     old, new = (side.samples if side else [] for side in (detail.baseline, detail.candidate))
     pair = (chosen[0] % (len(old) or 1), chosen[1] % (len(new) or 1)) if chosen else detail.telling_pair
     preview = quickly and any(len(as_text(sample.answer.output)) > _SLOW_TO_MARK for sample in old + new)
-    return CasePage(detail, pair, lay_out(detail, pair, review.reference, view, preview), preview)
+    return CasePage(detail, pair, lay_out(detail, pair, review.reference, view, preview, opened), preview)

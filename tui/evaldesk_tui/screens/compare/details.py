@@ -11,7 +11,7 @@ from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.diffs import Section
 from evaldesk_tui.lines import fit, wrap
 from evaldesk_tui.looks import OUTCOME_STYLES, Line
-from evaldesk_tui.screens.compare.columns import UNFOLD_KEY, DiffLayout
+from evaldesk_tui.reading.columns import UNFOLD_KEY, DiffLayout
 from evaldesk_tui.screens.compare.header import describe_pass_rates
 from evaldesk_tui.widgets.facts import bullet, fact
 
@@ -52,7 +52,7 @@ def difference_lines(review: Review, sections: Sequence[Section], width: int) ->
     assert against
     layout = DiffLayout(width)
     layout.add_heads([(against.name, "bold")], [(review.run.name, "bold")])
-    for title, rows in sections:
+    for title, rows, _ in sections:
         layout.add_rule(title)
         layout.add_rows(rows)
     # Nothing unfolds here, so the key's name goes.

@@ -12,7 +12,7 @@ GROUPS = {
     "Decide": "decide undo approve",
     "Correct the judge": "label rubric",
     "Find": "move search causes back why differences",
-    "Read the case": "change scroll_case sample view fold enlarge copy open_case",
+    "Read the case": "change turn scroll_case sample view fold enlarge copy open_case",
     "Runs": "run resample pick latest promote",
 }
 
@@ -45,8 +45,10 @@ KEYS: list[BindingType] = [
     _quiet("escape", "back", "List all cases again, worst first"),
     _quiet("w", "why", "Show the verdict's reasons, and each group"),
     _quiet("d", "differences", "Diff the prompt, model, tools and rubrics"),
-    _quiet("n", "change(1)", "Next change in the diff"),
-    _quiet("N", "change(-1)", "Previous change in the diff"),
+    _quiet("n", "change(1)", "Next different action, change or match"),
+    _quiet("N", "change(-1)", "Previous different action, change or match"),
+    _quiet("full_stop", "turn(1)", "Next turn; Enter opens its tool result"),
+    _quiet("comma", "turn(-1)", "Previous turn"),
     _quiet("J", "scroll_case(1)", "Scroll the case down"),
     _quiet("K", "scroll_case(-1)", "Scroll the case up"),
     _quiet("right_square_bracket", f"sample({CANDIDATE}, 1)", "Next sample of the candidate"),

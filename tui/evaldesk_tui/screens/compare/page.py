@@ -1,10 +1,11 @@
 """One case as a page: its state, its input, the diff of the two answers, and their scores."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from evaldesk.comparison.moves import Move
-from evaldesk.diffing.rows import ABSENT, Row, plain_row
+from evaldesk.diffing.rows import ABSENT, plain_row
 from evaldesk.records.results import Results
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import Count
@@ -14,7 +15,8 @@ from evaldesk.workflows.review.case_detail import CaseDetail, Side
 from evaldesk.workflows.review.diffs import diff_answers, diff_inputs
 from evaldesk_tui.lines import fit, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
-from evaldesk_tui.screens.compare.columns import GUTTER, Arrangement, DiffLayout, folded
+from evaldesk_tui.reading.columns import GUTTER, Arrangement, DiffLayout, folded
+from evaldesk_tui.reading.turns import add_answers
 from evaldesk_tui.screens.compare.scores import add_scores, score_summary
 
 Mode = Literal["side by side", "unified", "raw"]
@@ -32,6 +34,7 @@ class ViewOptions:
     folded: bool = True
     width: int = 0
     height: int = 0
+    sought: tuple[re.Pattern[str], ...] = ()
 
 
 def state_of(move: Move, alone: bool) -> str:
@@ -44,17 +47,31 @@ def state_of(move: Move, alone: bool) -> str:
 
 
 def lay_out(
-    detail: CaseDetail, pair: tuple[int, int], against: Results, view: ViewOptions, preview: bool
+    detail: CaseDetail,
+    pair: tuple[int, int],
+    against: Results,
+    view: ViewOptions,
+    preview: bool,
+    opened: frozenset[int],
 ) -> DiffLayout:
     """A preview ends with the start of each output, unmarked."""
     sides = detail.baseline, detail.candidate
-    before, after = (side.samples[n] if side and side.samples else None for side, n in zip(sides, pair, strict=True))
+    before, after = detail.samples(pair)
+    raw, ticks = view.mode == "raw", detail.ticks(pair)
+    answers = before.answer if before else None, after.answer if after else None
+    sections = [] if preview else diff_answers(*answers, ticks, raw)
+    turns = next((section.turns for section in sections if section.turns), None)
     both: Arrangement = "unified" if view.mode == "unified" else "split"
     layout = DiffLayout(
-        view.width, both if all(sides) else "before" if detail.baseline else "after", view.folded, view.height > _ROOMY
+        view.width,
+        both if all(sides) else "before" if detail.baseline else "after",
+        view.folded,
+        view.height > _ROOMY,
+        raw,
+        view.sought,
     )
     layout.lines.append(_summary(detail, against, view.width))
-    _add_case(layout, detail, view)
+    _add_case(layout, detail, view, brief=bool(turns and turns.headline))
     roles = ("earlier " if against.run else "baseline ", "candidate ") if against else ("", "")
     counts = detail.change.move.before, detail.change.move.after
     layout.add_heads(*(_head(sides[n], pair[n], roles[n], counts[n], layout.column) for n in (0, 1)))
@@ -62,17 +79,15 @@ def lay_out(
     layout.add_pair(
         *(score_summary(detail, side, n, room) or _absence(side) for side, n in zip(sides, pair, strict=True))
     )
+    if turns and turns.headline:
+        layout.add_headline(turns.headline)
     if preview:
         layout.add_rule("output", "is still being compared")
         starts = (as_text(sample.answer.output)[:PREVIEW_LENGTH] if sample else None for sample in (before, after))
         layout.add_rows([plain_row(next(starts), next(starts))], marked=False)
         return layout
-    marked = view.mode != "raw" and bool(before and after)
-    for title, rows in diff_answers(
-        before.answer if before else None, after.answer if after else None, raw=view.mode == "raw"
-    ):
-        layout.add_rule(title, _remark(rows) if marked else "")
-        layout.add_rows(rows, marked)
+    notes = detail.notes_on(before), detail.notes_on(after)
+    add_answers(layout, sections, notes, opened, marked=not raw and bool(before and after))
     add_scores(layout, detail, pair)
     if any(costs := [_costs(sample) for sample in (before, after)]):
         layout.add_rule("sample")
@@ -108,7 +123,7 @@ def _word_for(count: Count) -> str:
     return "fail" if count.scored else "error"
 
 
-def _add_case(layout: DiffLayout, detail: CaseDetail, view: ViewOptions) -> None:
+def _add_case(layout: DiffLayout, detail: CaseDetail, view: ViewOptions, brief: bool) -> None:
     cases = [side.case for side in (detail.baseline, detail.candidate) if side and side.case]
     for part in ("input", "context", "expected") if cases else ():
         old, new = getattr(cases[0], part), getattr(cases[-1], part)
@@ -116,10 +131,11 @@ def _add_case(layout: DiffLayout, detail: CaseDetail, view: ViewOptions) -> None
             layout.add_rule(part, "edited")
             layout.add_rows(diff_inputs(*(ABSENT if value is None else value for value in (old, new))))
         elif new is not None:
-            text = DiffLayout(view.width - _LABEL + GUTTER, "after", view.folded)
+            text = DiffLayout(view.width - _LABEL + GUTTER, "after", view.folded, sought=view.sought)
             text.add_rows(diff_inputs(ABSENT, new))
             lines = [line[1:] for line in text.lines]
-            lines = folded(lines, max(1, view.height // 9), 1, "more line") if view.folded else lines
+            if view.folded:
+                lines = folded(lines, max(1, view.height // 9), 0 if brief else 1, "more line")
             layout.lines += [[(fit("" if n else part, _LABEL), "dim"), *line] for n, line in enumerate(lines)]
 
 
@@ -148,13 +164,6 @@ def _absence(side: Side | None) -> Line | None:
     counts = f"Failures were in {', '.join(failed)}. " if failed else ""
     advice = f"Its outputs are not in this ledger. To read them, import a bundle of run {result.run}: "
     return [("", ""), (counts + advice, "dim"), ("evaldesk import bundle FILE", "accent")]
-
-
-def _remark(rows: list[Row]) -> str:
-    if all(row.same for row in rows):
-        return "is the same"
-    unmarked = len(rows) == 1 and rows[0].kind == "text" and rows[0].before and rows[0].after
-    return "differs too much to mark" if unmarked and not any(p.changed for c in rows[0][:2] for p in c or ()) else ""
 
 
 def _costs(sample: Sample | None) -> Line | None:

@@ -10,7 +10,7 @@ from evaldesk.records.values import as_text
 from evaldesk.workflows.review.case_detail import CaseDetail, Side
 from evaldesk_tui.lines import fit_line
 from evaldesk_tui.looks import SIGNS, Line
-from evaldesk_tui.screens.compare.columns import DiffLayout
+from evaldesk_tui.reading.columns import DiffLayout
 from evaldesk_tui.widgets.facts import bullet
 
 

@@ -91,7 +91,10 @@ class CompareScreen(BaseScreen):
         self._follow_cursor()
 
     def on_row_list_chosen(self, event: RowList.Chosen) -> None:
-        self.set_focus(self.panel.cases if event.rows is self.panel.causes else self.pane)
+        if event.rows is self.panel.causes:
+            self.set_focus(self.panel.cases)
+        elif self.pane.behind or not self.pane.open_turn():
+            self.set_focus(self.pane)
 
     def on_descendant_focus(self) -> None:
         self.panel.set_class(self.focused is self.panel.causes, "-in-causes")
@@ -187,6 +190,10 @@ class CompareScreen(BaseScreen):
     async def action_change(self, step: int) -> None:
         await self._shown()
         self.pane.go_to_change(step)
+
+    async def action_turn(self, step: int) -> None:
+        await self._shown()
+        self.pane.go_to_turn(step)
 
     async def action_sample(self, which: int, step: int) -> None:
         await self._shown()

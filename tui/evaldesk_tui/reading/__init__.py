@@ -1,0 +1,1 @@
+"""The transcript reader, which Compare and Calibrate share."""
