@@ -145,7 +145,7 @@ def depths():
 def test_deepening_records_deeper_counts_with_or_without_the_run(project, cli, monkeypatch):
     made = run_and_approve(project, scripted_suite(cases=3))
     cli("baseline", "deepen", "suite", "--samples", 4)
-    assert (depths(), project.run(made.id).progress.target_calls) == ({4}, 12)
+    assert (depths(), project.run(made.id).progress.target_calls) == ({4}, 3)
     monkeypatch.setenv("EVALDESK_LEDGER", "empty.db")
     cli("baseline", "deepen", "suite")
     assert depths() == {10}
@@ -160,6 +160,26 @@ def test_deepening_never_approves_a_regression(project, cli, monkeypatch):
     monkeypatch.setenv("DRIFT", "no")
     assert "unchanged" in cli("baseline", "deepen", "suite", exit=4).stdout
     assert depths() == {1}
+
+
+DRIFTING = """import itertools, os
+turns = {}
+def answer(input):
+    turn = next(turns.setdefault(input, itertools.count()))
+    return "no" if input == os.environ.get("BROKEN") or (input < "c3" and turn % 2) else "ok"
+"""
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4, 5])
+def test_deepening_leaves_a_case_that_broke_among_flaky_ones_to_a_person(project, cli, monkeypatch, depth):
+    folder = scripted_suite(cases=6, concurrency=1)
+    (folder / "agent.py").write_text(DRIFTING)
+    run_and_approve(project, folder, repeats=depth)
+    monkeypatch.setenv("BROKEN", "c5")
+    said = json.loads(cli("baseline", "deepen", "suite", "--json", exit=3).stdout)
+    assert (said["approval"], depths()) == (None, {depth})
+    cli("approve", said["run"], "--reason", "It was luck", "--accept-regressions")
+    assert (depths(), read_baseline(folder).accepted) == ({10}, ["c5"])
 
 
 def test_deepening_a_candidate_approves_nothing(project, cli):

@@ -100,7 +100,7 @@ def _approval_row(approval: Approval, present: str) -> list[str]:
 @by_option
 @json_option
 def deepen(folder: Path, samples: int, reference: str | None, by: str | None, as_json: bool) -> None:
-    """Sample the approved target again until each case has enough samples, and record the deeper counts.
+    """Run the approved target afresh, with enough samples of each case, and record the deeper counts.
 
     The target must be as it was approved. If the new samples do not pass the gate, baseline.json stays as it is,
     the run waits for your review, and the exit code is the gate's.

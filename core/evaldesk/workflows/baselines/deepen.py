@@ -1,7 +1,5 @@
 """Sampling more, so that a baseline can tell a regression from noise."""
 
-from evaldesk.comparison.tallies import DEEP_ENOUGH
-from evaldesk.ledger.runs import get_run
 from evaldesk.provenance.staleness import changes_since
 from evaldesk.records.bars import bars_of
 from evaldesk.records.errors import EvaldeskError
@@ -13,7 +11,7 @@ from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.runs.sampling import RunOptions, deepen_run, run_suite
+from evaldesk.workflows.runs.sampling import RunOptions, run_suite
 
 
 def deepen_baseline(
@@ -36,23 +34,11 @@ def deepen_baseline(
         for case in baseline.cases.values()
     ):
         raise EvaldeskError(f"Every case has {samples} samples or more already. Ask for more with --samples.")
-    run = get_run(project.ledger, baseline.run)
-    if run and not run.is_partial and not changes_since(run, suite):
-        run = deepen_run(project, run, samples, on_progress=on_progress)
-    else:
-        run = run_suite(project, suite, RunOptions(repeats=samples), on_progress)
+    # Not more of the approved run, whose passes would stand on both sides and hide a case that has broken since.
+    run = run_suite(project, suite, RunOptions(repeats=samples), on_progress)
     plan = plan_approval(project, run)
     same_target = not any(each.in_target for each in plan.gated.review.differences)
-    if not (same_target and _is_only_noise(plan)) or plan.refusals(accept_regressions=True):
+    # No count tells a case that had passed by luck from one that the provider broke, so a person decides each.
+    if not (same_target and plan.gated.verdict.passed) or plan.refusals():
         return plan, None
-    reason = f"Deepened to {samples} samples a case."
-    return plan, approve(project, plan, reason, by, accept_regressions=True)
-
-
-def _is_only_noise(plan: ApprovalPlan) -> bool:
-    """In a noisy suite some cases will have passed a thin baseline by luck, which is what deepening corrects."""
-    comparison = plan.gated.review.comparison
-    regressed = comparison.where(lambda move: move.state == "regressed")
-    was_luck = all(change.move.suspect and change.move.before.scored < DEEP_ENOUGH for change in regressed)
-    others = [each for each in plan.gated.verdict.reasons if each.outcome != "pass" and each.code != "regressed"]
-    return was_luck and not others and len(regressed) <= comparison.counts["flaky"]
+    return plan, approve(project, plan, f"Deepened to {samples} samples a case.", by)
