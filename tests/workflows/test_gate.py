@@ -97,7 +97,7 @@ def test_growth_in_latency_holds(project, folder):
     assert gate(project, folder).verdict.reasons[0].code == "latency_grew"
 
 
-def test_ci_applies_a_label_to_the_same_output_and_otherwise_compares_judge_with_judge(project, clone):
+def test_ci_applies_a_label_to_the_same_output_and_holds_another_to_the_pass_that_it_gave(project, clone):
     folder = scripted_suite(cases=2)
     reply(folder, c0="ok, not rude")
     made = run(project, folder)
@@ -109,7 +109,8 @@ def test_ci_applies_a_label_to_the_same_output_and_otherwise_compares_judge_with
     assert (same.verdict.outcome, same.review.run.pass_rate) == ("pass", 1)
     reply(folder, c0="ok, never rude")
     other = gate(*clone(folder))
-    assert (other.verdict.outcome, other.review.run.pass_rate) == ("pass", 0.5)
+    assert (other.verdict.outcome, other.review.run.pass_rate) == ("review", 0.5)
+    assert other.review.undecided == ["c0"]
 
 
 def test_a_label_does_not_follow_the_same_text_with_another_tool_call(project):

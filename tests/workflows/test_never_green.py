@@ -22,7 +22,7 @@ class History:
     def __init__(self, seed):
         self.random, self.world, self.log = random.Random(seed), World(), []
         self.clones, self.approved, self.earlier = 0, {}, []
-        self.labels, self.own_labels, self.carried_labels = set(), set(), set()
+        self.labels, self.carried_labels = set(), set()
         """Each is an input, its reply and the question that was answered."""
         self.rejects, self.carried_rejects = set(), set()
         self.root = Path("clone0").resolve()
@@ -100,9 +100,8 @@ class History:
             verdict = "fail" if reply.is_truly(world.word) else "pass"
             self.command("label", "latest", world.ids[input], world.rubric, verdict, exits=[0])
             self.command("label", "latest", world.ids[input], "grade", self.pick(reply.grade, "withdraw"), exits=[0])
-            for labels in (self.labels, self.own_labels):
-                labels.difference_update([each for each in labels if each[:2] == (input, reply)])
-                labels.add((input, reply, world.question))
+            self.labels.difference_update([each for each in self.labels if each[:2] == (input, reply)])
+            self.labels.add((input, reply, world.question))
 
     def confirm(self):
         if not any(reply.is_truly(self.world.word) for _, reply, _ in self.labels):
@@ -128,7 +127,7 @@ class History:
         before, self.root = self.root, self.root.with_name(f"clone{self.clones}")
         shutil.copytree(before / "suite", self.root / "suite")
         (self.root / ".evaldesk").mkdir()
-        self.labels, self.own_labels, self.rejects = set(self.carried_labels), set(), set(self.carried_rejects)
+        self.labels, self.rejects = set(self.carried_labels), set(self.carried_rejects)
         # A rename that no approval has recorded is known only by the wording in baseline.json.
         self.world.rubric = self.approved_rubric if self.world.question != self.approved_question else self.world.rubric
 
@@ -137,8 +136,7 @@ class History:
         world, found = self.world, {}
         for input, before in self.approved.items():
             now = world.replies[input]
-            # Without the ledger, a pass says nothing of another output: judge is compared with judge.
-            forgiven = (input, before, world.question) in self.own_labels
+            forgiven = (input, before, world.question) in self.labels
             doubted = any(each[:2] == (input, before) for each in self.labels)
             then = world.failures(before, labelled=True) | world.failures(before, labelled=forgiven)
             then |= {"manner"} if doubted and not forgiven else set()

@@ -98,11 +98,16 @@ class Labels:
         return Ruling(unconfirmed=majority(everyone) == "pass")
 
     def applied_to(self, result: CaseResult, own_only: bool = False) -> CaseResult:
-        """With people's verdicts in place of the judge's. This is the one place where a label changes a result."""
+        """With people's verdicts in place of the judge's. This is the one place where a label changes a result.
+
+        With `own_only`, a label from baseline.json alone counts only where it passes what the judge failed.
+        """
         scorecards, (rubrics, names) = [], _rubrics(result.scorers)
         for scorecard in result.scorecards:
-            applies = scorecard.output_hash in (self.own if own_only else self.latest)
-            rulings = [(id, self.ruling(scorecard.output_hash, id, names)) for id in rubrics] if applies else []
+            labelled = rubrics if scorecard.output_hash in self.latest else ()
+            rulings = [(id, self.ruling(scorecard.output_hash, id, names)) for id in labelled]
+            if own_only and scorecard.output_hash not in self.own:
+                rulings = [(id, each) for id, each in rulings if each.verdict == "pass" and id in scorecard.failed]
             scorecards.append(_overruled(scorecard[:-1], *rulings))
         return result._replace(scorecards=tuple(scorecards))
 

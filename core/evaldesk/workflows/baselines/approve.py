@@ -90,7 +90,7 @@ def plan_approval(project: Project, run: Run) -> ApprovalPlan:
         way_out = f"Or put an approved baseline back: evaldesk baseline restore {as_typed(suite.folder)}"
         raise DamagedBaseline(f"{error} {way_out}") from None
     review = gated.review
-    # CI has none of this ledger's labels on the baseline, and what it would call regressed must be renewed too.
+    # CI does not lower the baseline by this ledger's labels, and what it would call regressed must be renewed too.
     inherited = replace(review.labels, own=frozenset())
     in_ci = with_labels(review.reference.scored, inherited, labelled_ids(review.candidate.scored))
     as_in_ci = compare_cases(in_ci, review.candidate.cases)

@@ -73,8 +73,8 @@ def run_results(project: Project, run: Run, labels: Labels, beside: Results | No
 def baseline_results(project: Project, baseline: Baseline, labels: Labels, beside: Results) -> Results:
     """The approved counts, with what has been learnt of those same samples since: new scores, bars and labels.
 
-    A label known only from baseline.json counts where the candidate's output is labelled too. Elsewhere judge is
-    compared with judge, since nobody is there to correct the same mistake on the new output.
+    A label known only from baseline.json may always raise the bar. It lowers it only where the candidate's output is
+    labelled too: elsewhere the judge's same mistake on the new output would look like a gain, and hide a fall.
     """
     bars = baseline.bars | get_bars(project.ledger, baseline.suite)
     scored = _with_hashes(
