@@ -71,6 +71,7 @@ def promptfoo_configuration(request):
 
 
 SET_UPS = {
+    "docs/notes.md": traffic,
     "docs/promptfoo.md": promptfoo_configuration,
     "README.md": empty_repository,
     "suites/README.md": examples,

@@ -62,6 +62,10 @@ def cases(
     else:
         project = Project.find()
         draft = draft_from_run(project, find_or_import_run(project, source), folder, ids, extras, into)
+    offer(draft, dry_run, yes, as_json)
+
+
+def offer(draft: Draft, dry_run: bool, yes: bool, as_json: bool) -> None:
     for note in draft.notes:
         say(note, err=as_json or dry_run)
     asks = sys.stdin.isatty() and sys.stdout.isatty() and not (yes or as_json)

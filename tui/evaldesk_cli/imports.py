@@ -6,7 +6,7 @@ import click
 from evaldesk.files.fields import number_in
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.imports.runs import Imported, ImportOptions, import_run, verdict_fields
-from evaldesk.workflows.imports.traces import TraceOptions, import_traces
+from evaldesk.workflows.imports.traces import TraceOptions, import_traces_into
 from evaldesk.workflows.project import Project
 from evaldesk_cli.import_cases import cases
 from evaldesk_cli.import_suite import suite
@@ -93,7 +93,8 @@ def traces(
     """Score production traffic with the checks and rubrics that a suite has for all its cases.
 
     FILE is a log of Anthropic or OpenAI messages, OpenTelemetry spans, Langfuse traces, LangSmith runs, or rows with
-    an input and an output. The result is a production run, which is never gated or approved.
+    an input and an output. The result is a production run, which is never gated or approved. If SUITE does not exist,
+    it is created.
 
     \b
     Examples:
@@ -104,7 +105,7 @@ def traces(
     project = Project.find()
     options = TraceOptions(name, dict(mapping), where, sample, not no_judge, redact)
     with progress_bar() as on_progress:
-        imported = import_traces(project, path, project.load_suite(folder), options, on_progress)
+        imported = import_traces_into(project, path, folder, options, on_progress)
     _print(project, imported, as_json)
     if imported.run.stop_reason:
         raise EvaldeskError(imported.run.stop_reason)

@@ -34,6 +34,8 @@ COMMANDS = {
     },
     "Review": {
         "decide": "Accept or reject a regressed case.",
+        "note": "Write a note on an output; a #word names a failure mode.",
+        "modes": "List, rename or merge failure modes; make a rubric or cases of one.",
         "approve": "Make a run the baseline.",
         "baseline": "Show, deepen or restore a suite's baseline.",
         "incident": "List or resolve failures of safety rubrics.",
@@ -112,7 +114,7 @@ def _errors_as_exits() -> Iterator[None]:
 def evaldesk() -> None:
     """Did this change make the agent worse, where, and who said it may ship?
 
-    With no command, or with a suite's folder, this opens the workstation.
+    With no command, or with a suite's folder or a file of traces, this opens the workstation.
     """
 
 

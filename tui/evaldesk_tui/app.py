@@ -62,7 +62,7 @@ class Workstation(DiscreetApp):
     .box:focus, .box:focus-within { border: round $primary; border-title-color: $primary; }
     """
 
-    def __init__(self, project: Project, suite: str | None = None) -> None:
+    def __init__(self, project: Project, suite: str | None = None, run: str | None = None) -> None:
         super().__init__()
         self.project = project
         self.tasks = BackgroundTasks(project, self.complain)
@@ -73,8 +73,8 @@ class Workstation(DiscreetApp):
         with suppress(OSError, ValueError, TypeError):
             self.memory = dict(parse(self._memory_file.read_text("utf-8")))
         newest = newest_run(project, suite)
-        self.selection = Selection(newest.suite if newest else suite)
-        self.landing = bool(newest)
+        self.selection = Selection(newest.suite if newest else suite, run)
+        self.landing = bool(newest) and not run
         """True until Compare has first loaded; it moves on to Runs if there is nothing to decide."""
         self._seen = project.ledger.version()
         self._errors: dict[str, float] = {}
@@ -90,7 +90,7 @@ class Workstation(DiscreetApp):
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._repaint)
-        self.switch_mode("compare" if self.landing else "runs")
+        self.switch_mode("compare" if self.landing or self.selection.run else "runs")
         self.set_interval(WATCH_SECONDS, self._watch_ledger)
 
     def on_unmount(self) -> None:

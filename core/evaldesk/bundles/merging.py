@@ -46,6 +46,8 @@ class Merged:
     new_runs: int = 0
     samples: int = 0
     labels: int = 0
+    written: int = 0
+    """People's notes on outputs."""
     decisions: int = 0
     incidents: int = 0
     resolutions: int = 0
@@ -54,7 +56,7 @@ class Merged:
     @property
     def sentence(self) -> str:
         nouns = ("sample", "label", "decision", "incident", "resolution")
-        counts = {"run": self.new_runs} | {noun: getattr(self, f"{noun}s") for noun in nouns}
+        counts = {"run": self.new_runs} | {noun: getattr(self, f"{noun}s") for noun in nouns} | {"note": self.written}
         added = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
         names = listed([run.name for run in self.runs])
         return f"Imported {names}: {added}." if added else f"The ledger had all of {names} already."
@@ -100,7 +102,9 @@ class Merger:
     def add_tail(self, run: Run, tail: Tail) -> None:
         save_scorers(self.ledger, run.suite, tail.scorers)
         save_sources(self.ledger, tail.texts)
-        self.merged.labels += add_annotations(self.ledger, tail.annotations)
+        self.merged.labels += add_annotations(self.ledger, [each for each in tail.annotations if each.rubric])
+        self.merged.written += add_annotations(self.ledger, [each for each in tail.annotations if each.note])
+        add_annotations(self.ledger, tail.annotations)
         self.merged.decisions += add_decisions(self.ledger, tail.decisions)
 
     def _joined(self, ours: Run, theirs: Run) -> tuple[Run, bool]:

@@ -32,8 +32,8 @@ def damage(ledger: Ledger) -> list[str]:
 
 
 def reviewed_runs(ledger: Ledger) -> set[str]:
-    """The runs that an annotation, decision, incident or approval names."""
-    tables = ("annotations", "decisions", "incidents", "approvals")
+    """The runs that an annotation, decision, incident or approval names. Only to have read a run does not keep it."""
+    tables = ("annotations where kind != 'read'", "decisions", "incidents", "approvals")
     return {run for (run,) in ledger.rows(" union ".join(f"select run from {table}" for table in tables))}
 
 
@@ -41,7 +41,7 @@ def labelled_elsewhere(ledger: Ledger) -> set[str]:
     """For each annotation whose own run lacks its output, as after importing a bundle, a run that has it."""
     rows = ledger.rows(
         """select (select min(run) from samples where output_hash = annotations.output_hash) from annotations
-           where not exists (
+           where kind != 'read' and not exists (
                select 1 from samples where output_hash = annotations.output_hash and run = annotations.run)"""
     )
     return {run for (run,) in rows if run}

@@ -15,10 +15,11 @@ class Annotation:
     """A verdict, a note or a preference. A person's verdict is a label.
 
     A confirmation says that the passes which an output has been given hold under a rubric's new wording.
+    A read says only that its author has read the output.
     """
 
     suite: str
-    kind: Literal["verdict", "note", "preference", "confirmation"] = "verdict"
+    kind: Literal["verdict", "note", "preference", "confirmation", "read"] = "verdict"
     author: str
     by_model: bool = False
 

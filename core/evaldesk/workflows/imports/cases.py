@@ -39,6 +39,7 @@ class Extras:
     group: str | None = None
     checks: Sequence[Json] = ()
     rubric: str | None = None
+    tags: Sequence[str] = ()
 
 
 @dataclass(slots=True)
@@ -62,6 +63,25 @@ def draft_from_run(
     into: Path | None = None,
 ) -> Draft:
     """Of the given traces, or else of all that failed."""
+    return draft_from_runs(project, [(run, ids)], folder, extras or Extras(), into)
+
+
+def draft_from_runs(
+    project: Project,
+    chosen: Sequence[tuple[Run, Sequence[str]]],
+    folder: Path,
+    extras: Extras,
+    into: Path | None = None,
+) -> Draft:
+    entries = [entry for run, ids in chosen for entry in _entries(project, run, folder, ids)]
+    draft = _draft(folder, into, entries, extras)
+    draft.is_production = any(run.kind == "production" or run.is_imported for run, _ in chosen)
+    if not entries:
+        draft.notes.append(f"No case of run {chosen[0][0].name} failed. To add one that passed, name it with --only.")
+    return draft
+
+
+def _entries(project: Project, run: Run, folder: Path, ids: Sequence[str]) -> list[tuple[dict[str, Json], list[str]]]:
     results = run_results(project, run, labels_of(project, run.suite)).cases
     for id in ids:
         if id not in results:
@@ -79,11 +99,7 @@ def draft_from_run(
         remarks += [f"It failed: {clip(titles.get(id, id.name), 100)}" for id in failed]
         rubrics = [id.name for id in failed if id.is_rubric and rubric_path(suite_folder(folder), id.name).is_file()]
         entries.append((_row(case, run) | {"rubrics": rubrics}, remarks))
-    draft = _draft(folder, into, entries, extras or Extras())
-    draft.is_production = run.kind == "production" or run.is_imported
-    if not wanted:
-        draft.notes.append(f"No case of run {run.name} failed. To add one that passed, name it with --only.")
-    return draft
+    return entries
 
 
 def draft_from_file(
@@ -169,6 +185,7 @@ def _draft(
         if (row := outlet.clean(given)) is not given:
             masked.append(as_text(row["id"]))
         row |= {"checks": [*row.get("checks", ()), *extras.checks]}
+        row |= {"tags": list(dict.fromkeys([*row.get("tags", ()), *extras.tags]))}
         row |= {"group": extras.group or row.get("group"), "rubric": extras.rubric or row.get("rubric")}
         row = {key: value for key, value in row.items() if value is not None and value != []}
         spec = CaseSpec.read(row, lambda _: f'The case "{row["id"]}"')  # noqa: B023

@@ -8,6 +8,7 @@ from time import time as time_now
 from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.files.disk import as_typed
 from evaldesk.files.fields import chosen_rows
+from evaldesk.importers.new_suite import new_files
 from evaldesk.importers.recorded_run import case_of
 from evaldesk.importers.redacting import Redaction
 from evaldesk.importers.times import TIME_NAMES, as_time, seconds_in, time_of
@@ -28,6 +29,7 @@ from evaldesk.running.engine import Engine, Task
 from evaldesk.running.saver import OnProgress
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.identity import secrets_of
+from evaldesk.suite.loading import SUITE_FILE, suite_folder
 from evaldesk.suite.secret_files import env_files, learn_secrets
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.rows import FIELDS, NO_OUTPUT, recorded_answer
@@ -36,6 +38,11 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.rescore import trace_scorers
 
 _FIELDS = (*FIELDS, "time")
+_NEW_SUITE = """\
+# Made for reading traces. Failure modes add rubrics and cases: see `evaldesk modes --help`.
+checks:
+  - {name: answered, min_length: 1}
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +53,21 @@ class TraceOptions:
     sample: int | None = None
     judged: bool = True
     redacted: bool = True
+
+
+def import_traces_into(
+    project: Project, path: Path, folder: Path, options: TraceOptions, on_progress: OnProgress | None = None
+) -> Imported:
+    """A suite that does not exist is created."""
+    folder = suite_folder(folder)
+    is_new = not (folder / SUITE_FILE).exists()
+    with new_files({folder / SUITE_FILE: _NEW_SUITE}):
+        imported = import_traces(project, path, project.load_suite(folder), options, on_progress)
+    if is_new:
+        imported.notes.insert(
+            0, f"Created the suite {as_typed(folder)}. So far it checks only that there is an answer."
+        )
+    return imported
 
 
 def import_traces(

@@ -18,9 +18,14 @@ from evaldesk.records.values import as_text
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.case_detail import counted_samples, labelled_scorecards, telling_pair
 from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.marks import marks_by_case
 
-FIELDS = ("state", "group", "tag", "id", "cause", "decided")
-_KNOWN_VALUES = {"state": (*STATES, "suspect", "confirmed", "failing"), "decided": ("yes", "no", "accept", "reject")}
+FIELDS = ("state", "group", "tag", "id", "cause", "decided", "mode", "read")
+_KNOWN_VALUES = {
+    "read": ("yes", "no"),
+    "state": (*STATES, "suspect", "confirmed", "failing"),
+    "decided": ("yes", "no", "accept", "reject"),
+}
 
 
 def causes_of(project: Project, review: Review) -> dict[str, str]:
@@ -53,11 +58,17 @@ def search_cases(
     terms, found = parse_filter(text, FIELDS), review.comparison.changes
     tags = case_tags(project.ledger, review.run.id) if any(term.field == "tag" for term in terms) else {}
     to_decide = set(review.to_decide) if any(term.field == "decided" for term in terms) else set()
+    marked = any(term.field in ("mode", "read") for term in terms)
+    marks = marks_by_case(project, review.run.suite, review.run.id) if marked else {}
 
     def values(change: Change, field: str) -> Sequence[str]:
         match field:
             case "state":
                 return _states(change.move)
+            case "mode":
+                return list(marks.get(change.id, ()))
+            case "read":
+                return ("yes" if change.id in marks else "no",)
             case "tag":
                 return tags.get(change.id, ())
             case "cause":

@@ -1,0 +1,46 @@
+"""Failure modes: the #words in people's notes."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from evaldesk.records.annotations import Annotation
+from evaldesk.records.errors import EvaldeskError
+
+# Not an order's number, a link's anchor or a character reference.
+_TAG = re.compile(r"(?<![\w#&/])#([^\W\d_](?:[\w-]*\w)?)")
+
+
+def modes_in(text: str) -> list[str]:
+    return list(dict.fromkeys(name.lower() for name in _TAG.findall(_composed(text))))
+
+
+def mode_name(typed: str) -> str:
+    name = _composed(typed).strip().removeprefix("#").lower()
+    if modes_in(f"#{name}") != [name]:
+        raise EvaldeskError(f'"{typed}" cannot name a mode. Start with a letter, and join words as in wrong-refund.')
+    return name
+
+
+def with_mode_renamed(text: str, old: str, new: str) -> str:
+    return _TAG.sub(lambda tag: f"#{new}" if tag[1].lower() == old else tag[0], _composed(text))
+
+
+def without_tags(text: str) -> str:
+    return _TAG.sub(r"\1", text)
+
+
+def standing(annotations: Sequence[Annotation]) -> list[Annotation]:
+    """Of annotations that come oldest first, those whose words still hold: notes, and each author's latest labels."""
+    retracted = {each.retracts for each in annotations}
+    latest = {(each.output_hash, each.rubric, each.author): each.id for each in annotations if each.kind == "verdict"}
+    labels = set(latest.values())
+    return [
+        each
+        for each in annotations
+        if each.note and each.id not in retracted and (each.kind == "note" or each.id in labels)
+    ]
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)

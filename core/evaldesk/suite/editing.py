@@ -1,0 +1,108 @@
+"""Changing one value in a YAML or JSON file, which is replaced only once its new text is known to read back right."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import deepcopy
+from pathlib import Path
+from textwrap import indent
+
+import yaml
+
+from evaldesk.files.disk import read_bytes, read_encoded, write_file
+from evaldesk.files.yaml_text import parse_yaml, yaml_nodes
+from evaldesk.files.yaml_writing import as_yaml
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.values import Json, dump
+
+Keys = Sequence[Json]
+"""Keys and lists' indexes, from the top down."""
+
+
+def set_in_file(path: Path, *changes: tuple[Keys, Json]) -> None:
+    original, (text, encoding) = read_bytes(path), read_encoded(path)
+    for keys, value in changes:
+        text = with_value(text, keys, value, path)
+    replace_text(path, original, text, encoding)
+
+
+def replace_text(path: Path, original: bytes, text: str, encoding: str) -> None:
+    if read_bytes(path) != original:
+        raise EvaldeskError(f"{path} was edited just now, so nothing was changed. Try again.")
+    try:
+        write_file(path, text.encode(encoding))
+    except UnicodeEncodeError:
+        raise EvaldeskError(f"{path} is in {encoding}, which lacks some letters. Save it as UTF-8.") from None
+
+
+def with_value(text: str, keys: Keys, value: Json, path: Path) -> str:
+    """The text with a value set, or with None removed. Comments outside that value stay."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    before = parse_yaml(text, path)
+    wanted = _with(before, keys, value)
+    if wanted == before:
+        return text
+    plain = text.replace("\r\n", "\n").removesuffix("\n") + "\n"
+    changed = _spliced(plain, yaml_nodes(plain), keys, wanted).replace("\n", newline)
+    with suppress(EvaldeskError):
+        if parse_yaml(changed, path) == wanted:
+            return changed
+    raise EvaldeskError(f"{path} cannot take this change and still read back exactly. Edit it by hand.")
+
+
+def _with(data: Json, keys: Keys, value: Json) -> Json:
+    if not keys:
+        return value
+    data, key = deepcopy(data) or {}, keys[0]
+    inner = _with(data.get(key) if isinstance(data, dict) else data[key], keys[1:], value)
+    if inner is not None:
+        data[key] = inner
+    elif isinstance(data, list) or key in data:
+        del data[key]
+    return data
+
+
+def _spliced(text: str, node: Json, keys: Keys, wanted: Json) -> str:
+    """`wanted` is all that the node must hold. Only its entry under the first key is written anew."""
+    key, is_list = keys[0], isinstance(node, yaml.SequenceNode)
+    entries = (
+        dict(enumerate((item, item) for item in node.value)) if is_list else {k.value: (k, v) for k, v in node.value}
+    )
+    first, child = entries.get(key, (None, None))
+    if keys[1:] and isinstance(child, yaml.CollectionNode) and child.value and wanted[key]:
+        return _spliced(text, child, keys[1:], wanted[key])
+    is_removed = len(wanted) < len(entries) if is_list else key not in wanted
+    if node.flow_style:
+        return _in_braces(
+            text, node, first, child, None if is_removed else [wanted[key]] if is_list else {key: wanted[key]}
+        )
+    column = node.start_mark.column
+    block = "" if is_removed else as_yaml([wanted[key]] if is_list else {key: wanted[key]}).removesuffix("...\n")
+    block = indent(block, " " * column)
+    if first is None:
+        end = _line_end(text, node)
+        return text[:end] + block + text[end:]
+    start = text.rindex("-", 0, first.start_mark.index) if is_list else first.start_mark.index
+    line, end = text.rfind("\n", 0, start) + 1, _line_end(text, child)
+    if text[line:start].strip():  # the first key of a list's item shares its line with the dash
+        return text[:start] + (block + text[end:]).lstrip(" ")
+    return text[:line] + block + text[end:]
+
+
+def _in_braces(text: str, node: Json, first: Json, child: Json, entry: Json) -> str:
+    written = "" if entry is None else dump(entry)[1:-1]
+    if first is None:
+        at = node.value[-1][1].end_mark.index if node.value else node.start_mark.index + 1
+        return text[:at] + (", " if node.value else "") + written + text[at:]
+    before, after = text[: first.start_mark.index], text[child.end_mark.index :]
+    if written:
+        return before + written + after
+    comma = re.match(r"\s*,\s*", after)
+    return before + after[comma.end() :] if comma else before.rstrip().removesuffix(",") + after
+
+
+def _line_end(text: str, node: Json) -> int:
+    """Just past the line of the node's last value."""
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1] if isinstance(node, yaml.SequenceNode) else node.value[-1][1]
+    return text.index("\n", node.end_mark.index - 1) + 1

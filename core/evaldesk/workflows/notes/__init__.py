@@ -1,0 +1,1 @@
+"""Notes on outputs, and the failure modes that they name."""

@@ -1,0 +1,81 @@
+"""A suite's failure modes: counting, finding, renaming and merging them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from evaldesk.ledger.reviews import add_annotations, get_annotations
+from evaldesk.ledger.runs import list_runs
+from evaldesk.records.annotations import Annotation
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.modes import mode_name, modes_in, standing, with_mode_renamed
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import digest
+from evaldesk.workflows.notes.writing import in_place_of
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.marks import readings
+
+
+class Mode(NamedTuple):
+    name: str
+    cases: int
+    notes: Sequence[Annotation]
+    proposed: bool = False
+    """A model's, which counts for nothing until a person accepts it."""
+
+
+@dataclass(frozen=True)
+class Notebook:
+    """All that has been read and noted in one suite."""
+
+    suite: str
+    notes: Sequence[Annotation]
+    """People's."""
+    modes: Sequence[Mode]
+    """Commonest first."""
+    proposals: Sequence[Mode]
+    read: int
+    """Cases that someone has read, noted or labelled."""
+
+    def mode(self, typed: str, proposed: bool = False) -> Mode:
+        known = {mode.name: mode for mode in (self.proposals if proposed else self.modes)}
+        if (name := mode_name(typed)) not in known:
+            kind = "proposal" if proposed else "mode"
+            raise EvaldeskError(f'{self.suite} has no {kind} "{name}". {suggestion(name, known)}')
+        return known[name]
+
+    def share(self, mode: Mode) -> str:
+        return f"{mode.cases:,} of the {self.read:,} read"
+
+
+def notebook(project: Project, suite: str) -> Notebook:
+    said = get_annotations(project.ledger, suite)
+    traffic = {run.id for run in list_runs(project.ledger, suite, "production")}
+
+    def cases(annotations: Sequence[Annotation]) -> int:
+        # Logs often number their rows afresh each day, so there an id alone is not one case.
+        return len({(each.case_id, each.output_hash if each.run in traffic else "") for each in annotations})
+
+    def modes(notes: Sequence[Annotation], proposed: bool) -> list[Mode]:
+        by_name = defaultdict(list)
+        for note in notes:
+            for name in modes_in(note.note):
+                by_name[name].append(note)
+        found = (Mode(name, cases(its), its, proposed) for name, its in by_name.items())
+        return sorted(found, key=lambda mode: (-mode.cases, mode.name))
+
+    notes = standing(said)
+    people, models = [each for each in notes if not each.by_model], [each for each in notes if each.by_model]
+    return Notebook(suite, people, modes(people, False), modes(models, True), cases([*readings(said), *people]))
+
+
+def rename_mode(project: Project, suite: str, old: str, new: str) -> Mode:
+    """To a name that is in use, this merges the two. Each note keeps its author, and the ledger its earlier words."""
+    new = mode_name(new)
+    with project.ledger.transaction(durable=True):
+        mode = notebook(project, suite).mode(old)
+        renamed = [in_place_of(each, with_mode_renamed(each.note, mode.name, new), each.author) for each in mode.notes]
+        # The same rename in two ledgers must not double the notes when they meet.
+        add_annotations(project.ledger, [replace(each, id=digest([each.retracts, each.note], 24)) for each in renamed])
+    return notebook(project, suite).mode(new)

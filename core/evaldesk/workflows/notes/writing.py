@@ -1,0 +1,87 @@
+"""Writing a note, taking one back, and remembering what has been read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.reviews import add_annotations, get_annotations
+from evaldesk.ledger.samples import get_samples
+from evaldesk.records.annotations import Annotation
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.modes import standing
+from evaldesk.records.runs import Run
+from evaldesk.records.samples import Sample
+from evaldesk.records.text import counted
+from evaldesk.records.values import digest
+from evaldesk.workflows.project import Project
+
+MAX_NOTE_CHARACTERS = 20_000
+
+
+def write_note(
+    project: Project, run: Run, case_id: str, text: str, sample: int = 0, turn: int | None = None, by: str | None = None
+) -> Annotation:
+    """`turn` counts from 1. A crash can have a note, though it can have no label."""
+    if not text.strip():
+        raise EvaldeskError("The note is empty. Say what is wrong, with a #word for its failure mode.")
+    if len(text) > MAX_NOTE_CHARACTERS:
+        raise EvaldeskError(f"The note is over the limit of {MAX_NOTE_CHARACTERS:,} characters.")
+    found = sample_of(project, run, case_id, sample)
+    if turn is not None and not 1 <= turn <= (turns := len(found.answer.transcript.turns)):
+        raise EvaldeskError(f"{case_id} has {counted(turns, 'turn')}, so there is no turn {turn}.")
+    made = replace(_about(run, found, project.signature(by)), note=text.strip(), turn=turn)
+    add_annotations(project.ledger, [made])
+    return made
+
+
+def mark_read(project: Project, run: Run, sample: Sample, by: str | None = None) -> None:
+    author = project.signature(by)
+    id = digest(["read", run.suite, author, sample.output_hash], 24)
+    add_annotations(project.ledger, [replace(_about(run, sample, author), kind="read", id=id)])
+
+
+def own_notes(project: Project, suite: str, output_hash: str, by: str | None = None) -> list[Annotation]:
+    wanted = "note", output_hash, project.signature(by), False
+    notes = standing(get_annotations(project.ledger, suite))
+    return [each for each in notes if (each.kind, each.output_hash, each.author, each.by_model) == wanted]
+
+
+def withdraw_notes(project: Project, notes: Sequence[Annotation], by: str | None = None) -> None:
+    add_annotations(project.ledger, [in_place_of(each, "", project.signature(by)) for each in notes])
+
+
+def in_place_of(note: Annotation, text: str, author: str) -> Annotation:
+    """A person's note on the same subject, which retracts this one's words. Of a label, the verdict stands."""
+    return Annotation(
+        suite=note.suite,
+        kind="note",
+        author=author,
+        output_hash=note.output_hash,
+        turn=note.turn,
+        run=note.run,
+        case_id=note.case_id,
+        sample=note.sample,
+        note=text,
+        retracts=note.id,
+    )
+
+
+def sample_of(project: Project, run: Run, case_id: str, number: int) -> Sample:
+    if not get_cases(project.ledger, run.id, [case_id]):
+        raise EvaldeskError(f'Run {run.name} has no case "{case_id}". See its cases: evaldesk show {run.id}')
+    for sample in get_samples(project.ledger, run.id, [case_id])[case_id]:
+        if sample.number == number:
+            return sample
+    raise EvaldeskError(f"{case_id} has no sample {number + 1} in run {run.name}.")
+
+
+def _about(run: Run, sample: Sample, author: str) -> Annotation:
+    return Annotation(
+        suite=run.suite,
+        kind="note",
+        author=author,
+        output_hash=sample.output_hash,
+        run=run.id,
+        case_id=sample.case_id,
+        sample=sample.number,
+    )
