@@ -6,16 +6,17 @@ import click
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted
 from evaldesk.workflows.imports.bundles import SUFFIX, export_bundle
-from evaldesk.workflows.project import Project
-from evaldesk_cli.options import FILE, json_option
+from evaldesk.workflows.project import Project, name_of_suite
+from evaldesk_cli.options import FILE, PATH, json_option
 from evaldesk_cli.output import print_json, say
 
 
 @click.command("export")
-@click.argument("references", metavar="RUN...", nargs=-1, required=True)
+@click.argument("references", metavar="RUN...", nargs=-1)
 @click.option("-o", "--output", "path", type=FILE, help=f"Where to write. Default: the first run's id and {SUFFIX}.")
+@click.option("--labels", "folder", metavar="SUITE", type=PATH, help="Instead, write its labels. Default: labels.csv.")
 @json_option
-def command(references: tuple[str, ...], path: Path | None, as_json: bool) -> None:
+def command(references: tuple[str, ...], path: Path | None, folder: Path | None, as_json: bool) -> None:
     """Write runs as one bundle, with their labels, decisions and incidents, and the baseline's outputs.
 
     A bundle holds inputs, outputs and the target's prompts and source files. A teammate merges it with
@@ -25,8 +26,14 @@ def command(references: tuple[str, ...], path: Path | None, as_json: bool) -> No
     Examples:
       evaldesk export latest
       evaldesk export before after -o review.evaldesk
+      evaldesk export --labels suites/support -o labels.csv
     """
+    if bool(references) == bool(folder):
+        raise click.UsageError("Name either the runs to export, or a suite with --labels.")
     project = Project.find()
+    if folder:
+        _export_labels(project, name_of_suite(folder), path or Path("labels.csv"), as_json)
+        return
     runs = list({run.id: run for run in map(project.run, references)}.values())
     path = path or Path(runs[0].id + SUFFIX)
     notes = export(project, runs, path)
@@ -34,6 +41,15 @@ def command(references: tuple[str, ...], path: Path | None, as_json: bool) -> No
         print_json({"path": str(path), "runs": [run.id for run in runs], "notes": notes})
     else:
         say(f"Wrote {path}, with {counted(len(runs), 'run')}.")
+
+
+def _export_labels(project: Project, suite: str, path: Path, as_json: bool) -> None:
+    from evaldesk.workflows.rubrics.sheets import write_all_labels
+
+    labels = write_all_labels(project, suite, path)
+    if as_json:
+        print_json({"path": str(path), "labels": labels})
+    say(f"Wrote {path}, with {counted(labels, 'label')}.", err=as_json)
 
 
 def export(project: Project, runs: Sequence[Run], path: Path) -> list[str]:

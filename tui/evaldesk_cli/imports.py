@@ -9,6 +9,7 @@ from evaldesk.workflows.imports.runs import Imported, ImportOptions, import_run,
 from evaldesk.workflows.imports.traces import TraceOptions, import_traces_into
 from evaldesk.workflows.project import Project
 from evaldesk_cli.import_cases import cases
+from evaldesk_cli.import_labels import labels
 from evaldesk_cli.import_suite import suite
 from evaldesk_cli.options import PATH, Pairs, import_options, json_option, name_option, pairs_option, redact_option
 from evaldesk_cli.output import print_json, say
@@ -20,7 +21,7 @@ file_argument = click.argument("path", metavar="FILE", type=PATH)
 
 @click.group("import")
 def command() -> None:
-    """Import results, traces, cases, a suite or a bundle.
+    """Import results, traces, cases, labels, a suite or a bundle.
 
     \b
     Examples:
@@ -112,6 +113,7 @@ def traces(
 
 
 command.add_command(cases)
+command.add_command(labels)
 command.add_command(suite)
 
 

@@ -48,8 +48,8 @@ COMMANDS = {
         "rescore": "Score a run's outputs again, without calling the target.",
     },
     "Ledger": {
-        "import": "Import results, traces, cases, a suite or a bundle.",
-        "export": "Write runs, with their labels and decisions, as a bundle.",
+        "import": "Import results, traces, cases, labels, a suite or a bundle.",
+        "export": "Write runs, with their labels and decisions, as a bundle; or labels as CSV.",
         "log": "List who approved, decided and labelled what.",
         "verify": "Check the chain of approvals and every baseline.json.",
         "prune": "Free space, keeping all that people's records rest on.",

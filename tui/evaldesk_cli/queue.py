@@ -2,14 +2,15 @@ from pathlib import Path
 
 import click
 
+from evaldesk.files.disk import as_typed
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.text import clip
+from evaldesk.records.text import clip, counted
 from evaldesk.records.values import as_text
 from evaldesk.workflows.project import Project, name_of_suite
 from evaldesk.workflows.review.labelling import JudgedOutput, with_texts
 from evaldesk.workflows.rubrics.calibration import DRAWN, Queue
 from evaldesk.workflows.rubrics.queues import list_queue
-from evaldesk_cli.options import by_option, json_option, suite_argument
+from evaldesk_cli.options import FILE, by_option, json_option, suite_argument
 from evaldesk_cli.output import Cell, print_json, print_table, say
 
 USUAL_LIMIT = 20
@@ -24,10 +25,18 @@ USUAL_LIMIT = 20
 @click.option("--disputes", is_flag=True, help="List the outputs on which reviewers are tied.")
 @click.option("--second", is_flag=True, help="List what others have labelled and you have not.")
 @click.option("--run", "reference", metavar="RUN", help="Default: the newest run that has anything left to label.")
+@click.option("--sheet", type=FILE, help="Write it as a blind .xlsx or .csv, for `evaldesk import labels`.")
 @by_option
 @json_option
 def command(
-    folder: Path, rubric: str, limit: int | None, reference: str | None, by: str | None, as_json: bool, **queues: bool
+    folder: Path,
+    rubric: str,
+    limit: int | None,
+    reference: str | None,
+    sheet: Path | None,
+    by: str | None,
+    as_json: bool,
+    **queues: bool,
 ) -> None:
     """List the unlabelled outputs that the judge most likely got wrong. Its verdicts stay hidden.
 
@@ -38,17 +47,24 @@ def command(
     Examples:
       evaldesk queue suites/support helpful --limit 10
       evaldesk queue suites/support helpful --random --limit 100 --json
+      evaldesk queue suites/support helpful --random --limit 50 --sheet audit.xlsx
     """
     chosen: list[Queue] = [name for name in DRAWN if queues.get(name)] or ["ranked"]
     if len(chosen) > 1:
         raise EvaldeskError(f"Give only one of --{chosen[0]} and --{chosen[1]}.")
     project, limit = Project.find(), limit or (None if as_json else USUAL_LIMIT)
     outputs = list_queue(project, name_of_suite(folder), rubric, chosen[0], limit, reference, by)
+    if sheet:
+        from evaldesk.workflows.rubrics.sheets import write_blind_sheet
+
+        rows = write_blind_sheet(project, name_of_suite(folder), outputs, DRAWN[chosen[0]], sheet)
+        back = f"evaldesk import labels {as_typed(sheet)} --suite {as_typed(folder)} --by NAME"
+        say(f"Wrote {sheet}, with {counted(rows, 'output')}. Once it is filled in: {back}", err=as_json)
     if as_json:
         print_json([{"run": o.run, "case": o.case, "sample": o.sample + 1, "group": o.group} for o in outputs])
-    elif outputs:
+    elif outputs and not sheet:
         print_table(("run", "case", "sample", "input", "output"), map(_row, with_texts(project, outputs)))
-    else:
+    elif not outputs:
         say("This queue is empty.", err=True)
 
 

@@ -1,0 +1,135 @@
+"""Bringing back a sheet that a colleague has filled in."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from evaldesk.files.fields import number_in, truth_in
+from evaldesk.files.tables import Table, read_table
+from evaldesk.ledger.notes import newest_samples
+from evaldesk.ledger.reviews import add_annotations, get_labels
+from evaldesk.ledger.runs import get_scorers
+from evaldesk.records.annotations import Annotation, PassFail
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.text import clip, counted
+from evaldesk.records.values import as_text, digest
+from evaldesk.suite.rubrics import Rubric
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.rubrics.sheets import RowKey
+
+_COLUMNS = ("key", "case", "question", "input", "output", "verdict", "note", "verdicts", "notes")
+_WORDS: dict[str, PassFail] = {"pass": "pass", "passed": "pass", "fail": "fail", "failed": "fail"}
+
+
+class SheetImport(NamedTuple):
+    added: int
+    """Labels."""
+    replaced: int
+    """Of those added, the ones that take the place of the same person's earlier label."""
+    known: int
+    notes: int
+    """Added on rows with no verdict."""
+    blank: int
+
+    @property
+    def sentence(self) -> str:
+        more = {
+            "replace an earlier one": self.replaced,
+            "in the ledger already": self.known,
+            "left blank": self.blank,
+        }
+        notes = f" and {counted(self.notes, 'note')} with no verdict" if self.notes else ""
+        rest = "".join(f"; {count:,} {what}" for what, count in more.items() if count)
+        return f"Added {counted(self.added, 'label')}{notes}{rest}."
+
+
+def import_labels(project: Project, path: Path, suite: str, by: str) -> SheetImport:
+    """All or nothing. Only a row's key says which output it is about."""
+    if not by.strip():
+        raise EvaldeskError("Labels need the name of whoever gave them. Pass --by NAME.")
+    table = read_table(path, _COLUMNS)
+    if not any("key" in row for row in table.rows):
+        raise EvaldeskError(f'{path} has no column "key". Use a sheet from `evaldesk queue --sheet`, and keep it.')
+    if not any(_cell(row, "verdict") or _cell(row, "note") for row in table.rows):
+        raise EvaldeskError(f'No row of {path} has a "verdict" or a "note". Was it saved, with those headings?')
+    said, blank = dict[tuple[str, str], Annotation](), 0
+    for index, made in _annotations(project, table, suite, by.strip()):
+        if made is None:
+            blank += 1
+        elif _answer(said.setdefault((made.output_hash, made.rubric or made.id), made)) != _answer(made):
+            raise _refusal(table, index, "an earlier row has the same key and another answer. Keep one of them")
+    with project.ledger.transaction(durable=True):
+        own = {
+            (each.output_hash, each.rubric): each
+            for each in get_labels(project.ledger, suite)
+            if each.author == by.strip()
+        }
+        labels = {key: each for key, each in said.items() if each.verdict}
+        new = {key: each for key, each in labels.items() if key not in own or _answer(own[key]) != _answer(each)}
+        added = add_annotations(project.ledger, list(new.values()))
+        notes = add_annotations(project.ledger, [each for each in said.values() if not each.verdict])
+    replaced = sum(1 for key in new if key in own and own[key].verdict)
+    return SheetImport(added, replaced, len(said) - added - notes, notes, blank)
+
+
+def _annotations(project: Project, table: Table, suite: str, author: str) -> Iterator[tuple[int, Annotation | None]]:
+    """For each row that has a key or an answer."""
+    keys = {}
+    for index, row in enumerate(table.rows):
+        try:
+            if _cell(row, "verdict") or _cell(row, "note"):
+                keys[index] = RowKey.read(_cell(row, "key"))
+            elif _cell(row, "key"):
+                yield index, None
+        except ValueError:
+            raise _refusal(
+                table, index, "its key is missing or damaged. Copy it from the sheet as it was sent"
+            ) from None
+    places = newest_samples(project.ledger, suite, {key.output_hash for key in keys.values()})
+    scorers = get_scorers(project.ledger, suite, {key.scorer for key in keys.values()})
+    for index, (scorer, drawn, output_hash) in keys.items():
+        if output_hash not in places or scorer not in scorers:
+            raise _refusal(table, index, f"its key is of no output of {suite} here. Check --suite, or import the run")
+        (run, case_id, number), row = places[output_hash], table.rows[index]
+        made = Annotation(
+            suite=suite,
+            author=author,
+            output_hash=output_hash,
+            run=run,
+            case_id=case_id,
+            sample=number,
+            note=_cell(row, "note"),
+        )
+        if not (typed := _cell(row, "verdict")):
+            yield index, replace(made, kind="note", id=digest([suite, author, output_hash, made.note], 24))
+            continue
+        try:
+            verdict, score = _verdict(typed, Rubric.recorded(scorers[scorer].definition))
+        except ValueError as error:
+            raise _refusal(table, index, f'"{clip(typed)}" is no verdict: {error}') from None
+        under = replace(made, rubric=scorer.name, rubric_version=scorer.version)
+        yield index, replace(under, verdict=verdict, score=score, blind=True, drawn=drawn)
+
+
+def _verdict(typed: str, rubric: Rubric) -> tuple[PassFail, float | None]:
+    """On a scale, 1 is a step and not a yes."""
+    if rubric.pass_at is not None and (score := number_in(typed)) is not None:
+        return rubric.verdict_for(score), score
+    if word := _WORDS.get(typed.lower()):
+        return word, None
+    if (truth := truth_in(typed)) is None:
+        raise ValueError(f"write {'a score, ' if rubric.pass_at is not None else ''}pass or fail, or leave it blank")
+    return "pass" if truth else "fail", None
+
+
+def _cell(row: dict[str, object], name: str) -> str:
+    return as_text(row.get(name) or row.get(f"{name}s")).replace("\r\n", "\n").strip()
+
+
+def _answer(label: Annotation) -> tuple[object, ...]:
+    return label.rubric_version, label.verdict, label.score, label.note
+
+
+def _refusal(table: Table, index: int, problem: str) -> EvaldeskError:
+    return EvaldeskError(f"{table.where([index])}: {problem}. Nothing was imported.")

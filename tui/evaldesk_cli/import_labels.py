@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from evaldesk.workflows.project import Project, name_of_suite
+from evaldesk_cli.options import PATH, json_option, suite_folder
+from evaldesk_cli.output import print_json, say
+
+
+@click.command("labels")
+@click.argument("path", metavar="FILE", type=PATH)
+@click.option(
+    "--suite", "folder", required=True, metavar="SUITE", type=PATH, callback=suite_folder, help="Its folder or name."
+)
+@click.option("--by", required=True, metavar="NAME", help="Who filled it in.")
+@json_option
+def labels(path: Path, folder: Path, by: str, as_json: bool) -> None:
+    """Add the verdicts and notes in a sheet from `evaldesk queue --sheet`. Importing one again adds nothing.
+
+    \b
+    Example:
+      evaldesk import labels audit.xlsx --suite support --by legal
+    """
+    from evaldesk.workflows.rubrics.filled_sheets import import_labels
+
+    done = import_labels(Project.find(), path, name_of_suite(folder), by)
+    if as_json:
+        print_json(done._asdict())
+    say(done.sentence, err=as_json)
