@@ -45,7 +45,7 @@ def command(
         )
     project, suite = Project.find(), name_of_suite(folder)
     if asked["notes"]:
-        _print_notes(notebook(project, suite), as_json)
+        _print_notes(project, suite, as_json)
     elif asked["unread"]:
         _print_unread(project, suite, asked["unread"], as_json)
     elif asked["rubric"]:
@@ -81,9 +81,12 @@ def _print_modes(book: Notebook, as_json: bool, of_proposals: bool) -> None:
         say(f'No note names a mode yet, with {book.read:,} read. Write one: evaldesk note RUN CASE "#mode"', err=True)
 
 
-def _print_notes(book: Notebook, as_json: bool) -> None:
+def _print_notes(project: Project, suite: str, as_json: bool) -> None:
+    from evaldesk.workflows.outlets import cleaned
+
+    notes = cleaned(project, notebook(project, suite).notes)
     names = "run", "case", "sample", "turn", "by", "note"
-    rows = [(each.run, each.case_id, each.sample + 1, each.turn, each.author, each.note) for each in book.notes]
+    rows = [(each.run, each.case_id, each.sample + 1, each.turn, each.author, each.note) for each in notes]
     if as_json:
         print_json([dict(zip(names, row, strict=True)) for row in rows])
     else:

@@ -20,7 +20,7 @@ from evaldesk.records.samples import Sample
 from evaldesk.records.scorers import ScorerId, read_id
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.workflows.outlets import outlet_at
+from evaldesk.workflows.outlets import outlet_of
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import with_texts
 
@@ -55,7 +55,7 @@ def write_blind_sheet(project: Project, suite: str, outputs: Sequence[Output], d
         raise EvaldeskError("This queue is empty, so no sheet was written.")
     scorers = get_scorers(project.ledger, suite, {output.scorer for output in outputs})
     rubrics = {id: Rubric.recorded(scorer.definition) for id, scorer in scorers.items()}
-    outlet = outlet_at(project.folder_of(suite), map(project.run, {output.run for output in outputs}))
+    outlet = outlet_of(project, suite, [project.run(id) for id in {output.run for output in outputs}])
     rows, keys = [], []
     for output, case, sample in texts:
         rubric = rubrics[output.scorer]
@@ -91,7 +91,7 @@ def write_all_labels(project: Project, suite: str, path: Path) -> int:
         for case, samples in walk(project.ledger, run_id, get_cases(project.ledger, run_id, ids)):
             for sample in samples:
                 found.setdefault(sample.output_hash, []).append((case, sample))
-    outlet = outlet_at(project.folder_of(suite), map(project.run, {place[0] for place in places.values()}))
+    outlet = outlet_of(project, suite, [project.run(id) for id in {place[0] for place in places.values()}])
     write_sheet(path, [_flat(*outlet.clean((label, found.get(label.output_hash, [])))) for label in labels], {})
     return len(labels)
 
