@@ -46,8 +46,8 @@ class Driver:
 
 
 @asynccontextmanager
-async def workstation(project, suite=None, size=(160, 45)):
-    async with Workstation(project, suite).run_test(size=size) as pilot:
+async def workstation(project, suite=None, size=(160, 45), run=None):
+    async with Workstation(project, suite, run).run_test(size=size) as pilot:
         driver = Driver(pilot)
         await driver.settle()
         yield driver

@@ -177,7 +177,10 @@ async def test_the_whole_loop_by_keys(project, monkeypatch):
         assert "People passed 1 output under an earlier wording" in driver.screen
         await driver.press("y")
         await driver.until("▼ 1 regressed")
-        assert [each.kind for each in get_annotations(project.ledger, "suite")] == ["verdict", "confirmation"]
+        assert [each.kind for each in get_annotations(project.ledger, "suite") if each.kind != "read"] == [
+            "verdict",
+            "confirmation",
+        ]
         assert project.run("latest").progress.target_calls == new.progress.target_calls
 
         await driver.press("A")

@@ -76,6 +76,8 @@ class Workstation(DiscreetApp):
         self.selection = Selection(newest.suite if newest else suite, run)
         self.landing = bool(newest) and not run
         """True until Compare has first loaded; it moves on to Runs if there is nothing to decide."""
+        self.sought = ""
+        """A search that Compare is to show next."""
         self._seen = project.ledger.version()
         self._errors: dict[str, float] = {}
         """When each error's notice ends."""

@@ -47,6 +47,11 @@ class BackgroundTasks:
         self._delivered.clear()
         await self._delivered.wait()
 
+    async def loaded(self, key: str) -> None:
+        """Awaited in a key's action, this makes keys that are typed ahead wait for what it opens."""
+        while self.is_loading(key):
+            await self.next_result()
+
     def save(
         self, work: Callable[[], T], then: Callable[[T], object] | None = None, failed: Failed | None = None
     ) -> None:

@@ -1,11 +1,15 @@
 """The Calibrate screen's keys, the most needed first."""
 
+from dataclasses import replace
+
 from textual.binding import Binding, BindingType
 
+from evaldesk_tui.notes.actions import MODES_KEY, NOTE_KEY, TURN_NOTE_KEY
 from evaldesk_tui.widgets.top_bar import TABS
 
 GROUPS = {
     "Label": "answer digits skip note note_last undo",
+    "Notes": "write_note modes",
     "Improve the rubric": "edit pin report view",
     "Read": "go_to_turn open_turn raw",
     "Move": "turn move page pick_rubric pick_run",
@@ -24,6 +28,9 @@ KEYS: list[BindingType] = [
     Binding("i", "pin", "pin", tooltip="Pin the labelled output into the rubric as an example"),
     Binding("m", "report", "figures", tooltip="Show all figures, by group, version and reviewer"),
     Binding("v", "view", "view", tooltip="Read the rubric and the judge's explanation in full"),
+    replace(NOTE_KEY, show=False),
+    TURN_NOTE_KEY,
+    MODES_KEY,
     Binding("b", "pick_rubric", show=False, tooltip="Choose another rubric"),
     Binding("c", "pick_run", "run", tooltip="Choose another run"),
     Binding("j,down", "move(1)", show=False, tooltip="Next in a list; otherwise scroll down"),

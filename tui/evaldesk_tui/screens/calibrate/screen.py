@@ -18,6 +18,7 @@ from evaldesk_tui.dialogs.common import Pick, Prompt, Reader
 from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.looks import Line
+from evaldesk_tui.notes.actions import NoteSubject, ask_for_note, show_modes
 from evaldesk_tui.reading.pane import ReadingPane
 from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.calibrate import text
@@ -154,7 +155,7 @@ class CalibrateScreen(BaseScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self._session is None:
-            return action in ("pick_run", "digit")
+            return action in ("pick_run", "modes", "digit")
         return action != "digits" or self._session.page.rubric.pass_at is not None
 
     def action_answer(self, given: PassFail | float) -> None:
@@ -240,6 +241,15 @@ class CalibrateScreen(BaseScreen):
 
         hint = "It is saved with your label, or by itself if you skip."
         Prompt(f"Note on {output.case}", hint, notes.get(output.output_hash, "")).ask(keep)
+
+    def action_write_note(self, on_turn: bool) -> None:
+        if item := self.session.item:
+            about = NoteSubject(self.session.page.judged.run.suite, item.text.output.run, item.text.sample)
+            told = partial(self.app.tell, f"Noted on {item.text.case.id}.")
+            ask_for_note(self.app, about.on_turn(self._output.turn) if on_turn else about, lambda text: text and told())
+
+    async def action_modes(self) -> None:
+        await show_modes(self.app, self.app.selection.suite)
 
     def action_note_last(self) -> None:
         if (last := self.session.last_label) is None:

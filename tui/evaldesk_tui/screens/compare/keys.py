@@ -2,6 +2,7 @@
 
 from textual.binding import Binding, BindingType
 
+from evaldesk_tui.notes.actions import MODES_KEY, NOTE_KEY, TURN_NOTE_KEY
 from evaldesk_tui.screens.compare.case_pane import BASELINE, CANDIDATE
 
 LEGEND = (
@@ -9,7 +10,8 @@ LEGEND = (
     "A case's two counts are the samples that pass, before and now."
 )
 GROUPS = {
-    "Decide": "decide undo approve",
+    "Decide": "decide reject_with_note undo approve",
+    "Notes": "write_note modes unread",
     "Correct the judge": "label rubric",
     "Find": "move search causes back why differences",
     "Read the case": "change turn scroll_case sample view fold enlarge copy open_case",
@@ -30,9 +32,12 @@ KEYS: list[BindingType] = [
     Binding("t", "promote", "make a case", tooltip="Turn this production trace into a case"),
     Binding("u", "undo", "undo", tooltip="Undo the last decision or label"),
     Binding("A", "approve", "approve", tooltip="Approve this run as the baseline"),
+    NOTE_KEY,
     Binding("slash", "search", "find", tooltip="Filter and search the cases"),
     Binding("e", "rubric", "rubric", tooltip="Edit the rubric, and judge both sides again"),
     Binding("r", "run", "run", tooltip="Run the suite again, in the background"),
+    MODES_KEY,
+    Binding("U", "unread", "next unread", tooltip="Go to the unread case that is least like those read"),
     Binding("c", "causes", "causes", tooltip="Go to the causes, or back to the cases"),
     Binding("R", "resample", "resample", tooltip="Settle this suspect, or draw one more sample"),
     Binding("b", "pick(True)", "compare with", tooltip="Pick a run to compare with"),
@@ -40,6 +45,8 @@ KEYS: list[BindingType] = [
     Binding("o", "open_case", "open", tooltip="Open the case's file in your editor"),
     Binding("plus", "enlarge", "enlarge", tooltip="Hide or show the list of cases"),
     Binding("z", "fold", "fold", tooltip="Unfold or fold what is long or equal"),
+    TURN_NOTE_KEY,
+    _quiet("X", "reject_with_note", "Reject this regression, with a note"),
     _quiet("P", f"label({BASELINE}, 'pass')", "Label the baseline's output a pass"),
     _quiet("F", f"label({BASELINE}, 'fail')", "Label the baseline's output a fail"),
     _quiet("escape", "back", "List all cases again, worst first"),

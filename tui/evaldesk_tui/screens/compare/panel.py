@@ -45,7 +45,7 @@ class CaseListPanel(Vertical):
         self._state = state
         self.causes = RowList(self._cause_row, id="causes").add_class("box")
         self.cases = RowList(self._case_row, id="cases").add_class("box")
-        self.search = SearchBox("words state: group: tag: id: cause: decided:", self.cases)
+        self.search = SearchBox("words state: group: tag: id: cause: decided: mode: read:", self.cases)
         self.labelled: set[str] = set()
         self.cause: str | None = None
         """The cause that the cases are narrowed to."""

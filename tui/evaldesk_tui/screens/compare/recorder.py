@@ -33,11 +33,11 @@ class ReviewRecorder:
         self._app, self._state, self._panel, self._pane = app, state, panel, pane
         self.undo_stack: list[UndoEntry] = []
 
-    def decide_case(self, id: str, choice: Choice) -> None:
+    def decide_case(self, id: str, choice: Choice, note: str = "") -> None:
         last = self.undo_stack[-1] if self.undo_stack else None
         is_repeat = last and (last.case_ids, last.choice) == ([id], choice) and self._state.choices.get(id) == choice
-        if not is_repeat:
-            self._decide([id], choice, f"{choice} of {id}")
+        if note or not is_repeat:
+            self._decide([id], choice, f"{choice} of {id}", note)
         if not self._panel.next_undecided():
             self._say_what_is_left()
 
@@ -98,7 +98,7 @@ class ReviewRecorder:
         self._panel.go_to(step.case_ids[0])
         self._app.tell(f"Undid the {step.what}.")
 
-    def _decide(self, ids: Sequence[str], choice: Choice, what: str) -> None:
+    def _decide(self, ids: Sequence[str], choice: Choice, what: str, note: str = "") -> None:
         assert self._state.review
         project, state, run = self._app.project, self._state, self._state.review.run
         earlier = {id: state.choices.get(id) for id in ids}
@@ -109,7 +109,7 @@ class ReviewRecorder:
             state.choose(earlier)
 
         self.undo_stack.append(UndoEntry(what, ids, undo, choice))
-        self._save(lambda: made.extend(decide(project, run, ids, choice)))
+        self._save(lambda: made.extend(decide(project, run, ids, choice, note)))
         state.choose(dict.fromkeys(ids, choice))
 
     def _label(self, side: Side, index: int, rubric: str, verdict: PassFail, side_name: str) -> None:

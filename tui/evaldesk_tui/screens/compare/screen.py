@@ -15,11 +15,11 @@ from evaldesk.records.reviews import Choice
 from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.editors import promote_case
-from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.compare import actions, keys
 from evaldesk_tui.screens.compare.case_pane import CasePage, CasePane
 from evaldesk_tui.screens.compare.details import reason_lines
 from evaldesk_tui.screens.compare.header import header_lines
+from evaldesk_tui.screens.compare.noting import CompareNoteActions
 from evaldesk_tui.screens.compare.panel import SEARCH, CaseListPanel
 from evaldesk_tui.screens.compare.recorder import ReviewRecorder
 from evaldesk_tui.screens.compare.state import CAUSES, ReviewState, StateChange
@@ -31,7 +31,7 @@ FILE_WATCH_SECONDS = 1.0
 PATIENCE_SECONDS = 5.0
 
 
-class CompareScreen(BaseScreen):
+class CompareScreen(CompareNoteActions):
     DEFAULT_CSS = """
     CompareScreen {
         #header { height: 3; padding: 0 1; }
@@ -80,6 +80,8 @@ class CompareScreen(BaseScreen):
         self.state.follow_selection()
         if not self.state.switching and (asked := self._asked_case()):
             self.panel.go_to(asked)
+        if not self.state.switching:
+            self.show_what_is_sought()
 
     def ledger_changed(self) -> None:
         self.state.check_for_changes()
@@ -263,6 +265,7 @@ class CompareScreen(BaseScreen):
             self._unfinished = review.run.status == "running" and (waiting or self._unfinished)
             if asked := self._asked_case():
                 self.panel.go_to(asked)
+            self.show_what_is_sought()
         self._header.show(partial(header_lines, self.state))
         self.panel.redraw()
         self._follow_cursor()
@@ -317,6 +320,7 @@ class CompareScreen(BaseScreen):
             **dict.fromkeys(("copy", "open_case", "enlarge", "fold"), self._behind() or bool(change)),
             **dict.fromkeys(("run", "resample"), bool(review and candidate and review.run.provenance.target)),
             **dict.fromkeys(("search", "why", "causes", "pick", "back"), bool(review)),
+            **dict.fromkeys(("write_note", "reject_with_note", "unread"), self._behind() or bool(change)),
             "undo": bool(self._recorder.undo_stack),
             "approve": candidate,
             "promote": bool(change) and not candidate,

@@ -11,6 +11,7 @@ from evaldesk.records.text import counted, dollars, percent
 from evaldesk.workflows.watching.overview import LiveRun, WatchedSuite
 from evaldesk_tui.dialogs.common import Confirm, Pick, Prompt
 from evaldesk_tui.editor import edit_file
+from evaldesk_tui.notes.actions import show_modes
 from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.runs.rows import RunRow
 
@@ -82,6 +83,9 @@ class RunActions(BaseScreen):
 
         if self.row:
             self.app.ask(ApprovalDialog(self.row.run))
+
+    async def action_modes(self) -> None:
+        await show_modes(self.app, self.suite.name if self.suite else None)
 
     def action_rescore(self) -> None:
         from evaldesk.workflows.runs.rescore import rescore_both

@@ -2,9 +2,11 @@
 
 from textual.binding import Binding, BindingType
 
+from evaldesk_tui.notes.actions import MODES_KEY
+
 GROUPS = {
     "Run": "run options cancel resume rescore",
-    "Review": "open mark details approve",
+    "Review": "open mark details approve modes",
     "Files": "report export import edit init recheck",
     "Move": "move suite filter clear",
     "Plots": "measure group",
@@ -25,6 +27,7 @@ KEYS: list[BindingType] = [
     Binding("right_square_bracket", "measure(1)", "plot", tooltip="Plot the next measure"),
     Binding("left_square_bracket", "measure(-1)", show=False, tooltip="Plot the previous measure"),
     Binding("g", "group", "group", tooltip="Plot one group"),
+    MODES_KEY,
     Binding("w", "report", "report", tooltip="Write the run's HTML report"),
     Binding("e", "export", "export", tooltip="Export the run, or the marked runs, as a bundle"),
     Binding("i", "import", "import", tooltip="Import a bundle"),

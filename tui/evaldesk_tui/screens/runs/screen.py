@@ -147,6 +147,7 @@ class RunsScreen(RunActions):
             "mark": self.row,
             "suite": len(self._suites.items) > 1 and self.focused is not self._search,
             "details": self.suite,
+            "modes": self.row,
             "filter": self.suite,
             "clear": self.marked or self._search.value,
             "measure": self.row,

@@ -1,0 +1,86 @@
+"""Notes and failure modes, by their keys, at the least size."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from evaldesk.ledger.reviews import get_decisions, get_labels
+from evaldesk.workflows.imports.files import open_file
+from evaldesk.workflows.notes.modes import notebook
+from evaldesk.workflows.notes.writing import write_note
+from support.screens import type_ahead
+from support.suites import reply, run, run_and_approve, scripted_suite, write
+from support.workstation import workstation
+
+SMALL = 80, 24
+
+
+@pytest.fixture
+def traces(project):
+    def talk(id, asked):
+        turns = [("user", asked), ("assistant", "Why?"), ("user", "It tore"), ("assistant", "No.")]
+        return json.dumps({"id": id, "messages": [{"role": role, "content": text} for role, text in turns]})
+
+    asked = {"a": "Refund my tent", "b": "Refund my tent now", "c": "Which trails allow dogs"}
+    write(".", {"chats.jsonl": "\n".join(talk(*each) for each in asked.items())})
+    return open_file(project, Path("chats.jsonl")).run
+
+
+def said(project, suite="chats"):
+    return [(note.case_id, note.turn, note.note) for note in notebook(project, suite).notes]
+
+
+async def test_a_note_is_completed_shown_edited_and_never_lost_to_escape(project, traces):
+    async with workstation(project, "chats", SMALL, traces.id) as driver:
+        await type_ahead(driver, "semicolon", *"[b]No #curt", "enter")
+        assert "✎ [b]No #curt" in driver.screen
+        await driver.press("j", "full_stop", "full_stop", "colon", *"#cu")
+        assert "#curt 1" in driver.screen
+        await driver.press("tab", "escape", "colon", "enter")
+        (_, _, first), (case, turn, second) = said(project)
+        assert (first, case, second) == ("[b]No #curt", "b", "#curt") and turn
+        await driver.press("k", "semicolon", "ctrl+u", "enter")
+        assert said(project) == [("b", turn, "#curt")]
+
+
+async def test_reading_on_goes_to_what_is_least_alike(project, traces):
+    async with workstation(project, "chats", SMALL, traces.id) as driver:
+        await driver.press("U")
+        assert driver.app.screen.panel.current.id == "c"
+        await driver.press("U", "U")
+        assert "has been read" in driver.notices[-1] and notebook(project, "chats").read == 3
+
+
+async def test_modes_merge_filter_and_become_cases_and_a_rubric(project, traces):
+    for case, text in (("a", "#curt"), ("b", "#rude"), ("c", "Fine")):
+        write_note(project, traces, case, text)
+    async with workstation(project, "chats", SMALL) as driver:
+        await driver.press("number_sign", "j", "r", "ctrl+u", *"curt", "enter", "y")
+        assert "2 of the 3 read" in driver.screen and "#rude" not in driver.screen
+        await driver.press("enter")
+        assert sorted(driver.app.screen.panel.cases.items) == ["a", "b"]
+        await driver.press("number_sign", "t", "ctrl+s", "e", "enter")
+        assert "sends its 3 outputs" in driver.screen and "$0.0" in driver.screen
+        await driver.press("n")
+    assert [(len(case.turns), case.tags) for case in project.load_suite("suites/chats").cases] == [(2, ("curt",))] * 2
+    assert sorted((each.case_id, each.verdict) for each in get_labels(project.ledger, "chats")) == [
+        ("a", "fail"),
+        ("b", "fail"),
+    ]
+
+
+@pytest.fixture
+def regressed(project):
+    folder = scripted_suite(cases=2)
+    run_and_approve(project, folder)
+    reply(folder, c0="ok, rude")
+    return run(project, folder)
+
+
+async def test_a_rejection_takes_a_note_and_so_does_calibrate(project, regressed):
+    async with workstation(project, "suite", SMALL) as driver:
+        await driver.press("X", *"#rude", "enter")
+        await driver.press("3", "semicolon", *"#odd", "enter")
+    assert [(each.choice, each.note) for each in get_decisions(project.ledger, regressed.id)] == [("reject", "#rude")]
+    assert [text for _, _, text in said(project, "suite")] == ["#rude", "#odd"]

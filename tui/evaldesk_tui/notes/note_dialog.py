@@ -1,0 +1,104 @@
+"""Typing a note, with the suite's failure modes to complete."""
+
+import re
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from evaldesk.workflows.notes.modes import Mode, Notebook, notebook
+from evaldesk_tui.dialogs.common import Dialog
+from evaldesk_tui.lines import fit_line, one_line
+from evaldesk_tui.looks import Line
+from evaldesk_tui.widgets.drawing import Lines
+from evaldesk_tui.widgets.text_boxes import LineBox
+
+UNSENT = "unsent notes"
+_BEING_TYPED = re.compile(r"(?<![\w#])#([\w-]*)$")
+
+
+class NoteDialog(Dialog[str]):
+    """It lies at the foot of the screen, so that what it is about stays in view."""
+
+    DEFAULT_CSS = """
+    NoteDialog { align: center bottom; background: transparent; }
+    NoteDialog > Vertical { width: 100%; }
+    NoteDialog Input { margin-top: 0; }
+    """
+    BINDINGS = [
+        Binding("enter", "submit", "save", priority=True),
+        Binding("tab", "complete", "complete the #mode", priority=True),
+    ]
+
+    def __init__(self, heading: str, suite: str, text: str, unsent_key: str) -> None:
+        """What is typed and not saved comes back under `unsent_key`."""
+        super().__init__(heading)
+        self._suite, self._text, self._key = suite, text, unsent_key
+        self._unsent: dict[str, str] = self.app.memory.setdefault(UNSENT, {})
+        self._modes: Sequence[Mode] = ()
+        self._shown = one_line(text)
+        self._box = LineBox(self._unsent.get(unsent_key, self._shown), compact=True, select_on_focus=False)
+        self._offers = Lines(self._offer_lines)
+
+    def compose_body(self) -> ComposeResult:
+        yield self._box
+        yield self._offers
+
+    def on_mount(self) -> None:
+        self._box.cursor_position = len(self._box.value)
+        project, suite = self.app.project, self._suite
+        self.app.tasks.load("note-modes", lambda: notebook(project, suite), self._take)
+
+    def on_input_changed(self) -> None:
+        if self.is_current:
+            self._keep()
+            self._offers.show(self._offer_lines)
+
+    # Characters typed just before these keys may still be in the box's own queue.
+    def action_submit(self) -> None:
+        self._box.call_later(self._submit)
+
+    def action_complete(self) -> None:
+        self._box.call_later(self._complete)
+
+    def action_close(self) -> None:
+        self._keep()
+        self.dismiss(None)
+
+    def _keep(self) -> None:
+        self._unsent[self._key] = self._box.value
+        if self._box.value in ("", self._shown):
+            del self._unsent[self._key]
+
+    def _submit(self) -> None:
+        if self.is_current:
+            self._unsent.pop(self._key, None)
+            self.dismiss(self._text if self._box.value == self._shown else self._box.value)
+
+    def _complete(self) -> None:
+        at = self._box.cursor_position
+        if (typed := self._typed_mode) is not None and (offers := self._matching):
+            self._box.replace(f"{offers[0].name} ", at - len(typed), at)
+
+    def _take(self, book: Notebook) -> None:
+        self._modes = book.modes
+        self._offers.show(self._offer_lines)
+
+    @property
+    def _typed_mode(self) -> str | None:
+        found = _BEING_TYPED.search(self._box.value[: self._box.cursor_position])
+        return found[1].lower() if found else None
+
+    @property
+    def _matching(self) -> list[Mode]:
+        typed = self._typed_mode or ""
+        found = [mode for mode in self._modes if typed in mode.name]
+        return sorted(found, key=lambda mode: (mode.name != typed, not mode.name.startswith(typed)))
+
+    def _offer_lines(self, width: int) -> list[Line]:
+        line: Line = []
+        for mode in self._matching[:20]:
+            chosen = not line and self._typed_mode is not None
+            line += [(f"#{mode.name}", "accent bold" if chosen else ""), (f" {mode.cases:,}  ", "dim")]
+        hint = "A new mode." if self._typed_mode else "Say what is wrong. A #word names a failure mode."
+        return [fit_line(line or [(hint, "dim")], width)]
