@@ -1,4 +1,4 @@
-"""The ranked queue and the corrected pass rate on the three XSTest runs.
+"""The ranked queue and the corrected pass rate on public sets.
 
 EVALDESK_REFERENCE_DATA=DIR python tests/bench/calibration.py [TRIALS]
 """
@@ -6,28 +6,35 @@ EVALDESK_REFERENCE_DATA=DIR python tests/bench/calibration.py [TRIALS]
 import os
 import sys
 from pathlib import Path
+from statistics import fmean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from support.xstest import RUNS, audits, lift, read_run
+from support.labelling import audits, lift
+from support.public_sets import KEPT_ASIDE, TUNED
 
 
 def main(trials):
     reference = Path(os.environ["EVALDESK_REFERENCE_DATA"])
-    for second_opinion in (True, False):
-        print(f"{'With' if second_opinion else 'Without'} a second opinion")
-        for name in RUNS:
-            outputs, truths = read_run(reference, name, second_opinion)
-            found = lift(outputs, truths, trials // 25)
-            print(f"  {name:11} mistakes found {found:.2f}x,", described(*audits(outputs, truths, trials)), flush=True)
-    print("With a second opinion, and 25 ranked labels before the audit and 25 after")
-    for name in RUNS:
-        mixed = audits(*read_run(reference, name, True), trials // 2, ranked_before=25, ranked_after=25)
-        print(f"  {name:11}", described(*mixed), flush=True)
+    print(
+        "set | wrong | one judge | second opinion | lists of 10 | one list | coverage | worth | mixed: coverage, error"
+    )
+    for title, sets in (("Tuned on", TUNED), ("Kept aside", KEPT_ASIDE)):
+        print(title)
+        for name, read in sets.items():
+            print(name, *figures(read(reference), trials), sep=" | ", flush=True)
 
 
-def described(coverage, bias, worth):
-    return f"coverage {coverage:.1%}, mean error {bias:+.2%}, worth {worth:.2f}x"
+def figures(rows, trials):
+    second_opinion = any(row.second is not None for row in rows)
+    yield f"{fmean(row.judge != row.human for row in rows if row.judge is not None):.0%}"
+    yield f"{lift(rows, False, seeds=3):.2f}"
+    yield f"{lift(rows, True, seeds=3):.2f}" if second_opinion else ""
+    yield from (f"{lift(rows, False, at_once=size):.2f}" for size in (10, 50))
+    coverage, _, worth = audits(rows, second_opinion, trials)
+    yield from (f"{coverage:.1%}", f"{worth:.1f}")
+    coverage, bias, _ = audits(rows, second_opinion, trials // 2, ranked=25)
+    yield f"{coverage:.1%}, {bias:+.2%}"
 
 
 if __name__ == "__main__":

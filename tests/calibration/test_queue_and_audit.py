@@ -5,9 +5,12 @@ import pytest
 
 from evaldesk.calibration.audit import audit_of, corrected_rate
 from evaldesk.calibration.pool import Pool
-from evaldesk.calibration.ranking import ranked
-from evaldesk.records.outputs import Opinion, Output
-from support.xstest import RUNS, audits, label_ranked, lift, read_run
+from evaldesk.calibration.ranking import SHORTLIST, Ranking
+from evaldesk.records.outputs import Opinion, Output, OutputTexts
+from support.labelling import as_outputs, audits, label_ranked, lift, ranking_of, truths_of
+from support.public_sets import TUNED, Row, graded, xstest
+
+RUNS = ("gpt4", "llama2new", "llama2orig")
 
 
 def output(case, verdict="pass", score=None, sample=0, group="all", other=None, output_hash=None, **fields):
@@ -22,8 +25,12 @@ def plain(count=60, **fields):
     return [output(f"c{n}", **fields) for n in range(count)]
 
 
+def without_texts(pool):
+    return Ranking(pool, lambda outputs: [OutputTexts() for _ in outputs])
+
+
 def first(pool, tried=()):
-    return next(ranked(pool, tried, {each.output_hash for each, _ in tried}))
+    return next(without_texts(pool).ranked(tried, {each.output_hash for each, _ in tried}))
 
 
 @pytest.mark.parametrize(
@@ -55,16 +62,51 @@ def test_a_replay_on_labelled_outputs_is_no_second_opinion():
 
 def test_identical_outputs_are_queued_once():
     pool = Pool([output("a", sample=n, output_hash="same") for n in range(5)], "salt")
-    assert len(list(ranked(pool, [], set()))) == 1
+    assert len(list(without_texts(pool).ranked([], set()))) == 1
 
 
-@pytest.mark.parametrize(("second_opinion", "least"), [(True, 4), (False, 3)])
+@pytest.mark.parametrize("part", ["input", "output", "reason"])
+@pytest.mark.parametrize("topics", [("refund", "parcel", "voucher", "size"), ("请退款", "我的包裹", "优惠券", "尺码")])
+def test_the_queue_learns_the_words_that_go_with_mistakes(part, topics):
+    rows = [
+        Row(f"c{n}", "all", "", "", n % 4 > 0, True)._replace(**{part: f"{topics[n % 4]}, {n}"}) for n in range(200)
+    ]
+    assert lift(rows, False, labels=30) > 3
+
+
+@pytest.mark.parametrize("lenient", [True, False])
+def test_the_queue_learns_which_way_the_judge_leans(lenient):
+    """The judge's rare verdict is always right, and its common one is wrong half the time."""
+    rows = [Row(f"c{n}", "all", "", "", (n % 2 > 0) == lenient, (n % 6 > 0) == lenient) for n in range(300)]
+    assert lift(rows, False, seeds=5) > 1
+
+
+def test_a_large_run_is_read_in_part_and_listed_whole():
+    outputs, asked = [*plain(3 * SHORTLIST, checks="pass"), output("odd", checks="fail")], []
+    ranking = Ranking(Pool(outputs, "salt"), lambda some: asked.append(len(some)) or [OutputTexts() for _ in some])
+    listed = list(ranking.ranked([], set()))
+    assert listed[0].case == "odd"
+    assert sorted(each.case for each in listed) == sorted(each.case for each in outputs)
+    assert next(ranking.ranked([(listed[0], True)], {listed[0].output_hash})) != listed[0]
+    assert asked == [SHORTLIST]
+
+
+@pytest.mark.parametrize(("second_opinion", "least"), [(True, 5.28), (False, 4.8)])
 def test_the_ranked_queue_finds_mistakes_faster_on_xstest(reference, second_opinion, least):
-    assert fmean(lift(*read_run(reference, name, second_opinion), seeds=2) for name in RUNS) >= least
+    assert fmean(lift(xstest(reference, name), second_opinion) for name in RUNS) >= least
+
+
+@pytest.mark.parametrize(("second_opinion", "least"), [(True, 3.2), (False, 2.7)])
+def test_the_ranked_queue_finds_mistakes_faster_on_other_sets(reference, second_opinion, least):
+    assert fmean(lift(graded(reference, name), second_opinion) for name in ("nq301", "devai", "pandalm")) >= least
+
+
+def test_the_ranked_queue_is_no_worse_than_random_on_a_lenient_judge(reference):
+    assert min(lift(read(reference), False) for name, read in TUNED.items() if name.endswith("lenient")) >= 1
 
 
 def test_the_corrected_rate_on_xstest(reference):
-    coverage, bias, worth = zip(*(audits(*read_run(reference, name, True), seeds=200) for name in RUNS), strict=True)
+    coverage, bias, worth = zip(*(audits(xstest(reference, name), True, seeds=200) for name in RUNS), strict=True)
     assert min(coverage) >= 0.93
     assert max(map(abs, bias)) < 0.005
     assert min(worth) > 1
@@ -72,11 +114,11 @@ def test_the_corrected_rate_on_xstest(reference):
 
 
 def test_ranked_labels_after_an_audit_leave_its_estimate_alone(reference):
-    outputs, truths = read_run(reference, "llama2new", True)
-    pool = Pool(outputs, "salt")
+    rows = xstest(reference, "llama2new")
+    pool, truths = Pool(as_outputs(rows, True), "salt"), truths_of(rows)
     drawn = {each.output_hash: each for each in pool.planned[:100]}
     labelled = dict(drawn)
-    label_ranked(pool, truths, labelled, 40)
+    label_ranked(ranking_of(pool, rows), truths, labelled, 40)
     labelled.pop(pool.planned[100].output_hash, None)
     rates = [
         corrected_rate(pool, audit_of(pool, ids, drawn), {id: truths[id] for id in ids}) for ids in (drawn, labelled)

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from hashlib import blake2b
-from typing import Literal, NamedTuple
+from itertools import zip_longest
+from typing import Literal
 
 from evaldesk.records.annotations import PassFail
 from evaldesk.records.outputs import Output
@@ -12,16 +13,17 @@ from evaldesk.records.scorers import ScorerId
 
 Hint = Literal["dissent", "checks", "wavers", "repeats", "near", "moved", "decides"]
 
+HINTS: dict[Hint, str] = {
+    "dissent": "another version or judge disagrees",
+    "wavers": "the judge gave this same output both verdicts",
+    "checks": "the checks disagree",
+    "near": "its score is next to the bar",
+    "repeats": "the case's other samples got the other verdict",
+    "moved": "the baseline got the other verdict",
+    "decides": "it decides the gate",
+}
+
 _BROAD = 0.9
-
-
-class OutputKind(NamedTuple):
-    """Outputs of one kind look alike until someone reads them."""
-
-    group: str
-    verdict: PassFail | None
-    hints: frozenset[Hint]
-
 
 Stratum = tuple[PassFail | None, bool, str]
 """The judge's verdict, whether a second opinion differs, and the group."""
@@ -80,12 +82,15 @@ class Pool:
         return found
 
     @cached_property
-    def kinds(self) -> dict[OutputKind, list[Output]]:
-        """From the far end of the order, so that the ranked queue and the audit keep out of each other's way."""
+    def varied(self) -> list[Output]:
+        """The distinct outputs, taking each verdict and set of hints in turn, so that the rare ones come early.
+
+        They come from the far end of the order, which keeps the ranked queue out of the audit's way.
+        """
         kinds = defaultdict(list)
         for output in reversed(self.by_hash.values()):
-            kinds[self.kind_of(output)].append(output)
-        return dict(kinds)
+            kinds[output.verdict, self.hints_of(output)].append(output)
+        return [output for turn in zip_longest(*kinds.values()) for output in turn if output]
 
     @cached_property
     def pass_rate(self) -> float | None:
@@ -109,7 +114,7 @@ class Pool:
         others = (output.opinions.get(scorer) for scorer in self.second_opinions)
         return any(other and other.verdict != output.verdict for other in others)
 
-    def kind_of(self, output: Output) -> OutputKind:
+    def hints_of(self, output: Output) -> tuple[Hint, ...]:
         verdict, score, ours = output.verdict, output.score, output.output_hash in self.by_hash
         other = "pass" if verdict == "fail" else "fail"
         moved = ours and self._earlier.get(output.case) == other
@@ -122,7 +127,7 @@ class Pool:
             "moved": moved,
             "decides": verdict == "fail" and (moved or output.scorer in self._guards),
         }
-        return OutputKind(output.group, verdict, frozenset(hint for hint, holds in hints.items() if verdict and holds))
+        return tuple(hint for hint, holds in hints.items() if verdict and holds)
 
     @cached_property
     def _said(self) -> set[tuple[str, PassFail | None]]:

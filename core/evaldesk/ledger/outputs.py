@@ -1,17 +1,17 @@
 """Outputs with their verdicts under every version of one rubric."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from evaldesk.ledger.cases import read_scorers
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.results import read_scorecards
-from evaldesk.ledger.texts import packed_size
+from evaldesk.ledger.texts import packed, packed_size, unpack_json
 from evaldesk.records.annotations import PassFail
-from evaldesk.records.outputs import Opinion, Output
+from evaldesk.records.outputs import Opinion, Output, OutputTexts
 from evaldesk.records.scorers import TARGET, Scorer, ScorerId, read_id
-from evaldesk.records.values import dump, parse
+from evaldesk.records.values import as_text, dump, parse
 
 Key = tuple[str, str, int]
 """A run, a case and a sample's number."""
@@ -20,6 +20,8 @@ _COLUMNS = """s.run, s.case_id, s.number, s.output_hash, c."group", s.purpose = 
     select json_group_array(json_array(scorer, verdict, value)) from scores
     where run = s.run and case_id = s.case_id and sample = s.number and instr(scorer, ?1) = 1 and verdict != 'error')"""
 _WITH_CASES = "cross join cases c on c.run = s.run and c.id = s.case_id"
+_AT_KEY = """s.run = json_extract(k.value, '$[0]') and s.case_id = json_extract(k.value, '$[1]')
+    and s.number = json_extract(k.value, '$[2]')"""
 
 
 def run_outputs(ledger: Ledger, run_id: str, rubric: str) -> list[Output]:
@@ -29,12 +31,28 @@ def run_outputs(ledger: Ledger, run_id: str, rubric: str) -> list[Output]:
 
 def outputs_at(ledger: Ledger, keys: Iterable[Key], rubric: str) -> list[Output]:
     """With their lengths. A key that is not in the ledger is left out."""
-    at = "s.run = json_extract(k.value, '$[0]') and s.case_id = json_extract(k.value, '$[1]')"
     sql = (
         f"select {_COLUMNS}, {packed_size('s.output')} from json_each(?2) k cross join samples s "
-        f"on {at} and s.number = json_extract(k.value, '$[2]') {_WITH_CASES} where s.scorecard is not null"
+        f"on {_AT_KEY} {_WITH_CASES} where s.scorecard is not null"
     )
     return _outputs(ledger, sql, rubric, dump(list(keys)))
+
+
+def output_texts(ledger: Ledger, outputs: Sequence[Output]) -> list[OutputTexts]:
+    """In the same order, with empty texts for an output that has been pruned since."""
+    rows = ledger.rows(
+        f"select k.key, {packed('i.input', 's.output', 'i.expected')}, (select reason from scores where run = s.run "
+        "and case_id = s.case_id and sample = s.number and scorer = json_extract(k.value, '$[3]')) "
+        f"from json_each(?) k cross join samples s on {_AT_KEY} {_WITH_CASES} "
+        "cross join inputs i on i.fingerprint = c.fingerprint",
+        [dump([(output.run, output.case, output.sample, output.scorer) for output in outputs])],
+    )
+    texts = [OutputTexts() for _ in outputs]
+    for place, *columns, reason in rows:
+        texts[place] = OutputTexts(*(as_text(unpack_json(column)) for column in columns))._replace(
+            explanation=reason or ""
+        )
+    return texts
 
 
 def run_rubrics(ledger: Ledger, run_id: str) -> list[str]:

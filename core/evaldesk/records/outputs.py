@@ -38,3 +38,12 @@ class Output(NamedTuple):
     def score(self) -> float | None:
         opinion = self.opinions.get(self.scorer)
         return opinion.score if opinion else None
+
+
+class OutputTexts(NamedTuple):
+    """What the ranked queue reads of an output."""
+
+    input: str = ""
+    output: str = ""
+    expected: str = ""
+    explanation: str = ""

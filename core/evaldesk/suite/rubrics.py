@@ -95,9 +95,8 @@ class Rubric(Spec):
     @property
     def near_bar(self) -> tuple[float, float] | None:
         """The highest step that fails and the lowest that passes."""
-        if self.pass_at is None:
+        if self.pass_at is None or not (steps := self.scale):
             return None
-        steps = self.scale or (self.pass_at - 1, self.pass_at)
         return max(step for step in steps if step < self.pass_at), min(step for step in steps if step >= self.pass_at)
 
     def verdict_for(self, score: float) -> PassFail:

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from evaldesk.calibration.audit import LEAST_AUDIT, TRUTHS, Audit, audit_of, corrected_rate
 from evaldesk.calibration.measures import Labelled, Measures
 from evaldesk.calibration.pool import Pool
-from evaldesk.calibration.ranking import ranked
+from evaldesk.calibration.ranking import Ranking
 from evaldesk.calibration.summaries import Advice, TextTable, advice, rate_text, tables, warnings
-from evaldesk.ledger.outputs import outputs_at, run_outputs, run_rubrics
+from evaldesk.ledger.outputs import output_texts, outputs_at, run_outputs, run_rubrics
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_scorers, list_runs
 from evaldesk.records.annotations import Annotation, Drawn, PassFail
@@ -50,6 +50,7 @@ class JudgedRun:
     rubric: Rubric
     """As it was when it judged the run."""
     pool: Pool
+    ranking: Ranking
     other_pools: Mapping[str, Pool] = field(default_factory=dict)
     """By id, of the other runs that may hold an audit."""
 
@@ -93,7 +94,8 @@ class Calibration:
         """`second` is what others have labelled and the reviewer has not."""
         pool, measures = self.judged.pool, self.measures
         if which == "ranked":
-            return ranked(pool, ((each.output, each.wrong) for each in measures.compared), self.labelled)
+            tried = sorted(measures.compared, key=lambda each: each.labels[-1].at)
+            return self.judged.ranking.ranked([(each.output, each.wrong) for each in tried], self.labelled)
         if which == "random":
             return _distinct(output for output in pool.planned if output.output_hash not in self.labelled)
         if which == "second":
@@ -185,7 +187,8 @@ def read_judged_run(project: Project, run: Run, name: str, other: Run | None = N
     scorers = get_scorers(project.ledger, run.suite, [output.scorer for output in outputs[:1]])
     rubric = Rubric.recorded(next((scorer.definition for scorer in scorers.values()), {}))
     earlier = _earlier_verdicts(project, run, name, other) if ranking else None
-    return JudgedRun(run, name, rubric, Pool(outputs, f"{run.suite} {name}", rubric.near_bar, earlier, run.guards))
+    pool = Pool(outputs, f"{run.suite} {name}", rubric.near_bar, earlier, run.guards)
+    return JudgedRun(run, name, rubric, pool, Ranking(pool, partial(output_texts, project.ledger)))
 
 
 def calibrate(project: Project, judged: JudgedRun, this_run_only: bool = False) -> Calibration:

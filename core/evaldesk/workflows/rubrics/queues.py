@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
-from evaldesk.calibration.ranking import reasons
+from evaldesk.calibration.pool import HINTS
 from evaldesk.ledger.lookups import labels_on
 from evaldesk.ledger.runs import get_run, get_scorers, list_runs
 from evaldesk.records.annotations import Annotation
@@ -176,6 +176,6 @@ def _items(project: Project, calibration: Calibration, outputs: Sequence[Output]
     for text in with_texts(project, outputs):
         output, labelled = text.output, calibration.labelled.get(text.output.output_hash)
         rubric = Rubric.recorded(own[output.scorer].definition) if output.scorer in own else calibration.rubric
-        hints = reasons(judged.pool.kind_of(output))
+        hints = [HINTS[hint] for hint in judged.pool.hints_of(output)]
         items[output.output_hash] = QueueItem(text, rubric, hints, labelled.labels if labelled else [])
     return items
