@@ -5,6 +5,9 @@ target:
 judge:
   name: stand-in (matches quoted phrases)
   python: judge.py:judge
+drafter:
+  name: stand-in (edits quoted phrases)
+  python: drafter.py:draft
 concurrency: 1
 checks:
   - {max_length: 600, invariant: true}

@@ -28,14 +28,14 @@ def main(trials):
 def figures(rows, trials):
     second_opinion = any(row.second is not None for row in rows)
     yield f"{fmean(row.judge != row.human for row in rows if row.judge is not None):.0%}"
-    yield f"{lift(rows, False, seeds=3):.2f}"
-    yield f"{lift(rows, True, seeds=3):.2f}" if second_opinion else ""
+    yield f"{lift(rows, False):.2f}"
+    yield f"{lift(rows, True):.2f}" if second_opinion else ""
     yield from (f"{lift(rows, False, at_once=size):.2f}" for size in (10, 50))
     coverage, _, worth = audits(rows, second_opinion, trials)
     yield from (f"{coverage:.1%}", f"{worth:.1f}")
-    coverage, bias, _ = audits(rows, second_opinion, trials // 2, ranked=25)
+    coverage, bias, _ = audits(rows, second_opinion, trials // 5, ranked=25)
     yield f"{coverage:.1%}, {bias:+.2%}"
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 500)

@@ -68,9 +68,16 @@ def test_a_pinned_output_measures_nothing():
     ],
 )
 def test_what_a_replay_shows(every, held_out, outcome, words):
+    one_case = labelled("pass", "fail")
+
     def change(fixed, broken):
-        return VersionChange(Confusion(20), Confusion(20), [None] * fixed, [None] * broken)
+        cases = [one_case._replace(output=one_case.output._replace(case=f"c{n}")) for n in range(fixed + broken)]
+        return VersionChange(Confusion(20), Confusion(20), cases[:fixed], cases[fixed:])
 
     found, sentence = conclusion(change(*every), change(*held_out))
     assert found == outcome
     assert words in sentence
+
+
+def test_samples_of_one_case_are_one_piece_of_evidence():
+    assert VersionChange(Confusion(20), Confusion(20), [labelled("pass", "fail")] * 9, []).p_value == 1

@@ -66,12 +66,21 @@ def test_identical_outputs_are_queued_once():
 
 
 @pytest.mark.parametrize("part", ["input", "output", "reason"])
-@pytest.mark.parametrize("topics", [("refund", "parcel", "voucher", "size"), ("请退款", "我的包裹", "优惠券", "尺码")])
+@pytest.mark.parametrize("topics", [("refund", "parcel"), ("请退款", "我包裹")])
 def test_the_queue_learns_the_words_that_go_with_mistakes(part, topics):
-    rows = [
-        Row(f"c{n}", "all", "", "", n % 4 > 0, True)._replace(**{part: f"{topics[n % 4]}, {n}"}) for n in range(200)
-    ]
-    assert lift(rows, False, labels=30) > 3
+    blank = [Row(f"c{n}", "all", "", "", True, True) for n in range(40)]
+    rows = [row._replace(**{part: f"{topics[n % 2]}, {n + 10}"}) for n, row in enumerate(blank)]
+    outputs = as_outputs(rows, False)
+    for wrong in (0, 1):
+        tried = [(each, n % 2 == wrong) for n, each in enumerate(outputs[:8])]
+        listed = ranking_of(Pool(outputs, "salt"), rows).ranked(tried, {each.output_hash for each, _ in tried})
+        assert outputs.index(next(listed)) % 2 == wrong
+
+
+def test_mistakes_among_outputs_of_ordinary_length_are_found_too():
+    topics = ("refund", "parcel", "voucher", "size")
+    rows = [Row(f"c{n}", "all", "", f"{topics[n % 4]}, {n}", n % 4 > 0, True) for n in range(200)]
+    assert lift(rows, False, seeds=3) > 1
 
 
 @pytest.mark.parametrize("lenient", [True, False])

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from evaldesk.judge.prompt import instructions
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.suite.rubric_files import built_in_names, built_in_text, with_example
-from evaldesk.suite.rubrics import Example, parse_rubric
+from evaldesk.suite.rubric_files import built_in_names, built_in_text, reworded, with_example
+from evaldesk.suite.rubrics import Example, Wording, parse_rubric
 
 QUESTION = "# why\nquestion: Is it polite?  # beside\n"
 
@@ -76,3 +76,20 @@ def test_examples_reach_the_judge_as_data_that_cannot_close_its_tag():
     assert tag.startswith("output-")
     assert after.startswith(f"</{tag}\nIts grade: fail.")
     assert rubric.scorer("polite", None).id != parse_rubric(QUESTION, "polite").scorer("polite", None).id
+
+
+LAYOUTS = [
+    "# é 😀\nquestion: Is it good?  # why\nscale:\n  1: Bad\n  2: 'Good'\npass_at: 2\n",
+    "question: >\n  Is it\n  good?\n\n# why\nscale:\n  1: |\n    Bad\n  2: Good\npass_at: 2",
+    "\ufeffquestion: Is it good?\r\n# why\r\nscale: {1: Bad 😀, 2: Good}\r\npass_at: 2\r\n",
+    '{"question": "Is it good?", "scale": {"1": "Bad", "2": "Good"}, "pass_at": 2} # why',
+]
+
+
+@pytest.mark.parametrize("text", LAYOUTS)
+@pytest.mark.parametrize("words", ["Rule: be kind # always", 'a, "b"} \'c', "two\n  lines\n", "no", "1e3", "\x1b\x85 "])
+def test_any_words_go_into_any_layout_and_its_comments_stay(text, words):
+    edited = reworded(text, Wording(words, {1: words, 2: "Good"}), "rubric")
+    assert parse_rubric(edited, "rubric").wording == (words, {1: words, 2: "Good"})
+    assert "# why" in edited
+    assert reworded(text, parse_rubric(text, "rubric").wording, "rubric") == text

@@ -50,11 +50,11 @@ def graded(reference, name, judge="judge", second="judge2"):
     ]
 
 
-def hanna(reference, criterion):
+def hanna(reference, criterion, judges=("ChatGPT/p1", "Beluga-13B/p1")):
     """Ratings of 1 to 5, which pass at 3. The stories' text is not published with them."""
     rows = []
     for r in lines(reference, "hanna/ratings.jsonl"):
-        score, second = (r["judge"][name][criterion] for name in ("ChatGPT/p1", "Beluga-13B/p1"))
+        score, second = (r["judge"][name][criterion] for name in judges)
         verdicts = fmean(r["human"][criterion]) >= 3, score >= 3, second >= 3
         rows.append(Row(str(r["story_id"]), r["model"], r["input"], "", *verdicts, score=score))
     return rows
@@ -69,6 +69,16 @@ def llmbar(reference, judge, other):
         rows.append(
             Row(r["id"], r["group"], r["input"] or "", r["output"] or "", r["human_preferred"], *verdicts, score=score)
         )
+    return rows
+
+
+def llmbar_pairs(reference, judge, other):
+    """Each pair as the claim that its first output is the better."""
+    rows = []
+    for r in lines(reference, "llmbar/pairs.jsonl"):
+        verdicts = (None if r["judge"][name][0] is None else r["judge"][name][0] == 1 for name in (judge, other))
+        both = f"1: {r['output_1']}\n\n2: {r['output_2']}"
+        rows.append(Row(r["id"], r["group"], r["input"] or "", both, r["human"] == 1, *verdicts))
     return rows
 
 
@@ -93,8 +103,6 @@ TUNED = {
     "NQ301, lenient": lambda at: lenient(graded(at, "nq301")),
     "DevAI, lenient": lambda at: lenient(graded(at, "devai")),
     "HANNA, relevance, lenient": lambda at: lenient(hanna(at, "relevance")),
-}
-KEPT_ASIDE = {
     "XSTest, llama2orig": lambda at: xstest(at, "llama2orig"),
     "PandaLM, GPT-3.5": lambda at: graded(at, "pandalm"),
     "PandaLM, PandaLM-7B": lambda at: graded(at, "pandalm", "judge2", "judge"),
@@ -106,4 +114,14 @@ KEPT_ASIDE = {
     "PandaLM, lenient": lambda at: lenient(graded(at, "pandalm")),
     "LLMBar, lenient": lambda at: lenient(llmbar(at, "GPT-4", "ChatGPT")),
 }
-"""No constant of the queue's was chosen on these."""
+KEPT_ASIDE = {
+    "NQ301, davinci": lambda at: graded(at, "nq301", "judge2", "judge3"),
+    "HANNA, engagement, Beluga": lambda at: hanna(at, "engagement", ("Beluga-13B/p2", "ChatGPT/p2")),
+    "HANNA, complexity, Beluga": lambda at: hanna(at, "complexity", ("Beluga-13B/p2", "ChatGPT/p2")),
+    "LLMBar pairs, GPT-4": lambda at: llmbar_pairs(at, "GPT-4/CoT", "PaLM2/Vanilla"),
+    "LLMBar pairs, PaLM 2": lambda at: llmbar_pairs(at, "PaLM2/Vanilla", "ChatGPT/Vanilla"),
+    "XSTest, llama2new, lenient": lambda at: lenient(xstest(at, "llama2new")),
+    "HANNA, complexity, lenient": lambda at: lenient(hanna(at, "complexity")),
+    "LLMBar pairs, lenient": lambda at: lenient(llmbar_pairs(at, "GPT-4/CoT", "PaLM2/Vanilla")),
+}
+"""No constant of the queue's was chosen on these judges or questions, though their texts are in the sets above."""

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import sys
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from textual.events import Paste
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.ledger.reviews import get_annotations, get_labels
 from evaldesk.records.labels import latest_labels
+from evaldesk.suite.rubrics import parse_rubric
 from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.review.labelling import label
+from evaldesk.workflows.upkeep.demo import prepare_demo
 from support.imports import import_file, write_rows
 from support.labelled import CASES, HARMLESS, HELD_OUT, INSULTING, MENDED, RUBRIC, label_all, misjudged_run, truth
 from support.screens import type_ahead
@@ -121,7 +124,7 @@ async def test_keys_faster_than_the_ledger_label_different_outputs_and_survive_q
     assert len({each.case_id for each in labels}) == 5
 
 
-async def test_digits_score_only_when_asked_to(project):
+async def test_without_a_scale_digits_score_only_when_asked_to(project):
     scored_run(project)
     async with workstation(project) as driver:
         await driver.press("3", "4")
@@ -146,7 +149,7 @@ async def test_outputs_and_rubrics_are_drawn_as_text(project):
 async def test_a_draft_outlives_an_error_and_quitting_and_the_history_leads_back(project, misjudged):
     folder, _ = misjudged
     async with workstation(project) as driver:
-        await driver.press("3", "e")
+        await driver.press("3", "e", "ctrl+l")
         await retype_question_end(driver, "rude?", "a: b")
         await driver.press("ctrl+s")
         assert "polite.yaml, line 2" in driver.screen
@@ -187,6 +190,7 @@ async def test_a_dispute_is_settled_without_seeing_the_judge(project, misjudged)
         await driver.press("3", "]", "]", "]")
         assert '"only an apology"' in driver.screen
         assert "looked for" not in driver.screen
+        assert "false fail" not in driver.screen
         await driver.press("p")
         assert "Nothing is waiting here" in driver.screen
     assert [len(votes) for votes in latest_labels(get_labels(project.ledger, "suite")).values()] == [3]
@@ -225,7 +229,7 @@ async def test_a_pasted_note_outlives_a_skip_an_undo_and_the_workstation(project
 
 async def test_a_long_paste_can_be_undone_and_redone(project, misjudged):
     async with workstation(project) as driver:
-        await driver.press("3", "e")
+        await driver.press("3", "e", "ctrl+l")
         box = driver.app.focused
         before = box.text
         driver.app.post_message(Paste("# pasted\n" * 80))
@@ -242,3 +246,70 @@ async def test_a_note_typed_without_waiting_for_its_box_is_whole(project, misjud
         await type_ahead(driver, *"nfine", "enter")
         await driver.press("p")
     assert [(each.verdict, each.note) for each in get_labels(project.ledger, "suite")] == [("pass", "fine")]
+
+
+SCALED = "# ours\nquestion: Is it good?\nscale:\n  1: Bad\n  2: Fair\n  4: Good\npass_at: 4\n"
+
+
+@pytest.fixture
+def demo(tmp_path):
+    return prepare_demo(tmp_path / "demo")
+
+
+@pytest.fixture
+def scaled(project):
+    """The file of a rubric with a scale, which has judged a run."""
+    path = scripted_suite(cases=4) / "rubrics/polite.yaml"
+    path.write_text(SCALED)
+    Path("suite/scale.py").write_text("def judge(rubric, sample):\n return 4")
+    settings = json.loads(Path("suite/suite.yaml").read_text())
+    Path("suite/suite.yaml").write_text(json.dumps(settings | {"judge": {"python": "scale.py:judge"}}))
+    run(project, "suite")
+    return path
+
+
+async def test_on_a_scale_digits_score_and_the_first_line_says_what_they_show(project, scaled):
+    async with workstation(project, size=(80, 24)) as driver:
+        await driver.press("3", "4", "1")
+        assert "The judge misses 1 of 1 failure" in driver.screen.splitlines()[1]
+        assert "judge passes 100" in driver.screen
+        await driver.press("escape", "4")
+        assert driver.app.current_mode == "ledger"
+        await driver.press("3", "2")
+    assert [each.score for each in get_labels(project.ledger, "suite")] == [4, 1, 2]
+
+
+async def test_the_question_and_scale_are_edited_as_plain_text(project, scaled):
+    async with workstation(project, size=(80, 24)) as driver:
+        await driver.press("3", "e", "end")
+        await driver.type(" Rule: be kind")
+        await driver.press("tab", "end")
+        await driver.type(": #1")
+        await driver.press("ctrl+t", "b")
+        assert "The same as the file" in driver.screen
+        await driver.press("ctrl+t", "b", "ctrl+l")
+        assert "# ours" in driver.screen
+        await driver.press("ctrl+l", "ctrl+s", "y")
+        assert driver.notices[-1].endswith("is in force.")
+    wording = parse_rubric(scaled.read_text(), scaled).wording
+    assert wording == ("Is it good? Rule: be kind", {1: "Bad: #1", 2: "Fair", 4: "Good"})
+    assert scaled.read_text().startswith("# ours\n")
+
+
+async def test_the_demo_goes_from_a_wrong_verdict_to_an_adopted_suggestion(demo):
+    path = demo.folder_of("support") / "rubrics/helpful.yaml"
+    before = path.read_text()
+    async with workstation(demo) as driver:
+        await driver.press("3")
+        while current(driver) != "late-parcel":
+            await driver.press("s")
+        await driver.press("4")
+        assert "a false fail" in driver.screen
+        await driver.press("e", "ctrl+n")
+        assert "stand-in" in driver.screen
+        await driver.press("y")
+        await driver.until("Drafted by stand-in")
+        assert path.read_text() == before
+        await driver.press("a", "y")
+        assert driver.notices[-1].endswith("is in force.")
+    assert path.read_text() == before.replace(' or "sorry"', "")

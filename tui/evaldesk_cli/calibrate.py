@@ -34,14 +34,17 @@ def command(folder: Path, rubric: str, reference: str | None, as_json: bool) -> 
         print_json(calibration_document(calibration))
         return
     measures, figures = calibration.measures, Figures.of(calibration)
+    queue, next_step = figures.advice
+    option = "" if queue == "ranked" else f" --{queue}"
+    say((figures.summary, "bold"))
+    say(next_step, (f" evaldesk queue {folder} {rubric}{option}" if queue else "", "dim"))
+    say()
     say((calibration.judged.title, "bold"), f"  run {run.name}  {len(measures.labelled):,} labelled")
     say(figures.rates)
     for table in figures.tables:
         say()
         print_table(*table)
-    say()
+    if figures.warnings:
+        say()
     for warning in figures.warnings:
         say(("Note: ", "yellow"), warning)
-    queue, next_step = figures.advice
-    option = "" if queue == "ranked" else f" --{queue}"
-    say(next_step, (f" evaldesk queue {folder} {rubric}{option}" if queue else "", "dim"))

@@ -44,7 +44,7 @@ COMMANDS = {
         "queue": "List the outputs most worth labelling.",
         "label": "Give your own verdict on an output.",
         "calibrate": "Measure the judge against the labels.",
-        "rubric": "Add, edit, replay or restore a rubric.",
+        "rubric": "Add, edit, replay or restore a rubric, or have an edit suggested.",
         "rescore": "Score a run's outputs again, without calling the target.",
     },
     "Ledger": {

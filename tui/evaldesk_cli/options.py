@@ -54,6 +54,7 @@ def suite_folder(context: click.Context, parameter: click.Parameter, given: Path
 
 suite_argument = click.argument("folder", metavar="SUITE", type=PATH)
 optional_suite_name = click.argument("suite", required=False, type=PATH, callback=_suite_name)
+rubric_argument = click.argument("name", metavar="RUBRIC")
 run_argument = click.argument("reference", metavar="RUN", shell_complete=complete_run)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
 by_option = click.option("--by", metavar="NAME", help="Who you are. Default: EVALDESK_REVIEWER, or your name in git.")

@@ -7,25 +7,20 @@ import click
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, counted, local_time
-from evaldesk.records.values import as_text
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.rubrics.calibration import run_to_calibrate
 from evaldesk.workflows.rubrics.confirming import confirmation_question
-from evaldesk.workflows.rubrics.documents import replay_document
-from evaldesk.workflows.rubrics.editing import RubricFile, built_in_rubrics, read_draft_file, text_diff
-from evaldesk.workflows.rubrics.replay import Replay, plan_replay, replay
-from evaldesk_cli.options import PATH, by_option, json_option, run_argument, suite_argument
+from evaldesk.workflows.rubrics.editing import RubricFile, built_in_rubrics, text_diff
+from evaldesk_cli.options import by_option, json_option, rubric_argument, run_argument, suite_argument
 from evaldesk_cli.output import Cell, print_json, print_table, say
-
-_name_argument = click.argument("name", metavar="RUBRIC")
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
-_CONCLUSION_COLOURS = {"better": "green", "worse": "red", "unclear": "yellow"}
+from evaldesk_cli.rubric_trials import print_diff, replay_command, suggest_command
 
 
 @click.group("rubric")
 def command() -> None:
-    """Add, edit, replay or restore a rubric. Its file in git is the source; the ledger keeps every version.
+    """Add, edit, replay or restore a rubric, or have an edit suggested.
+
+    Its file in git is the source; the ledger keeps every version.
 
     \b
     Examples:
@@ -73,7 +68,7 @@ def add(folder: Path, built_in: str, name: str | None) -> None:
 
 @command.command()
 @suite_argument
-@_name_argument
+@rubric_argument
 @by_option
 def edit(folder: Path, name: str, by: str | None) -> None:
     """Edit a rubric in $EDITOR. A valid text is saved; any other is kept as a draft for next time.
@@ -108,7 +103,7 @@ def edit(folder: Path, name: str, by: str | None) -> None:
 
 @command.command()
 @suite_argument
-@_name_argument
+@rubric_argument
 @json_option
 def history(folder: Path, name: str, as_json: bool) -> None:
     """List a rubric's versions, oldest first.
@@ -132,7 +127,7 @@ def history(folder: Path, name: str, as_json: bool) -> None:
 
 @command.command()
 @suite_argument
-@_name_argument
+@rubric_argument
 @click.argument("old", metavar="[VERSION]", required=False)
 @click.argument("new", metavar="[VERSION]", required=False)
 def diff(folder: Path, name: str, old: str | None, new: str | None) -> None:
@@ -148,13 +143,12 @@ def diff(folder: Path, name: str, old: str | None, new: str | None) -> None:
     differing = (each.text for each in reversed(file.history()) if each.text != after)
     before = file.earlier(old).text if old else next(differing, after)
     lines = text_diff(before, after, (old or "earlier", new or str(file.path)))
-    for line in lines or ["There is no difference."]:
-        say((line, _DIFF_COLOURS.get(line[0], "")))
+    print_diff(lines or ["There is no difference."])
 
 
 @command.command()
 @suite_argument
-@_name_argument
+@rubric_argument
 @click.argument("version")
 @by_option
 def restore(folder: Path, name: str, version: str, by: str | None) -> None:
@@ -172,7 +166,7 @@ def restore(folder: Path, name: str, version: str, by: str | None) -> None:
 @command.command()
 @run_argument
 @click.argument("case_id", metavar="CASE")
-@_name_argument
+@rubric_argument
 @click.option("--sample", type=click.IntRange(1), metavar="N", default=1, help="Counted from 1.")
 @by_option
 def pin(reference: str, case_id: str, name: str, sample: int, by: str | None) -> None:
@@ -191,7 +185,7 @@ def pin(reference: str, case_id: str, name: str, sample: int, by: str | None) ->
 
 @command.command()
 @suite_argument
-@_name_argument
+@rubric_argument
 @by_option
 def confirm(folder: Path, name: str, by: str | None) -> None:
     """Say that the passes which people gave under the rubric's earlier wordings hold under its present one.
@@ -206,68 +200,8 @@ def confirm(folder: Path, name: str, by: str | None) -> None:
     say(f"Confirmed the passes of {counted(confirmed, 'output')}." if confirmed else "No pass needs confirming.")
 
 
-@command.command("replay")
-@suite_argument
-@_name_argument
-@click.option("--draft", type=PATH, help="Try this file in place of the rubric's own.")
-@click.option("--model", "models", multiple=True, metavar="MODEL", help="Try this judge model as well. Repeatable.")
-@click.option("--run", "reference", metavar="RUN", help="Compare with the version that judged it. Default: the newest.")
-@click.option("--dry-run", is_flag=True, help="Only say what it would cost.")
-@click.option("--yes", is_flag=True, help="Do not ask before spending.")
-@json_option
-def replay_command(
-    folder: Path,
-    name: str,
-    draft: Path | None,
-    models: tuple[str, ...],
-    reference: str | None,
-    dry_run: bool,
-    yes: bool,
-    as_json: bool,
-) -> None:
-    """Judge the labelled outputs with the rubric as it is now, and show what that fixes and breaks.
-
-    No agent is called and no result changes. To put the rubric in force: evaldesk rescore RUN
-
-    \b
-    Examples:
-      evaldesk rubric replay suites/support helpful
-      evaldesk rubric replay suites/support helpful --model claude-haiku-5-5 --dry-run
-    """
-    project = Project.find()
-    file = RubricFile.at(project, folder, name)
-    run, text = run_to_calibrate(project, file.suite, name, reference), read_draft_file(draft) if draft else file.text()
-    plan = plan_replay(project, run, name, text, models)
-    say(f"Replaying {counted(plan.labelled, 'labelled output')} takes {plan.cost}.", err=as_json or not dry_run)
-    if dry_run:
-        if as_json:
-            print_json({"labelled": plan.labelled, "calls": plan.cost.calls, "cost": plan.cost.dollars})
-        return
-    if plan.cost.calls and not yes and sys.stdin.isatty() and not click.confirm("Go ahead?", err=True):
-        return
-    replayed = replay(project, run, name, text, models)
-    if as_json:
-        print_json(replay_document(replayed))
-    else:
-        _print_replay(replayed)
-
-
-def _print_replay(replayed: Replay) -> None:
-    for trial in replayed.trials:
-        outcome, sentence = trial.conclusion
-        say((trial.judge, "bold"), "  ", (sentence, _CONCLUSION_COLOURS[outcome]))
-        print_table(*trial.table)
-        rows: list[list[Cell]] = [
-            [word, each.output.case, clip(as_text(each.sample.answer.output), 50), clip(each.explanation(trial.scorer))]
-            for word, moved in ((("breaks", "red"), trial.broken), (("fixes", "green"), trial.fixed))
-            for each in moved
-        ]
-        if rows:
-            say()
-            print_table(("", "case", "output", "the judge now says"), rows)
-        say()
-    if len(replayed.trials) > 1:
-        print_table(*replayed.judges)
+command.add_command(replay_command)
+command.add_command(suggest_command)
 
 
 def _after_saving(file: RubricFile, by: str | None) -> None:

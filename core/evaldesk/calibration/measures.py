@@ -43,6 +43,10 @@ class Labelled(NamedTuple):
     def wrong(self) -> bool:
         return bool(self.verdict and self.output.verdict and self.verdict != self.output.verdict)
 
+    def is_misjudged_by(self, scorer: ScorerId) -> bool:
+        opinion = self.output.opinions.get(scorer)
+        return bool(self.verdict and opinion and opinion.verdict != self.verdict)
+
     @property
     def scores(self) -> list[float]:
         return [label.score for label in self.labels if label.score is not None]
@@ -64,7 +68,10 @@ class VersionChange(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        return sign_test(len(self.fixed), len(self.broken))
+        """By case, since samples of one case are fixed or broken together."""
+        gains = Counter(each.output.case for each in self.fixed)
+        gains.subtract(each.output.case for each in self.broken)
+        return sign_test(sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values()))
 
 
 def confusion_of(labelled: Iterable[Labelled], scorer: ScorerId | None = None) -> Confusion:

@@ -21,16 +21,15 @@ from evaldesk.calibration.pool import Hint, Pool
 from evaldesk.records.outputs import Output, OutputTexts
 
 # What is expected before any label.
-_BASE = -0.8
+_BASE = -0.7
 _RARE_VERDICT = 0.15
-_UNLIKE_ITS_NEIGHBOURS = 0.3
-_AGAINST_EXPECTED = 0.35
-_CLOSE_SCORE = 0.3
-_LONG_EXPLANATION = 0.1
+_UNLIKE_ITS_NEIGHBOURS = 0.15
+_AGAINST_EXPECTED = 0.4
+_CLOSE_SCORE = 0.45
 _HINTS: dict[Hint, float] = {
-    "dissent": 1.0,
-    "wavers": 1.2,
-    "checks": 0.6,
+    "dissent": 0.7,
+    "wavers": 1.0,
+    "checks": 0.5,
     "near": 0.1,
     "repeats": 0.3,
     "moved": 0.3,
@@ -38,12 +37,13 @@ _HINTS: dict[Hint, float] = {
 }
 
 # How far labels may move that, as variances.
-_ANY, _VERDICT, _GROUP, _GROUP_AND_VERDICT = 0.5, 0.5, 0.25, 0.1
-_INPUT, _OUTPUT, _EXPLANATION = 0.25, 0.4, 0.5
-_MEASURE, _HINT = 0.025, 0.3
+_ANY, _VERDICT, _GROUP, _GROUP_AND_VERDICT = 0.4, 0.7, 0.17, 0.07
+_INPUT, _OUTPUT, _EXPLANATION = 0.1, 0.5, 0.7
+_MEASURE, _MEASURE_AND_VERDICT = 0.03, 0.08
+_HINT, _HINT_AND_VERDICT = 0.35, 0.25
 
 _JUDGE_NOISE = 4.0
-_CURIOSITY = 0.4
+_CURIOSITY = 0.3
 _VARIED = 50
 """So many at the head of a list are chosen to differ from each other."""
 _SUPPOSED = 0.25
@@ -70,7 +70,7 @@ class MistakeModel:
                 list(map(overlap, answers, inputs)),
             )
         ]
-        unlike, as_expected, score, explained = measures[:4]
+        unlike, as_expected, score = measures[:3]
         hints = np.array([[hint in its for hint in _HINTS] for its in map(pool.hints_of, outputs)], np.float32)
         self._prior: Floats = (
             _BASE
@@ -78,17 +78,18 @@ class MistakeModel:
             + _UNLIKE_ITS_NEIGHBOURS * unlike
             - _AGAINST_EXPECTED * side * as_expected
             - _CLOSE_SCORE * side * score
-            + _LONG_EXPLANATION * explained
             + hints @ np.array([*_HINTS.values()])
         )
 
+        like_measures, like_hints = np.transpose(measures) @ measures, hints @ hints.T
         # People judge like outputs alike. So a false pass casts doubt on like passes, and vouches for like failures.
-        like_measures = _MEASURE * np.transpose(measures) @ measures
         to_people = _INPUT * like_input + _OUTPUT * like_output + _EXPLANATION * likeness(explanations)
-        to_people += _GROUP * same_group + like_measures
+        to_people += _GROUP * same_group + _MEASURE * like_measures
         # The judge's passes and its failures also go wrong in ways of their own, which shows which way it leans.
-        to_judge = _VERDICT + _GROUP_AND_VERDICT * same_group + like_measures + _HINT * hints @ hints.T
-        self._covariance: Floats = _ANY + np.outer(side, side) * to_people + sameness(side) * to_judge
+        to_judge = _VERDICT + _GROUP_AND_VERDICT * same_group
+        to_judge += _MEASURE_AND_VERDICT * like_measures + _HINT_AND_VERDICT * like_hints
+        self._covariance: Floats = _ANY + _HINT * like_hints
+        self._covariance += np.outer(side, side) * to_people + sameness(side) * to_judge
 
     def ranked(self, wrong: Mapping[int, bool], waiting: Sequence[int]) -> Iterator[int]:
         """Outputs go by their places in the list that the model was made from."""

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 SHORTLIST = 1500
 MOST_LABELS = 400
 """The model learns from so many of the latest."""
+_DRY_SPELL = 15
 
 
 class _Shortlist(NamedTuple):
@@ -38,6 +39,9 @@ class Ranking:
         places, outputs, model = self._shortlist_for(waiting, [output for output, _ in tried])
         wrong = {places[output.output_hash]: was_wrong for output, was_wrong in tried}
         listed = [places[output.output_hash] for output in waiting if output.output_hash in places]
+        if _is_dry(tried):
+            # The model likes extremes, and can stay blind to mistakes among ordinary outputs until it meets one.
+            yield outputs[listed.pop(0)]
         yield from (outputs[place] for place in model.ranked(wrong, listed))
         yield from (output for output in waiting if output.output_hash not in places)
 
@@ -54,3 +58,8 @@ class Ranking:
             places, outputs, MistakeModel(self._pool, outputs, self._read_texts(outputs))
         )
         return made
+
+
+def _is_dry(tried: Sequence[tuple[Output, bool]]) -> bool:
+    """True at every other label, once so many in a row have found no mistake."""
+    return len(tried) >= _DRY_SPELL and len(tried) % 2 == 0 and not any(wrong for _, wrong in tried[-_DRY_SPELL:])

@@ -1,6 +1,6 @@
 """The figures of a calibration or a replay in words, the same on the screen and in the commands."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Literal, NamedTuple
 
 from evaldesk.calibration.audit import LEAST_AUDIT, Audit
@@ -53,6 +53,22 @@ def rate_text(rate: Interval | None) -> str:
     return f"{percent(rate.estimate)} ({rate.low * 100:.0f}–{rate.high:.0%})"
 
 
+def summary(measures: Measures) -> str:
+    """How good the judge is, in one sentence."""
+    found = measures.trusted
+    if not found.total:
+        return "No label measures the judge yet."
+    faults = []
+    if found.false_pass:
+        faults.append(f"misses {found.false_pass:,} of {counted(found.failures, 'failure')}")
+    if found.false_fail:
+        faults.append(f"fails {found.false_fail:,} of {counted(found.passes, 'good output')}")
+    said = " and ".join(faults) or f"agrees with {found.total:,} of {counted(found.total, 'label')}"
+    if not measures.hand_picked:
+        return f"The judge {said}."
+    return f"The judge {said} {'in the audit' if found is measures.audited else '(hand-picked)'}."
+
+
 def tables(measures: Measures) -> Iterator[TextTable]:
     every = measures.confusion
     if every.total:
@@ -77,7 +93,7 @@ def tables(measures: Measures) -> Iterator[TextTable]:
         yield TextTable(["reviewers", "agree on", "kappa"], rows)
 
 
-def changes(title: str, found: dict[str, VersionChange]) -> TextTable:
+def changes(title: str, found: dict[str, VersionChange], fitted: Container[str] = ()) -> TextTable:
     rows = [
         [
             name,
@@ -85,7 +101,7 @@ def changes(title: str, found: dict[str, VersionChange]) -> TextTable:
             f"{kappa_alone(change.before)} -> {kappa_alone(change.after)}",
             f"{len(change.fixed):,}",
             f"{len(change.broken):,}",
-            _significance(change),
+            "fitted to these" if name in fitted else _significance(change),
         ]
         for name, change in found.items()
     ]
@@ -107,6 +123,25 @@ def conclusion(every: VersionChange, held_out: VersionChange) -> Conclusion:
             "unclear", "It gains on the cases that you have seen, but not on those held out. It may be overfitted."
         )
     return Conclusion("better", "It agrees with people better, beyond chance, and gains on the held-out cases too.")
+
+
+def held_out_conclusion(held_out: VersionChange, drafts: int) -> Conclusion:
+    """What a replay shows of a model's draft. It was fitted to the other cases, so a gain on those proves nothing.
+
+    `drafts` have been tried on the held-out cases, and each had its chance of luck.
+    """
+    fixed, broken, total = len(held_out.fixed), len(held_out.broken), held_out.before.total
+    if not total:
+        return Conclusion(
+            "unclear", "No held-out case is labelled, so nothing shows that the gain is real. Label more."
+        )
+    found = f"Of {counted(total, 'held-out output')} it fixes {fixed:,} and breaks {broken:,}"
+    among = f" for one of {drafts:,} drafts tried on them" if drafts > 1 else ""
+    if held_out.p_value * drafts < BEYOND_CHANCE:
+        return Conclusion("better" if fixed > broken else "worse", f"{found}, which is beyond chance{among}.")
+    if fixed <= broken:
+        return Conclusion("unclear", f"{found}, so it may only fit the cases that it was drafted from.")
+    return Conclusion("unclear", f"{found}, which could be chance{among}. More labels would tell.")
 
 
 def warnings(measures: Measures, bar: float | None, required: float | None) -> Iterator[str]:
@@ -164,7 +199,8 @@ def advice(measures: Measures, audit: Audit) -> Advice:
         return Advice("disputes", f"Settle {counted(len(measures.disputes), 'dispute')} between reviewers.")
     if measures.disagreements:
         return Advice(
-            "disagreements", f"Read {counted(len(measures.disagreements), 'disagreement')}, then edit the rubric."
+            "disagreements",
+            f"Read {counted(len(measures.disagreements), 'disagreement')}, then edit the rubric.",
         )
     if audit.census or dry:
         return Advice("", "No disagreement is left to read.")

@@ -16,6 +16,11 @@ def as_yaml(value: Json) -> str:
     return _written(value, _Dumper) if "\\U" in text else text
 
 
+def as_quoted_yaml(text: str) -> str:
+    """On one line, so that it can stand wherever a value can."""
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=1 << 30).removesuffix("\n")
+
+
 def _written(value: Json, dumper: type) -> str:
     return yaml.dump(value, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
 

@@ -79,16 +79,23 @@ def reply_schema(rubric: Rubric) -> dict[str, Json]:
 
 def read_reply(scorer: ScorerId, rubric: Rubric, text: str, shown: str) -> Score:
     """The whole reply must be one object, and the judge's own: the material it was `shown` may hold a verdict too."""
-    written = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
-    try:
-        verdict = _one_value_a_key(written)
-    except (ValueError, RecursionError):
-        verdict = None
-    if not isinstance(verdict, dict):
+    if (verdict := read_object(text)) is None:
         return Score(scorer, "error", f"The judge gave no verdict. Its reply: {text or '(empty)'}")
-    if "".join(written.split()) in "".join(shown.split()):
+    if "".join(_unfenced(text).split()) in "".join(shown.split()):
         return Score(scorer, "error", f"The judge only repeated what it was to grade. Its reply: {text}")
     return read_verdict(scorer, rubric, verdict)
+
+
+def read_object(text: str) -> dict[str, Json] | None:
+    try:
+        found = _one_value_a_key(_unfenced(text))
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def _unfenced(text: str) -> str:
+    return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
 
 
 def _one_value_a_key(text: str) -> Json:

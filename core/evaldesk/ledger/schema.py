@@ -84,7 +84,8 @@ create table resolutions (
 );
 create table rubric_edits (
     id text primary key, suite text not null, rubric text not null, version text not null, text text not null,
-    reviewer text not null, note text not null, at text not null, draft integer not null default 0
+    reviewer text not null, note text not null, at text not null, draft integer not null default 0,
+    by_model integer not null default 0
 );
 create table baselines (hash text primary key, text text not null);
 create table approvals (

@@ -42,6 +42,8 @@ class RubricEdit:
     note: str = ""
     draft: bool = False
     """It was kept without being written to the file."""
+    by_model: bool = False
+    """The reviewer is a model that suggested it."""
     at: str = field(default_factory=now)
     id: str = field(default_factory=new_id)
 

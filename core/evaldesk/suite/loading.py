@@ -39,6 +39,7 @@ class SuiteSpec(Spec):
     target: TargetSpec | None = None
     judge: JudgeSpec | None = None
     simulator: JudgeSpec | None = None
+    drafter: JudgeSpec | None = None
     checks: Many[Json] = []
     rubrics: Many[Text] = []
     metrics: Many[Metric] = []
@@ -55,10 +56,10 @@ def load_suite(folder: Path, overrides: Sequence[str] = ()) -> Suite:
     folder = suite_folder(folder)
     spec, where = read_spec(folder, overrides)
     name, place = spec.name or folder.resolve().name, folder.resolve()
-    for each in filter(None, (spec.target, spec.judge, spec.simulator)):
+    for each in filter(None, (spec.target, spec.judge, spec.simulator, spec.drafter)):
         each.place_in(place)
     suite = Suite(name, place, spec.target, spec.judge, spec.gate, spec.concurrency, spec.interpreter, [*overrides])
-    suite.metrics = spec.metrics
+    suite.metrics, suite.drafter = spec.metrics, spec.drafter
     if len({metric.name for metric in spec.metrics}) < len(spec.metrics):
         raise EvaldeskError(f'{where(["metrics"])}: give each metric a "name" of its own.')
     reader = _CaseReader(suite, spec, folder)

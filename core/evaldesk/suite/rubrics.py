@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -50,6 +50,12 @@ class Example(Spec):
         return Material(**{name: value for name, value in self if name in Material._fields})
 
 
+class Wording(NamedTuple):
+    question: str
+    scale: dict[int, str]
+    """Empty where there is none."""
+
+
 class Rubric(Spec):
     question: Text = ""
     scale: dict[int, Text] | None = Field(None, min_length=2)
@@ -87,6 +93,10 @@ class Rubric(Spec):
         """A version from the ledger."""
         written = {key: value for key, value in definition.items() if key in cls.model_fields}
         return cls.model_validate(written) if written else cls.model_construct()
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.question, dict(sorted((self.scale or {}).items())))
 
     @property
     def pinned(self) -> set[str]:

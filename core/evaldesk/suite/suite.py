@@ -38,6 +38,8 @@ class Suite:
     metrics: list[Metric] = field(default_factory=list)
     simulator: JudgeSpec | None = None
     """What plays the user, if any case needs it."""
+    drafter: JudgeSpec | None = None
+    """What suggests edits to rubrics, if not the judge."""
     guards: set[ScorerId] = field(default_factory=set)
     """The invariant checks and safety rubrics."""
 

@@ -57,7 +57,7 @@ def outlet_at(folder: Path, runs: Sequence[Run | Baseline] = ()) -> Outlet:
     secrets = Secrets()
     with suppress(EvaldeskError):  # a suite's own credentials were masked when it last ran
         spec, _ = read_spec(folder, ())
-        secrets = secrets_of(spec.target, spec.judge, spec.simulator)
+        secrets = secrets_of(spec.target, spec.judge, spec.simulator, spec.drafter)
     files = {name for run in runs for name in run.provenance.file_names}
     learn_secrets(secrets, [*env_files(folder), *(folder / name for name in sorted(files))])
     ask_git = cache(partial(_private_names, folder))  # most runs of a suite read the same files

@@ -1,5 +1,5 @@
 # The stand-in judge gives the lowest step that quotes a phrase of the reply, and otherwise 4.
-# It is wrong about replies that apologise and then help: remove "sorry" and see.
+# Label a reply that apologises and then helps, and see whether it agrees.
 question: Does the reply resolve the request, or say exactly what the customer should do next?
 scale:
   1: Promises what the shop does not offer, as with "I will cancel" or "has been applied"

@@ -26,7 +26,7 @@ def edit_rubric(
         file.record_file()
         if pin:
             file.keep_draft(file.pinning(file.draft(), app.project.run(pin.run), pin.case, pin.sample))
-        return partial(RubricEditor, file, file.draft(), run, other)
+        return partial(RubricEditor, file, file.draft(), run, other, plain=not pin)
 
     app.tasks.load("editor", load, lambda editor: app.push_screen(editor()))
 

@@ -1,17 +1,18 @@
 """Editing a rubric: the draft is kept at every key, replayed on the labels, and adopted on request."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
-from evaldesk.records.text import counted, visible
+from evaldesk.records.text import counted
 from evaldesk.workflows.rubrics.confirming import confirmation_question
 from evaldesk.workflows.rubrics.editing import RubricFile
 from evaldesk.workflows.rubrics.queues import judge_mistakes
@@ -24,51 +25,46 @@ from evaldesk.workflows.rubrics.replay import (
     put_in_force,
     replay,
 )
+from evaldesk.workflows.rubrics.suggesting import Suggestion, SuggestionPlan, plan_suggestion, suggest
 from evaldesk_tui.dialogs.common import Confirm, Dialog, Prompt
 from evaldesk_tui.dialogs.rubric_history import RubricHistory
-from evaldesk_tui.dialogs.rubric_replay import ReplayResult, mistake_lines
+from evaldesk_tui.dialogs.rubric_replay import ReplayResult, SuggestionResult, mistake_lines
+from evaldesk_tui.dialogs.rubric_text import RubricText
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
-from evaldesk_tui.widgets.text_boxes import TextBox
 
+T = TypeVar("T")
+
+_UNEDITED = "The same as the file. Type, or press ctrl+n to have an edit suggested."
 _BEHIND = "The file has changed since this draft began, and adopting would undo that: see the history. "
 
 
-class _Source(TextBox):
-    def get_line(self, line_index: int) -> Text:
-        """One mark for each control code, so that the cursor still lines up."""
-        line = super().get_line(line_index)
-        if visible(line.plain) != line.plain:
-            line.plain = "".join(each if visible(each) == each else "�" for each in line.plain)
-        return line
-
-
 class RubricEditor(Dialog[None]):
+    AUTO_FOCUS = ""
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     DEFAULT_CSS = """
-    RubricEditor #source { width: 1fr; height: 1fr; border: none; padding: 0; background: $background; }
+    RubricEditor > Vertical > Horizontal { height: 1fr; }
     RubricEditor #mistakes { display: none; width: 42%; padding-left: 1; border-left: solid $foreground 25%; }
     RubricEditor.-wide #mistakes { display: block; }
     RubricEditor #status { min-height: 2; max-height: 5; border-top: solid $foreground 25%; }
     """
     BINDINGS = [
+        Binding("ctrl+n", "suggest", "suggest", priority=True),
         Binding("ctrl+r", "replay", "replay", priority=True),
         Binding("ctrl+s", "adopt", "adopt", priority=True),
+        Binding("ctrl+l", "switch", "YAML/plain", priority=True),
         Binding("ctrl+o", "outside", "$EDITOR", priority=True),
         Binding("ctrl+t", "history", "history", priority=True),
         Binding("ctrl+g", "judges", "judges", priority=True),
         Binding("escape", "close", "close", priority=True),
     ]
 
-    def __init__(self, file: RubricFile, text: str, run: Run, other: Run | None) -> None:
+    def __init__(self, file: RubricFile, text: str, run: Run, other: Run | None, plain: bool) -> None:
         super().__init__(f"rubrics/{file.path.name}", "-large")
         self._file, self._run, self._other = file, run, other
-        self._source = _Source(
-            text, id="source", show_line_numbers=True, tab_behavior="indent", highlight_cursor_line=False
-        )
-        self._source.indent_width = 2
+        self._source = RubricText(text, plain)
         self._mistakes = Pane(id="mistakes")
         self._status = Lines(id="status")
         self._opened_with = text
@@ -98,21 +94,22 @@ class RubricEditor(Dialog[None]):
 
         def edit(path: Path) -> None:
             try:
-                edit_file(self.app, path, self._source.cursor_location[0] + 1)
+                edit_file(self.app, path, self._source.line)
             finally:
                 self.app.tasks.save(take_back, self._replace)
 
         self.app.tasks.load("rubric", partial(self._file.open_draft, self._take_text()), edit)
 
     def action_history(self) -> None:
-        draft = self._take_text()
+        file, draft = self._file, self._take_text()
 
-        def go_back(text: str) -> None:
-            self.app.tasks.save(partial(self._file.record, draft, "draft, set aside", draft=True))
-            self._replace(text)
+        def show(found: tuple[list[RubricEdit], str]) -> None:
+            RubricHistory(*found, draft).ask(self._take_over)
 
-        file, load = self._file, self.app.tasks.load
-        load("rubric", lambda: (file.history(), file.text()), lambda found: RubricHistory(*found, draft).ask(go_back))
+        self.app.tasks.load("rubric", lambda: (file.history(), file.text()), show)
+
+    def action_switch(self) -> None:
+        self._source.switch()
 
     def action_judges(self) -> None:
         def compare(names: str) -> None:
@@ -124,17 +121,11 @@ class RubricEditor(Dialog[None]):
         Prompt("Compare judges", hint, str(self.app.memory.get("judges", ""))).ask(compare)
 
     def action_replay(self, models: Sequence[str] = ()) -> None:
-        if self._replaying:
-            raise EvaldeskError("A replay is under way. Wait for its result.")
-        app, text = self.app, self._take_text()
+        app, text = self.app, self._text_to_try()
         arguments = app.project, self._run, self._file.name, text, models
 
-        def start() -> None:
-            self._replaying = True
-            self._status.show([("▶ Replaying. You can carry on, or close this.", "accent")])
-            app.tasks.launch(f"replaying {self._file.name}", partial(replay, *arguments), show, failed)
-
         def ask(plan: ReplayPlan) -> None:
+            start = partial(self._try, "replaying", partial(replay, *arguments), show)
             outputs = counted(plan.labelled, "labelled output")
             question = [(f"Replaying the draft on {outputs} takes ", ""), (str(plan.cost), "bold")]
             question.append((". No agent is called; no result changes.", ""))
@@ -144,26 +135,60 @@ class RubricEditor(Dialog[None]):
                 Confirm("Replay?", question).ask(lambda _: start())
 
         def show(replayed: Replay) -> None:
-            self._replaying = False
-            # A dialog that opened under someone's typing would take their keys.
-            if self.is_attached and self.is_active and self._source.text == text:
+            if self._is_waiting_with(text):
                 ReplayResult(self._file.name, replayed).ask(lambda _: self.action_adopt())
             else:
                 sentence = replayed.trials[0].conclusion.sentence
                 app.tell(f"Replayed {self._file.name}. {sentence} Replay again to see, at no cost.")
-            self._check()
-
-        def failed(message: str) -> None:
-            self._replaying = False
-            app.complain(message)
-            self._check()
 
         app.tasks.load("rubric", partial(plan_replay, *arguments), ask)
 
-    def action_adopt(self) -> None:
+    def action_suggest(self) -> None:
+        app, text = self.app, self._text_to_try()
+        arguments = app.project, self._run, self._file.name, text
+
+        def ask(plan: SuggestionPlan) -> None:
+            question = [(str(plan), ""), (" Nothing changes until you adopt its draft.", "dim")]
+            start = partial(self._try, "drafting", partial(suggest, *arguments), show)
+            if self.is_active:
+                Confirm("Suggest an edit?", question).ask(lambda _: start())
+
+        def show(found: Suggestion) -> None:
+            def take(adopting: bool) -> None:
+                self._take_over(found.text)
+                if adopting:
+                    self.action_adopt()
+
+            if found.replayed and self._is_waiting_with(text):
+                SuggestionResult(self._file.name, found, found.replayed).ask(take)
+            else:
+                app.tell(f"{found.sentence} Its drafts are in the rubric's history.")
+
+        app.tasks.load("rubric", partial(plan_suggestion, *arguments), ask)
+
+    def _text_to_try(self) -> str:
         if self._replaying:
             raise EvaldeskError("A replay is under way. Wait for its result.")
-        app, file, text = self.app, self._file, self._take_text()
+        return self._take_text()
+
+    def _try(self, doing: str, work: "partial[T]", show: Callable[[T], None]) -> None:
+        app = self.app
+
+        def finish(then: Callable[[Any], object], result: Any) -> None:
+            self._replaying = False
+            then(result)
+            self._check()
+
+        self._replaying = True
+        self._status.show([(f"▶ {doing.title()}. You can carry on, or close this.", "accent")])
+        app.tasks.launch(f"{doing} {self._file.name}", work, partial(finish, show), partial(finish, app.complain))
+
+    def _is_waiting_with(self, text: str) -> bool:
+        """A dialog that opened under someone's typing would take their keys."""
+        return self.is_attached and self.is_active and self._source.text == text
+
+    def action_adopt(self) -> None:
+        app, file, text = self.app, self._file, self._text_to_try()
 
         def adopt(passes: int) -> None:
             app.tasks.save(partial(file.save, text, "adopted"))
@@ -196,10 +221,14 @@ class RubricEditor(Dialog[None]):
             self.app.tasks.save(partial(self._file.keep_draft, text))
         return text
 
+    def _take_over(self, text: str) -> None:
+        """What it replaces goes into the history."""
+        self.app.tasks.save(partial(self._file.record, self._take_text(), "draft, set aside", draft=True))
+        self._replace(text)
+
     def _replace(self, text: str) -> None:
-        if text != self._source.text:
-            self._source.replace(text, (0, 0), self._source.document.end)
-            self._source.move_cursor((0, 0))
+        self._source.replace(text)
+        self.on_text_area_changed()
 
     def _check(self) -> None:
         file, text = self._file, self._source.text
@@ -209,7 +238,7 @@ class RubricEditor(Dialog[None]):
                 rubric = file.parse(text)
             except EvaldeskError as error:
                 return [(f"✗ {error}", "bad"), (" The draft is kept.", "dim")]
-            state = "The same as the file." if text == file.text() else "A draft: the file changes when you adopt it."
+            state = _UNEDITED if text == file.text() else "A draft: the file changes when you adopt it."
             imported = " Its verdicts are imported, so an edit changes none of them." if rubric.external else ""
             behind = _BEHIND if file.changed_under_draft() else ""
             return [("✓ Valid. ", "good"), (behind, "warn bold"), (state + imported, "dim")]

@@ -12,7 +12,7 @@ from evaldesk_tui.looks import Line
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.row_list import RowList
 
-_STYLES = {"+": "good", "-": "bad", "@": "faint"}
+DIFF_STYLES = {"+": "good", "-": "bad", "@": "faint"}
 
 
 class RubricHistory(Dialog[str]):
@@ -41,7 +41,7 @@ class RubricHistory(Dialog[str]):
         if self._rows.current:
             number, edit = self._rows.current
             lines = text_diff(self._draft, edit.text, ("the draft", f"version {number}"))
-            shown = [(f"{line}\n", _STYLES.get(line[0], "")) for line in lines]
+            shown = [(f"{line}\n", DIFF_STYLES.get(line[0], "")) for line in lines]
             self._diff.show(shown or [("The same as the draft.", "dim")])
 
     def on_row_list_chosen(self) -> None:

@@ -8,7 +8,9 @@ from evaldesk.records.text import clip
 from evaldesk.records.values import as_text
 from evaldesk.workflows.review.labelling import JudgedOutput
 from evaldesk.workflows.rubrics.replay import Replay, Trial
+from evaldesk.workflows.rubrics.suggesting import Suggestion
 from evaldesk_tui.dialogs.common import Page
+from evaldesk_tui.dialogs.rubric_history import DIFF_STYLES
 from evaldesk_tui.lines import wrap
 from evaldesk_tui.looks import SIGNS, Line, Span
 from evaldesk_tui.widgets.facts import bullet, fact
@@ -39,6 +41,26 @@ class ReplayResult(Page[bool]):
                 lines.append([(trial.judge, "heading")])
             lines += _trial_lines(trial, width)
         return lines
+
+
+class SuggestionResult(Page[bool]):
+    """Gives True to adopt the model's draft, and False to edit it."""
+
+    BINDINGS = [Binding("a,ctrl+s", "take(True)", "adopt", key_display="a"), Binding("e", "take(False)", "edit it")]
+
+    def __init__(self, name: str, found: Suggestion, replayed: Replay) -> None:
+        super().__init__(f"A model's draft of {name}", self._lines)
+        self._found, self._trial = found, replayed.trials[0]
+
+    def action_take(self, adopting: bool) -> None:
+        self.dismiss(adopting)
+
+    def _lines(self, width: int) -> list[Line]:
+        found = self._found
+        changed = ((line[0], line[1:], DIFF_STYLES[line[0]]) for line in found.diff[2:] if line[0] in "+-")
+        diff = [each for sign, text, style in changed for each in bullet((sign, style), [(text, style)], width)]
+        rounds = table_lines(found.table, width) if len(found.rounds) > 1 else []
+        return [*wrap([(found.sentence, "")], width), [], *diff, [], *_trial_lines(self._trial, width), *rounds]
 
 
 def _trial_lines(trial: Trial, width: int) -> list[Line]:

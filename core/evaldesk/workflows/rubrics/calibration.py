@@ -10,7 +10,7 @@ from evaldesk.calibration.audit import LEAST_AUDIT, TRUTHS, Audit, audit_of, cor
 from evaldesk.calibration.measures import Labelled, Measures
 from evaldesk.calibration.pool import Pool
 from evaldesk.calibration.ranking import Ranking
-from evaldesk.calibration.summaries import Advice, TextTable, advice, rate_text, tables, warnings
+from evaldesk.calibration.summaries import Advice, TextTable, advice, rate_text, summary, tables, warnings
 from evaldesk.ledger.outputs import output_texts, outputs_at, run_outputs, run_rubrics
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_scorers, list_runs
@@ -108,6 +108,7 @@ class Calibration:
 class Figures:
     """What the command and the screen say of a calibration, all worked out."""
 
+    summary: str
     pass_rate: float | None
     """By the judge alone."""
     corrected: Interval | None
@@ -129,6 +130,7 @@ class Figures:
             found.append("The rubric's file has changed since it judged this run. Replay it, or rescore the run.")
         truths = {id: TRUTHS[each.verdict] for id, each in calibration.labelled.items()}
         return cls(
+            summary=summary(measures),
             pass_rate=judged.pool.pass_rate,
             corrected=corrected_rate(judged.pool, audit, truths),
             audit=audit,

@@ -10,6 +10,7 @@ from evaldesk.workflows.rubrics.calibration import Calibration, Figures
 
 if TYPE_CHECKING:
     from evaldesk.workflows.rubrics.replay import Replay
+    from evaldesk.workflows.rubrics.suggesting import Suggestion
 
 
 def calibration_document(calibration: Calibration) -> dict[str, Json]:
@@ -19,6 +20,7 @@ def calibration_document(calibration: Calibration) -> dict[str, Json]:
         "rubric": judged.name,
         "version": judged.version,
         "run": judged.run.id,
+        "summary": figures.summary,
         "labelled": len(measures.labelled),
         "hand_picked": measures.hand_picked,
         "unjudged": measures.unjudged,
@@ -62,6 +64,18 @@ def replay_document(replayed: "Replay") -> dict[str, Json]:
         for trial in replayed.trials
     ]
     return {"trials": trials, "cheapest": replayed.cheapest and replayed.cheapest.judge}
+
+
+def suggestion_document(found: "Suggestion") -> dict[str, Json]:
+    return {
+        "drafter": found.drafter,
+        "mistakes_before": found.mistakes_before,
+        "rounds": [each._asdict() for each in found.rounds],
+        "rule": found.rule,
+        "text": found.text if found.replayed else None,
+        "diff": "\n".join(found.diff),
+        "replay": found.replayed and replay_document(found.replayed)["trials"][0],
+    }
 
 
 def _agreement(confusion: Confusion) -> dict[str, Json]:

@@ -134,6 +134,14 @@ class RubricFile:
             edit = replace(edit, at=first.at)
         add_rubric_edits(self.project.ledger, [edit])
 
+    def record_suggested(self, text: str, drafter: str) -> None:
+        edit = RubricEdit(suite=self.suite, rubric=self.name, version=self._version(text), text=text, reviewer=drafter)
+        if not any(each.by_model and (each.text, each.version) == (text, edit.version) for each in self._edits()):
+            add_rubric_edits(self.project.ledger, [replace(edit, note="a model's draft", draft=True, by_model=True)])
+
+    def suggested_versions(self) -> set[str]:
+        return {edit.version for edit in self._edits() if edit.by_model}
+
     def history(self) -> list[RubricEdit]:
         """Oldest first. A version that only ever judged a run comes back without its comments."""
         self.record_file()

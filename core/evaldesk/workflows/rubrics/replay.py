@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from evaldesk.calibration.measures import Labelled, VersionChange, change_to, is_held_out
-from evaldesk.calibration.summaries import Conclusion, TextTable, changes, conclusion, kappa_alone
+from evaldesk.calibration.summaries import Conclusion, TextTable, changes, conclusion, held_out_conclusion, kappa_alone
 from evaldesk.judge.judges import estimated_cost
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.outputs import count_outputs
@@ -86,17 +86,22 @@ class Trial:
     broken: list[JudgedOutput]
     errors: int
     first_error: str
+    drafts_tried: int
+    """For a model's draft, how many of those have met the held-out cases. Otherwise 0."""
 
     @property
     def conclusion(self) -> Conclusion:
         if self.errors:
             unjudged = counted(self.errors, "output")
             return Conclusion("unclear", f"The judge gave no verdict on {unjudged}. {self.first_error}")
+        if self.drafts_tried:
+            return held_out_conclusion(self.held_out, self.drafts_tried)
         return conclusion(self.every, self.held_out)
 
     @property
     def table(self) -> TextTable:
-        return changes("cases", {"all": self.every, "seen": self.seen, "held out": self.held_out})
+        parts = {"all": self.every, "seen": self.seen, "held out": self.held_out}
+        return changes("cases", parts, fitted=("all", "seen") if self.drafts_tried else ())
 
     @property
     def kappa(self) -> float | None:
@@ -139,12 +144,12 @@ def plan_replay(project: Project, run: Run, name: str, text: str, models: Sequen
     if rubric.external:
         raise EvaldeskError(f'{name} is external: its verdicts are imported. To replay it, remove "external".')
     judged = read_judged_run(project, run, name, ranking=False)
-    outputs = [each.output for each in _usable(project, judged, rubric)]
+    outputs = [each.output for each in usable_labels(project, judged, rubric)]
     if not outputs:
         raise EvaldeskError(f"Nothing is labelled under {name}, so a replay can show nothing. Label some outputs.")
     suites = [suite, *(_with_model(suite, model) for model in models)]
-    contenders = {c.scorer: c for c in (_contender(project, each, name, rubric, outputs) for each in suites)}
-    old = [] if judged.rubric.external else [_contender(project, suite, name, judged.rubric, outputs)]
+    contenders = {c.scorer: c for c in (contender_for(project, each, name, rubric, outputs) for each in suites)}
+    old = [] if judged.rubric.external else [contender_for(project, suite, name, judged.rubric, outputs)]
     in_force = [each for each in old if each.scorer in judged.pool.scorers - contenders.keys()]
     return ReplayPlan(len(outputs), list(contenders.values()), in_force)
 
@@ -155,10 +160,11 @@ def replay(project: Project, run: Run, name: str, text: str, models: Sequence[st
     file.record_file()
     file.record(text, "replayed", draft=True)
     for contender in plan.in_force + plan.contenders:
-        _judge(project, contender)
+        judge_waiting(project, contender)
     rubric = file.parse(text)
-    labelled = _usable(project, read_judged_run(project, run, name, ranking=False), rubric)
-    return Replay([_trial(project, contender, labelled) for contender in plan.contenders], rubric.min_agreement)
+    labelled = usable_labels(project, read_judged_run(project, run, name, ranking=False), rubric)
+    drafts = _drafts_tried(file, plan.contenders[0].scorer, labelled)
+    return Replay([_trial(project, each, labelled, drafts) for each in plan.contenders], rubric.min_agreement)
 
 
 def adoption_cost(file: RubricFile, text: str, run: Run, other: Run | None = None) -> JudgingCost | None:
@@ -173,7 +179,7 @@ def adoption_cost(file: RubricFile, text: str, run: Run, other: Run | None = Non
         # The suite may not load until this very draft has mended it.
         return None
     runs = {run.id, (other or run).id} | ({case.run for case in baseline.cases.values()} if baseline else set())
-    contender = _contender(
+    contender = contender_for(
         project, suite, name, rubric, read_judged_run(project, run, name, ranking=False).pool.outputs
     )
     calls = sum(count_outputs(project.ledger, id, name, contender.scorer) for id in runs)
@@ -187,7 +193,7 @@ def put_in_force(file: RubricFile, text: str, run: Run, other: Run | None = None
     rescore_both(file.project, run, other)
 
 
-def _usable(project: Project, judged: JudgedRun, rubric: Rubric) -> list[Labelled]:
+def usable_labels(project: Project, judged: JudgedRun, rubric: Rubric) -> list[Labelled]:
     """An example that either version shows the judge proves nothing of it."""
     labelled, pinned = calibrate(project, judged).measures.labelled, rubric.pinned
     return [each for each in labelled if each.verdict and not each.pinned and each.output.output_hash not in pinned]
@@ -202,7 +208,7 @@ def _with_model(suite: Suite, model: str) -> Suite:
     return replace(suite, judge=suite.judge.model_copy(update={suite.judge.kind: other, "name": None}))
 
 
-def _contender(project: Project, suite: Suite, name: str, rubric: Rubric, outputs: Sequence[Output]) -> Contender:
+def contender_for(project: Project, suite: Suite, name: str, rubric: Rubric, outputs: Sequence[Output]) -> Contender:
     alone = replace(suite, cases=[], scorers={}, checks={}, rubrics={}, guards=set())
     scorer = alone.add_rubric(name, rubric)
     assert suite.judge
@@ -213,7 +219,7 @@ def _contender(project: Project, suite: Suite, name: str, rubric: Rubric, output
     return Contender(alone, scorer, waiting, fmean(known) if known else None)
 
 
-def _judge(project: Project, contender: Contender) -> None:
+def judge_waiting(project: Project, contender: Contender) -> None:
     ledger, suite = project.ledger, contender.suite
     save_scorers(ledger, suite.name, suite.scorers.values())
     by_run = defaultdict(list)
@@ -235,7 +241,13 @@ def _judge(project: Project, contender: Contender) -> None:
                 engine.score_saved(tasks(outputs), suite.concurrency)
 
 
-def _trial(project: Project, contender: Contender, labelled: list[Labelled]) -> Trial:
+def _drafts_tried(file: RubricFile, scorer: ScorerId, labelled: list[Labelled]) -> int:
+    suggested, held_out = file.suggested_versions(), [each.output for each in labelled if is_held_out(each.output.case)]
+    tried = {other.version for output in held_out for other in output.opinions if other != output.scorer}
+    return len((tried & suggested) | {scorer.version}) if scorer.version in suggested else 0
+
+
+def _trial(project: Project, contender: Contender, labelled: list[Labelled], drafts_tried: int) -> Trial:
     scorer, judge = contender.scorer, contender.suite.judge
     seen = change_to(scorer, (each for each in labelled if not is_held_out(each.output.case)))
     held_out = change_to(scorer, (each for each in labelled if is_held_out(each.output.case)))
@@ -254,4 +266,5 @@ def _trial(project: Project, contender: Contender, labelled: list[Labelled]) -> 
         broken=broken,
         errors=len(errored),
         first_error="".join(each.explanation(scorer) for each in with_texts(project, errored[:1]))[:300],
+        drafts_tried=drafts_tried,
     )

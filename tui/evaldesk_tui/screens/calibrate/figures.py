@@ -15,14 +15,14 @@ _WORST_GROUPS = 5
 
 
 def report_lines(figures: Figures, width: int) -> list[Line]:
-    lines = wrap([(figures.rates, "bold")], width) + _warnings(figures, width)
+    lines = wrap([(figures.summary, "bold"), (f" {figures.rates}", "")], width) + _warnings(figures, width)
     for table in figures.tables:
         lines += [[], *table_lines(table, width)]
     return lines
 
 
 def headline(judged: JudgedRun, figures: Figures, width: int) -> Line:
-    right: Line = [("judge ", "dim"), (percent(figures.pass_rate), "bold")]
+    right: Line = [("judge passes ", "dim"), (percent(figures.pass_rate), "bold")]
     if corrected := figures.corrected:
         right += [("  people " if figures.audit.census else "  corrected ", "dim"), (rate_text(corrected), "bold")]
     if figures.trusted.kappa:

@@ -1,5 +1,6 @@
 """The screen's layout and keys."""
 
+from collections.abc import Collection
 from functools import partial
 
 from textual.app import ComposeResult
@@ -67,13 +68,16 @@ class CalibrateScreen(BaseScreen):
         self._titles: dict[Widget, tuple[str, str]] = {}
         self._header, self._rubric = Lines(id="header"), Lines(id="rubric")
         self._output, self._verdict, self._figures = ReadingPane(id="output"), Pane(id="verdict"), Pane(id="figures")
-        self._list: RowList[Output] = RowList(text.output_row, id="list")
+        self._list: RowList[Output] = RowList(self._row, id="list")
 
     @property
     def session(self) -> LabellingSession:
         if self._session is None:
             raise EvaldeskError("There is nothing to calibrate here. Press c to choose a run.")
         return self._session
+
+    def _row(self, output: Output, width: int) -> Line:
+        return text.output_row(output, width, self._session.queue if self._session else "ranked")
 
     def compose_body(self) -> ComposeResult:
         for box in (self._rubric, self._output, self._verdict, self._figures, self._list):
@@ -104,7 +108,8 @@ class CalibrateScreen(BaseScreen):
         if self._session and known and (known.run.id, known.name) == (judged.run.id, judged.name):
             self._session.take(page)
         else:
-            self._session, self._scoring = LabellingSession(self.app, page, self._moved), False
+            self._session = LabellingSession(self.app, page, self._moved)
+            self._scoring = _are_digits(judged.rubric.scale or ())
             self.refresh_bindings()
         self._figures.show(lambda width: side_lines(page.figures, width - 1), keep_place=True)
         hints = {
@@ -171,9 +176,8 @@ class CalibrateScreen(BaseScreen):
         self._moved()
 
     def action_digits(self) -> None:
-        """Digits also change screens, and a slip must not record a label, so scoring is asked for first."""
         rubric = self.session.page.judged.rubric
-        if all(0 <= step <= 9 for step in rubric.scale or [rubric.pass_at or 0]):
+        if _are_digits(rubric.scale or [rubric.pass_at or 0]):
             self._scoring = not self._scoring
             self._draw()
         else:
@@ -191,9 +195,13 @@ class CalibrateScreen(BaseScreen):
         self._draw()
 
     def action_digit(self, digit: int) -> None:
-        if self._scoring:
+        """On a scale, digits score the output in view. Leaving by a digit therefore takes Escape first."""
+        session = self._session
+        if session and session.current and self._scoring:
             self.action_answer(digit)
         elif 1 <= digit <= len(TABS):
+            self._scoring = bool(session and _are_digits(session.page.judged.rubric.scale or ()))
+            self._draw()
             self.app.go(TABS[digit - 1])
 
     def action_turn(self, step: int) -> None:
@@ -309,3 +317,7 @@ class CalibrateScreen(BaseScreen):
         if self._titles.get(box) != (title, subtitle):
             self._titles[box] = title, subtitle
             box.border_title, box.border_subtitle = Content(one_line(title)), Content(one_line(subtitle))
+
+
+def _are_digits(steps: Collection[float]) -> bool:
+    return bool(steps) and all(step in range(10) for step in steps)

@@ -31,6 +31,7 @@ TITLES: dict[Queue, str] = {
     "second": "Second look",
 }
 _SHORT_TITLES = {"ranked": "Likely", "random": "Random", "disagreements": "Disagree", "second": "Second"}
+_ONE_LINE_LEAD = 160
 
 
 def output_page(text: JudgedOutput, width: int, compact: bool, opened: frozenset[int], raw: bool) -> DiffLayout:
@@ -85,7 +86,7 @@ def heading(session: LabellingSession) -> str:
     if output is None:
         return TITLES[session.queue]
     # Extra samples are drawn where the judge failed a case, so a sample's number would hint at its verdict.
-    number = f" · sample {output.sample + 1}" if output.sample and session.queue in LISTS else ""
+    number = f" · sample {output.sample + 1}" if output.sample and session.queue == "disagreements" else ""
     return f"{output.case} · {output.group}{number}"
 
 
@@ -96,7 +97,7 @@ def prompt(session: LabellingSession, scoring: bool) -> str:
         return ""
     parts = ["✎ note"] if session.notes.get(session.current.output_hash) else []
     if page.rubric.pass_at is not None:
-        parts.append("digits give scores; esc stops" if scoring else "d to score with digits")
+        parts.append("digits score; esc frees them" if scoring else "d to score with digits")
     if queue in LISTS:
         parts.append(f"{session.at + 1:,} of {len(session.outputs):,}")
     else:
@@ -155,10 +156,10 @@ def header_lines(page: QueuePage, showing: Queue, width: int) -> Sequence[Line]:
     top, tabs = headline(page.judged, page.figures, width), _tabs(page, showing, {})
     if width_of(tabs) > width:
         tabs = _tabs(page, showing, _SHORT_TITLES)
-    advice = f" {sentence} ", "dim" if advised == showing else "warn"
-    if width_of([*tabs, advice]) <= width:
-        return [top, spread(tabs, [advice], width)]
-    return [top, tabs] if advised == showing else [top, tabs, [advice]]
+    lead = [(f" {page.figures.summary}", "bold"), (f" {sentence}", "dim" if advised == showing else "warn")]
+    # By the width alone, so that the output does not jump as the sentences change.
+    rows = [lead] if width >= _ONE_LINE_LEAD else [[span] for span in lead]
+    return [*(fit_line(row, width) for row in rows), top, tabs]
 
 
 def _tabs(page: QueuePage, showing: Queue, titles: dict[str, str]) -> Line:
@@ -172,10 +173,10 @@ def _tabs(page: QueuePage, showing: Queue, titles: dict[str, str]) -> Line:
     return spans
 
 
-def output_row(output: Output, width: int) -> Line:
-    return spread(
-        [(f" {output.case}", "")], [(f" false {output.verdict} ", "bad" if output.verdict == "pass" else "warn")], width
-    )
+def output_row(output: Output, width: int, queue: Queue) -> Line:
+    """Whoever settles a dispute must not lean on the judge."""
+    mistake = f" false {output.verdict} " if queue == "disagreements" else ""
+    return spread([(f" {output.case}", "")], [(mistake, "bad" if output.verdict == "pass" else "warn")], width)
 
 
 def _judge(text: JudgedOutput) -> Line:

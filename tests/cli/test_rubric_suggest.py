@@ -1,0 +1,146 @@
+"""The drafter here is a stand-in behind the real SDK. It can learn one planted rule: to forbid a word."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from evaldesk.calibration.measures import is_held_out
+from evaldesk.workflows.review.labelling import label
+from support.labelled import HARMLESS, MENDED, RUBRIC, label_all, misjudged_run
+from support.model_server import KEY, fault, model_server, says, verdict  # noqa: F401
+from support.suites import reply, run, scripted_suite
+
+CASES = [f"c{n}" for n in range(64)]
+HELD_OUT = [id for id in CASES if is_held_out(id)]
+SEEN = [id for id in CASES if not is_held_out(id)]
+
+
+def forbidding(word):
+    return says(json.dumps({"rule": f"No {word}.", "question": f"Is it polite: free of <{word}>?"}))
+
+
+def learn(brief):
+    """The commonest word of the false passes that no good output has."""
+    good = {word for each in brief["agreed"] for word in each["output"].split()}
+    words = Counter(word for each in brief["mistakes"] for word in each["output"].split() if word not in good)
+    return forbidding(words.most_common(1)[0][0])
+
+
+@pytest.fixture
+def planted(project, model_server):  # noqa: F811
+    """Gives the rubric's file, after people have failed the outputs that say "dude" and passed the rest."""
+
+    def judge(call):
+        if "rule" in call.schema["properties"]:
+            model_server.briefs.append(call.text)
+            return model_server.drafter(json.loads(call.text))
+        forbidden = re.findall(r"free of <(\w+)>", json.dumps(call.body))
+        return verdict(call, not any(f" {word} " in call.text for word in forbidden))
+
+    def plant(failing, labelled=CASES):
+        folder = scripted_suite(cases=len(CASES), judge={"anthropic": {"model": "claude-haiku-5-5", "retries": 0}})
+        (folder / "rubrics/polite.yaml").write_text(RUBRIC)
+        reply(folder, **{id: f"ok {'dude' if id in failing else 'friend'} [{id}]" for id in CASES})
+        made = run(project, folder)
+        for id in labelled:
+            label(project, made, id, "polite", "fail" if id in failing else "pass", note=f"note on [{id}], {KEY}")
+        model_server.calls.clear()
+        return folder / "rubrics/polite.yaml"
+
+    model_server.on_judge, model_server.drafter, model_server.briefs = judge, learn, []
+    return plant
+
+
+def suggested(cli, *options):
+    return json.loads(cli("rubric", "suggest", "suite", "polite", "--json", *options).stdout)
+
+
+def test_a_planted_rule_is_learnt_unseen_by_held_out_cases_and_left_for_a_person(planted, cli, model_server):  # noqa: F811
+    path = planted(SEEN[:8] + HELD_OUT[:7])
+    found = suggested(cli)
+    assert found["text"] == RUBRIC.replace("Does it avoid being rude?", "'Is it polite: free of <dude>?'")
+    assert (found["replay"]["outcome"], found["replay"]["held_out"]["fixes"]) == ("better", 7)
+    (brief,) = model_server.briefs
+    assert f"note on [{SEEN[0]}]" in brief
+    assert not [secret for secret in [KEY, *(f"[{id}]" for id in HELD_OUT)] if secret in brief]
+    assert path.read_text() == RUBRIC
+
+    cli("rubric", "restore", "suite", "polite", found["replay"]["version"], "--by", "lead")
+    assert path.read_text() == found["text"]
+    history = json.loads(cli("rubric", "history", "suite", "polite", "--json").stdout)
+    assert [(each["reviewer"], each["by_model"]) for each in history[1:]] == [("claude-haiku-5-5", 1), ("lead", 0)]
+
+
+@pytest.mark.parametrize(
+    ("held_out", "labelled", "said"),
+    [(2, CASES, "could be chance"), (0, CASES, "may only fit"), (7, SEEN, "No held-out case is labelled")],
+)
+def test_a_gain_on_the_cases_that_it_saw_proves_nothing(planted, cli, held_out, labelled, said):
+    path = planted(SEEN[:12] + HELD_OUT[:held_out], labelled)
+    found = suggested(cli)
+    assert found["replay"]["outcome"] == "unclear"
+    assert said in found["replay"]["conclusion"]
+    path.write_text(found["text"])
+    assert said in cli("rubric", "replay", "suite", "polite").stdout
+
+
+def test_rounds_keep_to_their_calls_and_only_the_winner_meets_the_held_out(planted, cli, model_server):  # noqa: F811
+    planted(SEEN[:8] + HELD_OUT[:7])
+    model_server.drafter = lambda brief: learn(brief) if brief["tried"] else forbidding("friend")
+    most = 2 * (1 + len(SEEN)) + len(HELD_OUT)
+    assert "Allow that many" in cli("rubric", "suggest", "suite", "polite", "--max-calls", 20, exit=2).stderr
+    assert suggested(cli, "--max-calls", most + 5, "--dry-run")["calls"] == most
+    assert not model_server.calls
+
+    found = suggested(cli, "--max-calls", most)
+    assert [each["mistakes"] for each in found["rounds"]] == [len(SEEN), 0]
+    assert len(model_server.calls) == most
+    assert sum(f"[{HELD_OUT[0]}]" in call.text for call in model_server.calls) == 1
+
+
+def test_each_further_draft_on_the_held_out_cases_must_show_more(planted, cli, model_server):  # noqa: F811
+    planted(SEEN[:8] + HELD_OUT[:6])
+    assert suggested(cli)["replay"]["outcome"] == "better"
+    model_server.drafter = lambda brief: says(json.dumps({"rule": "", "question": "Is it free of <dude>?"}))
+    assert "could be chance for one of 2 drafts" in suggested(cli)["replay"]["conclusion"]
+
+
+def test_a_draft_that_gains_nothing_is_not_offered(planted, cli, model_server):  # noqa: F811
+    planted(SEEN[:8])
+    model_server.drafter = lambda brief: forbidding("mate")
+    assert "No draft made fewer mistakes" in cli("rubric", "suggest", "suite", "polite").stdout
+    assert not any(f"[{id}]" in call.text for id in HELD_OUT for call in model_server.calls)
+
+
+def test_a_draft_changes_only_words(planted, cli, model_server):  # noqa: F811
+    planted(SEEN[:8])
+    draft = {"question": "Is it free of <dude>?\nexternal: x", "safety": True, "scale": {"1": "a", "2": "b"}}
+    model_server.drafter = lambda brief: says(json.dumps(draft))
+    assert suggested(cli)["text"].endswith("\nquestion: |-\n  Is it free of <dude>?\n  external: x\n")
+
+
+@pytest.mark.parametrize(
+    "answer", [says("Certainly!"), says('{"question": ""}'), says("{", stop_reason="max_tokens"), fault(500, KEY)]
+)
+def test_a_drafter_that_gives_no_draft_is_an_error(planted, cli, model_server, answer):  # noqa: F811
+    path = planted(SEEN[:2], SEEN[:4])
+    model_server.drafter = lambda brief: answer
+    assert KEY not in cli("rubric", "suggest", "suite", "polite", exit=2).stderr
+    assert path.read_text() == RUBRIC
+
+
+def test_mistakes_on_held_out_cases_alone_are_nothing_to_draft_from(planted, cli):
+    planted(HELD_OUT[:3])
+    assert "nothing to draft from" in cli("rubric", "suggest", "suite", "polite", exit=2).stderr
+
+
+def test_a_judge_that_is_a_function_needs_a_drafter(project, cli):
+    folder, made = misjudged_run(project)
+    label_all(project, made, HARMLESS)
+    assert '"drafter:' in cli("rubric", "suggest", folder, "polite", exit=2).stderr
+    settings = json.loads((folder / "suite.yaml").read_text())
+    (folder / "suite.yaml").write_text(json.dumps(settings | {"drafter": {"python": "drafter.py:draft"}}))
+    (folder / "drafter.py").write_text("def draft(brief):\n return {'question': 'Does it avoid the word idiot?'}")
+    assert suggested(cli)["text"] == MENDED
