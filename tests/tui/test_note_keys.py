@@ -84,3 +84,13 @@ async def test_a_rejection_takes_a_note_and_so_does_calibrate(project, regressed
         await driver.press("3", "semicolon", *"#odd", "enter")
     assert [(each.choice, each.note) for each in get_decisions(project.ledger, regressed.id)] == [("reject", "#rude")]
     assert [text for _, _, text in said(project, "suite")] == ["#rude", "#odd"]
+
+
+async def test_the_case_on_screen_is_changed_in_place(project, regressed):
+    async with workstation(project, "suite", SMALL) as driver:
+        await driver.press("E", "j", "enter", "y")
+        await driver.press("E", "j", "j", "enter", *"slow", "enter")
+        await driver.press("E", "j", "j", "j", "enter", *"Flaky", "enter", "enter")
+    suite = project.load_suite("suite")
+    assert (suite.cases[0].expected, suite.cases[0].tags) == ("ok, rude", ("slow",))
+    assert suite.policy.quarantine["c0"].reason == "Flaky"

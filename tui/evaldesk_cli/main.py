@@ -36,6 +36,7 @@ COMMANDS = {
         "decide": "Accept or reject a regressed case.",
         "note": "Write a note on an output; a #word names a failure mode.",
         "modes": "List, rename or merge failure modes; make a rubric or cases of one.",
+        "case": "Add, edit, tag, remove or quarantine a case.",
         "approve": "Make a run the baseline.",
         "baseline": "Show, deepen or restore a suite's baseline.",
         "incident": "List or resolve failures of safety rubrics.",

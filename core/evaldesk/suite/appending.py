@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evaldesk.files.disk import read_bytes, read_encoded, read_text, write_file
+from evaldesk.files.disk import read_bytes, read_encoded, read_text
 from evaldesk.files.locations import within
 from evaldesk.files.tables import rows_key
 from evaldesk.files.yaml_text import parse_yaml
@@ -15,6 +15,7 @@ from evaldesk.records.text import clip
 from evaldesk.records.values import Json, digest
 from evaldesk.suite.case_files import read_cases
 from evaldesk.suite.cases import CaseSpec
+from evaldesk.suite.editing import replace_text
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.loading import SUITE_FILE, case_files, case_tables, load_suite, read_spec
 from evaldesk.suite.splicing import Rows, csv_cells, into_csv, into_json, into_json_lines, into_yaml
@@ -96,22 +97,14 @@ def read_draft(folder: Path, text: str) -> list[dict[str, Json]]:
 
 def append_cases(path: Path, rows: Rows) -> None:
     if path.suffix.lower() in (".csv", ".tsv"):
-        _refuse_formulas(path, rows)
+        refuse_formulas(path, rows)
     original, (text, encoding) = read_bytes(path), read_encoded(path)
     changed = None
     with suppress(EvaldeskError):
         changed = _into_suite_file(path, text, rows) if path.name == SUITE_FILE else _into_case_file(path, text, rows)
     if changed is None:
         raise EvaldeskError(f"{path} cannot take this text and still read back exactly, {_UNCHANGED}")
-    if read_bytes(path) != original:
-        raise EvaldeskError(f"{path} was edited just now, so nothing was added. Try again.")
-    try:
-        # The file's own bytes then stay as they are, even if its encoding was misjudged.
-        write_file(path, changed.encode(encoding))
-    except UnicodeEncodeError:
-        raise EvaldeskError(
-            f"{path} is in {encoding}, which lacks letters of the new cases. Save it as UTF-8, and try again."
-        ) from None
+    replace_text(path, original, changed, encoding)
 
 
 def _into_suite_file(path: Path, text: str, rows: Rows) -> str | None:
@@ -136,7 +129,7 @@ def _into_case_file(path: Path, text: str, rows: Rows) -> str | None:
     return changed if intact else None
 
 
-def _refuse_formulas(path: Path, rows: Rows) -> None:
+def refuse_formulas(path: Path, rows: Rows) -> None:
     """Any escape would change the case."""
     for row in rows:
         if cell := next(filter(_FORMULA.search, csv_cells(row).values()), None):

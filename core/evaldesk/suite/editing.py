@@ -30,9 +30,12 @@ def replace_text(path: Path, original: bytes, text: str, encoding: str) -> None:
     if read_bytes(path) != original:
         raise EvaldeskError(f"{path} was edited just now, so nothing was changed. Try again.")
     try:
+        # The file's own bytes then stay as they are, even if its encoding was misjudged.
         write_file(path, text.encode(encoding))
     except UnicodeEncodeError:
-        raise EvaldeskError(f"{path} is in {encoding}, which lacks some letters. Save it as UTF-8.") from None
+        raise EvaldeskError(
+            f"{path} is in {encoding}, which lacks letters of the new text. Save it as UTF-8, and try again."
+        ) from None
 
 
 def with_value(text: str, keys: Keys, value: Json, path: Path) -> str:

@@ -1,13 +1,16 @@
 """The gate's settings, as users write them."""
 
+from datetime import UTC, date, datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evaldesk.files.specs import Spec
+from evaldesk.files.specs import BadKey, Spec, Text
 
 DEEP = 10
 """How many samples of a case a baseline should hold."""
+
+MAX_QUARANTINE_DAYS = 90
 
 Rate = Annotated[float, Field(ge=0, le=1)]
 
@@ -29,11 +32,41 @@ class Limit(Spec):
         return self
 
 
+class Quarantine(Spec):
+    """Of one flaky case."""
+
+    reason: Text
+    until: Text
+    """Its last day, in UTC."""
+
+    @model_validator(mode="after")
+    def _ends_soon(self) -> Self:
+        if not self.reason.strip():
+            raise BadKey("reason", "give the reason why the case is flaky.")
+        try:
+            days = (date.fromisoformat(self.until) - today()).days
+        except ValueError:
+            raise BadKey("until", f'"until" must be a date, such as {today()}.') from None
+        if days > MAX_QUARANTINE_DAYS:
+            raise BadKey("until", f"a quarantine may last at most {MAX_QUARANTINE_DAYS} days.")
+        return self
+
+    @property
+    def has_expired(self) -> bool:
+        return date.fromisoformat(self.until) < today()
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
 class Policy(Spec):
     min_pass_rate: Rate | None = None
     groups: dict[str, GroupPolicy] = {}
     scores: dict[str, Limit] = {}
     metrics: dict[str, Limit] = {}
+    quarantine: dict[Text, Quarantine] = {}
+    """By case."""
     rule: Literal["significant", "strict"] = "significant"
     renew: bool = False
     attended: bool = False

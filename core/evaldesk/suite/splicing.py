@@ -1,16 +1,17 @@
-"""The text of a case file with rows added at its end, and every other character as it was."""
+"""The text of a case file with rows added at its end, or one changed, and every other character as it was."""
 
 import csv
 import io
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from textwrap import indent
 
 import yaml
 
 from evaldesk.files.delimited import csv_layout
-from evaldesk.files.grids import column_names
+from evaldesk.files.grids import Header, column_names
 from evaldesk.files.tables import Table
 from evaldesk.files.yaml_text import yaml_nodes
 from evaldesk.files.yaml_writing import as_yaml
@@ -73,10 +74,7 @@ def into_csv(text: str, rows: Rows, path: Path) -> str:
     """A column that the file lacks is added at the end of each line."""
     text = text if text.strip() else "id\n"
     separator, is_spaced, header = csv_layout(text, KNOWN_NAMES, path)
-    theirs = column_names(header, KNOWN_NAMES)
-    sources = column_sources(Table([], str), theirs, {})
-    ours = {name: SPELLINGS.get(key, key) for key, name in sources.items()}
-    names = [ours.get(name, name) for name in theirs]
+    names = _our_names(header)
     cells = [csv_cells(row) for row in rows]
     new = list(dict.fromkeys(name for row in cells for name in row if name not in names))
     lines, top = io.StringIO(text, newline="").readlines(), header.number - 1
@@ -88,6 +86,27 @@ def into_csv(text: str, rows: Rows, path: Path) -> str:
         lines[last] = body + added + lines[last][len(body) :]
     tail = "".join(_csv_line([row.get(name, "") for name in names + new], separator, is_spaced) + "\n" for row in cells)
     return _ended("".join(lines)) + _breaks_of(text, tail)
+
+
+def with_csv_row(text: str, line: int, fields: dict[str, Json] | None, path: Path) -> str:
+    """With these fields set in the row that starts on the line. With none, without that row."""
+    cells = csv_cells(fields or {})
+    lines = io.StringIO(text, newline="").readlines()
+    if cells:  # adding a row adds the columns that it needs
+        lines = io.StringIO(into_csv(text, [cells], path), newline="").readlines()[: len(lines)]
+    separator, is_spaced, header = csv_layout("".join(lines), KNOWN_NAMES, path)
+    reader = csv.reader(lines[line - 1 :], delimiter=separator, skipinitialspace=is_spaced)
+    old = next(reader)
+    row = [cells.get(name, cell) for name, cell in zip_longest(_our_names(header), old, fillvalue="")]
+    new = [] if fields is None else [_csv_line(row, separator, is_spaced) + _breaks_of(text, "\n")]
+    return "".join([*lines[: line - 1], *new, *lines[line - 1 + reader.line_num :]])
+
+
+def _our_names(header: Header) -> list[str]:
+    theirs = column_names(header, KNOWN_NAMES)
+    sources = column_sources(Table([], str), theirs, {})
+    ours = {name: SPELLINGS.get(key, key) for key, name in sources.items()}
+    return [ours.get(name, name) for name in theirs]
 
 
 def csv_cells(row: dict[str, Json]) -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""Notes on outputs, and the failure modes that they name."""
+"""Notes on outputs, the failure modes that they name, and the changes to a suite that follow."""

@@ -11,7 +11,7 @@ LEGEND = (
 )
 GROUPS = {
     "Decide": "decide reject_with_note undo approve",
-    "Notes": "write_note modes unread",
+    "Notes and cases": "write_note modes unread change_case",
     "Correct the judge": "label rubric",
     "Find": "move search causes back why differences",
     "Read the case": "change turn scroll_case sample view fold enlarge copy open_case",
@@ -46,6 +46,7 @@ KEYS: list[BindingType] = [
     Binding("plus", "enlarge", "enlarge", tooltip="Hide or show the list of cases"),
     Binding("z", "fold", "fold", tooltip="Unfold or fold what is long or equal"),
     TURN_NOTE_KEY,
+    _quiet("E", "change_case", "Edit, tag, quarantine or remove the case, or expect this output"),
     _quiet("X", "reject_with_note", "Reject this regression, with a note"),
     _quiet("P", f"label({BASELINE}, 'pass')", "Label the baseline's output a pass"),
     _quiet("F", f"label({BASELINE}, 'fail')", "Label the baseline's output a fail"),

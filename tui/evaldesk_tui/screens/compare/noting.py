@@ -1,4 +1,6 @@
-"""The Compare screen's keys for notes, failure modes and reading on."""
+"""The Compare screen's keys for notes, failure modes, reading on and changing a case."""
+
+from collections.abc import Callable
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
@@ -47,6 +49,17 @@ class CompareNoteActions(BaseScreen):
         self._reading.record(run, sample)
         offer_unread(self.app, run, self.panel.go_to)
         await self.app.tasks.loaded(UNREAD)
+
+    async def action_change_case(self) -> None:
+        run, sample = _output(await self._shown(), CANDIDATE)
+
+        def load() -> Callable[[], None]:
+            from evaldesk_tui.notes.case_menu import CaseMenu
+
+            return CaseMenu(self.app, run, sample).open
+
+        self.app.tasks.load("editor", load, lambda show: show())
+        await self.app.tasks.loaded("editor")
 
     def show_what_is_sought(self) -> None:
         if sought := self.app.sought:

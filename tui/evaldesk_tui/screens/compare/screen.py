@@ -320,7 +320,9 @@ class CompareScreen(CompareNoteActions):
             **dict.fromkeys(("copy", "open_case", "enlarge", "fold"), self._behind() or bool(change)),
             **dict.fromkeys(("run", "resample"), bool(review and candidate and review.run.provenance.target)),
             **dict.fromkeys(("search", "why", "causes", "pick", "back"), bool(review)),
-            **dict.fromkeys(("write_note", "reject_with_note", "unread"), self._behind() or bool(change)),
+            **dict.fromkeys(
+                ("write_note", "reject_with_note", "unread", "change_case"), self._behind() or bool(change)
+            ),
             "undo": bool(self._recorder.undo_stack),
             "approve": candidate,
             "promote": bool(change) and not candidate,

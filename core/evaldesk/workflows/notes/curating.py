@@ -1,0 +1,119 @@
+"""Changing a suite's cases in place. Each change is to its files, so git shows it and the gate asks for a review."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from pathlib import Path
+
+from evaldesk.files.disk import read_bytes, write_file
+from evaldesk.files.yaml_writing import as_yaml
+from evaldesk.records.cases import Case
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.runs import Run
+from evaldesk.records.text import suggestion
+from evaldesk.records.values import Json, as_text
+from evaldesk.suite.appending import case_file
+from evaldesk.suite.case_edits import rewrite_case
+from evaldesk.suite.cases import CaseSpec
+from evaldesk.suite.editing import set_in_file
+from evaldesk.suite.loading import SUITE_FILE, case_tables, load_suite
+from evaldesk.suite.policy import Quarantine, today
+from evaldesk.suite.suite import Suite
+from evaldesk.workflows.imports.cases import Draft
+from evaldesk.workflows.outlets import outlet_at, outlet_for
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.labelling import saved_output
+from evaldesk.workflows.runs.rerun import case_location
+
+USUAL_DAYS = 14
+
+
+def new_case(folder: Path, fields: dict[str, Json]) -> Draft:
+    return Draft(folder, case_file(folder), as_yaml([outlet_at(folder).clean(fields)]))
+
+
+def tags_of(folder: Path, case_id: str) -> tuple[str, ...]:
+    return _case(load_suite(folder), case_id).tags
+
+
+def set_tags(folder: Path, case_id: str, tags: Sequence[str]) -> None:
+    suite, kept = load_suite(folder), tuple(dict.fromkeys(filter(None, map(str.strip, tags))))
+    _rewrite(suite, case_id, {"tags": [*kept] or None}, replace(_case(suite, case_id), tags=kept))
+
+
+def expect_output(project: Project, run: Run, case_id: str, number: int = 0) -> None:
+    """Make a sample's output its case's `expected`."""
+    suite, (asked, sample) = project.suite_of(run), saved_output(project, run, case_id, number)
+    case, output = _case(suite, case_id), sample.answer.output
+    if replace(case, expected=asked.expected).fingerprint != asked.fingerprint:
+        raise EvaldeskError(f"{case_id} now asks something else than in run {run.name}. Run it again first.")
+    if not as_text(output).strip() or sample.answer.failure or sample.answer.outage:
+        raise EvaldeskError(f"That sample of {case_id} gave no output to expect.")
+    if "[secret:" in as_text(outlet_for(project, run).clean(output)):
+        raise EvaldeskError(f"That output of {case_id} holds a secret, which must not go into the suite.")
+    _rewrite(suite, case_id, {"expected": output}, replace(case, expected=output))
+
+
+def remove_case(folder: Path, case_id: str) -> str:
+    """Gives the case as YAML, since git may not have it."""
+    suite = load_suite(folder)
+    _case(suite, case_id)
+    row = next(row for table in case_tables(folder) for row in table.rows if CaseSpec.read(row, str).id == case_id)
+    _rewrite(suite, case_id, None, None)
+    return as_yaml([row])
+
+
+def quarantine_case(folder: Path, case_id: str, reason: str, until: str = "") -> Quarantine:
+    """`until` is a date, or a number of days."""
+    suite = load_suite(folder)
+    if _case(suite, case_id).critical:
+        raise EvaldeskError(f"{case_id} is critical, and no quarantine excuses that.")
+    written = {"reason": outlet_at(folder).clean(reason.strip()), "until": str(_last_day(until.strip()))}
+    entry = Quarantine.read(written, lambda _: "The quarantine")
+    set_in_file(suite.folder / SUITE_FILE, (["gate", "quarantine", case_id], written))
+    return entry
+
+
+def release_case(folder: Path, case_id: str) -> None:
+    suite = load_suite(folder)
+    if case_id not in (held := suite.policy.quarantine):
+        raise EvaldeskError(f"{case_id} is not in quarantine.")
+    keys = ["gate", "quarantine", case_id]
+    set_in_file(suite.folder / SUITE_FILE, (keys if len(held) > 1 else keys[:-1], None))
+
+
+def _last_day(typed: str) -> date:
+    if re.fullmatch(r"[0-9]{0,4}", typed):
+        return today() + timedelta(int(typed or USUAL_DAYS))
+    try:
+        day = date.fromisoformat(typed)
+    except ValueError:
+        raise EvaldeskError(f'"{typed}" is neither a number of days nor a date such as {today()}.') from None
+    if day < today():
+        raise EvaldeskError(f"{day} has passed.")
+    return day
+
+
+def _case(suite: Suite, case_id: str) -> Case:
+    cases = {case.id: case for case in suite.cases}
+    if case_id not in cases:
+        raise EvaldeskError(f'The suite {suite.name} has no case "{case_id}". {suggestion(case_id, cases)}')
+    return cases[case_id]
+
+
+def _rewrite(suite: Suite, case_id: str, fields: dict[str, Json] | None, wanted: Case | None) -> None:
+    """A file's own column names, anchors or row numbers could make the change mean something else."""
+
+    def essence(case: Case) -> tuple[object, ...]:
+        return case.id, case.fingerprint, case.group, case.tags, case.critical, case.repeats, len(case.scorers)
+
+    at, cases = case_location(suite.folder, case_id), [wanted if case.id == case_id else case for case in suite.cases]
+    original = read_bytes(at.path)
+    rewrite_case(at, case_id, fields)
+    try:
+        if [*map(essence, load_suite(suite.folder).cases)] != [*map(essence, filter(None, cases))]:
+            raise EvaldeskError(f"{at.path} would not read back as meant. Edit it by hand.")
+    except EvaldeskError as error:
+        write_file(at.path, original)
+        raise EvaldeskError(f"Nothing was changed. {error}") from None
