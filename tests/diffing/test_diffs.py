@@ -178,13 +178,13 @@ def test_a_conversation_lines_up_around_an_extra_step_in_any_providers_form():
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [
-        (Answer("yes"), Answer("no"), "fails right"),
-        (Answer("a long text " * 20), Answer("no"), "fails right · much shorter"),
-        (Answer("yes"), Answer(" "), "fails right · now empty"),
-        (Answer('{"a": 1}'), Answer('```json\n{"a": 1}\n```'), "fails right · now in a code fence"),
-        (Answer({"a": 1}), Answer("a is 1"), "fails right · no longer JSON"),
-        (Answer({"a": 1, "b": 2}), Answer({"a": 1}), "fails right · now lacks b"),
-        (Answer("x"), Answer.read({"output": "x", "tool_calls": ["pay"]}), "fails right · now calls pay"),
+        (Answer("yes"), Answer("no"), "failed: right"),
+        (Answer("a long text " * 20), Answer("no"), "failed: right · much shorter"),
+        (Answer("yes"), Answer(" "), "failed: right · now empty"),
+        (Answer('{"a": 1}'), Answer('```json\n{"a": 1}\n```'), "failed: right · now in a code fence"),
+        (Answer({"a": 1}), Answer("a is 1"), "failed: right · no longer JSON"),
+        (Answer({"a": 1, "b": 2}), Answer({"a": 1}), "failed: right · now lacks b"),
+        (Answer("x"), Answer.read({"output": "x", "tool_calls": ["pay"]}), "failed: right · now calls pay"),
         (Answer("x"), Answer(failure="Traceback\n  line 3\nKeyError: 'order-81'\n"), "crashed: KeyError: …"),
     ],
 )

@@ -80,7 +80,7 @@ async def test_a_cause_is_decided_at_once_after_its_count_is_confirmed_and_undon
     _, new = compared(project, [row(f"c{n}") for n in range(5)], after)
     async with workstation(project, size=(80, 24)) as driver:
         await driver.press("x", "c")
-        assert "4 fails right · now empty" in driver.screen
+        assert "4 failed: right · now empty" in driver.screen
         await driver.press("a", "enter")
         assert "Accept 3 cases?" in driver.screen
         assert choices(project, new) == {"c0": "reject"}
@@ -197,7 +197,7 @@ async def test_476_regressions_read_as_one_cause(project, reference):
     async with workstation(project) as driver:
         for fact in ("the run before: 0314 → 0613", "84.0% → 51.1%", "476 regressed", "147 fixed"):
             assert fact in driver.screen
-        assert "476 fails correct · much shorter" in driver.screen
+        assert "476 failed: correct · much shorter" in driver.screen
         await driver.press("c", "a", "y")
         assert "decided 476/476" in driver.screen
     assert len(choices(project, new)) == 476

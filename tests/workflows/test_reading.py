@@ -30,5 +30,5 @@ def test_a_case_that_was_renamed_and_broke_has_a_cause_and_is_undecided(project)
     folder = scripted_suite(cases=[{"id": "new", "input": "q"}])
     reply(folder, q="no")
     review = gate(project, run(project, folder)).review
-    assert causes_of(project, review) == {"new": "fails contains"}
+    assert causes_of(project, review) == {"new": "failed: contains"}
     assert search_cases(project, review, "decided:no", {}, {}) == ["new"]

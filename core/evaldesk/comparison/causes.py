@@ -18,14 +18,14 @@ def cause_of(failing: Collection[ScorerId], before: Sample | None, after: Sample
     """`failing` are the scorers to blame. With none, the case has an error. A sample may be missing from the ledger."""
     names = listed(names_of(failing), 3)
     if after is None:
-        return f"fails {names}" if failing else "error"
+        return f"failed: {names}" if failing else "error"
     if after.answer.failure:
         return f"crashed: {_gist(after.answer.failure)}"
     if not failing:
         reasons = [after.answer.outage, *(score.reason for score in after.scores if score.verdict == "error")]
         return f"error: {_gist(next(filter(None, reasons), 'no verdict'))}"
     shape = change_of_shape(before.answer, after.answer) if before else None
-    return f"fails {names} · {shape}" if shape else f"fails {names}"
+    return f"failed: {names} · {shape}" if shape else f"failed: {names}"
 
 
 def change_of_shape(before: Answer, after: Answer) -> str | None:

@@ -55,20 +55,41 @@ def case_tags(ledger: Ledger, run_id: str) -> dict[str, list[str]]:
     return {id: parse(tags) for id, tags in rows}
 
 
-def case_texts(ledger: Ledger, run_id: str, ids: Collection[str]) -> Iterator[tuple[str, Json]]:
-    """The input of each given case, and the output, transcript and failure of each of its samples."""
-    keys = [run_id, dump(list(ids))]
+def case_inputs(ledger: Ledger, run_id: str, ids: Collection[str]) -> Iterator[tuple[str, Json, Json]]:
+    """The input and the expected value of each given case."""
     # Asked for "id in (...)", SQLite reads the whole run instead of its index of ids.
-    inputs = (
-        f"select cases.id, {packed('input')} from json_each(?2) as wanted "
+    sql = (
+        f"select cases.id, {packed('input', 'expected')} from json_each(?2) as wanted "
         "cross join cases on run = ?1 and cases.id = wanted.value cross join inputs using (fingerprint)"
     )
-    columns = packed("output", "system", "transcript", "details")
-    yield from ((id, unpack_json(text)) for id, text in ledger.rows(inputs, keys))
-    for id, *texts in ledger.rows(f"select case_id, {columns} from samples where run = ?1 and case_id {_AMONG}", keys):
+    for id, input, expected in ledger.rows(sql, [run_id, dump(list(ids))]):
+        yield id, unpack_json(input), unpack_json(expected)
+
+
+def case_texts(ledger: Ledger, run_id: str, ids: Collection[str]) -> Iterator[tuple[str, str, Json]]:
+    """By case and part: its input and expected value, and its samples' outputs, turns, failures and notes."""
+    for id, input, expected in case_inputs(ledger, run_id, ids):
+        yield from ((id, "input", input), (id, "expected", expected))
+    keys, columns = [run_id, dump(list(ids))], packed("output", "system", "transcript", "details")
+    hashes = defaultdict(list)
+    sql = f"select case_id, output_hash, {columns} from samples where run = ?1 and case_id {_AMONG}"
+    for id, output_hash, *texts in ledger.rows(sql, keys):
         output, system, transcript, details = map(unpack_json, texts)
-        parts = [output, system, *(transcript or {}).values(), (details or {}).get("failure")]
-        yield from ((id, part) for part in parts if part not in (None, []))
+        hashes[output_hash].append(id)
+        yield id, "output", output
+        yield from ((id, "turns", part) for part in (system, *(transcript or {}).values()) if part)
+        yield id, "failure", (details or {}).get("failure")
+    for note in notes_on(ledger, ledger.value("select suite from runs where id = ?", [run_id]), hashes):
+        yield from ((id, "note", note.note) for id in hashes[note.output_hash])
+
+
+def row_fields(ledger: Ledger, run_id: str) -> Iterator[tuple[str, str, Json]]:
+    """By case and name: the other fields of its row, and of its samples' rows."""
+    own = ledger.rows(f"select id, {packed('fields')} from cases where run = ? and fields is not null", [run_id])
+    for id, text in own:
+        yield from ((id, name, value) for name, value in unpack_json(text).items())
+    for id, text in ledger.rows(f"select case_id, {packed('details')} from samples where run = ?", [run_id]):
+        yield from ((id, name, value) for name, value in ((unpack_json(text) or {}).get("fields") or {}).items())
 
 
 def run_before(ledger: Ledger, run: Run) -> str | None:

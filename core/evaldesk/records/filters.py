@@ -8,7 +8,7 @@ from fnmatch import translate
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import suggestion
 
-_TERM = re.compile(r'(!?)(?:([A-Za-z]+):(?!//)(?=\S))?(?:"([^"]*)"?|(\S+))')
+_TERM = re.compile(r'(!?)(?:([A-Za-z][\w.-]*):(?!//)(?=\S))?(?:"([^"]*)"?|(\S+))')
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,8 @@ def parse_filter(text: str, fields: Collection[str]) -> list[Term]:
     for found in _TERM.finditer(text):
         negated, field, quoted, word = found.groups()
         field, value = field and field.lower(), word or quoted
+        if field and field not in fields and not field.isalpha():  # an id or an address, such as order_12:b
+            field, value = None, found[0].removeprefix(negated)
         if field and field not in fields:
             raise EvaldeskError(f'"{field}:" is no filter here. {suggestion(field, fields)} Quote it to search for it.')
         if field and word:
@@ -38,6 +40,10 @@ def parse_filter(text: str, fields: Collection[str]) -> list[Term]:
             pattern = re.escape(value)
         terms.append(Term(field, value, bool(negated), re.compile(pattern, re.IGNORECASE)))
     return terms
+
+
+def fields_in(text: str) -> set[str]:
+    return {found[2].lower() for found in _TERM.finditer(text) if found[2]}
 
 
 def matches(terms: list[Term], values_of: Callable[[str | None], Iterable[str]]) -> bool:

@@ -1,20 +1,23 @@
 """Finding cases in a comparison: by cause, and by search."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from evaldesk.comparison.causes import cause_of
 from evaldesk.comparison.moves import STATES, Move
 from evaldesk.comparison.pairing import Change
-from evaldesk.ledger.lookups import case_tags, case_texts
+from evaldesk.ledger.lookups import case_inputs, case_tags, case_texts, row_fields
 from evaldesk.ledger.samples import PAGE, get_samples
+from evaldesk.records.dialects import history_in
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.filters import Term, parse_filter
+from evaldesk.records.filters import Term, fields_in, parse_filter
 from evaldesk.records.reviews import Choice
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import CaseResult, Scorecard
-from evaldesk.records.text import suggestion
-from evaldesk.records.values import as_text
+from evaldesk.records.text import clip, suggestion
+from evaldesk.records.transcripts import Message
+from evaldesk.records.values import Json, as_text
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.case_detail import counted_samples, labelled_scorecards, telling_pair
 from evaldesk.workflows.review.comparing import Review
@@ -26,6 +29,8 @@ _KNOWN_VALUES = {
     "state": (*STATES, "suspect", "confirmed", "failing"),
     "decided": ("yes", "no", "accept", "reject"),
 }
+_TEXT_FIELDS = ("input", "output", "expected", "note")
+_PREVIEW_LENGTH = 160
 
 
 def causes_of(project: Project, review: Review) -> dict[str, str]:
@@ -54,14 +59,17 @@ def causes_of(project: Project, review: Review) -> dict[str, str]:
 def search_cases(
     project: Project, review: Review, text: str, choices: Mapping[str, Choice], causes: Mapping[str, str]
 ) -> list[str]:
-    """The ids of the cases that match, worst first. Words are sought in ids, inputs and both sides' outputs."""
-    terms, found = parse_filter(text, FIELDS), review.comparison.changes
+    """The ids of the cases that match, worst first. Words are sought in all of a case's texts, on both sides."""
+    own = _own_fields(project, review) if fields_in(text).difference(FIELDS, _TEXT_FIELDS) else {}
+    terms, found = parse_filter(text, [*FIELDS, *_TEXT_FIELDS, *own]), review.comparison.changes
     tags = case_tags(project.ledger, review.run.id) if any(term.field == "tag" for term in terms) else {}
     to_decide = set(review.to_decide) if any(term.field == "decided" for term in terms) else set()
     marked = any(term.field in ("mode", "read") for term in terms)
     marks = marks_by_case(project, review.run.suite, review.run.id) if marked else {}
 
     def values(change: Change, field: str) -> Sequence[str]:
+        if field not in FIELDS:
+            return own[field].get(change.id, ())
         match field:
             case "state":
                 return _states(change.move)
@@ -81,12 +89,56 @@ def search_cases(
         return (change.id if field == "id" else change.group,)
 
     for term in terms:
-        if term.field:
+        if term.field and not _is_words(term):
             _check(term, term.field)
             found = [change for change in found if term.holds(values(change, term.field))]
-    if words := [term for term in terms if not term.field]:
+    if words := [term for term in terms if _is_words(term)]:
         found = [change for page in _pages(found) for change in _with_words(project, page, words)]
     return [change.id for change in found]
+
+
+def sought_words(text: str) -> tuple[re.Pattern[str], ...]:
+    """What to mark in a case that the search has found."""
+    named = {field for field in fields_in(text) if field.isalpha()}
+    terms = parse_filter(text, named)
+    return tuple(_words(term) for term in terms if _is_words(term) and term.value and not term.negated)
+
+
+def previews(project: Project, changes: Sequence[Change]) -> dict[str, str]:
+    """The start of what each case asks."""
+    found = dict.fromkeys((change.id for change in changes), "")
+    for run_id, results in _by_run([change.candidate or change.baseline for change in changes]).items():
+        for id, input, _ in case_inputs(project.ledger, run_id, results):
+            asked = (turn.text for turn in history_in(input) if isinstance(turn, Message) and turn.role == "user")
+            found[id] = clip(next(asked, None) or " ".join(_texts_in(input)), _PREVIEW_LENGTH)
+    return found
+
+
+def _own_fields(project: Project, review: Review) -> dict[str, dict[str, list[str]]]:
+    """By name and case. A key inside a field is `field.key`, and any item of a list is a value."""
+    own: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for id, name, value in row_fields(project.ledger, review.run.id):
+        inner = {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {}
+        for path, held in ({name: value} | inner).items():
+            own[path.lower()][id] += map(as_text, held if isinstance(held, list) else [held])
+    return own
+
+
+def _is_words(term: Term) -> bool:
+    return term.field is None or term.field in _TEXT_FIELDS
+
+
+def _words(term: Term) -> re.Pattern[str]:
+    return re.compile(re.escape(term.value), re.IGNORECASE)
+
+
+def _texts_in(value: Json) -> Iterator[str]:
+    """Its values as they are read, without JSON's quoting."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
+    elif value is not None:
+        yield as_text(value)
 
 
 def _check(term: Term, field: str) -> None:
@@ -101,11 +153,19 @@ def _states(move: Move) -> list[str]:
 
 
 def _with_words(project: Project, page: Sequence[Change], words: list[Term]) -> list[Change]:
-    texts = {change.id: [change.id] for change in page}
+    texts = {change.id: [("id", change.id)] for change in page}
     for run_id, results in _by_run([side for change in page for side in (change.baseline, change.candidate)]).items():
-        for id, value in case_texts(project.ledger, run_id, results):
-            texts[id].append(as_text(value))
-    return [change for change in page if all(word.holds(texts[change.id]) for word in words)]
+        for id, part, value in case_texts(project.ledger, run_id, results):
+            if isinstance(value, dict | list):
+                texts[id].append((part, "\n".join(_texts_in(value))))
+            if value is not None:
+                texts[id].append((part, as_text(value)))
+    patterns = [(word, _words(word)) for word in words]
+
+    def holds(id: str, word: Term, pattern: re.Pattern[str]) -> bool:
+        return any(word.field in (None, part) and pattern.search(text) for part, text in texts[id]) != word.negated
+
+    return [change for change in page if all(holds(change.id, *each) for each in patterns)]
 
 
 def _samples(project: Project, sides: Sequence[CaseResult | None]) -> dict[str, list[Sample]]:

@@ -50,6 +50,7 @@ KEYS: list[BindingType] = [
     _quiet("X", "reject_with_note", "Reject this regression, with a note"),
     _quiet("P", f"label({BASELINE}, 'pass')", "Label the baseline's output a pass"),
     _quiet("F", f"label({BASELINE}, 'fail')", "Label the baseline's output a fail"),
+    Binding("p,f,P,F", "no_rubric", show=False),  # reached only where the keys above do not apply
     _quiet("escape", "back", "List all cases again, worst first"),
     _quiet("w", "why", "Show the verdict's reasons, and each group"),
     _quiet("d", "differences", "Diff the prompt, model, tools and rubrics"),

@@ -1,5 +1,6 @@
 """The left of the screen: the causes, the cases, and the search that narrows both."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -12,7 +13,7 @@ from textual.content import Content
 
 from evaldesk.comparison.pairing import Change
 from evaldesk.records.text import counted
-from evaldesk.workflows.review.case_search import search_cases
+from evaldesk.workflows.review.case_search import previews, search_cases, sought_words
 from evaldesk_tui.lines import fit, one_line, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.page import state_of
@@ -24,9 +25,10 @@ from evaldesk_tui.widgets.search_box import SearchBox
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
 
-SEARCH = "compare-search"
+SEARCH, _PREVIEWS = "compare-search", "compare-previews"
 _MOST_CAUSE_ROWS = 8
 _LEAST_NOTE = 16
+_LEAST_PREVIEW = 10
 
 
 class CauseRow(NamedTuple):
@@ -45,12 +47,15 @@ class CaseListPanel(Vertical):
         self._state = state
         self.causes = RowList(self._cause_row, id="causes").add_class("box")
         self.cases = RowList(self._case_row, id="cases").add_class("box")
-        self.search = SearchBox("words state: group: tag: id: cause: decided: mode: read:", self.cases)
+        self.search = SearchBox("words output: note: state: group: tag: id: cause: decided: mode: read:", self.cases)
         self.labelled: set[str] = set()
         self.cause: str | None = None
         """The cause that the cases are narrowed to."""
         self._found: Sequence[str] = []
         self._searched = ""
+        self.sought: tuple[re.Pattern[str], ...] = ()
+        """The words of the search that the list shows."""
+        self._previews: dict[str, str] = {}
 
     def compose(self) -> ComposeResult:
         self.causes.border_title = Content.assemble(("c", "bold $primary"), " causes")
@@ -70,7 +75,7 @@ class CaseListPanel(Vertical):
         """List every case, worst first, at the given one or else the first that is undecided."""
         review = self._state.review
         self.search.fill("")
-        self._searched, self.cause = "", None
+        self._searched, self.cause, self.sought, self._previews = "", None, (), {}
         self._found = list(review.comparison.by_id) if review else []
         self._list(at)
         self.list_causes()
@@ -83,7 +88,7 @@ class CaseListPanel(Vertical):
 
         def arrived(ids: list[str], problem: str = "") -> None:
             if text == self._searched:
-                self._found = ids
+                self._found, self.sought = ids, sought_words(text)
                 self.list_causes()
                 self._list(at if again or not text else None, problem)
 
@@ -148,6 +153,19 @@ class CaseListPanel(Vertical):
             position = Content.assemble(("c", "bold $primary"), f" {counted(causes, 'cause')}  ", position)
         set_subtitle(cases, position)
 
+    def _load_previews(self) -> None:
+        """Of the rows on screen, and a screenful or two around them."""
+        top, height, known = self.cases.scroll_offset.y, self.cases.size.height, self._previews
+        places = range(max(0, top - 2 * height), top + 3 * height + 1)
+        changes = [change for change in map(self._change_at, places) if change and change.id not in known]
+
+        def arrived(found: dict[str, str]) -> None:
+            known.update(found)
+            self.cases.redraw()
+
+        if changes and not self.app.tasks.is_loading(_PREVIEWS):
+            self.app.tasks.load(_PREVIEWS, partial(previews, self.app.project, changes), arrived)
+
     def _change_at(self, index: int) -> Change | None:
         review, ids = self._state.review, self.cases.items
         return review.comparison.by_id.get(ids[index]) if review and index < len(ids) else None
@@ -171,22 +189,33 @@ class CaseListPanel(Vertical):
             return [(f"   {id}", "dim")]
         move, choice = change.move, self._state.choices.get(id)
         sign, style = SIGNS[state_of(move, not review.reference)]
+        cause = self._state.causes.get(id)
         right: Line = []
         if choice:
             mark, colour = SIGNS[choice]
             right.append((f" {mark} {choice}ed" if width > 38 else f" {mark}", colour))
-        elif width > 56 and (room := width - width_of([(id, "")]) - 22) >= _LEAST_NOTE:
-            right.append((f"{fit(self._state.causes.get(id) or change.group, room, right=True)}  ", "dim"))
+        elif cause and width > 56 and (room := width - width_of([(id, "")]) - 22) >= _LEAST_NOTE:
+            right.append((f"{fit(cause, room, right=True)}  ", "dim"))
         if id in self.labelled:
             right.append((" ✎", "accent"))
         if review.reference:
             right.append((f" {str(move.before) if change.baseline else '–':>5}", "dim"))
         right.append((f" {str(move.after) if change.candidate else '–':>5} ", style))
-        return spread([(f" {sign} ", style), (id, "dim" if move.state == "unchanged" else "")], right, width)
+        left = [(f" {sign} ", style), (id, "dim" if move.state == "unchanged" else "")]
+        if not review.reference:  # a trace's id says little
+            left[1] = fit(id, max(_LEAST_PREVIEW, width // 3)).rstrip(), ""
+        if width - width_of(left + right) >= _LEAST_PREVIEW:
+            if id not in self._previews:
+                self.call_later(self._load_previews)
+            left.append((f"  {self._previews.get(id, '')}", "dim"))
+        return spread(left, right, width)
 
     def _cause_row(self, cause: CauseRow, width: int) -> Line:
-        decided = sum(map(self._state.choices.__contains__, cause.ids))
-        done = "" if not decided else " ✓ " if decided == len(cause.ids) else f" {decided:,} decided "
+        made = [choice for choice in map(self._state.choices.get, cause.ids) if choice]
+        done = (f" {len(made):,} decided " if made else "", "dim")
+        if made and len(made) == len(cause.ids) and len(set(made)) == 1:
+            sign, style = SIGNS[made[0]]
+            done = f" {sign} ", style
         digits = len(f"{len(self.causes.items[0].ids):,}")
         name = ("all causes", "dim") if cause.name is None else (cause.name, "")
-        return spread([(f" {len(cause.ids):>{digits},} ", "bad bold"), name], [(done, "good")], width)
+        return spread([(f" {len(cause.ids):>{digits},} ", "bad bold"), name], [done], width)

@@ -44,9 +44,9 @@ def score_summary(detail: CaseDetail, side: Side | None, index: int, width: int)
     results, answer = _results(detail, side, index).values(), side.samples[index].answer
     bad = [result for result in results if result.verdict != "pass"]
     text = ", ".join(each.title + (" ✎" if each.labelled else each.step) for each in bad)
-    text = f"{'fails' if side.verdict(index) == 'fail' else 'error in'} {text}"
+    text = f"{'failed:' if side.verdict(index) == 'fail' else 'error in'} {text}"
     if not bad:
-        text = "crashed" if answer.failure else "unavailable" if answer.outage else "passes"
+        text = "crashed" if answer.failure else "unavailable" if answer.outage else "passed"
         if any(result.labelled for result in results):
             text += ", as labelled ✎"
     reason = clip(bad[0].brief_reason, width) if len(bad) == 1 and not bad[0].labelled else ""

@@ -115,6 +115,10 @@ class CompareScreen(CompareNoteActions):
     async def action_label(self, which: int, verdict: PassFail) -> None:
         self._recorder.label(await self._shown(), which, verdict)
 
+    def action_no_rubric(self) -> None:
+        if self.panel.current:
+            self.app.tell("No rubric scores this case. A label corrects the judge, never a check.")
+
     def action_undo(self) -> None:
         self._recorder.undo()
 
@@ -292,6 +296,7 @@ class CompareScreen(CompareNoteActions):
         self.panel.follow_cause()
         review, change = self.state.review, self.panel.current
         if review and change:
+            self.pane.seek(self.panel.sought)
             self.pane.open(review, change, self.panel.following)
             self.app.memory["compare"] = [review.run.id, change.id]
         else:
