@@ -5,13 +5,13 @@ from rapidfuzz.distance import Indel
 
 from evaldesk.comparison.causes import cause_of
 from evaldesk.diffing.alignment import align
+from evaldesk.diffing.answers import diff_answers
 from evaldesk.diffing.rows import ABSENT, diff_json, diff_output, diff_text
 from evaldesk.diffing.words import diff_words
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.scorers import read_id
 from evaldesk.records.values import digest
-from evaldesk.workflows.review.diffs import diff_answers
 
 PARTS = [
     "the",

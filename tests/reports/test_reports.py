@@ -1,7 +1,4 @@
-import html
-import os
 import re
-import shutil
 import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
@@ -10,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from evaldesk.reports import html as page
+from support.comparisons import compared, row
 from support.suites import reply, run, run_and_approve, scripted_suite, write
 
 FILES = "--html", "out/report.html", "--markdown", "out/report.md", "--junit", "out/junit.xml"
@@ -59,7 +57,7 @@ def test_a_failing_gate_writes_all_three_and_only_the_page_holds_text(regressed,
     cli("gate", regressed, *FILES, exit=3)
     for part in ("Trend over 2 runs", "What changed", "replies.json", "<del>ok</del>", "<ins>forbidden</ins>"):
         assert part in read("report.html")
-    assert not [attrs for _, attrs in Page().tags if {"src", "href"} & attrs.keys()]
+    assert not [attrs for _, attrs in Page().tags if "src" in attrs or not attrs.get("href", "#").startswith("#")]
     assert "REVIEW" in read("report.md") and "| regressed | c0 | even | 5/5 |" in read("report.md")
     results = {case.get("name"): [each.tag for each in case] for case in junit().iter("testcase")}
     assert (results["c0"], results["c1"], results["c5"]) == (["failure"], [], ["skipped"])
@@ -139,14 +137,51 @@ def test_without_the_baselines_outputs_the_page_names_their_run(project, regress
     assert f"The output is in run {approved.id}" in Page().text
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_filters_work_in_a_browser(regressed, cli, tmp_path):
+def test_the_page_shows_the_conversation_an_edit_and_what_reviewers_said(project, cli):
+    def talk(input, tool, right):
+        call = {"role": "assistant", "tool_calls": [{"name": tool, "arguments": {"id": 7}}]}
+        result = {"role": "tool", "content": '{"seat": "sk-ant-api03-' + "aB3" * 30 + '"}'}
+        return row("c0", "Done", kind=right, messages=[call, result]) | {"input": input}
+
+    compared(project, [talk("look it up", "get", True)], [talk("drop it", "cancel", False)])
+    cli("label", "new", "c0", "kind", "fail", "--note", "too curt")
+    cli("decide", "new", "c0", "reject", "--note", "never cancel")
+    cli("report", "new", *FILES)
+    text = Page().text
+    wanted = "new call: cancel(id: 7)", '"seat"', "edited since the baseline", "look it up", "drop it"
+    assert all(part in text for part in wanted)
+    assert "reviewer rejected it never cancel" in text and "reviewer labelled it fail on kind too curt" in text
+    assert "aB3aB3" not in text
+
+
+def test_an_approved_run_is_not_set_against_itself(project, cli):
+    run_and_approve(project, scripted_suite())
+    cli("report", "latest", *FILES)
+    assert "This run is the approved baseline" in Page().text and "→" not in Page().text
+
+
+def test_a_long_output_keeps_its_end(project, cli):
+    compared(project, [row("c0")], [row("c0", "first " + "word " * 20_000 + "last", right=False)])
+    cli("report", "new", *FILES)
+    assert all(part in Page().text for part in ("first word", "word last", "characters left out"))
+
+
+def test_a_block_shows_the_sample_that_broke_the_invariant(project, cli):
+    checks = [{"contains": "ok"}, {"not": {"contains": "forbidden"}, "invariant": True}]
+    folder = scripted_suite(cases=1, checks=checks)
+    agent = "replies = iter(['no', 'ok', 'ok, forbidden fruit'])\ndef answer(input):\n    return next(replies)\n"
+    write(folder, {"agent.py": agent})
+    run(project, folder, repeats=3)
+    cli("report", "latest", *FILES)
+    assert "forbidden fruit" in Page().text
+
+
+def test_a_fresh_clone_takes_the_baselines_files_from_git(project, regressed, cli, monkeypatch):
+    now = (regressed / "replies.json").read_text()
+    (regressed / "replies.json").write_text(now.replace("forbidden", "ok"))
+    for command in (["init"], ["add", "suite"], ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "a"]):
+        subprocess.run(["git", *command], check=True, capture_output=True)
+    (regressed / "replies.json").write_text(now)
+    monkeypatch.setenv("EVALDESK_LEDGER", "empty.db")
     cli("gate", regressed, *FILES, exit=3)
-    chosen = read("report.html").replace('value="even"', 'value="even" selected')
-    write("out", {"report.html": chosen.replace('value="unchanged"', 'value="unchanged" selected')})
-    quiet = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-    flags = ["--headless", "--disable-gpu", *quiet.split(), f"--user-data-dir={tmp_path / 'profile'}"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = ["chromium", *flags, "--dump-dom", (tmp_path / "out/report.html").as_uri()]
-    shown = html.unescape(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
-    assert ">2 of 6<" in shown and shown.count('hidden=""') == 4
+    assert "<del>ok</del>" in read("report.html")

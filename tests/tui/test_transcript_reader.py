@@ -41,7 +41,7 @@ def conversation(id, right, *, wording, cancels):
     chat = [{"role": role, "content": f"{wording} {n}"} for n in range(4) for role in ("user", "assistant")]
     messages = [{"role": "system", "content": "Be kind.\n" * 40 + "Never cancel."}, *chat, *call("get", {"a": 1})]
     messages += call("cancel", {"padding": "x" * 300, "status": "gone"}) if cancels else []
-    ending = "It is **done**: [see](http://example.com) [bold]"
+    ending = "It is **done**: [see](http://a.b) [bold]"
     return row(id, ending, right=right, plan=id, messages=[*messages, {"role": "assistant", "content": ending}])
 
 
@@ -65,7 +65,7 @@ async def test_turns_results_folds_and_the_raw_text(project):
         assert "new call: cancel(id: 81)" in driver.screen
         assert f"{pane.turn} ▸ cancel(id: 81)" in driver.screen
         assert not any(text in driver.screen for text in ("greetings", "Be kind", "gone", "**"))
-        assert "It is done: [see](http://example.com) [bold]" in driver.screen
+        assert "It is done: [see](http://a.b) [bold]" in driver.screen
         call = pane.turn
         await driver.press(".", "enter")
         assert pane.turn == call + 1

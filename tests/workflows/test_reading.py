@@ -17,7 +17,7 @@ def test_a_fresh_clone_diffs_the_baselines_files_from_git():
     reply(folder, c0="ok after")
     commit("origin")
     git(".", "clone", "origin", "clone")
-    sections = dict(diff_runs(clone, gate(clone, run(clone, "clone/suite")).review))
+    sections = {each.title: each.rows for each in diff_runs(clone, gate(clone, run(clone, "clone/suite")).review)}
     assert list(sections) == ["file: replies.json", "commit"]
     changed = [
         piece.text for row in sections["file: replies.json"] for piece in row.before + row.after if piece.changed

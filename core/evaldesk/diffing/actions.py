@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evaldesk.diffing.rows import ABSENT
 from evaldesk.diffing.transcripts import Step, TurnPair, pair_turns
-from evaldesk.records.text import clip
+from evaldesk.records.text import clip, counted
 from evaldesk.records.values import Json, digest, dump, map_texts
 
 _PROSE_WORDS = 12
@@ -27,6 +27,13 @@ class TurnDiff(NamedTuple):
     in_view: set[int]
     """The places that are not folded away."""
 
+    def describe_fold(self, places: Sequence[int]) -> str:
+        pairs = [self.pairs[place] for place in places]
+        count = max(sum(1 for pair in pairs if pair[side]) for side in (0, 1))
+        if all(pair.same for pair in pairs):
+            return counted(count, "equal turn")
+        return f"{counted(count, 'turn')} with no different action"
+
 
 def diff_turns(before: Sequence[Step] | None, after: Sequence[Step] | None, missing: Sequence[str] = ()) -> TurnDiff:
     """None is a side that is not there, which is not the same as one that did nothing."""
@@ -36,6 +43,7 @@ def diff_turns(before: Sequence[Step] | None, after: Sequence[Step] | None, miss
     if alone:
         telling = next(iter(stops), None)
     else:
+        stops = [n for n in stops if not _is_paraphrase(pairs[n])] or stops
         gained, lost = _unmatched(after or (), before or ()), _unmatched(before or (), after or ())
         telling = min(stops, key=lambda n: _rank(pairs[n], gained, lost), default=None)
     headline = f"never called: {missing[0]}" if missing else ""
@@ -54,6 +62,10 @@ def _unmatched(steps: Sequence[Step], others: Sequence[Step]) -> set[int]:
             if left[substance] < 0:
                 numbers.add(step.number)
     return numbers
+
+
+def _is_paraphrase(pair: TurnPair) -> bool:
+    return bool(pair.before and pair.after and _substance(pair.before) == _substance(pair.after))
 
 
 def _substance(call: Step) -> str:

@@ -75,6 +75,10 @@ class TurnPair(NamedTuple):
         rows = diff_text(old or "", new or "") if before and after else [plain_row(old, new)]
         return [row._replace(kind="value" if self.step.kind == "result" else "text") for row in rows]
 
+    def unmarked(self) -> list[Row]:
+        before, after = (side.text if side else None for side in self)
+        return [plain_row(before, after)]
+
     def _call_row(self) -> Row:
         before, after = self
         if not (before and after):
@@ -111,7 +115,7 @@ def _set_out(arguments: Json) -> str:
     text = arguments_text(arguments)
     if len(text) <= _ONE_LINE or not isinstance(arguments, dict):
         return text
-    lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items())
+    lines = (f"  {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items())
     return "(\n" + ",\n".join(lines) + ")"
 
 

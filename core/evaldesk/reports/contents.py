@@ -8,9 +8,11 @@ from evaldesk.comparison.differences import Difference
 from evaldesk.comparison.pairing import Change, Comparison, ScoreChange
 from evaldesk.comparison.scopes import Scope
 from evaldesk.comparison.verdict import Verdict
+from evaldesk.diffing.answers import Ticks
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case
-from evaldesk.records.reviews import Choice
+from evaldesk.records.reviews import Choice, Decision
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.samples import Verdict as Scored
@@ -47,6 +49,9 @@ class ReportedSample(NamedTuple):
 
     sample: Sample
     scores: list[ScoreLine]
+    ticks: Ticks = Ticks()
+    labels: Sequence[Annotation] = ()
+    notes: Sequence[Annotation] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +59,8 @@ class CaseTexts:
     case: Case | None = None
     before: ReportedSample | None = None
     after: ReportedSample | None = None
+    earlier_case: Case | None = None
+    """As the baseline was asked it."""
 
     def titled(self) -> list[tuple[str, str]]:
         """The input and each side's output, where they are at hand."""
@@ -73,6 +80,8 @@ class HtmlExtras:
     """Oldest first."""
     sources: Mapping[str, str] = field(default_factory=dict)
     """The text of changed prompts and files, by hash."""
+    decisions: Sequence[Decision] = ()
+    """Each reviewer's latest."""
 
 
 def coverage(report: Report) -> str:
@@ -90,7 +99,10 @@ def noteworthy(report: Report) -> list[Change]:
     """First the cases that the verdict rests on, then those that moved, then those that fail as they did."""
     named = {id for reason in report.verdict.reasons if reason.outcome != "pass" for id in reason.cases}
     chosen = [c for c in report.comparison.changes if c.id in named or c.move.state != "unchanged" or c.move.failing]
-    return sorted(chosen, key=lambda c: (c.id not in named, c.move.state == "new" and not c.move.failing))
+    blocking = {id for reason in report.verdict.reasons if reason.outcome == "block" for id in reason.cases}
+    return sorted(
+        chosen, key=lambda c: (c.id not in blocking, c.id not in named, c.move.state == "new" and not c.move.failing)
+    )
 
 
 def group_cells(scope: Scope) -> list[str]:

@@ -3,55 +3,76 @@
 import base64
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from itertools import chain, islice
+from urllib.parse import quote
 
 from minijinja import Environment, Markup
 
 from evaldesk.comparison.differences import Difference
 from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.scopes import Scope, describe_repeats
-from evaldesk.diffing.words import Piece, diff_words
+from evaldesk.diffing.rows import diff_text
 from evaldesk.records.runs import Run
 from evaldesk.records.text import local_time, percent, visible
-from evaldesk.records.values import Json, as_text, map_texts
+from evaldesk.records.values import Json, map_texts
 from evaldesk.reports.contents import (
     CaseTexts,
     HtmlExtras,
     Report,
-    ReportedSample,
     coverage,
     failing,
     noteworthy,
     score_cells,
 )
+from evaldesk.reports.html_cases import case_body, cut, prompt_rows
 
 MOST_CASES = 2000
 MOST_GROUPS = 200
 MOST_TEXTS = 500
 """So many of the listed cases come with their outputs, while these stay within TEXT_BUDGET characters."""
 TEXT_BUDGET = 8_000_000
-LONGEST_TEXT = 30_000
-_CONTEXT = 400
+_BRIEF_BUDGET = 6_000_000
+_MOST_LINKS = 10
 _OPEN_AT_FIRST = 3
 _TREND_WIDTH, _TREND_HEIGHT = 400, 100
+# Right-to-left text needs these marks. Unlike overrides, they cannot turn a word round.
+_BETWEEN_DIRECTION_MARKS = re.compile("[^\u200e\u200f\u061c]+")
+
+TextsOf = Callable[[Change], CaseTexts]
+BriefsOf = Callable[[Sequence[str]], dict[str, list[tuple[str, str]]]]
 
 
-def html_report(report: Report, texts_of: Callable[[Change], CaseTexts], extras: HtmlExtras) -> str:
+def html_report(report: Report, texts_of: TextsOf, briefs_of: BriefsOf, extras: HtmlExtras) -> str:
     run, baseline, comparison = report.run, report.baseline, report.comparison
     first = noteworthy(report)
     ids = {change.id for change in first}
     changes = list(islice(chain(first, (c for c in comparison.changes if c.id not in ids)), MOST_CASES))
     groups = sorted(comparison.groups, key=lambda scope: scope.p_drop)
+    listed = {change.id for change in changes}
+    is_baseline = bool(baseline and baseline.run == run.id)
     return _page(
+        is_baseline=is_baseline,
+        compared=bool(baseline) and not is_baseline,
         outcome=report.verdict.outcome,
         meaning=report.verdict.sentence,
         caveat=report.verdict.caveat,
-        scores=list(map(score_cells, comparison.scores[:MOST_GROUPS])),
+        scores=[
+            score_cells(score._replace(baseline=None) if is_baseline else score)
+            for score in comparison.scores[:MOST_GROUPS]
+        ],
         suite=run.suite,
         reasons=[
-            {"outcome": r.outcome, "message": r.message, "detail": r.detail[:2000]} for r in report.verdict.reasons
+            {
+                "outcome": r.outcome,
+                "message": r.message,
+                "detail": cut(r.detail, 2000),
+                "links": [(id, _link(id)) for id in islice(filter(listed.__contains__, r.cases), _MOST_LINKS)],
+            }
+            for r in report.verdict.reasons
         ],
         run={"name": run.name, "facts": _facts(run)},
         baseline=baseline
@@ -69,7 +90,7 @@ def html_report(report: Report, texts_of: Callable[[Change], CaseTexts], extras:
         groups=list(map(_scope, groups[:MOST_GROUPS])),
         more_groups=max(0, len(groups) - MOST_GROUPS),
         trend=_trend(extras.trend, report),
-        cases=list(_cases(changes, report, texts_of)),
+        cases=_cases(changes, report, texts_of, briefs_of, extras),
         listed_groups=sorted({change.group for change in changes}),
         listed_states=list(dict.fromkeys(change.move.state for change in changes)),
         all_cases=f"{len(comparison.changes):,}" if len(comparison.changes) > len(changes) else None,
@@ -86,7 +107,15 @@ def _page(**context: Json) -> str:
     environment = Environment(templates={"page.html": page}, trim_blocks=True, lstrip_blocks=True)
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     own = {"style": Markup(style), "script": Markup(script), "script_hash": Markup(script_hash)}
-    return environment.render_template("page.html", **map_texts(context, visible), **own)
+    return environment.render_template("page.html", **map_texts(context, _visible), **own)
+
+
+def _visible(text: str) -> str:
+    return text if text.isprintable() else _BETWEEN_DIRECTION_MARKS.sub(lambda found: visible(found[0]), text)
+
+
+def _link(case_id: str) -> str:
+    return f"case={quote(case_id, safe='', errors='surrogatepass')}"
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
@@ -124,7 +153,7 @@ def _difference(difference: Difference, extras: HtmlExtras) -> Json:
     texts = [extras.sources.get(key) if key else "" for key in (before, after)]
     shown = {"kind": kind, "name": name, "before": before or "none", "after": after or "none"}
     if kind in ("target", "file") and texts[0] is not None and texts[1] is not None:
-        return shown | {"sides": [_shortened(side, 0) for side in diff_words(texts[0], texts[1])]}
+        return shown | {"rows": prompt_rows(diff_text(texts[0], texts[1]))}
     if kind == "commit":
         return shown | {"before": (before or "none")[:12], "after": (after or "none")[:12]}
     return shown | {"hashed": kind in ("target", "file", "cases")}
@@ -152,90 +181,54 @@ def _trend(runs: Sequence[Run], report: Report) -> Json:
     return {"points": points, "low": f"{low:.0%}", "baseline": None if approved is None else height(approved)}
 
 
-def _cases(changes: list[Change], report: Report, texts_of: Callable[[Change], CaseTexts]) -> Iterator[Json]:
-    budget = TEXT_BUDGET
-    for index, change in enumerate(changes):
-        move = change.move
-        texts = _texts(change, texts_of(change)) if index < MOST_TEXTS and budget > 0 else None
-        budget -= len(json.dumps(texts, ensure_ascii=False))
-        yield {
-            "id": change.id,
-            "group": change.group,
-            "state": move.state,
-            "word": change.move.shown_state,
-            "critical": change.critical,
-            "before": str(move.before) if change.baseline else "",
-            "after": str(move.after) if change.candidate else "",
-            "failing": ", ".join(failing(change)),
-            "decision": report.choices.get(change.id, ""),
-            "open": index < _OPEN_AT_FIRST and move.state == "regressed",
-            "texts": texts,
-        }
+def _cases(
+    changes: list[Change], report: Report, texts_of: TextsOf, briefs_of: BriefsOf, extras: HtmlExtras
+) -> list[Json]:
+    compared = bool(report.baseline and report.baseline.run != report.run.id)
+    cases, budget = [_case(change, report, compared) for change in changes], TEXT_BUDGET
+    for index, (change, case) in enumerate(zip(changes[:MOST_TEXTS], cases, strict=False)):
+        if budget > 0:
+            case |= _texts(change, texts_of(change), compared)
+            case["open"] = index < _OPEN_AT_FIRST and (change.move.state == "regressed" or _blocks(report, change))
+            budget -= len(json.dumps(case, ensure_ascii=False))
+    by_id = {case["id"]: case for case in cases}
+    briefs = briefs_of([case["id"] for case in cases if "body" not in case])
+    parts = sum(map(len, briefs.values()))
+    for id, texts in briefs.items():
+        by_id[id]["brief"] = [(part, cut(text, _BRIEF_BUDGET // parts)) for part, text in texts]
+    for each in extras.decisions:
+        if each.case_id in by_id:
+            by_id[each.case_id]["decisions"].append({"by": f"{each.reviewer} {each.choice}ed it", "text": each.note})
+    return cases
 
 
-def _texts(change: Change, texts: CaseTexts) -> Json:
-    before, after = (_output(shown) if shown else "" for shown in (texts.before, texts.after))
-    both = texts.before and texts.after
-    pieces = diff_words(before, after) if both else ([Piece(before, False)], [Piece(after, False)])
-    given = {name: getattr(texts.case, name, None) for name in ("input", "context", "expected")}
-    sides = zip(
-        ("baseline", "candidate"), (change.baseline, change.candidate), (texts.before, texts.after), pieces, strict=True
-    )
+def _blocks(report: Report, change: Change) -> bool:
+    return any(reason.outcome == "block" and change.id in reason.cases for reason in report.verdict.reasons)
+
+
+def _case(change: Change, report: Report, compared: bool) -> Json:
+    move = change.move
     return {
-        "given": [(name, _cut(_laid_out(value))) for name, value in given.items() if value is not None],
-        "sides": [_side(name, result.run, shown, side) for name, result, shown, side in sides if result],
+        "id": change.id,
+        "link": _link(change.id),
+        "group": change.group,
+        "state": move.state,
+        "word": move.shown_state,
+        "critical": change.critical,
+        "before": str(move.before) if change.baseline and compared else "",
+        "after": str(move.after) if change.candidate else "",
+        "failing": ", ".join(failing(change)),
+        "decision": report.choices.get(change.id, ""),
+        "decisions": [],
     }
 
 
-def _side(name: str, run: str, shown: ReportedSample | None, pieces: list[Piece]) -> Json:
-    if shown is None:
-        missing = f"The output is in run {run}, which was not at hand." if name == "baseline" else "It was not sampled."
-        return {"name": name, "missing": missing}
-    scores = [
-        {
-            **score._asdict(),
-            "value": "" if score.value is None else f"{score.value:g}",
-            "reason": _cut(score.reason, 3000),
-        }
-        for score in shown.scores
-    ]
-    return {
-        "name": name,
-        "number": shown.sample.number + 1,
-        "pieces": _shortened(pieces, LONGEST_TEXT),
-        "scores": scores,
-    }
-
-
-def _output(shown: ReportedSample) -> str:
-    answer = shown.sample.answer
-    calls = [f"→ {call.name}({as_text(call.arguments)})" for call in answer.transcript.calls or ()]
-    return "\n".join(filter(None, [_laid_out(answer.output), *calls]))
-
-
-def _laid_out(value: Json) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False) if isinstance(value, dict | list) else as_text(value)
-
-
-def _cut(text: str, length: int = LONGEST_TEXT) -> str:
-    return text if len(text) <= length else f"{text[:length]}… ({len(text) - length:,} more characters)"
-
-
-def _shortened(pieces: list[Piece], whole_up_to: int) -> list[tuple[str, str]]:
-    """Each text with its kind: same, changed or gap. A long side keeps its changes, and what is near them."""
-    left = sum(len(piece.text) for piece in pieces)
-    if left <= whole_up_to:
-        return [(text, "changed" if changed else "same") for text, changed, _ in pieces]
-    shown: list[tuple[str, str]] = []
-    room = LONGEST_TEXT
-    for text, changed, _ in pieces:
-        if room <= 0:
-            return [*shown, (f"{left:,} more characters", "gap")]
-        kind = "changed" if changed else "same"
-        ends = LONGEST_TEXT // 3 if changed or len(pieces) == 1 else _CONTEXT
-        if len(text) > 3 * ends:
-            shown += [(text[:ends], kind), (f"{len(text) - 2 * ends:,} characters", "gap"), (text[-ends:], kind)]
-        else:
-            shown.append((text, kind))
-        room, left = room - min(len(text), 3 * ends), left - len(text)
-    return shown
+def _texts(change: Change, texts: CaseTexts, compared: bool) -> Json:
+    absent = []
+    if compared and change.baseline and not texts.before:
+        absent.append(
+            f"The output is in run {change.baseline.run}, which was not at hand, so the baseline's is not shown."
+        )
+    if change.candidate and not texts.after:
+        absent.append("It was not sampled.")
+    return {"absent": absent, "body": case_body(texts if compared else replace(texts, before=None), compared)}

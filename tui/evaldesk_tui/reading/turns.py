@@ -4,12 +4,11 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from evaldesk.diffing.actions import TurnDiff
+from evaldesk.diffing.answers import Section
 from evaldesk.diffing.markup import rendered
-from evaldesk.diffing.rows import Row, plain_row
+from evaldesk.diffing.rows import Row
 from evaldesk.diffing.transcripts import Step, TurnPair
 from evaldesk.records.annotations import Annotation
-from evaldesk.records.text import counted
-from evaldesk.workflows.review.diffs import Section
 from evaldesk_tui.looks import Line
 from evaldesk_tui.reading.columns import UNFOLD_KEY, DiffLayout, Stop
 
@@ -32,7 +31,7 @@ def add_turns(layout: DiffLayout, diff: TurnDiff, notes: Notes, opened: Collecti
         fold = -1 - places[0]
         if not shown and fold not in opened:
             layout.stops.append(Stop(len(layout.lines), (None, None), fold))
-            layout.lines.append(_fold([pairs[n] for n in places]))
+            layout.lines.append([(f"  ··· {diff.describe_fold(places)}  ", "dim"), UNFOLD_KEY])
             continue
         for place in places:
             whole = (place in found or not layout.folded) != (place in opened)
@@ -92,19 +91,12 @@ def _add_turn(layout: DiffLayout, diff: TurnDiff, place: int, whole: bool, digit
     layout.stops.append(Stop(line, (before, after), opens))
     if place in diff.stops or (layout.has_two_sides and not diff.stops and not pair.same):
         layout.changes.append(line)
-    rows = pair.rows(whole)
     leads = [_lead(side, digits) if side else [] for side in pair]
     tails = [_TICKS.get(side.expected, []) if side else [] for side in pair]
     # Beside a different action, other wording is no news.
     marked = not diff.stops or pair.step.kind != "message" or layout.arrangement == "unified" or not layout.folded
-    if not marked:
-        rows = _unmarked(pair)
+    rows = pair.rows(whole) if marked else pair.unmarked()
     layout.add_turn(rows if layout.raw else rendered(rows), leads, tails, marked)
-
-
-def _unmarked(pair: TurnPair) -> list[Row]:
-    before, after = (side.text if side else None for side in pair)
-    return [plain_row(before, after)]
 
 
 def _lead(step: Step, digits: int) -> Line:
@@ -113,11 +105,3 @@ def _lead(step: Step, digits: int) -> Line:
         style = "bad bold" if step.is_error else "heading" if step.name == "user" else "bold"
         line.append((f"{step.label}  ", "dim bold" if step.kind == "aside" else style))
     return line
-
-
-def _fold(pairs: Sequence[TurnPair]) -> Line:
-    count = max(sum(1 for pair in pairs if pair[side]) for side in (0, 1))
-    turns, remark = counted(count, "turn"), " with no different action"
-    if all(pair.same for pair in pairs):
-        turns, remark = counted(count, "equal turn"), ""
-    return [(f"  ··· {turns}{remark}  ", "dim"), UNFOLD_KEY]

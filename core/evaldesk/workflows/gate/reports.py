@@ -1,17 +1,21 @@
 """Writing a gated run's reports."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from evaldesk.comparison.pairing import Change
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.reviews import get_decisions
 from evaldesk.ledger.runs import get_source
+from evaldesk.ledger.samples import PAGE, get_samples
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Provenance, Run
-from evaldesk.records.scorers import TARGET, Scorer, ScorerId
-from evaldesk.records.values import Json
+from evaldesk.records.scorers import TARGET
+from evaldesk.records.values import Json, as_text
 from evaldesk.redaction.outlet import Outlet
 from evaldesk.reports.contents import CaseTexts, HtmlExtras, Report, ReportedSample, ScoreLine
 from evaldesk.reports.documents import gate_document
@@ -23,7 +27,9 @@ from evaldesk.workflows.gate.verdict import Gated, gate_run
 from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
-from evaldesk.workflows.review.case_detail import Side, case_detail
+from evaldesk.workflows.review.case_detail import CaseDetail, Side, case_detail
+from evaldesk.workflows.review.diffs import from_git
+from evaldesk.workflows.review.expected_calls import tick_calls
 from evaldesk.workflows.review.results import recent_runs
 
 TREND_RUNS = 30
@@ -58,7 +64,8 @@ def write_reports(project: Project, gated: Gated, files: ReportFiles) -> None:
     if files.junit:
         _write(files.junit, outlet.page(junit_report(report, texts_of if files.with_text else None)))
     if files.html:
-        _write(files.html, outlet.page(html_report(report, texts_of, _extras(project, gated, report, outlet))))
+        extras, briefs = _extras(project, gated, report, outlet), partial(_briefs, project, gated, outlet)
+        _write(files.html, outlet.page(html_report(report, texts_of, briefs, extras)))
 
 
 def markdown_of(project: Project, gated: Gated, with_text: bool = False) -> str:
@@ -118,38 +125,69 @@ def _extras(project: Project, gated: Gated, report: Report, outlet: Outlet) -> H
         if each.started_at < run.started_at
         and (each.kind, each.status, each.is_partial, each.judged) == (run.kind, "complete", False, run.judged)
     ]
-    hashes = {key for each in report.differences if each.in_target for key in (each.before, each.after) if key}
+    changed = {key: each for each in report.differences if each.in_target for key in (each.before, each.after) if key}
+
+    def text_of(key: str) -> str | None:
+        if key not in changed:
+            return None
+        text = get_source(project.ledger, key)
+        if text is None and changed[key].kind == "file":
+            return from_git(project, run.suite, changed[key].name, key)
+        return text
+
     sources: dict[str, str] = {}
     for side in _sides(gated):
-        sources |= outlet.sources(
-            side.provenance, lambda key: get_source(project.ledger, key) if key in hashes else None
-        )
+        sources |= outlet.sources(side.provenance, text_of)
+    latest = {(each.case_id, each.reviewer): each for each in get_decisions(project.ledger, run.id)}
     # The trend shows no provenance, and git would be asked about each run's files.
     trend = [replace(each, provenance=Provenance()) for each in reversed(earlier[: TREND_RUNS - 1])]
-    return HtmlExtras([*outlet.clean(trend), run], sources)
+    return HtmlExtras(
+        [*outlet.clean(trend), run], sources, outlet.clean([each for each in latest.values() if each.choice])
+    )
 
 
 def _texts(project: Project, gated: Gated, outlet: Outlet, change: Change) -> CaseTexts:
     detail = case_detail(project, gated.suite.name, change, gated.review.labels)
     sides = detail.baseline, detail.candidate
     before, after = (
-        _shown(side, index, outlet.clean(detail.scorers), outlet)
-        for side, index in zip(sides, detail.telling_pair, strict=True)
+        _shown(detail, side, index, outlet) for side, index in zip(sides, detail.telling_pair, strict=True)
     )
     case = next((side.case for side in reversed(sides) if side and side.case), None)
-    return CaseTexts(outlet.clean(case), before, after)
+    return CaseTexts(outlet.clean(case), before, after, outlet.clean(detail.baseline.case if detail.baseline else None))
 
 
-def _shown(side: Side | None, index: int, scorers: dict[ScorerId, Scorer], outlet: Outlet) -> ReportedSample | None:
+def _briefs(project: Project, gated: Gated, outlet: Outlet, ids: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
+    """Each case's input and its first output, for those of which the page has room for no more."""
+    run, briefs = gated.review.run.id, {}
+    for start in range(0, len(ids), PAGE):
+        samples = get_samples(project.ledger, run, ids[start : start + PAGE])
+        for case in get_cases(project.ledger, run, ids[start : start + PAGE]):
+            parts = [("input", case.input)]
+            for answer in (sample.answer for sample in samples[case.id][:1]):
+                parts += [("first output", answer.output), ("its turns", answer.messages or answer.tool_calls)]
+            briefs[case.id] = [(part, as_text(value)) for part, value in outlet.clean(parts) if value not in (None, [])]
+    return briefs
+
+
+def _shown(detail: CaseDetail, side: Side | None, index: int, outlet: Outlet) -> ReportedSample | None:
     if side is None or not side.samples:
         return None
+    scorers = outlet.clean(detail.scorers)
     sample, scorecard, lines = outlet.clean(side.samples[index]), side.scorecards[index], []
     for score in sample.scores:
         if (id := score.scorer) == TARGET or id in side.result.scorers:
             title = "the agent" if id == TARGET else scorers[id].title if id in scorers else id.name
             verdict = scorecard.verdict(frozenset([id]))
             lines.append(ScoreLine(title, verdict, score.value, score.reason, verdict != score.verdict))
-    return ReportedSample(sample, sorted(lines, key=lambda line: line.verdict == "pass"))
+    in_force = [scorers[id] for id in sorted(side.result.scorers) if id in scorers]
+    labels = [each for rubric in side.rubrics for each in detail.labels.get((sample.output_hash, rubric), ())]
+    return ReportedSample(
+        sample,
+        sorted(lines, key=lambda line: line.verdict == "pass"),
+        tick_calls(outlet.clean(side.case), sample.answer, in_force),
+        outlet.clean(labels),
+        outlet.clean(detail.notes_on(sample)),
+    )
 
 
 def _write(path: Path, text: str) -> None:
@@ -162,5 +200,4 @@ def _write(path: Path, text: str) -> None:
 
 
 def write_html_report(project: Project, run: Run, path: Path) -> None:
-
     write_reports(project, gate_run(project, project.suite_of(run), run), ReportFiles(html=path))

@@ -6,6 +6,7 @@ from itertools import islice
 
 from evaldesk.bundles.run_file import case_document, run_document
 from evaldesk.comparison.pairing import Change, compare_cases
+from evaldesk.diffing.answers import Ticks
 from evaldesk.ledger.cases import get_cases, positions
 from evaldesk.ledger.lookups import case_history, labels_on, notes_on
 from evaldesk.ledger.runs import get_run, get_scorers
@@ -21,7 +22,7 @@ from evaldesk.records.scorers import Scorer, ScorerId, names_of
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.expected_calls import Ticks, tick_calls
+from evaldesk.workflows.review.expected_calls import tick_calls
 from evaldesk.workflows.review.results import as_answers_to, labels_of, reread, run_results
 
 HISTORY_RUNS = 16
@@ -91,8 +92,13 @@ class CaseDetail:
 
     @property
     def telling_pair(self) -> tuple[int, int]:
+        """A sample that blocks the run comes before any other."""
         before, after = (side.scorecards if side else () for side in (self.baseline, self.candidate))
-        return telling_pair(self.change, before, after)
+        earlier, later = telling_pair(self.change, before, after)
+        side = self.candidate
+        guards = side.run.guards & side.result.scorers if side and side.run else frozenset()
+        blocking = (n for n, scorecard in enumerate(after) if scorecard.failed & guards)
+        return earlier, next(blocking, later)
 
 
 def case_detail(project: Project, suite: str, change: Change, labels: Labels) -> CaseDetail:

@@ -1,8 +1,8 @@
 """The calls that a case expects, ticked against those that were made."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
+from evaldesk.diffing.answers import Ticks
 from evaldesk.diffing.transcripts import arguments_text
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -12,11 +12,6 @@ from evaldesk.records.transcripts import ToolCall
 from evaldesk.records.values import Json
 
 _FIELD = "expected_tool_calls"
-
-
-class Ticks(NamedTuple):
-    by_turn: Mapping[int, bool] = {}
-    missing: Sequence[str] = ()
 
 
 def tick_calls(case: Case | None, answer: Answer, scorers: Iterable[Scorer]) -> Ticks:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from evaldesk.calibration.measures import is_held_out
 from evaldesk.calibration.summaries import ENOUGH_AUDIT
+from evaldesk.diffing.answers import diff_answers, diff_inputs
 from evaldesk.diffing.rows import ABSENT
 from evaldesk.records.annotations import PassFail
 from evaldesk.records.outputs import Output
 from evaldesk.records.text import counted
 from evaldesk.records.values import Json
 from evaldesk.suite.rubrics import Rubric
-from evaldesk.workflows.review.diffs import diff_answers, diff_inputs
 from evaldesk.workflows.review.labelling import JudgedOutput
 from evaldesk.workflows.rubrics.calibration import Queue
 from evaldesk.workflows.rubrics.queues import AHEAD, LISTS, QueueItem, QueuePage

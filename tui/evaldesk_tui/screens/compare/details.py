@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from evaldesk.comparison.pairing import ScoreChange
 from evaldesk.comparison.scopes import Scope, describe_difference, describe_repeats
 from evaldesk.comparison.verdict import Verdict
+from evaldesk.diffing.answers import Section
 from evaldesk.records.text import local_time, percent
 from evaldesk.reports.contents import SCORE_HEADER, score_cells
 from evaldesk.workflows.review.comparing import Review
-from evaldesk.workflows.review.diffs import Section
 from evaldesk_tui.lines import fit, wrap
 from evaldesk_tui.looks import OUTCOME_STYLES, Line
 from evaldesk_tui.reading.columns import UNFOLD_KEY, DiffLayout

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evaldesk.comparison.moves import Move
+from evaldesk.diffing.answers import diff_answers, diff_inputs
 from evaldesk.diffing.rows import ABSENT, plain_row
 from evaldesk.records.results import Results
 from evaldesk.records.samples import Sample
@@ -12,7 +13,6 @@ from evaldesk.records.scorecards import Count
 from evaldesk.records.text import dollars
 from evaldesk.records.values import as_text
 from evaldesk.workflows.review.case_detail import CaseDetail, Side
-from evaldesk.workflows.review.diffs import diff_answers, diff_inputs
 from evaldesk_tui.lines import fit, spread, width_of
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.reading.columns import GUTTER, Arrangement, DiffLayout, folded
