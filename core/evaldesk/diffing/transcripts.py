@@ -12,7 +12,7 @@ from evaldesk.records.transcripts import Attachment, Message, Thinking, ToolCall
 from evaldesk.records.values import Json, as_text, digest, dump
 
 _GLIMPSE = 200
-_ONE_LINE = 32
+_ONE_LINE = 20
 
 
 class Step(NamedTuple):

@@ -9,6 +9,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.results import read_scorecards
 from evaldesk.ledger.texts import packed, unpack_json
 from evaldesk.records.annotations import Annotation
+from evaldesk.records.modes import standing
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import CaseResult, Scorecard
 from evaldesk.records.values import Json, dump, parse
@@ -42,11 +43,9 @@ def labels_on(ledger: Ledger, suite: str, output_hash: Collection[str]) -> list[
 
 
 def notes_on(ledger: Ledger, suite: str, output_hash: Collection[str]) -> list[Annotation]:
-    """Those that stand, oldest first."""
-    where = f"annotations where suite = ?1 and output_hash {_AMONG} and kind = 'note' order by at, rowid"
-    notes = ledger.records(Annotation, where, [suite, dump(list(output_hash))])
-    retracted = {note.retracts for note in notes}
-    return [note for note in notes if note.note and note.id not in retracted]
+    """Those that stand, oldest first, and the labels that came with one."""
+    where = f"annotations where suite = ?1 and output_hash {_AMONG} order by at, rowid"
+    return standing(ledger.records(Annotation, where, [suite, dump(list(output_hash))]))
 
 
 def case_tags(ledger: Ledger, run_id: str) -> dict[str, list[str]]:

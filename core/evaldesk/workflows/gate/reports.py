@@ -186,7 +186,7 @@ def _shown(detail: CaseDetail, side: Side | None, index: int, outlet: Outlet) ->
         sorted(lines, key=lambda line: line.verdict == "pass"),
         tick_calls(outlet.clean(side.case), sample.answer, in_force),
         outlet.clean(labels),
-        outlet.clean(detail.notes_on(sample)),
+        outlet.clean([each for each in detail.notes_on(sample) if each.kind == "note"]),
     )
 
 
