@@ -201,3 +201,13 @@ def test_errors_share_a_cause_whatever_their_request_ids():
         return cause_of((), None, Sample("c", 0, "planned", Answer("x"), "", scores))
 
     assert cause("01a") == cause("77b") == "error: HTTP 529 for …"
+
+
+def test_reading_starts_at_a_call_that_acts_and_not_at_a_lookup_or_a_paraphrase():
+    def answer(*calls):
+        return Answer.read({"tool_calls": [{"name": name, "arguments": {"it": it}} for name, it in calls]})
+
+    before = answer(("write", "one way to say it " * 3), ("getUser", 1), ("refund", 5))
+    after = answer(("write", "another way to put it " * 3), ("getUser", 2), ("refund", 50))
+    ((_, _, turns),) = diff_answers(before, after)
+    assert (turns.stops, turns.headline) == ([1, 2], "turn 3, other arguments: refund(it: 5 → 50)")

@@ -7,7 +7,7 @@ import pytest
 from evaldesk.ledger.reviews import add_annotations
 from evaldesk.ledger.samples import get_samples
 from evaldesk.records.annotations import Annotation
-from support.comparisons import compared, row
+from support.comparisons import compared, imported, row
 from support.workstation import workstation
 
 DIFFERING_CALLS = {
@@ -105,3 +105,17 @@ async def test_search_covers_notes_and_fields_and_goes_to_its_match(project):
             assert list(screen.panel.cases.items) == found, text
         assert "Never cancel." in driver.screen and "match 1 of 1" in driver.screen
         assert ("Never cancel", " found") in screen.pane.lines[screen.pane.cursor]
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
+async def test_calibrate_shows_the_turns_and_their_results_but_no_ticks(project, size):
+    talk = conversation("pro", True, wording="hello", cancels=True) | {
+        "expected_tool_calls": [{"name": "get", "arguments": {}}]
+    }
+    imported(project, "new", [talk | {"kind": True}])
+    async with workstation(project, size=size) as driver:
+        await driver.press("3", *"." * 13)
+        assert '◂ {"padding"' in driver.screen and "expected" not in driver.screen
+        await driver.press("enter")
+        assert '"padding":' in driver.screen and '{"padding"' not in driver.screen
+        assert any('"status": "gone"' in text for line in driver.app.screen._output.lines for text, _ in line)

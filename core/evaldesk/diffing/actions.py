@@ -1,5 +1,6 @@
 """Where two conversations part in what the agent did, as opposed to how things were worded."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,6 +12,8 @@ from evaldesk.records.text import clip, counted
 from evaldesk.records.values import Json, digest, dump, map_texts
 
 _PROSE_WORDS = 12
+# A guess from the name, which decides only where reading starts.
+_LOOKS_UP = re.compile(r"(?i:get|list|search|find|read|look_?up|fetch|query|retrieve|calculate|think)(?![a-z])")
 _MOST_ARGUMENTS = 3
 _LONGEST_HEADLINE = 300
 
@@ -76,7 +79,7 @@ def _is_prose(text: str) -> bool:
     return sum(word.isalpha() for word in text.split()) >= _PROSE_WORDS
 
 
-def _rank(pair: TurnPair, gained: set[int], lost: set[int]) -> int:
+def _rank(pair: TurnPair, gained: set[int], lost: set[int]) -> tuple[bool, int]:
     before, after = pair
     new = after if after and after.number in gained else None
     gone = before if before and before.number in lost else None
@@ -85,9 +88,9 @@ def _rank(pair: TurnPair, gained: set[int], lost: set[int]) -> int:
         gone and gone.expected,
         new and not new.expected and not _only_prose(new),
         gone and not _only_prose(gone),
-        new or gone,
     ]
-    return next((rank for rank, holds in enumerate(signs) if holds), len(signs))
+    acts = any(signs) and not _LOOKS_UP.match(pair.step.name)
+    return not acts, next((rank for rank, holds in enumerate([*signs, new or gone]) if holds), len(signs) + 1)
 
 
 def _only_prose(call: Step) -> bool:

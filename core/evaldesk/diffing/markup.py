@@ -9,7 +9,7 @@ from evaldesk.diffing.words import Piece
 
 _LONGEST = 20_000
 _HIDDEN = "hidden"
-_FENCE = re.compile(r"^( *```+ *([\w+#-]*)[^\n`]*\n)(.*?)(^ *```+ *$|\Z)", re.MULTILINE | re.DOTALL)
+_FENCE = re.compile(r"^( *+`{3,}+ *+([\w+#-]*+)[^\n`]*+\n)(.*?)(^ *+`{3,}+ *+$|\Z)", re.MULTILINE | re.DOTALL)
 _INLINE = re.compile(
     r"(?<!`)`(?P<code>[^`\n]{1,200})`(?!`)"
     r"|(?<![\w*])\*\*(?P<strong>[^\s*](?:[^*\n]{0,300}[^\s*])?)\*\*(?![\w*])"

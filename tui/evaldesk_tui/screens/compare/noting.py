@@ -81,4 +81,5 @@ def _output(shown: CasePage, side: int) -> tuple[Run, Sample]:
 
 def _subject(shown: CasePage, side: int) -> NoteSubject:
     run, sample = _output(shown, side)
-    return NoteSubject(run.suite, run.id, sample, notes=shown.detail.notes_on(sample))
+    notes = [each for each in shown.detail.notes_on(sample) if each.kind == "note"]  # a label is not edited here
+    return NoteSubject(run.suite, run.id, sample, notes=notes)
