@@ -102,8 +102,9 @@ def _approval_row(approval: Approval, present: str) -> list[str]:
 def deepen(folder: Path, samples: int, reference: str | None, by: str | None, as_json: bool) -> None:
     """Run the approved target afresh, with enough samples of each case, and record the deeper counts.
 
-    The target must be as it was approved. If the new samples do not pass the gate, baseline.json stays as it is,
-    the run waits for your review, and the exit code is the gate's.
+    If the target has changed since, its approved version runs in a scratch copy.
+    If the new samples do not pass the gate, baseline.json stays as it is, the run waits for your review, and
+    the exit code is the gate's.
 
     \b
     Examples:

@@ -30,6 +30,7 @@ COMMANDS = {
         "runs": "List runs.",
         "show": "Show a run, or one of its cases.",
         "diff": "Compare two runs.",
+        "blame": "Find the part of a change that broke cases.",
         "report": "Write a run's HTML, Markdown or JUnit report.",
     },
     "Review": {

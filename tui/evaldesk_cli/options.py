@@ -63,6 +63,9 @@ name_option = click.option("--name", default="", metavar="NAME", help="A name by
 base_option = click.option("--base", metavar="REF", help="Also say what changed against this git branch's baseline.")
 batch_option = click.option("--batch", is_flag=True, help="Use Claude's Message Batches API: half price, up to a day.")
 no_cache_option = click.option("--no-cache", is_flag=True, help="Ask the judge afresh, and keep its new verdicts.")
+budget_option = click.option(
+    "--budget", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop once this is spent."
+)
 run_options = together(
     name_option,
     no_cache_option,
@@ -70,7 +73,7 @@ run_options = together(
     click.option(
         "--concurrency", type=click.IntRange(1, 1000), metavar="N", help="Samples at once, if not the suite's."
     ),
-    click.option("--budget", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop once this is spent."),
+    budget_option,
     click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a setting of suite.yaml."),
 )
 report_options = together(

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from evaldesk.files.repositories import top_of
 
+_SEARCHED_COMMITS = 20
+
 
 def git(folder: Path, *arguments: str, stdin: str = "", exits: Collection[int] = (0,)) -> str | None:
     """What git printed, or None if it failed, as outside a repository or without git."""
@@ -17,6 +19,16 @@ def git(folder: Path, *arguments: str, stdin: str = "", exits: Collection[int] =
     except (OSError, ValueError):
         return None
     return done.stdout.decode(errors="replace") if done.returncode in exits else None
+
+
+def recent_commits(folder: Path, name: str) -> list[str]:
+    """The last few that changed a file or folder, newest first."""
+    count = f"--max-count={_SEARCHED_COMMITS}"
+    return (git(folder, "--literal-pathspecs", "rev-list", count, "HEAD", "--", name) or "").split()
+
+
+def recent_texts(folder: Path, name: str) -> Iterator[str | None]:
+    return (git(folder, "cat-file", "blob", f"{commit}:./{name}") for commit in recent_commits(folder, name))
 
 
 def is_tracked(path: Path) -> bool:

@@ -56,6 +56,7 @@ create table batches (
     run text not null references runs on delete cascade, role text not null, at text not null,
     requests integer not null, id text, primary key (run, role, at)
 );
+create table blames (run text primary key references runs on delete cascade, report text not null);
 
 -- People's records are only ever added to.
 create table annotations (

@@ -26,6 +26,10 @@ def scoring_changes(run: Run | Baseline, suite: Suite) -> list[str]:
     return [name for name in sorted(was) if was[name] != source_hash(suite.folder, name)]
 
 
-def changes_since(run: Run | Baseline, suite: Suite) -> list[str]:
+def suite_changes_since(run: Run | Baseline, suite: Suite) -> list[str]:
     edited = ["the suite's cases, checks or rubrics"] if run.provenance.corpus != suite.corpus else []
-    return list(dict.fromkeys(target_changes(run, suite) + scoring_changes(run, suite) + edited))
+    return scoring_changes(run, suite) + edited
+
+
+def changes_since(run: Run | Baseline, suite: Suite) -> list[str]:
+    return list(dict.fromkeys(target_changes(run, suite) + suite_changes_since(run, suite)))

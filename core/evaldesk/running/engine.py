@@ -57,6 +57,7 @@ class Engine:
         budget: float | None = None,
         sources: SourceRecorder | None = None,
         trial: bool = False,
+        scoring_place: Workplace | None = None,
     ) -> None:
         """With no target, it only scores saved samples. A `trial` adds scores, and changes nothing else of the run."""
         self._ledger, self._run, self._on_progress = ledger, run, on_progress
@@ -65,8 +66,10 @@ class Engine:
         spec = suite.judge if run.judged and suite.rubrics else None
         simulator = suite.simulator if target else None
         self._chats = Chats(ledger, run, {"target": target, "simulator": simulator, "judge": spec}, batch, self._meter)
-        answering = replace(place, on_touch=partial(self._touched, sources.of_target if sources else None))
-        scoring = replace(place, on_touch=partial(self._touched, sources.of_scorers if sources else None))
+        answering = replace(place, on_touch=partial(self._touched, sources.of_target if sources else place.on_touch))
+        scoring = replace(
+            scoring_place or place, on_touch=partial(self._touched, sources.of_scorers if sources else None)
+        )
         self.target = make_target(target, suite, answering, self._chats.by_role.get("target")) if target else None
         self._attachments = Attachments(place.folder) if target and not (target.model or target.recorded) else None
         judge = make_judge(spec, scoring, self._chats.by_role.get("judge")) if spec else None

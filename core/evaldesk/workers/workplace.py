@@ -16,6 +16,8 @@ class Workplace:
     root: Path
     interpreter: str | None = None
     on_touch: Callable[[Touched], None] | None = None
+    copy_of: Path | None = None
+    """The project of which `root` is a scratch copy."""
 
     def python(self) -> str:
         """The named interpreter, else the nearest virtual environment's, else the active one's, else ours."""

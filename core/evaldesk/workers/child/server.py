@@ -170,11 +170,17 @@ class Server:
         self._for_main.put(None)
 
 
+def _in_copy(path: str, original: str, copy: str) -> str:
+    """An editable install or PYTHONPATH would lead a scratch copy back to the working tree."""
+    return copy + path[len(original) :] if path.startswith(os.path.join(original, "")) else path
+
+
 def main() -> None:
-    reference, setup_reference, root = sys.argv[1:]
+    reference, setup_reference, root, original = sys.argv[1:]
     channel = Channel(root)
     sys.argv = [reference]
     sys.path[:1] = [os.getcwd(), root]
+    sys.path[2:] = [_in_copy(path, original, root) for path in sys.path[2:]]
     sys.dont_write_bytecode = True  # a cached module could hide an edit made within the same second
     try:
         function, setup = (load(each) if each else None for each in (reference, setup_reference))

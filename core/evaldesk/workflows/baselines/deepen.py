@@ -1,17 +1,25 @@
 """Sampling more, so that a baseline can tell a regression from noise."""
 
-from evaldesk.provenance.staleness import changes_since
+from dataclasses import replace
+
+from evaldesk.provenance.staleness import suite_changes_since, target_changes
+from evaldesk.provenance.versions import Versions
 from evaldesk.records.bars import bars_of
+from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
+from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import numbers_of
 from evaldesk.records.text import listed
 from evaldesk.running.saver import OnProgress
 from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
+from evaldesk.workflows.blame.copies import NOT_LOADED
+from evaldesk.workflows.blame.planning import with_local
+from evaldesk.workflows.blame.trials import open_trials
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.runs.sampling import RunOptions, run_suite
+from evaldesk.workflows.runs.sampling import RunOptions, run_suite, target_of
 
 
 def deepen_baseline(
@@ -23,9 +31,8 @@ def deepen_baseline(
         raise EvaldeskError(f"{suite.name} has no baseline. Approve a run, or deepen one with --run.")
     if not baseline.provenance.target:
         raise EvaldeskError(f"The baseline of {suite.name} was imported, so there is no target to sample.")
-    if changed := changes_since(baseline, suite):
-        advice = f"Run the suite with --repeats {samples}, and approve that."
-        raise EvaldeskError(f"Changed since the baseline was approved: {listed(changed)}. {advice}")
+    if changed := suite_changes_since(baseline, suite):
+        raise _has_changed(changed, samples)
     graded = bars_of(suite.scorers.values()).keys()
     if all(
         case.depth >= samples
@@ -35,10 +42,46 @@ def deepen_baseline(
     ):
         raise EvaldeskError(f"Every case has {samples} samples or more already. Ask for more with --samples.")
     # Not more of the approved run, whose passes would stand on both sides and hide a case that has broken since.
-    run = run_suite(project, suite, RunOptions(repeats=samples), on_progress)
+    options = RunOptions(repeats=samples)
+    if moved_on := target_changes(with_local(project, baseline), suite):
+        run = _run_in_copy(project, suite, baseline, options, on_progress)
+    else:
+        run = run_suite(project, suite, options, on_progress)
     plan = plan_approval(project, run)
     same_target = not any(each.in_target for each in plan.gated.review.differences)
+    stopping = {reason.code for reason in plan.gated.verdict.reasons if reason.outcome != "pass"}
+    if moved_on:
+        stopping.discard("stale")  # as any run of the approved version now is
     # No count tells a case that had passed by luck from one that the provider broke, so a person decides each.
-    if not (same_target and plan.gated.verdict.passed) or plan.refusals():
+    if not same_target or stopping or plan.refusals():
         return plan, None
     return plan, approve(project, plan, f"Deepened to {samples} samples a case.", by)
+
+
+def _run_in_copy(
+    project: Project, suite: Suite, baseline: Baseline, options: RunOptions, on_progress: OnProgress | None
+) -> Run:
+    """No sample is kept until the copy has the approved fingerprints, and the agent has been seen to load it."""
+    approved = with_local(project, baseline)
+    if target_of(suite).http:  # its code is elsewhere, and may have changed with these
+        raise _has_changed(target_changes(approved, suite), options.repeats)
+    texts = Versions(project.ledger, suite, baseline.provenance, baseline.provenance).common
+    with open_trials(project, suite, [replace(case, scorers=frozenset()) for case in suite.cases]) as trials:
+        copy = trials.copy
+        copy.become(texts)
+        if changed := copy.differences(approved):
+            raise _has_changed(changed, options.repeats)
+        for case in suite.cases:
+            if copy.not_loaded(texts):
+                trials.sample(texts, [case.id])
+        if unloaded := copy.not_loaded(texts):
+            raise EvaldeskError(f"{NOT_LOADED.format(listed(unloaded))} Check out the approved version to deepen it.")
+        trials.stop()
+        return run_suite(copy, copy.suite, options, on_progress)
+
+
+def _has_changed(changed: list[str], samples: int | None) -> EvaldeskError:
+    return EvaldeskError(
+        f"Changed since the baseline was approved, and cannot be put back: {listed(changed)}. "
+        f"Run the suite with --repeats {samples}, and approve that."
+    )

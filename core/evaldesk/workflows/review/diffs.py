@@ -10,7 +10,6 @@ from evaldesk.records.values import Json, as_text
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
 
-_SEARCHED_COMMITS = 20
 _NOT_KEPT = "(this version's text is not in the ledger)"
 
 
@@ -53,12 +52,11 @@ def _rows(project: Project, suite: str, difference: Difference) -> list[Row]:
 
 def from_git(project: Project, suite: str, name: str, version: str) -> str | None:
     """A fresh clone's ledger lacks the baseline's files, but its history has them."""
-    from evaldesk.files.git import git
+    from evaldesk.files.git import recent_texts
     from evaldesk.files.hashes import text_hash
     from evaldesk.provenance.sources import is_source
 
     if not is_source(name) or not (folder := project.suites().get(suite)):
         return None
-    commits = git(folder, "--literal-pathspecs", "rev-list", f"--max-count={_SEARCHED_COMMITS}", "HEAD", "--", name)
-    texts = (git(folder, "cat-file", "blob", f"{commit}:./{name}") for commit in (commits or "").split())
+    texts = recent_texts(folder, name)
     return next((text for text in texts if text is not None and text_hash(text) == version), None)

@@ -1,0 +1,1 @@
+"""Which part of a change broke a run's cases."""

@@ -1,0 +1,81 @@
+"""A suite in a scratch copy of its project, where its target can be any version."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from evaldesk.blaming.parts import Source
+from evaldesk.files.scratch import ScratchCopy
+from evaldesk.provenance.staleness import target_changes
+from evaldesk.provenance.versions import with_settings
+from evaldesk.records.baselines import Baseline
+from evaldesk.suite.identity import declared_files
+from evaldesk.suite.suite import Suite
+from evaldesk.workers.workplace import Touched, Workplace
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.runs.sampling import target_of
+
+NOT_LOADED = (
+    "The agent was not seen to load the scratch copy's {}. "
+    "It may read the working tree by an absolute path, or use an installed or built copy."
+)
+Texts = Mapping[Source, str | None]
+"""A version of a target, where it may differ from the working tree."""
+
+
+class CopiedProject(Project):
+    """It shares the project's ledger, and has the one suite."""
+
+    def __init__(self, project: Project, suite: Suite, within: Path) -> None:
+        self._files = ScratchCopy(project.root if suite.folder.is_relative_to(project.root) else suite.folder, within)
+        self.root, self.worktree, self.ledger = self._files.root, None, project.ledger
+        self._original, self._python = suite, project.workplace(suite).python()
+        self.suite = replace(suite, folder=self._files.place_of(suite.folder))
+        """As the last call of `become` left it."""
+        self._loaded: set[Path] = set()
+
+    def become(self, texts: Texts) -> None:
+        """Raises EvaldeskError if the settings make no valid target."""
+        folder, spec = self.suite.folder, target_of(self._original)
+        spec = with_settings(spec, {name: text for (kind, name), text in texts.items() if kind == "target"})
+        spec.place_in(folder)
+        self.suite = replace(self.suite, target=spec)
+        for (kind, name), text in texts.items():
+            if kind == "file" and self._files.can_write(folder / name):
+                self._files.write(folder / name, text)
+        # evaldesk itself opens or starts what the target names.
+        named = declared_files(spec.model_copy(update={"sources": []}), folder)
+        self._loaded.update(path for name in named if (path := (folder / name).resolve()).is_relative_to(self.root))
+
+    def note_loaded(self, touched: Touched) -> None:
+        self._loaded.update(Path(path).resolve() for path in touched)
+
+    def differences(self, approved: Baseline) -> list[str]:
+        """By the same fingerprints that make a run stale. Taking them does not count as the agent's reading."""
+        changes = target_changes(approved, self.suite)
+        self._files.forget_reads()
+        return changes
+
+    def not_loaded(self, *versions: Texts) -> list[str]:
+        """The files of these versions that the agent has not been seen to read from here."""
+        names = {
+            name for texts in versions for (kind, name), text in texts.items() if kind == "file" and text is not None
+        }
+        paths = {name: self.suite.folder / name for name in sorted(names)}
+        return [
+            name for name, path in paths.items() if not (self._files.was_read(path) or path.resolve() in self._loaded)
+        ]
+
+    def workplace(self, suite: Suite) -> Workplace:
+        return Workplace(self.suite.folder, self.root, self._python, copy_of=self._files.original)
+
+    def remember(self, suite: Suite) -> None:
+        """The ledger must go on leading to the working tree."""
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="evaldesk-scratch-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
