@@ -150,6 +150,7 @@ def test_deepening_records_deeper_counts_with_or_without_the_run(project, cli, m
     cli("baseline", "deepen", "suite")
     assert depths() == {10}
     reply("suite", c0="no")
+    monkeypatch.setenv("EVALDESK_LEDGER", "without-the-approved-text.db")
     assert "replies.json" in cli("baseline", "deepen", "suite", "--samples", 20, exit=2).stderr
 
 

@@ -13,7 +13,7 @@ from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.workflows.baselines.deepen import deepen_baseline
 from evaldesk.workflows.blame.reports import blame_run, last_blame
 from evaldesk.workflows.project import Project
-from support.model_server import Raw
+from support.model_server import Raw, says
 from support.running import MODEL, model_suite, python_suite, suite_of
 from support.suites import edit, run, run_and_approve, write
 
@@ -162,7 +162,7 @@ def test_it_keeps_to_the_budget_and_estimates_without_a_call(project, cli):
 
 
 def test_a_model_s_prompt_and_name_are_parts(project, model_server):
-    model_server.default = lambda call: "no" if "cats" in str(call.body.get("system")) else "ok"
+    model_server.on_target = lambda call: says("no" if "cats" in str(call.body.get("system")) else "ok")
     folder = model_suite(model={"system": BEFORE})
     made = broken(project, folder, {}, target={"anthropic": {"model": "claude-sonnet-5-6", "system": AFTER}})
     report = blame_run(project, made)
@@ -171,10 +171,10 @@ def test_a_model_s_prompt_and_name_are_parts(project, model_server):
 
 
 def test_of_a_remote_service_it_cannot_tell(project, model_server):
-    model_server.default = Raw(200, "ok")
+    model_server.on_other = lambda call: Raw(200, "ok")
     folder = suite_of({"http": {"url": f"{model_server.url}/chat"}})
     run_and_approve(project, folder, repeats=5)
-    model_server.default = Raw(200, "no")
+    model_server.on_other = lambda call: Raw(200, "no")
     report = blame_run(project, run(project, folder, repeats=5))
     assert (codes(report), report.target_calls) == (["remote"], 0)
     edit(folder, target={"http": {"url": f"{model_server.url}/chat", "body": {"q": "{{ input }}"}}})
@@ -185,7 +185,7 @@ def test_a_key_is_never_sent_to_the_server_of_another_version(project, model_ser
     folder = model_suite(model={"base_url": model_server.url.replace("127.0.0.1", "localhost")})
     run_and_approve(project, folder, repeats=5)
     edit(folder, target={"anthropic": {"model": MODEL, "base_url": model_server.url}})
-    model_server.default = "no"
+    model_server.on_target = lambda call: says("no")
     model_server.calls.clear()
     assert codes(blame_run(project, run(project, folder, repeats=5))) == ["not_put_back"]
     assert not [call for call in model_server.calls if "localhost" in call.headers["host"]]

@@ -122,9 +122,9 @@ class Workstation(DiscreetApp):
         """Open a dialog, and take no further key until it is ready, so that what is typed at once lands in it."""
         self.call_next(self.push_screen(dialog, answered))
 
-    def tell(self, message: str) -> None:
+    def tell(self, message: str, seconds: float = 4) -> None:
         self.dismiss_news()
-        self.notify(drawable(message), markup=False, timeout=4)
+        self.notify(drawable(message), markup=False, timeout=seconds)
 
     def dismiss_news(self) -> None:
         """Take down the news. An error stays its time, since it may say that something was not saved."""

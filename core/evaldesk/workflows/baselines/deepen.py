@@ -49,11 +49,11 @@ def deepen_baseline(
         run = run_suite(project, suite, options, on_progress)
     plan = plan_approval(project, run)
     same_target = not any(each.in_target for each in plan.gated.review.differences)
-    stopping = {reason.code for reason in plan.gated.verdict.reasons if reason.outcome != "pass"}
-    if moved_on:
-        stopping.discard("stale")  # as any run of the approved version now is
+    if moved_on:  # then any run of the approved version is stale, which says nothing against it
+        verdict = plan.gated.verdict
+        plan.gated.verdict = replace(verdict, reasons=[each for each in verdict.reasons if each.code != "stale"])
     # No count tells a case that had passed by luck from one that the provider broke, so a person decides each.
-    if not same_target or stopping or plan.refusals():
+    if not (same_target and plan.gated.verdict.passed) or plan.refusals():
         return plan, None
     return plan, approve(project, plan, f"Deepened to {samples} samples a case.", by)
 

@@ -29,6 +29,10 @@ class Review:
         return differences(self.reference.provenance, self.run.provenance) if self.reference else []
 
     @property
+    def can_be_blamed(self) -> bool:
+        return bool(self.reference.baseline and not self.run.is_imported and self.comparison.counts["regressed"])
+
+    @property
     def to_decide(self) -> list[str]:
         """The cases that an approval needs an accept on, worst first."""
         changes = self.comparison.where(lambda move: move.needs_decision) + self.comparison.renamed_and_regressed

@@ -9,18 +9,17 @@ from evaldesk.records.runs import Run
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, local_time, percent
 from evaldesk.workflows.review.comparing import Review
-from evaldesk.workflows.review.diffs import answer_text, diff_runs
+from evaldesk.workflows.review.diffs import answer_text
 from evaldesk.workflows.review.results import recent_runs
 from evaldesk.workflows.runs.rerun import case_location, rerun_case, rerun_suite
 from evaldesk.workflows.watching.reviews import OpenReview
 from evaldesk_tui.clipboard import copy
-from evaldesk_tui.dialogs.common import Pick, Reader
+from evaldesk_tui.dialogs.common import Pick
 from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.editor import edit_file
 from evaldesk_tui.lines import spread
 from evaldesk_tui.looks import SIGNS, Line
 from evaldesk_tui.screens.compare.case_pane import CasePage
-from evaldesk_tui.screens.compare.details import difference_lines
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
@@ -83,14 +82,6 @@ def pick_run(app: "Workstation", opened: OpenReview, baseline: bool) -> None:
         app.push_screen(Pick(f"Compare {run.name} with" if baseline else "Review the run", items, row, cursor), chosen)
 
     app.tasks.load(_LOAD, lambda: recent_runs(app.project, run.suite, _MOST_RUNS), offer)
-
-
-def show_differences(app: "Workstation", review: Review) -> None:
-    app.tasks.load(
-        _LOAD,
-        lambda: diff_runs(app.project, review),
-        lambda sections: app.push_screen(Reader("What changed", partial(difference_lines, review, sections))),
-    )
 
 
 def open_case(app: "Workstation", run: Run, case_id: str) -> None:

@@ -106,6 +106,8 @@ def _changes(opened: OpenReview, width: int) -> Line:
     left: Line = [("no change of prompt, model or rubric is recorded", "dim")] if review.reference else []
     if changed:
         left = [("changed ", "dim"), (fit(listed(changed, 4), width // 2).rstrip(), ""), *_key("d", "diff")]
+    if review.can_be_blamed:
+        left += _key("B", "blame")
     judge: Line = [("  judge ", "dim"), (run.provenance.judge, "")] if run.provenance.judge else []
     right: Line = [(f"  {run.progress.spent}", "dim")] if run.progress.spent and width > _WIDE else []
     right = _newer(opened) or right

@@ -15,7 +15,7 @@ from evaldesk.records.reviews import Choice
 from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.editors import promote_case
-from evaldesk_tui.screens.compare import actions, keys
+from evaldesk_tui.screens.compare import actions, blame, keys
 from evaldesk_tui.screens.compare.case_pane import CasePage, CasePane
 from evaldesk_tui.screens.compare.details import reason_lines
 from evaldesk_tui.screens.compare.header import header_lines
@@ -163,7 +163,10 @@ class CompareScreen(CompareNoteActions):
         self.app.push_screen(Reader(heading, partial(reason_lines, self._review, verdict)))
 
     def action_differences(self) -> None:
-        actions.show_differences(self.app, self._review)
+        blame.show_differences(self.app, self._review)
+
+    def action_blame(self) -> None:
+        blame.blame(self.app, self._review)
 
     def action_search(self) -> None:
         self.remove_class("-enlarged")
@@ -331,6 +334,7 @@ class CompareScreen(CompareNoteActions):
             "undo": bool(self._recorder.undo_stack),
             "approve": candidate,
             "promote": bool(change) and not candidate,
-            "differences": bool(review and review.differences),
+            "differences": bool(review and (review.differences or review.can_be_blamed)),
+            "blame": bool(review and review.can_be_blamed),
             "latest": bool(opened and opened.newer),
         }
