@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from evaldesk.comparison.differences import Difference
+from evaldesk.diffing.answers import Section
 from evaldesk.diffing.rows import Cell, Row
 from evaldesk.diffing.words import Piece
 from evaldesk.records.findings import BlameReport
@@ -10,7 +11,7 @@ from evaldesk.records.text import listed
 from evaldesk.workflows.blame.reports import last_blame
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
-from evaldesk.workflows.review.diffs import Section, diff_runs
+from evaldesk.workflows.review.diffs import diff_runs
 
 _MARK = "  ◀"
 

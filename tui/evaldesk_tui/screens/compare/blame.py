@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from evaldesk.diffing.answers import Section
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.findings import BlameReport
 from evaldesk.workflows.blame.marks import marked_diff
 from evaldesk.workflows.blame.reports import blame_lines, blame_run, estimate_blame, last_blame
 from evaldesk.workflows.review.comparing import Review
-from evaldesk.workflows.review.diffs import Section
 from evaldesk_tui.dialogs.common import Confirm, Reader
 from evaldesk_tui.lines import wrap
 from evaldesk_tui.looks import Line
