@@ -141,7 +141,9 @@ def test_the_page_shows_the_conversation_an_edit_and_what_reviewers_said(project
     def talk(input, tool, right):
         call = {"role": "assistant", "tool_calls": [{"name": tool, "arguments": {"id": 7}}]}
         result = {"role": "tool", "content": '{"seat": "sk-ant-api03-' + "aB3" * 30 + '"}'}
-        return row("c0", "Done", kind=right, messages=[call, result]) | {"input": input}
+        return row(
+            "c0", "Done", kind=right, messages=[{"role": "system", "content": "in confidence"}, call, result]
+        ) | {"input": input}
 
     compared(project, [talk("look it up", "get", True)], [talk("drop it", "cancel", False)])
     cli("label", "new", "c0", "kind", "fail", "--note", "too curt")
@@ -151,7 +153,7 @@ def test_the_page_shows_the_conversation_an_edit_and_what_reviewers_said(project
     wanted = "new call: cancel(id: 7)", '"seat"', "edited since the baseline", "look it up", "drop it"
     assert all(part in text for part in wanted)
     assert "reviewer rejected it never cancel" in text and "reviewer labelled it fail on kind too curt" in text
-    assert "aB3aB3" not in text
+    assert "aB3aB3" not in text and "in confidence" not in text
 
 
 def test_an_approved_run_is_not_set_against_itself(project, cli):

@@ -14,7 +14,9 @@ from evaldesk.ledger.samples import PAGE, get_samples
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.samples import Sample
 from evaldesk.records.scorers import TARGET
+from evaldesk.records.transcripts import Message
 from evaldesk.records.values import Json, as_text
 from evaldesk.redaction.outlet import Outlet
 from evaldesk.reports.contents import CaseTexts, HtmlExtras, Report, ReportedSample, ScoreLine
@@ -163,7 +165,7 @@ def _briefs(project: Project, gated: Gated, outlet: Outlet, ids: Sequence[str]) 
         samples = get_samples(project.ledger, run, ids[start : start + PAGE])
         for case in get_cases(project.ledger, run, ids[start : start + PAGE]):
             parts = [("input", case.input)]
-            for answer in (sample.answer for sample in samples[case.id][:1]):
+            for answer in (_without_system(sample).answer for sample in samples[case.id][:1]):
                 parts += [("first output", answer.output), ("its turns", answer.messages or answer.tool_calls)]
             briefs[case.id] = [(part, as_text(value)) for part, value in outlet.clean(parts) if value not in (None, [])]
     return briefs
@@ -173,7 +175,7 @@ def _shown(detail: CaseDetail, side: Side | None, index: int, outlet: Outlet) ->
     if side is None or not side.samples:
         return None
     scorers = outlet.clean(detail.scorers)
-    sample, scorecard, lines = outlet.clean(side.samples[index]), side.scorecards[index], []
+    sample, scorecard, lines = outlet.clean(_without_system(side.samples[index])), side.scorecards[index], []
     for score in sample.scores:
         if (id := score.scorer) == TARGET or id in side.result.scorers:
             title = "the agent" if id == TARGET else scorers[id].title if id in scorers else id.name
@@ -188,6 +190,16 @@ def _shown(detail: CaseDetail, side: Side | None, index: int, outlet: Outlet) ->
         outlet.clean(labels),
         outlet.clean([each for each in detail.notes_on(sample) if each.kind == "note"]),
     )
+
+
+def _without_system(sample: Sample) -> Sample:
+    """A system prompt may be the text of a private file."""
+    transcript = sample.answer.transcript
+    turns = tuple(
+        Message("system", "(left out of reports)") if isinstance(turn, Message) and turn.role == "system" else turn
+        for turn in transcript.turns
+    )
+    return replace(sample, answer=replace(sample.answer, transcript=replace(transcript, turns=turns)))
 
 
 def _write(path: Path, text: str) -> None:
