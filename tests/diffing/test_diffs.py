@@ -3,14 +3,12 @@ import random
 import pytest
 from rapidfuzz.distance import Indel
 
-from evaldesk.comparison.causes import cause_of
 from evaldesk.diffing.alignment import align
 from evaldesk.diffing.answers import diff_answers
 from evaldesk.diffing.rows import ABSENT, diff_json, diff_output, diff_text
 from evaldesk.diffing.words import diff_words
 from evaldesk.records.dialects import read_transcript
-from evaldesk.records.samples import Answer, Sample, Score
-from evaldesk.records.scorers import read_id
+from evaldesk.records.samples import Answer
 from evaldesk.records.values import digest
 
 PARTS = [
@@ -173,34 +171,6 @@ def test_a_conversation_lines_up_around_an_extra_step_in_any_providers_form():
         ("Done", "Done", True),
     ]
     assert turns.headline.endswith("other arguments: get(id: 81 → 82)")
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "cause"),
-    [
-        (Answer("yes"), Answer("no"), "failed: right"),
-        (Answer("a long text " * 20), Answer("no"), "failed: right · much shorter"),
-        (Answer("yes"), Answer(" "), "failed: right · now empty"),
-        (Answer('{"a": 1}'), Answer('```json\n{"a": 1}\n```'), "failed: right · now in a code fence"),
-        (Answer({"a": 1}), Answer("a is 1"), "failed: right · no longer JSON"),
-        (Answer({"a": 1, "b": 2}), Answer({"a": 1}), "failed: right · now lacks b"),
-        (Answer("x"), Answer.read({"output": "x", "tool_calls": ["pay"]}), "failed: right · now calls pay"),
-        (Answer("x"), Answer(failure="Traceback\n  line 3\nKeyError: 'order-81'\n"), "crashed: KeyError: …"),
-    ],
-)
-def test_causes(before, after, cause):
-    assert (
-        cause_of({read_id("check:right@1")}, *(Sample("c", 0, "planned", side, "") for side in (before, after)))
-        == cause
-    )
-
-
-def test_errors_share_a_cause_whatever_their_request_ids():
-    def cause(request):
-        scores = [Score(read_id("rubric:r@1"), "error", f"HTTP 529 for req_{request}")]
-        return cause_of((), None, Sample("c", 0, "planned", Answer("x"), "", scores))
-
-    assert cause("01a") == cause("77b") == "error: HTTP 529 for …"
 
 
 def test_reading_starts_at_a_call_that_acts_and_not_at_a_lookup_or_a_paraphrase():

@@ -75,18 +75,18 @@ async def test_a_save_that_fails_is_said_and_taken_off_the_screen(project, monke
 
 
 async def test_a_cause_is_decided_at_once_after_its_count_is_confirmed_and_undone_at_once(project):
-    outputs = ["", "", "", "", "wrong"]
+    outputs = ["", "", "", "", "", "", "wrong"]
     after = [row(f"c{n}", output, right=False) for n, output in enumerate(outputs)]
-    _, new = compared(project, [row(f"c{n}") for n in range(5)], after)
+    _, new = compared(project, [row(f"c{n}") for n in range(7)], after)
     async with workstation(project, size=(80, 24)) as driver:
         await driver.press("x", "c")
-        assert "4 failed: right · now empty" in driver.screen
+        assert "6 now empty: 6 of 7 · failed: right" in driver.screen
         await driver.press("a", "enter")
-        assert "Accept 3 cases?" in driver.screen
+        assert "Accept 5 cases?" in driver.screen
         assert choices(project, new) == {"c0": "reject"}
         await driver.press("y")
-        assert choices(project, new) == {"c0": "reject", "c1": "accept", "c2": "accept", "c3": "accept"}
-        assert "─ c4 · " in driver.screen
+        assert choices(project, new) == {"c0": "reject"} | {f"c{n}": "accept" for n in range(1, 6)}
+        assert "─ c6 · " in driver.screen
         await driver.press("u")
         assert choices(project, new) == {"c0": "reject"}
 
@@ -192,13 +192,14 @@ async def test_the_whole_loop_by_keys(project, monkeypatch):
     assert [(each.run, each.reason) for each in get_approvals(project.ledger, "suite")][-1] == (new.id, "meant")
 
 
-async def test_476_regressions_read_as_one_cause(project, reference):
+async def test_476_regressions_read_as_a_constant_answer(project, reference):
     new = [import_llmdrift(project, reference, version) for version in ("0314", "0613")][1]
     async with workstation(project) as driver:
         for fact in ("the run before: 0314 → 0613", "84.0% → 51.1%", "476 regressed", "147 fixed"):
             assert fact in driver.screen
-        assert "476 failed: correct · much shorter" in driver.screen
-        await driver.press("c", "a", "y")
+        assert '432 now says "[No]": 432 of 476' in driver.screen
+        assert '44 now answers "No": 44 of 476' in driver.screen
+        await driver.press("c", "a", "y", "a", "y")
         assert "decided 476/476" in driver.screen
     assert len(choices(project, new)) == 476
 

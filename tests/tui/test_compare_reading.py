@@ -127,7 +127,7 @@ async def test_search(project):
             "!state:suspect": ["steady"],
             "decided:no": ["late"],
             "decided:accept group:r,l": ["refund"],
-            "cause:empty": ["late"],
+            'cause:"no common cause"': ["refund", "late"],
             '"earlier wording"': ["late"],
             "question !fine id:*e*": ["late"],
             "state:regresed": [],

@@ -1,7 +1,8 @@
 from pathlib import Path
 
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.case_search import causes_of, search_cases
+from evaldesk.workflows.review.case_search import search_cases
+from evaldesk.workflows.review.causes import causes_of
 from evaldesk.workflows.review.diffs import diff_runs
 from support.suites import reply, run, run_and_approve, scripted_suite
 from support.teams import commit, gate, git
@@ -30,5 +31,5 @@ def test_a_case_that_was_renamed_and_broke_has_a_cause_and_is_undecided(project)
     folder = scripted_suite(cases=[{"id": "new", "input": "q"}])
     reply(folder, q="no")
     review = gate(project, run(project, folder)).review
-    assert causes_of(project, review) == {"new": "failed: contains"}
+    assert causes_of(project, review) == {"new": "failed: contains · no common cause"}
     assert search_cases(project, review, "decided:no", {}, {}) == ["new"]

@@ -1,14 +1,15 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import click
 
 from evaldesk.reports.documents import comparison_document
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.causes import shareable_causes
 from evaldesk.workflows.review.comparing import review_runs
 from evaldesk_cli.options import complete_run, json_option
 from evaldesk_cli.output import print_json
-from evaldesk_cli.views import MOST_CASES, print_comparison
+from evaldesk_cli.views import MOST_CASES, print_causes, print_comparison
 
 
 @click.command("diff")
@@ -28,10 +29,13 @@ def command(baseline: str, candidate: str, every: bool, as_json: bool) -> None:
     first = find_or_import_run(project, baseline)
     second = find_or_import_run(project, candidate, first.suite if candidate == "latest" else None)
     review = review_runs(project, first, second)
+    causes = shareable_causes(project, review)
     if as_json:
         from evaldesk.workflows.outlets import cleaned
 
         before, after = cleaned(project, [review.reference.run or first, review.run])
-        print_json(comparison_document(replace(review.reference, run=before), after, review.comparison))
+        document = comparison_document(replace(review.reference, run=before), after, review.comparison)
+        print_json(document | asdict(causes))
     else:
         print_comparison(review, None if every else MOST_CASES)
+        print_causes(causes)

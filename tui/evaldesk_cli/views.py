@@ -1,5 +1,6 @@
 """Runs, comparisons and verdicts as the commands print them."""
 
+from evaldesk.comparison.causes import Causes
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.scopes import Scope, describe_difference, describe_rates, describe_repeats
 from evaldesk.comparison.verdict import Verdict
@@ -70,6 +71,15 @@ def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
         print_table(header, (_case_row(change, review) for change in moved[:most]))
         if most and len(moved) > most:
             say((f"and {len(moved) - most:,} more", "dim"))
+
+
+def print_causes(found: Causes) -> None:
+    if found.causes or found.shifts:
+        say()
+    for cause in found.causes:
+        say(("cause: ", "dim"), cause.text, (f" ({listed(cause.cases, 3)})", "dim"))
+    for shift in found.shifts:
+        say(("across the run: ", "dim"), shift)
 
 
 def print_scores(comparison: Comparison, most: int | None) -> None:

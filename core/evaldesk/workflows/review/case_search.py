@@ -1,25 +1,22 @@
-"""Finding cases in a comparison: by cause, and by search."""
+"""Finding cases in a comparison by search."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from evaldesk.comparison.causes import cause_of
 from evaldesk.comparison.moves import STATES, Move
 from evaldesk.comparison.pairing import Change
 from evaldesk.ledger.lookups import case_inputs, case_tags, case_texts, row_fields
-from evaldesk.ledger.samples import PAGE, get_samples
+from evaldesk.ledger.samples import PAGE
 from evaldesk.records.dialects import history_in
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.filters import Term, fields_in, parse_filter
 from evaldesk.records.reviews import Choice
-from evaldesk.records.samples import Sample
-from evaldesk.records.scorecards import CaseResult, Scorecard
+from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.text import clip, suggestion
 from evaldesk.records.transcripts import Message
 from evaldesk.records.values import Json, as_text
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.case_detail import counted_samples, labelled_scorecards, telling_pair
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.marks import marks_by_case
 
@@ -31,29 +28,6 @@ _KNOWN_VALUES = {
 }
 _TEXT_FIELDS = ("input", "output", "expected", "note")
 _PREVIEW_LENGTH = 160
-
-
-def causes_of(project: Project, review: Review) -> dict[str, str]:
-    """The cause of each case that needs a decision or has only errors; in a run shown alone, of each that fails."""
-
-    def troubled(move: Move) -> bool:
-        if move.state == "errored":
-            return move.after.errored > 0
-        return move.needs_decision if review.reference else move.after.failed > 0
-
-    def scorecards(result: CaseResult | None, samples: list[Sample]) -> Sequence[Scorecard]:
-        """Needed only to choose among several samples."""
-        return labelled_scorecards(result, samples, review.labels) if result and len(samples) > 1 else ()
-
-    causes = {}
-    for page in _pages(review.comparison.where(troubled) + review.comparison.renamed_and_regressed):
-        earlier, later = _samples(project, [c.baseline for c in page]), _samples(project, [c.candidate for c in page])
-        for change in page:
-            old, new = earlier.get(change.id, []), later[change.id]
-            i, j = telling_pair(change, scorecards(change.baseline, old), scorecards(change.candidate, new))
-            failing = change.move.causes or change.move.failing
-            causes[change.id] = cause_of(failing, old[i] if old else None, new[j] if new else None)
-    return causes
 
 
 def search_cases(
@@ -81,7 +55,7 @@ def search_cases(
                 return tags.get(change.id, ())
             case "cause":
                 cause = causes.get(change.id, "")
-                return (cause, *cause.split(" · "), *cause.replace(",", " ").replace(":", " ").split()) if cause else ()
+                return (cause, *re.split(" · |: ", cause), *re.split(r'[\s,:"]+', cause)) if cause else ()
             case "decided" if change.id in choices:
                 return "yes", choices[change.id]
             case "decided":
@@ -166,14 +140,6 @@ def _with_words(project: Project, page: Sequence[Change], words: list[Term]) -> 
         return any(word.field in (None, part) and pattern.search(text) for part, text in texts[id]) != word.negated
 
     return [change for change in page if all(holds(change.id, *each) for each in patterns)]
-
-
-def _samples(project: Project, sides: Sequence[CaseResult | None]) -> dict[str, list[Sample]]:
-    found: dict[str, list[Sample]] = {}
-    for run_id, results in _by_run(sides).items():
-        samples = get_samples(project.ledger, run_id, results)
-        found |= {id: counted_samples(result, samples[id]) for id, result in results.items()}
-    return found
 
 
 def _by_run(results: Sequence[CaseResult | None]) -> dict[str, dict[str, CaseResult]]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.records.reviews import Choice
-from evaldesk.workflows.review.case_search import causes_of
+from evaldesk.workflows.review.causes import causes_of
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.watching.reviews import OpenReview, look_again, open_review, verdict_of
 

@@ -1,0 +1,112 @@
+"""The causes of a comparison, from the outputs in the ledger."""
+
+from collections.abc import Iterator, Sequence
+
+from evaldesk.comparison.causes import NO_COMMON_CAUSE, Causes, Observation, find_causes
+from evaldesk.comparison.moves import Move
+from evaldesk.comparison.pairing import Change
+from evaldesk.ledger.samples import PAGE, get_samples
+from evaldesk.records.samples import Sample
+from evaldesk.records.scorecards import CaseResult, Scorecard
+from evaldesk.records.scorers import names_of
+from evaldesk.records.text import listed
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.case_detail import counted_samples, labelled_scorecards, telling_pair
+from evaldesk.workflows.review.comparing import Review
+
+_MOST_OTHERS = 1000
+"""Of the cases that want no cause, so many are read, evenly spread."""
+
+
+def causes_of(project: Project, review: Review) -> dict[str, str]:
+    """For the screen, with the scorers that fail. Cases with no common cause are told apart by those alone."""
+    troubled = {change.id: change.move for change in _troubled(review)}
+    named: dict[str, str] = {}
+    for cause in find_causes(list(_observations(project, review))).causes if troubled else ():
+        failing = {id: troubled[id].causes or troubled[id].failing for id in cause.cases}
+        if cause.text == NO_COMMON_CAUSE:
+            named |= {id: f"failed: {listed(names_of(scorers), 3)} · {cause.text}" for id, scorers in failing.items()}
+        else:
+            names = listed(names_of(frozenset().union(*failing.values())), 3)
+            named |= dict.fromkeys(cause.cases, f"{cause.text} · failed: {names}" if names else cause.text)
+    return named
+
+
+def shareable_causes(project: Project, review: Review) -> Causes:
+    """The outputs are cleaned before they are read, since a secret that a quotation had cut short would get past."""
+    from evaldesk.workflows.outlets import outlet_of
+
+    runs = [run for run in (review.run, review.reference.run) if run]
+    clean = outlet_of(project, review.run.suite, runs).clean
+    cleaned = [
+        case._replace(before=clean(case.before), after=clean(case.after), error=clean(case.error))
+        for case in _observations(project, review)
+    ]
+    return find_causes(cleaned)
+
+
+def _troubled(review: Review) -> list[Change]:
+    """Each case that needs a decision or has only errors; in a run shown alone, each that fails."""
+
+    def is_troubled(move: Move) -> bool:
+        if move.state == "errored":
+            return move.after.errored > 0
+        return move.needs_decision if review.reference else move.after.failed > 0
+
+    return review.comparison.where(is_troubled) + review.comparison.renamed_and_regressed
+
+
+def _observations(project: Project, review: Review) -> Iterator[Observation]:
+    troubled = _troubled(review)
+    ids = {change.id for change in troubled}
+    others = [change for change in review.comparison.where(lambda move: move.tally) if change.id not in ids]
+    share = min(1, _MOST_OTHERS / (len(others) or 1))
+    changes = troubled + [others[int(n / share)] for n in range(min(len(others), _MOST_OTHERS))]
+    for start in range(0, len(changes), PAGE):
+        page = changes[start : start + PAGE]
+        earlier, later = (
+            _samples(project, sides) for sides in ([c.baseline for c in page], [c.candidate for c in page])
+        )
+        for change, old, new in zip(page, earlier, later, strict=True):
+            yield _observation(review, change, old, new, change.id in ids)
+
+
+def _observation(review: Review, change: Change, old: list[Sample], new: list[Sample], troubled: bool) -> Observation:
+    def scorecards(result: CaseResult | None, samples: list[Sample]) -> Sequence[Scorecard]:
+        """Needed only to choose among several samples."""
+        return labelled_scorecards(result, samples, review.labels) if troubled and result and len(samples) > 1 else ()
+
+    move = change.move
+    i, j = telling_pair(change, scorecards(change.baseline, old), scorecards(change.candidate, new))
+    error = None
+    if (move.after.errored and not move.after.scored) or (troubled and not move.failing):
+        reasons = [new[j].answer.outage, *(s.reason for s in new[j].scores if s.verdict == "error")] if new else []
+        error = next(filter(None, reasons), "no verdict")
+    return Observation(
+        id=change.id,
+        before=old[i].answer if old else None,
+        after=new[j].answer if new else None,
+        troubled=troubled,
+        held=not troubled and move.before.passed > 0 and move.after.passed > 0 and not move.after.failed,
+        step=_step(change),
+        confirmed=troubled and move.confirmed,
+        error=error,
+    )
+
+
+def _step(change: Change) -> int:
+    """By the number of scorers that fail, so that a case which already failed one can still fall."""
+    before, after = change.baseline, change.candidate
+    if not (before and after and before.scorecards and after.scorecards):
+        return 0
+    fewer = len(before.scorecards[0].failed) - len(after.scorecards[0].failed)
+    return max(-1, min(1, fewer))
+
+
+def _samples(project: Project, results: Sequence[CaseResult | None]) -> list[list[Sample]]:
+    known = [result for result in results if result]
+    by_run = {
+        run: get_samples(project.ledger, run, [result.id for result in known if result.run == run])
+        for run in {result.run for result in known}
+    }
+    return [counted_samples(result, by_run[result.run][result.id]) if result else [] for result in results]
