@@ -2,40 +2,55 @@ from dataclasses import asdict, replace
 
 import click
 
+from evaldesk.records.runs import Run
 from evaldesk.reports.documents import comparison_document
+from evaldesk.reports.standings import standings_document
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.causes import shareable_causes
 from evaldesk.workflows.review.comparing import review_runs
+from evaldesk.workflows.review.standings import standings_of
 from evaldesk_cli.options import complete_run, json_option
-from evaldesk_cli.output import print_json
-from evaldesk_cli.views import MOST_CASES, print_causes, print_comparison
+from evaldesk_cli.output import print_json, say
+from evaldesk_cli.views import MOST_CASES, print_causes, print_comparison, print_standings
 
 
 @click.command("diff")
 @click.argument("baseline", metavar="RUN", shell_complete=complete_run)
-@click.argument("candidate", metavar="RUN", shell_complete=complete_run)
+@click.argument("candidates", metavar="RUN...", nargs=-1, required=True, shell_complete=complete_run)
 @click.option("--all", "every", is_flag=True, help=f"List every case that moved, not only the worst {MOST_CASES}.")
 @json_option
-def command(baseline: str, candidate: str, every: bool, as_json: bool) -> None:
-    """Compare two runs case by case, the baseline first. For a verdict, use gate.
+def command(baseline: str, candidates: tuple[str, ...], every: bool, as_json: bool) -> None:
+    """Compare two runs case by case, the baseline first. With more, set each beside the first.
+
+    For a verdict, use gate.
 
     \b
     Examples:
       evaldesk diff main latest
+      evaldesk diff main shorter-prompt smaller-model
       evaldesk diff before.json after.json --json
     """
     project = Project.find()
     first = find_or_import_run(project, baseline)
-    second = find_or_import_run(project, candidate, first.suite if candidate == "latest" else None)
-    review = review_runs(project, first, second)
-    causes = shareable_causes(project, review)
-    if as_json:
-        from evaldesk.workflows.outlets import cleaned
-
-        before, after = cleaned(project, [review.reference.run or first, review.run])
-        document = comparison_document(replace(review.reference, run=before), after, review.comparison)
-        print_json(document | asdict(causes))
+    others = [find_or_import_run(project, each, first.suite if each == "latest" else None) for each in candidates]
+    if len(others) == 1:
+        _print_pair(project, first, others[0], every, as_json)
+    elif as_json:
+        print_json({"runs": standings_document(standings_of(project, [first, *others]))})
     else:
-        print_comparison(review, None if every else MOST_CASES)
-        print_causes(causes)
+        print_standings(standings_of(project, [first, *others]))
+
+
+def _print_pair(project: Project, first: Run, second: Run, every: bool, as_json: bool) -> None:
+    review = review_runs(project, first, second)
+    causes, standings = shareable_causes(project, review), standings_of(project, [first, second], [review])
+    if as_json:
+        before, after = (standing.run for standing in standings)
+        document = comparison_document(replace(review.reference, run=before), after, review.comparison)
+        print_json(document | asdict(causes) | {"runs": standings_document(standings)})
+        return
+    print_comparison(review, None if every else MOST_CASES)
+    print_causes(causes)
+    say()
+    print_standings(standings)

@@ -8,6 +8,9 @@ import click
 from evaldesk.records.text import visible
 from evaldesk.records.values import Json, dump
 
+STOPPED, INTERRUPTED = 5, 130
+"""The exit codes of a run that had to stop, and of Ctrl-C."""
+
 Cell = str | tuple[str, str]
 """A text, or a text and its colour."""
 

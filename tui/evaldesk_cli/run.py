@@ -10,17 +10,19 @@ from evaldesk.suite.suite import Suite
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.sampling import Interrupted, RunOptions, resume_run, run_suite
-from evaldesk_cli.options import batch_option, json_option, run_options, suite_argument
-from evaldesk_cli.output import print_json, say
+from evaldesk.workflows.runs.variants import plan_variants
+from evaldesk_cli.options import Pairs, batch_option, json_option, pairs_option, run_options, suite_argument
+from evaldesk_cli.output import INTERRUPTED, STOPPED, print_json, say
 from evaldesk_cli.progress import progress_bar
+from evaldesk_cli.variants import print_estimates, vary
 from evaldesk_cli.views import print_run
 
-STOPPED, INTERRUPTED = 5, 130
 EXAMPLES = """\b
 Examples:
   evaldesk run suites/booking --name shorter-prompt
   evaldesk run suites/booking --only group:adversarial --repeats 5
   evaldesk run my-suite --set target.anthropic.model=claude-haiku-5-5 --budget 2
+  evaldesk run my-suite --vary target.params.model=small,large --only state:failing
   evaldesk run suites/booking --resume latest
 """
 
@@ -28,14 +30,23 @@ Examples:
 @click.command("run", epilog=EXAMPLES)
 @suite_argument
 @run_options
-@click.option("--only", metavar="FILTER", help="Run only the matching cases: WORD, id:, group: or tag:; ! negates.")
+@click.option(
+    "--only", metavar="FILTER", help="Run only these cases: WORD, id:, group:, tag:, state:failing or state:regressed."
+)
+@pairs_option("--vary", "varied", "KEY=A,B", "Run every combination of these settings, up to 24, and compare them.")
 @click.option("--resume", metavar="RUN", help="Finish a run, retrying only what is missing or errored.")
 @click.option("--reuse", is_flag=True, help="Reuse earlier outputs of the same target on the same inputs.")
 @batch_option
 @click.option("--estimate", is_flag=True, help="Say what the run would cost, and make no call.")
 @json_option
 def command(
-    folder: Path, overrides: tuple[str, ...], resume: str | None, estimate: bool, as_json: bool, **planning: Any
+    folder: Path,
+    overrides: tuple[str, ...],
+    varied: Pairs,
+    resume: str | None,
+    estimate: bool,
+    as_json: bool,
+    **planning: Any,
 ) -> None:
     """Run a suite, saving each sample as it finishes.
 
@@ -43,10 +54,14 @@ def command(
     A run that stopped can be resumed.
     """
     options = RunOptions(**planning)
-    if resume and (options.name or options.repeats or options.only or options.reuse or options.no_cache or estimate):
+    if resume and any((options.name, options.repeats, options.only, options.reuse, options.no_cache, estimate, varied)):
         raise click.UsageError("--resume carries on as the run began: leave out the options that plan a new run.")
     project = Project.find()
-    suite = project.load_suite(folder, overrides)
+    variants = plan_variants(project, folder, overrides, varied, options) if varied else []
+    suite = variants[0].suite if variants else project.load_suite(folder, overrides)
+    if estimate and variants:
+        print_estimates(project, variants, as_json)
+        return
     if estimate:
         _print_estimate(project, suite, options, as_json)
         return
@@ -54,6 +69,8 @@ def command(
         say("Batches can take up to a day. Stopping is safe: --resume collects what was sent.", err=True)
     if options.budget and suite.target and not suite.target.model:
         say('The budget counts the judge, and of the agent only the "cost" or "usage" that it returns.', err=True)
+    if variants:
+        sys.exit(vary(project, variants, as_json))
     status = 0
     try:
         with progress_bar() as on_progress:

@@ -1,13 +1,17 @@
 """Runs, comparisons and verdicts as the commands print them."""
 
+from collections.abc import Sequence
+
 from evaldesk.comparison.causes import Causes
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.scopes import Scope, describe_difference, describe_rates, describe_repeats
+from evaldesk.comparison.standings import Standing
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import clip, counted, listed, percent
 from evaldesk.reports.contents import GROUP_HEADER, SCORE_HEADER, group_cells, score_cells
+from evaldesk.reports.standings import quality_plot, runs_table, scorers_table
 from evaldesk.workflows.imports.run_files import run_file_text
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
@@ -71,6 +75,15 @@ def print_comparison(review: Review, most: int | None = MOST_CASES) -> None:
         print_table(header, (_case_row(change, review) for change in moved[:most]))
         if most and len(moved) > most:
             say((f"and {len(moved) - most:,} more", "dim"))
+
+
+def print_standings(standings: Sequence[Standing]) -> None:
+    print_table(*runs_table(standings))
+    if (scorers := scorers_table(standings)).rows:
+        say()
+        print_table(*scorers)
+    if plot := quality_plot(standings):
+        say("\n" + "\n".join(plot))
 
 
 def print_causes(found: Causes) -> None:

@@ -1,6 +1,6 @@
 """Which samples a run still needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -19,15 +19,20 @@ from evaldesk.records.values import Json, as_text
 from evaldesk.running.engine import Task
 from evaldesk.suite.suite import Suite
 
+FILTER_FIELDS = ("id", "group", "tag", "state")
 
-def chosen_cases(suite: Suite, only: str | None) -> list[Case]:
+
+def chosen_cases(suite: Suite, only: str | None, states: Mapping[str, Sequence[str]]) -> list[Case]:
+    """`states` say how each case did in an earlier run."""
     if not only:
         return suite.cases
-    terms = parse_filter(only, ("id", "group", "tag"))
+    terms = parse_filter(only, FILTER_FIELDS)
 
     def values_of(case: Case, field: str | None) -> Sequence[str]:
         if field is None:
             return [case.id, as_text(case.input)]
+        if field == "state":
+            return states.get(case.id, ())
         return case.tags if field == "tag" else [getattr(case, field)]
 
     chosen = [case for case in suite.cases if matches(terms, partial(values_of, case))]

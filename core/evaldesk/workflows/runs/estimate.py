@@ -16,12 +16,13 @@ from evaldesk.records.samples import Answer
 from evaldesk.records.text import counted, dollars
 from evaldesk.records.values import Json
 from evaldesk.running.engine import Task
-from evaldesk.running.tasks import chosen_cases, planned_tasks, reusable_runs, reusing_tasks
+from evaldesk.running.tasks import planned_tasks, reusable_runs, reusing_tasks
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import Prompted
 from evaldesk.targets.prompting import Prompter
 from evaldesk.targets.simulators import TYPICAL_TOKENS, simulator_request
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.runs.choosing import cases_to_run
 from evaldesk.workflows.runs.sampling import RunOptions, target_of
 
 _TYPICAL_ANSWER = Answer("x" * int(TYPICAL_OUTPUT_TOKENS * CHARACTERS_PER_TOKEN))
@@ -64,7 +65,7 @@ class Estimate:
 
 
 def estimate_run(project: Project, suite: Suite, options: RunOptions) -> Estimate:
-    spec, cases = target_of(suite), chosen_cases(suite, options.only)
+    spec, cases = target_of(suite), cases_to_run(project, suite, options.only, options.states)
     if options.repeats and not spec.recorded:
         cases = [replace(case, repeats=options.repeats) for case in cases]
     earlier = reusable_runs(project.ledger, suite)

@@ -23,7 +23,7 @@ from evaldesk.records.values import now
 from evaldesk.running.engine import Engine
 from evaldesk.running.saver import OnProgress
 from evaldesk.running.session import Session
-from evaldesk.running.tasks import chosen_cases, planned_tasks, reusable_runs, reusing_tasks, unfinished_tasks
+from evaldesk.running.tasks import planned_tasks, reusable_runs, reusing_tasks, unfinished_tasks
 from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.identity import secrets_of
 from evaldesk.suite.suite import Suite
@@ -31,6 +31,7 @@ from evaldesk.suite.targets import TargetSpec
 from evaldesk.targets.base import Target
 from evaldesk.workflows.project import Project, run_name
 from evaldesk.workflows.review.comparing import review_against
+from evaldesk.workflows.runs.choosing import States, cases_to_run
 from evaldesk.workflows.runs.free_rescores import recheck_baseline
 
 
@@ -49,6 +50,8 @@ class RunOptions:
     batch: bool = False
     no_cache: bool = False
     """Ask the judge again, whatever it said before this run."""
+    states: States | None = None
+    """What `state:` in the filter means, where several runs must choose alike."""
 
     def __post_init__(self) -> None:
         if self.budget is not None and not 0 < self.budget < math.inf:
@@ -62,7 +65,7 @@ class Interrupted(KeyboardInterrupt):
 
 def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: OnProgress | None = None) -> Run:
     """A run that had to stop comes back `interrupted`, with its reason."""
-    baseline, chosen = baseline_of(suite), chosen_cases(suite, options.only)
+    baseline, chosen = baseline_of(suite), cases_to_run(project, suite, options.only, options.states)
     project.remember(suite)
     if baseline and options.settle:
         recheck_baseline(project, suite, baseline)

@@ -29,6 +29,7 @@ from evaldesk_tui.screens.runs.actions import RunActions
 from evaldesk_tui.screens.runs.details import gate_lines, next_step, run_lines
 from evaldesk_tui.screens.runs.keys import GROUPS, KEYS
 from evaldesk_tui.screens.runs.rows import COLUMNS, RunRow, live_lines, matching, suite_row
+from evaldesk_tui.screens.runs.standings import show_standings
 from evaldesk_tui.screens.runs.trends import MEASURES, Trends
 from evaldesk_tui.widgets.column_list import ColumnList
 from evaldesk_tui.widgets.drawing import Lines
@@ -156,7 +157,9 @@ class RunsScreen(RunActions):
         return bool(applies.get(action, True))
 
     def action_open(self) -> None:
-        if row := self.row:
+        if len(self.marked) > 2:
+            show_standings(self.app, self.marked)
+        elif row := self.row:
             against, run = [*sorted(self.marked, key=lambda run: run.started_at), row.run, row.run][:2]
             other = against.id if against.id != run.id else None
             self.app.go("compare", suite=run.suite, run=run.id, against=other, case=None)
@@ -164,7 +167,7 @@ class RunsScreen(RunActions):
     def action_mark(self) -> None:
         if row := self.row:
             others = [run for run in self.marked if run.id != row.run.id]
-            self.marked = others if row.marked else [*others[-1:], row.run]
+            self.marked = others if row.marked else [*others, row.run]
             self._show_runs()
 
     def action_suite(self, steps: int) -> None:
@@ -323,6 +326,6 @@ class RunsScreen(RunActions):
         self._run.show(lambda width: list(run_lines(row, width)) if row else [])
         position = f"{rows.cursor + 1:,} of {len(rows.items):,}" if row else ""
         marks = {1: "Enter compares with the marked run · ", 2: "Enter compares the marked runs · "}
-        self._runs.border_subtitle = marks.get(len(self.marked), "") + position
+        self._runs.border_subtitle = marks.get(min(len(self.marked), 2), "") + position
         self._trends.follow(rows.items, row)
         self.refresh_bindings()

@@ -1,0 +1,28 @@
+import click
+
+from evaldesk.workflows.gate.explaining import explain_run
+from evaldesk.workflows.imports.run_files import find_or_import_run
+from evaldesk.workflows.project import Project
+from evaldesk_cli.options import json_option, run_argument
+from evaldesk_cli.output import print_json, say
+
+
+@click.command("explain")
+@run_argument
+@json_option
+def command(reference: str, as_json: bool) -> None:
+    """Print what is needed to fix a run: its verdict, what changed, the causes, and an example of each.
+
+    It is plain text for a person or a coding agent, and quotes inputs and outputs. It makes no calls, and exits 0.
+
+    \b
+    Examples:
+      evaldesk explain latest
+      evaldesk explain shorter-prompt > to-fix.txt
+    """
+    project = Project.find()
+    text = "\n".join(explain_run(project, find_or_import_run(project, reference)))
+    if as_json:
+        print_json({"text": text})
+    else:
+        say(text)
