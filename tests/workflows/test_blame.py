@@ -130,6 +130,27 @@ def test_a_command_s_script_is_tried(project):
     assert found(report) == [(["c0"], ["-print(words.REPLY)\n+print(words.REPLY[0])"])]
 
 
+def test_a_command_s_edited_prompt_without_a_fingerprint_is_not_cleared(project, monkeypatch):
+    script = "import os\nprint('no' if 'cats' in open('prompt.md').read() or os.environ.get('DOWN') else 'ok')\n"
+    folder = suite_of({"command": [sys.executable, "-S", "main.py"]}, files={"main.py": script, "prompt.md": BEFORE})
+    run_and_approve(project, folder, repeats=5)
+    monkeypatch.setenv("DOWN", "1")
+    assert blame_run(project, run(project, folder, repeats=5)).findings[0].outside
+    monkeypatch.delenv("DOWN")
+    write(folder, {"prompt.md": AFTER, "main.py": f"{script}# edited\n"})
+    assert codes(blame_run(project, run(project, folder, repeats=5))) == ["unwatched"]
+    with pytest.raises(EvaldeskError, match=r"reads prompt\.md"):
+        deepen_baseline(project, project.load_suite(folder), 6)
+
+
+def test_a_password_in_a_guilty_line_is_masked(project, cli):
+    agent = "DB_PASSWORD = {!r}\n\ndef answer(input):\n    return 'ok' if '1' in DB_PASSWORD else 'no'\n"
+    broken(project, pets(agent.format("made-up-1-word")), {"agent.py": agent.format("made-up-2-word")})
+    printed = cli("blame", "latest").stdout
+    assert "agent.py, line 1 breaks 1 case" in printed
+    assert "made-up" not in printed
+
+
 def test_a_fresh_clone_finds_the_approved_version_in_git(project):
     folder = pets(target={"params": {"tone": "dry"}})
     git("init", "-q")

@@ -31,6 +31,11 @@ def recent_texts(folder: Path, name: str) -> Iterator[str | None]:
     return (git(folder, "cat-file", "blob", f"{commit}:./{name}") for commit in recent_commits(folder, name))
 
 
+def is_as_committed(folder: Path, name: str, commit: str) -> bool:
+    committed = git(folder, "rev-parse", "--verify", "--end-of-options", f"{commit}:./{name}")
+    return committed is not None and committed == git(folder, "hash-object", "--", name)
+
+
 def is_tracked(path: Path) -> bool:
     path = path.resolve()
     return git(path.parent, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", path.name) is not None

@@ -20,8 +20,10 @@ class ScratchCopy:
         self.original, self.root = original, within.resolve() / (original.name or "project")
         self._written: dict[Path, str | None] = {}
         self._read: set[Path] = set()
+        self._copied: dict[Path, os.stat_result] = {}
+        """Each with the state of its original."""
         self._clock = int(time.time())
-        self._files = self._bytes = 0
+        self._bytes = 0
         try:
             self._copy(original, self.root)
             # An empty one marks the project's root. Git cannot answer for it, so every file there counts as private.
@@ -63,6 +65,15 @@ class ScratchCopy:
             self._read.add(path)
         return path in self._read
 
+    def read_and_newer(self, than: float) -> list[Path]:
+        """The files that were read here but not written, and whose originals changed after that time."""
+        newer = {path: was for path, was in self._copied.items() if max(was.st_mtime, was.st_ctime) > than}
+        return [
+            path
+            for path, was in newer.items()
+            if path.is_file() and (now := path.stat()).st_atime > _LONG_AGO and now.st_mtime_ns == was.st_mtime_ns
+        ]
+
     def forget_reads(self) -> None:
         self._read.clear()
         for path in filter(Path.is_file, self._written):
@@ -87,12 +98,14 @@ class ScratchCopy:
             elif path.is_dir():
                 self._copy(path, copy)
             else:
-                self._count(path)
+                self._copied[copy] = state = path.stat()
+                self._count(state.st_size)
                 shutil.copy2(path, copy)
+                os.utime(copy, ns=(_LONG_AGO * 10**9, state.st_mtime_ns))
 
-    def _count(self, path: Path) -> None:
-        self._files, self._bytes = self._files + 1, self._bytes + path.stat().st_size
-        if self._files > MOST_FILES or self._bytes > MOST_BYTES:
+    def _count(self, size: int) -> None:
+        self._bytes += size
+        if len(self._copied) > MOST_FILES or self._bytes > MOST_BYTES:
             raise EvaldeskError(
                 f"{self.original} has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB, which is too much to copy. "
                 "Move its data elsewhere and link to it, or work in a new git worktree."

@@ -47,6 +47,8 @@ class Versions:
         present = [Source("target", name) for name in self._settings if name != "scripts"]
         present += [Source("file", name) for name in declared_files(suite.target, suite.folder)]
         present += self._scripts(self._settings.get("scripts"))
+        self.files = {name for kind, name in (*old, *new, *present) if kind == "file"}
+        """All that have a fingerprint, changed or not."""
         kind = Source("target", "kind")
         if not old.get(kind, MISSING) == new.get(kind, MISSING) == self._hash_now(kind):
             raise EvaldeskError("The target is of another kind than the approved one, so the two cannot be mixed.")

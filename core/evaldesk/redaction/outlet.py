@@ -63,8 +63,7 @@ class Outlet:
             if name.endswith("/"):
                 hidden = self._private_names([name + entry for entry in text.splitlines()])
                 text = "".join(f"{entry}\n" for entry in text.splitlines() if name + entry not in hidden)
-            written = {value: setting for value, setting in credentials_in(text, name).items() if not value.isalpha()}
-            texts[key] = self.clean(Secrets.only(written).mask(text))
+            texts[key] = self.clean(without_credentials(text, text, name))
         return texts
 
     def without_names(self, value: T, names: Collection[str]) -> T:
@@ -140,6 +139,13 @@ class Outlet:
         for name, new in changes.items():
             object.__setattr__(cleaned, name, new)
         return _as_masked(record, cleaned, self._changed[start:]) if type(record) is Sample else cleaned
+
+
+def without_credentials(excerpt: str, source: str, name: str) -> str:
+    """Masks those that are written out in the source file of that name."""
+    written = {value: setting for value, setting in credentials_in(source, name).items() if not value.isalpha()}
+    masked: str = Secrets.only(written).mask(excerpt)
+    return masked
 
 
 def _as_masked(original: Sample, sample: Sample, changed: list[tuple[str, str]]) -> Sample:

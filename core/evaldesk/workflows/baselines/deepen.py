@@ -15,11 +15,13 @@ from evaldesk.running.saver import OnProgress
 from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
-from evaldesk.workflows.blame.copies import NOT_LOADED
+from evaldesk.workflows.blame.copies import NOT_LOADED, UNWATCHED
 from evaldesk.workflows.blame.planning import with_local
 from evaldesk.workflows.blame.trials import open_trials
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.sampling import RunOptions, run_suite, target_of
+
+_BY_HAND = "To deepen the baseline now, check out the approved version."
 
 
 def deepen_baseline(
@@ -65,19 +67,29 @@ def _run_in_copy(
     approved = with_local(project, baseline)
     if target_of(suite).http:  # its code is elsewhere, and may have changed with these
         raise _has_changed(target_changes(approved, suite), options.repeats)
-    texts = Versions(project.ledger, suite, baseline.provenance, baseline.provenance).common
+    versions = Versions(project.ledger, suite, baseline.provenance, baseline.provenance)
+    texts = versions.common
     with open_trials(project, suite, [replace(case, scorers=frozenset()) for case in suite.cases]) as trials:
         copy = trials.copy
         copy.become(texts)
         if changed := copy.differences(approved):
             raise _has_changed(changed, options.repeats)
         for case in suite.cases:
-            if copy.not_loaded(texts):
-                trials.sample(texts, [case.id])
-        if unloaded := copy.not_loaded(texts):
-            raise EvaldeskError(f"{NOT_LOADED.format(listed(unloaded))} Check out the approved version to deepen it.")
+            trials.sample(texts, [case.id])
+            if not copy.not_loaded(texts):
+                break
         trials.stop()
-        return run_suite(copy, copy.suite, options, on_progress)
+
+        def check_what_was_read() -> None:
+            if unloaded := copy.not_loaded(texts):
+                raise EvaldeskError(f"{NOT_LOADED.format(listed(unloaded))} {_BY_HAND}")
+            if unwatched := copy.unwatched(approved, versions.files):
+                raise EvaldeskError(f"{UNWATCHED.format(listed(unwatched))} {_BY_HAND}")
+
+        check_what_was_read()
+        run = run_suite(copy, copy.suite, options, on_progress)
+        check_what_was_read()
+        return run
 
 
 def _has_changed(changed: list[str], samples: int | None) -> EvaldeskError:

@@ -16,9 +16,10 @@ from evaldesk.records.samples import Sample, Verdict
 from evaldesk.records.scorecards import scorecard_of
 from evaldesk.records.scorers import TARGET
 from evaldesk.records.text import clip, counted, dollars, listed
+from evaldesk.redaction.outlet import without_credentials
 from evaldesk.running.saver import OnProgress
 from evaldesk.suite.loading import SUITE_FILE
-from evaldesk.workflows.blame.copies import NOT_LOADED, Texts
+from evaldesk.workflows.blame.copies import NOT_LOADED, UNWATCHED, Texts
 from evaldesk.workflows.blame.planning import BlamePlan, remote
 from evaldesk.workflows.blame.trials import Trials, open_trials
 from evaldesk.workflows.outlets import outlet_at
@@ -39,15 +40,15 @@ def run_blame(
     """The report is kept as the run's last blame. Nothing else is written to the ledger."""
     report = BlameReport(plan.run.id, plan.baseline.run, len(plan.parts), cost=0.0)
     budget = RunOptions(budget=budget).budget
+    names = [*plan.versions.files, *plan.run.provenance.file_names, *plan.baseline.provenance.file_names]
     if plan.cases:
         with open_trials(
             project, plan.suite, [each.case for each in plan.cases.values()], budget, on_progress
         ) as trials:
-            _Blamer(project, plan, trials, report).blame(budget)
+            names += _Blamer(project, plan, trials, report).blame(budget)
     report.untold += plan.untold
     outlet = outlet_at(plan.suite.folder, [plan.run, plan.baseline])
-    names = [source.name for source in [*plan.versions.lost, *plan.versions.common] if source.kind == "file"]
-    report = outlet.without_names(outlet.clean(report), [*names, *plan.run.provenance.file_names])
+    report = outlet.without_names(outlet.clean(report), names)
     save_blame(project.ledger, report)
     return report
 
@@ -62,9 +63,11 @@ class _Blamer:
         }
         self._problems: dict[Mixture, str] = {}
         self._skipped = 0
+        self._unwatched: list[str] = []
         self._not_put_back = [source.title for source in plan.versions.lost]
 
-    def blame(self, budget: float | None) -> None:
+    def blame(self, budget: float | None) -> list[str]:
+        """Fills in the report, and gives the further files that it may name."""
         plan, report, progress = self._plan, self._report, self._trials.run.progress
         progress.planned = plan.samples
         self._check_copy()
@@ -77,6 +80,7 @@ class _Blamer:
                 self._draw(self._all, outside)  # a file that the change adds can only be seen to load with it
         except OverBudget:
             report.stopped = True
+        self._unwatched = self._trials.copy.unwatched(plan.baseline, plan.versions.files)
         self._describe(search.answers)
         if rest := [id for id in plan.cases if id not in search.answers]:
             reached = f"The budget of {dollars(budget)} ran out. Blame again with a larger one, or with fewer cases."
@@ -84,6 +88,7 @@ class _Blamer:
             report.untold.append(Untold(rest, "budget", unknown if progress.unpriced else reached))
         report.target_calls, report.judge_calls = progress.target_calls, progress.judge_calls
         report.cost = progress.known_cost
+        return self._unwatched
 
     def _check_copy(self) -> None:
         with suppress(EvaldeskError):  # the search meets the same error, and reports it
@@ -157,12 +162,15 @@ class _Blamer:
                 f"It fails without the rest of the change, but this could not be put back as it was approved: "
                 f"{listed(self._not_put_back)}. The cause may be there, or outside.",
             )
+        elif self._unwatched and not unloaded:
+            return Untold([], "unwatched", UNWATCHED.format(listed(self._unwatched)))
         return Untold([], "not_loaded", NOT_LOADED.format(listed(unloaded))) if unloaded else None
 
     def _described(self, part: ChangePart) -> BlamedPart:
         kind, name = part.change.source
         removed, added = ([line + 1 for line in lines] for lines in (part.old, part.new))
-        described = BlamedPart(name, None, part.diff, removed, added)
+        whole = "\n".join(filter(None, part.change[1:]))
+        described = BlamedPart(name, None, without_credentials(part.diff, whole, name), removed, added)
         if kind == "target":
             return replace(described, file=SUITE_FILE, setting=name)
         if private_among(self._plan.suite.folder, [name]):

@@ -1,17 +1,24 @@
 """A suite in a scratch copy of its project, where its target can be any version."""
 
+import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from evaldesk.blaming.parts import Source
+from evaldesk.files.git import is_as_committed
 from evaldesk.files.scratch import ScratchCopy
+from evaldesk.ledger.runs import get_run
+from evaldesk.provenance.sources import scorer_files
 from evaldesk.provenance.staleness import target_changes
 from evaldesk.provenance.versions import with_settings
 from evaldesk.records.baselines import Baseline
+from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.suite.identity import declared_files
+from evaldesk.suite.loading import SUITE_FILE
 from evaldesk.suite.suite import Suite
 from evaldesk.workers.workplace import Touched, Workplace
 from evaldesk.workflows.project import Project
@@ -20,6 +27,10 @@ from evaldesk.workflows.runs.sampling import target_of
 NOT_LOADED = (
     "The agent was not seen to load the scratch copy's {}. "
     "It may read the working tree by an absolute path, or use an installed or built copy."
+)
+UNWATCHED = (
+    "The agent reads {}, which may have changed since the approved run, but has no fingerprint. "
+    'Name it under "sources" in the target.'
 )
 Texts = Mapping[Source, str | None]
 """A version of a target, where it may differ from the working tree."""
@@ -67,6 +78,19 @@ class CopiedProject(Project):
         return [
             name for name, path in paths.items() if not (self._files.was_read(path) or path.resolve() in self._loaded)
         ]
+
+    def unwatched(self, approved: Baseline, known: Collection[str]) -> list[str]:
+        """Files without a fingerprint that the agent read here, and that may have changed since the approved run."""
+        folder, was, run = self._original.folder, approved.provenance, get_run(self.ledger, approved.run)
+        since = datetime.fromisoformat(run.started_at if run else approved.approved_at).timestamp()
+        attached = (name for case in self.suite.cases for name in case.files or ())
+        ours = [BASELINE_FILE, SUITE_FILE, *was.scoring_files, *scorer_files(self._original)]
+        covered = {(self.suite.folder / name).resolve() for name in (*known, *was.local, *attached, *ours)}
+        # evaldesk itself reads every .env, for its secrets.
+        read = (path for path in self._files.read_and_newer(since) if path not in covered and ".env" not in path.name)
+        names = sorted(Path(os.path.relpath(path, self.suite.folder)).as_posix() for path in read)
+        commit = None if was.git_dirty else was.git_commit
+        return [name for name in names if not (commit and is_as_committed(folder, name, commit))]
 
     def workplace(self, suite: Suite) -> Workplace:
         return Workplace(self.suite.folder, self.root, self._python, copy_of=self._files.original)
