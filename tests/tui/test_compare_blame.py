@@ -34,6 +34,17 @@ async def test_two_keys_lead_to_the_guilty_line(project):
         assert project.ledger.rows("select * from blames") == saved
 
 
+async def test_a_diff_that_is_open_gets_its_marks(project):
+    await to_thread(changed, project, 0)
+    async with workstation(project) as driver:
+        await driver.pilot.press("B")
+        await driver.until("▶ blame")
+        await driver.pilot.press("d")
+        await driver.until("◀ removing this breaks c0")
+        await driver.press("escape")
+        assert "What changed" not in driver.screen
+
+
 async def test_a_costly_blame_asks_first(project):
     await to_thread(changed, project, 0.5)
     async with workstation(project) as driver:

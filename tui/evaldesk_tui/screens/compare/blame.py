@@ -22,6 +22,12 @@ ASKS_FROM_DOLLARS = 1.0
 _STYLES = {"finding": "bold", "removed": "bad", "added": "good", "untold": "warn", "remark": "dim"}
 
 
+class ChangesPage(Reader):
+    def __init__(self, review: Review, report: BlameReport | None, sections: list[Section], is_running: bool) -> None:
+        super().__init__("What changed", partial(_page, review, report, sections, is_running))
+        self.run_id = review.run.id
+
+
 def blame(app: "Workstation", review: Review) -> None:
     """A blame that has told of every case is shown, and not paid for again."""
     project, run, title = app.project, review.run, _title(review)
@@ -43,19 +49,25 @@ def blame(app: "Workstation", review: Review) -> None:
 
     def start(estimate: str) -> None:
         app.tasks.launch(title, partial(blame_run, project, run), finished)
-        app.tell(f"{estimate} Keep working.")
+        app.tell(f"{estimate} Keep working, or press d to wait for it.", seconds=8)
 
     def finished(report: BlameReport) -> None:
+        if isinstance(app.screen, ChangesPage) and app.screen.run_id == run.id:
+            show_differences(app, review, app.screen)
+            return
         first, *more = [each.sentence for each in report.findings] + [each.sentence for each in report.untold]
         app.tell(f"{first} In Compare, d shows {'all of the' if more else 'the'} blame.", seconds=30)
 
     app.tasks.load(title, estimate, estimated)
 
 
-def show_differences(app: "Workstation", review: Review) -> None:
+def show_differences(app: "Workstation", review: Review, in_place_of: ChangesPage | None = None) -> None:
     def show(found: tuple[BlameReport | None, list[Section]]) -> None:
-        is_running = _title(review) in app.tasks.jobs
-        app.push_screen(Reader("What changed", partial(_page, review, *found, is_running)))
+        page = ChangesPage(review, *found, is_running=_title(review) in app.tasks.jobs)
+        if app.screen is in_place_of:
+            app.switch_screen(page)
+        elif not in_place_of:
+            app.push_screen(page)
 
     app.tasks.load("compare-differences", lambda: marked_diff(app.project, review), show)
 
@@ -63,7 +75,7 @@ def show_differences(app: "Workstation", review: Review) -> None:
 def _page(
     review: Review, report: BlameReport | None, sections: Sequence[Section], is_running: bool, width: int
 ) -> list[Line]:
-    said = [("untold", "Blame is still running. A notice will say when it has finished.")] if is_running else []
+    said = [("untold", "Blame is running. The guilty lines will be marked here.")] if is_running else []
     said += blame_lines(report) if report else []
     lines = [line for kind, text in said for line in wrap([(text, _STYLES.get(kind, ""))], width)]
     return [*lines, *([[]] if lines else []), *difference_lines(review, sections, width)]
