@@ -44,6 +44,13 @@ async def test_a_note_is_completed_shown_edited_and_never_lost_to_escape(project
         assert said(project) == [("b", turn, "#curt")]
 
 
+async def test_keys_typed_ahead_of_several_notes_all_land_where_they_belong(project, traces):
+    async with workstation(project, "chats", SMALL, traces.id) as driver:
+        await type_ahead(driver, "semicolon", *"#curt", "enter", "U", "semicolon", *"#c", "tab", *"too", "enter")
+        assert said(project) == [("a", None, "#curt"), ("c", None, "#curt too")]
+        assert not driver.app.memory["unsent notes"]
+
+
 async def test_reading_on_goes_to_what_is_least_alike(project, traces):
     async with workstation(project, "chats", SMALL, traces.id) as driver:
         await driver.press("U")
@@ -94,3 +101,19 @@ async def test_the_case_on_screen_is_changed_in_place(project, regressed):
     suite = project.load_suite("suite")
     assert (suite.cases[0].expected, suite.cases[0].tags) == ("ok, rude", ("slow",))
     assert suite.policy.quarantine["c0"].reason == "Flaky"
+
+
+async def test_an_empty_project_opens_a_file_or_the_demo_by_a_key(project):
+    write(".", {"log.jsonl": '{"input": "Hi", "output": "Hello there"}'})
+    async with workstation(project, size=SMALL) as driver:
+        await driver.pilot.press("D")
+        assert driver.app.wants_demo
+    async with workstation(project, size=SMALL) as driver:
+        await driver.press("f", *"log.jsonl", "enter")
+        await driver.until("Hello there")
+        await driver.press("1")
+        await driver.until("○ traces")
+        assert driver.app.screen.query_one("#trends").outer_size.height == 4
+        Path("suites/log/suite.yaml").unlink()
+        await driver.press("ctrl+r")
+        await driver.until("no folder")

@@ -30,7 +30,9 @@ def command(path: Path | None) -> None:
     suite = name_of_suite(path) if path else None
     if not has_terminal():
         raise EvaldeskError("The workstation needs a terminal. Every action also has a command: evaldesk --help")
-    open_workstation(Project.find(), suite)
+    if open_workstation(Project.find(), suite):
+        root = click.get_current_context().find_root()
+        root.command.main(["demo"], root.info_name)
 
 
 def _open_file(project: Project, path: Path) -> None:
@@ -51,7 +53,8 @@ def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def open_workstation(project: Project, suite: str | None, run: str | None = None) -> None:
+def open_workstation(project: Project, suite: str | None, run: str | None = None) -> bool:
+    """Gives whether the demo was asked for."""
     os.environ.setdefault("TEXTUAL_FPS", "500")  # a paint waits for up to two frames, and only changes are painted
     from evaldesk_tui.app import Workstation
 
@@ -63,3 +66,4 @@ def open_workstation(project: Project, suite: str | None, run: str | None = None
         problems.append(f"Your last change was not saved. {app.tasks.unsaved[0]}")
     if problems or app.return_code:
         raise EvaldeskError("\n".join([*problems, "All that was saved is in the ledger."]))
+    return app.wants_demo

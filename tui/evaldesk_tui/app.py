@@ -78,6 +78,8 @@ class Workstation(DiscreetApp):
         """True until Compare has first loaded; it moves on to Runs if there is nothing to decide."""
         self.sought = ""
         """A search that Compare is to show next."""
+        self.wants_demo = False
+        """It closed so that the demo, a project of its own, can open."""
         self._seen = project.ledger.version()
         self._errors: dict[str, float] = {}
         """When each error's notice ends."""

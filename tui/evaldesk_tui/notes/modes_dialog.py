@@ -106,6 +106,7 @@ class ModesDialog(Dialog[Mode]):
 
         def written(made: NewRubric) -> None:
             text = f"Wrote rubrics/{made.path.name}, with {counted(made.labels, 'label')}.\n\n{made.scoring} Go ahead?"
+            text += "\nOtherwise, s on Runs does it later."
             Confirm(f"Score with {name}", [(text, "")]).ask(lambda _: score(made))
 
         def score(made: NewRubric) -> None:
@@ -134,9 +135,11 @@ class ModesDialog(Dialog[Mode]):
         app = self.app
 
         def planned(plan: ProposalPlan) -> None:
-            work = partial(propose_modes, app.project, plan)
-            confirm = Confirm("Have a model propose modes", [(plan.sentence, "")])
-            confirm.ask(lambda _: app.tasks.launch(_PROPOSING, work, proposed))
+            Confirm("Have a model propose modes", [(plan.sentence, "")]).ask(lambda _: send(plan))
+
+        def send(plan: ProposalPlan) -> None:
+            app.tasks.launch(_PROPOSING, partial(propose_modes, app.project, plan), proposed)
+            app.tell("Asked. The proposals will be listed here.")
 
         def proposed(sentence: str) -> None:
             app.tell(sentence)

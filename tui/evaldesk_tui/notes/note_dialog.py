@@ -1,5 +1,6 @@
 """Typing a note, with the suite's failure modes to complete."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.text_boxes import LineBox
 
 UNSENT = "unsent notes"
+_MODES = "note-modes"
 _BEING_TYPED = re.compile(r"(?<![\w#])#([\w-]*)$")
 
 
@@ -28,6 +30,7 @@ class NoteDialog(Dialog[str]):
     BINDINGS = [
         Binding("enter", "submit", "save", priority=True),
         Binding("tab", "complete", "complete the #mode", priority=True),
+        Binding("escape", "leave", "keep for later", priority=True),
     ]
 
     def __init__(self, heading: str, suite: str, text: str, unsent_key: str) -> None:
@@ -47,38 +50,40 @@ class NoteDialog(Dialog[str]):
     def on_mount(self) -> None:
         self._box.cursor_position = len(self._box.value)
         project, suite = self.app.project, self._suite
-        self.app.tasks.load("note-modes", lambda: notebook(project, suite), self._take)
+        self.app.tasks.load(_MODES, lambda: notebook(project, suite), self._take)
 
     def on_input_changed(self) -> None:
         if self.is_current:
             self._keep()
             self._offers.show(self._offer_lines)
 
-    # Characters typed just before these keys may still be in the box's own queue.
-    def action_submit(self) -> None:
-        self._box.call_later(self._submit)
+    async def action_submit(self) -> None:
+        await self._caught_up()
+        self._unsent.pop(self._key, None)
+        self.dismiss(self._text if self._box.value == self._shown else self._box.value)
 
-    def action_complete(self) -> None:
-        self._box.call_later(self._complete)
+    async def action_complete(self) -> None:
+        await self.app.tasks.loaded(_MODES)
+        await self._caught_up()
+        at = self._box.cursor_position
+        if (typed := self._typed_mode) is not None and (offers := self._matching):
+            self._box.replace(f"{offers[0].name} ", at - len(typed), at)
 
-    def action_close(self) -> None:
+    async def action_leave(self) -> None:
+        await self._caught_up()
         self._keep()
         self.dismiss(None)
+
+    async def _caught_up(self) -> None:
+        """Characters typed before a key may still be in the box's own queue, and those typed after it must wait."""
+        done = asyncio.Event()
+        if self._box.call_later(done.set):
+            await done.wait()
 
     def _keep(self) -> None:
         self._unsent[self._key] = self._box.value
         if self._box.value in ("", self._shown):
             del self._unsent[self._key]
-
-    def _submit(self) -> None:
-        if self.is_current:
-            self._unsent.pop(self._key, None)
-            self.dismiss(self._text if self._box.value == self._shown else self._box.value)
-
-    def _complete(self) -> None:
-        at = self._box.cursor_position
-        if (typed := self._typed_mode) is not None and (offers := self._matching):
-            self._box.replace(f"{offers[0].name} ", at - len(typed), at)
 
     def _take(self, book: Notebook) -> None:
         self._modes = book.modes

@@ -29,13 +29,17 @@ def open_file(project: Project, path: Path) -> Imported:
     if same := next((run for run in opened if run.options["opened"] == content), None):
         return Imported(same)
     earlier = next((run for run in opened if run.options["imported"] == path.name), None)
-    folder = suites[earlier.suite] if earlier else _new_folder(project, path, {*suites, *(run.suite for run in runs)})
+    folder = (
+        suites[earlier.suite]
+        if earlier
+        else _new_folder(project, path, {"latest", *suites, *(run.suite for run in runs)})
+    )
     file = ImportFile(path, FIELDS)
     try:
         if any(format.recognises(file) for format in RESULTS_FORMATS):
-            imported = import_run(project, path, folder, ImportOptions())
+            imported = import_run(project, path, folder, ImportOptions(folder.name))
         else:
-            imported = import_traces_into(project, path, folder, TraceOptions(judged=False))
+            imported = import_traces_into(project, path, folder, TraceOptions(folder.name, judged=False))
     except EvaldeskError as error:
         raise EvaldeskError(f"{error} For options, see: evaldesk import --help") from None
     run = replace(imported.run, options=imported.run.options | {"opened": content})

@@ -38,6 +38,7 @@ class WatchedSuite(NamedTuple):
     """Its newest candidate."""
     ledger_stamp: int
     files_stamp: int
+    has_traces: bool = False
 
     @property
     def stamps(self) -> tuple[int, int]:
@@ -100,12 +101,12 @@ def overview(project: Project, earlier: Overview, search: bool = False) -> Overv
         searched_at, folders, files_stamps = time.monotonic(), project.suites(), {}
     stamps, suites = suite_stamps(ledger), []
     running = [run for id in running_ids(ledger) if (run := get_run(ledger, id)) and run.status == "running"]
-    for name in sorted(stamps.keys() | folders.keys()):
+    for name in sorted(stamps.keys() | folders.keys(), key=lambda name: (name not in folders, name)):
         folder, newest = folders.get(name), next(iter(list_runs(ledger, name, "candidate", 1)), None)
         files = files_stamps[name] if name in files_stamps else files_stamp(folder, newest)
         # A process that dies writes nothing, so who is alive is part of the stamp.
         stamp = hash((stamps.get(name), *(run.id for run in running if run.suite == name)))
-        suites.append(WatchedSuite(name, folder, newest, stamp, files))
+        suites.append(WatchedSuite(name, folder, newest, stamp, files, bool(list_runs(ledger, name, "production", 1))))
     before = {live.run.id: live for live in earlier.running}
     return Overview(suites, [_follow(project, run, before.get(run.id)) for run in running], searched_at)
 

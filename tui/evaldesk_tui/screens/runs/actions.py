@@ -129,6 +129,24 @@ class RunActions(BaseScreen):
 
         self._ask_path("Import a bundle", "The file that evaldesk export, or the gate in CI, wrote:", "", start)
 
+    def action_open_file(self) -> None:
+        from evaldesk.workflows.imports.files import open_file
+
+        def opened(run: Run, notes: list[str]) -> None:
+            self.app.tell("\n".join([f"Opened {run.name}.", *notes]))
+            if self.is_active:
+                self.app.go("compare", suite=run.suite, run=run.id, against=None)
+
+        def start(path: Path) -> None:
+            work = partial(open_file, self.app.project, path)
+            self.app.tasks.launch(f"opening {path.name}", work, lambda done: opened(done.run, done.notes))
+
+        self._ask_path("Open a file", "Traces, or another tool's results. No model is called.", "", start)
+
+    def action_demo(self) -> None:
+        self.app.wants_demo = True
+        self.app.exit()
+
     def action_edit(self) -> None:
         if self.suite and self.suite.folder:
             edit_file(self.app, self.suite.folder / "suite.yaml")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evaldesk.comparison.verdict import Reason
 from evaldesk.records.text import clip, counted, listed, local_time, percent
 from evaldesk.workflows.watching.overview import GateStatus, WatchedSuite
 from evaldesk_tui.lines import fit, wrap
@@ -11,6 +12,23 @@ from evaldesk_tui.widgets.facts import bullet, fact
 
 _MOST_GROUPS = 200
 _REASON_SIGNS = {"block": "✗", "hold": "▼", "undecided": "!", "review": "?", "pass": "•"}
+_NO_FOLDER = (
+    "This suite was deleted, or is in another project or branch. Its runs are kept, and Enter still opens them."
+)
+_ONLY_TRACES = (
+    "It has only production traces, which are never gated. Enter reads them, and # lists their failure modes."
+)
+_KEYS_FOR = {
+    "no_baseline": "Press Enter to review this run, and A to approve it.",
+    "incomplete": "Press c to continue it.",
+    "errors": "Fix the cause, then press c.",
+    "unjudged": "Press s to judge them.",
+    "not_compared": "Press s to score the baseline's outputs again, or review the run and press A.",
+    "stale": "Press r to run the suite again.",
+    "open_incidents": "Press 4, then r on each to resolve it, or label its output as a pass.",
+    "baseline_behind": "To write it, press 4, then b on that approval.",
+}
+"""By a reason's code, in place of advice that names a command."""
 
 
 def gate_lines(suite: WatchedSuite, status: GateStatus | None, width: int) -> Iterator[Line]:
@@ -18,9 +36,12 @@ def gate_lines(suite: WatchedSuite, status: GateStatus | None, width: int) -> It
     if status is None:
         return
     yield []
-    if status.problem:
-        advice = "\n\nPress o to edit its suite.yaml." if suite.folder else ""
-        yield from wrap([(status.problem, ""), (advice, "dim")], width)
+    if suite.folder is None:
+        yield from wrap([(_NO_FOLDER, "dim")], width)
+    elif status.problem:
+        yield from wrap([(status.problem, ""), ("\n\nPress o to edit its suite.yaml.", "dim")], width)
+    elif suite.has_traces and not suite.newest:
+        yield from wrap([(_ONLY_TRACES, "dim")], width)
     elif status.verdict is None:
         waiting = "The gate decides when the run ends." if suite.newest else next_step(status)
         yield from wrap([(waiting, "dim")], width)
@@ -29,14 +50,19 @@ def gate_lines(suite: WatchedSuite, status: GateStatus | None, width: int) -> It
     for reason in status.verdict.reasons if status.verdict else ():
         detail = f"\n{clip(reason.detail, 300)}" if reason.detail else ""
         sign = _REASON_SIGNS[reason.outcome], OUTCOME_STYLES[reason.outcome]
-        yield from bullet(sign, [(reason.message, ""), (detail, "dim")], width)
+        yield from bullet(sign, [(with_keys(reason), ""), (detail, "dim")], width)
+
+
+def with_keys(reason: Reason) -> str:
+    keys = _KEYS_FOR.get(reason.code)
+    return f"{reason.finding} {keys}" if keys else reason.message
 
 
 def next_step(status: GateStatus | None) -> str:
     if status and status.problem:
         return "No runs yet, and the suite does not load. Press d to read why, or o to edit it."
     if status and not status.runnable:
-        return "No runs yet, and no target to run. Import results with evaldesk import run, or press i for a bundle."
+        return "No runs yet, and no target to run. Press f to open traces or results, or i for a bundle."
     return "No runs yet. Press r to run the suite, or R to choose options first."
 
 

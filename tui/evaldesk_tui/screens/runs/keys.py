@@ -7,7 +7,7 @@ from evaldesk_tui.notes.actions import MODES_KEY
 GROUPS = {
     "Run": "run options cancel resume rescore",
     "Review": "open mark details approve modes",
-    "Files": "report export import edit init recheck",
+    "Files": "report export import open_file edit init demo recheck",
     "Move": "move suite filter clear",
     "Plots": "measure group",
 }
@@ -31,6 +31,8 @@ KEYS: list[BindingType] = [
     Binding("w", "report", "report", tooltip="Write the run's HTML report"),
     Binding("e", "export", "export", tooltip="Export the run, or the marked runs, as a bundle"),
     Binding("i", "import", "import", tooltip="Import a bundle"),
+    Binding("f", "open_file", "open a file", tooltip="Open a file of traces or results"),
+    Binding("D", "demo", "demo", tooltip="Open the demo, in an empty project"),
     Binding("s", "rescore", "rescore", tooltip="Rescore the run with the present checks and rubrics"),
     Binding("o", "edit", "edit", tooltip="Open suite.yaml in your editor"),
     Binding("n", "init", "new suite", tooltip="Write a new suite that runs as it is"),

@@ -75,13 +75,17 @@ def bar(share: float | None, width: int, style: str) -> Line:
 
 
 def gate_state(suite: WatchedSuite, status: GateStatus | None) -> Span:
+    if suite.folder is None:
+        return "no folder", "dim"
     if status and status.problem:
         return "✗ broken", "bad"
     if suite.newest and suite.newest.status == "running":
         return "▶ running", "accent"
     if status is None:
         return "checking…", "dim"
-    return badge(status.verdict.outcome) if status.verdict else ("no runs", "dim")
+    if status.verdict:
+        return badge(status.verdict.outcome)
+    return ("○ traces", "odd") if suite.has_traces else ("no runs", "dim")
 
 
 def suite_row(suite: WatchedSuite, status: GateStatus | None, width: int) -> Line:
@@ -89,7 +93,9 @@ def suite_row(suite: WatchedSuite, status: GateStatus | None, width: int) -> Lin
     rate = [(f" {percent(status.pass_rate):>6} ", "")] if status and verdict else []
     if width < 64:
         return spread([(f" {suite.name}", "")], [*rate, (" " * (11 - width_of([state])), ""), state, (" ", "")], width)
-    why = verdict.reasons[0].message if verdict and verdict.reasons else status.problem if status else ""
+    why = (
+        verdict.reasons[0].finding if verdict and verdict.reasons else status.problem if status and suite.folder else ""
+    )
     gap = " " * (11 - width_of([state]))
     return fit_line([(f" {fit(suite.name, 18)} ", ""), state, (gap, ""), *rate, (f" {why}", "dim")], width)
 

@@ -39,8 +39,11 @@ from evaldesk_tui.widgets.search_box import SearchBox
 from evaldesk_tui.widgets.top_bar import TopBar
 
 _NO_SUITE = (
-    "No suite was found in this project.\n\nPress n to write a small one that runs as it is (evaldesk init), "
-    "or i to import a bundle.\nTo look around first, quit and run: evaldesk demo"
+    "No suite was found in this project.\n\n"
+    "D  look around the demo, offline\n"
+    "f  open a file of traces or results\n"
+    "n  write a small suite that runs as it is (evaldesk init)\n"
+    "i  import a bundle"
 )
 
 
@@ -60,6 +63,7 @@ class RunsScreen(RunActions):
         &.-narrow #suites { max-height: 6; }
         &.-narrow #gate, &.-narrow #run, &.-short #run, &.-short.-live #trends { display: none; }
         &.-short #trends { height: 8; }
+        #trends.-few, &.-short #trends.-few { height: 4; }
         &.-empty #side, &.-empty #trends, &.-empty ColumnList > Lines { display: none; }
     }
     """
@@ -149,6 +153,7 @@ class RunsScreen(RunActions):
             "suite": len(self._suites.items) > 1 and self.focused is not self._search,
             "details": self.suite,
             "modes": self.row,
+            "demo": not self.suite,
             "filter": self.suite,
             "clear": self.marked or self._search.value,
             "measure": self.row,

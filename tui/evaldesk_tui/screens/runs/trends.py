@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
 
 MOST_RUNS = 60
+_LEAST_TO_PLOT = 4
 _LEAST_WIDTH = 34
 _GAP = 3
 
@@ -78,6 +79,7 @@ class Trends(Lines):
         group, runs = self.group, [row.run for row in self._rows]
         if group is not None and (unread := [run for run in runs if (run.id, run.progress.done) not in self._means]):
             self.app.tasks.load("trends", partial(group_measures, self.app.project, unread), self._measured)
+        self.set_class(len(runs) < _LEAST_TO_PLOT, "-few")
         scope = "" if group is None else f" · group {group}"
         self.border_title = Content(one_line(f"Over {counted(len(runs), 'run')}{scope}" if runs else "Plots"))
         production = f"  {PRODUCTION[0]} production" if any(run.kind == "production" for run in runs) else ""
@@ -120,6 +122,9 @@ class Trends(Lines):
         if all(point.value is None for point in points):
             note = "Reading the samples…" if self.app.tasks.is_loading("trends") else "None was recorded."
             return [title, fit_line([(note, "dim")], width)]
+        if len(points) < _LEAST_TO_PLOT:
+            values = " → ".join(measure.say(point.value) for point in points if point.value is not None)
+            return [title, fit_line([(values, "dim")], width)]
         return [title, *plot(points, width, self.size.height - 1, measure.say, measure.ceiling)]
 
     def _points(self, measure: PlotMeasure) -> list[Point]:
