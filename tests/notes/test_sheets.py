@@ -61,11 +61,12 @@ def test_a_sorted_trimmed_and_saved_sheet_labels_the_right_outputs_once(sheet, c
     rows = [
         ["", "", keys["c3"]],
         ["Pas sûr #vague", "", keys["c2"]],
-        ["", " Pass", keys["c1"]],
+        ["", " Pass.", keys["c1"]],
         ["Sèc", "FAIL", keys["c0"]],
     ]
     assert bring_back(cli, rows) == {"added": 2, "replaced": 0, "known": 0, "notes": 1, "blank": 1}
     assert bring_back(cli, rows) == {"added": 0, "replaced": 0, "known": 3, "notes": 0, "blank": 1}
+    assert bring_back(cli, [["", "fail", keys["c0"]]])["added"] == 0
     names = "verdict", "judge_verdict", "note", "reviewer", "blind", "drawn"
     assert {id: tuple(map(row.get, names)) for id, row in exported(cli).items()} == {
         "c0": ("fail", "pass", "Sèc", "legal", "true", "random"),

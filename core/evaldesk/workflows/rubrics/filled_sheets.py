@@ -1,5 +1,6 @@
 """Bringing back a sheet that a colleague has filled in."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -65,7 +66,7 @@ def import_labels(project: Project, path: Path, suite: str, by: str) -> SheetImp
             for each in get_labels(project.ledger, suite)
             if each.author == by.strip()
         }
-        labels = {key: each for key, each in said.items() if each.verdict}
+        labels = {key: _keeping_note(each, own.get(key)) for key, each in said.items() if each.verdict}
         new = {key: each for key, each in labels.items() if key not in own or _answer(own[key]) != _answer(each)}
         added = add_annotations(project.ledger, list(new.values()))
         notes = add_annotations(project.ledger, [each for each in said.values() if not each.verdict])
@@ -114,6 +115,7 @@ def _annotations(project: Project, table: Table, suite: str, author: str) -> Ite
 
 def _verdict(typed: str, rubric: Rubric) -> tuple[PassFail, float | None]:
     """On a scale, 1 is a step and not a yes."""
+    typed = unicodedata.normalize("NFKC", typed).rstrip(".")
     if rubric.pass_at is not None and (score := number_in(typed)) is not None:
         return rubric.verdict_for(score), score
     if word := _WORDS.get(typed.lower()):
@@ -121,6 +123,12 @@ def _verdict(typed: str, rubric: Rubric) -> tuple[PassFail, float | None]:
     if (truth := truth_in(typed)) is None:
         raise ValueError(f"write {'a score, ' if rubric.pass_at is not None else ''}pass or fail, or leave it blank")
     return "pass" if truth else "fail", None
+
+
+def _keeping_note(label: Annotation, earlier: Annotation | None) -> Annotation:
+    """A sheet that has lost its notes must not wipe them."""
+    is_same = earlier and (earlier.verdict, earlier.score) == (label.verdict, label.score)
+    return replace(label, note=label.note or earlier.note) if earlier and is_same else label
 
 
 def _cell(row: dict[str, object], name: str) -> str:

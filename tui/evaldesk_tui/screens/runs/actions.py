@@ -160,7 +160,7 @@ class RunActions(BaseScreen):
             self._turn_to(folder.name)
 
         def start(folder: Path) -> None:
-            self.app.tasks.save(partial(write_starter, folder), lambda _: written(folder))
+            self.app.tasks.save(partial(write_starter, folder, self.app.project.root), lambda _: written(folder))
 
         self._ask_path("New suite", "Its folder:", "suites/example", start)
 
