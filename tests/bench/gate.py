@@ -7,6 +7,7 @@ import argparse
 import os
 import random
 import sys
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -119,14 +120,14 @@ def scorers(trials):
 
 
 def rounds(trials):
-    """Thirty rounds of gate and approve. Every fifth fixes a failing case and adds a case, and one adds a check."""
+    """Thirty rounds of gate and approve. Every fifth fixes the worst case and adds a case, and one adds a check."""
 
-    def history(rng, name):
+    def history(rng, name, fixable):
         agent, baseline, fewest, caught = [{CHECKS[0]: chance} for chance in AGENTS[name](rng, 50)], {}, 10, []
         for number in range(30):
             worst = min(range(len(agent)), key=lambda n: agent[n][CHECKS[0]])
             unfixed = agent[worst]
-            fixes = number % 5 == 4 and unfixed[CHECKS[0]] < 0.1
+            fixes = number % 5 == 4 and unfixed[CHECKS[0]] < fixable
             if fixes:
                 agent[worst] = unfixed | {CHECKS[0]: noisy_agent.SOLID}
             if number % 5 == 4:
@@ -142,11 +143,12 @@ def rounds(trials):
         error = fmean(count(*case.scored).rate for case in baseline.values()) - true
         return error, abs(error), fewest < 10, sum(caught), len(caught)
 
-    row("agent", "baseline less truth", "its mean size", "ever thinner", "reverted fix caught")
-    for name in AGENTS:
-        bias, error, thinned, caught, fixes = repeated(lambda rng, n=name: history(rng, n), trials, name)
+    row("agent", "fixes cases under", "baseline less truth", "its mean size", "ever thinner", "reverted fix caught")
+    for fixable, name in product((0.1, 0.9), AGENTS):
+        bias, error, thinned, caught, fixes = repeated(lambda rng, n=name, f=fixable: history(rng, n, f), trials, name)
         row(
             name,
+            f"{fixable:.0%}",
             f"{100 * bias:+.2f}",
             f"{100 * error:.2f}",
             f"{thinned:.1%}",

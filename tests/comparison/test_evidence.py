@@ -10,7 +10,7 @@ from evaldesk.records.scorecards import Scorecard, count
 from evaldesk.records.scorers import TARGET, read_id
 from evaldesk.stats.means import shift_of
 from evaldesk.suite.policy import Policy
-from support.simulation import approved_after, graded, sample_suite, settle, verdict_on
+from support.simulation import approved_after, graded, result, sample_suite, settle, verdict_on
 
 A, B = read_id("check:a@1"), read_id("check:b@1")
 
@@ -94,6 +94,17 @@ def test_max_drop_says_what_a_noisy_suite_would_need():
 def test_the_gate_draws_what_an_approval_of_new_and_fixed_cases_needs():
     assert calls(gate([1, 1, 0], [1, 1, 1, 1])[2]) == [1, 1, 10, 10]
     assert calls(settle(random.Random(0), {}, [1, 0], policy=Policy(depth=3))[2]) == [3, 3]
+
+
+@pytest.mark.parametrize("passes", range(4))
+def test_the_fix_of_a_case_that_sometimes_passed_is_protected(passes):
+    rng = random.Random(0)
+    others = [n / 49 for n in range(1, 50)]
+    baseline = sample_suite(rng, [0, *others], 10) | {"0": result("0", ("1" * passes).ljust(10, "0"), "g0")}
+    _, comparison, candidate = settle(rng, baseline, [1, *others])
+    approved = approved_after(comparison, baseline, candidate)
+    assert count(*approved["0"].scored)[:2] == (10, 0)
+    assert settle(rng, approved, [0, *others])[1].by_id["0"].move.state == "regressed"
 
 
 @pytest.mark.parametrize(("worse", "better"), [(0.6, 1), (graded(4, 0), graded(5, 0))])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
-from evaldesk.comparison.tallies import Tally
+from evaldesk.comparison.tallies import DEEP_ENOUGH, Tally
 from evaldesk.comparison.weighing import ALARM, CLEAR, DOUBT, UNCLEARED, Evidence, Weight
 from evaldesk.records.scorecards import RATED, Count, Scorecard, Scored, count
 from evaldesk.records.scorers import TARGET, ScorerId
@@ -17,6 +17,8 @@ LARGE = 0.5
 """A rate that moved this far is regressed or fixed until further samples clear it."""
 MAY_BE_FIXED = 1.3
 """A fix that goes unseen is never protected, so a gain is followed up at a lower ratio than a fall is."""
+PROMISING = 0.7
+"""A case whose rate is so far above the baseline's is followed up whatever its ratio."""
 BROKEN = 0.7
 """Against a thin baseline, the fall that leaves a case a suspect when its samples run out."""
 MOST_SAMPLES, MOST_IF_THIN = 27, 9
@@ -157,7 +159,9 @@ def _judge(tally: Tally, evidence: Evidence, critical: bool) -> tuple[State, boo
         return "regressed", False, wanted
     if can_confirm and gain.evidence >= ALARM and gain.size > 0:
         return "fixed", True, wanted
-    if gain.size >= LARGE - SLACK and (whole.is_thin or gain.ratio >= MAY_BE_FIXED):
+    # Samples that were drawn for as long as a case looked good flatter it, and approving them would lift the baseline.
+    was_followed = not whole.is_thin and sum(whole.after) - tally.rated.scored >= DEEP_ENOUGH
+    if gain.size >= (PROMISING if was_followed else LARGE) - SLACK and (whole.is_thin or gain.ratio >= MAY_BE_FIXED):
         return "fixed", False, wanted
     passed, failed = (old + new for old, new in zip(whole.before, whole.after, strict=True))
     return "flaky" if passed and failed else "unchanged", False, wanted

@@ -5,7 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from evaldesk.comparison.means import MEAN_SAMPLES
-from evaldesk.comparison.moves import MOST_SAMPLES, Move, more_samples
+from evaldesk.comparison.moves import MOST_SAMPLES, PROMISING, SLACK, Move, more_samples
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.renewal import outdated
 from evaldesk.comparison.scopes import MANY_REGRESSED, Scope
@@ -72,17 +72,32 @@ def _looks(comparison: Comparison, policy: Policy) -> Iterator[Want]:
 
 
 def _for_approval(comparison: Comparison, policy: Policy) -> Iterator[Want]:
-    for change in outdated(comparison):
+    changes = outdated(comparison)
+    known = {change.id for change in changes}
+    for change in comparison.where(_is_promising):
+        if change.id not in known:
+            yield _to_follow_gain(change, policy)
+    for change in changes:
         move, drawn = change.move, change.move.after.scored
         if move.state in ("new", "edited"):
             yield Want(change.id, "deepen", policy.depth - drawn)
         elif move.state == "fixed":
-            missing = policy.depth - drawn
-            yield Want(change.id, "confirm", missing if move.confirmed else min(missing, more_samples(drawn)))
+            yield _to_follow_gain(change, policy)
         elif comparison.total.has_shifted:
             yield Want(change.id, "deepen", min(policy.depth, move.before.scored) - drawn)
         elif not (move.suspect and move.wanted):
             yield Want(change.id, "confirm", min(policy.depth, move.before.scored) - drawn)
+
+
+def _is_promising(move: Move) -> bool:
+    return move.evidence is not None and move.evidence.gain.size >= PROMISING - SLACK
+
+
+def _to_follow_gain(change: Change, policy: Policy) -> Want:
+    """Most gains are luck, which the next sample or two show, so those are drawn one at a time."""
+    drawn = change.move.after.scored
+    missing, step = policy.depth - drawn, 1 if drawn < 3 else drawn
+    return Want(change.id, "confirm", missing if change.move.confirmed else min(missing, step))
 
 
 def _cases_of(comparison: Comparison, scope: Scope) -> list[Change]:
