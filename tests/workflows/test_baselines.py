@@ -159,7 +159,9 @@ def test_deepening_never_approves_a_regression(project, cli, monkeypatch):
     (folder / "agent.py").write_text("import os\ndef answer(input):\n    return os.environ.get('DRIFT', 'ok')\n")
     run_and_approve(project, folder)
     monkeypatch.setenv("DRIFT", "no")
-    assert "unchanged" in cli("baseline", "deepen", "suite", exit=4).stdout
+    said = cli("baseline", "deepen", "suite", exit=4).stdout
+    assert "unchanged" in said
+    assert "Deepen it" not in said
     assert depths() == {1}
 
 

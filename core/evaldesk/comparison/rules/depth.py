@@ -48,6 +48,8 @@ def _max_drop(facts: Facts, limit: float) -> Iterator[Reason]:
 def _cure(facts: Facts, samples: int) -> str:
     """Only the approved target can add to its own counts."""
     assert facts.baseline
+    if all(move.planned.scored >= samples for move in facts.comparison.by_move if move.tally):
+        return f"This run is deep enough. Review it, then: evaldesk approve {facts.run.id}"
     if facts.baseline.provenance.target and not facts.approved_has_changed:
         option = "" if samples == DEEP else f" --samples {samples}"
         return f"Deepen it: evaldesk baseline deepen {facts.folder}{option}"
