@@ -116,6 +116,10 @@ def test_explain_gives_the_verdict_the_diff_the_cause_and_a_pair(project, cli):
     ):
         assert fact in text
     assert text.startswith(("HOLD", "REVIEW"))
+    assert "evaldesk blame" in text
+    blamed = cli("blame", "latest").stdout
+    assert "agent.py" in blamed
+    assert f"Blame\n{blamed}" in cli("explain", "latest").stdout
 
 
 def test_explain_shows_no_secret_and_no_private_file(project, cli):

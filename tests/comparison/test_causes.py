@@ -52,6 +52,8 @@ def test_a_shared_phrase_is_quoted_whole_and_the_rest_have_no_cause():
         (Answer({"a": 1}), Answer("a is 1"), "no longer JSON"),
         (Answer({"a": 1, "b": 2}), Answer({"a": 1}), "now lacks b"),
         (Answer({"a": {"b": 2}}), Answer({"a": {"b": 3}}), 'now has a.b "3"'),
+        (Answer(prose(1)), Answer(prose(2).upper()), "now in capitals"),
+        (Answer(prose(1) + "."), Answer(prose(1)[:60]), "now stops in mid-sentence"),
         (calling(), calling("pay"), "now calls pay"),
         (calling("pay"), calling("pay", "pay"), "calls pay more often"),
     ],

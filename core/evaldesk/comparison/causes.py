@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import log
 from typing import NamedTuple
 
-from evaldesk.comparison.traits import Kind, Trait, Traits
+from evaldesk.comparison.traits import Kind, Trait, Traits, as_bits, members
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import clip
 from evaldesk.stats.enrichment import log_level, log_p_enriched, log_p_sign
@@ -89,7 +89,7 @@ def _from_traits(cases: Sequence[Observation], traits: Traits) -> list[Cause]:
     """Takes the trait that most sets the cases apart, then the next for those that are left, and so on."""
 
     def where(holds: Callable[[Observation], bool]) -> int:
-        return sum(1 << n for n, case in enumerate(cases) if holds(case))
+        return as_bits(n for n, case in enumerate(cases) if holds(case))
 
     troubled, held, confirmed = where(lambda c: c.troubled), where(lambda c: c.held), where(lambda c: c.confirmed)
     fell, rose = where(lambda c: c.step < 0), where(lambda c: c.step > 0)
@@ -121,6 +121,9 @@ def _from_traits(cases: Sequence[Observation], traits: Traits) -> list[Cause]:
         is_tested = in_held or (reworded and _is_one_of_many(trait))
         if is_tested and log_p_enriched(count, among, in_held, held.bit_count()) > (bar if in_held else log(_ALPHA)):
             return 0
+        # The last few cases share some common word by chance, so it must also stand out among all of them.
+        if in_held and log_p_enriched(count, troubled.bit_count(), in_held, held.bit_count()) > log(_ALPHA / 10):
+            return 0
         if not is_worse and (having & confirmed).bit_count() < 2:
             mirrored = log_p_sign((having & fell).bit_count(), (trait.reversed & rose).bit_count())
             if mirrored > log(_MIRROR_ALPHA):
@@ -140,7 +143,7 @@ def _from_traits(cases: Sequence[Observation], traits: Traits) -> list[Cause]:
         text = f"{traits.describe(best, having)}: {having.bit_count():,} of {troubled.bit_count():,}"
         if held:
             text += f", and {(best.cases & held).bit_count():,} of the other {held.bit_count():,}"
-        causes.append(Cause(text, [case.id for n, case in enumerate(cases) if having >> n & 1]))
+        causes.append(Cause(text, [cases[n].id for n in members(having)]))
         left &= ~having
     return causes
 

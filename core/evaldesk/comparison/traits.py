@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -21,7 +21,8 @@ _CHARACTERS, _LEAST_REACH = 1_200_000, 400
 """All the texts share the first number. One that is longer than its share is read at both ends."""
 _LENGTH_RATIO, _LENGTH_GAP = 4, 100
 _SHORT_VALUE = 40
-_FEWEST_SAYING = 3
+_RAREST = 500
+"""A trait of fewer cases than one in so many is left out, which bounds the work on a large run."""
 _QUOTED_TOKENS, _QUOTED_CHARACTERS, _QUOTED_CASES = 8, 60, 30
 
 
@@ -39,45 +40,51 @@ class Traits:
     def __init__(self, pairs: Sequence[Answers]) -> None:
         reach = max(_LEAST_REACH, _CHARACTERS // (2 * len(pairs) or 1))
         self._texts = [(_ends(_said(before), reach), _ends(_said(after), reach)) for before, after in pairs]
-        forward: dict[tuple[Kind, str], int] = defaultdict(int)
-        backward: dict[tuple[Kind, str], int] = defaultdict(int)
-        self.changed = 0
+        gained: dict[Kind, dict[Phrase, list[int]]] = defaultdict(lambda: defaultdict(list))
+        lost: dict[Kind, dict[Phrase, list[int]]] = defaultdict(lambda: defaultdict(list))
+        says, omits, changed = gained["says"], lost["says"], []
         for n, ((before, after), (old, new)) in enumerate(zip(pairs, self._texts, strict=True)):
             if old == new and before.output == after.output and before.tool_calls == after.tool_calls:
                 continue
-            self.changed |= 1 << n
-            for shape in _shapes(before, after):
-                forward[shape] |= 1 << n
-            for shape in _shapes(after, before):
-                backward[shape] |= 1 << n
-            if edit := kind_of_edit(old, new):
-                forward["edit", edit] |= 1 << n
-                backward["edit", edit] |= 1 << n
-        self.all = [Trait(*shape, cases, backward[shape]) for shape, cases in forward.items()]
-        self.all += self._phrases()
+            changed.append(n)
+            edits: list[tuple[Kind, str]] = [("edit", edit)] if (edit := kind_of_edit(old, new)) else []
+            for found, shapes in ((gained, _shapes(before, after)), (lost, _shapes(after, before))):
+                for kind, what in {*shapes, *edits}:
+                    found[kind][what].append(n)
+            earlier, later = _phrases_in(old), _phrases_in(new)
+            for phrase in later - earlier:
+                says[phrase].append(n)
+            for phrase in earlier - later:
+                omits[phrase].append(n)
+        gained["omits"], lost["omits"] = omits, says
+        self.changed = as_bits(changed)
+        self.all = [
+            Trait(kind, what, as_bits(cases), as_bits(reverse))
+            for kind, found in gained.items()
+            for fewest in [max(3 if kind in ("says", "omits") else 2, len(pairs) // _RAREST)]
+            for what, cases in found.items()
+            if len(cases) + len(reverse := lost[kind].get(what, [])) >= fewest
+        ]
 
     def describe(self, trait: Trait, cases: int) -> str:
         if trait.kind not in ("says", "omits"):
             return str(trait.what)
         side, verb = (1, "now says") if trait.kind == "says" else (0, "no longer says")
-        texts = [pair[side] for n, pair in enumerate(self._texts) if cases >> n & 1]
+        texts = [self._texts[n][side] for n in members(cases)]
         return f'{verb} "{_quote(trait.what, texts[:: len(texts) // _QUOTED_CASES + 1])}"'
 
-    def _phrases(self) -> Iterator[Trait]:
-        says: dict[Phrase, int] = defaultdict(int)
-        omits: dict[Phrase, int] = defaultdict(int)
-        for n, (before, after) in enumerate(self._texts):
-            if before != after:
-                old, new, bit = _phrases_in(before), _phrases_in(after), 1 << n
-                for phrase in new - old:
-                    says[phrase] |= bit
-                for phrase in old - new:
-                    omits[phrase] |= bit
-        for phrase in says.keys() | omits.keys():
-            gained, lost = says.get(phrase, 0), omits.get(phrase, 0)
-            if (gained | lost).bit_count() >= _FEWEST_SAYING:
-                yield Trait("says", phrase, gained, lost)
-                yield Trait("omits", phrase, lost, gained)
+
+def as_bits(cases: Iterable[int]) -> int:
+    packed = bytearray()
+    for case in cases:
+        if case // 8 >= len(packed):
+            packed += bytes(case // 8 + 1 - len(packed))
+        packed[case // 8] |= 1 << case % 8
+    return int.from_bytes(packed, "little")
+
+
+def members(bits: int) -> list[int]:
+    return [case for case, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"]
 
 
 def _said(answer: Answer) -> str:
@@ -135,6 +142,10 @@ def _shapes(before: Answer, after: Answer) -> Iterator[tuple[Kind, str]]:
             yield "form", "now JSON" if isinstance(new, dict | list) else "no longer JSON"
         elif "```" in old_text and "```" not in new_text:
             yield "form", "no longer in a code fence"
+        if new_text.isupper() and not old_text.isupper() and len(new_text) > _SHORT_VALUE:
+            yield "form", "now in capitals"
+        if old_text.endswith((".", "!", "?")) and _stops_short(new_text, old_text):
+            yield "form", "now stops in mid-sentence"
         if new_text != old_text and len(new_text) <= _SHORT_VALUE:
             yield "value", f'now answers "{" ".join(new_text.split())}"'
     shorter, longer = sorted((len(old_text), len(new_text)))
@@ -142,6 +153,10 @@ def _shapes(before: Answer, after: Answer) -> Iterator[tuple[Kind, str]]:
         yield "length", "much shorter" if len(new_text) == shorter else "much longer"
     if before.transcript.shows_calls and after.transcript.shows_calls:
         yield from _calls(before, after)
+
+
+def _stops_short(text: str, whole: str) -> bool:
+    return _SHORT_VALUE < len(text) < 0.7 * len(whole) and (text[-1].isalnum() or text[-1] == ",")
 
 
 def _calls(before: Answer, after: Answer) -> Iterator[tuple[Kind, str]]:

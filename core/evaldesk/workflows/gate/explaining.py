@@ -13,6 +13,7 @@ from evaldesk.records.samples import Answer
 from evaldesk.records.text import clip, counted, listed
 from evaldesk.records.values import as_text
 from evaldesk.redaction.outlet import Outlet
+from evaldesk.workflows.blame.reports import blame_lines, last_blame
 from evaldesk.workflows.gate.reports import cleaned_json
 from evaldesk.workflows.gate.verdict import Gated, gate_run
 from evaldesk.workflows.outlets import outlet_at
@@ -34,6 +35,7 @@ def explain_run(project: Project, run: Run) -> list[str]:
     parts = [
         _verdict(gated, outlet),
         _change(project, review, outlet),
+        _blame(project, review),
         _causes(project, review, outlet),
     ]
     lines = [line for part in map(list, parts) if part for line in ["", *part]][1:]
@@ -88,6 +90,14 @@ def _shortened(diff: Sequence[str]) -> Iterator[str]:
         opposite = {"+": "-", "-": "+"}.get(line[0], "\n")
         shared = [Prefix.similarity(line[1:], other[1:]) for other in diff if other.startswith(opposite)]
         yield line[0] + _around(line[1:], max(shared, default=0), _LINE)
+
+
+def _blame(project: Project, review: Review) -> Iterator[str]:
+    if report := last_blame(project, review.run, review.reference.run_id):
+        yield "Blame"
+        yield from (text for _, text in blame_lines(report))
+    elif review.comparison.counts["regressed"] and not review.run.is_imported:
+        yield f"To find the part of the change that did it: evaldesk blame {review.run.id}"
 
 
 def _causes(project: Project, review: Review, outlet: Outlet) -> Iterator[str]:
