@@ -88,6 +88,18 @@ def test_rewritten_outputs_have_no_cause_beside_outputs_that_stayed_the_same():
     assert texts([fell(n, Answer(prose(n)), Answer(prose(n + 500))) for n in range(40)] + same) == [NO_COMMON_CAUSE]
 
 
+def test_what_all_regressions_lack_does_not_swallow_their_causes():
+    said = ["I am unable to find", "I need a manager for", "Please write to us about", "Try tomorrow with"]
+    cases = [fell(n, Answer(f"Order {n} has shipped today"), Answer(f"{said[n % 4]} {n}")) for n in range(60)]
+    assert sorted(texts(cases)) == [f'now says "{each}": 15 of 60' for each in sorted(said)]
+
+
+def test_three_regressions_have_a_cause_once_they_are_confirmed():
+    same = [Observation(f"h{n}", calling(), calling(), held=True) for n in range(30)]
+    for confirmed, text in {False: NO_COMMON_CAUSE, True: "now calls pay: 3 of 3, and 0 of the other 30"}.items():
+        assert texts([fell(n, calling(), calling("pay"), confirmed=confirmed) for n in range(3)] + same) == [text]
+
+
 def test_crashes_and_errors_share_a_cause_whatever_their_ids():
     crashes = [fell(n, None, Answer(failure=f"Traceback\n  line 3\nKeyError: 'order-{n}'\n")) for n in range(3)]
     errors = [fell(id, None, Answer("x"), error=f"HTTP 529 for req_{id}") for id in ("01a", "77b")]

@@ -16,9 +16,13 @@ NO_COMMON_CAUSE = "no common cause"
 
 _ALPHA = 0.01
 """Phrases share this chance of a false finding, and so do the other traits."""
+_FORMS = 10
+"""About how many changes of form a few cases have between them."""
 _WORSE_ALPHA, _MIRROR_ALPHA = 0.035, 0.004
-_WORTH: dict[Kind, float] = {"form": 1.25, "value": 1.2, "says": 1.0, "length": 0.7, "omits": 0.5, "edit": 0.4}
+_WORTH: dict[Kind, float] = {"form": 1.25, "value": 1.2, "says": 1.0, "length": 0.55, "omits": 0.5, "edit": 0.45}
 """Of two traits that fit the same cases about as well, the one that tells more is named."""
+_SIZE_POWER = 0.25
+"""Size counts for little, or what several causes all lack would swallow them."""
 _SHIFT_SHARE, _MOST_SHIFTS, _MOST_CAUSES = 0.2, 3, 20
 _PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|(?<![\w.])(?![45]\d\d\b)[\w.-]*\d[\w.-]*""")
 
@@ -96,6 +100,7 @@ def _from_traits(cases: Sequence[Observation], traits: Traits) -> list[Cause]:
     # An output that stayed the same has no trait, so it would make any trait of a changed one look rare.
     reworded = held & traits.changed
     controls = reworded.bit_count() + troubled.bit_count()
+    steady = held.bit_count() + troubled.bit_count()
 
     def in_controls(trait: Trait) -> int:
         """In the cases that held, and in the baseline. An edit is its own reverse, so there the baseline is mute."""
@@ -115,6 +120,9 @@ def _from_traits(cases: Sequence[Observation], traits: Traits) -> list[Cause]:
         having, bar = trait.cases & left, levels[_is_one_of_many(trait)]
         count, among, in_held = having.bit_count(), left.bit_count(), (trait.cases & held).bit_count()
         log_p = log_p_enriched(count, among, in_controls(trait), controls)
+        if trait.kind in ("form", "value") and not having & ~confirmed:
+            # Repeated samples showed these changes, so outputs that stayed the same speak for them too.
+            log_p = min(log_p, log_p_enriched(count, among, in_controls(trait), steady) + log(_FORMS))
         if log_p > bar:
             return 0
         # Where few cases held, one of many phrases is bound to be missing from them all.
@@ -128,7 +136,7 @@ def _from_traits(cases: Sequence[Observation], traits: Traits) -> list[Cause]:
             mirrored = log_p_sign((having & fell).bit_count(), (trait.reversed & rose).bit_count())
             if mirrored > log(_MIRROR_ALPHA):
                 return 0
-        return -log_p
+        return float((-log_p) ** _SIZE_POWER)
 
     causes: list[Cause] = []
     left, candidates = troubled, traits.all
@@ -153,7 +161,7 @@ def _worth(trait: Trait, phrases: int) -> float:
     if trait.kind not in ("says", "omits"):
         return _WORTH[trait.kind]
     is_slight = isinstance(trait.what, str) and len(trait.what) <= 3
-    return _WORTH[trait.kind] * (0.65 if is_slight else 1 + 0.03 * min(phrases - 1, 5))
+    return _WORTH[trait.kind] * (0.55 if is_slight else 1 + 0.03 * min(phrases - 1, 5))
 
 
 def _is_one_of_many(trait: Trait) -> bool:

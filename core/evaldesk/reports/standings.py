@@ -92,4 +92,4 @@ def _cost(cost: float | None) -> str:
 
 
 def _seconds(latency: float | None) -> str:
-    return "–" if latency is None else f"{latency:.2f} s"
+    return "–" if latency is None else f"{latency:.3f} s"
