@@ -55,7 +55,6 @@ def test_a_plain_answer_and_a_narrowed_rubric_get_the_plain_prompt():
 @pytest.mark.parametrize(
     ("change", "is_seen"),
     [
-        ({"system": "Lie."}, True),
         ({"result": "In Rome."}, True),
         ({"result": [{"type": "image", "data": PNG, "mimeType": "image/png"}]}, True),
         ({"said": "Wait."}, True),
@@ -74,6 +73,19 @@ def test_the_prompt_the_hash_the_cache_and_an_example_change_together(change, is
 
     pairs = zip(views(answer_with()), views(answer_with(**change)), strict=True)
     assert {before != after for before, after in pairs} == {is_seen}
+
+
+def test_a_system_prompt_changes_the_judges_cache_but_not_the_hash():
+    before, after = answer_with(), answer_with(system="Lie.")
+    key = ModelJudge(None, None, Path()).cache_key
+    assert key("id", RUBRIC, CASE, before) != key("id", RUBRIC, CASE, after)
+    assert hash_output("run", CASE, 0, before) == hash_output("run", CASE, 0, after)
+
+
+@pytest.mark.parametrize("role", ["system", "developer"])
+def test_adding_a_system_prompt_to_a_plain_answer_keeps_its_hash(role):
+    prompted = Answer.read({"output": "Oslo.", "messages": [{"role": role, "content": "Be brief."}]})
+    assert hash_output("run", CASE, 0, prompted) == hash_output("run", CASE, 0, Answer("Oslo."))
 
 
 @pytest.mark.parametrize(

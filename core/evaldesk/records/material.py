@@ -1,4 +1,4 @@
-"""What a judge is shown. An output's hash covers it, verdicts are cached by it, and a pinned example holds it."""
+"""What a judge is shown. Verdicts are cached by it, and a pinned example holds it."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple

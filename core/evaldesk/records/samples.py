@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import history_in, read_transcript
 from evaldesk.records.scorers import TARGET, ScorerId
-from evaldesk.records.transcripts import NO_TRANSCRIPT, Message, ToolCall, Transcript, as_messages
+from evaldesk.records.transcripts import NO_TRANSCRIPT, Message, ToolCall, Transcript, as_messages, without_system
 from evaldesk.records.values import Json, as_text, digest
 
 Verdict = Literal["pass", "fail", "error"]
@@ -92,7 +92,7 @@ class Sample:
     purpose: Purpose
     answer: Answer
     output_hash: str
-    """A hash of all that the judge sees. Labels hang on it."""
+    """A hash of all that the judge sees but system prompts. Labels hang on it."""
     scores: list[Score] = field(default_factory=list)
     """May hold other versions of a scorer besides the one in force, which the case names."""
     scored: bool = True
@@ -115,19 +115,22 @@ def hash_output(run_id: str, case: Case, number: int, answer: Answer) -> str:
         return digest([run_id, case.id, number])
     # Every inline rubric has the same name, so only the case tells one question from another.
     own = case.input is None or any(scorer.is_inline for scorer in case.scorers)
-    steps = steps_of(case, answer)
+    # A label must follow the same output across an edit of the prompt.
+    steps = steps_of(case, answer, with_system=False)
     more = [] if steps is None and answer.context is None else [steps, answer.context]
     return digest([case.fingerprint, case.id if own else None, answer.output, answer.tool_calls or None, *more])
 
 
-def steps_of(case: Case, answer: Answer) -> list[dict[str, Json]] | None:
+def steps_of(case: Case, answer: Answer, with_system: bool = True) -> list[dict[str, Json]] | None:
     """The transcript as a judge sees it. None if it only repeats the input, the agent's calls and the output."""
     if not answer.transcript.is_conversation:
         return None
     turns = answer.transcript.bare()
+    asked = history_in(case.input) or [Message("user", as_text(case.input))]
+    if not with_system:
+        turns, asked = without_system(turns), without_system(asked)
     known = answer.transcript.shows_calls
     words = [turn for turn in turns if not (known and isinstance(turn, ToolCall) and not turn.given)]
-    asked = history_in(case.input) or [Message("user", as_text(case.input))]
     reply = Message("assistant", as_text(answer.output))
     return None if words in ([], asked, [reply], [*asked, reply]) else as_messages(turns)
 

@@ -163,11 +163,15 @@ def as_messages(turns: Iterable[Turn]) -> list[dict[str, Json]]:
     return messages
 
 
+def without_system(turns: Iterable[Turn]) -> list[Turn]:
+    return [turn for turn in turns if not _is_from(turn, "system")]
+
+
 def _is_from(turn: Turn, role: str) -> bool:
     return isinstance(turn, Message) and turn.role == role
 
 
 def _repeats(turns: Sequence[Turn], history: Sequence[Turn]) -> bool:
     """Whether the history begins with these turns, system prompts aside."""
-    ours, theirs = ([turn for turn in side if not _is_from(turn, "system")] for side in (turns, history))
+    ours, theirs = without_system(turns), without_system(history)
     return ours == theirs[: len(ours)]
