@@ -35,6 +35,10 @@ def echoing(input, session):
     usage = {"input_tokens": 1000, "output_tokens": 100}
     return {"output": "ok", "messages": history, "context": [input], "usage": usage, "model": "claude-haiku-5-5"}
 
+def priced(input):
+    said = input["messages"][-1]["content"]
+    return "ok" if said == "unpriced" else {"output": "ok", "cost": float(said)}
+
 def user(goal, messages):
     return {"broken": 7, "mute": None}.get(goal, goal if len(messages) < 6 else None)
 
@@ -117,6 +121,11 @@ def test_the_judges_model_plays_the_user_at_a_cost_of_its_own(project, model_ser
     assert "You mean order 102." in json.dumps(model_server.calls[0].body["system"])
     assert made.progress.costs == pytest.approx({"target": 2 * CALL_COST, "simulator": 2 * CALL_COST})
     assert answer.cost == pytest.approx(2 * CALL_COST)
+
+
+@pytest.mark.parametrize(("last", "cost"), [("0.25", 0.75), ("0.0", 0.5), ("unpriced", None)])
+def test_a_conversations_cost_is_unknown_if_one_replys_is(project, last, cost):
+    assert answers(project, run(project, talking("priced", "0.5", last)))[0].cost == cost
 
 
 def test_a_simulated_user_stops_at_its_limit_and_sees_no_secret(project, model_server, monkeypatch):

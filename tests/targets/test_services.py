@@ -63,10 +63,17 @@ def test_raw_frames_and_half_a_stream_are_never_scored(streamed, reply, settings
     assert (answer.output, "stream" in answer.outage) == (None, True)
 
 
-@pytest.mark.parametrize("end", [sse({"error": "boom"}), sse({"type": "error"}), "event: error\ndata: boom\n\n"])
+@pytest.mark.parametrize(
+    "end", [sse({"error": "boom"}), sse({"type": "error"}), "event: error\ndata: boom\n\n", "data: [ERROR] boom\n\n"]
+)
 def test_an_error_in_a_stream_fails_the_sample(streamed, end):
     answer = streamed(sse(*TOKENS) + end, stream="$.delta")
     assert (answer.output, "reported an error" in answer.failure) == ("ok 5", True)
+
+
+def test_the_word_error_among_bare_tokens_is_only_text(streamed):
+    answer = streamed("data: No\n\ndata:  error\n\n", stream="$")
+    assert (answer.output, answer.failure) == ("No error", None)
 
 
 def test_a_stream_with_nothing_at_its_path_fails(streamed):

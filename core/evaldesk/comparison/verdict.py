@@ -22,7 +22,7 @@ _WHY = {
     "invariant": "an invariant was broken",
     "safety": "a safety rubric failed",
     "critical": "a critical case regressed",
-    "floor": "a pass rate is under its floor",
+    "floor": "a figure is under its floor",
     "rejected": "a reviewer rejected a case",
     "open_incidents": "an incident is open",
     "score_dropped": "its scores are lower than the baseline's",

@@ -136,7 +136,8 @@ class Episode:
             return Answer()
         turns = (*self._preamble, *(turn for each in self._exchanges for turn in each.turns))
         told = [reply.transcript.shows_calls for reply in replies if reply.has_output or reply.transcript.turns]
-        paid = [reply for reply in replies if reply.usage or reply.model or reply.cost is not None]
+        # An answer that does not say what it cost is not free.
+        paid = [reply for reply in replies if reply.has_output or reply.usage or reply.model or reply.cost is not None]
         return replace(
             replies[-1],
             transcript=Transcript(turns, shows_calls=bool(told) and all(told)),

@@ -44,8 +44,8 @@ def picked_values(paths: dict[str, str], text: str) -> dict[str, Json]:
 
 def _streamed(spec: HttpSpec, events: list[Event]) -> Answer:
     """Raises ValueError."""
-    error = next((event for event in events if event.is_error), None)
-    events = [event for event in events if not event.is_error]
+    error = next((event for event in events if _is_error(spec, event)), None)
+    events = [event for event in events if not _is_error(spec, event)]
     if broken := next((e.text for e in events if e.value == e.text and e.text[:1] == "{" and spec.stream != "$"), None):
         raise ValueError(f"the event {clip(broken)} is cut short.")
     values = [event.value for event in events]
@@ -61,6 +61,12 @@ def _streamed(spec: HttpSpec, events: list[Event]) -> Answer:
     elif not answer.has_output:
         answer.failure = answer.failure or f"The stream has nothing at {spec.output or spec.stream}."
     return answer
+
+
+def _is_error(spec: HttpSpec, event: Event) -> bool:
+    """Among events of JSON, a server's exception often comes as bare text."""
+    is_stray = event.value == event.text and spec.stream != "$" and isinstance(spec.stream, str)
+    return event.is_error or (is_stray and event.text[:1] != "{" and "error" in event.text.lower())
 
 
 def _pieces(path: str, events: list[Event]) -> list[list[str]]:
