@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from evaldesk.judge.prompt import instructions
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.suite.rubric_files import built_in_names, built_in_text, reworded, with_example
-from evaldesk.suite.rubrics import Example, Wording, parse_rubric
+from evaldesk.suite.rubric_files import reworded, with_example
+from evaldesk.suite.rubrics import Example, Wording, built_in_names, built_in_text, parse_rubric
 
 QUESTION = "# why\nquestion: Is it polite?  # beside\n"
 

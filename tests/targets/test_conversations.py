@@ -194,3 +194,13 @@ def test_a_conversation_keeps_its_place_between_batches(project, model_server):
 def test_a_mistake_in_a_turn_is_refused_with_its_line(project, turn, problem):
     with pytest.raises(EvaldeskError, match=rf"suite.yaml, line \d+.*{problem}"):
         project.load_suite(talking("newest", turn))
+
+
+def test_a_built_in_rubric_needs_no_file_and_the_simulators_model_judges_it(project, model_server):
+    folder = talking("echoing", "Hello", simulator=CLAUDE, rubrics=["groundedness"])
+    made = run(project, folder)
+    assert (made.provenance.rubrics.keys(), made.progress.judge_calls) == ({"groundedness"}, 1)
+    assert model_server.calls[0].body["model"] == MODEL
+
+    write(folder, {"rubrics/groundedness.yaml": {"question": "Is it ours?"}})
+    assert [rubric.question for rubric in project.load_suite(folder).rubrics.values()] == ["Is it ours?"]

@@ -119,7 +119,12 @@ def read_spec(folder: Path, overrides: Sequence[str]) -> tuple[SuiteSpec, Where]
             return Location(folder / target_file, line_of(read_text(folder / target_file), at[1:]))
         return f"--set {culprit}" if culprit else Location(path, line_of(text, at))
 
-    return SuiteSpec.read(data, where), where
+    spec = SuiteSpec.read(data, where)
+    return spec.model_copy(update={"judge": judge_in_force(spec.judge, spec.simulator)}), where
+
+
+def judge_in_force(judge: JudgeSpec | None, simulator: JudgeSpec | None) -> JudgeSpec | None:
+    return judge or (simulator if simulator and simulator.model else None)
 
 
 def _override(data: Json, override: str) -> None:

@@ -1,4 +1,4 @@
-"""Rubrics as text: the built-in ones, and writing YAML that leaves a user's own lines alone."""
+"""Writing a rubric's YAML in a way that leaves a user's own lines alone."""
 
 import re
 from contextlib import suppress
@@ -8,22 +8,10 @@ from textwrap import indent
 from evaldesk.files.yaml_text import parse_yaml, yaml_nodes
 from evaldesk.files.yaml_writing import as_quoted_yaml, as_yaml
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.text import suggestion
 from evaldesk.records.values import encodable
 from evaldesk.suite.rubrics import Example, Wording, parse_rubric
 
-_BUILT_IN = Path(__file__).with_name("built_in_rubrics")
 _LINE_END = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
-
-
-def built_in_names() -> list[str]:
-    return sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
-
-
-def built_in_text(name: str) -> str:
-    if name not in built_in_names():
-        raise EvaldeskError(f'No rubric "{name}" is built in. {suggestion(name, built_in_names())}')
-    return (_BUILT_IN / f"{name}.yaml").read_text("utf-8")
 
 
 def with_example(text: str, example: Example, source: Path | str) -> str:

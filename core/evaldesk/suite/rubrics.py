@@ -18,6 +18,8 @@ from evaldesk.records.scorers import EXTERNAL, Scorer, ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, digest
 
+_BUILT_IN = Path(__file__).with_name("built_in_rubrics")
+
 
 class Example(Spec):
     """An output with the grade that it deserves, for the judge to go by."""
@@ -146,9 +148,21 @@ def parse_rubric(text: str, source: Path | str) -> Rubric:
     return rubric
 
 
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
+
+
+def built_in_text(name: str) -> str:
+    if name not in built_in_names():
+        raise EvaldeskError(f'No rubric "{name}" is built in. {suggestion(name, built_in_names())}')
+    return (_BUILT_IN / f"{name}.yaml").read_text("utf-8")
+
+
 def rubric_text(folder: Path, name: str) -> str:
     path = rubric_path(folder, name)
     if not path.is_file():
+        if name in built_in_names():
+            return built_in_text(name)
         known = [file.stem for file in path.parent.glob("*.yaml")]
         raise EvaldeskError(f"There is no rubrics/{path.name}. {suggestion(name, known)}")
     return read_text(path)

@@ -19,9 +19,17 @@ from evaldesk.records.runs import Run
 from evaldesk.records.scorers import INLINE, ScorerId, without_turn
 from evaldesk.records.values import digest, dump
 from evaldesk.suite.identity import judge_identity
-from evaldesk.suite.loading import SUITE_FILE, suite_folder, suite_name
-from evaldesk.suite.rubric_files import built_in_names, built_in_text, with_example
-from evaldesk.suite.rubrics import Example, Rubric, parse_rubric, rubric_path, rubric_text
+from evaldesk.suite.loading import SUITE_FILE, judge_in_force, suite_folder, suite_name
+from evaldesk.suite.rubric_files import with_example
+from evaldesk.suite.rubrics import (
+    Example,
+    Rubric,
+    built_in_names,
+    built_in_text,
+    parse_rubric,
+    rubric_path,
+    rubric_text,
+)
 from evaldesk.suite.targets import JudgeSpec
 from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
@@ -238,8 +246,12 @@ class RubricFile:
 
     def _judge(self) -> JudgeSpec | None:
         path = self.folder / SUITE_FILE
-        written = (parse_yaml(read_text(path), path) or {}).get("judge")
-        return JudgeSpec.read(written, lambda _: f"{path}, judge") if written else None
+        written = parse_yaml(read_text(path), path) or {}
+
+        def read(key: str) -> JudgeSpec | None:
+            return JudgeSpec.read(written[key], lambda _: f"{path}, {key}") if written.get(key) else None
+
+        return judge_in_force(read("judge"), read("simulator"))
 
 
 def built_in_rubrics() -> dict[str, Rubric]:
