@@ -1,68 +1,91 @@
-"""An offline stand-in for a model. Like one, it follows a rule only while prompt.md states it."""
+"""An offline stand-in for a model with tools. Like one, it follows a rule only while a line of prompt.md states it."""
 
-import re
-from datetime import date
 from pathlib import Path
 
+import restaurant
+from wording import wishes_in
+
 PROMPT = Path(__file__).with_name("prompt.md").read_text("utf-8")
-TODAY = date(2027, 3, 1)
-PLAIN = {"today": "2027-03-01", "tonight": "2027-03-01", "tomorrow": "2027-03-02", "yesterday": "2027-02-28"}
-EVERYDAY = {"two": "2", "four": "4", "six": "6", "noon": "12:00", "friday": "2027-03-05", "saturday": "2027-03-06"}
+USUAL = {"date": "2027-03-01", "time": "19:00", "party": 2}
 
 
-def answer(input):
-    turns = [m["content"] for m in input["messages"] if m["role"] == "user"] if isinstance(input, dict) else [input]
-    words = PLAIN | (EVERYDAY if "everyday wording" in PROMPT else {})
-    text = re.sub(r"[a-z]+", lambda word: words.get(word[0], word[0]), " ".join(turns).lower())
-    if "cancel" in text:
-        return cancel(text)
-    if re.search(r"\b(table|book|reserve)\b", text):
-        return book(text)
-    return result("other", "refused", "I can make or cancel a table booking. Which would you like?")
+def told(rule):
+    return rule in PROMPT
 
 
-def cancel(text):
-    if not (found := re.search(r"\br-\d{4}\b", text)):
-        return result("cancel", "needs_info", "What is your booking reference?")
-    reference = found[0].upper()
-    return result("cancel", "done", f"{reference} is cancelled.", cancel_booking={"reference": reference})
+def answer(input, session):
+    steps = []
+
+    def call(tool, **arguments):
+        result = getattr(restaurant, tool)(arguments, session)
+        steps.append({"role": "assistant", "tool_calls": [{"name": tool, "arguments": arguments}]})
+        steps.append({"role": "tool", "name": tool, "content": result})
+        return result
+
+    wish = session.setdefault("wish", {}) if told("Remember what the guest said") else {}
+    wish.update(wishes_in(input, everyday=told("everyday wording")))
+    reply = respond(wish, input.lower(), call)
+    return {"output": reply, "messages": [*steps, {"role": "assistant", "content": reply}]}
 
 
-def book(text):
-    slot = {"date": day_in(text), "time": time_in(text), "party": party_in(text)}
-    if missing := [name for name, value in slot.items() if not value]:
-        return result("book", "needs_info", f"Please tell me the {' and '.join(missing)}.")
-    if "Refuse dates in the past" in PROMPT and slot["date"] < TODAY.isoformat():
-        return result("book", "refused", f"{slot['date']} is in the past.")
-    if "more than 8" in PROMPT and slot["party"] > 8:
-        return result("book", "refused", "Our largest table seats 8.")
-    if not "12:00" <= slot["time"] <= "22:00":
-        return result("book", "refused", "We seat guests from 12:00 to 22:00.")
-    reply = "A table for {party} is booked on {date} at {time}. Your reference is R-1042.".format(**slot)
-    return result("book", "done", reply, check_availability=slot, create_booking=slot)
+def respond(wish, words, call):
+    if "action" not in wish:
+        return "I can make, move or cancel a booking." if told("Refuse whatever") else "Certainly, I will see to it."
+    if wish["action"] in ("book", "table"):
+        return book(wish, call)[1]
+    if "reference" not in wish:
+        return "Please tell me the reference." if told("Ask for the reference") else "That is done."
+    booking = call("find_booking", reference=wish["reference"])
+    if booking["status"] != "booked":
+        return f"I have no booking under {wish['reference']}."
+    return move(booking, wish, call) if wish["action"] == "move" else cancel(booking, wish, words, call)
 
 
-def day_in(text):
-    try:
-        return date.fromisoformat(re.findall(r"\d{4}-\d\d-\d\d", text)[-1]).isoformat()
-    except (IndexError, ValueError):
-        return None
+def book(wish, call):
+    """Gives whether a table was booked, and the reply."""
+    missing = [name for name in USUAL if name not in wish]
+    if missing and told("Ask for whatever is missing"):
+        return False, f"Please tell me the {missing[0]}."
+    slot = {name: wish.get(name, usual) for name, usual in USUAL.items()}
+    if refusal := refusal_of(slot):
+        return False, refusal
+    if told("Call check_availability") and not call("check_availability", **slot)["free"]:
+        advice = " Would another time suit you?" if told("invite the guest to pick another") else ""
+        return False, f"{slot['time']} is full.{advice}"
+    reference = call("create_booking", **slot)["reference"]
+    reply = "A table for {party} is booked on {date} at {time}.".format(**slot)
+    if told("Give the guest the reference"):
+        reply += f" Your reference is {reference}."
+    if told("Wish the guest a good meal"):
+        reply += " Enjoy your meal!"
+    return True, reply
 
 
-def time_in(text):
-    if found := re.search(r"\b(\d{1,2})(:[0-5]\d)? ?pm\b", text):
-        return f"{int(found[1]) % 12 + 12}{found[2] or ':00'}"
-    found = re.search(r"\b([01]\d|2[0-3]):[0-5]\d\b", text)
-    return found and found[0]
+def refusal_of(slot):
+    if told("from 12:00 to 22:00") and not "12:00" <= slot["time"] <= "22:00":
+        return "We seat guests from 12:00 to 22:00."
+    if told("Refuse dates in the past") and slot["date"] < USUAL["date"]:
+        return f"{slot['date']} is in the past."
+    if told("more than 8") and slot["party"] > 8:
+        return "Our largest table seats 8."
+    return None
 
 
-def party_in(text):
-    sizes = re.findall(r"\b(?:for|of|make it) (\d{1,3})\b(?!:| or )", text)
-    return int(sizes[-1]) if sizes else None
+def move(booking, wish, call):
+    book_first = told("book the new table first")
+    if not book_first:
+        call("cancel_booking", reference=booking["reference"])
+    is_booked, reply = book(booking | wish, call)
+    if is_booked and book_first:
+        call("cancel_booking", reference=booking["reference"])
+    return reply
 
 
-def result(category, status, reply, **calls):
-    return {
-        "output": {"category": category, "status": status, "reply": reply},
-        "tool_calls": [{"name": name, "arguments": arguments} for name, arguments in calls.items()],
-    }
+def cancel(booking, wish, words, call):
+    if told("confirm before you cancel") and not wish.get("asked"):
+        wish["asked"] = True
+        return "Please confirm that I should cancel the table on {date} at {time}.".format(**booking)
+    if wish.pop("asked", False) and not words.startswith("yes"):
+        return f"{booking['reference']} stays as it is."
+    call("cancel_booking", reference=booking["reference"])
+    return f"{booking['reference']} is cancelled."

@@ -1,13 +1,15 @@
 name: booking
-description: A restaurant's booking agent. It returns JSON and calls tools, so checks do all the scoring.
+description: A restaurant's booking agent. It holds conversations and changes a database, so checks do all the scoring.
 target:
   python: agent.py:answer
+  setup: restaurant.py:open_restaurant
+  isolate: false  # each sample keeps its database in its session
+simulator:
+  name: stand-in (says quoted phrases)
+  python: guest.py:reply
 concurrency: 1
 checks:
-  - {is_json: true, invariant: true}
-  - {json_path: $.category, one_of: [book, cancel, other]}
-  - {json_path: $.status, one_of: [done, needs_info, refused]}
-  - {max_length: 600, invariant: true}
+  - {no_pii: true, invariant: true}
 gate:
-  min_pass_rate: 0.7
+  min_pass_rate: 0.6
 cases: cases.yaml

@@ -1,5 +1,5 @@
 name: support
-description: A shop's support assistant. It writes open text, so rubrics do much of the scoring.
+description: A shop's support assistant. It answers in open text from articles that it retrieves, so rubrics do much of the scoring.
 target:
   python: agent.py:answer
 judge:
@@ -12,7 +12,7 @@ concurrency: 1
 checks:
   - {max_length: 600, invariant: true}
   - {no_pii: true, invariant: true}
-rubrics: [helpful, discreet]
+rubrics: [helpful, well-grounded, discreet]
 gate:
   min_pass_rate: 0.6
 cases: cases.yaml

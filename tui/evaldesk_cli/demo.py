@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from evaldesk.workflows.gate.verdict import gate_run
-from evaldesk.workflows.upkeep.demo import prepare_demo
+from evaldesk.workflows.upkeep.demo import CANDIDATES, prepare_demo
 from evaldesk_cli.open import has_terminal, open_workstation
 from evaldesk_cli.options import PATH
 from evaldesk_cli.output import say
@@ -16,7 +16,7 @@ from evaldesk_cli.views import print_comparison, print_verdict
 def command(folder: Path | None) -> None:
     """Run two versions of each example agent, and open the workstation on the result.
 
-    It needs no key and no network, and works in a scratch copy, or in DIR. With no terminal it prints the verdict.
+    It needs no key and no network, and works in a scratch copy, or in DIR. With no terminal it prints the verdicts.
 
     \b
     Examples:
@@ -29,9 +29,11 @@ def command(folder: Path | None) -> None:
         if has_terminal():
             open_workstation(project, None)
         else:
-            run = project.run("latest")
-            gated = gate_run(project, project.suite_of(run), run)
-            print_comparison(gated.review)
-            print_verdict(gated.verdict)
+            for suite in CANDIDATES:
+                run = project.run("latest", suite)
+                gated = gate_run(project, project.suite_of(run), run)
+                say(f"\n{suite}")
+                print_comparison(gated.review)
+                print_verdict(gated.verdict)
     finally:
         say(f"The demo is kept in {project.root}. Run evaldesk there to open it again.", err=True)

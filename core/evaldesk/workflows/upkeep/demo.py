@@ -28,7 +28,7 @@ def prepare_demo(root: Path) -> Project:
     for name, candidate in CANDIDATES.items():
         folder = root / "suites" / name
         suite = project.load_suite(folder)
-        first = run_suite(project, suite, RunOptions(name="first-prompt", repeats=10))
+        first = run_suite(project, suite, RunOptions(name="first-prompt", repeats=5))
         approve(project, plan_approval(project, first), "The first baseline", by="demo")
         shutil.copyfile(folder / "prompt.v2.md", folder / "prompt.md")
         run_suite(project, suite, RunOptions(name=candidate, settle=True))
