@@ -46,6 +46,13 @@ def test_a_file_opens_with_no_suite_and_again_as_the_same_run(cli, opened):
     assert counts(cli) == [("curt", 1)]
 
 
+def test_each_of_promptfoos_columns_opens_as_a_run(cli, reference):
+    for _ in range(2):
+        cli(reference / "samples/promptfoo-results/simple-cli.output.json")
+    names = [each["name"] for each in json.loads(cli("runs", "--json").stdout)]
+    assert names == ["simple-cli-output-2", "simple-cli-output-1"]
+
+
 def test_a_file_never_joins_a_suite_that_only_shares_its_name(cli):
     scripted_suite(SUITE)
     write(".", {"traces.jsonl": '{"input": "Hi", "output": "Hello"}'})

@@ -34,7 +34,7 @@ def bring_back(cli, rows, exit=0):
 
 
 def exported(cli):
-    cli("export", "--labels", "suite")
+    cli("export", "--labels", "suite", "-o", "labels.csv")
     return {row["case"]: row for row in read_table(Path("labels.csv"), ["case", "verdict"]).rows}
 
 
@@ -81,7 +81,7 @@ def test_one_unclear_row_stops_the_whole_import(sheet, cli):
     good, other = (row["key"] for row in list(sheet().values())[:2])
     for bad in (["", "maybe", other], ["", "pass", other[:-1]], ["", "pass", ""], ["", "fail", good], ["", "4", other]):
         assert "line 3" in bring_back(cli, [["", "pass", good], bad], exit=2)
-    cli("export", "--labels", "suite", exit=2)
+    cli("export", "--labels", "suite", "-o", "labels.csv", exit=2)
 
 
 def test_a_step_of_a_scale_comes_back_from_a_workbook_as_a_score(cli, project):

@@ -98,6 +98,8 @@ async def test_the_case_on_screen_is_changed_in_place(project, regressed):
         await driver.press("E", "j", "enter", "y")
         await driver.press("E", "j", "j", "enter", *"slow", "enter")
         await driver.press("E", "j", "j", "j", "enter", *"Flaky", "enter", "enter")
+        await driver.press("E", "end", "enter", "ctrl+s")
+        assert "input" in driver.screen and len(project.load_suite("suite").cases) == 2
     suite = project.load_suite("suite")
     assert (suite.cases[0].expected, suite.cases[0].tags) == ("ok, rude", ("slow",))
     assert suite.policy.quarantine["c0"].reason == "Flaky"

@@ -14,7 +14,7 @@ from evaldesk_cli.output import print_json, say
 @click.command("export")
 @click.argument("references", metavar="RUN...", nargs=-1)
 @click.option("-o", "--output", "path", type=FILE, help=f"Where to write. Default: the first run's id and {SUFFIX}.")
-@click.option("--labels", "folder", metavar="SUITE", type=PATH, help="Instead, write its labels. Default: labels.csv.")
+@click.option("--labels", "folder", metavar="SUITE", type=PATH, help="Instead, write its labels to -o, as CSV.")
 @json_option
 def command(references: tuple[str, ...], path: Path | None, folder: Path | None, as_json: bool) -> None:
     """Write runs as one bundle, with their labels, decisions and incidents, and the baseline's outputs.
@@ -28,11 +28,11 @@ def command(references: tuple[str, ...], path: Path | None, folder: Path | None,
       evaldesk export before after -o review.evaldesk
       evaldesk export --labels suites/support -o labels.csv
     """
-    if bool(references) == bool(folder):
-        raise click.UsageError("Name either the runs to export, or a suite with --labels.")
+    if bool(references) == bool(folder) or (folder and not path):
+        raise click.UsageError("Name either the runs to export, or a suite with --labels and a file with -o.")
     project = Project.find()
-    if folder:
-        _export_labels(project, name_of_suite(folder), path or Path("labels.csv"), as_json)
+    if folder and path:
+        _export_labels(project, name_of_suite(folder), path, as_json)
         return
     runs = list({run.id: run for run in map(project.run, references)}.values())
     path = path or Path(runs[0].id + SUFFIX)

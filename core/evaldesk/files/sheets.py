@@ -52,13 +52,14 @@ def _as_workbook(columns: Mapping[str, Sequence[str]], choices: Mapping[str, Seq
         shown = book.add_format(plain | {"quote_prefix": True})
         to_fill = book.add_format(plain | {"num_format": "@", "bg_color": "#FFF8DC", "border": 4})
         for place, (name, cells) in enumerate(columns.items()):
-            width = min(70, max(12, *map(len, cells))) if any(cells) or name in choices else 40
+            is_filled = any(cells)
+            width = min(70, max(12, *map(len, cells))) if is_filled or name in choices else 40
             sheet.set_column(place, place, 12 if name == "key" else width)
             sheet.write_string(0, place, name, bold)
             for row, cell in enumerate(cells, 1):
                 # Text in <r> tags would be taken for the library's own rich text, and written unescaped.
                 text = f"{cell} " if cell.endswith("</r>") else cell
-                if any(cells):
+                if is_filled:
                     sheet.write_string(row, place, text, shown)
                 else:
                     sheet.write_blank(row, place, None, to_fill)

@@ -16,6 +16,14 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json
 
 
+class SeveralRuns(EvaldeskError):
+    """A file holds several runs, and no one of them was chosen."""
+
+    def __init__(self, message: str, columns: int = 0) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
 @dataclass(slots=True)
 class ToolResults:
     table: Table

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evaldesk.files.fields import reach
 from evaldesk.files.tables import Table
-from evaldesk.importers.foreign import ImportFile, ResultsFormat, ToolResults
+from evaldesk.importers.foreign import ImportFile, ResultsFormat, SeveralRuns, ToolResults
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, counted
@@ -66,7 +66,7 @@ def _column(path: Path, results: list[Json], wanted: str | None) -> list[Json]:
     if len(matching) != 1:
         problem = f'"{wanted}" names {len(matching) or "none"} of them' if wanted else "a run is one of them"
         choices = "".join(f"\n  --column {number}  {clip(title, 100)}" for number, title in titles.items())
-        raise EvaldeskError(f"{path} has {counted(len(keys), 'column')}, and {problem}. Choose:{choices}")
+        raise SeveralRuns(f"{path} has {counted(len(keys), 'column')}, and {problem}. Choose:{choices}", len(keys))
     return found[keys[int(matching[0]) - 1]]
 
 

@@ -28,7 +28,7 @@ class CaseMenu:
         self._folder: Path = suite.folder
         self._case = next((case for case in suite.cases if case.id == self._id), None)
         self._quarantine = suite.policy.quarantine.get(self._id)
-        self._blank = partial(curating.new_case, suite.folder, {"id": "", "input": ""})
+        self._blank = partial(curating.new_case, suite.folder, {"id": "new-case", "input": None})
 
     def open(self) -> None:
         choices: dict[str, Callable[[], object]] = {}

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from evaldesk.files.hashes import file_hash
-from evaldesk.importers.foreign import ImportFile
+from evaldesk.importers.foreign import ImportFile, SeveralRuns
 from evaldesk.importers.registry import RESULTS_FORMATS
 from evaldesk.ledger.runs import list_runs, save_run
 from evaldesk.records.errors import EvaldeskError
@@ -37,7 +37,7 @@ def open_file(project: Project, path: Path) -> Imported:
     file = ImportFile(path, FIELDS)
     try:
         if any(format.recognises(file) for format in RESULTS_FORMATS):
-            imported = import_run(project, path, folder, ImportOptions(folder.name))
+            imported = _import_results(project, path, folder)
         else:
             imported = import_traces_into(project, path, folder, TraceOptions(folder.name, judged=False))
     except EvaldeskError as error:
@@ -45,6 +45,16 @@ def open_file(project: Project, path: Path) -> Imported:
     run = replace(imported.run, options=imported.run.options | {"opened": content})
     save_run(project.ledger, run)
     return Imported(run, imported.notes)
+
+
+def _import_results(project: Project, path: Path, folder: Path) -> Imported:
+    """Each of promptfoo's columns is a run, and the last is shown."""
+    try:
+        return import_run(project, path, folder, ImportOptions(folder.name))
+    except SeveralRuns as found:
+        columns = map(str, range(1, found.columns + 1))
+    each = [import_run(project, path, folder, ImportOptions(f"{folder.name}-{n}", column=n)) for n in columns]
+    return Imported(each[-1].run, [*dict.fromkeys(note for imported in each for note in imported.notes)])
 
 
 def _new_folder(project: Project, path: Path, taken: set[str]) -> Path:

@@ -81,6 +81,8 @@ def release_case(folder: Path, case_id: str) -> None:
         raise EvaldeskError(f"{case_id} is not in quarantine.")
     keys = ["gate", "quarantine", case_id]
     set_in_file(suite.folder / SUITE_FILE, (keys if len(held) > 1 else keys[:-1], None))
+    if case_id in load_suite(folder).policy.quarantine:
+        raise EvaldeskError(f"{case_id} is still in quarantine. Take it out of {SUITE_FILE} by hand.")
 
 
 def _last_day(typed: str) -> date:

@@ -20,6 +20,7 @@ from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.looks import Line
 from evaldesk_tui.notes.actions import NoteSubject, ask_for_note, show_modes
+from evaldesk_tui.notes.note_dialog import NoteDialog
 from evaldesk_tui.reading.pane import ReadingPane
 from evaldesk_tui.screens.base import BaseScreen
 from evaldesk_tui.screens.calibrate import text
@@ -247,8 +248,8 @@ class CalibrateScreen(BaseScreen):
             notes[output.output_hash] = note
             self._draw()
 
-        hint = "It is saved with your label, or by itself if you skip."
-        Prompt(f"Note on {output.case}", hint, notes.get(output.output_hash, "")).ask(keep)
+        heading, key = f"Note on {output.case}, saved with your label or skip", output.output_hash
+        NoteDialog(heading, self.session.page.judged.run.suite, notes.get(key, ""), key).ask(keep)
 
     def action_write_note(self, on_turn: bool) -> None:
         if item := self.session.item:
