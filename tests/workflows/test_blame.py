@@ -234,6 +234,19 @@ def test_deepening_samples_the_approved_version_in_a_copy(project):
     assert (folder / "prompt.md").read_text() == AFTER
 
 
+def test_a_file_that_came_into_a_listed_folder_is_blamed_and_left_out_of_a_deepening(project):
+    agent = """
+    import pathlib
+
+    def answer(input):
+        return "no" if any("cats" in path.read_text() for path in pathlib.Path("rules").iterdir()) else "ok"
+    """
+    folder = pets(agent, files={"rules/one.md": BEFORE})
+    made = broken(project, folder, {"rules/two.md": "Refuse cats.\n"})
+    assert found(blame_run(project, made)) == [(["c0"], ["+Refuse cats."])]
+    assert deepen_baseline(project, project.load_suite(folder), 6)[1]
+
+
 def test_deepening_keeps_no_sample_of_an_agent_that_reads_the_working_tree(project):
     folder = pets(AGENT.format(repr(str(Path("suite/prompt.md").resolve()))))
     run_and_approve(project, folder)

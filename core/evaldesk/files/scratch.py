@@ -23,9 +23,10 @@ class ScratchCopy:
         self._copied: dict[Path, os.stat_result] = {}
         """Each with the state of its original."""
         self._clock = int(time.time())
-        self._bytes = 0
         try:
-            self._copy(original, self.root)
+            self.root.mkdir()
+            for path in _contents(original, besides=self.root.parent):
+                self._copy(path)
             # An empty one marks the project's root. Git cannot answer for it, so every file there counts as private.
             (self.root / ".git").mkdir()
         except OSError as error:
@@ -84,32 +85,41 @@ class ScratchCopy:
         real = path.resolve()
         return real if real.is_relative_to(self.root) else path.parent.resolve() / path.name
 
-    def _copy(self, folder: Path, to: Path) -> None:
-        to.mkdir()
-        for path in folder.iterdir():
-            if path.name in _LEFT_OUT or path == self.root.parent:
-                continue
-            copy = to / path.name
-            if path.is_symlink():
-                real = Path(os.path.realpath(path))
-                copy.symlink_to(self.place_of(real) if real.is_relative_to(self.original) else real)
-            elif _is_only_linked(path):
-                copy.symlink_to(path)
-            elif path.is_dir():
-                self._copy(path, copy)
-            else:
-                self._copied[copy] = state = path.stat()
-                self._count(state.st_size)
-                shutil.copy2(path, copy)
-                os.utime(copy, ns=(_LONG_AGO * 10**9, state.st_mtime_ns))
+    def _copy(self, path: Path) -> None:
+        copy = self.place_of(path)
+        if path.is_symlink():
+            real = Path(os.path.realpath(path))
+            copy.symlink_to(self.place_of(real) if real.is_relative_to(self.original) else real)
+        elif _is_only_linked(path):
+            copy.symlink_to(path)
+        elif path.is_dir():
+            copy.mkdir()
+        else:
+            self._copied[copy] = state = path.stat()
+            shutil.copy2(path, copy)
+            os.utime(copy, ns=(_LONG_AGO * 10**9, state.st_mtime_ns))
 
-    def _count(self, size: int) -> None:
-        self._bytes += size
-        if len(self._copied) > MOST_FILES or self._bytes > MOST_BYTES:
+
+def _contents(root: Path, besides: Path) -> list[Path]:
+    """Each folder comes before what it holds."""
+    found, folders, size = [], [root], 0
+    while folders:
+        for path in folders.pop().iterdir():
+            if path.name in _LEFT_OUT or path == besides:
+                continue
+            found.append(path)
+            if path.is_symlink() or _is_only_linked(path):
+                continue
+            if path.is_dir():
+                folders.append(path)
+            else:
+                size += path.stat().st_size
+        if len(found) > MOST_FILES or size > MOST_BYTES:
             raise EvaldeskError(
-                f"{self.original} has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB, which is too much to copy. "
+                f"{root} has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB, which is too much to copy. "
                 "Move its data elsewhere and link to it, or work in a new git worktree."
             )
+    return found
 
 
 def _is_only_linked(path: Path) -> bool:

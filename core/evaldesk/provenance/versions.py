@@ -13,7 +13,7 @@ from evaldesk.files.private_names import real_names
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import get_source
-from evaldesk.provenance.sources import settings_of
+from evaldesk.provenance.sources import listing, settings_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Provenance
 from evaldesk.records.values import Json, parse
@@ -47,6 +47,7 @@ class Versions:
         present = [Source("target", name) for name in self._settings if name != "scripts"]
         present += [Source("file", name) for name in declared_files(suite.target, suite.folder)]
         present += self._scripts(self._settings.get("scripts"))
+        present += self._newly_listed(before)
         self.files = {name for kind, name in (*old, *new, *present) if kind == "file"}
         """All that have a fingerprint, changed or not."""
         kind = Source("target", "kind")
@@ -55,7 +56,7 @@ class Versions:
         for source in sorted({*old, *new, *present}):
             was, now = old.get(source, MISSING), self._hash_now(source)
             # A file that is there, and that the run did not read, is no part of its change.
-            unread = source.kind == "file" and source not in new and now != MISSING
+            unread = source.kind == "file" and source not in new and source not in present and now != MISSING
             self._add(source, was, was if unread else new.get(source, MISSING), now)
 
     def _add(self, source: Source, was: str, became: str, now: str) -> None:
@@ -81,8 +82,15 @@ class Versions:
             hashes |= self._scripts(get_source(self._ledger, key) or self._settings.get("scripts"))
         return hashes
 
-    def _scripts(self, listing: str | None) -> dict[Source, str]:
-        rows = (line.rpartition(" ") for line in (listing or "").splitlines())
+    def _newly_listed(self, provenance: Provenance) -> Iterator[Source]:
+        """The files that have since come into a folder that the target lists."""
+        for name, key in provenance.files.items():
+            if name.endswith("/") and (was := get_source(self._ledger, key)) is not None:
+                come = set(listing(self._suite.folder / name).splitlines()) - set(was.splitlines())
+                yield from (Source("file", name + entry) for entry in come)
+
+    def _scripts(self, text: str | None) -> dict[Source, str]:
+        rows = (line.rpartition(" ") for line in (text or "").splitlines())
         return {Source("file", name): key for name, _, key in rows}
 
     def _hash_now(self, source: Source) -> str:
