@@ -173,3 +173,12 @@ def test_each_of_promptfoo_s_assertions_is_a_scorer_of_its_own_test(cli):
             {"promptfoo": "pass", "is-json": "pass"},
             {"promptfoo": "pass"},
         ]
+
+
+def test_no_part_of_a_secret_enters_an_id_made_from_variables(cli):
+    Path(".env").write_text("SHOP_TOKEN=zq7wv9xk2m4p8r6t1y3u5i0o7a9s2d4f\n")
+    texts = ["sk-ant-api03-Zq7Wv9Xk" + "2m4P8r6T" * 10, "use zq7wv9xk2m4p8r6t1y3u5i0o7a9s2d4f", "hello2"]
+    results = [{"prompt": {}, "success": True, "vars": {"q": text}, "response": {"output": "ok"}} for text in texts]
+    Path("r.json").write_text(json.dumps({"results": results}))
+    ids = [case["id"] for case in imported(cli, "r.json")["cases"]]
+    assert (len(ids), [id for id in ids if "zq7" in id], "hello2-183367a1" in ids) == (3, [], True)

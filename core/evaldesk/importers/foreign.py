@@ -45,6 +45,8 @@ class ImportFile:
     """Those that we know, by which a spreadsheet's header is found."""
     column: str | None = None
     """Which of several runs in the file the user chose."""
+    mask: Callable[[str], str] = str
+    """Hides secrets, in a text that a reader is about to cut or respell so that no later mask would find them."""
 
     @cached_property
     def document(self) -> dict[str, Json]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 from evaldesk.files.fields import reach
@@ -35,7 +36,7 @@ def _read(file: ImportFile) -> ToolResults:
     chosen = sorted(_column(file.path, results, file.column), key=lambda result: result.get("testIdx", 0))
     rows, trials = list[Json](), Counter[str]()
     for result in chosen:
-        row = _row(result)
+        row = _row(result, file.mask)
         rows.append(row | {"trial": trials[row["id"]]})
         trials[row["id"]] += 1
     unchecked = sum(row["success"] is True and not row["asserts"] for row in rows)
@@ -74,7 +75,7 @@ def _provider(result: Json) -> str:
     return as_text(reach(result, "provider.label") or reach(result, "provider.id"))
 
 
-def _row(result: Json) -> dict[str, Json]:
+def _row(result: Json, mask: Callable[[str], str]) -> dict[str, Json]:
     test, response = result.get("testCase") or {}, result.get("response") or {}
     # promptfoo adds variables of its own, which change from run to run.
     given = {key: value for key, value in test.get("vars", result["vars"]).items() if not key.startswith("_")}
@@ -88,7 +89,7 @@ def _row(result: Json) -> dict[str, Json]:
         asserts[name] = asserts.get(name, True) and part["pass"]
     errored = result.get("failureReason") == _PROVIDER_ERROR or response.get("error") or not response
     return {
-        "id": as_text(metadata.get("id")) or case_id(given, test),
+        "id": as_text(metadata.get("id")) or case_id(given, test, mask),
         "input": next(iter(given.values())) if len(given) == 1 else given,
         "group": metadata.get("group") or metadata.get("category"),
         "description": test.get("description"),
@@ -131,8 +132,9 @@ def _assertions(parts: list[Json]) -> dict[str, Json]:
     return {"assertions": verdicts, "roles": roles}
 
 
-def case_id(given: dict[str, Json], test: dict[str, Json]) -> str:
+def case_id(given: dict[str, Json], test: dict[str, Json], mask: Callable[[str], str] = str) -> str:
     """Made from the variables, since row numbers and promptfoo's own ids change between runs."""
-    words = "".join(c if c.isalnum() else " " for c in " ".join(as_text(given[key])[:80] for key in sorted(given)))
+    starts = " ".join(mask(as_text(given[key]))[:80] for key in sorted(given))
+    words = "".join(c if c.isalnum() else " " for c in starts)
     identity = given or [test.get("description"), test.get("assert")]
     return "-".join([*words.lower()[:28].split(), digest(identity, 8)])

@@ -30,6 +30,7 @@ from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.loading import SUITE_FILE, load_suite, suite_folder
 from evaldesk.suite.suite import Suite
 from evaldesk.targets.rows import RecordedRow, rows_by_case
+from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project, run_name
 
 
@@ -68,7 +69,7 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
     """All or nothing. A suite that does not exist is created."""
     folder = suite_folder(folder)
     named = [*options.mapping.values(), *(column.field for column in options.columns), *dict(options.where)]
-    results = read_results(path, options.column, named)
+    results = read_results(path, options.column, named, outlet_at(folder).clean)
     if not results.table.rows:
         raise EvaldeskError(f"{path} has no rows.")
     table = chosen_rows(results.table, options.where)
