@@ -169,3 +169,38 @@ def test_words_before_a_crash_are_no_answer():
 def test_calls_side_by_side_both_count():
     (row,) = read([export("a", CHAT, "root"), export("b", CHAT, "root")])
     assert row["usage"]["input_tokens"] == 14
+
+
+CHUNK = {"choices": [{"delta": {"content": "Hel"}}]}
+
+
+@pytest.mark.parametrize(
+    "response", [[CHUNK, CHUNK], CHUNK, f"data: {json.dumps(CHUNK)}\n\n", 'event: ping\ndata: {"type": "ping"}\n\n']
+)
+def test_a_stream_s_chunks_are_refused_as_such(response):
+    with pytest.raises(EvaldeskError, match=r"line 1: the response is in pieces.*Log each response whole"):
+        read([{"request": {"messages": [said("user", "Hi")]}, "response": response}])
+
+
+def test_a_part_of_the_wrong_kind_is_refused_in_plain_words():
+    with pytest.raises(EvaldeskError, match=r"line 1 looks like a log of messages.*of the wrong kind"):
+        read([{"request": {"messages": [said("user", "Hi")]}, "response": 200}])
+
+
+@pytest.mark.parametrize(
+    ("response", "fails"),
+    [
+        ({"choices": [{"message": said("assistant", "Hel"), "finish_reason": "length"}]}, True),
+        ({"choices": [{"message": said("assistant", "Hel"), "finish_reason": "stop"}]}, False),
+        (said("assistant", "Hel") | {"stop_reason": "max_tokens"}, True),
+        ({"object": "response", "output": [said("assistant", "Hel")], "incomplete_details": {"reason": "max_output_tokens"}}, True),
+    ],
+)
+def test_an_answer_that_was_cut_off_is_a_failure(response, fails):
+    request = {"messages": [said("user", "Hi")]}
+    texts = {"llm.model_name": "m", "input.value": json.dumps(request), "output.value": json.dumps(response)}
+    attributes = [{"key": key, "value": {"stringValue": text}} for key, text in texts.items()]
+    span = {"traceId": "a", "spanId": "b", "startTimeUnixNano": "1", "endTimeUnixNano": "2", "attributes": attributes}
+    for line in {"request": request, "response": response}, {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}:
+        (row,) = read([line])
+        assert (row["output"], bool(row["failure"])) == ("Hel", fails)

@@ -84,5 +84,12 @@ def shaped_as(kind: str, where: Path | Location | str) -> Iterator[None]:
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
-        problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise EvaldeskError(f"{where} looks like {kind}, but cannot be read as that: {problem}.") from error
+        raise EvaldeskError(f"{where} looks like {kind}, but cannot be read as that: {_problem(error)}.") from error
+
+
+def _problem(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"it lacks {error}"
+    if isinstance(error, AttributeError | IndexError | TypeError):
+        return "a part of it is empty or of the wrong kind, such as a list in place of an object. Check how it was made"
+    return str(error).rstrip(".")

@@ -1,5 +1,6 @@
 """Logs of messages as rows: one for each thing that a user asked an API, or for each conversation logged whole."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,16 +8,18 @@ from pathlib import Path
 from evaldesk.files.fields import reach, unpacked
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import TraceFormat, shaped_as
-from evaldesk.importers.messages import answer_start, calls_in, output_of, trailing_results, turns_in, user_words
+from evaldesk.importers.messages import CUT_OFF, answer_start, calls_in, is_cut_off, output_of, trailing_results, turns_in, user_words
 from evaldesk.importers.times import time_of
 from evaldesk.importers.traced import Call, Trace
 from evaldesk.importers.usage import Spent, totals
 from evaldesk.providers.usage import usage_of
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.transcripts import Message, Turn, as_messages
 from evaldesk.records.values import Json, as_text, digest
 from evaldesk.targets.rows import AMOUNTS, recorded_answer
 
 _REPLY_KEYS = ("request", "response", "choices", "output", "content")
+_EVENTS = re.compile(r"\s*(event:.*\s+)?data: ?\{")
 
 
 @dataclass(slots=True)
@@ -27,6 +30,7 @@ class _Exchange:
     spent: list[Spent]
     seconds: list[float | None]
     error: Json
+    is_cut_off: bool
     time: Json
     is_whole: bool
     """It is a conversation, and not a request with its response."""
@@ -51,6 +55,11 @@ def _read(path: Path, table: Table) -> list[Json]:
         with shaped_as(FORMAT.name, table.where([index])):
             request = _body(line.get("request", line))
             response = _body(line.get("response", None if "request" in line else line)) or {}
+            if _is_streamed(response):
+                raise EvaldeskError(
+                    f"{table.where([index])}: the response is in pieces, as a stream sends it. "
+                    "Log each response whole, once its stream has ended."
+                )
             asked = by_response.get(as_text(request.get("previous_response_id")), []) + _asked(request)
             turn = turns[index] = _turn(line, request, response, asked)
             by_response[as_text(turn.id) or "-"] = turn.messages
@@ -71,6 +80,12 @@ FORMAT = TraceFormat("a log of messages", _recognises, _read)
 def _body(part: Json) -> Json:
     part = unpacked(part)
     return unpacked(part.get("body", part)) if isinstance(part, dict) else part
+
+
+def _is_streamed(response: Json) -> bool:
+    if isinstance(response, str):
+        return bool(_EVENTS.match(response))
+    return isinstance(response, list) or bool(reach(response, "choices.0.delta") and not turns_in(response))
 
 
 def _asked(request: dict[str, Json]) -> list[Turn]:
@@ -97,6 +112,7 @@ def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked
         [Spent(response.get("model") or request.get("model"), usage_of(response.get("usage")), logged.cost)],
         [logged.latency],
         reach(response, "error.message") or response.get("error") or line.get("error"),
+        is_cut_off(response),
         response.get("created") or response.get("created_at"),
         is_whole=line.keys().isdisjoint(_REPLY_KEYS),
     )
@@ -120,6 +136,7 @@ def _row(turn: _Exchange) -> dict[str, Json]:
         "time": time_of(turn.line) or turn.time,
         "latency": None if None in turn.seconds else sum(filter(None, turn.seconds)),
         "outage": turn.error,
+        "failure": CUT_OFF if turn.is_cut_off else turn.line.get("failure"),
     }
 
 

@@ -9,6 +9,18 @@ from evaldesk.records.dialects import history_in, text_of
 from evaldesk.records.transcripts import Attachment, Message, Thinking, ToolCall, ToolResult, Turn, as_messages
 from evaldesk.records.values import Json
 
+CUT_OFF = "The answer was cut off at a limit on tokens."
+_STOP_REASONS = (
+    "stop_reason",
+    "finish_reason",
+    "0.finish_reason",
+    "choices.0.finish_reason",
+    "incomplete_details.reason",
+    "generations.0.0.generation_info.finish_reason",
+    "generations.0.0.message.kwargs.response_metadata.stop_reason",
+)
+_AT_A_LIMIT = ("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
+
 
 def turns_in(value: Json) -> list[Turn]:
     """Of a request, a response, a message or a list of messages; empty for anything else.
@@ -39,6 +51,11 @@ def answer_start(turns: Sequence[Turn]) -> int:
 
 def output_of(answered: Sequence[Turn]) -> str | None:
     return next((text_of(m["content"]) for m in reversed(as_messages(answered)) if m["role"] == "assistant"), None)
+
+
+def is_cut_off(response: Json) -> bool:
+    response = unpacked(response)
+    return any(reach(response, path) in _AT_A_LIMIT for path in _STOP_REASONS)
 
 
 def calls_in(turns: Iterable[Turn]) -> list[dict[str, Json]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from evaldesk.importers.messages import CUT_OFF, is_cut_off
 from evaldesk.importers.traced import Call, Trace
 from evaldesk.importers.usage import Spent, totals
 from evaldesk.records.values import Json
@@ -70,6 +71,8 @@ def _fault(spans: list[Span], calls: list[Span], around: list[Span], output: Jso
     """A request that ends on a failed model call met an outage. Words said before a crash are no answer."""
     if calls and calls[-1].error:
         return {"outage": calls[-1].error}
+    if calls and is_cut_off(calls[-1].call.output):
+        return {"failure": CUT_OFF}
     blamed = [span for span in around if span.kind == "other"][:1] if output else spans
     return {"failure": next((span.error for span in blamed if span.error), None)}
 
