@@ -179,3 +179,14 @@ def test_a_spreadsheets_totals_are_no_case(imported):
 def test_labels_of_0_and_1_under_a_higher_bar_are_ambiguous(imported):
     rows = [{"id": n, "output": n, "j": 7, "h": n} for n in (0, 1)]
     assert "only 0 and 1" in imported(rows, "--judge", "good=j", "--label", "good=h", "--pass-at", "good=5", exit=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "tally"), [((), (0, 0, 1)), (("--map", "failure=error"), (0, 1, 0)), (("--map", "outage="), (1, 0, 0))]
+)
+def test_a_row_with_an_error_does_not_pass(imported, cli, options, tally):
+    write("s", {"suite.yaml": "checks: [{not: {contains: sorry}}]"})
+    Path("r.csv").write_text("ID,Input,Output,Error\na,A?,fine,n/a\nb,B?,,RateLimitError\n")
+    assert tallies(imported("r.csv", *options))["b"] == tally
+    traces = json.loads(cli("import", "traces", "r.csv", "--suite", "s", "--json", *options).stdout)
+    assert tallies(traces) == {"a": (1, 0, 0), "b": tally}

@@ -56,6 +56,7 @@ def row_of(spans: list[Span], whole: Call | None = None) -> dict[str, Json]:
     return {
         **row,
         **totals([span.spent for span in counted or calls]),
+        "outage": None,
         **(_fault(spans, calls, around, row["output"]) if whole.output is None else {}),
         "id": spans[0].trace,
         "time": spans[0].start,

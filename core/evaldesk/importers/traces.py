@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from evaldesk.files.fields import chosen_rows, reach, require_field, sources_of, unpacked
+from evaldesk.files.fields import chosen_rows, reach, require_field, unpacked
 from evaldesk.files.tables import Table, rows_key
 from evaldesk.importers.foreign import ImportFile, shaped_as
 from evaldesk.importers.messages import input_of, turns_in
 from evaldesk.importers.registry import RESULTS_FORMATS, TRACE_FORMATS
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import as_text, digest, encodable
-from evaldesk.targets.rows import FIELDS
+from evaldesk.targets.rows import FIELDS, row_sources
 
 
 class Traces(Table):
@@ -42,7 +42,7 @@ def read_traffic(path: Path, mapping: Mapping[str, str], known: Sequence[str] = 
 
 def named_fields(table: Table, ours: Sequence[str], mapping: Mapping[str, str], path: Path) -> Table:
     """Only our fields, under our names, each row with an id."""
-    sources = sources_of(table, ours, mapping)
+    sources = row_sources(table, ours, mapping)
     if "input" not in sources:
         require_field(table, "input", f"{path} is in no format that is known here, so it needs --map input=FIELD")
     rows, seen = [], Counter[str]()

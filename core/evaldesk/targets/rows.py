@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from evaldesk.files.fields import count_in, number_in, reach, sources_of, truth_in, unpacked
+from evaldesk.files.grids import plain_name
 from evaldesk.files.tables import Table
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer
@@ -16,6 +17,7 @@ AMOUNTS = ("latency", "latency_s", "latency_ms", "cost", "cost_usd", "input_toke
 ANSWER_FIELDS = ("output", "tool_calls", "messages", "model", "usage", "failure", "outage", *AMOUNTS)
 FIELDS = ("id", "trial", "input", "group", "expected", "context", "tags", "trace_id", *ANSWER_FIELDS)
 NO_OUTPUT = "No output was recorded."
+_NO_FAULT = ("", "none", "null", "nan", "n/a", "-", "0")
 
 
 class RecordedRow(NamedTuple):
@@ -30,7 +32,7 @@ def rows_by_case(
     table: Table, mapping: Mapping[str, str], verdicts: Collection[str] = ()
 ) -> dict[str, list[RecordedRow]]:
     """Each id's rows, in the order of their trials. Their other fields are kept, but for those that hold `verdicts`."""
-    sources = sources_of(table, FIELDS, mapping).items()
+    sources = row_sources(table, FIELDS, mapping, verdicts).items()
     paths = [*(path for _, path in sources), *verdicts, *(f"{path}_reason" for path in verdicts)]
     read = {*FIELDS, *paths, *(path.partition(".")[0] for path in paths)}
     cases: dict[str, dict[tuple[float, str], RecordedRow]] = {}
@@ -50,6 +52,17 @@ def rows_by_case(
                 'Give repeats different "trial"s, or import one set of rows with --where FIELD=VALUE.'
             )
     return {id: [trials[trial] for trial in sorted(trials)] for id, trials in cases.items()}
+
+
+def row_sources(
+    table: Table, ours: Collection[str], mapping: Mapping[str, str], verdicts: Collection[str] = ()
+) -> dict[str, str]:
+    """An `error` does not say whose fault it was, so it is an outage, which neither passes nor fails."""
+    sources = sources_of(table, ours, mapping)
+    is_settled = "outage" not in ours or "outage" in {*sources, *mapping}
+    names = {name for row in table.rows for name in row} - {*mapping.values(), *verdicts}
+    error = min((name for name in names if plain_name(name) in ("error", "errormessage", "exception")), default=None)
+    return sources | {"outage": error} if error and not is_settled else sources
 
 
 def recorded_answer(fields: dict[str, Json], all_text: bool = False) -> Answer:
@@ -88,7 +101,7 @@ def _amount(name: str, value: Json) -> float:
 
 
 def _fault(value: Json) -> str | None:
-    is_none = not value or truth_in(value) is False or as_text(value).strip().lower() in ("none", "null", "0")
+    is_none = not value or truth_in(value) is False or as_text(value).strip().lower() in _NO_FAULT
     return None if is_none else as_text(value)
 
 
