@@ -213,3 +213,9 @@ def test_a_file_is_replaced_whole_or_not_at_all_and_keeps_its_permissions():
     with pytest.raises(EvaldeskError, match="Nothing was changed"):
         write_file(path, failing())
     assert (path.read_text(), path.stat().st_mode & 0o777, [*Path().glob("*.tmp")]) == ("ab", 0o600, [])
+
+
+def test_a_sheet_that_is_left_out_is_named(caplog):
+    cases, more = sheet(A1="id", B1="question", A2="a", B2="A?"), sheet(A1="b", B1="B?")
+    assert read("c.xlsx", workbook(cases=cases, more=more)).rows == [{"id": "a", "question": "A?"}]
+    assert caplog.messages == ['c.xlsx: only the sheet "cases" is read. Left out, with no header that is known: more.']

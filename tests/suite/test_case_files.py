@@ -143,3 +143,8 @@ def test_a_golden_set_is_not_redacted_but_a_log_is(cli, header, kept):
     Path("g.csv").write_text(f"{header}\n1,Whom do I write to?,desk@example.com\n")
     cli("import", "cases", "g.csv", "--suite", "s", "--yes")
     assert (load_suite(Path("suites/s")).cases[0].expected, Path("s").exists()) == (kept, False)
+
+
+def test_a_prompt_that_rows_share_is_not_taken_for_their_whole_input():
+    assert "input:\n    - prompt\n    - text" in refusal("c.csv", "prompt,text,label\nSort,Good,pos\nSort,Bad,neg\n")
+    assert [case.input for case in load("c.csv", "prompt,text\nA?,x\nB?,y\n").cases] == ["A?", "B?"]

@@ -14,6 +14,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 
 from evaldesk.files.disk import read_bytes
 from evaldesk.files.grids import SEARCHED_LINES, Line, filled, find_header
+from evaldesk.files.remarks import remark
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import listed
 
@@ -48,6 +49,8 @@ def read_sheet(path: Path, columns: Collection[str]) -> tuple[str, list[Line]]:
     if len(names) > 1:
         raise EvaldeskError(f"{path} has rows in the sheets {listed(names)}. Keep one, or save each as its own file.")
     name = next(iter(names), "")
+    if others := [other for other in sheets if other != name]:
+        remark(f'{path}: only the sheet "{name}" is read. Left out, with no header that is known: {listed(others)}.')
     for number, cells in sheets.get(name, []):
         for cell in cells:
             if isinstance(cell, _BrokenFormula):

@@ -72,6 +72,8 @@ def column_sources(table: Table, names: Collection[str], mapping: ColumnMap) -> 
         raise UnclearColumns("two columns could be the input.", {"input": ["instruction", sources["input"]]})
     for key in USUAL_NAMES.keys() - filled - ({"input"} if "turns" in filled else set()):
         sources |= _by_usual_name(key, free)
+    if "input" not in filled and "input" in sources:
+        _refuse_fixed_input(table, sources["input"], free)
     if "id" not in filled and "name" in free and _OF_PYDANTIC_EVALS.intersection(free):
         sources.setdefault("id", "name")
     if not {"input", "turns"} & {_whole(key) for key in sources}:
@@ -122,6 +124,14 @@ def _by_usual_name(key: str, names: Sequence[str]) -> dict[str, str]:
         if found:
             return {key + "".join(name.partition(".")[1:]): name for name in found}
     return {}
+
+
+def _refuse_fixed_input(table: Table, name: str, names: Sequence[str]) -> None:
+    """A `prompt` that rows share is an instruction, and what they ask is in another column, such as `text`."""
+    usual = {plain_name(each) for tier in USUAL_NAMES["input"] for each in tier}
+    for other in (each for each in names if plain_name(each) in usual):
+        if len({as_text(row.get(other)) for row in table.rows}) > len({as_text(row.get(name)) for row in table.rows}):
+            raise UnclearColumns("two columns could be the input.", {"input": [name, other]})
 
 
 def _by_prefix(names: Sequence[str]) -> dict[str, str]:
