@@ -193,7 +193,14 @@ def test_a_part_of_the_wrong_kind_is_refused_in_plain_words():
         ({"choices": [{"message": said("assistant", "Hel"), "finish_reason": "length"}]}, True),
         ({"choices": [{"message": said("assistant", "Hel"), "finish_reason": "stop"}]}, False),
         (said("assistant", "Hel") | {"stop_reason": "max_tokens"}, True),
-        ({"object": "response", "output": [said("assistant", "Hel")], "incomplete_details": {"reason": "max_output_tokens"}}, True),
+        (
+            {
+                "object": "response",
+                "output": [said("assistant", "Hel")],
+                "incomplete_details": {"reason": "max_output_tokens"},
+            },
+            True,
+        ),
     ],
 )
 def test_an_answer_that_was_cut_off_is_a_failure(response, fails):

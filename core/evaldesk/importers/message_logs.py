@@ -8,7 +8,16 @@ from pathlib import Path
 from evaldesk.files.fields import reach, unpacked
 from evaldesk.files.tables import Table
 from evaldesk.importers.foreign import TraceFormat, shaped_as
-from evaldesk.importers.messages import CUT_OFF, answer_start, calls_in, is_cut_off, output_of, trailing_results, turns_in, user_words
+from evaldesk.importers.messages import (
+    CUT_OFF,
+    answer_start,
+    calls_in,
+    is_cut_off,
+    output_of,
+    trailing_results,
+    turns_in,
+    user_words,
+)
 from evaldesk.importers.times import time_of
 from evaldesk.importers.traced import Call, Trace
 from evaldesk.importers.usage import Spent, totals

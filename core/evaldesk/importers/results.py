@@ -9,7 +9,9 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.targets.rows import FIELDS
 
 
-def read_results(path: Path, column: str | None = None, named: Collection[str] = (), mask: Callable[[str], str] = str) -> ToolResults:
+def read_results(
+    path: Path, column: str | None = None, named: Collection[str] = (), mask: Callable[[str], str] = str
+) -> ToolResults:
     """`named` are the fields that the user's options name."""
     file = ImportFile(path, [*FIELDS, *named], column, mask)
     format = next((each for each in RESULTS_FORMATS if each.recognises(file)), _PLAIN_ROWS)
