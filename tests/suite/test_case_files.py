@@ -148,3 +148,25 @@ def test_a_golden_set_is_not_redacted_but_a_log_is(cli, header, kept):
 def test_a_prompt_that_rows_share_is_not_taken_for_their_whole_input():
     assert "input:\n    - prompt\n    - text" in refusal("c.csv", "prompt,text,label\nSort,Good,pos\nSort,Bad,neg\n")
     assert [case.input for case in load("c.csv", "prompt,text\nA?,x\nB?,y\n").cases] == ["A?", "B?"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "is_added"),
+    [
+        ("Question,Answer\nI am ann@example.com,Hello", (), False),
+        ("Question,Answer\nI am Ann Lee,Hello", (), False),
+        ("Question\nI am Ann Lee", (), False),
+        ("Timestamp,Question,Expected\n1,I am Ann Lee,Hello", (), False),
+        ("Question,Expected\nI am ann@example.com,Hello", ("--no-redact",), False),
+        ("Question,Expected,From\nI am Ann Lee,Hello,ann@example.com", (), False),
+        ("Question,Answer\nI am ann@example.com,Hello", ("--yes",), True),
+        ("Question,Answer\nWhat is 2+2?,4", ("--map", "expected=Answer"), True),
+        ("Question,Ground truth\nWhat is 2+2?,4", (), True),
+    ],
+)
+def test_a_file_that_may_hold_personal_data_enters_no_suite_unread(cli, content, options, is_added):
+    write("suites/s", {"suite.yaml": "checks: {min_length: 1}"})
+    Path("g.csv").write_text(content)
+    cli("import", "cases", "g.csv", "--suite", "s", *options, exit=0 if is_added else 2)
+    inputs = [case.input for case in load_suite(Path("suites/s")).cases]
+    assert inputs == ([content.splitlines()[1].split(",")[0]] if is_added else [])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evaldesk.files.fields import chosen_rows
 from evaldesk.files.yaml_writing import as_yaml
-from evaldesk.importers.golden_sets import is_golden_set, mapped_cases
+from evaldesk.importers.golden_sets import is_golden_set, mapped_cases, may_be_production
 from evaldesk.importers.redacting import Redaction
 from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import get_cases
@@ -116,7 +116,7 @@ def draft_from_file(
     whole = read_traffic(path, mapping, KNOWN_NAMES)
     table, is_traffic = chosen_rows(whole, where), isinstance(whole, Traces)
     table.beside, is_golden = whole.beside, not is_traffic and is_golden_set(table, mapping)
-    is_production = is_traffic or any("output" in row for row in table.rows)
+    is_production = is_traffic or may_be_production(table, mapping)
     named = named_fields(table, COLUMNS, mapping, path) if is_traffic else mapped_cases(table, mapping)
     known = dict.fromkeys(row["id"] for row in named.rows)
     for id in ids:
