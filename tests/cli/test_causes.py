@@ -4,10 +4,10 @@ from support.comparisons import compared, row
 from support.imports import import_llmdrift
 
 
-def refusing(project, said="I am unable to help"):
+def refusing(project, said="I am unable to help", approved=True):
     before = [row(f"c{n}", f"Order {n} has shipped") for n in range(12)]
     after = [row(f"c{n}", f"{n}: {said}", right=False) for n in range(8)]
-    return compared(project, before, [*after, row("c8", "?", right=False), *before[9:]])
+    return compared(project, before, [*after, row("c8", "?", right=False), *before[9:]], approved)
 
 
 def test_each_regression_is_in_one_cause_and_no_text_free_output_quotes_it(project, cli):
@@ -21,6 +21,13 @@ def test_each_regression_is_in_one_cause_and_no_text_free_output_quotes_it(proje
     ]
     assert "unable" in cli("diff", "old", "new").stdout
     assert "unable" not in cli("report", "new", "--markdown", "-").stdout
+
+
+def test_without_a_baseline_explain_compares_with_the_run_before(project, cli):
+    refusing(project, approved=False)
+    text = cli("explain", "new").stdout
+    assert "against the run before, old." in text
+    assert 'I am unable to help": 8 of 9' in text
 
 
 def test_a_cause_quotes_no_part_of_a_secret(project, cli):

@@ -7,6 +7,8 @@ from rapidfuzz.distance import Prefix
 
 from evaldesk.comparison.causes import NO_COMMON_CAUSE, Cause
 from evaldesk.comparison.pairing import Change
+from evaldesk.comparison.verdict import Verdict
+from evaldesk.ledger.lookups import run_before
 from evaldesk.ledger.runs import get_source
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.samples import Answer
@@ -15,12 +17,12 @@ from evaldesk.records.values import as_text
 from evaldesk.redaction.outlet import Outlet
 from evaldesk.workflows.blame.reports import blame_lines, last_blame
 from evaldesk.workflows.gate.reports import cleaned_json
-from evaldesk.workflows.gate.verdict import Gated, gate_run
+from evaldesk.workflows.gate.verdict import gate_run
 from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.case_detail import case_detail
 from evaldesk.workflows.review.causes import shareable_causes
-from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.comparing import Review, review_alone, review_runs
 from evaldesk.workflows.review.diffs import from_git
 
 _DIFF_LINES, _LINE, _TEXT = 40, 300, 500
@@ -30,22 +32,27 @@ _MOST_DIFFS, _MOST_CAUSES, _MOST_STRAYS, _MOST_REASONS = 8, 6, 3, 5
 def explain_run(project: Project, run: Run) -> list[str]:
     gated = gate_run(project, project.suite_of(run), run)
     review = gated.review
-    sides = [side for side in (review.run, review.reference.baseline) if side]
+    if run.kind == "production":
+        review = review_alone(project, run)
+    elif not review.reference and (earlier := run_before(project.ledger, run)):
+        review = review_runs(project, project.run(earlier), run)
+    sides = [side for side in (review.run, review.reference.baseline, review.reference.run) if side]
     outlet = outlet_at(gated.suite.folder, sides)
     parts = [
-        _verdict(gated, outlet),
+        _verdict(outlet.clean(gated.verdict), review),
         _change(project, review, outlet),
         _blame(project, review),
         _causes(project, review, outlet),
     ]
     lines = [line for part in map(list, parts) if part for line in ["", *part]][1:]
-    return list(cleaned_json(gated, lines))
+    names = [name for side in sides for name in side.provenance.file_names]
+    return list(cleaned_json(gated, outlet.clean(outlet.without_names(lines, names))))
 
 
-def _verdict(gated: Gated, outlet: Outlet) -> Iterator[str]:
-    verdict, review = outlet.clean(gated.verdict), gated.review
+def _verdict(verdict: Verdict, review: Review) -> Iterator[str]:
     yield f"{verdict.outcome.upper()}  {verdict.sentence}"
-    against = f"against the baseline {review.reference.name}" if review.reference else "which has no baseline"
+    reference = "the baseline" if review.reference.baseline else "the run before,"
+    against = f"against {reference} {review.reference.name}" if review.reference else "with nothing to compare it with"
     yield f"Run {review.run.name} of {review.run.suite}, {against}."
     for reason in verdict.reasons:
         if reason.outcome != "pass":
@@ -96,7 +103,7 @@ def _blame(project: Project, review: Review) -> Iterator[str]:
     if report := last_blame(project, review.run, review.reference.run_id):
         yield "Blame"
         yield from (text for _, text in blame_lines(report))
-    elif review.comparison.counts["regressed"] and not review.run.is_imported:
+    elif review.reference.baseline and review.comparison.counts["regressed"] and not review.run.is_imported:
         yield f"To find the part of the change that did it: evaldesk blame {review.run.id}"
 
 
@@ -143,7 +150,8 @@ def _pair(project: Project, review: Review, change: Change, outlet: Outlet) -> I
         wrong = [(score, verdict) for score in scores if (verdict := side.verdict_on(index, score.scorer)) != "pass"]
         for score, verdict in wrong[:_MOST_REASONS]:
             reason = score.reason if score.verdict == verdict else "a reviewer overruled the judge"
-            yield f"    {'fails' if verdict == 'fail' else 'error in'} {score.scorer.name}: {clip(reason, _LINE)}"
+            verb = "fails" if verdict == "fail" else "error in"
+            yield f"    {verb} {score.scorer.name}: {clip(reason, _LINE)}".removesuffix(": ")
 
 
 def _parts(answer: Answer) -> dict[str, str]:
