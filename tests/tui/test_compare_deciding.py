@@ -172,7 +172,7 @@ async def test_the_whole_loop_by_keys(project, monkeypatch):
         assert "▼ 2 regressed" in driver.screen
 
         await driver.press("e")
-        driver.app.screen.query_one("TextArea").text = "question: Does it avoid being vulgar?\n"
+        driver.app.focused.text = "Does it avoid being vulgar?"
         await driver.press("ctrl+s", "y")
         assert "People passed 1 output under an earlier wording" in driver.screen
         await driver.press("y")

@@ -161,7 +161,7 @@ class CalibrateScreen(BaseScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self._session is None:
-            return action in ("pick_run", "modes", "digit")
+            return action in ("pick_run", "digit")
         return action != "digits" or self._session.page.rubric.pass_at is not None
 
     def action_answer(self, given: PassFail | float) -> None:

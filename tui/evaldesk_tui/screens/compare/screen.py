@@ -327,7 +327,7 @@ class CompareScreen(CompareNoteActions):
             **dict.fromkeys(("label", "rubric"), self._behind() or judged),
             **dict.fromkeys(("copy", "open_case", "enlarge", "fold"), self._behind() or bool(change)),
             **dict.fromkeys(("run", "resample"), bool(review and candidate and review.run.provenance.target)),
-            **dict.fromkeys(("search", "why", "causes", "pick", "back"), bool(review)),
+            **dict.fromkeys(("search", "why", "causes", "pick", "back", "modes"), bool(review)),
             **dict.fromkeys(
                 ("write_note", "reject_with_note", "unread", "change_case"), self._behind() or bool(change)
             ),
