@@ -100,6 +100,7 @@ def test_a_quarantine_excuses_its_own_case_only_once_approved_and_until_it_ends(
     outcome, codes = gated(project, held, c0="no")
     assert outcome == "pass" and "quarantined" in codes
     flaked = project.run("latest")
+    assert "outside the quarantine" in gate_run(project, project.load_suite(held), flaked).verdict.sentence
     assert gated(project, held, c1="no")[0] != "pass"
     reply(held, c0="no")
     with monkeypatch.context() as later:

@@ -81,6 +81,8 @@ class Verdict:
     def sentence(self) -> str:
         """Whether the run ships, and why."""
         ships, why = _MEANINGS[self.outcome]
+        if self.passed and any(reason.code == "quarantined" for reason in self.reasons):
+            why = f"outside the quarantine, {why}"
         return f"{ships}: {why if self.passed else _WHY.get(self.reasons[0].code, why)}."
 
     @property
