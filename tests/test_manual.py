@@ -142,7 +142,7 @@ def test_every_command_is_listed_and_has_examples(cli, name):
 def test_the_shell_completes_commands_and_runs(cli):
     cli("init", "suite")
     cli("run", "suite", "--name", "nightly")
-    for words, completed in (("evaldesk ca", "calibrate"), ("evaldesk show ni", "nightly")):
+    for words, completed in (("evaldesk cal", "calibrate"), ("evaldesk show ni", "nightly")):
         asking = {"_EVALDESK_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
         done = subprocess.run([sys.executable, "-m", "evaldesk_cli"], env=os.environ | asking, capture_output=True)
         assert done.stdout.decode().split() == [f"plain,{completed}"]

@@ -17,6 +17,7 @@ _ONLY_OF_CASES = {
     *(plain_name(name) for names in USUAL_NAMES["expected"][:2] for name in names),
 }
 """Not `answer`, which a log has too."""
+_MADE_UP = ("@example.com", "@example.org", "@example.net")  # reserved, so they are nobody's address
 _OF_LOGS = {
     "output",
     "response",
@@ -42,7 +43,7 @@ def may_be_production(table: Table, mapping: Mapping[str, str]) -> bool:
     names = _names(table) | {plain_name(ours.partition(".")[0]) for ours, theirs in mapping.items() if theirs}
     if names & _OF_LOGS or not names & _ONLY_OF_CASES:
         return True
-    return any(find_personal(dump(row)) for row in table.rows)
+    return any(not found.text.lower().endswith(_MADE_UP) for row in table.rows for found in find_personal(dump(row)))
 
 
 def _names(table: Table) -> set[str]:

@@ -116,5 +116,8 @@ def score_cells(score: ScoreChange, arrow: str = "→") -> list[str]:
     sides = [side for side in (score.baseline, score.candidate) if side]
     rates = f" {arrow} ".join(percent(side.pass_rate) for side in sides)
     means = f" {arrow} ".join(describe_mean(side.mean) or "-" for side in sides)
-    remark = "dropped" if score.dropped else "" if score.candidate else "baseline only"
+    remark = "" if score.candidate else "baseline only"
+    if score.dropped:
+        # Checks of one kind share a name, so one of them can drop while their total rises.
+        remark = "some dropped" if (sides[-1].pass_rate or 0) > (sides[0].pass_rate or 0) else "dropped"
     return [score.name, rates, means if any(side.mean is not None for side in sides) else "", remark]
