@@ -10,6 +10,7 @@ from evaldesk.workflows.imports.traces import TraceOptions, import_traces_into
 from evaldesk.workflows.project import Project
 from evaldesk_cli.import_cases import cases
 from evaldesk_cli.import_labels import labels
+from evaldesk_cli.import_preferences import preferences
 from evaldesk_cli.import_suite import suite
 from evaldesk_cli.options import PATH, Pairs, import_options, json_option, name_option, pairs_option, redact_option
 from evaldesk_cli.output import print_json, say
@@ -114,6 +115,7 @@ def traces(
 
 command.add_command(cases)
 command.add_command(labels)
+command.add_command(preferences)
 command.add_command(suite)
 
 

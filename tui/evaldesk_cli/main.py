@@ -32,10 +32,12 @@ COMMANDS = {
         "diff": "Compare two runs, or set more side by side.",
         "explain": "Print what is needed to fix a run.",
         "blame": "Find the part of a change that broke cases.",
+        "prefer": "Ask the judge which of two runs answers better.",
         "report": "Write a run's HTML, Markdown or JUnit report.",
     },
     "Review": {
         "decide": "Accept or reject a regressed case.",
+        "choose": "Choose the better of two answers, blind.",
         "note": "Write a note on an output; a #word names a failure mode.",
         "modes": "List, rename or merge failure modes; make a rubric or cases of one.",
         "case": "Add, edit, tag, remove or quarantine a case.",

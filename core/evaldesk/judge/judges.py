@@ -120,7 +120,7 @@ class PythonJudge:
     async def judge(self, scorer: ScorerId, rubric: Rubric, case: Case, answer: Answer) -> Judgement:
         question = {"name": scorer.name, **rubric.model_dump(mode="json", exclude={"external", "min_agreement"})}
         try:
-            sample = _sample_for_function(rubric.material(case, answer), self._attachments)
+            sample = sample_for_function(rubric.material(case, answer), self._attachments)
         except ValueError as error:
             return _not_judged(scorer, str(error))
         returned = await self._pool.call(question, sample)
@@ -139,7 +139,7 @@ def _unread(scorer: ScorerId, said: str) -> Score:
     return Score(scorer, "fail", f"The judge refused to read this output, so a person must. {said}".strip())
 
 
-def _sample_for_function(seen: Material, attachments: Attachments) -> dict[str, Json]:
+def sample_for_function(seen: Material, attachments: Attachments) -> dict[str, Json]:
     """Raises ValueError for a file that is not the case's own."""
     plain = [Message("user", as_text(seen.input)), Message("assistant", as_text(seen.output))]
     filled = {"messages": seen.messages or as_messages(plain), "files": attachments.paths(seen.files or {})}

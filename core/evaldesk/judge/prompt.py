@@ -81,9 +81,13 @@ def read_reply(scorer: ScorerId, rubric: Rubric, text: str, shown: str) -> Score
     """The whole reply must be one object, and the judge's own: the material it was `shown` may hold a verdict too."""
     if (verdict := read_object(text)) is None:
         return Score(scorer, "error", f"The judge gave no verdict. Its reply: {text or '(empty)'}")
-    if "".join(_unfenced(text).split()) in "".join(shown.split()):
+    if repeats(text, shown):
         return Score(scorer, "error", f"The judge only repeated what it was to grade. Its reply: {text}")
     return read_verdict(scorer, rubric, verdict)
+
+
+def repeats(text: str, shown: str) -> bool:
+    return "".join(_unfenced(text).split()) in "".join(shown.split())
 
 
 def read_object(text: str) -> dict[str, Json] | None:

@@ -25,6 +25,8 @@ _LEFTOVERS = {
     "verdicts": "judge_cache where at <= ?3",
 }
 
+_KEPT = "kind != 'read' and not (kind = 'preference' and by_model)"
+
 
 def damage(ledger: Ledger) -> list[str]:
     """SQLite's own findings."""
@@ -33,15 +35,17 @@ def damage(ledger: Ledger) -> list[str]:
 
 def reviewed_runs(ledger: Ledger) -> set[str]:
     """The runs that an annotation, decision, incident or approval names. Only to have read a run does not keep it."""
-    tables = ("annotations where kind != 'read'", "decisions", "incidents", "approvals")
+    tables = (f"annotations where {_KEPT}", "decisions", "incidents", "approvals")
     return {run for (run,) in ledger.rows(" union ".join(f"select run from {table}" for table in tables))}
 
 
 def labelled_elsewhere(ledger: Ledger) -> set[str]:
-    """For each annotation whose own run lacks its output, as after importing a bundle, a run that has it."""
+    """For each annotation whose own run lacks its output, as in a pair or a bundle, a run that has it."""
     rows = ledger.rows(
-        """select (select min(run) from samples where output_hash = annotations.output_hash) from annotations
-           where kind != 'read' and not exists (
+        f"""select (select min(run) from samples where output_hash = annotations.other_hash) from annotations
+           where {_KEPT} and other_hash is not null union
+           select (select min(run) from samples where output_hash = annotations.output_hash) from annotations
+           where {_KEPT} and not exists (
                select 1 from samples where output_hash = annotations.output_hash and run = annotations.run)"""
     )
     return {run for (run,) in rows if run}

@@ -18,12 +18,13 @@ from evaldesk.records.transcripts import Message
 from evaldesk.records.values import Json, as_text
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
+from evaldesk.workflows.review.contests import reworded
 from evaldesk.workflows.review.marks import marks_by_case
 
 FIELDS = ("state", "group", "tag", "id", "cause", "decided", "mode", "read")
 _KNOWN_VALUES = {
     "read": ("yes", "no"),
-    "state": (*STATES, "suspect", "confirmed", "failing"),
+    "state": (*STATES, "suspect", "confirmed", "failing", "reworded"),
     "decided": ("yes", "no", "accept", "reject"),
 }
 _TEXT_FIELDS = ("input", "output", "expected", "note")
@@ -40,11 +41,15 @@ def search_cases(
     to_decide = set(review.to_decide) if any(term.field == "decided" for term in terms) else set()
     marked = any(term.field in ("mode", "read") for term in terms)
     marks = marks_by_case(project, review.run.suite, review.run.id) if marked else {}
+    wants_reworded = any(term.field == "state" and term.pattern.fullmatch("reworded") for term in terms)
+    reworded_ids = reworded(project, review) if wants_reworded else set()
 
     def values(change: Change, field: str) -> Sequence[str]:
         if field not in FIELDS:
             return own[field].get(change.id, ())
         match field:
+            case "state" if change.id in reworded_ids:
+                return [*_states(change.move), "reworded"]
             case "state":
                 return _states(change.move)
             case "mode":

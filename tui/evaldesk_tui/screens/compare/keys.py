@@ -12,7 +12,7 @@ LEGEND = (
 GROUPS = {
     "Decide": "decide reject_with_note undo approve",
     "Notes and cases": "write_note modes unread change_case",
-    "Correct the judge": "label rubric",
+    "Correct the judge": "label rubric choose",
     "Find": "move search causes back why differences blame",
     "Read the case": "change turn scroll_case sample view fold enlarge copy open_case",
     "Runs": "run resample pick latest promote",
@@ -54,6 +54,7 @@ KEYS: list[BindingType] = [
     _quiet("escape", "back", "List all cases again, worst first"),
     _quiet("w", "why", "Show the verdict's reasons, and each group"),
     _quiet("d", "differences", "Diff the prompt, model, tools and rubrics"),
+    _quiet("W", "choose", "Choose the better answer of each pair, blind"),
     _quiet("B", "blame", "Find the lines of the change that broke cases"),
     _quiet("n", "change(1)", "Next different action, change or match"),
     _quiet("N", "change(-1)", "Previous different action, change or match"),

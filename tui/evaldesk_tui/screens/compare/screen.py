@@ -13,6 +13,7 @@ from evaldesk.records.annotations import PassFail
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Choice
 from evaldesk.workflows.review.comparing import Review
+from evaldesk_tui.dialogs.choosing import open_pairs
 from evaldesk_tui.dialogs.common import Reader
 from evaldesk_tui.dialogs.editors import promote_case
 from evaldesk_tui.screens.compare import actions, blame, keys
@@ -164,6 +165,9 @@ class CompareScreen(CompareNoteActions):
 
     def action_differences(self) -> None:
         blame.show_differences(self.app, self._review)
+
+    async def action_choose(self) -> None:
+        await open_pairs(self.app, self._review)
 
     def action_blame(self) -> None:
         blame.blame(self.app, self._review)
@@ -335,6 +339,7 @@ class CompareScreen(CompareNoteActions):
             "approve": candidate,
             "promote": bool(change) and not candidate,
             "differences": bool(review and (review.differences or review.can_be_blamed)),
+            "choose": bool(review and review.reference),
             "blame": bool(review and review.can_be_blamed),
             "latest": bool(opened and opened.newer),
         }

@@ -1,0 +1,16 @@
+"""Preferences between pairs of outputs, oldest first."""
+
+from evaldesk.ledger.connection import Ledger
+from evaldesk.records.annotations import Annotation
+
+_OF_SUITE = "annotations where suite = ? and kind = 'preference'"
+
+
+def people_s_preferences(ledger: Ledger, suite: str, rubric: str) -> list[Annotation]:
+    """Those given under the rubric, and under none."""
+    where = f"{_OF_SUITE} and not by_model and rubric in (?, '') order by at, rowid"
+    return ledger.records(Annotation, where, [suite, rubric])
+
+
+def judges_preferences(ledger: Ledger, suite: str, rubric: str) -> list[Annotation]:
+    return ledger.records(Annotation, f"{_OF_SUITE} and by_model and rubric = ? order by at, rowid", [suite, rubric])

@@ -1,0 +1,84 @@
+"""People's choices, made blind."""
+
+from typing import Literal, NamedTuple
+
+from evaldesk.ledger.preferences import people_s_preferences
+from evaldesk.ledger.reviews import add_annotations
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.material import material_of
+from evaldesk.records.preferences import OPPOSITE, AnswerPair, Entrant, PairKey, Winner, by_person, joint_choice
+from evaldesk.records.values import as_text, digest
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.contests import Contest
+
+Hand = Literal["left", "right", "equal"]
+_AS_SHOWN: dict[Hand, Winner] = {"left": "first", "right": "second", "equal": "tie"}
+
+
+class Ballot(NamedTuple):
+    """A pair with its sides shuffled. Nothing of its id or its texts tells which run is where."""
+
+    id: str
+    pair: AnswerPair
+    is_swapped: bool
+
+    @classmethod
+    def of(cls, pair: AnswerPair) -> "Ballot":
+        straight, swapped = digest(pair.key, 10), digest(pair.swapped.key, 10)
+        return cls(max(straight, swapped), pair, swapped > straight)
+
+    def texts(self) -> dict[str, str]:
+        case, shown = self.pair.case, self.pair.swapped if self.is_swapped else self.pair
+        given = {"context": case.context, "expected": case.expected}
+        asked = [as_text(case.input), *(f"{name}: {as_text(each)}" for name, each in given.items() if each is not None)]
+        return {"input": "\n".join(asked), "left": self._said(shown.first), "right": self._said(shown.second)}
+
+    def _said(self, entrant: Entrant) -> str:
+        seen = material_of(self.pair.case, entrant.sample.answer)
+        # A system prompt would give the side away.
+        turns = [each for each in seen.messages or () if each.get("role") != "system"]
+        if turns and turns[-1] == {"role": "assistant", "content": seen.output}:
+            turns.pop()
+        steps = [f"{each.get('role')}: {_words(each)}" for each in turns] or map(as_text, seen.tool_calls or ())
+        return "\n\n".join([*steps, as_text(seen.output)])
+
+
+def _words(message: dict[str, object]) -> str:
+    return " ".join(as_text(message[key]) for key in ("content", "tool_calls") if message.get(key))
+
+
+def ballots_of(contest: Contest) -> list[Ballot]:
+    """In an order that has nothing to do with the results, so that any first few are a fair sample."""
+    ballots = [Ballot.of(pair) for pair in contest.pairs if pair.has_text and not pair.is_identical]
+    return sorted({ballot.id: ballot for ballot in ballots}.values(), key=lambda ballot: ballot.id)
+
+
+def waiting_ballots(project: Project, contest: Contest, rubric: str = "", by: str | None = None) -> list[Ballot]:
+    said, author = people_s_preferences(project.ledger, contest.suite, rubric), project.signature(by)
+    choices = by_person(each for each in said if each.rubric == rubric)
+    return [ballot for ballot in ballots_of(contest) if not choices.get(ballot.pair.key, {}).get(author)]
+
+
+def find_ballot(contest: Contest, id: str) -> Ballot:
+    for ballot in ballots_of(contest):
+        if ballot.id == id:
+            return ballot
+    raise EvaldeskError(f'These runs have no pair "{id}". To see the next one, leave out PAIR and CHOICE.')
+
+
+def choose(
+    project: Project, suite: str, ballot: Ballot, hand: Hand | None, rubric: str = "", by: str | None = None
+) -> None:
+    """None withdraws the choice."""
+    winner = _AS_SHOWN[hand] if hand else None
+    if winner and ballot.is_swapped:
+        winner = OPPOSITE[winner]
+    made = ballot.pair.annotation(suite, project.signature(by), winner, rubric=rubric, blind=True, drawn="random")
+    add_annotations(project.ledger, [made])
+
+
+def joint_choices(project: Project, suite: str, rubric: str = "") -> dict[PairKey, Winner | None]:
+    said = people_s_preferences(project.ledger, suite, rubric)
+    # A choice under the rubric outranks the same person's overall one.
+    choices = by_person(sorted(said, key=lambda each: bool(each.rubric)))
+    return {key: joint_choice(by_author.values()) for key, by_author in choices.items()}

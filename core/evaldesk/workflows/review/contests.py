@@ -1,0 +1,54 @@
+"""The pairs of answers in a comparison: each side's first sample of each case that both were asked alike."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from evaldesk.comparison.pairing import Change
+from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.samples import get_samples
+from evaldesk.records.preferences import AnswerPair, Entrant
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.comparing import Review
+
+
+class Contest(NamedTuple):
+    suite: str
+    first: str
+    second: str
+    """The two sides' names."""
+    pairs: list[AnswerPair]
+    left_out: int
+    """Cases that one side lacks, was asked differently, or crashed on."""
+
+
+def contest_of(project: Project, review: Review, ids: Iterable[str] | None = None) -> Contest:
+    changes = review.comparison.changes if ids is None else [review.comparison.by_id[id] for id in ids]
+    pairs = _pairs(project, changes)
+    first, second = review.reference.name or review.reference.run_id, review.run.name or review.run.id
+    return Contest(review.run.suite, first, second, pairs, len(changes) - len(pairs))
+
+
+def reworded(project: Project, review: Review) -> set[str]:
+    """The cases that both sides always pass, with different outputs."""
+    passing = review.comparison.where(lambda move: all(0 < t.passed == sum(t) for t in (move.before, move.after)))
+    pairs = _pairs(project, passing)
+    return {pair.case.id for pair in pairs if pair.first.sample.answer.output != pair.second.sample.answer.output}
+
+
+def _pairs(project: Project, changes: Iterable[Change]) -> list[AnswerPair]:
+    by_runs = defaultdict(list)
+    for change in changes:
+        if change.baseline and change.candidate and change.baseline.fingerprint == change.candidate.fingerprint:
+            by_runs[change.baseline.run, change.candidate.run].append(change.id)
+    pairs = []
+    for (first_run, second_run), ids in by_runs.items():
+        firsts, seconds = _entrants(project, first_run, ids), _entrants(project, second_run, ids)
+        cases = get_cases(project.ledger, second_run, firsts.keys() & seconds.keys())
+        pairs += [AnswerPair(case, firsts[case.id], seconds[case.id]) for case in cases]
+    return pairs
+
+
+def _entrants(project: Project, run_id: str, ids: list[str]) -> dict[str, Entrant]:
+    firsts = (samples[0] for samples in get_samples(project.ledger, run_id, ids).values())
+    return {each.case_id: Entrant(run_id, each) for each in firsts if not (each.answer.failure or each.answer.outage)}
