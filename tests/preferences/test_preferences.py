@@ -61,6 +61,13 @@ def test_an_error_is_never_a_tie_and_is_asked_again(project, cli, model_server, 
     assert json.loads(cli(*PREFER).stdout)["judge_calls"] == 2
 
 
+def test_a_budget_leaves_pairs_unjudged_and_not_tied(project, cli, model_server):
+    two_runs(project, judge={"anthropic": {"model": MODEL}})
+    model_server.on_judge = prefers_gladly
+    found = json.loads(cli(*PREFER, "--budget", "0.0000001", exit=5).stdout)
+    assert (found["judge_calls"], found["errors"], sum(counts(found))) == (2, 2, 2)
+
+
 def test_a_python_judge_grades_each_or_names_a_winner(project, cli):
     folder = two_runs(project)
     assert counts(json.loads(cli(*PREFER).stdout)) == (0, 1, 3)
@@ -130,19 +137,21 @@ def test_an_import_is_whole_and_adds_nothing_twice(project, cli):
     assert counts(json.loads(cli("prefer", "old", "new", "--people", "--json").stdout)) == (1, 0, 1)
 
 
-@pytest.mark.parametrize("judge", ["GPT-4/Vanilla", "ChatGPT/CoT", "PaLM2/Vanilla", "LLaMA2/Vanilla"])
-def test_llmbar_s_agreement_and_flips(cli, reference, judge):
-    path = reference / "data/llmbar/pairs.jsonl"
-    expected = json.loads(path.with_name("expected.json").read_text())["judges"][judge]["pooled"]
+def test_llmbar_s_agreement_and_flips(cli, reference):
+    path, rows = reference / "data/llmbar/pairs.jsonl", lines(reference, "llmbar/pairs.jsonl")
+    published = json.loads(path.with_name("expected.json").read_text())["judges"]
+    judges = {name: published[name] for name in ("GPT-4/Vanilla", "ChatGPT/CoT", "PaLM2/Vanilla", "LLaMA2/Vanilla")}
     for name, field in (("one", "output_1"), ("two", "output_2")):
         cli("import", "run", path, "--suite", "pairs", "--name", name, "--map", f"output={field}")
-    cli("import", "preferences", path, "one", "two", "--person", "gold=human", "--judge", f"it=judge.{judge}")
-    found = json.loads(
-        cli("prefer", "one", "two", "--recorded", "it", "--json", exit=5 if expected["unparsed"] else 0).stdout
-    )
-    assert found["agreement_by_order"]["hits"] == expected["correct_order0"] + expected["correct_order1"]
-    assert found["agreement_by_order"]["total"] == 2 * expected["n"] - expected["unparsed"]
-    # The published rate counts two unreadable replies as agreeing. Here they are an error.
-    unreadable = sum(row["judge"][judge] == [None, None] for row in lines(reference, "llmbar/pairs.jsonl"))
-    steady = found["flips"]["total"] - found["flips"]["hits"]
-    assert 100 * (steady + unreadable) / expected["n"] == pytest.approx(expected["agr_pct"])
+    fields = [f"--judge={judge}=judge.{judge}" for judge in judges]
+    cli("import", "preferences", path, "one", "two", "--person", "gold=human", *fields)
+    for judge, subsets in judges.items():
+        expected = subsets["pooled"]
+        asking = "prefer", "one", "two", "--recorded", judge, "--json"
+        found = json.loads(cli(*asking, exit=5 if expected["unparsed"] else 0).stdout)
+        assert found["agreement_by_order"]["hits"] == expected["correct_order0"] + expected["correct_order1"]
+        assert found["agreement_by_order"]["total"] == 2 * expected["n"] - expected["unparsed"]
+        # The reference counts two unreadable replies as agreeing. Here they are an error.
+        unreadable = sum(row["judge"][judge] == [None, None] for row in rows)
+        steady = found["flips"]["total"] - found["flips"]["hits"]
+        assert 100 * (steady + unreadable) / expected["n"] == pytest.approx(expected["agr_pct"])
