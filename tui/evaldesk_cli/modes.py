@@ -64,10 +64,12 @@ def command(
             from evaldesk.workflows.notes.proposals import settle_proposal
 
             settle_proposal(project, suite, name, bool(asked["accept"]), by)
-        _print_modes(notebook(project, suite), as_json, asked["propose"])
+        _print_modes(project, notebook(project, suite), as_json, asked["propose"])
 
 
-def _print_modes(book: Notebook, as_json: bool, of_proposals: bool) -> None:
+def _print_modes(project: Project, book: Notebook, as_json: bool, of_proposals: bool) -> None:
+    from evaldesk.workflows.outlets import cleaned
+
     def count(mode: Mode) -> str:
         return f"{mode.cases:,} proposed by {mode.notes[-1].author}" if mode.proposed else book.share(mode)
 
@@ -75,7 +77,8 @@ def _print_modes(book: Notebook, as_json: bool, of_proposals: bool) -> None:
         modes = book.proposals if of_proposals else book.modes
         print_json([{"name": m.name, "cases": m.cases, "read": book.read, "proposed": m.proposed} for m in modes])
     elif modes := [*book.modes, *book.proposals]:
-        rows = ([f"#{mode.name}", count(mode), clip(mode.notes[0].note)] for mode in modes)
+        firsts = cleaned(project, [mode.notes[0] for mode in modes])
+        rows = ([f"#{mode.name}", count(mode), clip(first.note)] for mode, first in zip(modes, firsts, strict=True))
         print_table(("mode", "cases", "first note"), rows)
     else:
         say(f'No note names a mode yet, with {book.read:,} read. Write one: evaldesk note RUN CASE "#mode"', err=True)
