@@ -1,5 +1,6 @@
 """From a file of traces to notes, modes, a rubric and cases."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -111,6 +112,27 @@ def test_notes_renames_and_reading_travel_in_a_bundle(cli, opened, monkeypatch, 
     monkeypatch.setenv("EVALDESK_LEDGER", str(tmp_path / "other.db"))
     assert "label" not in cli("out.evaldesk").stderr
     assert "#curt\t1 of the 2 read" in cli("modes", SUITE).stdout
+
+
+def test_a_withdrawn_notes_words_stay_out_of_a_bundle_and_its_withdrawal_travels(cli, opened, monkeypatch, tmp_path):
+    cli("note", opened, "a", "This is Mrs Plum #rude")
+    cli("note", opened, "b", "#curt")
+    cli("export", opened, "-o", "before.evaldesk")
+    cli("note", opened, "a", "--withdraw")
+    cli("export", opened, "-o", "after.evaldesk")
+    assert b"Mrs Plum" not in gzip.decompress(Path("after.evaldesk").read_bytes())
+    for order in [("before", "after"), ("after", "before")]:
+        monkeypatch.setenv("EVALDESK_LEDGER", str(tmp_path / f"{order[0]}.db"))
+        for name in order:
+            cli("import", "bundle", f"{name}.evaldesk")
+        assert counts(cli) == [("curt", 1)]
+
+
+@pytest.mark.parametrize("options", [[], ["--notes"], ["--rename", "leak", "spill"]])
+def test_a_secret_in_a_note_is_masked_in_every_listing(cli, opened, options):
+    write(".", {".env": "DB_PASSWORD=plumtreeoak99"})
+    cli("note", opened, "a", "#leak of plumtreeoak99")
+    assert "of [secret:DB_PASSWORD]" in cli("modes", SUITE, *options).stdout
 
 
 def test_a_mode_becomes_a_rubric_whose_labels_measure_the_judge(cli, opened, model_server):

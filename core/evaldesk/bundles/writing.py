@@ -21,6 +21,7 @@ from evaldesk.ledger.samples import walk
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import given_under
+from evaldesk.records.modes import without_retracted_words
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import scorecard_of
@@ -78,7 +79,7 @@ def _run_documents(ledger: Ledger, run: Run, places: dict[str, int], outlet: Out
     tail: dict[str, Json] = {"scorers": scorer_documents(ledger, run, scorers, outlet)}
     if not for_git:
         tail["texts"] = outlet.sources(run.provenance, partial(get_source, ledger))
-        tail["annotations"] = [asdict(clean(each)) for each in said]
+        tail["annotations"] = [asdict(clean(each)) for each in without_retracted_words(said)]
         tail["decisions"] = [asdict(clean(each)) for each in get_decisions(ledger, run.id) if each.case_id in places]
     yield tail
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
@@ -40,6 +41,12 @@ def standing(annotations: Sequence[Annotation]) -> list[Annotation]:
         for each in annotations
         if each.note and each.id not in retracted and (each.kind == "note" or each.id in labels)
     ]
+
+
+def without_retracted_words(annotations: Sequence[Annotation]) -> list[Annotation]:
+    """A note that was withdrawn or reworded keeps its record, so that ledgers still merge, but not its text."""
+    retracted = {each.retracts for each in annotations}
+    return [replace(each, note="") if each.kind == "note" and each.id in retracted else each for each in annotations]
 
 
 def _composed(text: str) -> str:
