@@ -96,6 +96,18 @@ def test_a_labels_note_counts_and_renaming_it_leaves_the_label(cli, project):
     assert json.loads(cli("calibrate", "suite", "polite", "--json").stdout)["confusion"]["false_pass"] == 1
 
 
+@pytest.mark.parametrize("verdict", ["pass", "withdraw"])
+def test_a_labels_renamed_note_goes_when_the_label_does(cli, project, verdict):
+    run(project, scripted_suite(), name="first")
+    cli("label", "first", "c0", "polite", "fail", "--note", "#curt")
+    cli("note", "first", "c1", "#curt")
+    cli("modes", "suite", "--rename", "curt", "terse")
+    cli("modes", "suite", "--rename", "terse", "short")
+    assert counts(cli, "suite") == [("short", 2)]
+    cli("label", "first", "c0", "polite", verdict)
+    assert counts(cli, "suite") == [("short", 1)]
+
+
 def test_the_next_to_read_is_least_like_those_read(cli, opened):
     order = []
     while case := json.loads(cli("modes", SUITE, "--next", opened, "--json").stdout)["case"]:

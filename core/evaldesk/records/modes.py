@@ -36,11 +36,11 @@ def standing(annotations: Sequence[Annotation]) -> list[Annotation]:
     retracted = {each.retracts for each in annotations}
     latest = {(each.output_hash, each.rubric, each.author): each.id for each in annotations if each.kind == "verdict"}
     labels = set(latest.values())
-    return [
-        each
-        for each in annotations
-        if each.note and each.id not in retracted and (each.kind == "note" or each.id in labels)
-    ]
+    holds: dict[str | None, bool] = {}
+    for each in annotations:
+        # A renamed note of a label lasts only as long as that label.
+        holds[each.id] = holds.get(each.retracts, True) if each.kind == "note" else each.id in labels
+    return [each for each in annotations if each.note and each.id not in retracted and holds[each.id]]
 
 
 def without_retracted_words(annotations: Sequence[Annotation]) -> list[Annotation]:
