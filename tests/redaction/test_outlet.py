@@ -4,6 +4,7 @@ import gzip
 import html
 import json
 import re
+import subprocess
 import zlib
 from base64 import b64encode
 from dataclasses import fields, replace
@@ -285,3 +286,14 @@ def test_settings_and_code_are_no_credentials():
 )
 def test_ordinary_text_is_not_taken_for_a_key(text):
     assert mask_keys(text) == text
+
+
+def test_a_worktree_knows_the_secrets_of_the_others(tmp_path):
+    main, linked = tmp_path / "main", tmp_path / "linked"
+    write(main, {".gitignore": ".env\n", "suite/notes.txt": ""})
+    for command in ("init", "add -A", "commit -m first", f"worktree add {linked}"):
+        subprocess.run(
+            ["git", "-c", "user.name=me", "-c", "user.email=me@example.com", *command.split()], cwd=main, check=True
+        )
+    write(main, {".env": "SHOP_TOKEN=canary-of-main\n"})
+    assert outlet_at(linked / "suite").clean("It is canary-of-main") == "It is [secret:SHOP_TOKEN]"

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 
 from evaldesk.files.git import private_among
 from evaldesk.files.private_names import hashed_name, is_hashed
+from evaldesk.files.repositories import worktree_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
@@ -47,7 +48,7 @@ def outlet_of(project: Project, suite: str, runs: Sequence[Run | Baseline] = ())
         folder = project.folder_of(suite)
     except EvaldeskError:
         secrets = Secrets()
-        learn_secrets(secrets, env_files(project.root))
+        learn_secrets(secrets, _secret_files(project.root, ()))
         return Outlet(secrets, lambda names: {name: hashed_name(name) for name in names})
     return outlet_at(folder, runs)
 
@@ -59,10 +60,18 @@ def outlet_at(folder: Path, runs: Sequence[Run | Baseline] = ()) -> Outlet:
         spec, _ = read_spec(folder, ())
         secrets = secrets_of(spec.target, spec.judge, spec.simulator, spec.drafter)
     files = {name for run in runs for name in run.provenance.file_names}
-    learn_secrets(secrets, [*env_files(folder), *(folder / name for name in sorted(files))])
+    learn_secrets(secrets, _secret_files(folder, files))
     ask_git = cache(partial(_private_names, folder))  # most runs of a suite read the same files
     scripts = {os.path.normpath(folder / name): name for name in files if name.endswith(".py")}
     return Outlet(secrets, lambda names: ask_git(frozenset(names)), scripts)
+
+
+def _secret_files(folder: Path, loaded: Collection[str]) -> list[Path]:
+    """In every worktree, since they share the ledger, but not the files that git ignores."""
+    places = [folder]
+    if worktree := worktree_of(folder):
+        places += [other.top / folder.relative_to(worktree.top) for other in worktree.others()]
+    return [path for place in places for path in (*env_files(place), *(place / name for name in sorted(loaded)))]
 
 
 def _private_names(folder: Path, names: Collection[str]) -> dict[str, str]:
