@@ -5,6 +5,7 @@ import json
 import pytest
 
 from evaldesk.provenance.staleness import changes_since
+from evaldesk.redaction.credentials import credentials_in
 from evaldesk.redaction.secrets import Secrets
 from support.model_server import KEY, Raw, fault, says
 from support.running import MODEL, answers, ledger_bytes, model_suite, python_suite, suite_of, tally
@@ -143,3 +144,26 @@ def test_a_secret_is_masked_after_it_was_parsed_or_escaped_again():
     once = json.dumps('Pass"wört-2027', ensure_ascii=False)
     assert secrets.mask([4815162342, 81, once]) == ["[secret:pin]", 81, '"[secret:password]"']
     assert "2027" not in secrets.mask(twice)
+
+
+@pytest.mark.parametrize("source", ["environment", "file"])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("SERVICE_CREDENTIALS", '{"project": "shop-europe", "private_key": "%s"}'),
+        ("SHOP_API_KEY", "%s,another0123456789key"),
+        ("SHOP_API_KEY", '["another0123456789key", "%s"]'),
+        ("PG_DSN", "host=shop-europe password=%s user=me"),
+        ("AUTH_HEADER", "Bearer %s"),
+    ],
+)
+def test_a_credential_inside_a_secrets_value(monkeypatch, source, name, value):
+    key = "canary0123456789key"
+    if source == "environment":
+        monkeypatch.setenv(name, value % key)
+    secrets = Secrets(literal=credentials_in(f"{name}='{value % key}'", ".env") if source == "file" else {})
+    assert secrets.mask(f"{key} in shop-europe") == f"[secret:{name}] in shop-europe"
+
+
+def test_a_stock_password_inside_a_value_stays_a_word():
+    assert Secrets.only({"host=db password=postgres": "PG_DSN"}).mask("We use postgres") == "We use postgres"

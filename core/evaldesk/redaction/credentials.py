@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evaldesk.redaction.keys import is_random
-from evaldesk.redaction.secrets import looks_secret, names_secret, url_secrets
+from evaldesk.redaction.secrets import STOCK_PASSWORDS, is_bearer, looks_secret, names_secret, url_secrets
 
 _SETTING = re.compile(
     r"""(?<![\w.-])(?P<name>[A-Za-z_][\w.-]{0,80}+)["']?\]?[ \t]*[:=][ \t]*
@@ -12,8 +12,8 @@ _SETTING = re.compile(
     re.VERBOSE,
 )
 _NETRC = re.compile(r"\b(password)\s+(\S+)")
-_NO_VALUE = re.compile(r"\$\{?[A-Za-z_]\w*\}?|\$\{.*\}|<.*>|\{\{.*|\[secret:.*|(?i:password|postgres|changeme)")
-"""A reference to a value, a blank to fill in, or a stock password that is also a word."""
+_NO_VALUE = re.compile(r"\$\{?[A-Za-z_]\w*\}?|\$\{.*\}|<.*>|\{\{.*|\[secret:.*")
+"""A reference to a value, or a blank to fill in."""
 _CODE = (".py", ".js", ".mjs", ".ts")
 
 
@@ -24,7 +24,11 @@ def is_env_file(name: str) -> bool:
 def credentials_in(text: str, file_name: str) -> dict[str, str]:
     """Each with its name."""
     found = {value: name for name, value in _found(text, file_name)}
-    return {value: name for value, name in found.items() if value and not _NO_VALUE.fullmatch(value)}
+    return {value: name for value, name in found.items() if _is_value(value)}
+
+
+def _is_value(text: str) -> bool:
+    return bool(text) and not _NO_VALUE.fullmatch(text) and text.lower() not in STOCK_PASSWORDS
 
 
 def _is_named_so(name: str, value: str) -> bool:
@@ -43,6 +47,6 @@ def _found(text: str, file_name: str) -> Iterator[tuple[str, str]]:
         value = setting["double"] or setting["single"] or bare.rstrip(",;")
         # A file of variables gives a key any name, such as STRIPE.
         is_unnamed = is_env_file(file_name) and is_random(value) and not re.search(r"[\s:]", value)
-        if is_unnamed or _is_named_so(name, value):
+        if is_unnamed or (is_env_file(file_name) and is_bearer(value)) or _is_named_so(name, value):
             yield name, value
             yield name, re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], value)

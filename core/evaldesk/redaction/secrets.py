@@ -5,9 +5,12 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
+
+from evaldesk.redaction.keys import is_random
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _SECRET_NAME = re.compile(
@@ -29,6 +32,8 @@ _USUAL_NAME = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_ONE = re.compile(r"(?i)(?:file|path|dir|name|(?<!webhook_)url|length|policy|prompt|message|enabled|askpass)$")
+STOCK_PASSWORDS = ("password", "postgres", "changeme")
+"""They are also words, and hide nothing."""
 _SHORTEST = 8  # shorter values would match ordinary words
 _NOT_SCORED = ("log", "failure", "outage", "model", "usage")
 UNQUOTED = "The output holds a secret, so it is not quoted."
@@ -41,6 +46,11 @@ def looks_secret(name: str) -> bool:
 def names_secret(name: str) -> bool:
     """Whether it is a usual name of a password or token, such as `DB_PASS`, `PGPASSWORD` or `clientSecret`."""
     return bool(_USUAL_NAME.search(name)) and not _ABOUT_ONE.search(name)
+
+
+def is_bearer(value: str) -> bool:
+    """Such a value is a token, whatever its variable is called."""
+    return bool(re.fullmatch(r"Bearer \S+", value))
 
 
 def is_scored(field: str) -> bool:
@@ -79,6 +89,7 @@ class Secrets:
         """Those that have been searched for more."""
         self._masks: list[tuple[str, str]] = []
         variables = {*named, *filter(looks_secret, os.environ), *filter(names_secret, os.environ)}
+        variables |= {name for name, text in os.environ.items() if is_bearer(text)}
         found = [(part, name) for name, text in os.environ.items() if "://" in text for part in url_secrets(text)]
         found += [(os.environ.get(name, ""), name) for name in sorted(variables)]
         found += (literal or {}).items()
@@ -94,7 +105,8 @@ class Secrets:
         return secrets
 
     def add(self, literal: Mapping[str, str]) -> None:
-        forms = ((form, name) for value, name in literal.items() for form in _forms(value.strip()))
+        parts = {part: name for value, name in literal.items() for part in _parts(value)}
+        forms = ((form, name) for value, name in {**parts, **literal}.items() for form in _forms(value.strip()))
         masks = {form: f"[secret:{name}]" for form, name in forms if len(form) >= _SHORTEST} | dict(self._masks)
         self._masks = sorted(masks.items(), key=lambda pair: len(pair[0]), reverse=True)
 
@@ -121,6 +133,14 @@ class Secrets:
         if isinstance(value, dict):
             return {self.mask(key): self.mask(item) for key, item in value.items()}
         return [self.mask(item) for item in value] if isinstance(value, list) else value
+
+
+def _parts(secret: str) -> Iterator[str]:
+    """What a program takes out of it: a credential in JSON or in a connection string, or one key of a list."""
+    with suppress(ValueError, RecursionError):
+        yield from (text for text, _ in field_secrets(json.loads(secret)))
+    yield from (text for text, _ in command_secrets(secret.split(";")) if text not in STOCK_PASSWORDS)
+    yield from filter(is_random, re.split(r"""[\s,;"'\[\]]+""", secret))
 
 
 def _forms(secret: str) -> Iterator[str]:
