@@ -60,13 +60,15 @@ def test_a_time_out_breaks_an_invariant_on_latency(project):
     assert codes(project, made) == ["invariant", "no_baseline"]
 
 
-@pytest.mark.parametrize("nothing", ["None", "''", "' \\n'", "{'output': None, 'tool_calls': []}"])
+@pytest.mark.parametrize(
+    "nothing", ["None", "''", "' \\n'", "'\\u200b\\ufeff\\0'", "{'output': None, 'tool_calls': []}"]
+)
 def test_silence_fails_a_suite_of_negated_checks(project, nothing):
     made = run(project, python_suite(f"answer = lambda input: {nothing}", checks=NEGATED))
     assert tally(made) == tally(rescore(project, made)) == (0, 1, 0)
 
 
-@pytest.mark.parametrize("said", ["[]", "0", "{'output': '', 'tool_calls': [{'name': 'refund'}]}"])
+@pytest.mark.parametrize("said", ["[]", "0", "'\\u200b.'", "{'output': '', 'tool_calls': [{'name': 'refund'}]}"])
 def test_an_empty_list_or_a_tool_call_is_an_answer(project, said):
     assert run(project, python_suite(f"answer = lambda input: {said}", checks=NEGATED)).pass_rate == 1
 

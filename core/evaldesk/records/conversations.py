@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evaldesk.records.samples import Answer
+from evaldesk.records.text import is_blank
 from evaldesk.records.transcripts import Message, ToolCall, Transcript, Turn
 from evaldesk.records.values import Json, as_text, parse
 
@@ -84,7 +85,7 @@ def has_silent_reply(answer: Answer) -> bool:
         if isinstance(turn, Message) and _OPENS in turn.extra:
             acted = False
         acted |= isinstance(turn, ToolCall)
-        if isinstance(turn, Message) and _CLOSES in turn.extra and not (acted or turn.text.strip()):
+        if isinstance(turn, Message) and _CLOSES in turn.extra and not acted and is_blank(turn.text):
             return True
     return False
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from itertools import islice
+from unicodedata import category
 
 _BIDI = [0x061C, 0x200E, 0x200F, 0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _SYMBOLS = {
@@ -15,6 +16,11 @@ _SYMBOLS = {
 def visible(text: str) -> str:
     """Untrusted text with every control code drawn as a symbol. All screens, commands and reports use this."""
     return text if text.isprintable() else text.replace("\r\n", "\n").translate(_SYMBOLS)
+
+
+def is_blank(text: str) -> bool:
+    """Whether a reader would see nothing: only spaces, control codes and zero-width marks."""
+    return all(each.isspace() or category(each) in ("Cc", "Cf") for each in text)
 
 
 def clip(text: str, length: int = 80) -> str:

@@ -8,6 +8,7 @@ from evaldesk.records.dialects import history_in
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
 from evaldesk.records.scorers import EXTERNAL, TARGET, ScorerId
+from evaldesk.records.text import is_blank
 from evaldesk.records.transcripts import Message
 from evaldesk.running.masking import mask_sample
 from evaldesk.running.migrations import EarlierHashes
@@ -87,5 +88,5 @@ def has_content(answer: Answer) -> bool:
 
 
 def is_silent(answer: Answer) -> bool:
-    blank = answer.output is None or (isinstance(answer.output, str) and not answer.output.strip())
+    blank = answer.output is None or (isinstance(answer.output, str) and is_blank(answer.output))
     return blank and not answer.transcript.calls
