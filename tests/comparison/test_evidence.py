@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 
 from evaldesk.comparison.pairing import compare_cases
-from evaldesk.comparison.renewal import next_cases
+from evaldesk.comparison.renewal import left_without_numbers, next_cases
 from evaldesk.records.scorecards import Scorecard, count
 from evaldesk.records.scorers import TARGET, read_id
 from evaldesk.stats.means import shift_of
@@ -124,6 +124,13 @@ def test_a_new_scorer_thins_no_other():
     assert [count(approved["0"].scorecards, frozenset({id}))[:2] for id in (A, B)] == [(11, 0), (0, 1)]
     assert codes(settle(rng, approved, [{A: 1, B: 0}] * 10)[0]) == ["thin_baseline"]
     assert not settle(rng, approved, [{A: 0.5, B: 0}] * 10)[0].passed
+
+
+def test_a_shallow_run_names_the_cases_that_it_would_leave_without_numbers():
+    rng = random.Random(0)
+    baseline = sample_suite(rng, [1] * 2, 10)
+    shallow, deep = (compare_cases(baseline, sample_suite(rng, [graded(4, 0)] * 2, samples)) for samples in (1, 10))
+    assert (left_without_numbers(shallow), left_without_numbers(deep)) == (["0", "1"], [])
 
 
 def test_a_baseline_without_numbers_passes_and_says_so_until_it_has_them():

@@ -23,6 +23,12 @@ def unconfirmed_gains(comparison: Comparison) -> list[str]:
     return [change.id for change in gains if not _says_more(change.move)]
 
 
+def left_without_numbers(comparison: Comparison) -> list[str]:
+    """The cases whose earlier counts lack scores' numbers, and have too few new samples to take their place."""
+    lacking = comparison.where(lambda move: move.tally and move.tally.lacks_numbers and not _says_more(move))
+    return [change.id for change in lacking]
+
+
 def next_cases(
     comparison: Comparison,
     earlier: Mapping[str, CaseResult],

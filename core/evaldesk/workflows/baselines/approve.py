@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evaldesk.comparison.pairing import compare_cases
-from evaldesk.comparison.renewal import next_cases, thin_cases, unconfirmed_gains
+from evaldesk.comparison.renewal import left_without_numbers, next_cases, thin_cases, unconfirmed_gains
 from evaldesk.comparison.rules import figures
 from evaldesk.comparison.rules.changes import gate_settings
 from evaldesk.comparison.rules.limits import missed_floors
@@ -101,7 +101,7 @@ def plan_approval(project: Project, run: Run) -> ApprovalPlan:
     if run.is_imported or any(each.in_target for each in review.differences):
         renewed.update(gains)  # only in an unchanged agent is luck the likelier cause
     cases = next_cases(review.comparison, review.reference.scored, review.candidate.scored, renewed)
-    thin = list(dict.fromkeys(thin_cases(cases, suite.policy.depth) + gains))
+    thin = list(dict.fromkeys(thin_cases(cases, suite.policy.depth) + gains + left_without_numbers(review.comparison)))
     obstacles, warnings = list(_obstacles(project, gated)), list(_warnings(gated, thin))
     return ApprovalPlan(gated, obstacles, review.undecided, list(_waivers(gated)), warnings, cases, thin)
 
