@@ -170,7 +170,7 @@ def test_a_conversation_lines_up_around_an_extra_step_in_any_providers_form():
         (None, "cancel(id: 81)", False),
         ("Done", "Done", True),
     ]
-    assert turns.headline.endswith("other arguments: get(id: 81 → 82)")
+    assert turns.headline == "turn 3, new call: cancel(id: 81)"  # a call that acts comes before a lookup
 
 
 def test_reading_starts_at_a_call_that_acts_and_not_at_a_lookup_or_a_paraphrase():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evaldesk.importers.promptfoo_config.nunjucks import Variables
+from evaldesk.providers.variables import Variables
 from evaldesk.suite.loading import load_suite
 from evaldesk.suite.templates import render
 from support.model_server import model_server  # noqa: F401

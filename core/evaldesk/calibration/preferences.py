@@ -10,7 +10,7 @@ from evaldesk.stats.intervals import Interval, paired_difference, wilson
 _FOR_SECOND: dict[Winner | None, int] = {"first": -1, "tie": 0, "second": 1}
 
 
-class Standing(NamedTuple):
+class PreferenceTally(NamedTuple):
     """Of the second side."""
 
     wins: int
@@ -18,7 +18,7 @@ class Standing(NamedTuple):
     ties: int
 
     @classmethod
-    def of(cls, winners: Iterable[Winner | None]) -> "Standing":
+    def of(cls, winners: Iterable[Winner | None]) -> "PreferenceTally":
         counts = Counter(winners)
         return cls(counts["second"], counts["first"], counts["tie"])
 

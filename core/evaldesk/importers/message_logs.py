@@ -32,7 +32,7 @@ _EVENTS = re.compile(r"\s*(event:.*\s+)?data: ?\{")
 
 
 @dataclass(slots=True)
-class _Exchange:
+class _LoggedCall:
     line: dict[str, Json]
     id: Json
     messages: list[Turn]
@@ -57,7 +57,7 @@ def _recognises(rows: list[Json]) -> bool:
 
 def _read(path: Path, table: Table) -> list[Json]:
     """Each request repeats the history, so one that only adds tool results takes the place of the one before."""
-    turns: dict[int, _Exchange] = {}
+    turns: dict[int, _LoggedCall] = {}
     waiting: dict[str, list[int]] = defaultdict(list)
     by_response: dict[str, list[Turn]] = {}
     for index, line in enumerate(table.rows):
@@ -103,7 +103,7 @@ def _asked(request: dict[str, Json]) -> list[Turn]:
     )
 
 
-def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked: list[Turn]) -> _Exchange:
+def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked: list[Turn]) -> _LoggedCall:
     if isinstance(response, str):
         response = {"output": response}
     said = response.get("content", response.get("output"))
@@ -114,7 +114,7 @@ def _turn(line: dict[str, Json], request: dict[str, Json], response: Json, asked
     else:
         answered = [] if said is None else turns_in({"role": "assistant", "content": said})
     logged = recorded_answer({name: line[name] for name in AMOUNTS if name in line})
-    return _Exchange(
+    return _LoggedCall(
         line,
         response.get("id"),
         asked + answered,
@@ -132,7 +132,7 @@ def _key(messages: list[Turn]) -> str:
     return digest([[m["content"] for m in as_messages(messages) if m["role"] in ("user", "tool")], calls_in(messages)])
 
 
-def _row(turn: _Exchange) -> dict[str, Json]:
+def _row(turn: _LoggedCall) -> dict[str, Json]:
     start = answer_start(turn.messages)
     row = Trace(Call(as_messages(turn.messages[:start]) or None, as_messages(turn.messages[start:]) or None)).row()
     return {

@@ -20,7 +20,7 @@ _ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*}}")
 
 
 @dataclass(frozen=True)
-class Variables:
+class TemplateVariables:
     """Those of all the tests, and where a case keeps them."""
 
     tests: Sequence[dict[str, Json]]

@@ -15,23 +15,25 @@ _TEXTS = (".txt", ".md", ".j2")
 _CODE = (".py", ".js", ".cjs", ".mjs", ".ts", ".sh", ".rb", ".jsonl", ".csv")
 
 
-class Prompt(NamedTuple):
+class TranslatedPrompt(NamedTuple):
     template: str | list[dict[str, Json]]
     label: str
     part: Part
 
 
-def read_prompts(config: Part, omissions: list[Omission]) -> list[Prompt]:
+def read_prompts(config: Part, omissions: list[Omission]) -> list[TranslatedPrompt]:
     """With none, promptfoo sends the variable `prompt`."""
-    listed, prompts = config["prompts"], list[Prompt]()
+    listed, prompts = config["prompts"], list[TranslatedPrompt]()
     if listed.value is None:
-        return [Prompt("{{prompt}}", "", listed)]
+        return [TranslatedPrompt("{{prompt}}", "", listed)]
     for entry in listed.each():
         written = entry["raw"].value or entry["id"].value or entry.value
         try:
             if not isinstance(written, str) or entry["config"].value:
                 raise ValueError("a prompt that is written this way has no equal here")
-            prompts += [Prompt(each, as_text(entry["label"].value), entry) for each in _templates(entry, written)]
+            prompts += [
+                TranslatedPrompt(each, as_text(entry["label"].value), entry) for each in _templates(entry, written)
+            ]
         except ValueError as error:
             omissions.append(entry.omission(f"{error}, so the prompt is left out"))
     return prompts

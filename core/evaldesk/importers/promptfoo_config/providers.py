@@ -6,9 +6,15 @@ from pathlib import Path
 from pprint import pformat
 
 from evaldesk.files.fields import unpacked
-from evaldesk.importers.promptfoo_config.nunjucks import Variables, filled, is_plain, with_environment, with_prompt
+from evaldesk.importers.promptfoo_config.nunjucks import (
+    TemplateVariables,
+    filled,
+    is_plain,
+    with_environment,
+    with_prompt,
+)
 from evaldesk.importers.promptfoo_config.parts import Omission, Part, python_function
-from evaldesk.importers.promptfoo_config.prompts import Prompt
+from evaldesk.importers.promptfoo_config.prompts import TranslatedPrompt
 from evaldesk.importers.promptfoo_config.scorers import BRIDGE, relative
 from evaldesk.records.values import Json, as_text, dump, map_texts
 from evaldesk.redaction.secrets import VARIABLE, field_secrets, looks_secret, names_secret, url_secrets
@@ -41,7 +47,7 @@ def answer(input):
 
 
 @dataclass(slots=True)
-class Provider:
+class TranslatedProvider:
     id: str
     part: Part
     """With its `config`, if it has any."""
@@ -50,7 +56,7 @@ class Provider:
     """That its targets need, by name."""
 
     @classmethod
-    def read(cls, entry: Part, omissions: list[Omission]) -> "Provider":
+    def read(cls, entry: Part, omissions: list[Omission]) -> "TranslatedProvider":
         if len(entry.keys) == 1 and "id" not in entry.keys:
             return cls(entry.keys[0], entry[entry.keys[0]], omissions)
         return cls(as_text(entry["id"].value if entry.keys else entry.value), entry, omissions)
@@ -61,7 +67,9 @@ class Provider:
         plain = "http" if self.id.startswith("http") else self.id.rpartition("/")[2].rpartition(".py")[0] or self.id
         return as_text(self.part["label"].value) or plain.rpartition(":")[2]
 
-    def target(self, prompt: Prompt, variables: Variables, folder: Path, stem: str) -> dict[str, Json]:
+    def target(
+        self, prompt: TranslatedPrompt, variables: TemplateVariables, folder: Path, stem: str
+    ) -> dict[str, Json]:
         if self.part["transform"].value:
             raise ValueError('its "transform" is code')
         if self.id.startswith("http"):
@@ -113,7 +121,7 @@ class Provider:
                 self.omissions.append(config.omission(f'"{name}" is a secret, and is not copied. Set {variable}'))
         return settings
 
-    def _http(self, prompt: Prompt, variables: Variables) -> dict[str, Json]:
+    def _http(self, prompt: TranslatedPrompt, variables: TemplateVariables) -> dict[str, Json]:
         config, template = self._config(), prompt.template
         method = as_text(config.pop("method", "GET")).upper()
         settings = {"url": config.pop("url", ""), "method": method, "headers": config.pop("headers", {})}
@@ -131,7 +139,7 @@ class Provider:
             raise ValueError(f'its setting "{min(config)}" has no equal here')
         return {key: value for key, value in settings.items() if value != {} or key == "body"}
 
-    def _agent(self, prompt: Prompt, variables: Variables, folder: Path) -> str:
+    def _agent(self, prompt: TranslatedPrompt, variables: TemplateVariables, folder: Path) -> str:
         provider = ""
         if named := python_function(self.id, "call_api"):
             if not self.part.path(named[0]).is_file():

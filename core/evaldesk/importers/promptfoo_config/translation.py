@@ -9,10 +9,10 @@ from pathlib import Path
 from evaldesk.files.fields import number_in
 from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.importers.promptfoo import case_id
-from evaldesk.importers.promptfoo_config.nunjucks import Variables, has_variables
+from evaldesk.importers.promptfoo_config.nunjucks import TemplateVariables, has_variables
 from evaldesk.importers.promptfoo_config.parts import DOCUMENTS, Omission, Part
-from evaldesk.importers.promptfoo_config.prompts import Prompt, read_prompts
-from evaldesk.importers.promptfoo_config.providers import Provider
+from evaldesk.importers.promptfoo_config.prompts import TranslatedPrompt, read_prompts
+from evaldesk.importers.promptfoo_config.providers import TranslatedProvider
 from evaldesk.importers.promptfoo_config.scorers import BRIDGE, Scorers
 from evaldesk.importers.promptfoo_config.tests import Test, read_tests
 from evaldesk.records.errors import EvaldeskError
@@ -64,7 +64,7 @@ def translate(path: Path, folder: Path, secrets: Secrets) -> Translation:
     if not {"prompts", "providers", "targets"}.intersection(config.keys):
         raise EvaldeskError(f'{path} has no "prompts" or "providers", so it is not a promptfoo configuration.')
     tests = read_tests(config)
-    variables = Variables([test.variables for test in tests])
+    variables = TemplateVariables([test.variables for test in tests])
     common, judges = _add_cases(made, config, tests, variables)
     targets = _targets(made, config, variables)
     if len(targets) > 1:
@@ -117,7 +117,9 @@ def _with_todo(entry: dict[str, Json], where: str) -> dict[str, Json]:
     return entry | {"checks": [*entry.get("checks", []), {"todo": f"A secret was masked in {where}."}]}
 
 
-def _add_cases(made: Translation, config: Part, tests: list[Test], variables: Variables) -> tuple[Scorers, list[Part]]:
+def _add_cases(
+    made: Translation, config: Part, tests: list[Test], variables: TemplateVariables
+) -> tuple[Scorers, list[Part]]:
     """Gives the scorers that all cases have, and the graders that are named."""
     defaults = tests[0].layers[0]["assert"].opened().each()
     are_shared = all(test.has_defaults for test in tests)
@@ -165,7 +167,7 @@ def _scorers(test: Test, defaults: list[Part], folder: Path) -> Scorers:
     return own
 
 
-def _keep(made: Translation, scorers: Scorers, variables: Variables) -> None:
+def _keep(made: Translation, scorers: Scorers, variables: TemplateVariables) -> None:
     made.omissions += scorers.omissions
     made.documents |= {f"rubrics/{name}.yaml": rubric for name, rubric in scorers.rubrics.items()}
     for check in scorers.checks:
@@ -173,11 +175,11 @@ def _keep(made: Translation, scorers: Scorers, variables: Variables) -> None:
             check["arguments"]["variable"] = variables.only
 
 
-def _targets(made: Translation, config: Part, variables: Variables) -> dict[str, dict[str, Json]]:
+def _targets(made: Translation, config: Part, variables: TemplateVariables) -> dict[str, dict[str, Json]]:
     """One for each provider with each of its prompts, as promptfoo has a column."""
     prompts, targets = read_prompts(config, made.omissions), dict[str, dict[str, Json]]()
     for entry in [*config["providers"].each(), *config["targets"].each()]:
-        for provider in (Provider.read(each, made.omissions) for each in entry.opened().each()):
+        for provider in (TranslatedProvider.read(each, made.omissions) for each in entry.opened().each()):
             for number, prompt in enumerate(prompts, 1):
                 if not _uses(provider, prompt):
                     continue
@@ -198,7 +200,7 @@ def _targets(made: Translation, config: Part, variables: Variables) -> dict[str,
     return targets
 
 
-def _uses(provider: Provider, prompt: Prompt) -> bool:
+def _uses(provider: TranslatedProvider, prompt: TranslatedPrompt) -> bool:
     wanted = [as_text(each.value) for each in provider.part["prompts"].each()]
     names = prompt.label, prompt.part["id"].value, prompt.part.value
     return not wanted or any(name in names or prompt.label.startswith(name.rstrip("*:") + ":") for name in wanted)
@@ -209,7 +211,7 @@ def _judge(made: Translation, named: list[Part], targets: dict[str, dict[str, Js
     judge = None
     for part in named:
         try:
-            model = Provider.read(part, made.omissions).model()
+            model = TranslatedProvider.read(part, made.omissions).model()
         except ValueError as error:
             made.omissions.append(part.omission(f"this grader is not used: {error}"))
             continue

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         setup: Any
         is_async: bool
         loop: Any
-        jobs: dict[int, Job]
+        jobs: dict[int, WorkerCall]
 
         def wait_for(self, awaitable: Any) -> Any: ...
 
@@ -35,7 +35,7 @@ class Abandoned(BaseException):
     """Raised in a call that is out of time."""
 
 
-class Job:
+class WorkerCall:
     def __init__(self, host: Host, number: int, alone: bool) -> None:
         self._host, self.number, self.alone = host, number, alone
         self._session: dict[str, Any] = {}

@@ -12,7 +12,7 @@ from time import perf_counter
 
 from .channel import CURRENT, Channel
 from .functions import is_async, load, takes_session
-from .job import INTERRUPT, Abandoned, Job, finish
+from .job import INTERRUPT, Abandoned, WorkerCall, finish
 from .values import describe
 
 TYPE_CHECKING = False
@@ -24,11 +24,11 @@ _STUCK_SECONDS = 1
 _exit = os._exit
 
 
-class Server:
+class CallServer:
     def __init__(self, channel: Channel, function: Any, setup: Any) -> None:
         self.channel, self.function, self.setup = channel, function, setup
         self.is_async = is_async(function or setup)
-        self.jobs: dict[int, Job] = {}
+        self.jobs: dict[int, WorkerCall] = {}
         self.loop: Any = None
         self._borrowed: Any = None
         self._lock = threading.Lock()
@@ -64,7 +64,7 @@ class Server:
             if request["do"] == "expire":
                 self._expire(job, request)
                 continue
-            is_new, job = job is None, job or Job(self, request["job"], request["alone"])
+            is_new, job = job is None, job or WorkerCall(self, request["job"], request["alone"])
             job.asked_at, job.others_held_before = perf_counter(), self._held_by_others(job)
             if is_new:
                 self._begin(job, request)
@@ -72,7 +72,7 @@ class Server:
                 job.put(request)
         self._end()
 
-    def _begin(self, job: Job, request: dict[str, Any]) -> None:
+    def _begin(self, job: WorkerCall, request: dict[str, Any]) -> None:
         has_company = bool(self.jobs)
         self.jobs[job.number] = job
         if self.is_async:
@@ -83,7 +83,7 @@ class Server:
             threading.Thread(target=self._keep_running_sync, daemon=True).start()
         (self._for_threads if has_company else self._for_main).put((job, request))
 
-    def _start_task(self, job: Job, request: dict[str, Any]) -> None:
+    def _start_task(self, job: WorkerCall, request: dict[str, Any]) -> None:
         import asyncio
 
         CURRENT.set(job)
@@ -91,7 +91,7 @@ class Server:
         # After its first step, so that a worker that is blocked there is given no more jobs.
         self.loop.call_soon(self._say_begun, job)
 
-    def _say_begun(self, job: Job) -> None:
+    def _say_begun(self, job: WorkerCall) -> None:
         if job.number in self.jobs:
             self.channel.send("begun", job.number)
 
@@ -100,7 +100,7 @@ class Server:
             self._context.copy().run(self._run_sync, *self._for_threads.get())
             self._idle_threads.release()
 
-    def _run_sync(self, job: Job, request: dict[str, Any]) -> None:
+    def _run_sync(self, job: WorkerCall, request: dict[str, Any]) -> None:
         job.thread = threading.get_ident()
         if "asyncio" in sys.modules and (self._borrowed or not job.alone):
             import asyncio
@@ -128,10 +128,10 @@ class Server:
                     threading.Thread(target=self.loop.serve, daemon=True).start()
         return self._borrowed
 
-    def _held_by_others(self, job: Job) -> float:
+    def _held_by_others(self, job: WorkerCall) -> float:
         return self.loop.held_by_others(job) if self.loop and not job.alone else 0
 
-    def _expire(self, job: Job | None, request: dict[str, Any]) -> None:
+    def _expire(self, job: WorkerCall | None, request: dict[str, Any]) -> None:
         """Say how much of its time the job has left. With no reply, this process is taken for dead."""
         holder = self.loop and self.loop.holder
         if holder and holder is not job and perf_counter() - (holder.abandoned_at or perf_counter()) > _STUCK_SECONDS:
@@ -187,7 +187,7 @@ def main() -> None:
     except BaseException as error:
         channel.reply(0, {"failure": describe(error)["failure"]})
         return
-    server = Server(channel, function, setup)
+    server = CallServer(channel, function, setup)
     traits = {"is_async": server.is_async, "takes_session": bool(function) and takes_session(function)}
     channel.reply(0, {"value": traits})
     server.serve()

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from evaldesk.calibration.preferences import JudgedPair, Proportion, Standing, habits_of
+from evaldesk.calibration.preferences import JudgedPair, PreferenceTally, Proportion, habits_of
 from evaldesk.records.preferences import AnswerPair, Orders, Winner, orders_of
 from evaldesk.records.text import clip, counted, dollars, percent
 from evaldesk.records.values import Json, as_text
@@ -23,7 +23,7 @@ class PreferenceReport(NamedTuple):
 def people_s_report(project: Project, contest: Contest, rubric: str = "") -> PreferenceReport:
     choices = joint_choices(project, contest.suite, rubric)
     winners = [choices.get(pair.key) for pair in contest.pairs if not pair.is_identical]
-    standing, differing = Standing.of(winners), counted(len(winners), "differing pair")
+    standing, differing = PreferenceTally.of(winners), counted(len(winners), "differing pair")
     lines = [f"People have chosen on {sum(standing):,} of {differing}.", *_standing_lines(contest, standing)]
     return PreferenceReport(_standing_document(contest, standing) | {"unchosen": winners.count(None)}, lines)
 
@@ -33,7 +33,7 @@ def judge_s_report(project: Project, contest: Contest, rubric: str, hearing: Hea
     differing = [pair for pair in contest.pairs if not pair.is_identical]
     judged = [JudgedPair(orders_of(pair, hearing.verdicts), choices.get(pair.key), _longer(pair)) for pair in differing]
     identical, habits = len(contest.pairs) - len(differing), habits_of(judged)
-    standing = Standing.of(each.orders.winner for each in judged)
+    standing = PreferenceTally.of(each.orders.winner for each in judged)
     standing = standing._replace(ties=standing.ties + identical)
     cases = [
         _case_document(pair, each.orders, clean(hearing.faults.get(pair.key, "No verdict in one order or both.")))
@@ -79,7 +79,7 @@ def _longer(pair: AnswerPair) -> Winner:
     return "tie" if first == second else "first" if first > second else "second"
 
 
-def _standing_lines(contest: Contest, standing: Standing) -> list[str]:
+def _standing_lines(contest: Contest, standing: PreferenceTally) -> list[str]:
     lines = []
     if rate := standing.win_rate:
         better = contest.second if rate.low > 0.5 else contest.first if rate.high < 0.5 else None
@@ -102,7 +102,7 @@ def _counts(proportion: Proportion) -> str:
     return f"{proportion.hits:,} of {proportion.total:,}, {_ranged(proportion.rate)}"
 
 
-def _standing_document(contest: Contest, standing: Standing) -> dict[str, Json]:
+def _standing_document(contest: Contest, standing: PreferenceTally) -> dict[str, Json]:
     return standing._asdict() | {"win_rate": _interval_document(standing.win_rate), "left_out": contest.left_out}
 
 

@@ -32,7 +32,7 @@ _UNPRICED = 'give the model "prices" in the suite'
 
 
 @dataclass(slots=True)
-class Part:
+class CostPart:
     calls: int = 0
     cost: float | None = 0.0
     """In US dollars. None is unknown."""
@@ -48,9 +48,9 @@ class Estimate:
     """Of the planned samples. The gate draws more where it is in doubt."""
 
     samples: int
-    target: Part
-    judge: Part
-    simulator: Part
+    target: CostPart
+    judge: CostPart
+    simulator: CostPart
 
     @property
     def cost(self) -> float | None:
@@ -76,24 +76,24 @@ def estimate_run(project: Project, suite: Suite, options: RunOptions) -> Estimat
     # What a run that used batches paid is half of what the same calls cost otherwise.
     measured = next((run.summary.cost for run in earlier if run.summary.cost and not run.options.get("batch")), None)
     target = _target_part(suite, (task for task in tasks() if task.answer is None), measured, options.batch)
-    judge = _judge_part(project, suite, tasks(), options.batch, options.no_cache) if options.judged else Part()
+    judge = _judge_part(project, suite, tasks(), options.batch, options.no_cache) if options.judged else CostPart()
     simulator = _simulator_part(suite, (task for task in tasks() if task.answer is None))
     return Estimate(sum(case.repeats for case in cases), target, judge, simulator)
 
 
-def _target_part(suite: Suite, tasks: Iterable[Task], measured: float | None, batch: bool) -> Part:
+def _target_part(suite: Suite, tasks: Iterable[Task], measured: float | None, batch: bool) -> CostPart:
     spec = target_of(suite)
     if not isinstance(spec.model, Prompted):
         asked = [] if spec.recorded else [_most_exchanges(task.case) for task in tasks]
         calls = sum(asked)
         if measured or not calls:
-            return Part(calls, len(asked) * (measured or 0), "as in its last run")
-        return Part(calls, None, "the agent has not reported what it spends")
+            return CostPart(calls, len(asked) * (measured or 0), "as in its last run")
+        return CostPart(calls, None, "the agent has not reported what it spends")
     model, prompter = model_of(spec), Prompter(spec.model, suite.folder)
     guess = f"from the prompts, and {TYPICAL_OUTPUT_TOKENS} tokens an answer"
     if spec.model.tools:
         guess += ", before tool use"
-    part = Part(basis="as in its last run" if measured else guess if model.is_priced else _UNPRICED)
+    part = CostPart(basis="as in its last run" if measured else guess if model.is_priced else _UNPRICED)
     for task in tasks:
         with suppress(ValueError):  # a case that makes no request costs nothing
             cost = measured or total([model.estimate(prompter.request(case)) for case in _as_asked(task.case)])
@@ -101,14 +101,14 @@ def _target_part(suite: Suite, tasks: Iterable[Task], measured: float | None, ba
     return part
 
 
-def _simulator_part(suite: Suite, tasks: Iterable[Task]) -> Part:
+def _simulator_part(suite: Suite, tasks: Iterable[Task]) -> CostPart:
     if not suite.simulator:
-        return Part()
+        return CostPart()
     asked = ((goal, messages[:-1]) for task in tasks for goal, messages in _longest_conversation(task.case) if goal)
     if not suite.simulator.model:
-        return Part(sum(1 for _ in asked), 0.0, _UNCOUNTED)
+        return CostPart(sum(1 for _ in asked), 0.0, _UNCOUNTED)
     model = model_of(suite.simulator)
-    part = Part(basis='if every simulated user goes on to "max_turns"' if model.is_priced else _UNPRICED)
+    part = CostPart(basis='if every simulated user goes on to "max_turns"' if model.is_priced else _UNPRICED)
     for goal, messages in asked:
         part.add(model.estimate(simulator_request(goal, messages), TYPICAL_TOKENS))
     return part
@@ -132,9 +132,9 @@ def _most_exchanges(case: Case) -> int:
     return sum(turn.get("max_turns", 1) for turn in case.turns or ()) or 1
 
 
-def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bool, no_cache: bool) -> Part:
+def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bool, no_cache: bool) -> CostPart:
     if not suite.judge:
-        return Part()
+        return CostPart()
     asked = (
         (scorer, rubric, task.case, task.answer)
         for task in tasks
@@ -142,10 +142,10 @@ def _judge_part(project: Project, suite: Suite, tasks: Iterable[Task], batch: bo
         if (rubric := suite.rubrics.get(scorer)) and not rubric.external
     )
     if not suite.judge.model:
-        return Part(sum(1 for _ in asked), 0.0, _UNCOUNTED)
+        return CostPart(sum(1 for _ in asked), 0.0, _UNCOUNTED)
     model = model_of(suite.judge)
     judge = ModelJudge(model, model.server.address, suite.folder)
-    part = Part(basis=f"from the rubrics, and {VERDICT_TOKENS} tokens a verdict" if model.is_priced else _UNPRICED)
+    part = CostPart(basis=f"from the rubrics, and {VERDICT_TOKENS} tokens a verdict" if model.is_priced else _UNPRICED)
     for scorer, rubric, case, answer in asked:
         key = judge.cache_key(scorer, rubric, case, answer) if answer and not no_cache else None
         if not (key and cached_score(project.ledger, key, scorer)):
