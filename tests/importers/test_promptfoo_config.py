@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evaldesk.providers.variables import Variables
+from evaldesk.importers.promptfoo_config.nunjucks import TemplateVariables
 from evaldesk.suite.loading import load_suite
 from evaldesk.suite.templates import render
 from support.model_server import model_server  # noqa: F401
@@ -101,7 +101,9 @@ def test_a_target_s_file_is_chosen_before_other_settings_reach_into_it():
     ],
 )
 def test_a_template_gives_the_same_text_where_a_variable_is_missing(template, text):
-    assert render(Variables([{"q": "a", "tone": "dry"}, {"q": "b"}]).rewritten(template), input={"q": "b"}) == text
+    assert (
+        render(TemplateVariables([{"q": "a", "tone": "dry"}, {"q": "b"}]).rewritten(template), input={"q": "b"}) == text
+    )
 
 
 KEYED = """\
