@@ -195,3 +195,9 @@ def test_such_a_label_is_followed_from_baseline_json_and_from_a_pinned_example(c
     assert new_hash("b.db") != earlier["output_hash"]
     Path("chat/rubrics/polite.yaml").write_text(json.dumps({"question": "Is it polite?", "examples": [example]}))
     assert new_hash("c.db") == earlier["output_hash"]
+
+
+def test_a_reject_follows_such_an_output_too(upgraded, cli, printed):
+    query(LEDGER, "delete from labels where suite = 'chat'")
+    cli("decide", "unlisted", "talk", "reject")
+    assert "rejected" in [each["code"] for each in printed("gate", "chat", exit=1)["reasons"]]

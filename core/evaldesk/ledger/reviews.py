@@ -145,3 +145,9 @@ def add_rubric_edits(ledger: Ledger, edits: Sequence[RubricEdit]) -> int:
 
 def get_rubric_edits(ledger: Ledger, suite: str) -> list[RubricEdit]:
     return ledger.records(RubricEdit, f"rubric_edits where suite = ? {_IN_ORDER}", [suite])
+
+
+def rejected_hashes(ledger: Ledger, suite: str) -> set[str]:
+    """Of every output of a case that anyone ever rejected."""
+    sql = "select output_hash from decisions join samples using (run, case_id) where suite = ? and choice = 'reject'"
+    return {output_hash for (output_hash,) in ledger.rows(sql, [suite])}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.reviews import get_bare_labels
+from evaldesk.ledger.reviews import get_bare_labels, rejected_hashes
 from evaldesk.records.cases import Case
 from evaldesk.records.samples import Answer, hash_output
 from evaldesk.suite.baseline_file import DamagedBaseline, read_labels
@@ -18,7 +18,7 @@ class EarlierHashes:
     suite: Suite
 
     def of(self, run_id: str, case: Case, number: int, answer: Answer) -> str | None:
-        """The hash under which this output was labelled or pinned, if it is of the earlier kind."""
+        """The hash under which this output was labelled, rejected or pinned, if it is of the earlier kind."""
         if not (answer.transcript.is_conversation or answer.context):
             return None  # both kinds are the same
         calls = None if answer.calls_inferred else answer.tool_calls
@@ -30,4 +30,5 @@ class EarlierHashes:
         labels = get_bare_labels(self.ledger, self.suite.name)
         with suppress(DamagedBaseline):  # the gate refuses it
             labels += read_labels(self.suite.folder, self.suite.name)
-        return {label.output_hash for label in labels}.union(*(each.pinned for each in self.suite.rubrics.values()))
+        named = {label.output_hash for label in labels} | rejected_hashes(self.ledger, self.suite.name)
+        return named.union(*(each.pinned for each in self.suite.rubrics.values()))
