@@ -21,7 +21,8 @@ _MONEY_IN_WORDS = re.compile(r"usage limits?\b|credit balance", re.IGNORECASE)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key|API key (not valid|expired)|Incorrect API key")
 _NO_KEY = re.compile(
     r"Could not resolve authentication|Missing credentials|api_key client option must be set|No API key was provided"
-    r"|Missing key inputs|(Set the|Did not find) \W?\w+_API_KEY|^(KeyError: )?'\w+_API_(KEY|TOKEN)'$",
+    r"|Missing key inputs|(Set the|Did not find) \W?\w+_API_KEY|^(KeyError: )?'\w+_API_(KEY|TOKEN)'$"
+    r"|API[_ ]KEY\b.{0,25}\b(is missing|not set|unbound variable)",
     re.IGNORECASE,
 )
 _NO_MODEL = re.compile(r"model_not_found|DeploymentNotFound")

@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from evaldesk.providers.web import json_or_text
+from evaldesk.records.endings import ending_of_exception
 from evaldesk.records.errors import StopRun
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import dump
@@ -19,10 +20,12 @@ from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
 from evaldesk.targets.named_files import SCRIPTS, NamedFiles
 from evaldesk.targets.other_worktrees import require_own_code
+from evaldesk.targets.printed_errors import raised_in
 from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
 from evaldesk.workers.workplace import Workplace
 
 _QUOTED_CHARACTERS = 2000
+_EXITED = "The command ended with exit status"
 _NOT_A_PATH = re.compile(r"^-|[\s=:]")
 
 
@@ -80,7 +83,12 @@ class CommandTarget(Target):
         if not failure:
             answer = unless_error(answer, json_or_text(printed))
         elif not answer.outage:
-            answer.failure = f"{failure}\n{_last_lines(log)}".strip()
+            fault = f"{failure}\n{_last_lines(log)}".strip()
+            # A refusal that is only read from a log is not scored, since it could then pass.
+            if failure.startswith(_EXITED) and ending_of_exception(raised_in(log)) != "failure":
+                answer.output, answer.outage = answer.output or None, fault
+            else:
+                answer.failure = fault
         answer.latency, answer.log = latency, log + answer.log
         return answer
 
@@ -96,8 +104,8 @@ class CommandTarget(Target):
                 return f"The command printed more than the limit of {MAX_REPLY_BYTES >> 20} MiB."
             if ended.done():
                 status = ended.result()
-                how = f"was ended by signal {-status}" if status < 0 else f"ended with exit status {status}"
-                return f"The command {how}." if status else None
+                how = f"The command was ended by signal {-status}." if status < 0 else f"{_EXITED} {status}."
+                return how if status else None
             if time.monotonic() >= deadline:
                 return f"No answer within {self._timeout:g} seconds."
 

@@ -1,0 +1,77 @@
+"""A program that crashes on a provider's fault is not blamed for it, and does not pass."""
+
+import sys
+
+import pytest
+
+from evaldesk.records.endings import ending_of_exception
+from evaldesk.targets.printed_errors import raised_in
+from support.model_server import fault
+from support.running import answers, suite_of, tally
+from support.suites import run
+
+
+def python(*errors, between="\nDuring handling of the above exception, another exception occurred:\n\n"):
+    frame = 'Traceback (most recent call last):\n  File "/app/agent.py", line 429, in <module>\n    main()\n'
+    return between.join(f"{frame}{error}\n" for error in errors)
+
+
+def node(error, module):
+    stack = f"    at generate (/app/{module}/error.js:502:20)\n"
+    return f"/app/{module}/error.js:502\n    throw error;\n    ^\n\n{error}\n{stack}\nNode.js v20.20.2\n"
+
+
+LIMITED = "anthropic.RateLimitError: Error code: 429 - {'type': 'error', 'error': {'type': 'rate_limit_error'}}"
+UNPAID = "BadRequestError: 400 Your credit balance is too low"
+
+
+@pytest.mark.parametrize(
+    ("log", "ending"),
+    [
+        (python(LIMITED), "outage"),
+        (python(LIMITED) + "make: *** [Makefile:2: agent] Error 1\n", "outage"),
+        (python(LIMITED, "RuntimeError: the model failed"), "outage"),
+        (python("openai.APIConnectionError: Connection error."), "outage"),
+        (python("requests.exceptions.HTTPError: 503 Server Error: Service Unavailable for url: /x"), "outage"),
+        (python("KeyError: 'OPENAI_API_KEY'"), "stop"),
+        (python('TypeError: "Could not resolve authentication method. Expected one of api_key"'), "stop"),
+        (f"  + Exception Group Traceback (most recent call last):\n    | {LIMITED}\n    +-----\n", "outage"),
+        (node("OverloadedError: 529 Overloaded", "node_modules/@anthropic-ai/sdk"), "outage"),
+        (node(UNPAID, "node_modules/@anthropic-ai/sdk"), "stop"),
+        (node("OpenAIError: Missing credentials. Please pass an `apiKey`", "node_modules/openai"), "stop"),
+        (node("AxiosError: Request failed with status code 429", "node_modules/axios"), "outage"),
+        ('panic: POST "https://api.anthropic.com/v1/messages": 429 Too Many Requests\n\ngoroutine 1', "outage"),
+        ("curl: (22) The requested URL returned error: 529\n", "outage"),
+        ("agent.sh: line 3: ANTHROPIC_API_KEY: unbound variable\n", "stop"),
+        ("", "failure"),
+        (python("KeyError: 429"), "failure"),
+        (python(LIMITED, "StopIteration", between="Trying again.\n"), "failure"),
+        (python("ValueError: order 503 is unknown"), "failure"),
+        (python(LIMITED, "KeyError: 'city'", between="Trying again.\n"), "failure"),
+        (python("anthropic.BadRequestError: Error code: 400 - {'message': 'Roles must alternate.'}"), "failure"),
+        (python("requests.exceptions.HTTPError: 500 Server Error for url: http://localhost:502/x"), "failure"),
+        (node("UnprocessableEntityError: 422 No such field", "node_modules/openai"), "failure"),
+        (f"{LIMITED}\n" + node("TypeError: Cannot read properties of undefined", "src"), "failure"),
+    ],
+)
+def test_whose_fault_a_crash_is(log, ending):
+    assert ending_of_exception(raised_in(log)) == ending
+
+
+def test_a_program_that_uses_the_real_sdk(project, model_server):
+    agent = "import anthropic\nanthropic.Anthropic(max_retries=0).messages.create(model='m', max_tokens=9, messages=[])"
+    model_server.script(fault(529))
+    made = run(project, suite_of({"command": [sys.executable, "agent.py"]}, files={"agent.py": agent}))
+    assert (tally(made), "529" in answers(project, made)[0].outage) == ((0, 0, 1), True)
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("echo ok; echo 'openai.ContentFilterFinishReasonError: rejected' >&2; exit 1", (0, 0, 1)),
+        (f'echo ok; echo "{LIMITED}" >&2', (1, 0, 0)),
+        (f'echo "{LIMITED}" >&2; kill -9 $$', (0, 1, 0)),
+    ],
+)
+def test_the_log_counts_only_where_the_program_gave_up(project, script, expected):
+    assert tally(run(project, suite_of({"command": "sh agent.sh"}, files={"agent.sh": script}))) == expected
