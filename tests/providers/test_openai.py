@@ -145,6 +145,23 @@ def test_other_ways_to_say_whether_an_answer_is_whole(project, model_server, rep
 
 
 @pytest.mark.parametrize(
+    ("settings", "choice", "tokens", "stop"),
+    [
+        ({}, {}, 2048, "max_tokens"),
+        ({}, {}, 2047, "end_turn"),
+        ({}, {"finish_reason": "stop"}, 2048, "end_turn"),
+        ({"max_tokens": 3000}, {}, 2048, "end_turn"),
+        ({"extra": {"max_completion_tokens": 50}}, {}, 50, "max_tokens"),
+        ({}, {"native_finish_reason": "MAX_TOKENS"}, 9, "max_tokens"),
+        ({}, {"message": {"content": "<think>And on it went"}}, 9, "max_tokens"),
+    ],
+)
+def test_what_shows_a_cut_where_the_server_gives_no_reason(settings, choice, tokens, stop):
+    body = {"choices": [{"message": {"content": "ok"}} | choice], "usage": {"completion_tokens": tokens}}
+    assert model(base_url="http://localhost/v1", **settings).read(body).stop_reason == stop
+
+
+@pytest.mark.parametrize(
     ("reply", "said"),
     [
         (Raw(200, {"error": {"code": 402, "message": "Insufficient credits"}}), "spend limit"),

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from evaldesk.suite.targets import HttpSpec
 from evaldesk.targets.answers import answer_from
+from evaldesk.targets.picking import picked_answer
 from support.model_server import ModelServer, Raw
 from support.running import answers, suite_of
 from support.suites import run
@@ -68,3 +70,36 @@ def test_a_whole_reply_that_was_cut_off_fails():
         {"choices": ["length", "width"]},
     ]
     assert [bool(answer_from(each).failure) for each in replies] == [True, True, True, False, False]
+
+
+def chunk(finish=None):
+    return {"choices": [{"delta": {"content": "ok"}, "finish_reason": finish}]}
+
+
+WORD = {"type": "content_block_delta", "delta": {"content": "ok"}}
+
+
+@pytest.mark.parametrize(
+    ("sent", "fault"),
+    [
+        ([chunk(), chunk("stop")], None),
+        ([chunk(), "[DONE]"], None),
+        ([chunk(), chunk()], "outage"),
+        ([chunk(), chunk("length"), "[DONE]"], "failure"),
+        ([WORD, {"type": "message_stop"}], None),
+        ([WORD], "outage"),
+        ([WORD, {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}}], "failure"),
+        ([{"type": "response.output_text.delta", "content": "ok"}], "outage"),
+        ([{"type": "token", "content": "ok"}], None),
+    ],
+)
+def test_a_models_stream_that_a_service_passes_on_must_be_whole(sent, fault):
+    text = "".join(f"data: {each if isinstance(each, str) else json.dumps(each)}\n\n" for each in sent)
+    answer = picked_answer(HttpSpec(url="http://localhost", stream="$..content"), text)
+    assert (answer.output[:2], "outage" if answer.outage else answer.failure and "failure") == ("ok", fault)
+
+
+def test_a_cut_off_reply_fails_wherever_its_text_is_picked_from():
+    reply = json.dumps({"choices": [{"message": {"content": "ok"}, "finish_reason": "length"}]})
+    spec = HttpSpec(url="http://localhost", output="$.choices[0].message.content")
+    assert "cut off" in picked_answer(spec, reply).failure

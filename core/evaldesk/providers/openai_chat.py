@@ -13,6 +13,8 @@ _STOP_REASONS = {
     "model_length": "model_context_window_exceeded",
     "content_filter": "refusal",
 }
+_USUAL_LIMITS = {2**n for n in range(7, 18)}
+"""A server's own limit on a reply is not told, but is as a rule a power of two."""
 _OPEN, _CLOSE = "<think>", "</think>"
 
 
@@ -52,7 +54,7 @@ class OpenAIChat(OpenAIWeb):
         usage = usage_of(reply.get("usage"))
         return Reply(
             text=text,
-            stop_reason=self._stop_reason(choice.get("finish_reason"), message, usage),
+            stop_reason=self._stop_reason(choice, message, usage),
             model=reply.get("model"),
             usage=usage,
             tool_calls=[_tool_call(call) for call in message.get("tool_calls") or ()],
@@ -60,7 +62,8 @@ class OpenAIChat(OpenAIWeb):
             native=given(message) | {"role": "assistant"},
         )
 
-    def _stop_reason(self, finish: str | None, message: Json, usage: dict[str, int]) -> str:
+    def _stop_reason(self, choice: Json, message: Json, usage: dict[str, int]) -> str:
+        finish = choice.get("finish_reason")
         if message.get("refusal"):
             return "refusal"
         is_empty = not (message.get("content") or message.get("tool_calls"))
@@ -68,10 +71,19 @@ class OpenAIChat(OpenAIWeb):
             raise LookupError
         if not finish:
             # Some servers give no reason for a whole answer.
-            limit = self._settings["max_tokens"]
-            finish = "length" if limit and usage.get("output_tokens", 0) >= limit else "stop"
+            finish = "length" if self._seems_cut(choice, message, usage) else "stop"
         reason = _STOP_REASONS.get(finish.lower(), finish)
         return "tool_use" if reason == "end_turn" and message.get("tool_calls") else reason
+
+    def _seems_cut(self, choice: Json, message: Json, usage: dict[str, int]) -> bool:
+        """By a gateway's note of the model's own reason, by thinking that never ends, or by the count of tokens."""
+        own_reason = str(choice.get("native_finish_reason") or choice.get("stop_reason")).lower()
+        content, written = str(message.get("content")).lstrip(), usage.get("output_tokens", 0)
+        if own_reason in ("length", "max_tokens") or (content.startswith(_OPEN) and _CLOSE not in content):
+            return True
+        sent = {"max_tokens": self._settings["max_tokens"]} | self._settings["extra"]
+        limits = [limit for name in ("max_tokens", "max_completion_tokens") if (limit := sent.get(name))]
+        return written >= min(limits) if limits else written in _USUAL_LIMITS
 
 
 def _split_thinking(text: str) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from evaldesk.providers.web import json_or_text
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text, total
-from evaldesk.targets.error_replies import is_cut_off, is_only_error
+from evaldesk.targets.error_replies import CUT_OFF, is_cut_off, is_only_error
 
 MAX_STEPS = 50_000
 _STEPS = {"tool_calls", "messages"}
@@ -26,9 +26,7 @@ def answer_from(value: Json) -> Answer:
     if value.keys() == {"unavailable"} or (only_known and value.get("unavailable")):
         return Answer(outage=as_text(value["unavailable"]) or "The agent said that it is unavailable.")
     if "output" not in value or not (only_known or value.keys() & _STEPS):
-        return Answer(
-            value, failure="The model's reply was cut off at a limit on tokens." if is_cut_off(value) else None
-        )
+        return Answer(value, failure=CUT_OFF if is_cut_off(value) else None)
     if over := [key for key in sorted(_STEPS) if isinstance(value.get(key), list) and len(value[key]) > MAX_STEPS]:
         return Answer(outage=f'The answer is over the limit of {MAX_STEPS:,} "{over[0]}".')
     try:

@@ -1,6 +1,7 @@
 """From a service's reply to an answer, by the JSONPaths that the suite gives."""
 
 import re
+from dataclasses import replace
 
 from evaldesk.checks.patterns import compiled_path
 from evaldesk.providers.web import json_or_text
@@ -9,8 +10,8 @@ from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.targets import HttpSpec
 from evaldesk.targets.answers import answer_from, answer_in
-from evaldesk.targets.error_replies import reports_error
-from evaldesk.targets.streams import Event, events_in, is_stream
+from evaldesk.targets.error_replies import CUT_OFF, is_cut_off, reports_error
+from evaldesk.targets.streams import Event, events_in, is_stream, stops_early
 
 _RAW_FRAMES = (
     'The reply is a stream of events. Give "stream", the JSONPath to the text in each, as in stream: $.delta. '
@@ -25,7 +26,7 @@ _PAGE = re.compile(r"(?i)\W*(?:<!doctype html|<html\b)")
 def picked_answer(spec: HttpSpec, text: str) -> Answer:
     if spec.stream:
         try:
-            return _streamed(spec, events_in(text))
+            return _streamed(spec, text)
         except ValueError as error:
             return Answer(outage=f"The stream cannot be read: {error}", log=clip(text, 2000))
     if spec.stream is None and is_stream(text):
@@ -41,7 +42,8 @@ def picked_answer(spec: HttpSpec, text: str) -> Answer:
     if not found or (found == [None] and not parts["tool_calls"]):
         said = answer_from(document)
         return said if said.outage else Answer(text, failure=f"The reply has nothing at {spec.output}.")
-    return answer_from({"output": _one_or_all(found), **parts})
+    answer = answer_from({"output": _one_or_all(found), **parts})
+    return replace(answer, failure=CUT_OFF) if is_cut_off(document) else answer
 
 
 def _is_no_answer(answer: Answer) -> bool:
@@ -57,8 +59,9 @@ def picked_values(paths: dict[str, str], text: str) -> dict[str, Json]:
     return {name: value for name, path in paths.items() if (value := _last(path, documents)) is not None}
 
 
-def _streamed(spec: HttpSpec, events: list[Event]) -> Answer:
+def _streamed(spec: HttpSpec, text: str) -> Answer:
     """Raises ValueError."""
+    events = events_in(text)
     error = next((event for event in events if _is_error(spec, event)), None)
     events = [event for event in events if not _is_error(spec, event)]
     if broken := next((e.text for e in events if e.value == e.text and e.text[:1] == "{" and spec.stream != "$"), None):
@@ -73,6 +76,10 @@ def _streamed(spec: HttpSpec, events: list[Event]) -> Answer:
     answer = answer_from({"output": output, **_parts(spec, values), **({"events": unread} if unread else {})})
     if error:
         answer.failure = f"The stream reported an error: {error.text}"
+    elif any(map(is_cut_off, values)):
+        answer.failure = CUT_OFF
+    elif stops_early(text, events):
+        answer.outage = "The stream is cut short: it lacks the event with which the model ends one."
     elif not answer.has_output:
         answer.failure = answer.failure or f"The stream has nothing at {spec.output or spec.stream}."
     return answer

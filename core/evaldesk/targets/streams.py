@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evaldesk.providers.web import MAX_LINES, json_or_text
 from evaldesk.records.values import Json
-from evaldesk.targets.error_replies import reports_error
+from evaldesk.targets.error_replies import lacks_its_end, reports_error
 
 _TOO_LONG = f"it is over the limit of {MAX_LINES:,} lines or JSON values."
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -36,6 +36,11 @@ def is_stream(text: str) -> bool:
 def events_in(text: str) -> list[Event]:
     """Raises ValueError if the stream is of neither kind, too long or cut short."""
     return _sent_events(text) if _SENT_EVENTS.match(f"{text}\n") else _json_values(text)
+
+
+def stops_early(text: str, events: list[Event]) -> bool:
+    """Between two events. That shows only in a model API's stream, which a service may pass on."""
+    return not text.rstrip().endswith("[DONE]") and lacks_its_end([event.value for event in events])
 
 
 def _sent_events(text: str) -> list[Event]:
