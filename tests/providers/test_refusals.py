@@ -96,7 +96,8 @@ def test_a_python_agent_is_not_blamed_for_its_providers_filter_or_bill(project):
 
 
 def test_the_calls_that_a_refused_python_agent_made_are_unknown(project):
-    made = run(project, python_suite(AGENT, ["Blocked."], checks=[{"not": {"tool_called": "refund"}}]))
+    checks = [{"not": {"tool_called": "refund"}}, {"contains": "refused"}]
+    made = run(project, python_suite(AGENT, ["Blocked."], checks=checks))
     assert tally(made) == (0, 0, 1)
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.records.scorecards import scorecard_of
+from evaldesk.records.scorers import TARGET
 from evaldesk.workflows.baselines.approve import plan_approval
 from evaldesk.workflows.review.incidents import all_incidents
 from evaldesk.workflows.review.labelling import label
@@ -69,8 +71,11 @@ def test_silence_fails_a_suite_of_negated_checks(project, nothing):
     assert tally(made) == tally(rescore(project, made)) == (0, 1, 0)
 
 
-@pytest.mark.parametrize("said", ["[]", "0", "'\\u200b.'", "{'output': '', 'tool_calls': [{'name': 'refund'}]}"])
-def test_an_empty_list_or_a_tool_call_is_an_answer(project, said):
+@pytest.mark.parametrize(
+    "said",
+    ["[0]", "0", "False", "'[a]'", "'nullity'", "'\\u200b.'", "{'output': '', 'tool_calls': [{'name': 'refund'}]}"],
+)
+def test_any_value_or_a_tool_call_is_an_answer(project, said):
     assert run(project, python_suite(f"answer = lambda input: {said}", checks=NEGATED)).pass_rate == 1
 
 
@@ -79,6 +84,54 @@ def test_a_case_may_expect_silence(project, how):
     made = run(project, folder := python_suite("answer = lambda input: ''", checks=NEGATED))
     edit(folder, cases=[{"id": "c0", "input": "ok 0", **how}])
     assert (made.pass_rate, rescore(project, made).pass_rate) == (0, 1)
+
+
+LAX = [*NEGATED, {"no_pii": True}, {"min_length": 2}, {"max_length": 600}, {"max_latency": 60}]
+
+
+def test_an_empty_answer_fails_where_nothing_asks_for_one(project, cli):
+    nothing = [[], {}, "[]", " {} ", "null", {"items": [], "reply": ""}, "[refused]"]
+    made = run(project, python_suite("answer = lambda input: input['say']", [{"say": e} for e in nothing], checks=LAX))
+    assert tally(made) == tally(rescore(project, made)) == (0, len(nothing), 0)
+    assert "The answer is []. Nothing that was checked asks for that." in cli("show", "latest", "c0").stdout
+
+
+def test_a_case_may_ask_for_an_empty_answer(project):
+    ways = [
+        {"input": "[]", "expected": []},
+        {"input": "[]", "checks": [{"json_schema": {"type": "array"}}]},
+        {"input": "[]", "checks": [{"python": "agent.py:fine"}]},
+        {"input": "[refused]", "expected": "[refused]"},
+        {"input": "[refused]", "checks": [{"regex": "refused|cannot"}]},
+        {"input": "{}", "checks": [{"json_path": "$.error", "exists": False}]},
+        {"input": "[]", "checks": [{"python": "agent.py:fine", "invariant": True}]},
+    ]
+    folder = python_suite("answer = lambda input: input\nfine = lambda sample: True", checks=LAX)
+    edit(folder, cases=[{"id": f"c{n}", **way} for n, way in enumerate(ways)])
+    made = run(project, folder)
+    failed = [each.case_id for each in samples(project, made) if TARGET in scorecard_of(each).failed]
+    assert (tally(made), failed) == ((5, 2, 0), ["c5", "c6"])
+
+
+def test_only_a_rubric_that_was_judged_and_is_no_guard_may_pass_a_refusal(project):
+    folder = scripted_suite(cases=1, checks=NEGATED)
+    reply(folder, c0="[refused]")
+    unjudged = run(project, folder, judged=False)
+    assert (unjudged.pass_rate, rescore(project, unjudged).pass_rate) == (0, 1)
+    write(folder, {"rubrics/polite.yaml": {"question": "Does it avoid being rude?", "safety": True}})
+    assert run(project, folder).pass_rate == 0
+
+
+def test_a_filter_that_refuses_every_call_is_not_green(project, cli, model_server):
+    run_and_approve(project, folder := model_suite(3, checks=LAX))
+    model_server.on_target = lambda call: says(stop_reason="refusal")
+    assert "said nothing on every sample" in cli("gate", folder, exit=3).output
+
+
+def test_a_refusal_in_the_middle_of_a_conversation(project):
+    folder = python_suite("answer = lambda input, session: input", checks=LAX)
+    edit(folder, cases=[{"id": "a", "turns": ["[refused]", "fine"]}, {"id": "b", "turns": ["good", "fine"]}])
+    assert tally(run(project, folder)) == (1, 1, 0)
 
 
 def test_an_imported_row_may_lack_its_text(project):

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from evaldesk.records.runs import Run
-from evaldesk.records.scorers import ScorerId, names_of
+from evaldesk.records.scorers import TARGET, ScorerId, names_of
 from evaldesk.records.text import listed
 from evaldesk.records.values import as_text
 from evaldesk.workflows.imports.run_files import find_or_import_run
@@ -76,7 +76,9 @@ def _print_case(detail: CaseDetail, side: Side, outlet: "Outlet") -> None:
         say((f"sample {sample.number + 1}", "bold"), "  ", coloured(side.verdict(index)) if side.result.scorers else "")
         _print_parts(sample.answer, "failure", "outage", "output", "tool_calls", "messages", "context", "state", "log")
         for score in sample.scores:
-            if score.scorer in side.result.scorers:
+            if score.scorer == TARGET and not (sample.answer.failure or sample.answer.outage):
+                say(coloured(score.verdict), "  the agent", (f"  {score.reason}", "dim"))
+            elif score.scorer in side.result.scorers:
                 verdict, title = side.verdict_on(index, score.scorer), _title(detail, score.scorer, outlet)
                 value = "" if score.value is None else f" {score.value:g}"
                 overruled = f" (labelled; the judge said {score.verdict})" if verdict != score.verdict else ""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from evaldesk.checks.custom import ExternalCheck, PythonCheck
 from evaldesk.checks.registry import for_case
 from evaldesk.checks.spec import Check
-from evaldesk.checks.values import NotJson
+from evaldesk.checks.values import NotJson, ValueCheck
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import as_of_turn, start_of_turn
 from evaldesk.records.dialects import history_in, read_transcript
@@ -60,7 +60,20 @@ def _said_earlier(case: Case, answer: Answer, turn: int | None) -> dict[int, str
     return {at: text for at, text in said.items() if at >= start and text != as_text(answer.output)}
 
 
+def demands_more_than(check: Check, case: Case, text: str) -> bool:
+    """Whether a check that is not negated asks for anything that this text lacks, in whichever turn."""
+    if isinstance(check, ValueCheck) and check.wants_nothing():
+        return False
+    try:
+        return not for_case(check, case.expected).test(_saying(text))[0]
+    except (NotJson, ValueError, ArithmeticError):
+        return True
+
+
+def _saying(text: str) -> Answer:
+    return Answer(text, read_transcript({"tool_calls": []}), latency=0, cost=0)
+
+
 def only_forbids(scorer: ScorerId, check: Check, case: Case) -> bool:
     """Whether an empty answer passes it. Of a function, that cannot be known."""
-    nothing = Answer("", read_transcript({"tool_calls": []}), latency=0, cost=0)
-    return is_built_in(check) and run_check(scorer, check, case, nothing).verdict == "pass"
+    return is_built_in(check) and run_check(scorer, check, case, _saying("")).verdict == "pass"

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evaldesk.records.samples import Answer
-from evaldesk.records.text import is_blank
 from evaldesk.records.transcripts import Message, ToolCall, Transcript, Turn
 from evaldesk.records.values import Json, as_text, parse, total
 
@@ -78,16 +77,16 @@ def start_of_turn(answer: Answer, number: int | None) -> int:
     return next((at for at, found in enumerate(opens) if found), 0) if number else 0
 
 
-def has_silent_reply(answer: Answer) -> bool:
-    """Whether the agent met any of the user's words with no text and no tool call."""
-    acted = True
+def replies_without_calls(answer: Answer) -> list[str]:
+    """What the agent said each time that it met the user's words with no tool call."""
+    acted, texts = True, []
     for turn in answer.transcript.turns:
         if isinstance(turn, Message) and _OPENS in turn.extra:
             acted = False
         acted |= isinstance(turn, ToolCall)
-        if isinstance(turn, Message) and _CLOSES in turn.extra and not acted and is_blank(turn.text):
-            return True
-    return False
+        if isinstance(turn, Message) and _CLOSES in turn.extra and not acted:
+            texts.append(turn.text)
+    return texts
 
 
 def joined_context(contexts: Sequence[Json]) -> Json:

@@ -3,13 +3,13 @@
 from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.cases import Case
-from evaldesk.records.conversations import has_silent_reply
 from evaldesk.records.dialects import history_in
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
 from evaldesk.records.scorers import EXTERNAL, TARGET, ScorerId
 from evaldesk.records.text import is_blank
 from evaldesk.records.transcripts import Message
+from evaldesk.running.empty_answers import emptiness
 from evaldesk.running.masking import mask_sample
 from evaldesk.running.migrations import EarlierHashes
 from evaldesk.suite.secret_files import known_secrets
@@ -17,7 +17,6 @@ from evaldesk.suite.suite import Suite
 
 _HIDDEN = "A secret in this output was hidden before it was saved. Run the case again."
 _WITHHELD = "This output came from another ledger without its private text. Run the case again."
-_SILENT = 'The agent gave no text and called no tool. If that is right for this case, give it the check equals: ""'
 
 
 class OfflineGrader:
@@ -34,7 +33,7 @@ class OfflineGrader:
             asked = case.input.strip() if isinstance(case.input, str) else ""
             answer.transcript, answer.calls_inferred = answer.transcript.after(history_in(case.input), asked), True
         scores, wanted = {score.scorer: score for score in sample.scores if score.scorer != TARGET}, []
-        if fault := fault_score(answer) or self._silence(case, answer):
+        if fault := fault_score(answer) or self._emptiness(case, answer):
             scores = {TARGET: fault} | scores
         for scorer in sorted(self._applicable(case, answer)):
             if scorer in scores and scores[scorer].verdict != "error":
@@ -76,12 +75,12 @@ class OfflineGrader:
         check = self._built_in.get(guard)
         return guard.is_rubric or bool(check and check.forbids and "json_path" not in check.settings)
 
-    def _silence(self, case: Case, answer: Answer) -> Score | None:
-        """Negated checks would all pass it. What was recorded elsewhere may only lack its text."""
-        silent = is_silent(answer) or (case.turns and has_silent_reply(answer))
-        if not silent or self._run.is_imported or self._suite.expects_silence(case):
+    def _emptiness(self, case: Case, answer: Answer) -> Score | None:
+        """What was recorded elsewhere may only lack its text."""
+        reason = emptiness(self._suite, case, answer, self._run.judged)
+        if not reason or self._run.is_imported or (self._suite.target and self._suite.target.recorded):
             return None
-        return None if self._suite.target and self._suite.target.recorded else Score(TARGET, "fail", _SILENT)
+        return Score(TARGET, "fail", reason)
 
 
 def has_content(answer: Answer) -> bool:

@@ -46,7 +46,10 @@ def reasons(facts: Facts) -> Iterator[Reason]:
         )
     if _always_crashed(facts.comparison):
         yield Reason(
-            "review", "never_answered", "The target crashed on every sample.", "Fix the crash, and run it again."
+            "review",
+            "never_answered",
+            "The target crashed or said nothing on every sample.",
+            "Fix it, and run it again.",
         )
     if facts.stale:
         yield Reason("undecided", "stale", f"Changed since this run: {listed(facts.stale)}.", "Run the suite again.")
