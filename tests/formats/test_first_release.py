@@ -108,8 +108,9 @@ def test_the_unchanged_suite_passes_and_a_broken_one_does_not(start, request, pr
     request.getfixturevalue(start)
     gated = printed("gate", "shop")
     assert gated["run"]["pass_rate"] == 1  # the label on "terse" applies to the new output
-    # Only the ledger kept the scores' numbers.
-    assert [reason["code"] for reason in gated["reasons"]] == (["means_unknown"] if start == "clone" else [])
+    # Only the ledger kept the scores' numbers, and what reviewers faulted in other runs.
+    remark = "means_unknown" if start == "clone" else "reviews_not_shared"
+    assert [reason["code"] for reason in gated["reasons"]] == [remark]
     monkeypatch.setenv("PLAIN", "I cannot tell you that.")
     assert printed("gate", "shop", exit=3)["comparison"]["counts"]["regressed"] == 1
 

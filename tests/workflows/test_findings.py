@@ -11,7 +11,7 @@ from evaldesk.workflows.review.incidents import all_incidents, resolve_incident
 from evaldesk.workflows.review.labelling import label, undo_label
 from evaldesk.workflows.runs.rescore import rescore, rescore_both
 from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
-from support.teams import approve_run, checkout, codes, commit, gate, git, safety_suite
+from support.teams import approve_run, checkout, codes, gate, safety_suite
 
 
 def reword(folder, name="polite", **settings):
@@ -88,41 +88,6 @@ def test_a_baseline_that_is_several_approvals_behind_is_remarked_on(project):
         run_and_approve(project, folder)
     (folder / "baseline.json").write_text(first)
     assert "baseline_behind" in [reason.code for reason in gate(project, made).verdict.reasons]
-
-
-def test_reverting_a_fix_together_with_its_approval_needs_another(project):
-    git(folder := scripted_suite(cases=2), "init")
-    for answer in "no", "ok":
-        reply(folder, c0=answer)
-        run_and_approve(project, folder, settle=True)
-        commit(folder)
-    for found in ["rolled_back"], [], ["rolled_back"]:
-        git(folder, "revert", "--no-edit", "HEAD")
-        made = run(project, folder, settle=True)
-        assert codes(project, made) == found
-    approve_run(project, made)
-    assert codes(project, made) == []
-    commit(folder)
-    assert codes(project, made) == []
-
-
-@pytest.mark.parametrize("afterwards", ["merge", "rename"])
-def test_a_reverted_approval_shows_through_what_git_does_afterwards(project, afterwards):
-    git(".", "init")
-    folder = scripted_suite(cases=2, name="suite")
-    for answer in "no", "ok":
-        reply(folder, c0=answer)
-        run_and_approve(project, folder, settle=True)
-        commit(".")
-    git(".", "revert", "--no-edit", "HEAD")
-    if afterwards == "merge":
-        git(".", "checkout", "-b", "readme", "HEAD~2")
-        commit(write(".", {"README": "A word."}))
-        git(".", "merge", "--no-edit", "main")
-    else:
-        folder = folder.rename("moved")
-        commit(".")
-    assert codes(project, run(project, folder, settle=True)) == ["rolled_back"]
 
 
 def test_a_steady_agents_fix_is_kept_though_no_file_shows_it(project, monkeypatch):
@@ -337,3 +302,22 @@ def test_a_shallow_run_loosens_a_bar_only_by_going_past_its_limit(project, monke
     monkeypatch.setenv("EVERY", "1")
     run_and_approve(project, folder)
     assert (read_baseline(folder).metrics["accuracy"], read_baseline(folder).cost) == pytest.approx(kept)
+
+
+@pytest.mark.parametrize("make, outcome", [(scripted_suite, "pass"), (safety_suite, "review")])
+def test_a_tie_over_the_judges_pass_is_named(project, make, outcome):
+    made = run_and_approve(project, make(cases=1), repeats=5)
+    label(project, made, "c0", "polite", "fail", by="one")
+    label(project, made, "c0", "polite", "pass", by="two")
+    assert [(each.outcome, each.code) for each in gate(project, made).verdict.reasons] == [(outcome, "disputed")]
+
+
+@pytest.mark.parametrize("how", ["label", "reject"])
+def test_the_gate_says_what_ci_does_not_know_until_an_approval_records_it(project, how):
+    approved = run_and_approve(project, folder := scripted_suite(cases=1))
+    reply(folder, c0="ok, whatever")
+    made = run(project, folder)
+    label(project, made, "c0", "polite", "fail") if how == "label" else decide(project, made, ["c0"], "reject")
+    assert "reviews_not_shared" in [each.code for each in gate(project, made).verdict.reasons]
+    approve_run(project, approved)
+    assert "reviews_not_shared" not in [each.code for each in gate(project, made).verdict.reasons]

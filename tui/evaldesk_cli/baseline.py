@@ -14,7 +14,7 @@ from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.suite.policy import DEEP
 from evaldesk.workflows.baselines.approve import warnings_of_outputs
 from evaldesk.workflows.baselines.restore import present_baseline, restore_baseline
-from evaldesk.workflows.gate.verdict import behind_ledger
+from evaldesk.workflows.gate.lost_approvals import behind_ledger
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project

@@ -39,6 +39,8 @@ _WHY = {
     "max_drop_unknown": "too large a fall is not ruled out",
     "means_unknown": "its scores cannot be compared with the baseline's",
     "not_cleared": "an earlier run of the same target was stopped",
+    "rolled_back": "an approval has been lost",
+    "disputed": "reviewers disagree on a safety rubric",
     "agreement": "the judge is not shown to agree with reviewers",
     "cost_unknown": "a limit cannot be checked",
     "latency_unknown": "a limit cannot be checked",

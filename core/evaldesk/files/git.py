@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from evaldesk.files.repositories import top_of
 
 _SEARCHED_COMMITS = 20
 _MAX_ARGUMENTS = 200
+_CLOCK_SKEW = timedelta(days=1)
 
 
 def git(folder: Path, *arguments: str, stdin: str = "", exits: Collection[int] = (0,)) -> str | None:
@@ -37,14 +39,20 @@ def is_as_committed(folder: Path, name: str, commit: str) -> bool:
     return committed is not None and committed == git(folder, "hash-object", "--", name)
 
 
-def was_rolled_back(folder: Path, name: str) -> bool:
-    """Whether a file is back at a version that a later commit replaced with a new one."""
-    # Following renames also reads the side of a merge that an ordinary log leaves out.
-    options = "--follow", "--date-order", "--raw", "--no-abbrev", "--format=", "--no-color", f"-{_SEARCHED_COMMITS}"
-    log = git(folder, "--literal-pathspecs", "log", *options, "--", name) or ""
-    written = [line.split()[3] for line in log.splitlines() if line.startswith(":")]
-    versions = list(dict.fromkeys(version for version in reversed(written) if version.strip("0")))
-    return len(versions) > 1 and (git(folder, "hash-object", "--", name) or "").strip() in versions[:-1]
+def replaced_texts(folder: Path, name: str, since: str) -> Iterator[str]:
+    """The versions of a file that were replaced after that time, by a commit, by a merge or in the working tree."""
+    start = datetime.fromisoformat(since) - _CLOCK_SKEW
+    # With -m, a merge shows what it dropped from each side.
+    options = "--follow", "-m", "--raw", "--no-abbrev", "--format=", "--no-color", f"--since={start:%FT%TZ}"
+    log = git(folder, "--literal-pathspecs", "log", *options, f"-{_SEARCHED_COMMITS}", "--", name) or ""
+    replaced = [line.split()[2] for line in log.splitlines() if line.startswith(":")]
+    for version in dict.fromkeys([f"HEAD:./{name}", f"MERGE_HEAD:./{name}", *replaced]):
+        if text := git(folder, "cat-file", "blob", version):
+            yield text
+
+
+def has_whole_history(folder: Path) -> bool:
+    return git(folder, "rev-parse", "--is-shallow-repository") == "false\n"
 
 
 def are_clones(one: Path, other: Path) -> bool:

@@ -1,15 +1,18 @@
 """An approved baseline, as baseline.json holds it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from evaldesk.records.bars import Bar
-from evaldesk.records.labels import Label
+from evaldesk.records.labels import Label, Labels
 from evaldesk.records.questions import Question
 from evaldesk.records.reviews import Reject
 from evaldesk.records.runs import Provenance
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json
+
+SHORT_HASH = 12
+MOST_ANCESTORS = 40
 
 
 @dataclass(slots=True, kw_only=True)
@@ -28,6 +31,8 @@ class Baseline:
     restores: str | None = None
     """The hash of the earlier baseline that this one brings back."""
     parent: str | None = None
+    ancestors: list[str] = field(default_factory=list)
+    """Short hashes of the latest that it replaced besides its parent, directly or through others."""
     provenance: Provenance = field(default_factory=Provenance)
     gate: dict[str, Json] = field(default_factory=dict)
     guards: frozenset[ScorerId] = frozenset()
@@ -43,8 +48,32 @@ class Baseline:
     questions: dict[ScorerId, Question] = field(default_factory=dict)
     """What each version of a rubric asked, which says whether a label answers another."""
     rejects: list[Reject] = field(default_factory=list)
+    faulted: dict[str, list[str]] = field(default_factory=dict)
+    """By what a case asks: its fingerprints when someone failed or rejected an output of it."""
     cases: dict[str, CaseResult] = field(default_factory=dict)
     """The judge's own verdicts; `labels` stand beside them."""
     repeats: dict[str, int] = field(default_factory=dict)
     """How often the suite samples each case, where that is more than once."""
     hash: str = ""
+
+    @property
+    def lineage(self) -> list[str]:
+        """Short hashes, of itself and of the latest that it comes from."""
+        return [each[:SHORT_HASH] for each in (self.hash, self.parent, *self.ancestors) if each]
+
+    def lacks(self, other: "Baseline") -> bool:
+        """Whether it does not come from the other. An older one with no ancestor in common may be too far back."""
+        if self.suite != other.suite or other.hash[:SHORT_HASH] in self.lineage:
+            return False
+        return other.approved_at > self.approved_at or not set(self.lineage).isdisjoint(other.lineage)
+
+    def with_reviews_of(self, other: "Baseline") -> "Baseline":
+        """Keeping what people said there, too."""
+        labels, keys = Labels.of([], [*self.labels, *other.labels]), self.faulted | other.faulted
+        return replace(
+            self,
+            labels=labels.on(labels.latest),
+            questions=other.questions | self.questions,
+            rejects=sorted({*self.rejects, *other.rejects}),
+            faulted={key: sorted({*self.faulted.get(key, ()), *other.faulted.get(key, ())}) for key in keys},
+        )

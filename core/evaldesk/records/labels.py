@@ -44,6 +44,7 @@ class Ruling(NamedTuple):
     score: float | None = None
     unconfirmed: bool = False
     """It would be a pass, had the passes been given under this wording."""
+    tied: bool = False
 
     def differs_from(self, scorecard: Scorecard, scorer: ScorerId) -> bool:
         if self.score is not None:
@@ -109,7 +110,8 @@ class Labels:
                 return Ruling("fail", _mean_score(votes, "fail"))
         if majority(current) == majority(everyone) == "pass":
             return Ruling("pass", _mean_score(current, "pass"))
-        return Ruling(unconfirmed=majority(everyone) == "pass")
+        is_tied = majority(everyone) is None and any(each.verdict for each in everyone)
+        return Ruling(unconfirmed=majority(everyone) == "pass", tied=is_tied)
 
     def applied_to(self, result: CaseResult, own_only: bool = False) -> CaseResult:
         """With people's verdicts in place of the judge's. This is the one place where a label changes a result.
@@ -138,6 +140,16 @@ class Labels:
             for scorecard in result.scorecards
             for id in scorecard.failed & rubrics
             if self.ruling(scorecard.output_hash, id, names).unconfirmed
+        }
+
+    def tied_over_a_pass(self, result: CaseResult) -> set[ScorerId]:
+        """The rubrics that passed an output which as many people failed as passed."""
+        rubrics, names = _rubrics(result.scorers)
+        return {
+            id
+            for scorecard in result.scorecards
+            for id in rubrics - scorecard.failed
+            if self.ruling(scorecard.output_hash, id, names).tied
         }
 
     def _held_to(self, scorer: ScorerId, label: Label) -> Label:
@@ -224,7 +236,7 @@ def _overruled(scores: tuple[Any, ...], *rulings: tuple[ScorerId, Ruling]) -> Sc
     """It takes a scorecard without its hash, so that outputs which scored alike share the work."""
     scorecard = Scorecard(*scores)
     failed, errored, values = set(scorecard.failed), set(scorecard.errored), dict(scorecard.values)
-    for scorer, (verdict, score, _) in rulings:
+    for scorer, (verdict, score, *_) in rulings:
         if not verdict:
             continue
         if score is not None:

@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 BASELINE_FILE = "baseline.json"
-_LINE_BY_LINE = ("provenance", "labels", "questions", "rejects", "cases")
+_LINE_BY_LINE = ("provenance", "labels", "questions", "rejects", "faulted", "cases")
 _OF_ONE_LEDGER = ("local", "private")
 _FIGURES = ("metrics", "means")
 _HEADER = [
     field.name
     for field in fields(Baseline)
-    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "bars", *_FIGURES, "repeats", "hash")
+    if field.name not in (*_LINE_BY_LINE, "guards", "agreement", "bars", *_FIGURES, "ancestors", "repeats", "hash")
 ]
 _NO_LABELS = b'\n  "labels": {},'
 _NO_REJECTS = b'\n  "rejects": {},'
@@ -83,6 +83,7 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
     body = {
         "format": FORMAT,
         **{name: getattr(baseline, name) for name in _HEADER},
+        **({"ancestors": baseline.ancestors} if baseline.ancestors else {}),
         "guards": write_ids(baseline.guards),
         "agreement": {str(id): kappa for id, kappa in baseline.agreement.items()},
         "provenance": {key: value for key, value in asdict(baseline.provenance).items() if key not in _OF_ONE_LEDGER},
@@ -92,6 +93,7 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
         "labels": _write_labels(baseline.labels),
         "questions": {str(id): question._asdict() for id, question in sorted(baseline.questions.items())},
         "rejects": _write_rejects(baseline.rejects),
+        **({"faulted": dict(sorted(baseline.faulted.items()))} if baseline.faulted else {}),
         "cases": {
             id: _write_case(case, common, baseline.repeats.get(id)) for id, case in sorted(baseline.cases.items())
         },
@@ -99,6 +101,11 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
     sealed = replace(baseline, hash=digest(body, 64))
     entries = [_entry(key, value) for key, value in {"format": FORMAT, "hash": sealed.hash, **body}.items()]
     return sealed, encodable("{\n" + ",\n".join(entries) + "\n}\n")
+
+
+def hash_in(text: str) -> str:
+    """As the file claims it, without reading the rest."""
+    return found[1] if (found := re.search(r'"hash":\s*"(\w+)"', text)) else ""
 
 
 def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
@@ -117,6 +124,8 @@ def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
         return Baseline(
             **{name: body[name] for name in _HEADER},
             provenance=Provenance(**body["provenance"]),
+            ancestors=list(body.get("ancestors", ())),
+            faulted=dict(body.get("faulted", {})),
             guards=read_ids(body["guards"]),
             agreement={read_id(id): kappa for id, kappa in body["agreement"].items()},
             bars={read_id(id): Bar(**bar) for id, bar in body["bars"].items()},

@@ -32,6 +32,8 @@ class Facts:
     """The open ones, but for those that this run's own failures repeat."""
     unconfirmed: Mapping[ScorerId, Sequence[str]] = field(default_factory=dict)
     """The cases that a rubric failed, and that people passed under another wording."""
+    disputed: Mapping[ScorerId, Sequence[str]] = field(default_factory=dict)
+    """The cases that a rubric passed, and on which reviewers tie."""
     errors: Sequence[ErrorCount] = ()
     """Commonest first."""
     agreement: Mapping[str, tuple[float | None, float]] = field(default_factory=dict)

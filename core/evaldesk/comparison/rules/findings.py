@@ -26,6 +26,10 @@ def reasons(facts: Facts) -> Iterator[Reason]:
         confirm = f"If that still holds: evaldesk rubric confirm {facts.folder} {quote(without_turn(rubric.name))}"
         advice = "Label them again." if rubric.is_inline else confirm
         yield Reason("pass", "labels_unconfirmed", finding, advice, tuple(ids))
+    for rubric, ids in facts.disputed.items():
+        finding = f"Reviewers tie on {counted(len(ids), 'case')} that {rubric.name} passed: {listed(ids)}."
+        advice = f"One more label settles each: evaldesk queue {facts.folder} {quote(rubric.name)} --disputes"
+        yield Reason("review" if rubric in facts.run.guards else "pass", "disputed", finding, advice, tuple(ids))
 
 
 def _not_compared(facts: Facts) -> list[Change]:

@@ -20,7 +20,6 @@ from evaldesk.comparison.rules.changes import gate_settings
 from evaldesk.comparison.rules.limits import missed_floors
 from evaldesk.comparison.verdict import Reason
 from evaldesk.files.disk import as_typed
-from evaldesk.ledger.reviews import faulted_outputs
 from evaldesk.provenance.privacy import private_parts
 from evaldesk.provenance.staleness import scoring_changes, target_changes
 from evaldesk.records.bars import bars_of
@@ -33,6 +32,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
+from evaldesk.running.filing import Filing
 from evaldesk.stats.classification import metric_values
 from evaldesk.suite.baseline_file import DamagedBaseline
 from evaldesk.suite.suite import Suite
@@ -169,7 +169,8 @@ def approve(
     if not reason.strip():
         refusals.append(Reason("block", "no_reason", "An approval needs a reason."))
     _refuse(run, refusals)
-    labels = review.labels.on(faulted_outputs(project.ledger, suite.name, run.id) | _outputs_to_keep(plan))
+    filing = Filing(project.ledger, suite)
+    labels = review.labels.on(filing.outputs_to_carry() | _outputs_to_keep(plan))
     baseline = Baseline(
         suite=suite.name,
         run=run.id,
@@ -192,6 +193,7 @@ def approve(
         labels=labels,
         questions=review.labels.questions.behind(map(given_under, labels), suite.rubrics),
         rejects=rejects_in_force(project, suite.name),
+        faulted=filing.faulted_in_suite(),
         cases=plan.cases,
         repeats=suite.repeats,
     )

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from evaldesk.files.disk import read_text, staged
 from evaldesk.ledger.approvals import add_approval, keep_baseline
-from evaldesk.records.baselines import Baseline
+from evaldesk.ledger.rejects import standing_rejects
+from evaldesk.records.baselines import MOST_ANCESTORS, Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.suite.baseline_file import BASELINE_FILE, is_damaged, read_baseline, seal
 from evaldesk.workflows.baselines.attendance import with_attendance
+from evaldesk.workflows.gate.lost_approvals import dropped_by_git
 from evaldesk.workflows.outlets import outlet_of
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, load_outputs, outputs_lines
@@ -28,7 +31,8 @@ def record_baseline(
 
     With `over_damage`, this replaces a baseline.json that cannot be read. Outputs are by default kept if they are now.
     """
-    baseline = with_attendance(baseline, folder)
+    present = None if over_damage and is_damaged(folder) else read_baseline(folder)
+    baseline = _in_place_of(project, folder, present, with_attendance(baseline, folder))
     baseline, text = seal(outlet_of(project, baseline.suite, [baseline], folder=folder).clean(baseline))
     with_outputs = (folder / OUTPUTS_FILE).exists() if with_outputs is None else with_outputs
     with ExitStack() as files:
@@ -45,6 +49,21 @@ def record_baseline(
     if not with_outputs:
         (folder / OUTPUTS_FILE).unlink(missing_ok=True)
     return approval
+
+
+def _in_place_of(project: Project, folder: Path, present: Baseline | None, baseline: Baseline) -> Baseline:
+    """It also takes the place of any approval that git dropped, and keeps what people said in those."""
+    if present is None:
+        return baseline
+    dropped = dropped_by_git(folder, present)
+    for other in dropped:
+        baseline = baseline.with_reviews_of(other)
+    aside = dict.fromkeys(each for other in dropped for each in other.lineage if each not in present.lineage)
+    return replace(
+        baseline,
+        ancestors=[*aside, *present.lineage[1:]][:MOST_ANCESTORS],
+        rejects=standing_rejects(project.ledger, baseline.suite, baseline.rejects) if dropped else baseline.rejects,
+    )
 
 
 def save_outputs(project: Project, folder: Path) -> None:

@@ -8,7 +8,6 @@ from evaldesk.ledger.approvals import baseline_texts, get_approvals
 from evaldesk.ledger.runs import runs_called
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.labels import Labels
 from evaldesk.records.reviews import Approval
 from evaldesk.records.text import listed
 from evaldesk.records.values import new_id, now
@@ -16,7 +15,7 @@ from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of, is_damaged,
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.baselines.recording import record_baseline
 from evaldesk.workflows.gate.branches import baseline_at, commit_of
-from evaldesk.workflows.gate.verdict import behind_ledger
+from evaldesk.workflows.gate.lost_approvals import behind_ledger
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 
@@ -70,11 +69,8 @@ def restore_baseline(
         load_outputs(project, suite.folder, earlier)
     # Going back to earlier counts takes back nothing that people have said since.
     since = present or earlier
-    labels = Labels.of([], [*earlier.labels, *since.labels])
     restored = replace(
-        earlier,
-        labels=labels.on(labels.latest),
-        questions=earlier.questions | since.questions,
+        earlier.with_reviews_of(since),
         rejects=since.rejects,
         approved_by=project.signature(by),
         approved_at=now(),

@@ -1,6 +1,7 @@
 """Gathering what the gate decides on."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from evaldesk.comparison.differences import suite_changes
 from evaldesk.comparison.rules.facts import Facts
@@ -11,6 +12,7 @@ from evaldesk.provenance.staleness import changes_since, scoring_changes, unappr
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.results import labelled_ids
 from evaldesk.records.reviews import Incident
+from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
 from evaldesk.stats.classification import metric_values
@@ -37,7 +39,8 @@ def facts_of(project: Project, suite: Suite, review: Review, checks_only: bool =
         approved_has_changed=bool(baseline and changes_since(baseline, suite)),
         rejected=[id for id, choice in review.choices.items() if choice == "reject"],
         incidents=_other_incidents(project, review),
-        unconfirmed=_unconfirmed(review),
+        unconfirmed=_cases_by_rubric(review, review.labels.awaiting_confirmation),
+        disputed=_cases_by_rubric(review, review.labels.tied_over_a_pass),
         errors=error_reasons(project.ledger, run.id) if any(m.has_error for m in review.comparison.by_move) else (),
         agreement={
             id.name: (measured.get(id), rubric.min_agreement)
@@ -64,10 +67,10 @@ def _other_incidents(project: Project, review: Review) -> list[Incident]:
     ]
 
 
-def _unconfirmed(review: Review) -> dict[ScorerId, list[str]]:
+def _cases_by_rubric(review: Review, rubrics_of: Callable[[CaseResult], set[ScorerId]]) -> dict[ScorerId, list[str]]:
     found, scored = defaultdict(list), review.candidate.scored
     for id in sorted(labelled_ids(scored)) if review.labels.latest else ():
-        for rubric in sorted(review.labels.awaiting_confirmation(scored[id])):
+        for rubric in sorted(rubrics_of(scored[id])):
             found[rubric].append(id)
     return found
 

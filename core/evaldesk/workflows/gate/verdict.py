@@ -2,25 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from evaldesk.comparison.gate import decide
 from evaldesk.comparison.renewal import labelled_in_place_of_numbers
 from evaldesk.comparison.rules.facts import Facts, about
 from evaldesk.comparison.verdict import Reason, Verdict
-from evaldesk.files.disk import as_typed
-from evaldesk.files.git import was_rolled_back
-from evaldesk.ledger.approvals import get_approvals
-from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
-from evaldesk.records.text import listed
-from evaldesk.running.migrations import EarlierHashes
+from evaldesk.records.text import counted, listed
+from evaldesk.running.filing import Filing
 from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of
 from evaldesk.suite.loading import load_suite
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.gate.facts import facts_of
+from evaldesk.workflows.gate.lost_approvals import behind_ledger, lost_approvals
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
+from evaldesk.workflows.review.decisions import rejects_in_force
 from evaldesk.workflows.review.earlier_runs import uncleared
 
 
@@ -52,7 +49,9 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
     behind = behind_ledger(project, suite.name, suite.folder, facts.baseline)
     further = [behind] if behind else []
     further += _earlier_passes(review)
-    if missed := EarlierHashes(project.ledger, suite).missed_in(review.run.id):
+    filing = Filing(project.ledger, suite)
+    further += _not_in_baseline(project, filing, review)
+    if missed := filing.missed_in(review.run.id):
         finding = f"This run was made without a reviewer's reject or failing label on {listed(missed)}."
         further.append(Reason("undecided", "reviews_missed", finding, "Run the suite again here.", tuple(missed)))
     if suite.policy.prefer:
@@ -61,8 +60,22 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
         further += preference_reasons(project, suite, review)
     verdict = decide(facts).adding(further)
     if verdict.passed:
-        verdict = verdict.adding([*uncleared(project, suite, review), *_rolled_back(suite, review.run)])
+        verdict = verdict.adding([*uncleared(project, suite, review), *lost_approvals(project, suite, review)])
     return Gated(suite, review, facts, verdict)
+
+
+def _not_in_baseline(project: Project, filing: Filing, review: Review) -> Iterator[Reason]:
+    """Only an approval takes people's failing labels and rejects to CI."""
+    if (baseline := review.reference.baseline) is None:
+        return
+    known = {each.output_hash for each in baseline.labels if each.verdict == "fail"}
+    failed = {each for each in review.labels.own - known if "fail" in review.labels.verdicts[each].values()}
+    rejected = {each.output_hash for each in rejects_in_force(project, baseline.suite)}
+    rejected.difference_update(each.output_hash for each in baseline.rejects)
+    if outputs := rejected | (failed and failed & filing.outputs_to_carry()):
+        finding = f"CI does not know of {counted(len(outputs), 'output')} that reviewers here failed or rejected."
+        advice = f"To record that in {BASELINE_FILE}, approve a run, even the approved one again."
+        yield Reason("pass", "reviews_not_shared", finding, advice)
 
 
 def _earlier_passes(review: Review) -> Iterator[Reason]:
@@ -73,30 +86,3 @@ def _earlier_passes(review: Review) -> Iterator[Reason]:
     if back := [case for case in unscored if any(each.output_hash in earlier for each in scored[case.id].scorecards)]:
         what = "went back to an output that was labelled without a score, so a fall in its number would not show"
         yield about("review", "means_unknown", back, what, "Give the label a score, or approve the run.")
-
-
-def _rolled_back(suite: Suite, run: Run) -> Iterator[Reason]:
-    """Reverting a fix's commit takes its approval along, and nobody has approved the loss."""
-    if was_rolled_back(suite.folder, BASELINE_FILE):
-        finding = f"{BASELINE_FILE} lacks a later approval that a revert or a merge dropped, with any gain in it."
-        yield Reason("review", "rolled_back", finding, f"If that is meant: evaldesk approve {run.id}")
-
-
-def behind_ledger(project: Project, suite: str, folder: Path, baseline: Baseline | None) -> Reason | None:
-    """A remark, if the ledger's newest approval should have replaced this baseline.json."""
-    approvals = get_approvals(project.ledger, suite)
-    if not approvals:
-        return None
-    newest = approvals[-1]
-    replaced = {newest.parent}
-    for approval in reversed(approvals):
-        if approval.baseline in replaced:
-            replaced.add(approval.parent)
-    if (baseline.hash if baseline else None) not in replaced:
-        return None
-    finding = (
-        f"{BASELINE_FILE} does not hold this ledger's newest approval, of run {newest.run}: it is on another branch, "
-        "was reverted, or was never written."
-    )
-    advice = f"To write it: evaldesk baseline restore {as_typed(folder)} {newest.baseline[:12]}"
-    return Reason("pass", "baseline_behind", finding, advice)

@@ -1,18 +1,11 @@
 """Accepting and rejecting cases."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from evaldesk.ledger.cases import get_cases
-from evaldesk.ledger.reviews import (
-    DecidedOutput,
-    add_decisions,
-    cases_with_outputs,
-    decisions_on,
-    get_decisions,
-    outputs_of_rejects,
-)
+from evaldesk.ledger.rejects import standing_rejects
+from evaldesk.ledger.reviews import add_decisions, cases_with_outputs, get_decisions
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Choice, Decision, Reject
 from evaldesk.records.runs import Run
@@ -64,24 +57,8 @@ def choices(project: Project, run: Run) -> dict[str, Choice]:
 
 
 def rejects_in_force(project: Project, suite: str, before: str | None = None) -> list[Reject]:
-    """From the ledger and from baseline.json. Each stands until its reviewer decides again on the same output."""
-    by_decision = defaultdict(list)
-    for each in outputs_of_rejects(project.ledger, suite):
-        by_decision[each.decision].append(each)
     baseline = inherited_reviews(project, suite)
-    rejects = [Reject(each.output_hash, each.reviewer, each.at) for its in by_decision.values() for each in _meant(its)]
-    rejects = [each for each in rejects + (baseline.rejects if baseline else []) if not before or each.at < before]
-    latest = {(each.output_hash, each.reviewer): each for each in sorted(rejects, key=lambda each: each.at)}
-    for said in decisions_on(project.ledger, suite, {each.output_hash for each in rejects}) if rejects else ():
-        reject = latest.get((said.output_hash, said.reviewer))
-        if reject and said.choice != "reject" and reject.at < said.at and (not before or said.at < before):
-            del latest[said.output_hash, said.reviewer]
-    return sorted(latest.values())
-
-
-def _meant(outputs: list[DecidedOutput]) -> list[DecidedOutput]:
-    """A reject is of a case, and a fix must not be blocked for the good outputs among its samples."""
-    return [each for each in outputs if each.failed] or [each for each in outputs if not each.approved] or outputs
+    return standing_rejects(project.ledger, suite, baseline.rejects if baseline else [], before)
 
 
 def _cases_of(project: Project, run_id: str, rejects: Sequence[Reject]) -> list[str]:

@@ -11,7 +11,7 @@ from evaldesk.ledger.upkeep import damage
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.suite.baseline_file import BASELINE_FILE, is_damaged, parse_baseline, read_baseline
-from evaldesk.workflows.gate.verdict import behind_ledger
+from evaldesk.workflows.gate.lost_approvals import behind_ledger
 from evaldesk.workflows.project import Project
 
 _RESTORE = "Restore the ledger from a copy."
@@ -78,6 +78,7 @@ def _file_problems(project: Project, suite: str, folder: Path) -> Iterator[Probl
             forged = f"was edited by hand and given a new hash: it is not what approval {approval.number} wrote"
             message = f"{folder / BASELINE_FILE} {forged}. Take it back from git."
             yield Problem("baseline_forged", message, suite, approval.number)
+            return
     if (behind := behind_ledger(project, suite, folder, baseline)) and not _is_checked_out(project, suite, folder):
         yield Problem("baseline_behind", f"In {folder}, {behind.message}", suite)
 

@@ -1,0 +1,112 @@
+"""Whatever git does to baseline.json, an approval that it drops is missed."""
+
+from pathlib import Path
+
+import pytest
+
+from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.labelling import label
+from support.suites import reply, run, run_and_approve, scripted_suite, write
+from support.teams import approve_run, codes, commit, gate, git
+
+
+def test_reverting_a_fix_together_with_its_approval_needs_another(project):
+    git(folder := scripted_suite(cases=2), "init")
+    for answer in "no", "ok":
+        reply(folder, c0=answer)
+        run_and_approve(project, folder, settle=True)
+        commit(folder)
+    for found in ["rolled_back"], [], ["rolled_back"]:
+        git(folder, "revert", "--no-edit", "HEAD")
+        made = run(project, folder, settle=True)
+        assert codes(project, made) == found
+    approve_run(project, made)
+    assert codes(project, made) == []
+    commit(folder)
+    assert codes(project, made) == []
+
+
+@pytest.mark.parametrize("afterwards", ["merge", "rename"])
+def test_a_reverted_approval_shows_through_what_git_does_afterwards(project, afterwards):
+    git(".", "init")
+    folder = scripted_suite(cases=2, name="suite")
+    for answer in "no", "ok":
+        reply(folder, c0=answer)
+        run_and_approve(project, folder, settle=True)
+        commit(".")
+    git(".", "revert", "--no-edit", "HEAD")
+    if afterwards == "merge":
+        git(".", "checkout", "-b", "readme", "HEAD~2")
+        commit(write(".", {"README": "A word."}))
+        git(".", "merge", "--no-edit", "main")
+    else:
+        folder = folder.rename("moved")
+        commit(".")
+    assert codes(project, run(project, folder, settle=True)) == ["rolled_back"]
+
+
+def two_approved_fixes(project):
+    """Branch `a` fixes c0 and fails an output of c2, and then `b` fixes c1. Main has `a`, in a ledger of its own."""
+    git(".", "init")
+    folder = scripted_suite(cases=3)
+    reply(folder, c0="no", c1="no")
+    run_and_approve(project, folder, settle=True)
+    commit(".")
+    git(".", "branch", "b")
+    theirs = Project(Path(write("../theirs", {".evaldesk/keep": ""})))
+    reply(folder, c2="ok, whatever")
+    label(theirs, run(theirs, folder), "c2", "polite", "fail")
+    reply(folder, c1="no")
+    run_and_approve(theirs, folder, settle=True)
+    commit(".")
+    git(".", "checkout", "b")
+    reply(folder, c0="no")
+    for _ in range(2):  # so that its parent is in no commit
+        run_and_approve(project, folder, settle=True)
+    commit(".")
+    return folder
+
+
+def merge_main(folder, keeping):
+    git(".", "merge", "main", check=False)
+    git(".", "checkout", keeping, "--", "suite/baseline.json")
+    reply(folder)
+
+
+def squash_into_main():
+    git(".", "checkout", "main")
+    git(".", "merge", "--squash", "b")
+    commit(".")
+
+
+@pytest.mark.parametrize("keeping", ["main", "b"])
+def test_a_merge_that_drops_either_approval_needs_another(project, keeping):
+    merge_main(folder := two_approved_fixes(project), keeping)
+    made = run(project, folder, settle=True)
+    assert codes(project, made) == ["rolled_back"]
+    commit(".")
+    assert codes(project, made) == ["rolled_back"]
+    squash_into_main()
+    assert codes(project, made) == ["rolled_back"]
+
+
+@pytest.mark.parametrize("keeping", ["main", "b"])
+def test_the_approval_after_a_merge_stands_for_both_and_keeps_their_labels(project, keeping):
+    merge_main(folder := two_approved_fixes(project), keeping)
+    made = run_and_approve(project, folder, settle=True)
+    commit(".")
+    assert codes(project, made) == []
+    squash_into_main()
+    assert codes(project, made) == []
+    assert [each.verdict for each in read_baseline(folder).labels] == ["fail"]
+
+
+def test_a_shallow_clone_says_what_it_cannot_see(project):
+    git(".", "init")
+    run_and_approve(project, scripted_suite(cases=1), settle=True)
+    commit(".")
+    git(".", "clone", "--depth", "1", Path.cwd().as_uri(), "shallow")
+    there = Project(Path("shallow"))
+    verdict = gate(there, run(there, Path("shallow/suite"))).verdict
+    assert verdict.passed and [reason.code for reason in verdict.reasons] == ["history_unknown"]
