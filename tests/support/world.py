@@ -56,6 +56,8 @@ class World:
     word: str = "rude"
     safety: bool = False
     pass_at: int = 3
+    expected: str = "anything"
+    """No scorer reads it."""
 
     @property
     def question(self):
@@ -79,7 +81,10 @@ class World:
             "checks": [self.check, {"max_length": 16}] if self.limits_length else [self.check],
             "rubrics": [self.rubric, "grade"],
             "concurrency": 1,
-            "cases": [{"id": id, "input": input, "critical": input == "q0"} for input, id in self.ids.items()],
+            "cases": [
+                {"id": id, "input": input, "expected": self.expected, "critical": input == "q0"}
+                for input, id in self.ids.items()
+            ],
         }
         files = {
             "suite.yaml": suite,

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.workflows.baselines.restore import restore_baseline
+from evaldesk.workflows.gate.branches import find_base, with_base
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import label
 from support.suites import reply, run, run_and_approve, scripted_suite, write
@@ -110,3 +112,23 @@ def test_a_shallow_clone_says_what_it_cannot_see(project):
     there = Project(Path("shallow"))
     verdict = gate(there, run(there, Path("shallow/suite"))).verdict
     assert verdict.passed and [reason.code for reason in verdict.reasons] == ["history_unknown"]
+
+
+def test_restoring_over_a_conflict_does_not_stand_for_the_other_side(project):
+    folder = two_approved_fixes(project)
+    git(".", "merge", "main", check=False)
+    reply(folder)
+    restore_baseline(project, project.load_suite(folder), None)
+    assert codes(project, run(project, folder, settle=True)) == ["rolled_back"]
+
+
+def test_nothing_is_lost_by_restoring_a_deleted_file_or_by_approving_on_a_branch(project):
+    git(".", "init")
+    made = run(project, folder := scripted_suite(cases=1), settle=True)
+    for _ in range(3):
+        approve_run(project, made)
+        commit(".")
+    (folder / "baseline.json").unlink()
+    restore_baseline(project, suite := project.load_suite(folder), None)
+    gated, against = with_base(project, gate(project, made), find_base(suite, "HEAD~1"))
+    assert gated.verdict.passed and against.verdict.passed

@@ -74,6 +74,7 @@ class History:
             {"word": self.pick("rude", "curt")},
             {"safety": not world.safety},
             {"pass_at": self.pick(2, 3, 4)},
+            {"expected": self.pick("this", "that")},
             {"ids": world.ids | {new: new}, "replies": world.replies | {new: Reply()}},
         ]
         vars(world).update(change := self.pick(*changes))

@@ -58,7 +58,8 @@ def _in_place_of(project: Project, folder: Path, present: Baseline | None, basel
     dropped = dropped_by_git(folder, present)
     for other in dropped:
         baseline = baseline.with_reviews_of(other)
-    aside = dict.fromkeys(each for other in dropped for each in other.lineage if each not in present.lineage)
+    others = [*(each for other in dropped for each in other.lineage), *baseline.ancestors]
+    aside = dict.fromkeys(each for each in others if each not in present.lineage)
     return replace(
         baseline,
         ancestors=[*aside, *present.lineage[1:]][:MOST_ANCESTORS],

@@ -6,7 +6,7 @@ from dataclasses import replace
 from evaldesk.files.disk import as_typed, read_bytes, write_file
 from evaldesk.ledger.approvals import baseline_texts, get_approvals
 from evaldesk.ledger.runs import runs_called
-from evaldesk.records.baselines import Baseline
+from evaldesk.records.baselines import MOST_ANCESTORS, Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.records.text import listed
@@ -76,6 +76,7 @@ def restore_baseline(
         approved_at=now(),
         reason=reason.strip() or earlier.reason,
         restores=earlier.hash,
+        ancestors=earlier.lineage[:MOST_ANCESTORS],
         parent=present.hash if present else earlier.hash if damaged else None,
     )
     return record_baseline(project, suite.folder, restored, with_outputs=with_outputs, over_damage=damaged)

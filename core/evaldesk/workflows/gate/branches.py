@@ -51,7 +51,7 @@ def with_base(project: Project, gated: Gated, base: Base) -> tuple[Gated, Gated]
     remarks = [_relation_to(ours, base)]
     if _hash(ours) != _hash(base.baseline):
         review = review_against(project, base.baseline, gated.review.run)
-        against = gate_review(project, gated.suite, review, gated.facts.checks_only)
+        against = gate_review(project, gated.suite, review, gated.facts.checks_only, is_checked_out=False)
         said = {reason.message for reason in gated.verdict.reasons}
         for reason in against.verdict.reasons if base.baseline else ():
             if reason.outcome != "pass" and reason.message not in said:

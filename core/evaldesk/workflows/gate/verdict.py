@@ -43,8 +43,10 @@ def gate_to_report(project: Project, run: Run) -> Gated:
     return gated
 
 
-def gate_review(project: Project, suite: Suite, review: Review, checks_only: bool = False) -> Gated:
-    """The review must be against the approved baseline, or against none."""
+def gate_review(
+    project: Project, suite: Suite, review: Review, checks_only: bool = False, is_checked_out: bool = True
+) -> Gated:
+    """The review must be against an approved baseline, which may be another branch's, or against none."""
     facts = facts_of(project, suite, review, checks_only)
     behind = behind_ledger(project, suite.name, suite.folder, facts.baseline)
     further = [behind] if behind else []
@@ -60,7 +62,8 @@ def gate_review(project: Project, suite: Suite, review: Review, checks_only: boo
         further += preference_reasons(project, suite, review)
     verdict = decide(facts).adding(further)
     if verdict.passed:
-        verdict = verdict.adding([*uncleared(project, suite, review), *lost_approvals(project, suite, review)])
+        lost = lost_approvals(project, suite, review) if is_checked_out else ()
+        verdict = verdict.adding([*uncleared(project, suite, review), *lost])
     return Gated(suite, review, facts, verdict)
 
 
