@@ -7,13 +7,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from evaldesk.comparison.tallies import DEEP_ENOUGH, Grades, Tally
+from evaldesk.comparison.thresholds import STEP
 from evaldesk.records.score_totals import describe_mean
 from evaldesk.records.scorecards import Scorecard
 from evaldesk.records.scorers import ScorerId
 from evaldesk.stats.evidence import sinking_ratios
-
-STEP = 0.1
-"""The share of its scale by which a number must move to count. Smaller moves are left to the means."""
 
 
 class Regrade(NamedTuple):

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from evaldesk.comparison.means import MeanChange, mean_changes
-from evaldesk.comparison.moves import LARGE, SLACK, STATES, Move, Pair, State, move_of
+from evaldesk.comparison.moves import STATES, Move, Pair, State, move_of
 from evaldesk.comparison.scopes import Scope
 from evaldesk.comparison.tallies import Tally, tally_of
+from evaldesk.comparison.thresholds import LARGE, SLACK
 from evaldesk.comparison.weighing import weigh
 from evaldesk.records.results import Results, checks_only
 from evaldesk.records.score_totals import ScoreTotal, score_totals

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from evaldesk.comparison.moves import MOST_SAMPLES
 from evaldesk.comparison.pairing import Comparison
 from evaldesk.comparison.sampling import Want
+from evaldesk.comparison.thresholds import MOST_SAMPLES
 from evaldesk.comparison.verdict import Verdict
 from evaldesk.suite.policy import DEEP
 

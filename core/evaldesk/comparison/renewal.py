@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from evaldesk.comparison.moves import PROMISING, SLACK, Move
+from evaldesk.comparison.moves import Move
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.tallies import DEEP_ENOUGH, as_named_now
-from evaldesk.comparison.weighing import DOUBT
+from evaldesk.comparison.thresholds import DOUBT, SLACK, VERY_LARGE
 from evaldesk.records.scorecards import CaseResult, with_new_scorers
 from evaldesk.records.scorers import ScorerId
 from evaldesk.suite.policy import DEEP
@@ -106,7 +106,7 @@ def _has_moved(move: Move) -> bool:
 
 def _may_be_fixed(move: Move) -> bool:
     if move.state in ("flaky", "unchanged") and move.evidence:
-        return move.evidence.gain.size >= PROMISING - SLACK or any(each.is_steady for each in move.evidence.higher)
+        return move.evidence.gain.size >= VERY_LARGE - SLACK or any(each.is_steady for each in move.evidence.higher)
     return move.state == "fixed" and not move.confirmed
 
 

@@ -5,20 +5,13 @@ from math import ceil
 from typing import NamedTuple
 
 from evaldesk.comparison.flaky import TOGETHER, evidence_of_fall, flaky_cases
+from evaldesk.comparison.follow_ups import a_few_more, more_samples
 from evaldesk.comparison.means import MEAN_SAMPLES
-from evaldesk.comparison.moves import (
-    FAINT,
-    LARGE,
-    MOST_SAMPLES,
-    PROMISING,
-    SLACK,
-    Move,
-    a_few_more,
-    more_samples,
-)
+from evaldesk.comparison.moves import Move
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.renewal import outdated
 from evaldesk.comparison.scopes import MANY_REGRESSED, Scope
+from evaldesk.comparison.thresholds import FAINT, LARGE, MOST_SAMPLES, SLACK, VERY_LARGE
 from evaldesk.comparison.weighing import SAG
 from evaldesk.records.samples import Purpose
 from evaldesk.records.scorecards import CaseResult
@@ -171,7 +164,7 @@ def _is_promising(move: Move) -> bool:
     if move.evidence is None:
         return False
     is_higher = any(each.is_steady or (each.ratio >= FAINT and not each.is_thin) for each in move.evidence.higher)
-    return is_higher or move.evidence.gain.size >= PROMISING - SLACK
+    return is_higher or move.evidence.gain.size >= VERY_LARGE - SLACK
 
 
 def _to_follow_gain(change: Change, policy: Policy) -> Want:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
-from evaldesk.comparison.moves import SLACK, Move
-from evaldesk.comparison.weighing import ALARM, UNCLEARED
+from evaldesk.comparison.moves import Move
+from evaldesk.comparison.thresholds import ALARM, SLACK, UNCLEARED
 from evaldesk.records.scorecards import mean_rate
 from evaldesk.records.text import percent
 from evaldesk.stats.evidence import SLIDES, mean_ratio

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from evaldesk.comparison.thresholds import MOST_IF_THIN, MOST_SAMPLES
 from evaldesk.records.scorecards import RATED, Count, Scorecard, Scored, count, numbers_of
 from evaldesk.records.scorers import TARGET, ScorerId
 from evaldesk.stats.evidence import Trials
@@ -68,6 +69,30 @@ class Tally:
     """A label passes one of the candidate's outputs against the judge, and none did so in the baseline."""
     is_superseded: bool
     """The baseline's counts rest on labels of outputs that the agent no longer gives."""
+
+    @property
+    def drawn(self) -> int:
+        return sum(self.whole.after)
+
+    @property
+    def most_samples(self) -> int:
+        """Against a thin baseline, more would tell nothing."""
+        return MOST_IF_THIN if self.whole.is_thin else MOST_SAMPLES
+
+    @property
+    def shows_noise(self) -> bool:
+        """One sample in the baseline shows none, so no move is beyond it."""
+        return sum(self.whole.before) > 1
+
+    @property
+    def thin_fall(self) -> float:
+        """The largest where the baseline is thin. A scorer that was added later may be so beside deep ones."""
+        return max((series.fall for series in (self.whole, *self.parts) if series.is_thin), default=0)
+
+    @property
+    def is_mixed(self) -> bool:
+        """It both passed and failed, over the two sides."""
+        return all(old + new for old, new in zip(self.whole.before, self.whole.after, strict=True))
 
 
 @lru_cache(maxsize=16_384)

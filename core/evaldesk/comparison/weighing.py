@@ -7,16 +7,9 @@ from typing import NamedTuple
 
 from evaldesk.comparison.grades import Regrade, regrades, scales_of, stays_beyond
 from evaldesk.comparison.tallies import Series, Tally
+from evaldesk.comparison.thresholds import ALARM, DOUBT
 from evaldesk.stats.evidence import Ratios, Spread, Trials, mean_ratio, spread_of
 
-ALARM = 20
-"""Evidence that counts as beyond noise. However long sampling goes on, luck reaches it at most once in so many."""
-UNCLEARED = 7
-"""Evidence of a fall that still needs a review when sampling ends."""
-DOUBT = 2
-"""A case whose samples are so much likelier after a move is sampled again."""
-CLEAR = 0.05
-"""A critical case is sampled until they are this much less likely."""
 COMPANY = 2
 """The evidence of cases that each have this much is multiplied, since one change often breaks several."""
 COLLAPSE, COLLAPSED_SHARE = 0.6, 0.85
@@ -42,6 +35,10 @@ class Weight(NamedTuple):
     broad: tuple[float, ...]
     collapse: float = 0.0
     """The ratio on a scorer where the case has lost most of its passes."""
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.ratio >= DOUBT and self.size > 0
 
 
 class Evidence(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from evaldesk.comparison.flaky import TOGETHER, evidence_of_fall, flaky_cases
 from evaldesk.comparison.means import MeanChange
-from evaldesk.comparison.moves import SLACK
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.rules.facts import Facts, about, ids_of, title
 from evaldesk.comparison.scopes import MANY_REGRESSED, Scope
+from evaldesk.comparison.thresholds import SLACK
 from evaldesk.comparison.verdict import Reason
 from evaldesk.records.score_totals import describe_mean
 from evaldesk.records.text import percent
