@@ -14,17 +14,17 @@ from support.teams import commit, git
 KEY, LOGIN, PARTNER, ADDRESS = "canary1f93kd82hs7", "canary77xq9z01pp3", "canary55_ab99x0", "help@shop24.example"
 AGENT = """
 def answer(input):
-    open("local.conf").read()  # the log stands for a service, whose answers evaldesk cannot watch
-    return "ok " + input + open("said.log", "r+").read()
+    open("local.conf").read()  # the variable stands for a service, whose answers evaldesk cannot watch
+    return "ok " + input + __import__("os").environ["SAID"]
 """
 
 
 @pytest.fixture
-def folder(cli):
+def folder(cli, monkeypatch):
     """With a run whose outputs hold values that are no secrets by their names, and notes that hold a key."""
     folder = scripted_suite(cases=[{"id": "c0", "input": "open question"}])
-    said = f"x{LOGIN}x {PARTNER} {ADDRESS}"
-    write(folder, {"agent.py": AGENT, "local.conf": f"partner = {PARTNER}\n", "said.log": said})
+    monkeypatch.setenv("SAID", f"x{LOGIN}x {PARTNER} {ADDRESS}")
+    write(folder, {"agent.py": AGENT, "local.conf": f"partner = {PARTNER}\n"})
     write(".", {".env": f"SHOP_API_KEY={KEY}\nCRM={LOGIN}\nCONTACT={ADDRESS}\n"})
     git(".", "init")
     write(".git/info", {"exclude": ".env\nlocal.*\n*.log\nout/\n"})
@@ -102,7 +102,8 @@ def test_each_ledger_salts_its_hashes_once(cli, folder, monkeypatch):
 
 
 @pytest.mark.parametrize("line", ["TOKENIZER=cl100k_base", "BPE=o200k_base", "RERANKER=bge-reranker-v2-m3"])
-def test_a_setting_in_a_file_of_secrets_is_not_masked(cli, folder, line):
-    write(".", {".env": line, "suite/said.log": line})
+def test_a_setting_in_a_file_of_secrets_is_not_masked(cli, folder, monkeypatch, line):
+    write(".", {".env": line})
+    monkeypatch.setenv("SAID", line)
     cli("run", "suite")
     assert line in cli("show", "latest", "--json").stdout

@@ -8,7 +8,7 @@ from evaldesk.records.samples import WITHHELD
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.rubrics.editing import RubricFile
 from support.leaks import holding
-from support.private_files import CASE, PUBLIC, leave, private_suite
+from support.private_files import PUBLIC, leave, private_suite
 from support.suites import edit, run, write
 
 
@@ -18,6 +18,8 @@ def test_a_private_rubric_s_history_is_withheld(cli):
     assert "canary" in cli("rubric", "history", "suite", "local", "--json", "--with-text").stdout
 
 
+RETOLD = {"id": "p0", "input": "my canary"}
+"""Too little to be found as a quotation."""
 QUOTING_DRAFTER = """
 def draft(brief):
     return {"question": "Is it free of " + brief["mistakes"][0]["input"] + "?"}
@@ -31,7 +33,7 @@ def judge(rubric, sample):
 @pytest.mark.parametrize("cases", [[PUBLIC, "local.yaml"], [PUBLIC]], ids=["in the suite", "since removed"])
 def test_a_draft_that_quotes_a_private_case_stays_until_it_is_adopted(cli, cases):
     project, folder = private_suite("cases")
-    write(folder, {"local.yaml": [CASE], "drafter.py": QUOTING_DRAFTER, "judge.py": QUOTING_JUDGE})
+    write(folder, {"local.yaml": [RETOLD], "drafter.py": QUOTING_DRAFTER, "judge.py": QUOTING_JUDGE})
     edit(folder, drafter={"python": "drafter.py:draft"})
     first = run(project, folder, name="first")
     label(project, first, "p0", "polite", "fail")
@@ -45,7 +47,7 @@ def test_a_draft_that_quotes_a_private_case_stays_until_it_is_adopted(cli, cases
     printed |= {"first": suggested, "diff": cli("rubric", "diff", "suite", "polite", adopt[-1]).stdout}
     assert holding(leave(cli) | printed, "canary") == []
     cli(*adopt)
-    assert "free of canary" in cli(*history).stdout
+    assert "free of my canary" in cli(*history).stdout
 
 
 @pytest.mark.parametrize("cases", [[PUBLIC, "local.yaml"], [PUBLIC]], ids=["in the suite", "since removed"])

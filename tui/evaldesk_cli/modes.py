@@ -9,7 +9,7 @@ from evaldesk.records.values import Json
 from evaldesk.workflows.notes.modes import Mode, Notebook, notebook, rename_mode
 from evaldesk.workflows.project import Project, name_of_suite
 from evaldesk_cli.options import PATH, by_option, folder_or_name, json_option
-from evaldesk_cli.output import has_terminal, print_json, print_table, say
+from evaldesk_cli.output import has_terminal, print_json, print_table, say, shows_private
 from evaldesk_cli.progress import progress_bar
 
 
@@ -80,7 +80,7 @@ def _print_modes(project: Project, book: Notebook, as_json: bool, of_proposals: 
         modes = book.proposals if of_proposals else book.modes
         print_json([{"name": m.name, "cases": m.cases, "read": book.read, "proposed": m.proposed} for m in modes])
     elif modes := [*book.modes, *book.proposals]:
-        firsts = cleaned(project, [mode.notes[0] for mode in modes])
+        firsts = cleaned(project, [mode.notes[0] for mode in modes], shows_private())
         rows = ([f"#{mode.name}", count(mode), clip(first.note)] for mode, first in zip(modes, firsts, strict=True))
         print_table(("mode", "cases", "first note"), rows)
     else:
@@ -90,7 +90,7 @@ def _print_modes(project: Project, book: Notebook, as_json: bool, of_proposals: 
 def _print_notes(project: Project, suite: str, as_json: bool) -> None:
     from evaldesk.workflows.outlets import cleaned
 
-    notes = cleaned(project, notebook(project, suite).notes)
+    notes = cleaned(project, notebook(project, suite).notes, shows_private() and not as_json)
     names = "run", "case", "sample", "turn", "by", "note"
     rows = [(each.run, each.case_id, each.sample + 1, each.turn, each.author, each.note) for each in notes]
     if as_json:

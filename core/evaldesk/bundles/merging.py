@@ -15,7 +15,14 @@ from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.lookups import annotations_on
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.results import recount
-from evaldesk.ledger.reviews import add_annotations, add_decisions, add_incidents, add_resolutions, add_rubric_edits
+from evaldesk.ledger.reviews import (
+    add_annotations,
+    add_decisions,
+    add_incidents,
+    add_resolutions,
+    add_rubric_edits,
+    fill_in_notes,
+)
 from evaldesk.ledger.runs import get_run, save_run, save_scorers, save_sources
 from evaldesk.ledger.samples import PAGE, get_samples, is_finished, save_samples
 from evaldesk.provenance.migrations import record_privacy
@@ -58,6 +65,8 @@ class Merged:
     """People's, between two answers."""
     written: int = 0
     """People's notes on outputs."""
+    filled: int = 0
+    """Notes that the ledger had, and that gained their withheld words."""
     model_verdicts: int = 0
     """A judge's between two answers, in one order."""
     model_notes: int = 0
@@ -71,7 +80,7 @@ class Merged:
     def sentence(self) -> str:
         nouns = ("sample", "label", "confirmation", "choice", "decision", "incident", "resolution")
         counts = {"run": self.new_runs} | {noun: getattr(self, f"{noun}s") for noun in nouns} | {"note": self.written}
-        counts |= {"updated sample": self.updated}
+        counts |= {"updated sample": self.updated, "updated note": self.filled}
         counts |= {"model verdict": self.model_verdicts, "model note": self.model_notes, "model draft": self.drafts}
         added = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
         names = listed([run.name for run in self.runs])
@@ -104,6 +113,7 @@ class Merger:
         save_run(ledger, run)
         self.merged.incidents += add_incidents(ledger, head.incidents)
         self.merged.resolutions += add_resolutions(ledger, head.resolutions)
+        self.merged.filled += fill_in_notes(ledger, "resolutions", head.resolutions)
         known, seen, remaining = case_ids(ledger, run.id), set[str](), tracked(rows, "merging cases", head.case_count)
         arrived = 0
         while page := list(islice(remaining, PAGE)):
@@ -121,7 +131,7 @@ class Merger:
         save_scorers(self.ledger, run.suite, tail.scorers)
         save_sources(self.ledger, tail.texts)
         ledger, merged, annotations = self.ledger, self.merged, tail.annotations
-        if with_gaps := {each.output_hash for each in annotations if each.retracts and WITHHELD in each.note}:
+        if with_gaps := {each.output_hash for each in annotations if WITHHELD in each.note}:
             annotations = with_words_restored(annotations, annotations_on(ledger, run.suite, with_gaps))
 
         def add(kind: str, by_model: bool = False) -> int:
@@ -136,6 +146,8 @@ class Merger:
         merged.model_notes += add("note", by_model=True)
         add_annotations(ledger, annotations)
         merged.decisions += add_decisions(ledger, tail.decisions)
+        merged.filled += fill_in_notes(ledger, "annotations", tail.annotations)
+        merged.filled += fill_in_notes(ledger, "decisions", tail.decisions)
         merged.drafts += add_rubric_edits(ledger, tail.drafts)
 
     def _joined(self, ours: Run, theirs: Run) -> tuple[Run, bool]:

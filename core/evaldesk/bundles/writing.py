@@ -92,18 +92,14 @@ def _run_documents(
         "incidents": [record_document(clean(each)) for each in incidents.values()],
         "resolutions": [asdict(clean(each)) for each in resolutions if each.incident in incidents],
     }
-    scorers, hashes, private = set[ScorerId](), set[str](), set[str]()
+    scorers, hashes = set[ScorerId](), set[str]()
     for case, drawn in tracked(walk(ledger, run.id, cases), "writing cases", len(cases)):
         samples = keep(case, drawn) if keep else drawn
         scorers |= scorers_of(case, samples)
         hashes.update(sample.output_hash for sample in samples)
-        if case.id in outlet.withholding.private.cases:
-            private.update(sample.output_hash for sample in samples)
         yield case_document(clean(case), places[case.id], clean(samples))
     every_word = [] if for_git else get_annotations(ledger, run.suite)
     said = [each for each in every_word if each.output_hash in hashes or each.other_hash in hashes]
-    # A model may have spoken of the same output in an earlier run, where its case had another id.
-    said = [replace(it, note="") if it.by_model and private & {it.output_hash, it.other_hash} else it for it in said]
     scorers.update(map(given_under, said))
     tail: dict[str, Json] = {"scorers": scorer_documents(ledger, run, scorers, outlet)}
     if not for_git:

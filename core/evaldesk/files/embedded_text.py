@@ -12,13 +12,41 @@ from pathlib import Path
 MAX_READ_BYTES = 16 << 20
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 _DATABASE = b"SQLite format 3\0"
-_STRING = re.compile(r"[^\0-\x08\x0e-\x1f\x7f\ufffd]{16,}")
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\3\4"
+_PACKED = re.compile(rb"(?s)%PDF-|PAR1\x15|ARROW1|Obj\x01|.{8}DUCK.\0|\xd0\xcf\x11\xe0|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd")
+"""PDF, Parquet, Arrow, Avro, DuckDB, the old Word and Excel, bzip2, xz and zstd."""
+_PICKLE = re.compile(rb"\x80[\x02-\x05]")
+_WITHOUT_TEXT = (".pt", ".pth", ".bin", ".npz", ".keras", ".ckpt", ".joblib", ".jar", ".whl")
+_STRING = re.compile(r"[^\0-\x08\x0e-\x1f\x7f\ufffd]{6,}")
 _TAG = re.compile(r"<[^<>]*>")
 
 
 def text_in(path: Path) -> str:
     """From its first 16 MiB."""
-    return _text(data := _start(path, MAX_READ_BYTES)) + (_joined(_rows(path)) if data.startswith(_DATABASE) else "")
+    if not (data := _start(path, MAX_READ_BYTES)).startswith(_DATABASE):
+        return _text(data)
+    return _joined(_rows(path)) or _text(data + _start(write_ahead_log(path), MAX_READ_BYTES))
+
+
+def write_ahead_log(database: Path) -> Path:
+    """It has the newest rows for as long as any program has the database open."""
+    return Path(f"{database.resolve()}-wal")
+
+
+def hides_text(path: Path) -> bool:
+    """Whether it holds text that `text_in` does not give: it is too large, or a packed document or table."""
+    if not (start := _start(path, 32)) or (is_binary(path) and not is_container(path)):
+        return False
+    if _PACKED.match(start) or path.stat().st_size > MAX_READ_BYTES:
+        return True
+    return start.startswith((_GZIP, _ZIP, _DATABASE)) and len(text_in(path)) > MAX_READ_BYTES
+
+
+def is_container(path: Path) -> bool:
+    """Of a binary file: whether it is a kind that holds documents or tables, unlike a picture or a model's weights."""
+    start = _start(path, 32)
+    is_known = start.startswith((_GZIP, _ZIP, _DATABASE)) or _PACKED.match(start) or _PICKLE.match(start)
+    return bool(is_known) and path.suffix.lower() not in _WITHOUT_TEXT
 
 
 def is_binary(path: Path) -> bool:
@@ -57,10 +85,10 @@ def _decoded(data: bytes) -> str:
 
 def _unpacked(data: bytes) -> Iterator[str]:
     """Word's and Excel's files are archives of XML."""
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(_GZIP):
         with gzip.open(io.BytesIO(data)) as file:
             yield from map(_decoded, iter(lambda: file.read(MAX_READ_BYTES), b""))
-    elif data.startswith(b"PK\3\4"):
+    elif data.startswith(_ZIP):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             for name in archive.namelist():
                 with archive.open(name) as member:
@@ -70,8 +98,13 @@ def _unpacked(data: bytes) -> Iterator[str]:
 
 def _rows(path: Path) -> Iterator[str]:
     """In its bytes, one column runs into the next. As immutable, it gets no lock and no file beside it."""
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
-        yield from (line.replace("','", "\n") for line in database.iterdump())
+    mode = "mode=ro" if write_ahead_log(path).exists() else "immutable=1"
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
+        database.text_factory = bytes
+        # A virtual table needs its module, and keeps its rows in ordinary ones.
+        for (table,) in database.execute("select name from sqlite_master where type = 'table' and rootpage").fetchall():
+            for row in database.execute('select * from "{}"'.format(table.decode().replace('"', '""'))):
+                yield "\n".join(_text(cell) if type(cell) is bytes else str(cell) for cell in row if cell is not None)
 
 
 def _joined(texts: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """What runs took from private files. Most runs of a suite took the same, so it is kept once, like a source's text."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import get_source, save_sources
@@ -11,6 +11,10 @@ from evaldesk.records.values import digest, dump, parse
 
 PHRASES = "phrases:"
 """Before a private file's hash, the key of its phrases among the sources. No bundle asks for such a key."""
+TOO_MANY = ""
+"""In place of a file's phrases: they are read from the file each time."""
+UNSEARCHABLE = "?"
+"""In place of a file's phrases: its text cannot be had."""
 SECRET = "secret:"
 """Likewise before a secret's digest. Those outlive their runs, since any note may hold the secret."""
 
@@ -45,6 +49,11 @@ def save_secret_hashes(ledger: Ledger, hashes: Iterable[SecretHash]) -> None:
 def get_secret_hashes(ledger: Ledger) -> list[SecretHash]:
     rows = ledger.rows(f"select {packed('text')} from sources where sources.hash glob '{SECRET}*'")
     return [SecretHash(*parse(unpack(text))) for (text,) in rows]
+
+
+def has_output_of(ledger: Ledger, output_hash: str, cases: Collection[str]) -> bool:
+    rows = ledger.rows("select distinct case_id from samples where output_hash = ?", [output_hash])
+    return any(id in cases for (id,) in rows)
 
 
 def save_phrases(ledger: Ledger, file_hash: str, phrases: str) -> None:

@@ -8,14 +8,22 @@ from evaldesk.records.annotations import Annotation
 from evaldesk.records.labels import Label
 from evaldesk.records.questions import Question
 from evaldesk.records.reviews import Choice, Decision, Incident, Resolution, RubricEdit
+from evaldesk.records.samples import WITHHELD
 from evaldesk.records.scorers import Scorer, ScorerId, read_id
-from evaldesk.records.values import dump, parse
+from evaldesk.records.values import dump, encodable, parse
 
 _IN_ORDER = "order by at, rowid"
 
 
 def add_annotations(ledger: Ledger, annotations: Sequence[Annotation]) -> int:
     return ledger.append("annotations", annotations)
+
+
+def fill_in_notes(ledger: Ledger, table: str, records: Sequence[Annotation | Decision | Resolution]) -> int:
+    """Give their words to records that came without. No words that the ledger has are replaced by a gap."""
+    sql = f"""update {table} set note = ?1
+              where id = ?2 and note != ?1 and (note = ?3 or (instr(note, ?3) and not instr(?1, ?3)))"""
+    return ledger.write(sql, [(encodable(each.note), each.id, WITHHELD) for each in records if each.note], durable=True)
 
 
 def get_annotations(ledger: Ledger, suite: str) -> list[Annotation]:

@@ -1,19 +1,29 @@
 """The text of what git ignores, as phrases to look for in all that leaves the ledger."""
 
+import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
-from evaldesk.files.embedded_text import text_in
+from evaldesk.files.embedded_text import hides_text, is_database, text_in, write_ahead_log
 from evaldesk.files.git import is_tracked, private_among
 from evaldesk.files.private_names import real_names
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.privacy import get_phrases, get_private, get_secret_hashes, save_phrases, save_secret_hashes
+from evaldesk.ledger.privacy import (
+    TOO_MANY,
+    UNSEARCHABLE,
+    get_phrases,
+    get_private,
+    get_secret_hashes,
+    save_phrases,
+    save_secret_hashes,
+)
 from evaldesk.ledger.runs import get_scorers, get_source
+from evaldesk.provenance.data_files import is_built, is_log_or_cache
 from evaldesk.provenance.sources import source_hash
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -30,9 +40,10 @@ from evaldesk.suite.suite_file import read_spec
 from evaldesk.suite.targets import JudgeSpec, TargetSpec
 
 if TYPE_CHECKING:
-    from evaldesk.redaction.quotations import Quotations
+    from evaldesk.redaction.quotations import Phrases, Quotations
 
 MAX_REMEMBERED_CHARACTERS = 1 << 20
+MAX_FILES = 1000
 
 
 def remember_secrets(
@@ -44,18 +55,44 @@ def remember_secrets(
     save_secret_hashes(ledger, (secret_hash(form, masks[form], salt) for form in masks if not is_setting("", form)))
 
 
-def remember_private_files(ledger: Ledger, folder: Path, hashes: dict[str, str]) -> None:
-    """A prompt is soon edited, and the outputs that quote it stay."""
+def remember_private_files(
+    ledger: Ledger, folder: Path, hashes: dict[str, str], of_cases: Collection[str] = ()
+) -> None:
+    """A prompt is soon edited, and the outputs that quote it stay. Files `of_cases` are withheld with those."""
     if private := private_among(folder, hashes):
         remember_secrets(ledger, folder, (), private)
+        of_cases = {_relative(folder, name) for name in of_cases}
     for name in private:
-        if (
-            get_phrases(ledger, hashes[name]) is None
-            and 0 < len(text := _read(folder / name)) <= MAX_REMEMBERED_CHARACTERS
-        ):
-            from evaldesk.redaction.quotations import phrases_in, write_phrases
+        if get_phrases(ledger, hashes[name]) is not None:
+            continue
+        shown = _relative(folder, name)
+        is_data = not (is_built(shown) or is_log_or_cache(shown) or shown in of_cases)
+        if is_data and hides_text(folder / name):
+            save_phrases(ledger, hashes[name], UNSEARCHABLE)
+        elif 0 < (size := len(_read(folder / name))) <= MAX_REMEMBERED_CHARACTERS:
+            from evaldesk.redaction.quotations import write_phrases
 
-            save_phrases(ledger, hashes[name], write_phrases(phrases_in([text])))
+            if (phrases := _phrases_of(folder, name)) is not None and len(phrases):
+                save_phrases(ledger, hashes[name], write_phrases(phrases))
+        elif size and is_data:
+            save_phrases(ledger, hashes[name], TOO_MANY)
+
+
+def unsearchable_files(ledger: Ledger, folder: Path | None, provenance: Provenance) -> list[str]:
+    """The private files of a run in which nothing can be looked up. Any of its answers may quote them."""
+    files = provenance.files | provenance.scoring_files | provenance.local
+    marks = {
+        name: mark for name, key in files.items() if (mark := get_phrases(ledger, key)) in (TOO_MANY, UNSEARCHABLE)
+    }
+    if not folder:
+        return sorted(marks)
+
+    def is_lost(name: str) -> bool:
+        """A database changes with each run, and keeps its rows."""
+        return source_hash(folder, name) != files[name] and not is_database(folder / name)
+
+    lost = (name for name in marks if marks[name] == UNSEARCHABLE or is_lost(name))
+    return sorted(name for name in lost if not is_tracked(folder / name))
 
 
 def once_private(ledger: Ledger, folder: Path, provenances: Iterable[Provenance]) -> set[str]:
@@ -78,58 +115,83 @@ def private_quotations(
     A note follows its output from run to run, so what the suite's `others` had in private counts too.
     What they had in public does not, since it may have been made private since.
     """
-    texts, remembered, keys = _private_files(ledger, folder, provenances, private)
+    texts, found, keys = _private_files(ledger, folder, provenances, private)
     suite_texts = cache(lambda: _suite_texts(ledger, runs, private))
     texts += suite_texts()[True] if private.cases or private.scorers else ()
     if others:
-        more, more_remembered = _private_in_others(ledger, folder, others, private)
-        texts, remembered = [*{*texts, *more}], remembered | more_remembered
-    if not (remembered or any(texts)):
+        more, more_found = _private_in_others(ledger, folder, others, private)
+        texts, found = [*{*texts, *more}], found | more_found
+    if not (found or any(texts)):
         return None
-    from evaldesk.redaction.quotations import Quotations, phrases_in, read_phrases
+    from evaldesk.redaction.quotations import Quotations, phrases_in
 
     def public() -> Iterator[str]:
         shared = {key for each in provenances for key in (*each.target.values(), *each.files.values())} - keys
         yield from filter(None, (get_source(ledger, key) for key in shared))
         yield from suite_texts()[False]
+        yield from (name for run in runs for name in (run.id, run.name, run.suite))
 
     overrides = (each for run in runs for each in run.options.get("overrides", ()))
-    return Quotations([phrases_in(texts), *map(read_phrases, remembered)], public, overrides)
+    return Quotations([phrases_in(texts), *found.values()], public, overrides)
 
 
 def _private_in_others(
     ledger: Ledger, folder: Path | None, others: Sequence[Run], private: Private
-) -> tuple[list[str], set[str]]:
+) -> "tuple[list[str], dict[str, Phrases]]":
     provenances = [run.provenance for run in others]
     private |= get_private(ledger, provenances)
-    texts, remembered, _ = _private_files(ledger, folder, provenances, private)
+    texts, found, _ = _private_files(ledger, folder, provenances, private)
     if private.cases or private.scorers:
         # Imported runs are often large, and each would have to be read.
         runs = [run for run in others if run.provenance.private or not run.is_imported]
         texts += _suite_texts(ledger, runs, private)[True]
-    return texts, remembered
+    return texts, found
 
 
 def _private_files(
     ledger: Ledger, folder: Path | None, provenances: Sequence[Provenance], private: Private
-) -> tuple[list[str], set[str], set[str]]:
-    """The texts of private files and settings, the remembered phrases of their earlier versions, and their hashes."""
+) -> "tuple[list[str], dict[str, Phrases], set[str]]":
+    """The texts that the ledger has of private files and settings, their phrases by path or hash, and their hashes."""
     files = {pair for each in provenances for pair in (each.files | each.scoring_files | each.local).items()}
     names = {name for name, _ in files if not name.startswith("$")}
-    hidden, texts = names, []
+    hidden, found = names, {}
     if folder:
         real = real_names(folder, names)
         files, names = {(real.get(name, name), key) for name, key in files}, {real.get(name, name) for name in names}
         hidden = private_among(folder, names | _declared(folder)) | once_private(ledger, folder, provenances)
-        texts = [_read(folder / name) for name in hidden]
+        found = {name: phrases for name in hidden if (phrases := _phrases_of(folder, name)) is not None}
     keys = {key for name, key in files if name in hidden and not name.endswith("/")} | private.settings
-    texts += [get_source(ledger, key) or "" for key in keys]  # it was ignored only after the run
-    remembered = {
-        phrases
-        for name, key in files
-        if (phrases := get_phrases(ledger, key)) and (not folder or name in hidden or source_hash(folder, name) != key)
-    }
-    return texts, remembered, keys
+    texts = [get_source(ledger, key) or "" for key in keys]  # it was ignored only after the run
+    for name, key in files:
+        if (written := get_phrases(ledger, key)) and written != UNSEARCHABLE:
+            from evaldesk.redaction.quotations import read_phrases
+
+            if not folder or name in hidden or source_hash(folder, name) != key:
+                found[key] = read_phrases(written)
+    return texts, found, keys
+
+
+def _phrases_of(folder: Path, name: str) -> "Phrases | None":
+    """None if it has no text. One command may write several reports, and a large file takes seconds."""
+    path, versions = folder / name, []
+    with suppress(OSError, ValueError):
+        for status in map(os.stat, (path, write_ahead_log(path))):
+            versions.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _phrases_at(path.absolute(), tuple(versions), not is_built(_relative(folder, name)))
+
+
+@lru_cache(maxsize=MAX_FILES)
+def _phrases_at(path: Path, version: object, with_values: bool) -> "Phrases | None":
+    if not (text := _read(path)):
+        return None
+    from evaldesk.redaction.quotations import phrases_in
+
+    return phrases_in([text], with_values)
+
+
+def _relative(folder: Path, name: str) -> str:
+    """Without the folders above the project, which may have any name."""
+    return Path(os.path.relpath(folder / name, folder)).as_posix()
 
 
 def _declared(folder: Path) -> set[str]:
@@ -151,8 +213,10 @@ def _suite_texts(ledger: Ledger, runs: Sequence[Run], private: Private) -> dict[
         for case in cases:
             if (is_private := case.id in private.cases) or not run.is_imported:
                 texts[is_private].update(_case_texts(case))
+            texts[False].update((case.id, case.group))
         for id, scorer in get_scorers(ledger, run.suite, {id for case in cases for id in case.scorers}).items():
             texts[private.has_scorer(id)].update(_strings([scorer.definition]))
+            texts[False].add(id.name)
     texts[True].discard(WITHHELD)
     return texts
 

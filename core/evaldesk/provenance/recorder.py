@@ -5,18 +5,22 @@ import platform
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 
-from evaldesk.files.embedded_text import MAX_READ_BYTES, is_binary, is_database
+from evaldesk.files.embedded_text import MAX_READ_BYTES, is_binary, is_container, write_ahead_log
 from evaldesk.files.git import git, private_among
-from evaldesk.files.hashes import text_hash
+from evaldesk.files.hashes import file_hash, text_hash
+from evaldesk.files.remarks import remark
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
+from evaldesk.provenance.data_files import ignored_data
 from evaldesk.provenance.local import is_local_setting, local_hash, local_settings
 from evaldesk.provenance.privacy import private_parts
-from evaldesk.provenance.private_text import remember_private_files, remember_secrets
+from evaldesk.provenance.private_text import MAX_FILES, remember_private_files, remember_secrets
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
+from evaldesk.records.privacy import Private
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.suite.identity import declared_files, secrets_of
 from evaldesk.suite.suite import Suite
@@ -24,6 +28,11 @@ from evaldesk.workers.workplace import Touched
 
 MAX_KEPT_BYTES = 256 << 10
 _CI_RUN_IDS = ("GITHUB_RUN_ID", "CI_PIPELINE_ID", "BUILDKITE_BUILD_ID", "CIRCLE_BUILD_NUM", "BUILD_ID")
+_MAX_UNWATCHED_BYTES = 2 * MAX_READ_BYTES
+_TOO_MUCH = (
+    "This repository has more data that git ignores than can be searched for, and the agent may read any of it. "
+    "So this run's cases and answers are private."
+)
 _EDITED = "edited"
 """In place of the hash of a file that changed before it could be taken."""
 
@@ -50,6 +59,17 @@ class SourceRecorder:
         provenance.local = local_settings(suite)
         self._keep_files(provenance.files)
         self._remember(provenance.files)
+
+    def of_unwatched(self) -> None:
+        """Nothing shows what a command or a service reads, so all the data that git ignores counts as read."""
+        folder, provenance = self._suite.folder, self._run.provenance
+        paths = [path for path in islice(ignored_data(folder), MAX_FILES + 1) if path != self._ledger.path]
+        sizes = (path.stat().st_size for path in paths if path.exists())
+        if len(paths) > MAX_FILES or sum(sizes) > _MAX_UNWATCHED_BYTES:
+            remark(_TOO_MUCH)
+            add_private(self._ledger, provenance, Private(frozenset(case.id for case in self._suite.cases)))
+        else:
+            self._note_private(set(map(str, paths)))
 
     def of_target(self, touched: Touched) -> None:
         provenance = self._run.provenance
@@ -86,7 +106,7 @@ class SourceRecorder:
     def _note_private(self, paths: set[str]) -> None:
         folder, provenance = self._suite.folder, self._run.provenance
         read = [path for path in paths - provenance.local.keys() if Path(path).is_file()]
-        new = {path: source_hash(folder, path) for path in private_among(folder, read) if not _is_bulk(Path(path))}
+        new = {path: _state_hash(Path(path)) for path in private_among(folder, read) if not _is_bulk(Path(path))}
         self._remember(new)
         if (local := self._unwritten(provenance.local | new)) != provenance.local:
             provenance.local = local
@@ -138,9 +158,8 @@ class SourceRecorder:
         self._keep(texts)
 
     def _remember(self, hashes: dict[str, str]) -> None:
-        remember_private_files(
-            self._ledger, self._suite.folder, {n: key for n, key in hashes.items() if key != _EDITED}
-        )
+        known = {name: key for name, key in hashes.items() if key != _EDITED}
+        remember_private_files(self._ledger, self._suite.folder, known, self._suite.origins.cases)
 
     def _keep(self, texts: dict[str, str]) -> None:
         secrets = secrets_of(*self._suite.specs)
@@ -149,7 +168,12 @@ class SourceRecorder:
 
 def _is_bulk(path: Path) -> bool:
     """Such as a model's weights, which take long to hash and have no text to look for."""
-    return is_binary(path) and not is_database(path) and path.stat().st_size > MAX_READ_BYTES
+    return is_binary(path) and not is_container(path) and path.stat().st_size > MAX_READ_BYTES
+
+
+def _state_hash(path: Path) -> str:
+    log = write_ahead_log(path)
+    return text_hash(file_hash(path) + file_hash(log)) if log.exists() else file_hash(path)
 
 
 def surroundings(folder: Path) -> Provenance:

@@ -37,7 +37,7 @@ def notes_that_hold(annotations: Sequence[Annotation]) -> list[Annotation]:
     """Of annotations that come oldest first, those whose words still hold: notes, and each author's latest labels."""
     retracted = {each.retracts for each in annotations}
     verdicts = (each for each in annotations if each.kind == "verdict")
-    labels = set({(each.suite, each.output_hash, each.rubric, each.author): each.id for each in verdicts}.values())
+    labels = set({_label_key(each): each.id for each in verdicts}.values())
     gone = retracted | _copies_of_withdrawn(annotations, retracted)
     holds: dict[str | None, bool] = {}
     for each in annotations:
@@ -70,18 +70,28 @@ def kept_note_id(label: Annotation) -> str:
 
 
 def with_words_restored(arriving: Sequence[Annotation], known: Sequence[Annotation]) -> list[Annotation]:
-    """A mode may have been renamed in a ledger that got its notes with words withheld. This one still has them."""
+    """A note that arrives with words withheld does not take away those of the one that it replaces here."""
     words, restored = {each.id: each.note for each in known}, []
+    labels = {_label_key(each): each.note for each in known if each.kind == "verdict"}
     for each in arriving:
-        original = words.get(each.retracts or "", "")
+        original = labels.get(_label_key(each), "") if each.kind == "verdict" else words.get(each.retracts or "", "")
         restored.append(replace(each, note=_filled_in(each.note, original)) if WITHHELD in each.note else each)
         # A copy that was renamed again comes without its words.
         words.setdefault(each.id, restored[-1].note or original)
     return restored
 
 
+def _label_key(label: Annotation) -> tuple[str, ...]:
+    return label.suite, label.output_hash, label.rubric, label.author
+
+
 def _filled_in(copy: str, original: str) -> str:
-    """The copy as it is, unless it differs from the original only in its gaps and its #words."""
+    """The copy as it is, unless it differs from the original only in its gaps and its #words.
+
+    One that is all gap keeps it after the original, so that its own words can still be filled in.
+    """
+    if copy == WITHHELD:
+        return f"{original.removesuffix(WITHHELD).rstrip()} {WITHHELD}".lstrip()
     original, pieces, text, at = _composed(original), copy.split(WITHHELD), "", 0
     for number, piece in enumerate(pieces):
         shape = r"#[\w-]+".join(map(re.escape, _TAG.split(piece)[::2]))

@@ -37,11 +37,17 @@ _WORDS = {"kind", "status", "purpose", "verdict", "outcome", "choice", "role", "
 _OUR_OWN = {"fingerprint", "output_hash", "other_hash", "hash", "scorecards", "comparison"}
 """Fields of hashes and counts. A comparison also has cases' ids, which `page` sees."""
 _TIMES = {"at", "started_at", "finished_at", "approved_at"}
-_EXACT = _TIMES | {"author", "reviewer", "approved_by", "provenance", "gate", "metrics"}
+_LINKS = {"retracts", "incident", "version", "rubric_version", "baseline", "parent", "previous", "restores"}
+_LINKS |= {"before", "after", "wording", "steps"}
+"""Fields that may be one hash of ours, which a private log may hold too."""
+_HASH = re.compile(r"[\da-f]{8,}")
+_EXACT = _TIMES | {"code", "by", "approved_by", "author", "reviewer", "provenance", "gate", "metrics"}
 """Fields that the gate compares, and no agent writes in. Like a model's name, they lose only sure secrets."""
 _ERRORS = {"log", "failure", "outage", "reason", "stop_reason", "detail", "message", "finding", "advice"}
 """Fields that may hold a traceback or a path. No check reads them."""
-_PLAIN = {type(None), bool, float}
+_DATA = {"output", "arguments", "content", "context", "state", "fields", "input", "expected"}
+"""Fields of any JSON, in which a number may be an account's."""
+_PLAIN = {type(None), bool}
 _COLLECTIONS = {list, tuple, set, frozenset}
 _FRAGMENT = 8
 _FRAME = re.compile(r'File "(?P<path>[^"\n]+)", line (?P<line>\d+).*(?:\n {4}.*)*')
@@ -111,13 +117,14 @@ class Outlet:
         return hidden
 
     def _prose(self, text: str) -> str:
-        if len(text) < SHORTEST_PIN:
-            return text
         text = self._text(text)
         for secrets in (self._possible_secrets, self._former_secrets):
             if secrets:
                 text = self._noted(text, secrets.mask(text))
         return self.withholding.unquoted(text)
+
+    def _data(self, text: str) -> str:
+        return self._prose(text)
 
     @cached_property
     def _former_secrets(self) -> FormerSecrets | None:
@@ -154,8 +161,10 @@ class Outlet:
             return self._id(value) if is_id else change(value)
         if kind in _PLAIN:
             return value
-        if kind is int:  # as when a tool call's arguments were parsed
-            return value if value < 10**7 or (text := change(str(value))) == str(value) else text
+        if kind in (int, float):  # as when a tool call's arguments were parsed
+            is_text = (kind is int and value >= 10**7) or (change == self._data and len(str(value)) > SHORTEST_PIN)
+            change = self._text if change == self._prose else change  # our own counts quote nothing
+            return text if is_text and (text := change(str(value))) != str(value) else value
         if kind is ScorerId:
             self._id(value.name)
             return value
@@ -174,6 +183,12 @@ class Outlet:
         walked = [self._walk(each, change, is_id) for each in values]
         return walked if any(map(is_not, walked, values)) else None
 
+    def _change_for(self, name: str, value: Any) -> TextChange:
+        word = value if type(value) is str and " " not in value else ""
+        if name in _EXACT or (word and name == "model") or (name in _LINKS and _HASH.fullmatch(word)):
+            return self._text
+        return self._data if name in _DATA and not is_dataclass(value) else self._prose
+
     def _record(self, record: Any, names: Iterable[str], change: TextChange) -> Any:
         if type(record) is Provenance:
             record = replace(record, local={}, private="")  # these describe one machine, and name its hidden files
@@ -183,8 +198,7 @@ class Outlet:
         for name in names:
             if not (old := getattr(record, name)) or (name in _WORDS and type(old) is str and old.isalpha()):
                 continue
-            is_exact = name in _EXACT or (name == "model" and type(old) is str and " " not in old)
-            new = self._walk(old, self._text if is_exact and change == self._prose else change, name in _IDS)
+            new = self._walk(old, self._change_for(name, old) if change == self._prose else change, name in _IDS)
             if name in _ERRORS and type(new) is str and (short := self._without_folders(new)) != new:
                 new = short
             if new is not old:

@@ -1,7 +1,8 @@
-"""Finding private text in any other, by its phrases: five words in a row, or a whole line of three or four."""
+"""Finding private text in any other, by its phrases: five words in a row, a whole line of three or four, or a value."""
 
 import re
 from base64 import b64decode, b64encode
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -12,12 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaldesk.records.samples import WITHHELD
+from evaldesk.redaction.everyday_words import SMALL_WORDS
+from evaldesk.redaction.values import PHRASE_WORDS, is_telling_cell, spelled_values, values_in
 from evaldesk.redaction.words import UNSPACED, WORD, plain, words_of
 
 Phrases: TypeAlias = NDArray[np.uint64]
 """A hash of each. Ledgers keep them, so the hash must not change."""
 
-_LENGTHS = (3, 4, 5)
+_LENGTHS = range(1, PHRASE_WORDS + 1)
+_LINE_LENGTHS = (3, 4)
 _PADDING = [0] * max(_LENGTHS)
 _WEIGHTS = np.array(
     [
@@ -29,36 +33,38 @@ _WEIGHTS = np.array(
 _FILTER_BITS = 24
 """A table of the hashes' first bits turns most away without a search."""
 _LINE_END = re.compile(r'[\n"]')
+_PIECE = re.compile(r"(?s).{1,262144}[^\n]{0,262144}\S*")
 _BATCH = 1 << 18
 _TELLING_WORDS = 3
-_COMMON_WORDS = """
-a about all also am an and any anything are as assist at be been before but by can cannot could d do does don each else
-for from further has have help here how i if in into is it its just know let like ll m may me more must my need no not
-of on once one only or other our out please provide re s should so some sorry such sure t than thank thanks that the
-their them then there these they this those to up us ve want was we were what when where which who why will with would
-you your
-"""
-_COMMON = frozenset(_COMMON_WORDS.encode().split())
 
 
-def phrases_in(texts: Iterable[str]) -> Phrases:
-    found, words, lines = [], list[int](), dict[int, list[int]]()
+def phrases_in(texts: Iterable[str], with_values: bool = True) -> Phrases:
+    found, by_length = [np.zeros(0, np.uint64)], defaultdict[int, list[bytes]](list)
 
     def collect() -> None:
-        runs = _runs(words)
-        found.append(runs[-1][: 1 - max(_LENGTHS)])  # the last few run past the end
-        found.extend(run[lines.pop(length, [])] for length, run in zip(_LENGTHS, runs, strict=True))
-        del words[:]
+        for length, words in by_length.items():
+            rows = np.fromiter(map(crc32, words), np.uint64).reshape(-1, length)
+            found.append(_distinct([rows @ _WEIGHTS[length - 1, :length]]))
+        by_length.clear()
 
-    for text in texts:
-        for line in map(words_of, _LINE_END.split(plain(text))):
-            if len(line) in _LENGTHS[:-1]:
-                lines.setdefault(len(line), []).append(len(words))
-            words.extend(map(crc32, line))
-        if len(words) > _BATCH:
-            collect()
+    for text in map(plain, texts):
+        words: list[bytes] = []
+        for piece in _PIECE.findall(text):  # to spare memory
+            if len(words := words[1 - PHRASE_WORDS :] + words_of(piece)) >= PHRASE_WORDS:
+                found.append(_runs(map(crc32, words))[-1, : 1 - PHRASE_WORDS].copy())  # the last few run past the end
+            lines = (line for line in map(words_of, set(_LINE_END.split(piece))) if len(line) in _LINE_LENGTHS)
+            for run in chain(lines, values_in(piece) if with_values else ()):
+                by_length[len(run)] += run
+            if sum(map(len, by_length.values())) > _BATCH:
+                collect()
     collect()
-    return np.unique(np.concatenate(found))
+    return _distinct(found)
+
+
+def _distinct(phrases: Iterable[Phrases]) -> Phrases:
+    """In order. `np.unique` takes ten times as long."""
+    ordered = np.sort(np.concatenate([*phrases]))
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def write_phrases(phrases: Phrases) -> str:
@@ -78,22 +84,23 @@ class Quotations:
         What `overrides` put into such a text came from a command line, and so does not count.
         """
         self._overrides = set(overrides)
-        self._phrases, self._public = np.unique(np.concatenate([*private])), public
+        self._phrases, self._public = _distinct(private), public
         self._filter = np.zeros(1 << _FILTER_BITS, bool)
         self._filter[self._phrases >> 64 - _FILTER_BITS] = True
         self.withhold = lru_cache(maxsize=128)(self._withhold)  # prompts and reasons come again and again
 
     def _withhold(self, text: str) -> str:
-        if len(words := words_of(plain_text := plain(text))) < min(_LENGTHS):
-            return text
-        quoted = [(start, end) for start, end in self._stretches(words) if _is_telling(words[start:end])]
-        if not quoted:
-            return text
-        places, parts, at = list(WORD.finditer(plain_text)), [], 0
-        for start, end in quoted:
-            parts += [text[at : places[start].start()], WITHHELD]
-            at = places[end - 1].end()
-        return "".join([*parts, text[at:]])
+        words = words_of(plain_text := plain(text))
+        spans = [span for span, found in self._values(plain_text) if not self._is_public[found]]
+        if quoted := list(self._stretches(words)):
+            places = list(WORD.finditer(plain_text))
+            spans += [(places[start].start(), places[end - 1].end()) for start, end in quoted]
+        parts, at = list[str](), 0
+        for start, end in sorted(spans):
+            if not parts or text[at:start].strip(" -"):  # neighbours, such as two names, share one gap
+                parts += [text[at:start], WITHHELD]
+            at = max(at, end)
+        return "".join([*parts, text[at:]]) if parts else text
 
     def _stretches(self, words: list[bytes]) -> Iterator[tuple[int, int]]:
         """Of words that private phrases cover."""
@@ -104,26 +111,39 @@ class Quotations:
         for offset in range(max(_LENGTHS)):
             covered[starts[private & (lengths > offset)] + offset + 1] = True
         edges = np.flatnonzero(covered[1:] != covered[:-1]).tolist()
-        yield from zip(edges[::2], edges[1::2], strict=True)
+        values = set(starts[private & (lengths < min(_LINE_LENGTHS))].tolist())
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            if _is_telling(words[start:end]) or not values.isdisjoint(range(start, end)):
+                yield start, end
 
     def _matches(self, words: list[bytes]) -> tuple[NDArray[np.intp], ...]:
         """Each one's first word, its length, and its place among the phrases."""
-        hashes = _runs(map(crc32, words)).ravel()
+        at, found = self._find(_runs(map(crc32, words)).ravel())
+        rows, starts = np.divmod(at, len(words) or 1)
+        return starts, rows + min(_LENGTHS), found
+
+    def _values(self, plain_text: str) -> Iterator[tuple[tuple[int, int], int]]:
+        """Where each private number or name stands, and its place among the phrases."""
+        if values := list(spelled_values(plain_text)):
+            at, found = self._find(_runs(crc32(key) for key, _ in values)[0])
+            yield from zip((values[each][1] for each in at), found, strict=True)
+
+    def _find(self, hashes: Phrases) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Which of them are private, and their places among the phrases."""
         likely = self._filter.take((hashes >> 64 - _FILTER_BITS).view(np.intp)).nonzero()[0]
         if not len(likely):
-            return (likely,) * 3
+            return likely, likely
         places = self._phrases.searchsorted(hashes[likely]) % len(self._phrases)
         is_match = self._phrases[places] == hashes[likely]
-        rows, starts = np.divmod(likely[is_match], len(words))
-        return starts, rows + min(_LENGTHS), places[is_match]
+        return likely[is_match], places[is_match]
 
     @cached_property
     def _is_public(self) -> NDArray[np.bool_]:
         is_public = np.zeros(len(self._phrases), bool)
-        for text in {WITHHELD, *self._public()}:
-            is_public[self._matches(words_of(plain(text)))[2]] = True
-        for text in self._overrides:
-            is_public[self._matches(words_of(plain(text)))[2]] = False
+        for texts, value in (({WITHHELD, *self._public()}, True), (self._overrides, False)):
+            for text in map(plain, texts):
+                is_public[self._matches(words_of(text))[2]] = value
+                is_public[[found for _, found in self._values(text)]] = value
         return is_public
 
 
@@ -137,4 +157,5 @@ def _runs(words: Iterable[int]) -> Phrases:
 
 def _is_telling(words: list[bytes]) -> bool:
     """Any two texts share the likes of "if you would like to"."""
-    return sum(0.4 if UNSPACED.match(word.decode()) else word not in _COMMON for word in words) >= _TELLING_WORDS
+    weight = sum(0.4 if UNSPACED.match(word.decode()) else word not in SMALL_WORDS for word in words)
+    return weight >= _TELLING_WORDS or is_telling_cell(words)

@@ -9,10 +9,12 @@ from evaldesk.records.blames import BlamedPart
 from evaldesk.records.cases import Case
 from evaldesk.records.labels import given_under
 from evaldesk.records.privacy import Private, withheld_case, withheld_sample
-from evaldesk.records.reviews import Incident, RubricEdit
+from evaldesk.records.reviews import Decision, Incident, Resolution, RubricEdit
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import WITHHELD, Failure, Sample
+from evaldesk.records.samples import WITHHELD, Answer, Failure, Sample
 from evaldesk.records.scorers import Scorer, ScorerId
+from evaldesk.records.transcripts import ToolResult
+from evaldesk.records.values import Json, as_text
 from evaldesk.redaction.former_secrets import FormerSecrets
 
 if TYPE_CHECKING:
@@ -39,6 +41,15 @@ class Privacy:
     @property
     def quotations(self) -> "Quotations | None":
         return None
+
+    @property
+    def incidents(self) -> Collection[str]:
+        """The ids of those of private cases."""
+        return ()
+
+    def has_output(self, output_hash: str) -> bool:
+        """Whether a private case gave it."""
+        return False
 
     def former_secrets(self, present: Collection[str]) -> FormerSecrets | None:
         """Those that the ledger remembers, other than these."""
@@ -94,13 +105,32 @@ class Withholding:
                 return replace(record, reason=WITHHELD)
             case Failure() if self.found.settings or self._covers(record.case_id, record.scorer):
                 return record._replace(reason=WITHHELD)
-            case Annotation(by_model=True) if record.note and self._covers(record.case_id, given_under(record)):
-                return replace(record, note="")
+            case Annotation() | Decision() | Resolution() if record.note and self._is_about_private(record):
+                return replace(record, note=WITHHELD)
+            case ToolResult() if self._quotes(record.content):
+                return replace(record, content=WITHHELD, extra={})
+            case Answer() if self._quotes(record.context):
+                return replace(record, context=WITHHELD)
             case Run() if record.stop_reason and self.found.settings:
                 return replace(record, stop_reason=WITHHELD)
             case BlamedPart() if record.setting and self.found.settings:
                 return replace(record, text=WITHHELD)
         return record
+
+    def _is_about_private(self, said: Annotation | Decision | Resolution) -> bool:
+        """Whoever writes of a case retells it. A note follows its output, whose case may have had another id."""
+        if isinstance(said, Resolution):
+            return said.incident in self.privacy.incidents
+        if isinstance(said, Decision):
+            return said.case_id in self.found.cases
+        outputs = filter(None, (said.output_hash, said.other_hash))
+        return self._covers(said.case_id, given_under(said)) or any(map(self.privacy.has_output, outputs))
+
+    def _quotes(self, fetched: Json) -> bool:
+        """What was fetched with a private name or number is private too, though nothing else in it could be found."""
+        if not fetched or (quotations := self.privacy.quotations) is None:
+            return False
+        return quotations.withhold(text := as_text(fetched)) != text
 
     def _covers(self, case_id: str, scorer: ScorerId) -> bool:
         return case_id in self.found.cases or self.found.has_scorer(scorer)

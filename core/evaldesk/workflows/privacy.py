@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 
 from evaldesk.files.git import private_among
 from evaldesk.files.private_names import hashed_name, is_hashed
+from evaldesk.files.remarks import remark
+from evaldesk.ledger.cases import case_ids
 from evaldesk.ledger.outputs import rubric_versions
-from evaldesk.ledger.privacy import get_private, get_secret_hashes
-from evaldesk.ledger.reviews import get_rubric_edits
+from evaldesk.ledger.privacy import get_private, get_secret_hashes, has_output_of
+from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.privacy import private_now
-from evaldesk.provenance.private_text import once_private, private_quotations
+from evaldesk.provenance.private_text import once_private, private_quotations, unsearchable_files
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.privacy import Private
 from evaldesk.records.runs import Provenance, Run
@@ -26,6 +28,11 @@ from evaldesk.workflows.project import Project
 
 if TYPE_CHECKING:
     from evaldesk.redaction.quotations import Quotations
+
+_UNSEARCHABLE = (
+    "may have read a file that git ignores and that cannot be searched: a PDF or Parquet file, one over 16 MiB, "
+    "or one over 1 MiB that has since changed. So its cases and answers are private."
+)
 
 
 class RunsPrivacy(Privacy):
@@ -42,7 +49,19 @@ class RunsPrivacy(Privacy):
         if self._folder:
             for overrides in {(), *(tuple(run.options.get("overrides", ())) for run in self._runs)}:
                 private |= private_now(self._folder, overrides)
+        for run in self._runs:
+            if unsearchable_files(self._ledger, self._folder, run.provenance):
+                remark(f"Run {run.name} {_UNSEARCHABLE}")
+                private |= Private(frozenset(case_ids(self._ledger, run.id)))
         return private | Private(drafts=self._drafts(private))
+
+    def has_output(self, output_hash: str) -> bool:
+        return bool(self.found.cases) and has_output_of(self._ledger, output_hash, self.found.cases)
+
+    @cached_property
+    def incidents(self) -> Collection[str]:
+        cases = self.found.cases
+        return {each.id for each in get_incidents(self._ledger, self._suite) if each.case_id in cases} if cases else ()
 
     @cached_property
     def has_files(self) -> bool:

@@ -38,10 +38,18 @@ def shareable_entries(project: Project, entries: Sequence[Entry]) -> list[Entry]
         scorer = ScorerId("rubric", entry.rubric, entry.version)
         if entry.kind == "rubric" and outlet.withholding.private.has_scorer(scorer):
             entry = replace(entry, texts=(WITHHELD, WITHHELD))
+        if private := outlet.withholding.private.cases.intersection(it.id for it in entry.cases):
+            entry = _without_notes(entry, private)
         if entry.kind == "incident" and entry.incident:
             entry = replace(entry, why=outlet.clean(entry.incident).reason)
         cleaned.append(outlet.clean(entry))
     return cleaned
+
+
+def _without_notes(entry: Entry, ids: frozenset[str]) -> Entry:
+    """An approval's reason is of the whole run."""
+    cases = [it._replace(note=WITHHELD) if it.note and it.id in ids else it for it in entry.cases]
+    return replace(entry, cases=cases, why=WITHHELD if entry.why and entry.kind != "approval" else entry.why)
 
 
 def _taken_back(project: Project, suite: str) -> Iterator[tuple[str, ...]]:

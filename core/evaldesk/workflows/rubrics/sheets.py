@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from evaldesk.files.disk import require_replaceable
+from evaldesk.files.remarks import remark
 from evaldesk.files.sheets import write_sheet
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.notes import newest_samples
@@ -21,6 +22,7 @@ from evaldesk.records.outputs import Output
 from evaldesk.records.privacy import is_unreadable
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorers import ScorerId, read_id
+from evaldesk.records.text import counted, listed
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.outlets import outlet_of
@@ -33,6 +35,7 @@ _EXPORT_HEADER = (
     b"\xef\xbb\xbfrubric,version,run,case,sample,reviewer,at,verdict,score,note,blind,drawn,"
     b"judge_verdict,judge_score,judge_reason,input,output\r\n"
 )
+_PRIVATE = "text or a rubric from a file that git ignores. Where this ledger has that text, --with-text shares it."
 _FURTHER_COLUMN = re.compile(rb",\w+ \(part \d+\)")
 
 
@@ -65,15 +68,13 @@ def write_blind_sheet(
         raise EvaldeskError("This queue is empty, so no sheet was written.")
     scorers = get_scorers(project.ledger, suite, {output.scorer for output in outputs})
     outlet = outlet_of(project, suite, [project.run(id) for id in {output.run for output in outputs}], with_text)
-    private, rows, keys = outlet.withholding.private, [], []
+    private, rows, keys, withheld = outlet.withholding.private, [], [], []
     rubrics = {id: Rubric.recorded(scorer.definition) for id, scorer in scorers.items() if not private.has_scorer(id)}
     for output, case, sample in texts:
         case, sample = outlet.clean((case, sample))
         if is_unreadable(case, sample.answer) or output.scorer not in rubrics:
-            raise EvaldeskError(
-                f"{case.id} or its rubric has text from a file that git ignores, so no sheet was written. "
-                "Where this ledger has that text, --with-text shares it."
-            )
+            withheld.append(case.id)
+            continue
         rubric = rubrics[output.scorer]
         try:
             seen = rubric.material(case, sample.answer)
@@ -83,12 +84,16 @@ def write_blind_sheet(
         question = "\n".join([rubric.question or output.scorer.name, *(scale or ["Yes is pass, and no is fail."])])
         rows.append({"case": case.id, "question": outlet.clean(question), **_cells(seen), "verdict": "", "note": ""})
         keys.append({"key": str(RowKey(output.scorer, drawn, output.output_hash))})
+    if withheld and not rows:
+        raise EvaldeskError(f"No sheet was written, since every output of this queue has {_PRIVATE}")
     if not rows:
         raise EvaldeskError("No conversation of this queue reached the rubric's turn, so no sheet was written.")
     used = [name for name in rows[0] if name in _ALWAYS or any(row[name] for row in rows)]
     steps = dict.fromkeys(str(step) for rubric in rubrics.values() for step in rubric.scale or ("pass", "fail"))
     shown = [key | {name: row[name] for name in used} for key, row in zip(keys, rows, strict=True)]
     write_sheet(path, shown, {"verdict": [*steps]})
+    if withheld:
+        remark(f"Left out {counted(len(withheld), 'output')}, of {listed([*dict.fromkeys(withheld)])}, with {_PRIVATE}")
     return len(rows)
 
 

@@ -221,6 +221,8 @@ def _session(project: Project, suite: Suite, run: Run, options: RunOptions, on_p
     sources = SourceRecorder(ledger, run, suite)
     if not run.provenance.target:  # a run that goes on has recorded its target already
         sources.begin()
+    if target.command or target.http:
+        sources.of_unwatched()
     engine = Engine(ledger, suite, run, place, target, on_progress, options.batch, options.budget, sources)
     return Session(ledger, suite, run, engine, sources, options.concurrency or suite.concurrency)
 
