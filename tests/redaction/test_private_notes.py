@@ -50,8 +50,12 @@ def test_no_way_out_has_its_notes(cli, project):
     assert {"b.evaldesk", "log"} <= set(holding(left, "fine by me"))
 
 
-def test_nor_once_the_case_has_another_id(cli, project):
-    write("suite", {"local.yaml": [CASE | {"id": "p1", "fixture": {"a": "canary"}}]})
+def test_nor_once_the_case_has_another_id(cli):
+    _, folder = private_suite("cases")
+    write(folder, {"local.yaml": [CASE]})
+    cli("run", "suite")
+    cli("note", "latest", "p0", RETOLD)
+    write(folder, {"local.yaml": [CASE | {"id": "p1"}]})
     cli("run", "suite")
     cli("export", "latest", "-o", "b.evaldesk")
     cli("report", "latest", "--html", "r.html")

@@ -147,6 +147,17 @@ def test_a_command_may_read_any_data_that_git_ignores(name):
     assert f"ok for {WITHHELD} today" in bundled(project, made)
 
 
+@pytest.mark.parametrize(
+    ("start", "is_private"),
+    [("subprocess.getoutput('true')", True), ("import duckdb", True), ("subprocess.run(['uname'])", False)],
+)
+def test_so_may_python_code_once_its_reads_cannot_be_seen(start, is_private):
+    project, folder = private_suite("none", "data")
+    agent = f"import subprocess\n{start}\ndef answer(input):\n    return 'ok for ' + 'enilottO'[::-1]"
+    write(folder, {"agent.py": agent, "duckdb.py": "", "data/a.csv": CSV})
+    assert ("ottoline" not in bundled(project, run(project, folder))) == is_private
+
+
 def test_an_ordinary_project_loses_nothing(cli):
     said = "ok, the Kestrel kayak 48213 leaves Lisbon on Friday morning"
     names = "node_modules/a/b.json", "env/lib/a.txt", "dist/a.js", ".cache/a.json", "agent.log", "logs/a", ".next/a"

@@ -44,6 +44,7 @@ class SourceRecorder:
         self._ledger, self._run, self._suite = ledger, run, suite
         self._written: set[str] = set()
         self._state: set[str] = set()
+        self._has_presumed = False
         self.on_change: Callable[[], None] = lambda: None
 
     def begin(self) -> None:
@@ -61,13 +62,17 @@ class SourceRecorder:
         self._remember(provenance.files)
 
     def of_unwatched(self) -> None:
-        """Nothing shows what a command or a service reads, so all the data that git ignores counts as read."""
+        """Nothing shows what a program or a service reads, so all the data that git ignores counts as read."""
+        if self._has_presumed:
+            return
+        self._has_presumed = True
         folder, provenance = self._suite.folder, self._run.provenance
         paths = [path for path in islice(ignored_data(folder), MAX_FILES + 1) if path != self._ledger.path]
         sizes = (path.stat().st_size for path in paths if path.exists())
         if len(paths) > MAX_FILES or sum(sizes) > _MAX_UNWATCHED_BYTES:
             remark(_TOO_MUCH)
             add_private(self._ledger, provenance, Private(frozenset(case.id for case in self._suite.cases)))
+            self.on_change()
         else:
             self._note_private(set(map(str, paths)))
 

@@ -37,16 +37,14 @@ _WORDS = {"kind", "status", "purpose", "verdict", "outcome", "choice", "role", "
 _OUR_OWN = {"fingerprint", "output_hash", "other_hash", "hash", "scorecards", "comparison"}
 """Fields of hashes and counts. A comparison also has cases' ids, which `page` sees."""
 _TIMES = {"at", "started_at", "finished_at", "approved_at"}
-_LINKS = {"retracts", "incident", "version", "rubric_version", "baseline", "parent", "previous", "restores"}
-_LINKS |= {"before", "after", "wording", "steps"}
-"""Fields that may be one hash of ours, which a private log may hold too."""
-_HASH = re.compile(r"[\da-f]{8,}")
 _EXACT = _TIMES | {"code", "by", "approved_by", "author", "reviewer", "provenance", "gate", "metrics"}
 """Fields that the gate compares, and no agent writes in. Like a model's name, they lose only sure secrets."""
 _ERRORS = {"log", "failure", "outage", "reason", "stop_reason", "detail", "message", "finding", "advice"}
 """Fields that may hold a traceback or a path. No check reads them."""
-_DATA = {"output", "arguments", "content", "context", "state", "fields", "input", "expected"}
-"""Fields of any JSON, in which a number may be an account's."""
+_DATA = {"output", "arguments", "content", "context", "state", "fields", "input", "expected", "extra"}
+_DATA |= {"text", "note", "log", "failure", "reason"}
+"""Fields that an agent or a person fills. Elsewhere a number or a hash on its own is ours, and quotes nothing."""
+_HASH = re.compile(r"(?=.*[a-f])[\da-f]{8,}")
 _PLAIN = {type(None), bool}
 _COLLECTIONS = {list, tuple, set, frozenset}
 _FRAGMENT = 8
@@ -117,14 +115,19 @@ class Outlet:
         return hidden
 
     def _prose(self, text: str) -> str:
+        return self._without_secrets(text) if _HASH.fullmatch(text) else self._data(text)
+
+    def _data(self, text: str) -> str:
+        return self.withholding.unquoted(self._without_secrets(text))
+
+    def _without_secrets(self, text: str) -> str:
+        if len(text) < SHORTEST_PIN:
+            return text
         text = self._text(text)
         for secrets in (self._possible_secrets, self._former_secrets):
             if secrets:
                 text = self._noted(text, secrets.mask(text))
-        return self.withholding.unquoted(text)
-
-    def _data(self, text: str) -> str:
-        return self._prose(text)
+        return text
 
     @cached_property
     def _former_secrets(self) -> FormerSecrets | None:
@@ -163,7 +166,7 @@ class Outlet:
             return value
         if kind in (int, float):  # as when a tool call's arguments were parsed
             is_text = (kind is int and value >= 10**7) or (change == self._data and len(str(value)) > SHORTEST_PIN)
-            change = self._text if change == self._prose else change  # our own counts quote nothing
+            change = self._without_secrets if change == self._prose else change
             return text if is_text and (text := change(str(value))) != str(value) else value
         if kind is ScorerId:
             self._id(value.name)
@@ -184,21 +187,20 @@ class Outlet:
         return walked if any(map(is_not, walked, values)) else None
 
     def _change_for(self, name: str, value: Any) -> TextChange:
-        word = value if type(value) is str and " " not in value else ""
-        if name in _EXACT or (word and name == "model") or (name in _LINKS and _HASH.fullmatch(word)):
+        if name in _EXACT or (name == "model" and type(value) is str and " " not in value):
             return self._text
-        return self._data if name in _DATA and not is_dataclass(value) else self._prose
+        return self._data if name in _DATA else self._prose
 
     def _record(self, record: Any, names: Iterable[str], change: TextChange) -> Any:
         if type(record) is Provenance:
             record = replace(record, local={}, private="")  # these describe one machine, and name its hidden files
             record = record.renamed(self._private_names(record.file_names))
         record = self.withholding.of(record)
-        changes, start = {}, len(self._changed)
+        changes, start, is_cleaning = {}, len(self._changed), change in (self._prose, self._data)
         for name in names:
             if not (old := getattr(record, name)) or (name in _WORDS and type(old) is str and old.isalpha()):
                 continue
-            new = self._walk(old, self._change_for(name, old) if change == self._prose else change, name in _IDS)
+            new = self._walk(old, self._change_for(name, old) if is_cleaning else change, name in _IDS)
             if name in _ERRORS and type(new) is str and (short := self._without_folders(new)) != new:
                 new = short
             if new is not old:

@@ -34,6 +34,7 @@ _FILTER_BITS = 24
 """A table of the hashes' first bits turns most away without a search."""
 _LINE_END = re.compile(r'[\n"]')
 _PIECE = re.compile(r"(?s).{1,262144}[^\n]{0,262144}\S*")
+_MASK = re.compile(rf"\[secret:[\w.-]+\]|{re.escape(WITHHELD)}")
 _BATCH = 1 << 18
 _TELLING_WORDS = 3
 
@@ -90,7 +91,7 @@ class Quotations:
         self.withhold = lru_cache(maxsize=128)(self._withhold)  # prompts and reasons come again and again
 
     def _withhold(self, text: str) -> str:
-        words = words_of(plain_text := plain(text))
+        words = words_of(plain_text := _MASK.sub(lambda mask: " " * len(mask[0]), plain(text)))
         spans = [span for span, found in self._values(plain_text) if not self._is_public[found]]
         if quoted := list(self._stretches(words)):
             places = list(WORD.finditer(plain_text))
@@ -140,7 +141,7 @@ class Quotations:
     @cached_property
     def _is_public(self) -> NDArray[np.bool_]:
         is_public = np.zeros(len(self._phrases), bool)
-        for texts, value in (({WITHHELD, *self._public()}, True), (self._overrides, False)):
+        for texts, value in (({*self._public()}, True), (self._overrides, False)):
             for text in map(plain, texts):
                 is_public[self._matches(words_of(text))[2]] = value
                 is_public[[found for _, found in self._values(text)]] = value

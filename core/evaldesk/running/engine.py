@@ -32,7 +32,7 @@ from evaldesk.suite.targets import JudgeSpec, TargetSpec
 from evaldesk.targets.choose import make_target
 from evaldesk.targets.episodes import Episode
 from evaldesk.targets.simulators import ModelSimulator, PythonSimulator, Simulator
-from evaldesk.workers.child.file_watch import QUERIED, REWRITTEN
+from evaldesk.workers.child.file_watch import QUERIED, REWRITTEN, UNWATCHED
 from evaldesk.workers.pool import FunctionPool
 from evaldesk.workers.processes import allow_many_files
 from evaldesk.workers.workplace import Touched, Workplace
@@ -102,6 +102,9 @@ class Engine:
         record: Callable[[Touched], None] | None,
         touched: Touched,
     ) -> None:
+        if sources and UNWATCHED in touched.values():
+            sources.of_unwatched()
+        touched = {path: time for path, time in touched.items() if time != UNWATCHED}
         if sources and (state := [path for path, time in touched.items() if time in (REWRITTEN, QUERIED)]):
             sources.of_state(state)
         self._grader.learn_secrets(touched)

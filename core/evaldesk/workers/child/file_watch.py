@@ -20,6 +20,11 @@ REWRITTEN = -1
 """In place of a time: the file was read, and then written. It is the code's state, but what it held may be private."""
 QUERIED = -2
 """The same of a database, where nothing shows whether it is written."""
+UNWATCHED = -3
+"""Of the project's folder: the code has started a program, or imported a library, whose reads cannot be seen."""
+_NATIVE_READERS = {"chromadb", "duckdb", "lancedb", "polars", "pyarrow.parquet", "pymupdf", "pypdfium2"}
+_PROBES = {"file", "gcc", "git", "ld", "ldconfig", "lscpu", "nvidia-smi", "sysctl", "uname", "ver"}
+"""Programs with which libraries look at the machine."""
 
 
 def may_be_private(path: str, libraries: tuple[str, ...]) -> bool:
@@ -39,6 +44,7 @@ class FileWatch:
         self._seen: set[tuple[str, bool]] = set()
         self._was_read_first: dict[str, bool] = {}
         self._modules = 0
+        self._is_all_watched = True
         self._libraries = tuple(os.path.join(p, "") for p in {sys.prefix, sys.base_prefix} if not root.startswith(p))
         sys.addaudithook(self._audit)
 
@@ -56,6 +62,11 @@ class FileWatch:
         elif event == "sqlite3.connect":
             with suppress(TypeError, ValueError):
                 self._note_database(os.fsdecode(arguments[0]))
+        elif event in ("subprocess.Popen", "os.posix_spawn", "os.system"):
+            if os.path.basename(os.fsdecode(arguments[0] or "")) not in _PROBES:
+                self._note_unwatched()
+        elif event == "import" and arguments[0] in _NATIVE_READERS:
+            self._note_unwatched()
         elif event == "os.rename":
             self._note(os.fsdecode(arguments[1]), True)
         elif event == "os.mkdir":
@@ -89,6 +100,11 @@ class FileWatch:
             self._was_read_first[path] = os.path.isfile(path)
             if self._was_read_first[path]:
                 self._tell(path, self._news.setdefault(path, QUERIED))
+
+    def _note_unwatched(self) -> None:
+        if self._is_all_watched:
+            self._is_all_watched = False
+            self._tell(self.root, self._news.setdefault(self.root, UNWATCHED))
 
     def _matters(self, path: str) -> bool:
         return self.watches(path) or (not path.startswith(self.root) and may_be_private(path, self._libraries))
