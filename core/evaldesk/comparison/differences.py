@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import NamedTuple
 
-from evaldesk.records.runs import Provenance
+from evaldesk.records.runs import Provenance, local_title
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
@@ -12,7 +13,7 @@ from evaldesk.records.text import counted, listed
 
 class Difference(NamedTuple):
     kind: str
-    """target, file, model, judge, rubric, cases, commit or package."""
+    """target, file, local, model, judge, rubric, cases, commit or package."""
     name: str
     before: str | None
     """For a target's setting or file, the hash of its text; for a rubric, its version."""
@@ -26,12 +27,16 @@ class Difference(NamedTuple):
 
     @property
     def in_target(self) -> bool:
-        return self.kind in ("target", "file", "model")
+        return self.kind in ("target", "file", "local", "model")
 
 
 def differences(before: Provenance, after: Provenance) -> list[Difference]:
     old, new = _facts(before), _facts(after)
-    return [Difference(*key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
+    found = [Difference(*key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
+    # Only a run of this ledger has these, and their hashes must not leave it.
+    changed = (name for name, key in after.local.items() if before.local.get(name, key) != key)
+    local = (name for name in changed if not PurePath(name).is_absolute())
+    return [Difference("local", local_title(name), "as it was", "changed") for name in local] + found
 
 
 def target_differences(before: Provenance, after: Provenance) -> list[str]:

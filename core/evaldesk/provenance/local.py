@@ -1,4 +1,4 @@
-"""What shapes a target on one machine alone: hidden files that git does not track, and environment variables."""
+"""What shapes a target on one machine alone: untracked hidden files, files that it looked for, and variables."""
 
 import os
 import re
@@ -10,8 +10,15 @@ from evaldesk.records.values import dump
 from evaldesk.redaction.secrets import VARIABLE, looks_secret, names_secret, url_secrets
 from evaldesk.suite.identity import target_settings
 from evaldesk.suite.suite import Suite
+from evaldesk.workers.child.lookups import FILE
 
 _NEVER_SETTINGS = {".git", ".evaldesk"}
+_OF_THE_SURROUNDINGS = re.compile(
+    r"_|(OLD)?PWD|TMPDIR|TE?MP|HOME|PATH|SHELL|SHLVL|USER(NAME)?|LOGNAME|HOSTNAME|COLUMNS|LINES|DISPLAY|(NO|FORCE)_COLOR"
+    r"|VIRTUAL_ENV|TRACE(PARENT|STATE)|CI|(TERM|TMUX|BUILDKITE).*|(.*_)?(RUN|JOB|BUILD|SESSION|TRACE)_(ID|NUMBER)"
+    r"|(SSH|XDG|CI|GITHUB|RUNNER|CIRCLE|PYTEST|EVALDESK)_.*"
+)
+"""Variables that differ from one terminal or CI job to the next, with the same agent."""
 _ASSIGNED = re.compile(r"\s*(?:export\s+)?([\w.-]+)\s*=")
 
 
@@ -32,10 +39,16 @@ def is_local_setting(name: str) -> bool:
     return not name.endswith("/") and _NEVER_SETTINGS.isdisjoint(name.split("/"))
 
 
+def is_setting_variable(name: str) -> bool:
+    return not (looks_secret(name) or names_secret(name) or _OF_THE_SURROUNDINGS.fullmatch(name))
+
+
 def local_hash(folder: Path, name: str) -> str:
     """Credentials are left out, since a new key makes no new target."""
     if name.startswith("$"):
         return text_hash(_without_credentials(os.environ.get(name[1:], "")))
+    if name.startswith(FILE):
+        return "present" if os.path.exists(folder / name[1:]) else MISSING  # noqa: PTH110
     path = folder / name
     if ".env" not in path.name:
         return file_hash(path)

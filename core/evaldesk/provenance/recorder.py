@@ -16,7 +16,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.data_files import ignored_data
-from evaldesk.provenance.local import is_local_setting, local_hash, local_settings
+from evaldesk.provenance.local import is_local_setting, is_setting_variable, local_hash, local_settings
 from evaldesk.provenance.privacy import private_parts
 from evaldesk.provenance.private_text import MAX_FILES, remember_private_files, remember_secrets
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
@@ -24,6 +24,7 @@ from evaldesk.records.privacy import Private
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.suite.identity import declared_files, secrets_of
 from evaldesk.suite.suite import Suite
+from evaldesk.workers.child.lookups import FILE, VARIABLE
 from evaldesk.workers.workplace import Touched
 
 MAX_KEPT_BYTES = 256 << 10
@@ -45,6 +46,7 @@ class SourceRecorder:
         self._written: set[str] = set()
         self._state: set[str] = set()
         self._has_presumed = False
+        self._comes_and_goes: set[str] = set()
         self.on_change: Callable[[], None] = lambda: None
 
     def begin(self) -> None:
@@ -84,6 +86,27 @@ class SourceRecorder:
         files, local = self._unwritten(provenance.files | new), self._unwritten(local | provenance.local)
         if (files, local) != (provenance.files, provenance.local):
             provenance.files, provenance.local = files, local
+            self.on_change()
+
+    def of_lookups(self, lookups: Touched) -> None:
+        """The variables that the target read, and the files of which it only asked whether they are there."""
+        if not lookups:
+            return
+        folder, provenance, names = self._suite.folder, self._run.provenance, []
+        for key, was_there in lookups.items():
+            if key.startswith(VARIABLE):
+                names += [key] if is_setting_variable(key[1:]) else []
+                continue
+            name = self._name(key[1:])
+            is_hashed = name in provenance.files or name in provenance.local
+            # One that has come or gone within the call is taken for the work of a subprocess or a C library.
+            if was_there is None or was_there != os.path.exists(key[1:]):  # noqa: PTH110
+                self._comes_and_goes.add(FILE + name)
+            elif is_local_setting(name) and not (is_installed(name) or is_hashed):
+                names.append(FILE + name)
+        local = self._unwritten({name: local_hash(folder, name) for name in names} | provenance.local)
+        if local != provenance.local:
+            provenance.local = local
             self.on_change()
 
     def of_scorers(self, touched: Touched) -> None:
@@ -147,7 +170,8 @@ class SourceRecorder:
         return _EDITED
 
     def _unwritten(self, files: dict[str, str]) -> dict[str, str]:
-        return {name: files[name] for name in sorted(files.keys() - (self._written - self._state))}
+        names = sorted(files.keys() - (self._written - self._state) - self._comes_and_goes)
+        return {name: files[name] for name in names if not (name.startswith(FILE) and name[1:] in self._written)}
 
     def _keep_files(self, hashes: dict[str, str]) -> None:
         if not (names := [name for name in hashes if is_source(name) and hashes[name] != _EDITED]):

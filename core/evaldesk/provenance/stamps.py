@@ -15,7 +15,7 @@ def files_stamp(folder: Path | None, run: Run | None) -> int:
     """Of the suite's folder, and of the files anywhere that the run read."""
     if folder is None:
         return 0
-    names = [*run.provenance.files, *run.provenance.scoring_files, *run.provenance.local] if run else []
+    names = run.provenance.file_names if run else []
     read = [folder / name for name in names]
     return hash(tuple((path, file_stamp(path)) for path in [*read, *islice(_files(folder), _MOST_WATCHED)]))
 

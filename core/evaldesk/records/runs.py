@@ -25,9 +25,10 @@ class Provenance:
     scoring_files: dict[str, str] = field(default_factory=dict)
     """The hash of each file that a Python judge or check read, and that no scorer's version covers."""
     local: dict[str, str] = field(default_factory=dict)
-    """The hash of each untracked hidden file that the target read, and of each $VARIABLE in its settings.
+    """The hash of each untracked hidden file and $VARIABLE that the target read or that its settings name.
 
-    Also, by absolute path, of each private file beyond the project that users' code read.
+    Also whether each ?FILE that it only looked for was there, and, by absolute path, the hash of each private file
+    beyond the project that users' code read.
     """
     private: str = ""
     """The key under which the ledger keeps what came from files that git ignores, if anything did."""
@@ -44,7 +45,7 @@ class Provenance:
 
     @property
     def file_names(self) -> list[str]:
-        return [*self.files, *self.scoring_files, *self.local]
+        return [*self.files, *self.scoring_files, *map(local_title, self.local)]
 
     def renamed(self, names: Mapping[str, str]) -> "Provenance":
         """With these files under other names."""
@@ -54,6 +55,11 @@ class Provenance:
             {names.get(n, n): key for n, key in each.items()} for each in (self.files, self.scoring_files)
         )
         return replace(self, files=files, scoring_files=scoring)
+
+
+def local_title(name: str) -> str:
+    """Of an entry in a provenance's `local`: its variable or its file."""
+    return name.removeprefix("?")
 
 
 @dataclass(slots=True)

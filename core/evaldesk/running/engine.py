@@ -33,6 +33,7 @@ from evaldesk.targets.choose import make_target
 from evaldesk.targets.episodes import Episode
 from evaldesk.targets.simulators import ModelSimulator, PythonSimulator, Simulator
 from evaldesk.workers.child.file_watch import QUERIED, REWRITTEN, UNWATCHED
+from evaldesk.workers.child.lookups import FILE, VARIABLE
 from evaldesk.workers.pool import FunctionPool
 from evaldesk.workers.processes import allow_many_files
 from evaldesk.workers.workplace import Touched, Workplace
@@ -71,11 +72,11 @@ class Engine:
         simulator = suite.simulator if target else None
         offline, roles = OfflineGrader(ledger, suite, run), {"target": target, "simulator": simulator, "judge": spec}
         self._chats = Chats(ledger, run, roles, batch, self._meter, offline.secrets)
-        touched = partial(self._touched, sources)
-        answering = replace(place, on_touch=partial(touched, place, sources.of_target if sources else place.on_touch))
+        answering = replace(place, on_touch=partial(self._target_touched, sources, place))
         scoring_place = scoring_place or place
         scoring = replace(
-            scoring_place, on_touch=partial(touched, scoring_place, sources.of_scorers if sources else None)
+            scoring_place,
+            on_touch=partial(self._touched, sources, scoring_place, sources.of_scorers if sources else None),
         )
         self.target = make_target(target, suite, answering, self._chats.by_role.get("target")) if target else None
         self._attachments = Attachments(place.folder) if target and not (target.model or target.recorded) else None
@@ -95,6 +96,11 @@ class Engine:
             self._chats.by_role["simulator"], lambda reply: self._meter.add("simulator", reply.usage, reply.cost)
         )
 
+    def _target_touched(self, sources: SourceRecorder | None, place: Workplace, touched: Touched) -> None:
+        self._touched(sources, place, sources.of_target if sources else place.on_touch, touched)
+        if sources:
+            sources.of_lookups({name: found for name, found in touched.items() if name.startswith((FILE, VARIABLE))})
+
     def _touched(
         self,
         sources: SourceRecorder | None,
@@ -105,6 +111,7 @@ class Engine:
         if sources and UNWATCHED in touched.values():
             sources.of_unwatched()
         touched = {path: time for path, time in touched.items() if time != UNWATCHED}
+        touched = {path: time for path, time in touched.items() if not path.startswith((FILE, VARIABLE))}
         if sources and (state := [path for path, time in touched.items() if time in (REWRITTEN, QUERIED)]):
             sources.of_state(state)
         self._grader.learn_secrets(touched)

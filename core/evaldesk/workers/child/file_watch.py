@@ -6,6 +6,8 @@ import os
 import sys
 from contextlib import suppress
 
+from .lookups import Lookups
+
 TYPE_CHECKING = False  # importing `typing` would double the time that a worker takes to start
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -46,6 +48,7 @@ class FileWatch:
         self._modules = 0
         self._is_all_watched = True
         self._libraries = tuple(os.path.join(p, "") for p in {sys.prefix, sys.base_prefix} if not root.startswith(p))
+        self._lookups = Lookups(self.watches, self._note_lookup)
         sys.addaudithook(self._audit)
 
     def watches(self, path: str) -> bool:
@@ -67,7 +70,10 @@ class FileWatch:
                 self._note_unwatched()
         elif event == "import" and arguments[0] in _NATIVE_READERS:
             self._note_unwatched()
+        elif event == "os.remove":
+            self._lookups.forget(arguments[0])
         elif event == "os.rename":
+            self._lookups.forget(arguments[0])
             self._note(os.fsdecode(arguments[1]), True)
         elif event == "os.mkdir":
             self._note(os.fsdecode(arguments[0]), True)
@@ -89,6 +95,11 @@ class FileWatch:
                         self._tell(path, self._news.setdefault(path, os.stat(path).st_mtime_ns))
                         self._was_read_first.setdefault(path, True)
 
+    def _note_lookup(self, name: str, found: int | None) -> None:
+        if self._news.get(name, True) is not None:
+            self._news[name] = found
+            self._tell(name, found)
+
     def _note_database(self, name: str) -> None:
         """SQLite opens its files itself."""
         if name.startswith("file:"):
@@ -97,6 +108,7 @@ class FileWatch:
             name = unquote(urlsplit(name).path)
         path = os.path.abspath(name)
         if path not in self._was_read_first and self._matters(path):
+            self._lookups.forget(path)
             self._was_read_first[path] = os.path.isfile(path)
             if self._was_read_first[path]:
                 self._tell(path, self._news.setdefault(path, QUERIED))
@@ -116,5 +128,6 @@ class FileWatch:
                 path = getattr(module, "__dict__", {}).get("__file__")
                 if isinstance(path, str):
                     self._note(path, False)
+        self._lookups.note_settings()
         news = {path: self._news.pop(path) for path in list(self._news)}  # other threads go on adding
         return {"touched": news} if news else {}

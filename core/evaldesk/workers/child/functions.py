@@ -18,7 +18,7 @@ def load(reference: str) -> Any:
     if place.endswith(".py"):
         folder, module = os.path.split(os.path.abspath(place)[:-3])
         # Inside a package, import by its full name so that relative imports work.
-        while os.path.exists(os.path.join(folder, "__init__.py")):
+        while os.path.lexists(os.path.join(folder, "__init__.py")):  # which is not noted as a lookup
             folder, package = os.path.split(folder)
             module = f"{package}.{module}"
         sys.path.insert(0, folder)

@@ -16,9 +16,9 @@ from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
 from evaldesk.workflows.blame.copies import NOT_LOADED, UNWATCHED
-from evaldesk.workflows.blame.planning import with_local
 from evaldesk.workflows.blame.trials import open_trials
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_results import with_local
 from evaldesk.workflows.runs.sampling import RunOptions, run_suite, target_of
 
 _BY_HAND = "To deepen the baseline now, check out the approved version."

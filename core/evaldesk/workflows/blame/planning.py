@@ -8,7 +8,6 @@ from evaldesk.blaming.parts import ChangePart, parts_of
 from evaldesk.blaming.search import typical_samples
 from evaldesk.comparison.moves import Move
 from evaldesk.comparison.pairing import Change
-from evaldesk.ledger.runs import get_run
 from evaldesk.provenance.versions import Versions
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.blames import Untold
@@ -21,6 +20,7 @@ from evaldesk.records.text import counted, dollars, suggestion
 from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_results import with_local
 from evaldesk.workflows.review.comparing import review_against
 from evaldesk.workflows.runs.estimate import estimate_run
 from evaldesk.workflows.runs.sampling import RunOptions, target_of
@@ -83,13 +83,6 @@ def plan_blame(project: Project, run: Run, case_ids: Sequence[str] = ()) -> Blam
 
 def remote(cases: list[str]) -> Untold:
     return Untold(cases, "remote", "The target is a remote service, whose approved version cannot be run from here.")
-
-
-def with_local(project: Project, baseline: Baseline) -> Baseline:
-    """With the hashes of this machine's own settings, which baseline.json does not hold."""
-    approved = get_run(project.ledger, baseline.run)
-    local = approved.provenance.local if approved else {}
-    return replace(baseline, provenance=replace(baseline.provenance, local=local))
 
 
 def _chosen(project: Project, baseline: Baseline, run: Run, case_ids: Sequence[str]) -> list[Change]:

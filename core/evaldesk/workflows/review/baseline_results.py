@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from evaldesk.comparison.tallies import as_named_now
 from evaldesk.ledger.results import get_results, labelled_results
-from evaldesk.ledger.runs import get_bars
+from evaldesk.ledger.runs import get_bars, get_run
 from evaldesk.records.bars import Bars, at_bars_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.labels import Labels
@@ -27,7 +28,14 @@ def baseline_results(project: Project, baseline: Baseline, labels: Labels, besid
     scored = _with_hashes(project, scored, labels, bars)
     scored = at_bars_beside(scored, beside, bars)
     inheriting = labelled_ids(beside.scored) if labels.verdicts else ()
-    return Results(baseline=baseline, scored=scored, cases=with_labels(scored, labels, inheriting))
+    return Results(baseline=with_local(project, baseline), scored=scored, cases=with_labels(scored, labels, inheriting))
+
+
+def with_local(project: Project, baseline: Baseline) -> Baseline:
+    """With the hashes of this machine's own settings, which baseline.json does not hold."""
+    approved = get_run(project.ledger, baseline.run)
+    local = approved.provenance.local if approved else {}
+    return replace(baseline, provenance=replace(baseline.provenance, local=local))
 
 
 def _as_rescored(

@@ -33,6 +33,7 @@ from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import TargetSpec
 from evaldesk.targets.base import Target
 from evaldesk.workflows.project import Project, run_name
+from evaldesk.workflows.review.baseline_results import with_local
 from evaldesk.workflows.review.comparing import review_against
 from evaldesk.workflows.review.earlier_runs import after_earlier_runs
 from evaldesk.workflows.runs.choosing import States, cases_to_run
@@ -234,7 +235,8 @@ def target_of(suite: Suite) -> TargetSpec:
 
 
 async def _settle(project: Project, session: Session, only: Collection[str] | None = None) -> None:
-    baseline, run = baseline_of(session.suite), session.run
+    approved, run = baseline_of(session.suite), session.run
+    baseline = approved and with_local(project, approved)
     at_least = after_earlier_runs(project, session.suite, baseline, run) if only is None else []
     while session.target.can_repeat:
         comparison = review_against(project, baseline, run).comparison

@@ -1,0 +1,106 @@
+"""What a Python agent asks about without reading a file is part of it too."""
+
+from pathlib import Path
+
+import pytest
+
+from evaldesk.files.hashes import text_hash
+from support.running import answers, python_suite
+from support.suites import run, run_and_approve, write
+from support.teams import codes, commit, git
+
+
+def agent(*lines):
+    return "import os, pathlib, sqlite3, subprocess\ndef answer(input):\n" + "".join(f"    {e}\n" for e in lines)
+
+
+@pytest.mark.parametrize(
+    ("lines", "name"),
+    [
+        (["return 'no' if pathlib.Path('override.md').is_file() else 'ok'"], "override.md"),
+        (["return 'no' if os.access('../.override', os.R_OK) else 'ok'"], "../.override"),
+        (["return 'no' if list(pathlib.Path('more').glob('*.md')) else 'ok'"], "more/a.md"),
+        (["try: return open('override.md').read()", "except OSError: return 'ok'"], "override.md"),
+        (["try: import override", "except ImportError: return 'ok'", "return 'no'"], "override.py"),
+    ],
+)
+def test_a_file_that_was_looked_for_and_is_created_later(project, lines, name):
+    made = run(project, folder := python_suite(agent(*lines)))
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+    write(folder, {name: "'no'"})
+    assert "stale" in codes(project, made)
+    assert run(project, folder, reuse=True).pass_rate == 0
+
+
+def test_a_file_whose_being_there_is_all_that_counts(project):
+    made = run(project, python_suite(agent("return 'ok' if os.path.exists('on') else 'no'"), files={"on": ""}))
+    Path("suite/on").unlink()
+    assert "stale" in codes(project, made)
+
+
+def test_what_the_agent_makes_or_removes_itself_is_its_state(project):
+    lines = [
+        "if not os.path.exists('cache.json') and input == 'ok 1': open('cache.json', 'w').close()",
+        "if not os.path.exists('shop.db') and input == 'ok 1': sqlite3.connect('shop.db').execute('create table t(a)')",
+        "if not os.path.exists('index'): subprocess.run(['touch', 'index'])",
+        "if os.path.exists('left') and input == 'ok 1': os.remove('left')",
+        "os.makedirs('logs/today', exist_ok=True)",
+        "return 'ok'",
+    ]
+    made = run(project, python_suite(agent(*lines), cases=2, files={"left": ""}))
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+
+
+def test_the_name_of_an_ignored_override_stays_out_of_reports(project, cli):
+    folder = python_suite(agent("return 'no' if os.path.exists('acme.local') else 'ok'"))
+    write(folder, {".gitignore": "*.local\n"})
+    git(".", "init")
+    commit(".")
+    cli("run", folder)
+    write(folder, {"acme.local": ""})
+    cli("gate", folder, "--run", "latest", "--markdown", "r.md", exit=5)
+    assert ("acme" in (text := Path("r.md").read_text()), "Changed since this run" in text) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "read", ["os.getenv('MOOD', 'ok')", "dict(os.environ) and os.environ['MOOD']", "os.path.expandvars('$MOOD')"]
+)
+def test_a_variable_that_the_agent_reads(project, monkeypatch, read):
+    monkeypatch.setenv("MOOD", "ok")
+    made = run(project, folder := python_suite(agent(f"return {read}")))
+    assert run(project, folder, reuse=True).progress.target_calls == 0
+    monkeypatch.setenv("MOOD", "no")
+    assert "stale" in codes(project, made)
+    assert run(project, folder, reuse=True).pass_rate == 0
+
+
+def test_variables_that_say_nothing_of_the_agent(project, monkeypatch):
+    monkeypatch.setenv("OTHER", "1")
+    names = ["PWD", "TMPDIR", "GITHUB_RUN_ID", "SHOP_API_KEY", "PGPASSWORD", "MAX_TOKENS", "MODEL"]
+    copies = "os.environ.copy(), dict(os.environ), {**os.environ}, list(os.environ.items())"
+    lines = [f"[os.environ.get(name) for name in {names}], {copies}", "import shutil; shutil.get_terminal_size()"]
+    made = run(project, python_suite(agent(*lines, "import gettext; gettext.find('a')", "return 'ok'")))
+    assert [name for name in made.provenance.local if name[0] == "$"] == ["$MAX_TOKENS", "$MODEL"]
+
+
+def test_the_gate_says_that_a_variable_changed_and_keeps_its_hash(project, cli, monkeypatch):
+    monkeypatch.setenv("PROMPT_VERSION", "first")
+    run_and_approve(project, folder := python_suite(agent("return 'ok ' + str(len(os.environ['PROMPT_VERSION']))")))
+    assert "renew" not in codes(project, run(project, folder))
+    monkeypatch.setenv("PROMPT_VERSION", "later")
+    said = cli("gate", folder, "--html", "r.html", "--markdown", "r.md").output
+    assert "The target changed ($PROMPT_VERSION)" in said
+    said += cli("gate", folder, "--run", "latest", "--json").output
+    cli("approve", "latest", "--reason", "a new prompt")
+    left = said + "".join(Path(name).read_text() for name in ("r.html", "r.md", "suite/baseline.json"))
+    assert not any(text_hash(value) in left for value in ("first", "later"))
+
+
+def test_watched_functions_still_work_as_they_did(project):
+    lines = [
+        "import pickle, shutil, tempfile, importlib.metadata",
+        "shutil.copy2(__file__, folder := tempfile.mkdtemp()), shutil.rmtree(folder)",
+        "list(importlib.metadata.distributions())",
+        "return [pickle.loads(pickle.dumps(os.stat)) is os.stat, os.stat in os.supports_fd, os.stat(0) and 'ok']",
+    ]
+    assert answers(project, run(project, python_suite(agent(*lines))))[0].output == [True, True, "ok"]
