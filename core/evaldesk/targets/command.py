@@ -19,8 +19,9 @@ from evaldesk.targets.answers import answer_in, unless_error
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
 from evaldesk.targets.named_files import SCRIPTS, NamedFiles
-from evaldesk.targets.other_worktrees import require_own_code
+from evaldesk.targets.other_worktrees import drops_pythonpath, package_at_risk, require_own_code
 from evaldesk.targets.printed_errors import raised_in
+from evaldesk.workers.child.worktrees import LED
 from evaldesk.workers.processes import MAX_REPLY_BYTES, Capture, Processes
 from evaldesk.workers.workplace import Workplace
 
@@ -35,6 +36,7 @@ class CommandTarget(Target):
         self._variables, self._scripts = place.variables(), scripts
         self._files = NamedFiles(place, words, scripts)
         self._processes = Processes()
+        self._at_risk: str | None = None
 
     async def start(self) -> None:
         name = self._words[0]
@@ -47,6 +49,7 @@ class CommandTarget(Target):
                 raise StopRun(f'The command cannot be run: there is no "{script}" in {self._folder}, where it starts.')
         self._words = [str(program), *self._words[1:]]
         require_own_code(self._words, self._scripts, self._place)
+        self._at_risk = package_at_risk(self._words, self._place)
 
     async def reply(self, episode: Episode) -> Answer:
         try:
@@ -54,7 +57,7 @@ class CommandTarget(Target):
                 tempfile.TemporaryFile() as stdin,
                 closing(Capture()) as stdout,
                 closing(Capture()) as stderr,
-                _session_file(episode) as variables,
+                _session_files(episode) as variables,
             ):
                 stdin.write(dump(episode.input).encode() + b"\n")
                 stdin.seek(0)
@@ -73,6 +76,8 @@ class CommandTarget(Target):
                     latency = time.perf_counter() - started
                 finally:
                     await self._processes.end(process, strays=bool(failure))
+                if self._at_risk and not failure and not Path(variables[LED]).exists():
+                    raise drops_pythonpath(self._at_risk)
                 log = stderr.take()
                 printed = stdout.take() if failure else stdout.take(MAX_REPLY_BYTES)
         except OSError as error:
@@ -111,12 +116,12 @@ class CommandTarget(Target):
 
 
 @contextmanager
-def _session_file(episode: Episode) -> Iterator[dict[str, str]]:
+def _session_files(episode: Episode) -> Iterator[dict[str, str]]:
     """A fixture may be too long for a variable, so that names a file."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, "session.json")
         path.write_text(dump(episode.session | {"messages": episode.messages}), "utf-8")
-        yield {"EVALDESK_SESSION_FILE": str(path)}
+        yield {"EVALDESK_SESSION_FILE": str(path), LED: str(Path(folder, "led"))}
 
 
 def _last_lines(log: str) -> str:

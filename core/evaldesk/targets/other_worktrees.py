@@ -10,7 +10,32 @@ from evaldesk.workers.child.worktrees import Worktrees
 from evaldesk.workers.workplace import Workplace
 
 _USES_NODE = re.compile(r"(?:^|/)node\s|\b(?:npm|npx|pnpm|yarn|bun|deno|tsx|ts-node)\b|\.[mc]?[jt]s\b")
-_REPLACES_PYTHONPATH = re.compile(r"(?m)^[^#\n]*?\bPYTHONPATH=(?!\S*PYTHONPATH)|\bpython[\d.]*\s+-[IE]\b")
+_DROPS_PYTHONPATH = re.compile(
+    r"(?m)^[^#\n]*?\b(?:PYTHONPATH ?(?::?=|: ) *+(?!\S*PYTHONPATH)|unset PYTHONPATH|env -i\b)"
+    r"|(?i:\bpython)[\d.]*[)}\"]*(?:\s+-[A-Za-z]+)*?\s+-[bBOsSuq]*[IE]"
+)
+_RECIPES = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+    "task": ("Taskfile.yml", "Taskfile.yaml"),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
+}
+_NOT_PYTHON = {
+    "node",
+    "npm",
+    "npx",
+    "pnpm",
+    "yarn",
+    "bun",
+    "deno",
+    "go",
+    "cargo",
+    "java",
+    "ruby",
+    "php",
+    "docker",
+    "curl",
+}
 
 
 def require_own_code(words: list[str], scripts: list[str], place: Workplace) -> None:
@@ -22,17 +47,36 @@ def require_own_code(words: list[str], scripts: list[str], place: Workplace) -> 
     if _USES_NODE.search(text):
         paths += _linked_packages(place.copy_of or place.folder)
     # Otherwise Python's imports are led here as it starts.
-    if words and _REPLACES_PYTHONPATH.search(text):
-        for install, own in place.installs():
-            if install.source != own:
-                raise StopRun(
-                    f"{install.metadata.stem} is installed from another worktree's code, which the command would run,"
-                    " since it drops PYTHONPATH. Add to that variable, or give this worktree a .venv of its own."
-                )
+    is_dropped = words and any(map(_DROPS_PYTHONPATH.search, [text, *_recipes(words, place.folder)]))
+    if is_dropped and (package := _installed_from_another(place)):
+        raise drops_pythonpath(package)
     for path in paths:
         other = worktrees.other_holding(str(path))
         if other and not _is_installed(path.resolve(), Path(other)):
             raise StopRun(f"{path} is another worktree's code. Build or install the agent in this worktree.")
+
+
+def package_at_risk(words: list[str], place: Workplace) -> str | None:
+    """One that the command would take from another worktree, if it started a Python that is not led here."""
+    return None if Path(words[0]).stem in _NOT_PYTHON else _installed_from_another(place)
+
+
+def drops_pythonpath(package: str) -> StopRun:
+    return StopRun(
+        f"{package} is installed from another worktree's code, which the command may run, since its Python does not get"
+        " PYTHONPATH. Add to that variable and leave out -I and -E, or give this worktree a .venv of its own."
+    )
+
+
+def _installed_from_another(place: Workplace) -> str | None:
+    return next((install.metadata.stem for install, own in place.installs() if install.source != own), None)
+
+
+def _recipes(words: list[str], folder: Path) -> Iterator[str]:
+    """A task runner's files, where it starts, above that, or where an argument points."""
+    names = _RECIPES.get(Path(words[0]).stem, ())
+    places = [*(folder / word for word in words[1:]), folder, *folder.parents]
+    return (script_text(place / name) for place in places for name in names)
 
 
 def _linked_packages(folder: Path) -> Iterator[Path]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 
 from .bytecode import import_from_source
 
@@ -16,6 +17,8 @@ PLACES = "EVALDESK_WORKTREES"
 """A variable with a folder on each line: the project as it runs, its original, and the worktrees, this one first."""
 OUTDATED = "EVALDESK_OUTDATED"
 """A variable with a path on each line: the installed copies of the project's packages that are unlike their source."""
+LED = "EVALDESK_LED"
+"""A variable that names a file, which a Python makes to show that its imports were led to the code under test."""
 _HERE = os.path.dirname(__file__)
 
 
@@ -44,6 +47,9 @@ def import_own_code(is_of_project: Callable[[str], bool]) -> None:
     import_from_source(is_of_project, admit)
     if places:
         _hand_on({PLACES: places, OUTDATED: "\n".join(outdated)})
+    if mark := os.environ.get(LED):
+        with suppress(OSError):  # the sample is over
+            open(mark, "w").close()
 
 
 def _hand_on(variables: dict[str, str]) -> None:
