@@ -52,3 +52,17 @@ def test_the_gate_refuses_before_it_runs_and_leaves_no_green_report(cli, project
     cli("gate", "suite", "--report-only", "--junit", "junit.xml", option, suite_file, exit=2)
     assert (suite_file.read_bytes(), len(list_runs(project.ledger))) == (before, runs)
     assert "did not finish" in Path("junit.xml").read_text()
+
+
+@pytest.mark.parametrize(("kind", "name"), [("markdown", "r.md"), ("labels", "labels.csv"), ("html", "r.html")])
+def test_what_was_typed_into_an_earlier_file_is_kept(cli, project, caplog, kind, name):
+    run(project, scripted_suite(cases=1))
+    cli("label", "latest", "c0", "polite", "pass")
+    for _ in range(2):
+        cli(*WRITERS[kind], name)
+    assert not list(project.ledger.path.parent.glob("replaced-*"))
+    Path(name).write_bytes(typed := Path(name).read_bytes() + b"Ask Ann about this.")
+    said = cli(*(WRITERS[kind] if kind != "html" else ["gate", "suite", "--report-only", "--html"]), name).stderr
+    (kept,) = project.ledger.path.parent.glob("replaced-*/*")
+    assert (kept.read_bytes(), b"Ask Ann" in Path(name).read_bytes()) == (typed, False)
+    assert f"{kept.parent.name}/{name}" in said + caplog.text

@@ -66,15 +66,15 @@ def command(
         raise click.UsageError(
             "--run makes no new run: leave out --name, --repeats, --concurrency, --budget and --no-cache."
         )
+    project = Project.find().holding(folder)
     if any(wanted.values()):
         from evaldesk.workflows.gate.reports import ReportFiles, write_reports, write_unfinished
 
-        write_unfinished(ReportFiles(**wanted))
+        write_unfinished(project, ReportFiles(**wanted))
     if bundle:
         from evaldesk.workflows.imports.bundles import require_bundle_path
 
         require_bundle_path(bundle)
-    project = Project.find()
     with progress_bar("reading the suite"):
         suite = project.load_suite(folder, overrides)
         project.remember(suite)

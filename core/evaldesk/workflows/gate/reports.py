@@ -25,6 +25,7 @@ from evaldesk.workflows.gate.report_texts import case_texts, incident_texts, pla
 from evaldesk.workflows.gate.verdict import Gated, gate_to_report
 from evaldesk.workflows.outlets import outlet_at, outlet_of
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.replacing import replacing
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 from evaldesk.workflows.review.diffs import changed_text
 from evaldesk.workflows.review.metrics import metric_changes
@@ -55,12 +56,12 @@ class ReportFiles:
         return {kind: path for kind, path in paths.items() if path}
 
 
-def write_unfinished(files: ReportFiles) -> None:
+def write_unfinished(project: Project, files: ReportFiles) -> None:
     """Should the gate never get to its verdict, no earlier green report may be left in its place."""
     failures, refusals = {"HTML": html_failure, "Markdown": markdown_failure, "JUnit": junit_failure}, []
     for kind, path in files.by_kind.items():
         try:
-            _write(path, kind, failures[kind](_UNFINISHED))
+            _write(project, path, kind, failures[kind](_UNFINISHED))
         except EvaldeskError as error:
             refusals.append(error)
     if refusals:
@@ -69,7 +70,7 @@ def write_unfinished(files: ReportFiles) -> None:
 
 def write_reports(project: Project, gated: Gated, files: ReportFiles) -> None:
     if files.markdown:
-        _write(files.markdown, "Markdown", markdown_of(project, gated, files.with_text))
+        _write(project, files.markdown, "Markdown", markdown_of(project, gated, files.with_text))
     if not (files.junit or files.html):
         return
     if files.with_text or files.html:
@@ -77,10 +78,10 @@ def write_reports(project: Project, gated: Gated, files: ReportFiles) -> None:
     outlet = _outlet(project, gated, files.with_text)
     report, texts_of = _report(gated, outlet), partial(case_texts, project, gated.review, outlet)
     if files.junit:
-        _write(files.junit, "JUnit", outlet.page(junit_report(report, texts_of if files.with_text else None)))
+        _write(project, files.junit, "JUnit", outlet.page(junit_report(report, texts_of if files.with_text else None)))
     if files.html:
         report = _with_metrics(project, gated, report, outlet)
-        _write(files.html, "HTML", html_report(report, _extras(project, gated, report, outlet), outlet.page))
+        _write(project, files.html, "HTML", html_report(report, _extras(project, gated, report, outlet), outlet.page))
 
 
 def markdown_of(project: Project, gated: Gated, with_text: bool = False) -> str:
@@ -175,12 +176,13 @@ def _extras(project: Project, gated: Gated, report: Report, outlet: Outlet) -> H
     )
 
 
-def _write(path: Path, kind: str, text: str) -> None:
+def _write(project: Project, path: Path, kind: str, text: str) -> None:
     """In place, since CI systems hand out files, such as GITHUB_STEP_SUMMARY, that must not be replaced."""
     require_replaceable(path, f"{kind} report", re.compile(_STARTS[kind]).match)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8", newline="\n")
+        with replacing(project, path):
+            path.write_text(text, "utf-8", newline="\n")
     except OSError as error:
         raise EvaldeskError(f"Cannot write {path}: {error.strerror}.") from error
 

@@ -18,6 +18,7 @@ from evaldesk.redaction.outlet import Outlet
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.outlets import LEFT_OUT, outlet_for
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.replacing import replacing
 from evaldesk.workflows.review.baseline_outputs import kept_outputs, load_outputs, missing_outputs
 
 SUFFIX = ".evaldesk"
@@ -52,7 +53,8 @@ def export_bundle(project: Project, runs: Sequence[Run], path: Path, with_text: 
         outlet.withholding.tell = cache(partial(notes.append, LEFT_OUT))
         return outlet
 
-    write_file(path, compressed(bundle_lines(project.ledger, parts, outlet_of)))
+    with replacing(project, path):
+        write_file(path, compressed(bundle_lines(project.ledger, parts, outlet_of)))
     return list(dict.fromkeys(notes))
 
 

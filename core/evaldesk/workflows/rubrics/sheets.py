@@ -27,6 +27,7 @@ from evaldesk.records.values import Json, as_text
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.outlets import outlet_of
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.replacing import replacing
 from evaldesk.workflows.review.labelling import with_texts
 
 _ALWAYS = ("case", "question", "input", "output", "verdict", "note")
@@ -117,7 +118,9 @@ def write_all_labels(project: Project, suite: str, path: Path, with_text: bool =
             for sample in samples:
                 found.setdefault(sample.output_hash, []).append((case, sample))
     outlet = outlet_of(project, suite, [project.run(id) for id in wanted if get_run(project.ledger, id)], with_text)
-    write_sheet(path, [_flat(*outlet.clean((label, found.get(label.output_hash, [])))) for label in labels], {})
+    rows = [_flat(*outlet.clean((label, found.get(label.output_hash, [])))) for label in labels]
+    with replacing(project, path):
+        write_sheet(path, rows, {})
     return len(labels)
 
 
