@@ -74,7 +74,7 @@ def run(
     budget: float | None = None,
 ) -> Run:
     """Run the suite in a folder. A run that had to stop comes back with the status `interrupted`."""
-    with _project() as project:
+    with _project(suite) as project:
         options = RunOptions(name, repeats, concurrency, only, reuse, budget=budget)
         made = _run(project, project.load_suite(suite, overrides), options)
         return reread(project, made)
@@ -100,7 +100,7 @@ def gate(
     budget: float | None = None,
 ) -> Gate:
     """Decide on the given run, making no calls, or else on a new one that is sampled until its doubts are settled."""
-    with _project() as project:
+    with _project(suite) as project:
         loaded = project.load_suite(suite, overrides)
         options = RunOptions(name, repeats, concurrency, judged=judge, settle=True, budget=budget)
         if run is None:
@@ -115,8 +115,8 @@ def gate(
 
 
 @contextmanager
-def _project() -> Iterator[Project]:
-    project = Project.find()
+def _project(suite: Path | str = "") -> Iterator[Project]:
+    project = Project.find().holding(Path(suite))
     with closing(project.ledger):
         yield project
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -129,6 +130,36 @@ def test_a_script_that_drops_pythonpath_is_not_run_on_another_worktrees_install(
     )
     assert said in done.stdout + done.stderr
     assert "100.0% pass" in evaldesk(main, "run", "s", PATH=path).stdout
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+@pytest.mark.parametrize(
+    ("recipe", "said"),
+    [
+        ("agent:\n\t@sh inner", "another worktree's code"),
+        ("PYTHON = python\nagent:\n\t@python -c pass; $(PYTHON) -u -I agent.py", "another worktree's code"),
+        ("agent:\n\t@python -c pass; PYTHONPATH=. python agent.py", "another worktree's code"),
+        ("export PYTHONPATH := .:$(PYTHONPATH)\nagent:\n\t@python agent.py", "broken here"),
+    ],
+)
+def test_a_task_runner_that_drops_pythonpath_is_not_trusted(tmp_path, recipe, said):
+    files = {"s/Makefile": recipe, "s/inner": "python -I agent.py"}
+    main = repository(tmp_path / "main", SHOP | command_suite("make agent") | files)
+    path = install_shop(main, editable=True)
+    other = broken_worktree(main, tmp_path / "other", "src/shop.py", "REPLY = 'broken here'")
+    done = evaldesk(other, "run", "s", "--json", PATH=path)
+    assert said in done.stdout + done.stderr
+
+
+def test_a_suite_in_a_worktree_below_is_run_as_from_that_worktree(tmp_path):
+    agent = {"s/agent.py": "import shop\ndef answer(input): return shop.REPLY", "shop.py": "REPLY = 'ok'"}
+    main = repository(tmp_path / "main", agent | {".gitignore": ".worktrees"})
+    assert "100.0% pass" in evaldesk(main, "run", "s").stdout
+    other = broken_worktree(main, main / ".worktrees/w", "shop.py", "REPLY = 'broken here'")
+    assert evaldesk(main, "gate", ".worktrees/w/s", "--name", "below").returncode == 3
+    assert "broken here" in evaldesk(other, "show", "latest", "a").stdout
+    (other / "shop.py").write_text("REPLY = 'ok'")
+    assert "since this run: ../shop.py" in evaldesk(main, "gate", ".worktrees/w/s", "--run", "below").stdout
 
 
 def test_a_program_of_another_worktree_is_not_run(tmp_path):

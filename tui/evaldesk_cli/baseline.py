@@ -48,7 +48,7 @@ def show(folder: Path, as_json: bool) -> None:
     Examples:
       evaldesk baseline show suites/booking
     """
-    project = Project.find()
+    project = Project.find().holding(folder)
     with progress_bar("reading the baseline"):
         suite = project.load_suite(folder)
         baseline, approvals = present_baseline(project, suite)
@@ -115,7 +115,7 @@ def deepen(folder: Path, samples: int, reference: str | None, by: str | None, as
     from evaldesk.workflows.baselines.deepen import deepen_baseline
     from evaldesk.workflows.runs.sampling import deepen_run
 
-    project = Project.find()
+    project = Project.find().holding(folder)
     with progress_bar("reading the suite"):
         suite = project.load_suite(folder)
         run = find_or_import_run(project, reference, suite.name) if reference else None
@@ -159,7 +159,7 @@ def restore(
       evaldesk baseline restore suites/booking previous --reason "The release was rolled back"
       evaldesk baseline restore suites/booking
     """
-    project = Project.find()
+    project = Project.find().holding(folder)
     with progress_bar("restoring"):
         suite = project.load_suite(folder)
         approval = restore_baseline(project, suite, reference, reason, by, with_outputs)

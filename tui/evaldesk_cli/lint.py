@@ -29,7 +29,7 @@ def command(folder: Path, strict: bool, as_json: bool) -> None:
       evaldesk lint suites/booking --strict --json
     """
     with progress_bar("reading the suite"):
-        suite, findings = lint(Project.find(), folder)
+        suite, findings = lint(Project.find().holding(folder), folder)
     if as_json:
         print_json({"suite": suite.name, "findings": [finding._asdict() for finding in findings]})
     else:

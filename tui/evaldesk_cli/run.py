@@ -68,7 +68,7 @@ def command(
     options = RunOptions(**planning)
     if resume and any((options.name, options.repeats, options.only, options.reuse, options.no_cache, estimate, varied)):
         raise click.UsageError("--resume carries on as the run began: leave out the options that plan a new run.")
-    project = Project.find()
+    project = Project.find().holding(folder)
     with progress_bar("reading the suite"):
         variants = plan_variants(project, folder, overrides, varied, options) if varied else []
         suite = variants[0].suite if variants else project.load_suite(folder, overrides)

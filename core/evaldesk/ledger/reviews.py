@@ -172,3 +172,9 @@ def rejected_hashes(ledger: Ledger, suite: str) -> set[str]:
     """Of every output of a case that anyone ever rejected."""
     sql = "select output_hash from decisions join samples using (run, case_id) where suite = ? and choice = 'reject'"
     return {output_hash for (output_hash,) in ledger.rows(sql, [suite])}
+
+
+def reviewed_suites(ledger: Ledger) -> set[str]:
+    """Those with a label, note, decision or incident."""
+    tables = ("annotations", "decisions", "incidents")
+    return {name for (name,) in ledger.rows(" union ".join(f"select suite from {table}" for table in tables))}

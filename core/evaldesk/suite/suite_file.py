@@ -59,8 +59,13 @@ def suite_folder(given: Path) -> Path:
 def suite_name(folder: Path) -> str:
     """A suite's name, without the cost of reading its case files."""
     folder = suite_folder(folder)
+    return given_name(folder) or folder.resolve().name
+
+
+def given_name(folder: Path) -> str:
+    """Empty if the suite goes by its folder's."""
     data = parse_yaml(read_text(folder / SUITE_FILE), folder / SUITE_FILE)
-    return as_text(data.get("name") if isinstance(data, dict) else None) or folder.resolve().name
+    return as_text(data.get("name") if isinstance(data, dict) else None)
 
 
 def read_spec(folder: Path, overrides: Sequence[str]) -> tuple[SuiteSpec, Where]:

@@ -54,6 +54,11 @@ class Project:
         ledger = os.environ.get("EVALDESK_LEDGER")
         return cls(root, Path(ledger).expanduser().resolve() if ledger else None)
 
+    def holding(self, folder: Path) -> "Project":
+        """This project, as it is in whichever of the repository's worktrees has that folder."""
+        root = _root_of(folder.resolve(), self._roots()) or self.root
+        return self if root == self.root else Project(root, self.ledger.path)
+
     def in_other_worktrees(self, folder: Path) -> list[Path]:
         return [root / folder.relative_to(self.root) for root in self.other_roots() if self._holds(folder)]
 
@@ -87,6 +92,10 @@ class Project:
 
         suite = load_suite(Path(folder), overrides)
         known = self._known_folders().get(suite.name)
+        if not known and self.ledger.path.exists():
+            from evaldesk.workflows.moved_suites import require_not_moved
+
+            require_not_moved(self.ledger, suite, self.suites)
         is_rival = known and known != suite.folder and self._holds(known) and self._holds(suite.folder)
         if known and is_rival and _name_in(known) == suite.name:
             raise EvaldeskError(
@@ -151,15 +160,22 @@ class Project:
 
     def _known_folders(self) -> dict[str, Path]:
         """A suite that was last used in another worktree is looked for at the same place in this one."""
-        roots = sorted([self.root, *self.other_roots()], reverse=True)  # one may lie inside another
-        known = suite_folders(self.ledger)
+        known, roots = suite_folders(self.ledger), self._roots()
         for name, folder in known.items():
-            if root := next(filter(folder.is_relative_to, roots), None):
+            if root := _root_of(folder, roots):
                 known[name] = self.root / folder.relative_to(root)
         return known
 
     def _holds(self, folder: Path) -> bool:
-        return folder.is_relative_to(self.root)
+        return _root_of(folder, self._roots()) == self.root
+
+    def _roots(self) -> list[Path]:
+        return [self.root, *self.other_roots()]
+
+
+def _root_of(folder: Path, roots: list[Path]) -> Path | None:
+    """One worktree may lie inside another."""
+    return max(filter(folder.is_relative_to, roots), default=None)
 
 
 def _record_privacy(root: Path, ledger: Ledger) -> None:
