@@ -28,7 +28,7 @@ def history(project):
 
 
 def state():
-    with closing(sqlite3.connect(".evaldesk/ledger.db")) as ledger:
+    with closing(sqlite3.connect(".evaldesk/local/ledger.db")) as ledger:
         return list(ledger.iterdump()), {path: path.read_bytes() for path in Path("suite").glob("*.*")}
 
 
@@ -63,7 +63,9 @@ def test_a_disk_that_fills_during_a_run_leaves_it_resumable(project, cli):
 
 
 @pytest.mark.skipif(AS_A_USER and not shutil.which("setpriv"), reason="root ignores permissions")
-@pytest.mark.parametrize(("folder", "command"), [("suite", APPROVE), (".evaldesk", APPROVE), (".evaldesk", RUN)])
+@pytest.mark.parametrize(
+    ("folder", "command"), [("suite", APPROVE), (".evaldesk/local", APPROVE), (".evaldesk/local", RUN)]
+)
 def test_a_read_only_folder(folder, command):
     before = state()
     Path(folder).chmod(0o555)
@@ -78,7 +80,7 @@ def test_a_read_only_folder(folder, command):
 @pytest.mark.parametrize("start", [0, 4096 * 3])
 @pytest.mark.parametrize("command", [APPROVE, RUN, ("runs",)])
 def test_a_damaged_ledger(cli, start, command):
-    path = Path(".evaldesk/ledger.db")
+    path = Path(".evaldesk/local/ledger.db")
     damaged = path.read_bytes()[:start] + b"\xff" * (path.stat().st_size - start)
     path.write_bytes(damaged)
     assert "is damaged" in cli(*command, exit=2).stderr
@@ -86,7 +88,7 @@ def test_a_damaged_ledger(cli, start, command):
 
 
 def test_a_ledger_from_a_newer_version(cli):
-    with closing(sqlite3.connect(".evaldesk/ledger.db")) as ledger:
+    with closing(sqlite3.connect(".evaldesk/local/ledger.db")) as ledger:
         ledger.execute("pragma user_version = 99")
     before = state()
     assert "newer evaldesk" in cli(*RUN, exit=2).stderr

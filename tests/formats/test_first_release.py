@@ -17,7 +17,7 @@ from evaldesk.records.samples import Answer, hash_output
 from support.running import command
 from support.suites import write
 
-LEDGER, COPY = Path(".evaldesk/ledger.db"), Path(".evaldesk/ledger.db.format-1")
+LEDGER, COPY = Path(".evaldesk/local/ledger.db"), Path(".evaldesk/local/ledger.db.format-1")
 
 
 @pytest.fixture
@@ -25,8 +25,16 @@ def clone(tmp_path):
     shutil.copytree(Path(__file__).with_name("format-1") / "project", tmp_path, dirs_exist_ok=True)
 
 
+def test_a_ledger_outside_git_moves_by_itself(clone, cli):
+    shutil.copyfile("ledger.sqlite", first := Path(".evaldesk/ledger.db"))
+    cli("verify")
+    labels = query("ledger.sqlite", "select count(*) from labels")
+    assert (query(LEDGER, "select count(*) from annotations"), COPY.exists(), first.exists()) == (labels, True, False)
+
+
 @pytest.fixture
 def upgraded(clone):
+    LEDGER.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile("ledger.sqlite", LEDGER)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from support.teams import git
 
-LEDGER = Path(".evaldesk/ledger.db")
+LEDGER = Path(".evaldesk/local/ledger.db")
 SHAPES = sorted(["openai", "anthropic", "listed", "chat", "thinking", "context", "state", "steps_and_context"])
 PRIVATE = "chemotherapy|dialysis|bankruptcy|eviction|zeppelin"
 
@@ -26,6 +26,7 @@ def files(tmp_path):
 
 @pytest.fixture
 def ledger():
+    LEDGER.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile("ledger.sqlite", LEDGER)
 
 

@@ -171,6 +171,19 @@ def test_a_project_that_becomes_a_repository_keeps_its_records(tmp_path):
     assert notes(tmp_path) == ["kept"]
 
 
+@pytest.mark.parametrize("open_project", [Project.find, lambda: Project(Path(), Path(".evaldesk/ledger.db").resolve())])
+def test_records_from_before_git_init_survive_a_clean_that_comes_before_any_command(tmp_path, open_project):
+    scripted_suite(cases=1)
+    work(open_project(), "kept")
+    assert notes(tmp_path) == ["kept"]
+    draft = write(Path(".evaldesk/local/ledger.db-drafts"), {"polite.yaml": "typed"})
+    for words in (["init"], ["add", "-A"], ["clean", "-fdx"]):
+        git(tmp_path, *words)
+    assert b".evaldesk" not in Path(".git/index").read_bytes()
+    assert (notes(tmp_path), Path(".git/evaldesk", draft.name, "polite.yaml").read_text()) == (["kept"], "typed")
+    assert list(Path(".evaldesk").iterdir()) == []
+
+
 def test_a_ledger_that_is_linked_from_elsewhere_stays_there():
     top = repository("main")
     Path("elsewhere").mkdir()

@@ -109,7 +109,7 @@ def test_a_damaged_file_has_a_way_out_and_is_kept_aside(project, history, cli, d
     assert "baseline restore" in cli("approve", "latest", "--reason", "x", exit=2).stderr
     assert FILE.read_text() == damage(history[2])
     cli("baseline", "restore", "suite")
-    assert [path.read_text() for path in Path(".evaldesk").glob("replaced-*")] == [damage(history[2])]
+    assert [path.read_text() for path in Path(".evaldesk/local").glob("replaced-*")] == [damage(history[2])]
     cli("gate", "suite", "--run", "latest")
     assert verify(project) == []
 

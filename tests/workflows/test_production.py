@@ -51,7 +51,7 @@ def test_neither_the_judge_nor_the_ledger_sees_personal_data_but_no_pii_does(pro
     assert [score["verdict"] for score in bad["samples"][0]["scores"]] == ["fail"] * 3
     stored = b"".join(
         path.read_bytes()
-        for path in [*Path(".evaldesk").glob("ledger.db*[!s]"), project.ledger.path, Path("suite/seen.txt")]
+        for path in [*Path(".evaldesk/local").glob("ledger.db*[!s]"), project.ledger.path, Path("suite/seen.txt")]
     )
     assert (b"[email-1]" in stored, b"quux@" in stored, b"private-user" in stored) == (True, False, False)
 

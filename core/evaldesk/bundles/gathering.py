@@ -15,13 +15,13 @@ from evaldesk.ledger.absorbing import absorb_records
 from evaldesk.ledger.cases import positions
 from evaldesk.ledger.formats import ledger_at
 from evaldesk.ledger.locks import is_open_elsewhere, one_at_a_time
-from evaldesk.ledger.places import Stray
+from evaldesk.ledger.places import Stray, clear_place, make_place
 from evaldesk.ledger.runs import claim_runs, list_runs
 from evaldesk.ledger.samples import walk
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import new_id
 
-_STAYING = (".gitignore", "projects", "modules")
+_STAYING = (".gitignore", ".git", "local", "projects", "modules")
 
 
 def gather(strays: Sequence[Stray], path: Path, worktree: str) -> Path:
@@ -39,7 +39,7 @@ def gather(strays: Sequence[Stray], path: Path, worktree: str) -> Path:
 
 
 def _take_in(stray: Stray, path: Path) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_place(path)
     with one_at_a_time(path.with_name("moving.lock")):
         if not stray.path.exists():
             return
@@ -55,6 +55,7 @@ def _take_in(stray: Stray, path: Path) -> None:
             _move(file, aside / name if (path.parent / name).exists() else path.parent / name)
         _require_closed(stray.path)
         _move(stray.path, aside / path.name if is_second else path)
+        clear_place(stray.path)
 
 
 def _require_closed(ledger: Path) -> None:

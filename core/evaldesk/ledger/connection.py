@@ -12,6 +12,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
+from evaldesk.ledger.places import make_place
 from evaldesk.ledger.schema import FORMAT
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.scorers import ScorerId
@@ -153,9 +154,7 @@ class Ledger:
         if self.path.exists():
             return
         try:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self.path.parent.name == ".evaldesk":
-                (self.path.parent / ".gitignore").write_text("*\n")
+            make_place(self.path)
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
         except OSError as error:
             raise EvaldeskError(

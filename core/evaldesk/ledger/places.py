@@ -1,6 +1,7 @@
 """Where a project's ledger belongs: with git's own files, which outlive `git clean` and any worktree."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +10,11 @@ from evaldesk.files.repositories import Worktree, worktree_of
 FOLDER = ".evaldesk"
 _FILE = "ledger.db"
 _STORE = "evaldesk"
+_LOCAL = "local"
 
 
 class Stray(NamedTuple):
-    """A ledger from before the project had one with git's files."""
+    """A ledger in a place where the project used to keep it."""
 
     path: Path
     worktree: str
@@ -28,31 +30,68 @@ def project_root(start: Path) -> Path:
 
 
 def ledger_path(root: Path, worktree: Worktree | None) -> Path:
-    local = root / FOLDER / _FILE
+    first, local = _local_places(root)
+    # A link that leads out of the repository is someone's choice of a place, which other clones may share.
+    link = local if os.path.exists(local) and not os.path.exists(first) else first  # noqa: PTH110
+    if (target := link.resolve()) != link and target not in (each.path for each in _former_places(root, worktree)):
+        return link
     if not worktree:
         return local
-    # A link that leads out of the repository is someone's choice of a place, which other clones may share.
-    target = local.resolve()
-    is_chosen = target != local and target not in (each.path for each in _former_places(root, worktree))
     # Some sandboxes keep git's files read-only. What is recorded there is gathered by the first command outside.
     shared = _shared(worktree, root)
     is_out_of_reach = not os.access(worktree.common, os.W_OK) and not os.path.exists(shared)  # noqa: PTH110
-    return local if is_chosen or is_out_of_reach else shared
+    return local if is_out_of_reach else shared
+
+
+def make_place(ledger: Path) -> None:
+    """Make its folder. One in the project passes for a repository, the only thing that `git clean -x` spares.
+
+    `.evaldesk` itself cannot be that, since `git add -A` fails at a repository with no commit unless it is ignored.
+    """
+    folder = ledger.parent
+    is_local = folder.parts[-2:] == (FOLDER, _LOCAL)
+    if is_local:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if is_local or folder.name == FOLDER:
+        ((folder.parent if is_local else folder) / ".gitignore").write_text("*\n")
+    if is_local:
+        for name in ("objects", "refs"):
+            (folder / ".git" / name).mkdir(parents=True, exist_ok=True)
+        (folder / ".git/HEAD").write_text("ref: refs/heads/main\n")
+
+
+def clear_place(ledger: Path) -> None:
+    """Once it has moved away."""
+    if ledger.parent.parts[-2:] == (FOLDER, _LOCAL):
+        (ledger.parent / ".git/HEAD").unlink(missing_ok=True)
+        with suppress(OSError):  # something else is still there
+            for folder in [*sorted(ledger.parent.rglob("*"), reverse=True), ledger.parent]:
+                folder.rmdir()
 
 
 def strays(root: Path, worktree: Worktree | None) -> list[Stray]:
     """Those of every worktree, since one may be removed without being used again. This worktree's come first."""
-    if not worktree or ledger_path(root, worktree) != _shared(worktree, root):
-        return []
-    places = [each for each in _former_places(root, worktree) if each.path != _shared(worktree, root)]
+    path, (first, local) = ledger_path(root, worktree), _local_places(root)
+    if worktree and path == _shared(worktree, root):
+        places = [each for each in _former_places(root, worktree) if each.path != path]
+    else:
+        places = [Stray(first, worktree.name if worktree else "")] if path == local else []
     return [each for each in places if os.path.isfile(each.path) and each.path.resolve() == each.path]  # noqa: PTH113
 
 
-def _former_places(root: Path, worktree: Worktree) -> list[Stray]:
-    within = root.relative_to(worktree.top)
-    beside, *others = (Stray(each.top / within / FOLDER / _FILE, each.name) for each in (worktree, *worktree.others()))
+def _local_places(root: Path) -> tuple[Path, Path]:
+    """The first release's, and the present one."""
+    return root / FOLDER / _FILE, root / FOLDER / _LOCAL / _FILE
+
+
+def _former_places(root: Path, worktree: Worktree | None) -> list[Stray]:
+    if not worktree:
+        return []
+    within, worktrees = root.relative_to(worktree.top), (worktree, *worktree.others())
+    first, local, *others = (Stray(path, each.name) for each in worktrees for path in _local_places(each.top / within))
     before_it_was_a_submodule = Stray(_in_store(worktree.common / _STORE, within), worktree.name)
-    return [beside, before_it_was_a_submodule, *others]
+    return [local, first, before_it_was_a_submodule, *others]
 
 
 def _shared(worktree: Worktree, root: Path) -> Path:

@@ -51,7 +51,7 @@ def main(folder, options):
 
 def measure(place):
     """The ledger's bytes, as it grew and not compacted; its samples; and those that were reused."""
-    with closing(sqlite3.connect(place.folder / ".evaldesk/ledger.db")) as ledger:
+    with closing(sqlite3.connect(place.folder / ".evaldesk/local/ledger.db")) as ledger:
         return ledger.execute(
             "select (select page_count * page_size from pragma_page_count, pragma_page_size), "
             "count(*), count(details ->> 'reused') from samples"

@@ -25,7 +25,7 @@ class Terminal:
         self._master, self._slave = pty.openpty()
         fcntl.ioctl(self._slave, termios.TIOCSWINSZ, struct.pack("HHHH", 45, 160, 0, 0))
         self._place.environment |= {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
-        (self._place.folder / ".evaldesk/ledger.db-workstation.json").unlink(missing_ok=True)
+        (self._place.folder / ".evaldesk/local/ledger.db-workstation.json").unlink(missing_ok=True)
         self._process = self._place.start(EVALDESK, stdin=self._slave, stdout=self._slave, stderr=self._slave)
         self._began, self._cpu_then, self._seen = time.perf_counter(), 0.0, b""
         return self

@@ -73,7 +73,7 @@ class Evaldesk:
 
     def passed(self, place, printed):
         """Counted in the ledger, to show that all of it was saved."""
-        with closing(sqlite3.connect(place.folder / ".evaldesk/ledger.db")) as ledger:
+        with closing(sqlite3.connect(place.folder / ".evaldesk/local/ledger.db")) as ledger:
             return ledger.execute(
                 "select count(*) from cases where run = (select id from runs order by started_at desc) "
                 "and json_array_length(scorers) = "
