@@ -10,6 +10,7 @@ from evaldesk_cli.main import evaldesk
 from support.model_server import model_server  # noqa: F401
 
 gc.set_threshold(100_000, 20, 100)  # as the commands do
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin, on cores that other tests need
 
 INHERITED = (
     "ANTHROPIC_",
@@ -22,18 +23,21 @@ INHERITED = (
     "EVALDESK_LEDGER",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
+    "SSL_CERT_",
 )
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, tmp_path_factory, monkeypatch):
+def isolated(tmp_path, monkeypatch):
     """Each test has an empty working folder and home, and no way to reach a real account."""
     for name in [name for name in os.environ if name.startswith(INHERITED)]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("CI", raising=False)
-    home = tmp_path_factory.mktemp("home")
+    home = tmp_path.with_name(f"home-{tmp_path.name}")  # to number one, pytest would list all earlier tests' folders
+    home.mkdir()
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
+    monkeypatch.setenv("SSL_CERT_DIR", str(home))  # or each client would read the system's certificates
     monkeypatch.setenv("EVALDESK_REVIEWER", "reviewer")
     (tmp_path / ".evaldesk").mkdir()
     monkeypatch.chdir(tmp_path)

@@ -45,8 +45,16 @@ def examples(request):
 
 
 def demo(request):
-    Path(".evaldesk").rmdir()
-    prepare_demo(Path.cwd()).ledger.close()
+    """Made once. Its ledger names its folder, so each page gets a fresh copy in the same place."""
+    scratch = request.getfixturevalue("tmp_path_factory").getbasetemp()
+    folder, as_made = scratch / "demo", scratch / "demo-as-made"
+    shutil.rmtree(folder, ignore_errors=True)
+    if as_made.exists():
+        shutil.copytree(as_made, folder)
+    else:
+        prepare_demo(folder).ledger.close()
+        shutil.copytree(folder, as_made)
+    request.getfixturevalue("monkeypatch").chdir(folder)
 
 
 def results_of_other_tools(request):

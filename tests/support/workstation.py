@@ -5,6 +5,8 @@ import math
 from contextlib import ExitStack, asynccontextmanager
 from unittest.mock import patch
 
+from textual.css.parse import parse
+
 from evaldesk_tui.app import Workstation
 from evaldesk_tui.textual_internals import drawn_lines
 
@@ -19,6 +21,16 @@ _CLOCKS = {
     "evaldesk_tui.notes.actions.ReadMarker.SECONDS": 3600,
     "evaldesk.workflows.watching.overview._PASS_SECONDS": math.inf,
 }
+_RULES = {}
+
+
+def _parse_once(*source, variable_tokens, **options):
+    """Textual keeps the rules that it has parsed only as long as the app, and each test opens another."""
+    theme = tuple((name, *(token.value for token in tokens)) for name, tokens in variable_tokens.items())
+    key = source, theme, *options.items()
+    if key not in _RULES:
+        _RULES[key] = list(parse(*source, variable_tokens=variable_tokens, **options))
+    return _RULES[key]
 
 
 class Driver:
@@ -101,6 +113,7 @@ async def workstation(project, suite=None, size=(160, 45), run=None):
     with ExitStack() as stopped:
         for name, value in _CLOCKS.items():
             stopped.enter_context(patch(name, value))
+        stopped.enter_context(patch("textual.css.stylesheet.parse", _parse_once))
         async with Workstation(project, suite, run).run_test(size=size) as pilot:
             driver = Driver(pilot)
             await driver.settle()
