@@ -62,6 +62,31 @@ def test_a_version_that_only_judged_a_run_can_be_restored(project, cli):
     assert "Is it kind?" in cli("rubric", "history", "suite", "polite", "--json").stdout
 
 
+def test_a_number_keeps_its_meaning_through_a_hand_edit_and_a_restore(project, cli):
+    def history():
+        listed = json.loads(cli("rubric", "history", "suite", "polite", "--json").stdout)
+        return [(each["number"], each["text"]) for each in listed]
+
+    path = scripted_suite(cases=1) / "rubrics/polite.yaml"
+    first, second, third = path.read_text(), "question: Is it kind?\n", "question: Is it brief?\n"
+    run(project, "suite")
+    path.write_text(second)
+    assert history() == [(1, first), (2, second)]
+    path.write_text(third)
+    cli("rubric", "restore", "suite", "polite", 1)
+    assert history() == [(1, first), (2, second), (3, third), (4, first)]
+    cli("rubric", "restore", "suite", "polite", 2)
+    assert path.read_text() == second
+
+
+@pytest.mark.parametrize(
+    "words", ["show @", "decide @ accept", "label @ polite pass", "note @ Odd", "rubric pin @ polite"]
+)
+def test_a_mistyped_case_is_answered_with_the_nearest(project, cli, words):
+    run(project, scripted_suite(cases=[{"id": "torn-tent", "input": "hi"}]))
+    assert 'Did you mean "torn-tent"?' in cli(*words.replace("@", "latest torn-tnet").split(), exit=2).stderr
+
+
 def test_a_replay_changes_no_result_and_lists_no_held_out_case(project, cli):
     folder, made = misjudged_run(project)
     label_all(project, made)

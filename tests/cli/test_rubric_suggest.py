@@ -103,7 +103,7 @@ def test_adopting_a_draft_reverts_no_later_edit_of_the_words(project, cli, earli
     file.path.write_text(edited := scaled.replace("Rude", "Insulting"))
     file.record_file()
     file.record_suggested(edited.replace("polite", "nice"), "a drafter")
-    assert edited.replace("polite", "kind") in [each.text for each in restorable_history(file)]
+    assert edited.replace("polite", "kind") in [each.text for each in restorable_history(file).values()]
     for version, word in ((kind, "kind"), (warm, "warm")):
         cli("rubric", "restore", "suite", "polite", version)
         assert file.text() == edited.replace("polite", word)

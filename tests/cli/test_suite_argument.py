@@ -37,4 +37,4 @@ def test_every_command_takes_a_suite_by_its_file(cli, monkeypatch):
 
 def test_a_mistyped_file_is_not_taken_for_a_command(cli):
     assert "There is no file or folder chat.jsonl." in cli("chat.jsonl", exit=2).output
-    assert "No such command" in cli("gaet", exit=2).output
+    assert "No such command 'gaet'. Did you mean 'gate'?" in cli("gaet", exit=2).output

@@ -3,7 +3,7 @@ from typing import Literal
 
 import click
 
-from evaldesk.workflows.imports.run_files import find_or_import_run
+from evaldesk.workflows.imports.run_files import find_run_with
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.decisions import decide
 from evaldesk_cli.options import by_option, json_option, run_argument
@@ -35,7 +35,7 @@ def command(
       evaldesk decide latest fake-discount cancel-after-shipping reject
     """
     project = Project.find()
-    run = find_or_import_run(project, reference)
+    run = find_run_with(project, reference, *case_ids)
     made = decide(project, run, case_ids, None if choice == "withdraw" else choice, note, by)
     if as_json:
         print_json([asdict(decision) for decision in made])

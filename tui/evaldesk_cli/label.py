@@ -4,7 +4,7 @@ from dataclasses import asdict
 import click
 
 from evaldesk.records.annotations import PassFail
-from evaldesk.workflows.imports.run_files import find_or_import_run
+from evaldesk.workflows.imports.run_files import find_run_with
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.rubrics.queue_listings import listed_sample
@@ -57,7 +57,7 @@ def command(
       evaldesk label latest torn-tent helpful withdraw
     """
     project = Project.find()
-    run, by = find_or_import_run(project, reference), project.signature(by)
+    run, by = find_run_with(project, reference, case_id), project.signature(by)
     number, drawn = listed_sample(project, run, rubric, case_id, sample and sample - 1, by)
     made = label(project, run, case_id, rubric, answer, sample=number, note=note, by=by, blind=blind, drawn=drawn)
     if as_json:

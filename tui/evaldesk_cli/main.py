@@ -75,6 +75,15 @@ class Commands(click.Group):
         command: click.Command = import_module(f"evaldesk_cli.{cmd_name.replace('import', 'imports')}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Click suggests only commands that are loaded."""
+        try:
+            return super().resolve_command(ctx, args)
+        except click.exceptions.NoSuchCommand as error:
+            raise click.exceptions.NoSuchCommand(error.command_name, possibilities=_SUMMARIES, ctx=ctx) from None
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["evaldesk.words"] = [*args]
         with _errors_as_exits(ctx):

@@ -4,7 +4,7 @@ import click
 
 from evaldesk.records.modes import modes_in
 from evaldesk.records.text import counted
-from evaldesk.workflows.imports.run_files import find_or_import_run
+from evaldesk.workflows.imports.run_files import find_run_with
 from evaldesk.workflows.notes.writing import mark_read, own_notes, withdraw_notes, write_note
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import sample_of
@@ -45,7 +45,7 @@ def command(
     if [text is not None, read, withdraw].count(True) != 1:
         raise click.UsageError("Give one of TEXT, --read and --withdraw. Quote TEXT, or the shell drops its #words.")
     project = Project.find()
-    run = find_or_import_run(project, reference)
+    run = find_run_with(project, reference, case_id)
     found = sample_of(project, run, case_id, sample - 1)
     if text is not None:
         made = write_note(project, run, case_id, text, sample - 1, turn, by)

@@ -11,7 +11,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import clip, counted, local_time
 from evaldesk.workflows.entering_git import reason_to_read
-from evaldesk.workflows.imports.run_files import find_or_import_run
+from evaldesk.workflows.imports.run_files import find_run_with
 from evaldesk.workflows.outlets import outlet_for_all_runs
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.rubrics.confirming import confirmation_question
@@ -130,14 +130,14 @@ def edit(folder: Path, name: str, by: str | None) -> None:
 @json_option
 @with_text_option
 def history(folder: Path, name: str, with_text: bool, as_json: bool) -> None:
-    """List a rubric's versions, oldest first.
+    """List a rubric's versions. Each keeps its number.
 
     \b
     Examples:
       evaldesk rubric history suites/support helpful
     """
     file = RubricFile.at(Project.find(), folder, name)
-    edits = list(enumerate(file.history(), 1))
+    edits = file.numbered_history().items()
     outlet = outlet_for_all_runs(file.project, file.suite, shows_private(with_text))
     if as_json:
         print_json([{"number": number, **asdict(outlet.clean(each))} for number, each in edits])
@@ -215,7 +215,7 @@ def pin(reference: str, case_id: str, name: str, sample: int, by: str | None, ye
       evaldesk rubric pin latest torn-tent helpful
     """
     project = Project.find()
-    run = find_or_import_run(project, reference)
+    run = find_run_with(project, reference, case_id)
     file = RubricFile.of(project, run, name)
     pinning = partial(with_output_pinned, file, run=run, case_id=case_id, number=sample - 1)
     example = file.parse(pinning(file.text())).examples[-1].model_dump(exclude_defaults=True, exclude={"pinned"})

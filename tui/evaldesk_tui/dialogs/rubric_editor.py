@@ -98,7 +98,7 @@ class RubricEditor(Dialog[None]):
     def action_history(self) -> None:
         file, draft = self._file, self._take_text()
 
-        def show(found: tuple[list[RubricEdit], str]) -> None:
+        def show(found: tuple[dict[int, RubricEdit], str]) -> None:
             RubricHistory(*found, draft).ask(self._take_over)
 
         self.app.tasks.load(DIALOG, lambda: (restorable_history(file), file.text()), show)

@@ -24,9 +24,9 @@ class RubricHistory(Dialog[str]):
     """
     BINDINGS = [Binding("b", "go_back", "back to this version")]
 
-    def __init__(self, edits: list[RubricEdit], saved: str, draft: str) -> None:
+    def __init__(self, edits: dict[int, RubricEdit], saved: str, draft: str) -> None:
         super().__init__("History", "-large")
-        self._edits, self._saved, self._draft = list(enumerate(edits, 1))[::-1], saved, draft
+        self._edits, self._saved, self._draft = list(edits.items())[::-1], saved, draft
         self._rows: RowList[tuple[int, RubricEdit]] = RowList(self._row)
         self._diff = Pane()
 

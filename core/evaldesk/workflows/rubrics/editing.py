@@ -1,5 +1,6 @@
 """Editing a rubric. The file in git is the source; a draft waits beside the ledger, which keeps every version."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from difflib import unified_diff
 from pathlib import Path
@@ -14,7 +15,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import INLINE, Scorer, without_turn
-from evaldesk.records.values import digest
+from evaldesk.records.values import digest, dump, parse
 from evaldesk.suite.identity import judge_identity
 from evaldesk.suite.rubrics import Rubric, built_in_names, built_in_text, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.suite_file import SUITE_FILE, judge_in_force, suite_folder, suite_name
@@ -141,14 +142,23 @@ class RubricFile:
 
     def history(self) -> list[RubricEdit]:
         """Oldest first. A version that only ever judged a run comes back without its comments."""
+        return sorted(self.numbered_history().values(), key=lambda edit: edit.at)
+
+    def numbered_history(self) -> dict[int, RubricEdit]:
+        """A number is given once, when its entry is first listed. An older text that turns up later takes a new one."""
         self.record_file()
-        return self._history(self._edits())
+        path = self.draft_path.with_suffix(".numbers")
+        given = parse(read_text(path)) if path.exists() else []
+        found = {edit.id: edit for edit in self._history(self._edits(), given)}
+        if new := [id for id in found if id not in given]:
+            make_folder(path.parent)
+            write_file(path, dump(given + new))
+        return {number: found[id] for number, id in enumerate(given + new, 1) if id in found}
 
     def earlier(self, reference: str) -> RubricEdit:
         """By its number in the history, or the start of its version."""
-        history = self.history()
-        numbered = {str(number): edit for number, edit in enumerate(history, 1)}
-        found = [edit for edit in history if len(reference) >= 4 and edit.version.startswith(reference)]
+        numbered = {str(number): edit for number, edit in self.numbered_history().items()}
+        found = [edit for edit in numbered.values() if len(reference) >= 4 and edit.version.startswith(reference)]
         if reference not in numbered and not found:
             advice = f"See them all: evaldesk rubric history {self.folder} {self.name}"
             raise EvaldeskError(f'The rubric {self.name} has no version "{reference}". {advice}')
@@ -180,16 +190,16 @@ class RubricFile:
     def _edits(self) -> list[RubricEdit]:
         return [edit for edit in get_rubric_edits(self.project.ledger, self.suite) if edit.rubric == self.name]
 
-    def _history(self, edits: list[RubricEdit]) -> list[RubricEdit]:
-        """A version that differs from a listed one only in its judge has no text of its own."""
+    def _history(self, edits: list[RubricEdit], numbered: Collection[str] = ()) -> list[RubricEdit]:
+        """A version that differs from a listed one only in its judge has no text of its own, unless it has a number."""
         kept, rebuilt = {edit.version for edit in edits}, []
         listed = {self._rebuilt(parse_rubric(edit.text, self.path)) for edit in edits if edit.version}
         for at, scorer in rubric_versions(self.project.ledger, self.suite, self.name):
             version, text = scorer.id.version, self._rebuilt(Rubric.recorded(scorer.definition))
-            if version not in kept and text not in listed:
+            if version in numbered or (version not in kept and text not in listed):
                 listed.add(text)
                 edit = RubricEdit(suite=self.suite, rubric=self.name, version=version, text=text, reviewer="", at=at)
-                rebuilt.append(replace(edit, note="rebuilt from a run"))
+                rebuilt.append(replace(edit, note="rebuilt from a run", id=version))
         return sorted(edits + rebuilt, key=lambda edit: edit.at)
 
     def _rebuilt(self, rubric: Rubric) -> str:

@@ -19,13 +19,12 @@ def restored_text(file: RubricFile, reference: str) -> str:
     return _text_from(file, file.history(), file.earlier(reference))
 
 
-def restorable_history(file: RubricFile) -> list[RubricEdit]:
+def restorable_history(file: RubricFile) -> dict[int, RubricEdit]:
     """Each with the text that going back to it gives. A model's draft that no longer fits the file comes whole."""
-    history = file.history()
-    edits = list(history)
-    for place, edit in enumerate(history):
+    history, edits = file.history(), file.numbered_history()
+    for number, edit in edits.items():
         with suppress(EvaldeskError):
-            edits[place] = replace(edit, text=_text_from(file, history, edit))
+            edits[number] = replace(edit, text=_text_from(file, history, edit))
     return edits
 
 
