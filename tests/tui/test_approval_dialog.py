@@ -89,6 +89,17 @@ async def test_the_reason_survives_a_refusal_escape_and_quitting(project, regres
     assert len(get_approvals(project.ledger)) == 1
 
 
+async def test_compare_offers_approval_only_while_it_can_be_given(project, regressed):
+    async with workstation(project) as desk:
+        assert "A approve" in desk.screen
+        await desk.press("x")
+        assert "A approve" not in desk.screen and "A why no approval" in desk.screen
+        await desk.press("A")
+        assert "It cannot be approved until" in desk.screen
+        await desk.press("escape", "u")
+        assert "A approve" in desk.screen
+
+
 async def test_thin_counts_can_be_deepened_first(project, folder):
     await to_thread(run, project, folder, name="first")
     async with workstation(project, size=(80, 24)) as desk:

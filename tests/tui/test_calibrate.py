@@ -270,13 +270,29 @@ def scaled(project):
 
 async def test_on_a_scale_digits_score_and_the_first_line_says_what_they_show(project, scaled):
     async with workstation(project, size=(80, 24)) as driver:
-        await driver.press("3", "4", "1")
+        await driver.press("3", "d", "4", "1")
         assert "The judge misses 1 of 1 failure" in driver.screen.splitlines()[1]
         assert "judge passes 100" in driver.screen
         await driver.press("escape", "4")
         assert driver.app.current_mode == "ledger"
-        await driver.press("3", "2")
+        await driver.press("3", "d", "2")
     assert [each.score for each in get_labels(project.ledger, "suite")] == [4, 1, 2]
+
+
+async def test_a_digit_does_what_the_top_bar_offers(project, scaled):
+    async with workstation(project, size=(80, 24)) as driver:
+        await driver.press("3", "5")
+        assert "2 Compare" in driver.screen and "Press d first" in driver.notices[-1]
+        await driver.press("2")
+        assert driver.app.current_mode == "compare"
+        await driver.press("3", "d", "n", "escape")
+        assert "2 Compare" not in driver.screen and "esc stop scoring" in driver.screen
+        driver.app.go("runs")  # as a click does
+        await driver.press("3")
+        assert "2 Compare" in driver.screen
+        await driver.press("4")
+        assert driver.app.current_mode == "ledger"
+    assert not get_labels(project.ledger, "suite")
 
 
 async def test_at_the_least_size_what_was_retrieved_is_in_view_before_and_after_a_label(project):
@@ -316,7 +332,7 @@ async def test_the_demo_goes_from_a_wrong_verdict_to_an_adopted_suggestion(demo)
         await driver.press("3")
         while current(driver) != "late-parcel":
             await driver.press("s")
-        await driver.press("4")
+        await driver.press("d", "4")
         assert "a false fail" in driver.screen
         await driver.press("e", "ctrl+n")
         assert "stand-in" in driver.screen

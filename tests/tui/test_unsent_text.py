@@ -45,6 +45,14 @@ async def test_escape_keeps_a_question(project, traces):
         assert "Kindly?" in driver.screen
 
 
+async def test_ctrl_c_closes_a_note_and_keeps_it(project, traces):
+    async with workstation(project, "chats", run=traces.id) as driver:
+        await driver.press("semicolon", *"Rude", "ctrl+c")
+        assert driver.app.screen is driver.app.base_screen and "Rude" not in driver.screen
+        await driver.press("semicolon", *"ly")
+        assert "Rudely" in driver.screen
+
+
 def test_one_window_leaves_what_another_typed(project, traces):
     one, other = MemoryFile(project), MemoryFile(project)
     for window, notes in ((one, {"a": "first", "sent": "x"}), (other, {"b": "second"}), (one, {"a": "first, more"})):

@@ -199,7 +199,9 @@ class Workstation(DiscreetApp):
         """The screen's keys, also those that do not apply just now, then those of the focused list."""
         screen = screen or self.base_screen
         yield from (each for each in Binding.make_bindings(screen.BINDINGS) if each.tooltip or each.show)
-        yield from Binding.make_bindings(BaseScreen.BINDINGS)
+        for each in Binding.make_bindings(BaseScreen.BINDINGS):
+            is_taken = each.key.isdigit() and self.base_screen.takes_digits
+            yield replace(each, key_display=f"esc {each.key}") if is_taken else each
         if screen.focused:
             own = vars(type(screen.focused)).get("BINDINGS", [])
             yield from (each for each in Binding.make_bindings(own) if each.description)

@@ -10,13 +10,14 @@ from textual.content import Content
 from textual.screen import ModalScreen
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk_tui.clipboard import copy
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.styles import Line, Span
 from evaldesk_tui.widgets.drawing import Layout, Lines
 from evaldesk_tui.widgets.key_bar import KeyBar
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.row_list import RowList
-from evaldesk_tui.widgets.text_boxes import LineBox
+from evaldesk_tui.widgets.text_boxes import LineBox, TextBox
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
@@ -39,7 +40,7 @@ class Dialog(ModalScreen[T | None]):
     Dialog.-fitted > Vertical { min-height: 3; }
     Dialog Input { margin-top: 1; }
     """
-    BINDINGS = [Binding("escape", "close", "close")]
+    BINDINGS = [Binding("escape", "close", "close"), Binding("ctrl+c", "interrupt", show=False, priority=True)]
 
     def __init__(self, heading: str, classes: str | None = None) -> None:
         super().__init__(classes=classes)
@@ -62,6 +63,14 @@ class Dialog(ModalScreen[T | None]):
 
     def action_close(self) -> None:
         self.dismiss(None)
+
+    async def action_interrupt(self) -> None:
+        """As Escape, unless text is selected in an editor."""
+        if isinstance(self.focused, TextBox) and self.focused.selected_text:
+            copy(self.app, self.focused.selected_text, "the selection")
+        else:
+            escape = self.active_bindings["escape"]
+            await self.app.run_action(escape.binding.action, escape.node)
 
     def unsent(self, key: str, default: str) -> str:
         """What was typed under this key and not saved, even before the app last closed."""

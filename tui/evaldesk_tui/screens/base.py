@@ -33,6 +33,8 @@ class BaseScreen(Screen[None]):
     """What the help says of this screen, besides its keys."""
     KEY_GROUPS: ClassVar[dict[str, str]] = {}
     """The help's headings, each with the names of its actions."""
+    takes_digits = False
+    """Until Escape, digits do not change screens, and nothing may say that they do."""
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:

@@ -36,7 +36,8 @@ class TopBar(Lines):
             edge += width_of([tab])
 
     def _tabs(self) -> Line:
+        keys = " " * len(TABS) if cast("Workstation", self.app).base_screen.takes_digits else range(1, len(TABS) + 1)
         return [
-            (f" {number} {name.title()} ", "accent bold reverse" if name == self.app.current_mode else "dim")
-            for number, name in enumerate(TABS, 1)
+            (f" {key} {name.title()} ", "accent bold reverse" if name == self.app.current_mode else "dim")
+            for key, name in zip(keys, TABS, strict=True)
         ]

@@ -1,6 +1,6 @@
 """Opening a run for review, and telling cheaply when what is open has gone out of date.
 
-None of this reads the suite's cases, apart from `verdict_of`.
+None of this reads the suite's cases, apart from `verdict_of` and `has_obstacles`.
 """
 
 from collections.abc import Mapping
@@ -120,6 +120,20 @@ def _gate(project: Project, run: Run, compared: Review | None = None) -> Verdict
 
     suite = project.suite_of(run)
     return (gate_review(project, suite, compared) if compared else gate_run(project, suite, run)).verdict
+
+
+def has_obstacles(project: Project, opened: OpenReview, verdict: Verdict) -> bool:
+    """Whether no option would let the run be approved. Planning gates it again, so a milder verdict is trusted."""
+    if verdict.outcome in ("review", "pass"):
+        return False
+    work = partial(_has_obstacles, project, opened.review.run)
+    return work_aside(project, work) if len(opened.review.candidate.scored) > _LARGE else work()
+
+
+def _has_obstacles(project: Project, run: Run) -> bool:
+    from evaldesk.workflows.baselines.approve import plan_approval
+
+    return bool(plan_approval(project, run).obstacles)
 
 
 def _newer_run(project: Project, run: Run) -> Run | None:

@@ -8,7 +8,7 @@ from evaldesk_tui.notes.actions import MODES_KEY, NOTE_KEY, TURN_NOTE_KEY
 from evaldesk_tui.widgets.top_bar import TABS
 
 GROUPS = {
-    "Label": "answer digits skip note note_last undo",
+    "Label": "answer digits stop_digits skip note note_last undo",
     "Notes": "write_note modes",
     "Improve the rubric": "edit pin report view",
     "Read": "go_to_turn open_turn raw",
@@ -17,7 +17,8 @@ GROUPS = {
 KEYS: list[BindingType] = [
     Binding("p", "answer('pass')", "pass", tooltip="Label the output a pass"),
     Binding("f", "answer('fail')", "fail", tooltip="Label the output a fail"),
-    Binding("d", "digits", "score", tooltip="Give a score. After Escape, digits change screens instead"),
+    Binding("d", "digits", "score", tooltip="Let digits give scores, instead of changing screens"),
+    Binding("escape", "stop_digits", "stop scoring", tooltip="Let digits change screens again"),
     Binding("s", "skip", "skip", tooltip="Skip the output for now"),
     Binding("n", "note", "note", tooltip="Write a note to go with your label"),
     Binding("N", "note_last", show=False, tooltip="Add a note to your last label"),
@@ -41,7 +42,6 @@ KEYS: list[BindingType] = [
     Binding("V", "raw", show=False, tooltip="Show the output raw, or rendered"),
     Binding("J,space,pagedown", "page(1)", show=False, tooltip="Scroll the output down"),
     Binding("K,pageup", "page(-1)", show=False, tooltip="Scroll the output up"),
-    Binding("escape", "stop_digits", show=False),
     *(Binding(str(n), f"digit({n})", f"Go to {name.title()}", show=False) for n, name in enumerate(TABS, 1)),
     *(Binding(str(n), f"digit({n})", show=False) for n in (0, *range(len(TABS) + 1, 10))),
 ]

@@ -32,7 +32,7 @@ from evaldesk_tui.styles import Line
 from evaldesk_tui.widgets.drawing import Lines
 from evaldesk_tui.widgets.pane import Pane
 from evaldesk_tui.widgets.row_list import RowList
-from evaldesk_tui.widgets.top_bar import TABS
+from evaldesk_tui.widgets.top_bar import TABS, TopBar
 
 _QUEUE, _LOADING = "calibrate", "Loading…"
 
@@ -52,10 +52,8 @@ class CalibrateScreen(BaseScreen):
     CalibrateScreen #output { height: 1fr; border-title-style: bold; }
     CalibrateScreen #verdict { height: 8; }
     CalibrateScreen.-short #verdict { height: 4; }
-    CalibrateScreen #verdict.-unanswered { height: 1; }
-    CalibrateScreen.-short #verdict, CalibrateScreen #verdict.-unanswered, CalibrateScreen.-short.-narrow #rubric {
-        border-bottom: none;
-    }
+    CalibrateScreen.-short #verdict, CalibrateScreen.-short.-narrow #rubric { border-bottom: none; }
+    CalibrateScreen #verdict.-unanswered { height: 3; border-bottom: round $foreground 25%; }
     CalibrateScreen #side { width: 38%; min-width: 44; max-width: 80; }
     CalibrateScreen.-listing.-wide #side { width: 30%; }
     CalibrateScreen #rubric { max-height: 50%; padding: 0 1; }
@@ -72,7 +70,7 @@ class CalibrateScreen(BaseScreen):
     def __init__(self) -> None:
         super().__init__()
         self._session: LabellingSession | None = None
-        self._scoring = self._stale = self._raw = False
+        self._stale = self._raw = False
         self._problem = _LOADING
         """Why there is no session."""
         self._drawn: Output | None = None
@@ -124,8 +122,7 @@ class CalibrateScreen(BaseScreen):
             self._session.take(page)
         else:
             self._session = LabellingSession(self.app, page, self._moved)
-            self._scoring = _are_digits(judged.rubric.scale or ())
-            self.refresh_bindings()
+            self._set_scoring(False)
         self._figures.show(lambda width: side_lines(page.figures, width - 1), keep_place=True)
         self._title_rubric()
         self._title(self._figures, "the judge against people")
@@ -145,6 +142,7 @@ class CalibrateScreen(BaseScreen):
 
     def _show_problem(self, message: str) -> None:
         self._session, self._drawn, self._problem = None, None, message
+        self._set_scoring(False)
         self.update_classes({"-listing": False, "-empty": True})
         self.refresh_bindings()
         self._header.show([])
@@ -186,15 +184,17 @@ class CalibrateScreen(BaseScreen):
                 lambda width, opened: text.output_page(item.text, width, self.has_class("-short"), opened, self._raw)
             )
         self._drawn = item.text.output if item else None
-        self._title(self._output, text.heading(session), text.prompt(session, self._scoring))
+        self._title(self._output, text.heading(session), text.prompt(session, self.takes_digits))
         title, verdict = text.verdict(session)
-        self._verdict.set_class(not verdict, "-unanswered").show(verdict)
+        self._verdict.set_class(verdict is text.HIDDEN, "-unanswered").show(verdict)
         self._title(self._verdict, title)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "stop_digits":
+            return self.takes_digits
         if self._session is None:
             return self._problem == _LOADING or action in ("pick_run", "digit")
-        return action != "digits" or self._session.page.rubric.pass_at is not None
+        return action != "digits" or (self._session.page.rubric.pass_at is not None and not self.takes_digits)
 
     def action_answer(self, given: PassFail | float) -> None:
         self.session.answer(given)
@@ -211,8 +211,7 @@ class CalibrateScreen(BaseScreen):
     async def action_digits(self) -> None:
         rubric = (await self._caught_up()).page.judged.rubric
         if _are_digits(rubric.scale or [rubric.pass_at or 0]):
-            self._scoring = not self._scoring
-            self._draw()
+            self._set_scoring(True)
         else:
             Prompt("Score", "A step on the rubric's scale.").ask(self._typed_score)
 
@@ -224,19 +223,27 @@ class CalibrateScreen(BaseScreen):
             self.app.complain(f'Not labelled: "{typed}" is not on the scale.')
 
     def action_stop_digits(self) -> None:
-        self._scoring = False
+        self._set_scoring(False)
+
+    def on_screen_suspend(self) -> None:
+        """Whoever comes back by a digit may be on their way to another screen."""
+        if self.app.current_mode != "calibrate":
+            self._set_scoring(False)
+
+    def _set_scoring(self, scoring: bool) -> None:
+        self.takes_digits = scoring
+        self.refresh_bindings()
+        for bar in self.query(TopBar):
+            bar.redraw()
         self._draw()
 
     def action_digit(self, digit: int) -> None:
-        """On a scale, digits score the output in view. Leaving by a digit therefore takes Escape first."""
-        session = self._session
-        in_view = session and (session.current or session.is_waiting)
-        if (in_view and self._scoring) or not (in_view or 1 <= digit <= len(TABS)):
+        if self.takes_digits:
             self.action_answer(digit)
         elif 1 <= digit <= len(TABS):
-            self._scoring = bool(session and _are_digits(session.page.judged.rubric.scale or ()))
-            self._draw()
             self.app.go(TABS[digit - 1])
+        elif self.session.page.rubric.pass_at is not None:
+            self.app.tell("Not labelled. Press d first, and digits give scores.")
 
     async def action_queue(self, step: int) -> None:
         if not self._session:

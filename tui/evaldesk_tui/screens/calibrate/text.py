@@ -31,6 +31,7 @@ TITLES: dict[Queue, str] = {
 }
 _SHORT_TITLES = {"ranked": "Likely", "random": "Random", "disagreements": "Disagree", "second": "Second"}
 _ONE_LINE_LEAD = 160
+HIDDEN: Line = [("Its verdict stays hidden until you have answered.", "dim")]
 
 
 def output_page(text: JudgedOutput, width: int, compact: bool, opened: frozenset[int], raw: bool) -> DiffLayout:
@@ -104,7 +105,7 @@ def prompt(session: LabellingSession, scoring: bool) -> str:
         return ""
     parts = ["✎ note"] if session.notes.get(session.current.output_hash) else []
     if page.rubric.pass_at is not None:
-        parts.append("digits score; esc frees them" if scoring else "d to score with digits")
+        parts.append("digits give scores" if scoring else "d to score with digits")
     if queue in LISTS:
         parts.append(f"{session.at + 1:,} of {len(session.outputs):,}")
     else:
@@ -137,7 +138,7 @@ def verdict(session: LabellingSession) -> tuple[str, Line]:
         return "people and the judge", _votes(item) + _judge(item.text)
     if last:
         return f"your last label: {last.output.case}", _reveal(last)
-    return "the judge's verdict stays hidden until you have answered", []
+    return "the judge", HIDDEN
 
 
 def _reveal(made: LabelOrSkip) -> Line:

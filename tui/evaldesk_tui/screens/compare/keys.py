@@ -10,7 +10,7 @@ LEGEND = (
     "A case's two counts are the samples that pass, before and now."
 )
 GROUPS = {
-    "Decide": "decide reject_with_note undo approve",
+    "Decide": "decide reject_with_note undo approve obstacles",
     "Notes and cases": "write_note modes unread change_case",
     "Correct the judge": "label rubric choose",
     "Find": "move search causes back why differences blame",
@@ -32,6 +32,7 @@ KEYS: list[BindingType] = [
     Binding("t", "promote", "make a case", tooltip="Turn this production trace into a case"),
     Binding("u", "undo", "undo", tooltip="Undo the last decision or label"),
     Binding("A", "approve", "approve", tooltip="Approve this run as the baseline"),
+    Binding("A", "obstacles", "why no approval", tooltip="Show what stops this run from being approved"),
     NOTE_KEY,
     Binding("slash", "search", "find", tooltip="Filter and search the cases"),
     Binding("e", "rubric", "rubric", tooltip="Edit the rubric, and judge both sides again"),

@@ -132,6 +132,9 @@ class CompareScreen(CompareNoteActions):
         await self._catch_up()
         self.app.push_screen(approval.ApprovalDialog(self._review.run))
 
+    async def action_obstacles(self) -> None:
+        await self.action_approve()
+
     async def action_promote(self) -> None:
         change = await self._case()
         promote_case(self.app, self._review.run, change.id)
@@ -340,7 +343,8 @@ class CompareScreen(CompareNoteActions):
             **dict.fromkeys(("run", "resample"), bool(review and candidate and review.run.provenance.target)),
             **dict.fromkeys(("search", "why", "causes", "pick", "back", "modes"), bool(review)),
             "undo": bool(self._recorder.undo_stack),
-            "approve": candidate,
+            "approve": candidate and not self.state.has_obstacles,
+            "obstacles": candidate and self.state.has_obstacles,
             "promote": bool(change) and not candidate,
             "differences": bool(review and (review.differences or review.can_be_blamed)),
             "choose": bool(review and review.reference),

@@ -15,14 +15,14 @@ from evaldesk.reports.tables import MetricChange
 from evaldesk.workflows.review.causes import causes_of
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.metrics import metric_changes
-from evaldesk.workflows.watching.reviews import OpenReview, look_again, open_review, verdict_of
+from evaldesk.workflows.watching.reviews import OpenReview, has_obstacles, look_again, open_review, verdict_of
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
 
 StateChange = Literal["opened", "results", "causes", "status"]
 REVIEW, CAUSES, VERDICT, CHECK = "compare-review", "compare-causes", "compare-verdict", "compare-check"
-METRICS = "compare-metrics"
+METRICS, OBSTACLES = "compare-metrics", "compare-obstacles"
 _PASS_SECONDS = 10
 """A pass is checked again this often, in case a file that it rests on lies outside the watched folder."""
 _REST = 4
@@ -40,6 +40,7 @@ class ReviewState:
         self.switching = False
         """Other runs were asked for, and those on screen are about to go."""
         self._verdict: Verdict | None = None
+        self._has_obstacles = False
         self._version = self._version_judged = 0
         """Grows whenever anything changes that the verdict depends on."""
         self._causes_due = self._check_due = False
@@ -65,6 +66,11 @@ class ReviewState:
         if self._verdict and self._verdict.passed and (self.checking or unsaved):
             return None
         return self._verdict
+
+    @property
+    def has_obstacles(self) -> bool:
+        """Whether it is known that no option would let the run be approved."""
+        return self._has_obstacles or bool(self.review and self.review.run.status == "running")
 
     @property
     def checking(self) -> bool:
@@ -155,7 +161,8 @@ class ReviewState:
         self._replace(opened)
         self.switching, self._causes_due = False, True
         if not same:
-            self._verdict, self.causes, self.metrics = None, {}, ()
+            self._verdict, self.causes, self.metrics, self._has_obstacles = None, {}, (), False
+            self._app.tasks.forget(OBSTACLES)
         # Pinned, so that a run that starts later does not replace this one under the reviewer.
         self._app.select(suite=run.suite, run=run.id, against=opened.picked, case=self._app.selection.case)
         self._announce("results" if same else "opened")
@@ -188,6 +195,7 @@ class ReviewState:
             if version == self._version:
                 self._verdict, self._version_judged = verdict, version
                 self._pass_ends = monotonic() + _PASS_SECONDS + _REST * (monotonic() - began)
+                self._find_obstacles(opened, verdict)
                 self._announce("status")
             self._find_verdict()
 
@@ -195,3 +203,12 @@ class ReviewState:
             arrived(Verdict([Reason("undecided", "suite", problem)]))
 
         tasks.load(VERDICT, partial(verdict_of, self._app.project, opened), arrived, failed)
+
+    def _find_obstacles(self, opened: OpenReview, verdict: Verdict) -> None:
+        def arrived(found: bool) -> None:
+            if found != self._has_obstacles:
+                self._has_obstacles = found
+                self._announce("status")
+
+        work = partial(has_obstacles, self._app.project, opened, verdict)
+        self._app.tasks.load(OBSTACLES, work, arrived, lambda _: arrived(True), can_wait=True)
