@@ -1,11 +1,12 @@
-"""What a Python agent asks about without reading a file is part of it too."""
+"""What an agent asks about, or is presumed to read, is part of it too."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from evaldesk.files.hashes import text_hash
-from support.running import answers, python_suite
+from support.running import answers, python_suite, suite_of
 from support.suites import run, run_and_approve, write
 from support.teams import codes, commit, git
 
@@ -104,3 +105,30 @@ def test_watched_functions_still_work_as_they_did(project):
         "return [pickle.loads(pickle.dumps(os.stat)) is os.stat, os.stat in os.supports_fd, os.stat(0) and 'ok']",
     ]
     assert answers(project, run(project, python_suite(agent(*lines))))[0].output == [True, True, "ok"]
+
+
+def test_a_new_file_of_the_kind_that_the_agent_reads_from_the_suites_own_folder(project):
+    lines = ["return ' '.join(path.read_text() for path in sorted(pathlib.Path().glob('*.md')))"]
+    made = run_and_approve(project, folder := python_suite(agent(*lines), files={"a.md": "ok"}))
+    write(folder, {"report.html": "", ".#a.md": ""})
+    assert "stale" not in codes(project, made)
+    write(folder, {"b.md": "too"})
+    assert "stale" in codes(project, made)
+
+
+@pytest.mark.parametrize("command", ["sh agent.sh", "make -s agent"])
+def test_the_files_and_variables_that_a_commands_script_names(project, monkeypatch, command):
+    if not shutil.which(command.split()[0]):
+        pytest.skip("make is not installed")
+    script = "# See suite.yaml and baseline.json.\ncat prompts/main.md; echo $MOOD $TMPDIR; date +%N >> seen.txt"
+    files = {"agent.sh": script, "Makefile": "agent:\n\tsh agent.sh", "prompts/main.md": "ok", "seen.txt": ""}
+    run_and_approve(project, folder := suite_of({"command": command}, files=files))
+    made = run_and_approve(project, folder)
+    monkeypatch.setenv("TMPDIR", str(Path.cwd()))
+    assert "stale" not in codes(project, made)
+    with monkeypatch.context() as patch:
+        patch.setenv("MOOD", "sour")
+        assert "stale" in codes(project, made)
+    write(folder, {"prompts/main.md": "no"})
+    assert "stale" in codes(project, made)
+    assert run(project, folder, reuse=True).pass_rate == 0

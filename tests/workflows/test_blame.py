@@ -131,7 +131,7 @@ def test_a_command_s_script_is_tried(project):
 
 
 def test_a_command_s_edited_prompt_without_a_fingerprint_is_not_cleared(project, monkeypatch):
-    script = "import os\nprint('no' if 'cats' in open('prompt.md').read() or os.environ.get('DOWN') else 'ok')\n"
+    script = "import os\nprint('no' if 'cats' in open('prompt.md').read() or os.environ.copy().get('DOWN') else 'ok')\n"
     folder = suite_of({"command": [sys.executable, "-S", "main.py"]}, files={"main.py": script, "prompt.md": BEFORE})
     run_and_approve(project, folder, repeats=5)
     monkeypatch.setenv("DOWN", "1")

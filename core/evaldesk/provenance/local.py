@@ -6,11 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from evaldesk.files.hashes import MISSING, file_hash, text_hash
+from evaldesk.provenance.sources import is_source
 from evaldesk.records.values import dump
 from evaldesk.redaction.secrets import VARIABLE, looks_secret, names_secret, url_secrets
+from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.suite.identity import target_settings
 from evaldesk.suite.suite import Suite
-from evaldesk.workers.child.lookups import FILE
+from evaldesk.suite.suite_file import SUITE_FILE
+from evaldesk.workers.child.lookups import FILE, PRESUMED
 
 _NEVER_SETTINGS = {".git", ".evaldesk"}
 _OF_THE_SURROUNDINGS = re.compile(
@@ -39,6 +42,11 @@ def is_local_setting(name: str) -> bool:
     return not name.endswith("/") and _NEVER_SETTINGS.isdisjoint(name.split("/"))
 
 
+def is_presumable(name: str) -> bool:
+    """Not an editor's file, nor one that an approval or an edit of the checks rewrites."""
+    return is_source(name) and Path(name).name != SUITE_FILE and Path(name).stem != Path(BASELINE_FILE).stem
+
+
 def is_setting_variable(name: str) -> bool:
     return not (looks_secret(name) or names_secret(name) or _OF_THE_SURROUNDINGS.fullmatch(name))
 
@@ -49,7 +57,9 @@ def local_hash(folder: Path, name: str) -> str:
         return text_hash(_without_credentials(os.environ.get(name[1:], "")))
     if name.startswith(FILE):
         return "present" if os.path.exists(folder / name[1:]) else MISSING  # noqa: PTH110
-    path = folder / name
+    path = folder / name.removeprefix(PRESUMED)
+    if name.startswith(PRESUMED) and path.name.startswith("*."):
+        return text_hash(dump(sorted(each.name for each in path.parent.glob(path.name) if is_presumable(each.name))))
     if ".env" not in path.name:
         return file_hash(path)
     with suppress(OSError, ValueError):

@@ -153,7 +153,7 @@ def _private_files(
 ) -> "tuple[list[str], dict[str, Phrases], set[str]]":
     """The texts that the ledger has of private files and settings, their phrases by path or hash, and their hashes."""
     files = {pair for each in provenances for pair in (each.files | each.scoring_files | each.local).items()}
-    names = {name for name, _ in files if not name.startswith(("$", "?"))}
+    names = {name for name, _ in files if not name.startswith(("$", "?", "="))}
     hidden, found = names, {}
     if folder:
         real = real_names(folder, names)

@@ -16,7 +16,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.data_files import ignored_data
-from evaldesk.provenance.local import is_local_setting, is_setting_variable, local_hash, local_settings
+from evaldesk.provenance.local import is_local_setting, is_presumable, is_setting_variable, local_hash, local_settings
 from evaldesk.provenance.privacy import private_parts
 from evaldesk.provenance.private_text import MAX_FILES, remember_private_files, remember_secrets
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
@@ -24,7 +24,7 @@ from evaldesk.records.privacy import Private
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.suite.identity import declared_files, secrets_of
 from evaldesk.suite.suite import Suite
-from evaldesk.workers.child.lookups import FILE, VARIABLE
+from evaldesk.workers.child.lookups import FILE, PRESUMED, VARIABLE
 from evaldesk.workers.workplace import Touched
 
 MAX_KEPT_BYTES = 256 << 10
@@ -47,6 +47,8 @@ class SourceRecorder:
         self._state: set[str] = set()
         self._has_presumed = False
         self._comes_and_goes: set[str] = set()
+        self._listed: set[Path] = set()
+        """The suite's folder, or those above it, where the target has listed them."""
         self.on_change: Callable[[], None] = lambda: None
 
     def begin(self) -> None:
@@ -83,13 +85,14 @@ class SourceRecorder:
         new, local = self._hashes(touched, provenance.files)
         self._keep_files(new)
         self._remember(new | {name: local[name] for name in local.keys() - provenance.local.keys()})
-        files, local = self._unwritten(provenance.files | new), self._unwritten(local | provenance.local)
+        files = self._unwritten(provenance.files | new)
+        local = self._unwritten(self._globs(touched, files) | local | provenance.local)
         if (files, local) != (provenance.files, provenance.local):
             provenance.files, provenance.local = files, local
             self.on_change()
 
     def of_lookups(self, lookups: Touched) -> None:
-        """The variables that the target read, and the files of which it only asked whether they are there."""
+        """The variables that the target read, the files that it only looked for, and those that it presumably read."""
         if not lookups:
             return
         folder, provenance, names = self._suite.folder, self._run.provenance, []
@@ -97,13 +100,15 @@ class SourceRecorder:
             if key.startswith(VARIABLE):
                 names += [key] if is_setting_variable(key[1:]) else []
                 continue
-            name = self._name(key[1:])
-            is_hashed = name in provenance.files or name in provenance.local
+            kind, name = key[0], self._name(key[1:])
+            is_hashed = name in provenance.files or name in provenance.local or kind + name in provenance.local
             # One that has come or gone within the call is taken for the work of a subprocess or a C library.
             if was_there is None or was_there != os.path.exists(key[1:]):  # noqa: PTH110
-                self._comes_and_goes.add(FILE + name)
-            elif is_local_setting(name) and not (is_installed(name) or is_hashed):
-                names.append(FILE + name)
+                self._comes_and_goes.add(kind + name)
+            elif is_hashed or is_installed(name):
+                continue
+            elif is_presumable(name) if kind == PRESUMED else is_local_setting(name):
+                names.append(kind + name)
         local = self._unwritten({name: local_hash(folder, name) for name in names} | provenance.local)
         if local != provenance.local:
             provenance.local = local
@@ -127,6 +132,22 @@ class SourceRecorder:
         own = {path for path in paths if self._name(path) in self._written or path in self._written}
         self._state |= set(paths) - own
         self._note_private(set(paths) - own)
+
+    def _globs(self, touched: Touched, files: Collection[str]) -> dict[str, str]:
+        """Those folders also hold reports and baselines, so only files of a kind that the target reads there count."""
+        folder, local = self._suite.folder, self._run.provenance.local
+        self._listed.update(Path(self._name(path)) for path in touched if folder.is_relative_to(path))
+        if not self._listed:
+            return {}
+        read, written = (
+            {PRESUMED + path.with_stem("*").as_posix() for path in map(Path, names) if self._is_listed(path)}
+            for names in (files, self._written)
+        )
+        self._comes_and_goes |= written
+        return {name: local_hash(folder, name) for name in read - local.keys()}
+
+    def _is_listed(self, file: Path) -> bool:
+        return bool(file.suffix) and file.parent in self._listed
 
     def _name(self, path: str) -> str:
         return Path(os.path.relpath(path, self._suite.folder)).as_posix()

@@ -27,8 +27,8 @@ class Provenance:
     local: dict[str, str] = field(default_factory=dict)
     """The hash of each untracked hidden file and $VARIABLE that the target read or that its settings name.
 
-    Also whether each ?FILE that it only looked for was there, and, by absolute path, the hash of each private file
-    beyond the project that users' code read.
+    Also whether each ?FILE that it only looked for was there, the hash of each =FILE or =GLOB that it is presumed to
+    read, and, by absolute path, that of each private file beyond the project that users' code read.
     """
     private: str = ""
     """The key under which the ledger keeps what came from files that git ignores, if anything did."""
@@ -59,7 +59,7 @@ class Provenance:
 
 def local_title(name: str) -> str:
     """Of an entry in a provenance's `local`: its variable or its file."""
-    return name.removeprefix("?")
+    return name[1:] if name.startswith(("?", "=")) else name
 
 
 @dataclass(slots=True)

@@ -33,7 +33,7 @@ from evaldesk.targets.choose import make_target
 from evaldesk.targets.episodes import Episode
 from evaldesk.targets.simulators import ModelSimulator, PythonSimulator, Simulator
 from evaldesk.workers.child.file_watch import QUERIED, REWRITTEN, UNWATCHED
-from evaldesk.workers.child.lookups import FILE, VARIABLE
+from evaldesk.workers.child.lookups import KINDS
 from evaldesk.workers.pool import FunctionPool
 from evaldesk.workers.processes import allow_many_files
 from evaldesk.workers.workplace import Touched, Workplace
@@ -99,7 +99,7 @@ class Engine:
     def _target_touched(self, sources: SourceRecorder | None, place: Workplace, touched: Touched) -> None:
         self._touched(sources, place, sources.of_target if sources else place.on_touch, touched)
         if sources:
-            sources.of_lookups({name: found for name, found in touched.items() if name.startswith((FILE, VARIABLE))})
+            sources.of_lookups({name: found for name, found in touched.items() if name.startswith(KINDS)})
 
     def _touched(
         self,
@@ -111,7 +111,7 @@ class Engine:
         if sources and UNWATCHED in touched.values():
             sources.of_unwatched()
         touched = {path: time for path, time in touched.items() if time != UNWATCHED}
-        touched = {path: time for path, time in touched.items() if not path.startswith((FILE, VARIABLE))}
+        touched = {path: time for path, time in touched.items() if not path.startswith(KINDS)}
         if sources and (state := [path for path, time in touched.items() if time in (REWRITTEN, QUERIED)]):
             sources.of_state(state)
         self._grader.learn_secrets(touched)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evaldesk.records.errors import StopRun
-from evaldesk.targets.named_files import script_text
+from evaldesk.targets.named_files import recipes, script_text
 from evaldesk.workers.child.worktrees import Worktrees
 from evaldesk.workers.workplace import Workplace
 
@@ -14,28 +14,7 @@ _DROPS_PYTHONPATH = re.compile(
     r"(?m)^[^#\n]*?\b(?:PYTHONPATH ?(?::?=|: ) *+(?!\S*PYTHONPATH)|unset PYTHONPATH|env -i\b)"
     r"|(?i:\bpython)[\d.]*[)}\"]*(?:\s+-[A-Za-z]+)*?\s+-[bBOsSuq]*[IE]"
 )
-_RECIPES = {
-    "make": ("GNUmakefile", "makefile", "Makefile"),
-    "just": ("justfile", "Justfile", ".justfile"),
-    "task": ("Taskfile.yml", "Taskfile.yaml"),
-    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
-}
-_NOT_PYTHON = {
-    "node",
-    "npm",
-    "npx",
-    "pnpm",
-    "yarn",
-    "bun",
-    "deno",
-    "go",
-    "cargo",
-    "java",
-    "ruby",
-    "php",
-    "docker",
-    "curl",
-}
+_NOT_PYTHON = re.compile(r"node|np[mx]|pnpm|yarn|bun|deno|tsx|go|cargo|java|ruby|php|dotnet|docker|podman|curl")
 
 
 def require_own_code(words: list[str], scripts: list[str], place: Workplace) -> None:
@@ -47,7 +26,7 @@ def require_own_code(words: list[str], scripts: list[str], place: Workplace) -> 
     if _USES_NODE.search(text):
         paths += _linked_packages(place.copy_of or place.folder)
     # Otherwise Python's imports are led here as it starts.
-    is_dropped = words and any(map(_DROPS_PYTHONPATH.search, [text, *_recipes(words, place.folder)]))
+    is_dropped = words and any(map(_DROPS_PYTHONPATH.search, [text, *map(script_text, recipes(words, place.folder))]))
     if is_dropped and (package := _installed_from_another(place)):
         raise drops_pythonpath(package)
     for path in paths:
@@ -58,7 +37,7 @@ def require_own_code(words: list[str], scripts: list[str], place: Workplace) -> 
 
 def package_at_risk(words: list[str], place: Workplace) -> str | None:
     """One that the command would take from another worktree, if it started a Python that is not led here."""
-    return None if Path(words[0]).stem in _NOT_PYTHON else _installed_from_another(place)
+    return None if _NOT_PYTHON.fullmatch(Path(words[0]).stem) else _installed_from_another(place)
 
 
 def drops_pythonpath(package: str) -> StopRun:
@@ -70,13 +49,6 @@ def drops_pythonpath(package: str) -> StopRun:
 
 def _installed_from_another(place: Workplace) -> str | None:
     return next((install.metadata.stem for install, own in place.installs() if install.source != own), None)
-
-
-def _recipes(words: list[str], folder: Path) -> Iterator[str]:
-    """A task runner's files, where it starts, above that, or where an argument points."""
-    names = _RECIPES.get(Path(words[0]).stem, ())
-    places = [*(folder / word for word in words[1:]), folder, *folder.parents]
-    return (script_text(place / name) for place in places for name in names)
 
 
 def _linked_packages(folder: Path) -> Iterator[Path]:

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 FILE, VARIABLE = "?", "$"
 """Before a path, and before a variable's name."""
+PRESUMED = "="
+"""Before the path or glob of files that the code is not seen to read, but probably does."""
+KINDS = (FILE, VARIABLE, PRESUMED)
 MOST_FILES = 1000
 """Of those that are there, and of those that are not."""
 _GO_BETWEENS = {

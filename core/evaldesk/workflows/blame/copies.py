@@ -18,6 +18,7 @@ from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.suite.identity import declared_files
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.suite_file import SUITE_FILE
+from evaldesk.workers.child.lookups import PRESUMED
 from evaldesk.workers.workplace import Touched, Workplace
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.sampling import target_of
@@ -63,7 +64,9 @@ class CopiedProject(Project):
 
     def differences(self, approved: Baseline) -> list[str]:
         """By the same fingerprints that make a run stale. Taking them does not count as the agent's reading."""
-        changes = target_changes(approved, self.suite)
+        # Of a file that is only presumed to be read, `unwatched` finds out whether it is.
+        local = {name: key for name, key in approved.provenance.local.items() if not name.startswith(PRESUMED)}
+        changes = target_changes(replace(approved, provenance=replace(approved.provenance, local=local)), self.suite)
         self._files.forget_reads()
         return changes
 
