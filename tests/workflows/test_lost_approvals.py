@@ -132,3 +132,12 @@ def test_nothing_is_lost_by_restoring_a_deleted_file_or_by_approving_on_a_branch
     restore_baseline(project, suite := project.load_suite(folder), None)
     gated, against = with_base(project, gate(project, made), find_base(suite, "HEAD~1"))
     assert gated.verdict.passed and against.verdict.passed
+
+
+def test_approving_afresh_keeps_the_labels_of_a_deleted_file(project):
+    folder = two_approved_fixes(project)
+    git(".", "checkout", "main")
+    (folder / "baseline.json").unlink()
+    commit(".")
+    assert codes(project, run_and_approve(project, folder)) == []
+    assert [each.verdict for each in read_baseline(folder).labels] == ["fail"]

@@ -1,30 +1,45 @@
 """Which outputs stand rejected."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.reviews import DecidedOutput, decisions_on, outputs_of_rejects
-from evaldesk.records.reviews import Reject
+from evaldesk.records.reviews import Decision, Reject
+from evaldesk.records.values import dump
 
 
 def standing_rejects(
     ledger: Ledger, suite: str, inherited: Sequence[Reject], before: str | None = None
 ) -> list[Reject]:
     """The ledger's and those of baseline.json. Each stands until its reviewer decides again on the same output."""
-    by_decision = defaultdict(list)
-    for each in outputs_of_rejects(ledger, suite):
-        by_decision[each.decision].append(each)
-    rejects = [Reject(each.output_hash, each.reviewer, each.at) for its in by_decision.values() for each in _meant(its)]
-    rejects = [each for each in [*rejects, *inherited] if not before or each.at < before]
+    own = [
+        Reject(output_hash, each.reviewer, each.at)
+        for each in ledger.records(Decision, "decisions where suite = ? and choice = 'reject'", [suite])
+        for output_hash in each.outputs.split() or outputs_to_reject(ledger, each)
+    ]
+    rejects = [each for each in [*own, *inherited] if not before or each.at < before]
     latest = {(each.output_hash, each.reviewer): each for each in sorted(rejects, key=lambda each: each.at)}
-    for said in decisions_on(ledger, suite, {each.output_hash for each in rejects}) if rejects else ():
-        reject = latest.get((said.output_hash, said.reviewer))
-        if reject and said.choice != "reject" and reject.at < said.at and (not before or said.at < before):
-            del latest[said.output_hash, said.reviewer]
+    sql = """select output_hash, reviewer, at from decisions cross join samples using (run, case_id)
+             where suite = ? and choice is not 'reject' and output_hash in (select value from json_each(?))"""
+    hashes = dump([each.output_hash for each in rejects])
+    for output_hash, reviewer, at in ledger.rows(sql, [suite, hashes]) if rejects else ():
+        reject = latest.get((output_hash, reviewer))
+        if reject and reject.at < at and (not before or at < before):
+            del latest[output_hash, reviewer]
     return sorted(latest.values())
 
 
-def _meant(outputs: list[DecidedOutput]) -> list[DecidedOutput]:
+def outputs_to_reject(ledger: Ledger, reject: Decision) -> list[str]:
     """A reject is of a case, and a fix must not be blocked for the good outputs among its samples."""
-    return [each for each in outputs if each.failed] or [each for each in outputs if not each.approved] or outputs
+    outputs = ledger.rows(
+        """select distinct output_hash,
+               exists (select 1 from scores where run = ?2 and case_id = ?3 and sample = s.number and verdict = 'fail')
+               or exists (select 1 from labels
+                          where output_hash = s.output_hash and suite = ?1 and verdict = 'fail' and at < ?4),
+               exists (select 1 from samples where output_hash = s.output_hash
+                       and run in (select run from approvals where suite = ?1 and at < ?4))
+           from samples s where run = ?2 and case_id = ?3""",
+        [reject.suite, reject.run, reject.case_id, reject.at],
+    )
+    failing = {output_hash for output_hash, has_failed, _ in outputs if has_failed}
+    new = {output_hash for output_hash, _, was_approved in outputs if not was_approved}
+    return sorted(failing or new or {output_hash for output_hash, _, _ in outputs})

@@ -1,13 +1,12 @@
 """Annotations, decisions, incidents and their resolutions, oldest first."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.labels import Label
 from evaldesk.records.questions import Question
-from evaldesk.records.reviews import Choice, Decision, Incident, Resolution, RubricEdit
+from evaldesk.records.reviews import Decision, Incident, Resolution, RubricEdit
 from evaldesk.records.samples import WITHHELD
 from evaldesk.records.scorers import Scorer, ScorerId, read_id
 from evaldesk.records.values import dump, encodable, parse
@@ -66,42 +65,6 @@ def add_decisions(ledger: Ledger, decisions: Sequence[Decision]) -> int:
 
 def get_decisions(ledger: Ledger, run_id: str) -> list[Decision]:
     return ledger.records(Decision, f"decisions where run = ? {_IN_ORDER}", [run_id])
-
-
-class DecidedOutput(NamedTuple):
-    output_hash: str
-    decision: str
-    reviewer: str
-    choice: Choice | None
-    at: str
-    failed: bool
-    """By any check, rubric or label."""
-    approved: bool
-    """A run that had been approved by then has it too."""
-
-
-def outputs_of_rejects(ledger: Ledger, suite: str) -> list[DecidedOutput]:
-    return _decided_outputs(ledger, "d.choice = 'reject'", [suite])
-
-
-def decisions_on(ledger: Ledger, suite: str, hashes: Collection[str]) -> list[DecidedOutput]:
-    """Those on any case, in any run, that has one of these outputs."""
-    return _decided_outputs(ledger, "s.output_hash in (select value from json_each(?2))", [suite, dump(list(hashes))])
-
-
-def _decided_outputs(ledger: Ledger, which: str, parameters: list[str]) -> list[DecidedOutput]:
-    rows = ledger.rows(
-        f"""select s.output_hash, d.id, d.reviewer, d.choice, d.at,
-                exists (select 1 from scores where run = s.run and case_id = s.case_id and sample = s.number
-                        and verdict = 'fail')
-                or exists (select 1 from labels where output_hash = s.output_hash and suite = ?1 and verdict = 'fail'),
-                exists (select 1 from samples where output_hash = s.output_hash
-                        and run in (select run from approvals where suite = ?1 and at < d.at))
-            from decisions d cross join samples s on s.run = d.run and s.case_id = d.case_id
-            where d.suite = ?1 and {which} order by d.at, d.rowid""",
-        parameters,
-    )
-    return list(map(DecidedOutput._make, rows))
 
 
 def cases_with_outputs(ledger: Ledger, run_id: str, hashes: Collection[str]) -> list[str]:

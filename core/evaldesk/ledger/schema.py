@@ -71,7 +71,7 @@ create index annotations_by_hash on annotations (output_hash, suite);
 create view labels as select rowid, * from annotations where kind = 'verdict' and not by_model;
 create table decisions (
     id text primary key, suite text not null, run text not null references runs, case_id text not null,
-    choice text, reviewer text not null, note text not null, at text not null
+    choice text, reviewer text not null, note text not null, at text not null, outputs text not null default ''
 );
 create index decisions_by_run on decisions (run, at);
 create table incidents (

@@ -1,7 +1,7 @@
 """From people's labels to what overrides the judge."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
@@ -131,6 +131,16 @@ class Labels:
                 rulings = [(id, each.with_number_of(scorecard, id)) for id, each in rulings]
             scorecards.append(_overruled(scorecard[:-1], *rulings))
         return result._replace(scorecards=tuple(scorecards))
+
+    def outputs_where(self, holds: Callable[[Ruling, Scorecard, ScorerId], bool], result: CaseResult) -> set[str]:
+        """The hashes of those whose ruling stands so to the judge's score, under any rubric."""
+        rubrics, names = _rubrics(result.scorers)
+        return {
+            each.output_hash
+            for each in result.scorecards
+            if each.output_hash in self.latest
+            and any(holds(self.ruling(each.output_hash, id, names), each, id) for id in rubrics)
+        }
 
     def awaiting_confirmation(self, result: CaseResult) -> set[ScorerId]:
         """The rubrics that failed an output which people passed under another wording."""

@@ -18,6 +18,8 @@ class Decision:
     """None withdraws the reviewer's earlier decision."""
     reviewer: str
     note: str = ""
+    outputs: str = ""
+    """The hashes of those that a reject was about when it was made, between spaces. Format 1 did not keep them."""
     at: str = field(default_factory=now)
     id: str = field(default_factory=new_id)
 

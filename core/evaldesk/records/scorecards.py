@@ -1,6 +1,6 @@
 """What a case scored, without any text: all that a comparison or baseline.json needs."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -84,6 +84,16 @@ class CaseResult(NamedTuple):
     @property
     def scored(self) -> Scored:
         return self.scorecards, self.scorers
+
+    @property
+    def hashes(self) -> set[str]:
+        """Of its labelled outputs."""
+        return {each.output_hash for each in self.scorecards if each.output_hash}
+
+    def naming_only(self, hashes: Collection[str]) -> "CaseResult":
+        """The other outputs lose their hash, and so their labels."""
+        scorecards = (each if each.output_hash in hashes else each._replace(output_hash="") for each in self.scorecards)
+        return self._replace(scorecards=tuple(scorecards))
 
     @property
     def depth(self) -> int:

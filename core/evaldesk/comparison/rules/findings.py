@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from shlex import quote
 
 from evaldesk.comparison.pairing import Change
+from evaldesk.comparison.renewal import labelled_in_place_of_numbers
 from evaldesk.comparison.rules.facts import Facts, about
 from evaldesk.comparison.verdict import Reason
 from evaldesk.records.scorers import TARGET, ScorerId, without_turn
@@ -12,8 +13,9 @@ from evaldesk.records.text import counted, listed
 
 def reasons(facts: Facts) -> Iterator[Reason]:
     if excused := facts.comparison.where(lambda move: move.tally and move.tally.is_excused):
-        advice = "A label without a score is left out of the mean."
-        yield about("pass", "judge_overruled", excused, "passed on a reviewer's label, not the judge's score", advice)
+        has_no_number = labelled_in_place_of_numbers(facts.comparison)
+        advice = "A label without a score is left out of the mean." if has_no_number else ""
+        yield about("pass", "judge_overruled", excused, "took a reviewer's label in place of the judge's score", advice)
     if open_ids := [incident.id for incident in facts.incidents]:
         finding = f"{counted(len(open_ids), 'incident')} open, from other outputs than this run's: {listed(open_ids)}."
         advice = "Resolve each (evaldesk incident resolve ID --note TEXT), or label its output as a pass."

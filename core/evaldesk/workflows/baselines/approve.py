@@ -25,7 +25,7 @@ from evaldesk.provenance.staleness import scoring_changes, target_changes
 from evaldesk.records.bars import bars_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.labels import given_under
+from evaldesk.records.labels import Ruling, given_under
 from evaldesk.records.results import labelled_ids, with_labels
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
@@ -145,6 +145,9 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
     if has_changed or is_steady(review.reference.scored):
         renewed.update(gains)  # only in an unchanged, noisy agent is luck the likelier cause
     cases = next_cases(review.comparison, review.reference.scored, review.candidate.scored, renewed, has_changed)
+    for id in labelled_ids(cases):  # or a later label on an earlier version's output would lower this one's counts
+        named = review.candidate.scored[id].hashes | review.labels.outputs_where(Ruling.differs_from, cases[id])
+        cases[id] = cases[id].naming_only(named)
     thin = list(dict.fromkeys(thin_cases(cases, suite.policy.depth) + gains + left_without_numbers(review.comparison)))
     possible = dict.fromkeys(gains + (possible_gains(review.comparison) if has_changed else []))
     unsure = [id for id in possible if cases[id].run != run.id]

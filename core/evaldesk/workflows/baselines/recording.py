@@ -13,7 +13,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Approval
 from evaldesk.suite.baseline_file import BASELINE_FILE, is_damaged, read_baseline, seal
 from evaldesk.workflows.baselines.attendance import with_attendance
-from evaldesk.workflows.gate.lost_approvals import dropped_by_git
+from evaldesk.workflows.gate.lost_approvals import dropped_by_git, last_in_git
 from evaldesk.workflows.outlets import outlet_of
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE, load_outputs, outputs_lines
@@ -53,18 +53,16 @@ def record_baseline(
 
 def _in_place_of(project: Project, folder: Path, present: Baseline | None, baseline: Baseline) -> Baseline:
     """It also takes the place of any approval that git dropped, and keeps what people said in those."""
-    if present is None:
-        return baseline
-    dropped = dropped_by_git(folder, present)
+    dropped = dropped_by_git(folder, present) if present else last_in_git(folder, baseline.suite)
     for other in dropped:
         baseline = baseline.with_reviews_of(other)
+    if dropped:
+        baseline = replace(baseline, rejects=standing_rejects(project.ledger, baseline.suite, baseline.rejects))
+    if present is None:  # then this was not compared with them
+        return baseline
     others = [*(each for other in dropped for each in other.lineage), *baseline.ancestors]
     aside = dict.fromkeys(each for each in others if each not in present.lineage)
-    return replace(
-        baseline,
-        ancestors=[*aside, *present.lineage[1:]][:MOST_ANCESTORS],
-        rejects=standing_rejects(project.ledger, baseline.suite, baseline.rejects) if dropped else baseline.rejects,
-    )
+    return replace(baseline, ancestors=[*aside, *present.lineage[1:]][:MOST_ANCESTORS])
 
 
 def save_outputs(project: Project, folder: Path) -> None:

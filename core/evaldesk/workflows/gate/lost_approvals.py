@@ -1,14 +1,15 @@
 """Approvals that baseline.json lacks, because a revert, a merge or a rebase put another file in their place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.rules.facts import about
 from evaldesk.comparison.verdict import Reason
 from evaldesk.files.disk import as_typed
-from evaldesk.files.git import has_whole_history, replaced_texts
+from evaldesk.files.git import has_whole_history, recent_texts, replaced_texts
 from evaldesk.files.repositories import top_of
 from evaldesk.ledger.approvals import baseline_texts, get_approvals
 from evaldesk.records.baselines import SHORT_HASH, Baseline
@@ -43,12 +44,22 @@ def lost_approvals(project: Project, suite: Suite, review: Review) -> Iterator[R
 
 def dropped_by_git(folder: Path, baseline: Baseline) -> list[Baseline]:
     """The versions that git has replaced since this one was approved, and that it does not come from."""
-    dropped = []
-    for text in replaced_texts(folder, BASELINE_FILE, baseline.approved_at):
-        if hash_in(text)[:SHORT_HASH] not in baseline.lineage:  # parsing a large one is slow
-            with suppress(EvaldeskError):  # one that could not be read never stood for an approval
-                dropped.append(parse_baseline(text.removeprefix("\ufeff"), BASELINE_FILE))
-    return [other for other in dropped if baseline.lacks(other)]
+    texts = replaced_texts(folder, BASELINE_FILE, baseline.approved_at)
+    unknown = (text for text in texts if hash_in(text)[:SHORT_HASH] not in baseline.lineage)  # parsing is slow
+    return [other for other in _readable(unknown) if baseline.lacks(other)]
+
+
+def last_in_git(folder: Path, suite: str) -> list[Baseline]:
+    """For a file that was deleted or damaged."""
+    versions = _readable(filter(None, recent_texts(folder, BASELINE_FILE)))
+    return [each for each in islice(versions, 1) if each.suite == suite]
+
+
+def _readable(texts: Iterable[str]) -> Iterator[Baseline]:
+    """Any other never stood for an approval."""
+    for text in texts:
+        with suppress(EvaldeskError):
+            yield parse_baseline(text.removeprefix("\ufeff"), BASELINE_FILE)
 
 
 def newest_if_lacking(project: Project, suite: str, baseline: Baseline | None) -> Baseline | None:

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.tallies import as_named_now
 from evaldesk.ledger.results import get_results, labelled_results
 from evaldesk.ledger.runs import get_bars, get_run
 from evaldesk.records.bars import Bars, at_bars_of
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.labels import Labels
+from evaldesk.records.labels import Labels, Ruling
 from evaldesk.records.results import Results, labelled_ids, with_labels
 from evaldesk.records.scorecards import CaseResult, with_new_scorers
 from evaldesk.records.scorers import ScorerId
@@ -25,7 +26,7 @@ def baseline_results(project: Project, baseline: Baseline, labels: Labels, besid
     """
     bars = baseline.bars | get_bars(project.ledger, baseline.suite)
     scored = _as_rescored(project, baseline, _with_numbers(project, baseline, beside), beside, bars)
-    scored = _with_hashes(project, scored, labels, bars)
+    scored = _with_labelled_outputs(project, baseline.run, scored, labels, bars)
     scored = at_bars_beside(scored, beside, bars)
     inheriting = labelled_ids(beside.scored) if labels.verdicts else ()
     return Results(baseline=with_local(project, baseline), scored=scored, cases=with_labels(scored, labels, inheriting))
@@ -89,14 +90,31 @@ def _has_numbers(cases: Mapping[str, CaseResult]) -> bool:
     return any(each.values for scorecards in {case.scorecards for case in cases.values()} for each in scorecards)
 
 
-def _with_hashes(project: Project, cases: dict[str, CaseResult], labels: Labels, bars: Bars) -> dict[str, CaseResult]:
-    """baseline.json names only the outputs that had labels when it was written."""
-    sources = {case.run for case in cases.values()} if labels.verdicts else ()
+def _with_labelled_outputs(
+    project: Project, approved_run: str, cases: dict[str, CaseResult], labels: Labels, bars: Bars
+) -> dict[str, CaseResult]:
+    """baseline.json names only the outputs that had labels when it was written.
+
+    Counts that were kept from an earlier run stand for the approved one only as the judge saw both. So a label on an
+    output that the approved run lacks cannot lower them, and its own samples take over where labels show them fixed.
+    """
+    sources = {approved_run, *(case.run for case in cases.values())} if labels.verdicts else ()
+    stored = [
+        at_bars_of(cases[now.id].scorers, now, bars).within(cases[now.id].scorers)
+        for now in labelled_results(project.ledger, sources, labels.verdicts)
+        if now.id in cases and now.fingerprint == cases[now.id].fingerprint  # a rescore may have corrected `expected`
+    ]
+    own = {now.id: now for now in stored if now.run == approved_run}
     found = {}
-    for now in labelled_results(project.ledger, sources, labels.verdicts):
-        if (case := cases.get(now.id)) and _same_samples(case, now):
-            found[now.id] = _named_after(case, at_bars_of(case.scorers, now, bars).within(case.scorers))
-    return cases | found
+    for now in (each for each in stored if each.run == cases[each.id].run):
+        named = labels.outputs_where(Ruling.is_kinder_than, now) | (own[now.id].hashes if now.id in own else set())
+        found[now.id] = _named_after(cases[now.id], now.naming_only(named))
+    cases = cases | found
+    uncounted = (now for now in own.values() if now.run != cases[now.id].run)
+    excused = {now.id: now for now in uncounted if labels.outputs_where(Ruling.is_kinder_than, now)}
+    before, after = (with_labels({id: side[id] for id in excused}, labels) for side in (cases, excused))
+    fixed = compare_cases(before, after).where(lambda move: move.state == "fixed")
+    return cases | {each.id: excused[each.id]._replace(critical=cases[each.id].critical) for each in fixed}
 
 
 def _named_after(approved: CaseResult, stored: CaseResult) -> CaseResult:
@@ -112,8 +130,3 @@ def _named_after(approved: CaseResult, stored: CaseResult) -> CaseResult:
                 scorecards[place] = each._replace(output_hash=sample.output_hash)
                 break
     return approved._replace(scorecards=tuple(scorecards))
-
-
-def _same_samples(approved: CaseResult, stored: CaseResult) -> bool:
-    """A rescore may have corrected the stored case's `expected`."""
-    return (approved.run, approved.fingerprint) == (stored.run, stored.fingerprint)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from evaldesk.ledger.cases import get_cases
-from evaldesk.ledger.rejects import standing_rejects
+from evaldesk.ledger.rejects import outputs_to_reject, standing_rejects
 from evaldesk.ledger.reviews import add_decisions, cases_with_outputs, get_decisions
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.reviews import Choice, Decision, Reject
@@ -25,6 +25,7 @@ def decide(
         Decision(suite=run.suite, run=run.id, case_id=id, choice=choice, reviewer=reviewer, note=note, at=at)
         for id in case_ids
     ]
+    decisions = [_with_outputs(project, each) for each in decisions]
     add_decisions(project.ledger, decisions)
     return decisions
 
@@ -37,7 +38,8 @@ def undo_decisions(project: Project, made: Sequence[Decision]) -> None:
     ]
     rejected = _cases_of(project, made[0].run, theirs)
     restored = [
-        earlier.get((d.case_id, d.reviewer)) or replace(d, choice="reject" if d.case_id in rejected else None, note="")
+        earlier.get((d.case_id, d.reviewer))
+        or _with_outputs(project, replace(d, choice="reject" if d.case_id in rejected else None, note=""))
         for d in made
     ]
     at = now()
@@ -59,6 +61,12 @@ def choices(project: Project, run: Run) -> dict[str, Choice]:
 def rejects_in_force(project: Project, suite: str, before: str | None = None) -> list[Reject]:
     baseline = inherited_reviews(project, suite)
     return standing_rejects(project.ledger, suite, baseline.rejects if baseline else [], before)
+
+
+def _with_outputs(project: Project, decision: Decision) -> Decision:
+    """Fixed now, so that no later label, score or sample takes an output out of a reject."""
+    rejected = outputs_to_reject(project.ledger, decision) if decision.choice == "reject" else []
+    return replace(decision, outputs=" ".join(rejected))
 
 
 def _cases_of(project: Project, run_id: str, rejects: Sequence[Reject]) -> list[str]:

@@ -1,0 +1,61 @@
+"""What is learnt after an approval or a reject does not weaken it."""
+
+from pathlib import Path
+
+import pytest
+
+from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.review.labelling import label
+from evaldesk.workflows.runs.rescore import rescore
+from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
+from support.teams import checkout, codes
+
+TAKES_TURNS = """
+import itertools
+replies = itertools.cycle(["ok, one", "ok, two"])
+
+def answer(input):
+    return next(replies)
+"""
+
+
+def two_versions(project, first, second, labelled_first=None):
+    """The judge cannot tell them apart, so the first one's counts stay."""
+    reply(folder := scripted_suite(cases=1), c0=first)
+    earlier = run_and_approve(project, folder, settle=True)
+    if labelled_first:
+        label(project, earlier, "c0", "polite", labelled_first)
+    reply(folder, c0=second)
+    approved = run_and_approve(project, folder, settle=True)
+    reply(folder, c0=first)
+    return folder, earlier, approved
+
+
+@pytest.mark.parametrize("labelled_first", [None, "pass"])
+def test_failing_an_earlier_versions_output_does_not_lower_the_approved_one(project, labelled_first):
+    folder, earlier, _ = two_versions(project, "ok, whatever", "ok", labelled_first)
+    label(project, earlier, "c0", "polite", "fail")
+    assert codes(project, run(project, folder, settle=True)) == ["regressed"]
+    reply(folder, c0="ok")
+    run_and_approve(project, folder, settle=True)
+    clone, there = checkout("clone"), Path("clone/suite")
+    reply(there, c0="ok, whatever")
+    assert codes(clone, run(clone, there, settle=True)) == ["regressed"]
+
+
+def test_passing_the_approved_output_raises_counts_that_were_an_earlier_versions(project):
+    folder, _, approved = two_versions(project, "ok, rude", "ok, not rude")
+    label(project, approved, "c0", "polite", "pass")
+    assert codes(project, run(project, folder, settle=True)) == ["regressed"]
+
+
+@pytest.mark.parametrize("later", ["label", "check"])
+def test_a_reject_keeps_its_outputs_when_one_of_them_fails_later(project, later):
+    folder = write(scripted_suite(cases=1), {"agent.py": TAKES_TURNS})
+    decide(project, made := run(project, folder, repeats=2), ["c0"], "reject")
+    if later == "label":
+        label(project, made, "c0", "polite", "fail", sample=1)
+    else:
+        edit(folder, checks=[{"contains": "one"}])
+        rescore(project, made)
+    assert "rejected" in codes(project, run(project, folder))
