@@ -32,7 +32,7 @@ CUSTOMER = {
 }
 CSV = ",".join(CUSTOMER) + "\n" + ",".join(map(str, CUSTOMER.values())) + "\n"
 PROSE = "Always be brief. Ottoline (oq@example.org) owes $12,345.67 on C-48213, so ring 415.555.0134 first."
-TRACES = ("ottoline", "quill", "oq@", "0134", "7301942", "48213", "gout")
+TRACES = ("ottol", "quill", "oq@", "0134", "7301942", "48213", "gout")
 
 
 def withheld(text, private=CSV, public=()):
@@ -77,7 +77,7 @@ def answer(input):
     turns = [{{"role": "assistant", "tool_calls": [call]}}]
     turns += [{{"role": "tool", "tool_call_id": "1", "content": it}} for it in (json.dumps(row), "sunny all week")]
     said = f"ok, {{row['name'].split()[0]}}: we ring {{row['phone'][-12:]}} or write to {{row['email']}} tomorrow"
-    return {{"output": said, "messages": turns, "context": [row]}}
+    return {{"output": said, "messages": turns, "context": [row], "state": row}}
 """
 ROW = {name: CUSTOMER[name] for name in ("id", "name", "email", "phone", "account")} | {"ails": "gout"}
 LOADS = {
@@ -90,6 +90,7 @@ LOADS = {
 @pytest.mark.parametrize("name", LOADS)
 def test_no_way_out_has_what_a_tool_looked_up(cli, name):
     _, folder = private_suite("none", ignored="local.*")
+    edit(folder, checks=[{"contains": "ok"}, {"not": {"regex": "Ottol"}}])
     table = ",".join(ROW) + "\n" + ",".join(map(str, ROW.values()))
     write(folder, {"agent.py": LOOKING_UP.format(load=LOADS[name]), "local.csv": table, "local.json": json.dumps(ROW)})
     with closing(sqlite3.connect(folder / "local.db", isolation_level=None)) as database:
@@ -99,7 +100,7 @@ def test_no_way_out_has_what_a_tool_looked_up(cli, name):
         cli("run", "suite", "--name", "first")
     for path in folder.glob("local.*"):
         path.unlink()
-    cli("approve", "first", "--reason", "fine", "--with-outputs")
+    cli("approve", "first", "--reason", "fine", "--with-outputs", "--accept-regressions")
     left = leave(cli)
     assert [(word, holding(left, word)) for word in TRACES if holding(left, word)] == []
     assert all(words in left["baseline.outputs"] for words in (": we ring ", " tomorrow", "sunny all week"))

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Provenance
 from evaldesk.records.samples import WITHHELD, Sample, Score
-from evaldesk.records.scorers import ScorerId
+from evaldesk.records.scorers import TARGET, ScorerId
 from evaldesk.redaction.credentials import credentials_in
 from evaldesk.redaction.former_secrets import FormerSecrets
 from evaldesk.redaction.keys import mask_keys
@@ -227,13 +227,19 @@ def _as_masked(original: Sample, sample: Sample, changed: list[tuple[str, str]])
     before, after = original.answer.written(), sample.answer.written()
     masked = [after[name] for name in before if is_scored(name) and before[name] != after[name]]
 
+    is_quoting = WITHHELD in repr(masked)
+
     def safe(score: Score) -> Score:
+        if (
+            is_quoting and score.reason and score.scorer != TARGET
+        ):  # a check cuts what it quotes, and a judge retells it
+            return replace(score, reason=WITHHELD)
         pieces = (score.reason[at : at + _FRAGMENT] for at in range(len(score.reason) - _FRAGMENT + 1))
         quotes = any(piece in text and piece not in cleaned for piece in pieces for text, cleaned in changed)
         return replace(score, reason=UNQUOTED) if quotes else score
 
     answer = replace(sample.answer, masked=sample.answer.masked or bool(masked))
-    if WITHHELD in repr(masked):  # nor may a judge, for a quotation
+    if is_quoting:  # nor may a judge, for a quotation
         answer.log = WITHHELD
     return replace(sample, answer=answer, scores=list(map(safe, sample.scores)))
 

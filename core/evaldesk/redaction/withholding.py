@@ -109,8 +109,8 @@ class Withholding:
                 return replace(record, note=WITHHELD)
             case ToolResult() if self._quotes(record.content):
                 return replace(record, content=WITHHELD, extra={})
-            case Answer() if self._quotes(record.context):
-                return replace(record, context=WITHHELD)
+            case Answer() if quoting := [name for name in ("context", "state") if self._quotes(getattr(record, name))]:
+                return replace(record, **dict.fromkeys(quoting, WITHHELD))  # type: ignore[arg-type]
             case Run() if record.stop_reason and self.found.settings:
                 return replace(record, stop_reason=WITHHELD)
             case BlamedPart() if record.setting and self.found.settings:
