@@ -90,7 +90,7 @@ LOADS = {
 @pytest.mark.parametrize("name", LOADS)
 def test_no_way_out_has_what_a_tool_looked_up(cli, name):
     _, folder = private_suite("none", ignored="local.*")
-    edit(folder, checks=[{"contains": "ok"}, {"not": {"regex": "Ottol"}}])
+    edit(folder, checks=[{"contains": "ok"}, {"not": {"regex": "Ot{2}o."}}])
     table = ",".join(ROW) + "\n" + ",".join(map(str, ROW.values()))
     write(folder, {"agent.py": LOOKING_UP.format(load=LOADS[name]), "local.csv": table, "local.json": json.dumps(ROW)})
     with closing(sqlite3.connect(folder / "local.db", isolation_level=None)) as database:

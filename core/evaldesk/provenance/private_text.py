@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import starmap
 from pathlib import Path
 from secrets import token_hex
 from typing import TYPE_CHECKING
@@ -78,26 +79,30 @@ def remember_private_files(
             save_phrases(ledger, hashes[name], TOO_MANY)
 
 
-def unsearchable_files(ledger: Ledger, folder: Path | None, provenance: Provenance) -> list[str]:
-    """The private files of a run in which nothing can be looked up. Any of its answers may quote them."""
-    files = provenance.files | provenance.scoring_files | provenance.local
-    marks = {
-        name: mark for name, key in files.items() if (mark := get_phrases(ledger, key)) in (TOO_MANY, UNSEARCHABLE)
-    }
-    if not folder:
-        return sorted(marks)
+def unsearchable_runs(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) -> list[Run]:
+    """Those that read a private file in which nothing can be looked up. Any of their answers may quote it."""
 
-    def is_lost(name: str) -> bool:
-        """A database changes with each run, and keeps its rows."""
-        return source_hash(folder, name) != files[name] and not is_database(folder / name)
+    @cache
+    def is_unsearchable(name: str, key: str) -> bool:
+        if (mark := get_phrases(ledger, key)) not in (TOO_MANY, UNSEARCHABLE):
+            return False
+        if not folder:
+            return True
+        # A database changes with each run, and keeps its rows.
+        is_at_hand = mark == TOO_MANY and (is_database(folder / name) or source_hash(folder, name) == key)
+        return not (is_at_hand or is_tracked(folder / name))
 
-    lost = (name for name in marks if marks[name] == UNSEARCHABLE or is_lost(name))
-    return sorted(name for name in lost if not is_tracked(folder / name))
+    return [run for run in runs if any(starmap(is_unsearchable, _files_of([run.provenance])))]
+
+
+def _files_of(provenances: Iterable[Provenance]) -> set[tuple[str, str]]:
+    """Each one's name and hash."""
+    return {pair for each in provenances for pair in (each.files | each.scoring_files | each.local).items()}
 
 
 def once_private(ledger: Ledger, folder: Path, provenances: Iterable[Provenance]) -> set[str]:
     """Files that git ignored when they were read. Another branch may lack the rule, so only `git add` ends that."""
-    files = {pair for each in provenances for pair in (each.files | each.scoring_files | each.local).items()}
+    files = _files_of(provenances)
     remembered = {name for name, key in files if get_phrases(ledger, key) is not None}
     return {name for name in remembered - private_among(folder, remembered) if not is_tracked(folder / name)}
 
@@ -152,7 +157,7 @@ def _private_files(
     ledger: Ledger, folder: Path | None, provenances: Sequence[Provenance], private: Private
 ) -> "tuple[list[str], dict[str, Phrases], set[str]]":
     """The texts that the ledger has of private files and settings, their phrases by path or hash, and their hashes."""
-    files = {pair for each in provenances for pair in (each.files | each.scoring_files | each.local).items()}
+    files = _files_of(provenances)
     names = {name for name, _ in files if not name.startswith(("$", "?", "="))}
     hidden, found = names, {}
     if folder:

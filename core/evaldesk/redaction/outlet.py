@@ -230,9 +230,7 @@ def _as_masked(original: Sample, sample: Sample, changed: list[tuple[str, str]])
     is_quoting = WITHHELD in repr(masked)
 
     def safe(score: Score) -> Score:
-        if (
-            is_quoting and score.reason and score.scorer != TARGET
-        ):  # a check cuts what it quotes, and a judge retells it
+        if is_quoting and score.reason and score.scorer != TARGET:  # checks cut what they quote, and judges retell it
             return replace(score, reason=WITHHELD)
         pieces = (score.reason[at : at + _FRAGMENT] for at in range(len(score.reason) - _FRAGMENT + 1))
         quotes = any(piece in text and piece not in cleaned for piece in pieces for text, cleaned in changed)

@@ -16,7 +16,7 @@ from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.privacy import private_now
-from evaldesk.provenance.private_text import once_private, private_quotations, unsearchable_files
+from evaldesk.provenance.private_text import once_private, private_quotations, unsearchable_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.privacy import Private
 from evaldesk.records.runs import Provenance, Run
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from evaldesk.redaction.quotations import Quotations
 
 _UNSEARCHABLE = (
-    "may have read a file that git ignores and that cannot be searched: a PDF or Parquet file, one over 16 MiB, "
+    "A run may have read a file that git ignores and that cannot be searched: a PDF or Parquet file, one over 16 MiB, "
     "or one over 1 MiB that has since changed. So its cases and answers are private."
 )
 
@@ -49,10 +49,9 @@ class RunsPrivacy(Privacy):
         if self._folder:
             for overrides in {(), *(tuple(run.options.get("overrides", ())) for run in self._runs)}:
                 private |= private_now(self._folder, overrides)
-        for run in self._runs:
-            if unsearchable_files(self._ledger, self._folder, run.provenance):
-                remark(f"Run {run.name} {_UNSEARCHABLE}")
-                private |= Private(frozenset(case_ids(self._ledger, run.id)))
+        for run in unsearchable_runs(self._ledger, self._folder, self._runs):
+            remark(_UNSEARCHABLE)
+            private |= Private(frozenset(case_ids(self._ledger, run.id)))
         return private | Private(drafts=self._drafts(private))
 
     def has_output(self, output_hash: str) -> bool:
