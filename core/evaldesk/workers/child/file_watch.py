@@ -96,9 +96,9 @@ class FileWatch:
                         self._was_read_first.setdefault(path, True)
 
     def _note_lookup(self, name: str, found: int | None) -> None:
+        """It waits for the next reply: this may run under Python's import lock, where taking another could hang."""
         if self._news.get(name, True) is not None:
             self._news[name] = found
-            self._tell(name, found)
 
     def _note_database(self, name: str) -> None:
         """SQLite opens its files itself."""

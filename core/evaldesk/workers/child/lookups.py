@@ -103,7 +103,7 @@ class Lookups:
 
     def _is_asked_by_project(self) -> bool:
         """Libraries ask about the terminal, the locale and optional packages, which are no part of the agent."""
-        frame: Any = sys._getframe(2)
+        frame: Any = sys._getframe(1).f_back
         while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _GO_BETWEENS:
             frame = frame.f_back
         return bool(frame) and self._is_projects(frame.f_globals)
