@@ -194,3 +194,27 @@ def test_the_gate_passes_no_agent_that_is_worse_than_the_approved_one(seed):
     for _ in range(STEPS):
         history.step()
     history.gate()
+
+
+class Misjudged(History):
+    """All about one case and one rubric that the judge gets wrong, so that labels and approvals meet often."""
+
+    def step(self):
+        action = self.pick(self.edit_manner, self.edit_manner, self.label, self.label, self.ship, self.ship, self.clone)
+        self.log.append(f"# {action.__name__}")
+        action()
+        self.gate()
+
+    def pick(self, *options):
+        return "q1" if "q1" in options else super().pick(*options)
+
+    def edit_manner(self):
+        self.world.replies["q1"] = Reply(manner=self.pick(*MANNERS))
+        self.log.append(self.world.replies["q1"].text)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EVALDESK_HISTORIES", "1"))))
+def test_nor_does_it_where_labels_and_approvals_meet(seed):
+    history = Misjudged(seed)
+    for _ in range(STEPS):
+        history.step()
