@@ -80,7 +80,8 @@ class Processes:
 
     def close(self) -> None:
         if self._reaper:
-            self._reaper.communicate()
+            reaper.end_marked(self._mark)
+            self._reaper.communicate(reaper.SEARCHED.encode())
             self._reaper = None
 
     def _tell(self, process: asyncio.subprocess.Process) -> None:

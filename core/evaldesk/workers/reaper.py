@@ -4,6 +4,9 @@ import os
 import sys
 from contextlib import suppress
 
+SEARCHED = "searched\n"
+"""Our last word after an orderly end, which spares the script the import of psutil."""
+
 
 def end_marked(variable: str, value: str | None = None) -> None:
     """Kill each process that has this variable, with any or the given value, and all that it has started."""
@@ -21,13 +24,16 @@ def end_marked(variable: str, value: str | None = None) -> None:
 
 
 def main() -> None:
-    import psutil  # noqa: F401  # now, while no one waits for it
-
     groups: set[int] = set()
+    is_searched = False
     for line in sys.stdin:
-        groups ^= {int(line)}  # each is told when it starts, and again when it has been ended
+        if line == SEARCHED:
+            is_searched = True
+        else:
+            groups ^= {int(line)}  # each is told when it starts, and again when it has been ended
     try:
-        end_marked(sys.argv[1])
+        if not is_searched:
+            end_marked(sys.argv[1])
     finally:
         for group in groups:
             with suppress(OSError):
