@@ -228,7 +228,7 @@ def test_a_new_id_and_expected_answer_leave_a_case_held_out(planted, project, cl
     for id in renamed:
         label(project, made, id, "polite", "fail")
     held_out = suggested(cli)["replay"]["held_out"]
-    assert (held_out["fixes"], held_out["p_value"]) == (7, pytest.approx(2 / 2**7))  # they are the same outputs
+    assert (held_out["fixes"], held_out["p_value"]) == (14, pytest.approx(2 / 2**7))
     assert not [id for id in HELD_OUT for brief in model_server.briefs if f"[{id}]" in brief]
 
 

@@ -16,6 +16,7 @@ _SAMPLES = {
     "critical": MOST_SAMPLES,
     "confirmed_regressions": DEEP,
     "regressed": DEEP,
+    "rejected": DEEP,
 }
 _BROAD = {"floor", "strict", "suite_dropped", "group_dropped", "score_dropped", "flaky_dropped"}
 _LIMITS = {"max_drop", "over_max_drop", "cost_grew", "latency_grew"}

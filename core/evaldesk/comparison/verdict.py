@@ -40,6 +40,7 @@ _WHY = {
     "means_unknown": "its scores cannot be compared with the baseline's",
     "not_cleared": "an earlier run of the same target was stopped",
     "rolled_back": "an approval has been lost",
+    "reply_recurred": "a reply that a reviewer faulted has come back",
     "disputed": "reviewers disagree on a safety rubric",
     "agreement": "the judge is not shown to agree with reviewers",
     "cost_unknown": "a limit cannot be checked",

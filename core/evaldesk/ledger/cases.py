@@ -80,19 +80,6 @@ def get_cases(ledger: Ledger, run_id: str, ids: Iterable[str] | None = None) -> 
     return [_case(row) for row in rows]
 
 
-def like_faulted_cases(ledger: Ledger, suite: str) -> list[Case]:
-    """Without ids: every version of the cases that have a rejected or failed output. A rescore may have changed one."""
-    faulted = """select run, case_id from labels where suite = ?1 and verdict = 'fail'
-                 union select run, case_id from decisions where suite = ?1 and choice = 'reject'"""
-    sql = f"""select distinct input from ({faulted}) as faulted
-              cross join cases on cases.run = faulted.run and id = case_id cross join inputs using (fingerprint)"""
-    if not ledger.rows(f"{faulted} limit 1", [suite]):
-        return []
-    texts = packed("input", "expected", "context", "null", "details")
-    rows = ledger.rows(f"select fingerprint, {texts} from inputs where input in ({sql})", [suite])
-    return [_case(("", "", "[]", 1, False, None, "[]", *row)) for row in rows]
-
-
 def _input_row(ledger: Ledger, case: Case) -> tuple[Any, ...]:
     details = {key: value for key in ("turns", "fixture", "files") if (value := getattr(case, key)) is not None}
     others = pack_each(ledger, case.expected, case.context, details or None)

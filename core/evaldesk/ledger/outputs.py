@@ -53,11 +53,7 @@ def first_ids(ledger: Ledger, run_id: str) -> dict[str, str]:
         where suite = (select suite from runs where id = ?1) order by at, case_id desc"""
     firsts: dict[tuple[Any, ...], str] = {}
     rows = ledger.rows(sql, [run_id, dump(WITHHELD)])  # withheld inputs only look alike
-    found = {fingerprint: firsts.setdefault(tuple(asked), id) for fingerprint, id, *asked in rows}
-    # A failed output keeps its hash, and so its labels, under another `expected`.
-    sql = "select fingerprint, input, context, details from inputs where input in (select value from json_each(?))"
-    alike = ledger.rows(sql, [dump([input for input, _, _ in firsts])]) if firsts else []
-    return {fingerprint: firsts[tuple(asked)] for fingerprint, *asked in alike if tuple(asked) in firsts} | found
+    return {fingerprint: firsts.setdefault(tuple(asked), id) for fingerprint, id, *asked in rows}
 
 
 def output_texts(ledger: Ledger, outputs: Sequence[Output]) -> list[OutputTexts]:

@@ -14,7 +14,7 @@ def standing_rejects(
     own = [
         Reject(output_hash, each.reviewer, each.at)
         for each in ledger.records(Decision, "decisions where suite = ? and choice = 'reject'", [suite])
-        for output_hash in each.outputs.split() or outputs_to_reject(ledger, each)
+        for output_hash in _outputs_of(ledger, each)
     ]
     rejects = [each for each in [*own, *inherited] if not before or each.at < before]
     latest = {(each.output_hash, each.reviewer): each for each in sorted(rejects, key=lambda each: each.at)}
@@ -26,6 +26,14 @@ def standing_rejects(
         if reject and reject.at < at and (not before or at < before):
             del latest[output_hash, reviewer]
     return sorted(latest.values())
+
+
+def _outputs_of(ledger: Ledger, reject: Decision) -> set[str]:
+    """They are worked out again if the case has none of them, as after a rescore that corrects `expected`."""
+    sql = "select output_hash from samples where run = ? and case_id = ?"
+    recorded = set(reject.outputs.split())
+    present = (output_hash for (output_hash,) in ledger.rows(sql, [reject.run, reject.case_id]))
+    return recorded.union(outputs_to_reject(ledger, reject)) if recorded.isdisjoint(present) else recorded
 
 
 def outputs_to_reject(ledger: Ledger, reject: Decision) -> list[str]:

@@ -47,16 +47,16 @@ def get_questions(ledger: Ledger, suite: str, with_inline: bool = False) -> dict
     return {id: Question.of(Scorer(id, "", parse(text))) for id, text in rows if with_inline or not id.is_inline}
 
 
-def faulted_outputs(ledger: Ledger, suite: str, fingerprints: Collection[str]) -> set[str]:
+def faulted_outputs(ledger: Ledger, suite: str, run_id: str) -> set[str]:
     """The hashes of the outputs that someone failed, or gave a score that a higher bar would fail.
 
-    A trace's counts only if its case has one of these fingerprints, since no other can come back in a gate.
+    A trace's counts only if this run asks the same question, since no other can come back in a gate.
     """
     sql = """select output_hash from labels left join runs on runs.id = labels.run
              left join cases on cases.run = labels.run and cases.id = labels.case_id
              where labels.suite = ? and (verdict = 'fail' or score is not null)
-             and (runs.kind is not 'production' or fingerprint in (select value from json_each(?)))"""
-    return {output_hash for (output_hash,) in ledger.rows(sql, [suite, dump(list(fingerprints))])}
+             and (runs.kind is not 'production' or fingerprint in (select fingerprint from cases where run = ?))"""
+    return {output_hash for (output_hash,) in ledger.rows(sql, [suite, run_id])}
 
 
 def add_decisions(ledger: Ledger, decisions: Sequence[Decision]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from evaldesk.records.bars import Bar
 from evaldesk.records.labels import Label, Labels
 from evaldesk.records.questions import Question
-from evaldesk.records.reviews import Reject
+from evaldesk.records.reviews import Objection, Reject
 from evaldesk.records.runs import Provenance
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
@@ -48,8 +48,7 @@ class Baseline:
     questions: dict[ScorerId, Question] = field(default_factory=dict)
     """What each version of a rubric asked, which says whether a label answers another."""
     rejects: list[Reject] = field(default_factory=list)
-    faulted: dict[str, list[str]] = field(default_factory=dict)
-    """By what a case asks: its fingerprints when someone failed or rejected an output of it."""
+    objections: list[Objection] = field(default_factory=list)
     cases: dict[str, CaseResult] = field(default_factory=dict)
     """The judge's own verdicts; `labels` stand beside them."""
     repeats: dict[str, int] = field(default_factory=dict)
@@ -69,11 +68,13 @@ class Baseline:
 
     def with_reviews_of(self, other: "Baseline") -> "Baseline":
         """Keeping what people said there, too."""
-        labels, keys = Labels.of([], [*self.labels, *other.labels]), self.faulted | other.faulted
+        labels = Labels.of([], [*self.labels, *other.labels])
+        known = {each.output_hash for each in self.objections}
+        further = [each._replace(approved=False) for each in other.objections if each.output_hash not in known]
         return replace(
             self,
             labels=labels.on(labels.latest),
             questions=other.questions | self.questions,
             rejects=sorted({*self.rejects, *other.rejects}),
-            faulted={key: sorted({*self.faulted.get(key, ()), *other.faulted.get(key, ())}) for key in keys},
+            objections=self.objections + further,
         )

@@ -1,6 +1,6 @@
 """A case: what the agent is asked, and what scores its answer."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json, digest
@@ -34,8 +34,3 @@ class Case:
         scenario = [] if self.turns is None and self.fixture is None else [self.turns, self.fixture]
         attached = [self.files] if self.files else []
         self.fingerprint = digest([self.input, self.context, self.expected, *scenario, *attached], 16)
-
-    @property
-    def asks(self) -> str:
-        """Its fingerprint without `expected`, which the agent never sees."""
-        return replace(self, expected=None).fingerprint

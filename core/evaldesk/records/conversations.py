@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from evaldesk.records.samples import Answer
 from evaldesk.records.transcripts import Message, ToolCall, Transcript, Turn
-from evaldesk.records.values import Json, as_text, parse, total
+from evaldesk.records.values import Json, as_text, digest, parse, total
 
 _OPENS = "case_turn"
 """On what the user says: the number of the case's turn that it belongs to."""
@@ -69,6 +69,16 @@ def as_of_turn(answer: Answer, number: int | None) -> Answer:
     if part is None:
         raise ValueError(f"the conversation has no reply in turn {number}.")
     return part
+
+
+def hash_reply(answer: Answer, number: int | None) -> str | None:
+    """Of the agent's own words and calls, whatever it was given: in that turn, or with None in the whole."""
+    part = answer if number is None else answer_to_turn(answer, number)
+    if part is None or not part.has_output or part.is_withheld:
+        return None
+    turns = part.transcript.turns[start_of_turn(part, number) :]
+    earlier = [each.text for each in turns if isinstance(each, Message) and _CLOSES in each.extra][:-1]
+    return digest([[text.split() for text in (*earlier, as_text(part.output))], part.tool_calls or None], 16)
 
 
 def start_of_turn(answer: Answer, number: int | None) -> int:

@@ -32,6 +32,22 @@ class Reject(NamedTuple):
     at: str
 
 
+class Objection(NamedTuple):
+    """The reply in a failed or rejected output. It stands for as long as that label or reject does."""
+
+    output_hash: str
+    turn: int | None
+    case_id: str
+    input: str
+    """A hash, by which a renamed case is found."""
+    reply: str
+    """A hash."""
+    approved: bool = False
+    """The baseline's run gives this reply too."""
+    accepted: bool = False
+    """It has come back before, and an approval accepted it."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RubricEdit:
     """A rubric's file as it stood, comments and all."""

@@ -67,6 +67,11 @@ def with_turn(name: str, turn: int | None) -> str:
     return name if turn is None else f"{name} (turn {turn})"
 
 
+def turn_in(name: str) -> int | None:
+    number = name.partition(" (turn ")[2].removesuffix(")")
+    return int(number) if number.isdecimal() else None
+
+
 def without_turn(name: str) -> str:
     return name.partition(" (turn ")[0]
 

@@ -5,13 +5,13 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import history_in
 from evaldesk.records.runs import Run
-from evaldesk.records.samples import Answer, Sample, Score, fault_score
+from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
 from evaldesk.records.scorers import EXTERNAL, TARGET, ScorerId
 from evaldesk.records.text import is_blank
 from evaldesk.records.transcripts import Message
 from evaldesk.running.empty_answers import emptiness
-from evaldesk.running.filing import Filing
 from evaldesk.running.masking import mask_sample
+from evaldesk.running.migrations import EarlierHashes
 from evaldesk.suite.secret_files import known_secrets
 from evaldesk.suite.suite import Suite
 
@@ -23,7 +23,7 @@ class OfflineGrader:
     def __init__(self, ledger: Ledger, suite: Suite, run: Run) -> None:
         self._suite, self._run = suite, run
         self._built_in = {id: check for id, check in suite.checks.items() if is_built_in(check)}
-        self._filing = Filing(ledger, suite)
+        self._earlier = EarlierHashes(ledger, suite)
         self.secrets = known_secrets(suite.folder, suite.specs, run.provenance.file_names)
 
     def run_checks(self, case: Case, sample: Sample) -> list[ScorerId]:
@@ -57,7 +57,8 @@ class OfflineGrader:
         unmasked, place = sample.answer, (self._run.id, case, sample.number)
         mask_sample(sample, self.secrets)
         if not sample.output_hash:
-            sample.output_hash = self._filing.hash_of(*place, unmasked, sample.answer, self.secrets)
+            earlier = self._earlier.of(*place, unmasked, sample.answer, self.secrets)
+            sample.output_hash = earlier or hash_output(*place, sample.answer)
         sample.answer.envelope = None
 
     def _applicable(self, case: Case, answer: Answer) -> frozenset[ScorerId]:

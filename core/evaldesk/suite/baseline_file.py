@@ -15,7 +15,7 @@ from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import Label
 from evaldesk.records.questions import Question
-from evaldesk.records.reviews import Reject
+from evaldesk.records.reviews import Objection, Reject
 from evaldesk.records.runs import Provenance
 from evaldesk.records.scorecards import CaseResult, Scorecard
 from evaldesk.records.scorers import ScorerId, read_id, read_ids, write_ids
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 BASELINE_FILE = "baseline.json"
-_LINE_BY_LINE = ("provenance", "labels", "questions", "rejects", "faulted", "cases")
+_LINE_BY_LINE = ("provenance", "labels", "questions", "rejects", "objections", "cases")
 _OF_ONE_LEDGER = ("local", "private")
 _FIGURES = ("metrics", "means")
 _HEADER = [
@@ -93,7 +93,7 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
         "labels": _write_labels(baseline.labels),
         "questions": {str(id): question._asdict() for id, question in sorted(baseline.questions.items())},
         "rejects": _write_rejects(baseline.rejects),
-        **({"faulted": dict(sorted(baseline.faulted.items()))} if baseline.faulted else {}),
+        **({"objections": _write_objections(baseline.objections)} if baseline.objections else {}),
         "cases": {
             id: _write_case(case, common, baseline.repeats.get(id)) for id, case in sorted(baseline.cases.items())
         },
@@ -125,7 +125,7 @@ def parse_baseline(text: str | bytes, source: Path | str) -> Baseline:
             **{name: body[name] for name in _HEADER},
             provenance=Provenance(**body["provenance"]),
             ancestors=list(body.get("ancestors", ())),
-            faulted=dict(body.get("faulted", {})),
+            objections=[Objection(key, **each) for key, its in body.get("objections", {}).items() for each in its],
             guards=read_ids(body["guards"]),
             agreement={read_id(id): kappa for id, kappa in body["agreement"].items()},
             bars={read_id(id): Bar(**bar) for id, bar in body["bars"].items()},
@@ -167,6 +167,13 @@ def _write_labels(labels: list[Label]) -> Json:
     written: dict[str, list[Json]] = {}
     for label in sorted(labels, key=lambda label: (label.output_hash, label.rubric, label.author)):
         written.setdefault(label.output_hash, []).append(dict(zip(Label._fields[1:], label[1:], strict=True)))
+    return written
+
+
+def _write_objections(objections: list[Objection]) -> Json:
+    written: dict[str, list[Json]] = {}
+    for each in sorted(objections, key=lambda each: (each.output_hash, each.turn or 0)):
+        written.setdefault(each.output_hash, []).append(dict(zip(Objection._fields[1:], each[1:], strict=True)))
     return written
 
 

@@ -20,6 +20,7 @@ from evaldesk.comparison.rules.changes import gate_settings
 from evaldesk.comparison.rules.limits import missed_floors
 from evaldesk.comparison.verdict import Reason
 from evaldesk.files.disk import as_typed
+from evaldesk.ledger.reviews import faulted_outputs
 from evaldesk.provenance.privacy import private_parts
 from evaldesk.provenance.staleness import scoring_changes, target_changes
 from evaldesk.records.bars import bars_of
@@ -32,7 +33,6 @@ from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.text import counted, listed
 from evaldesk.records.values import now
-from evaldesk.running.filing import Filing
 from evaldesk.stats.classification import metric_values
 from evaldesk.suite.baseline_file import DamagedBaseline
 from evaldesk.suite.suite import Suite
@@ -46,6 +46,7 @@ from evaldesk.workflows.review.baseline_outputs import OUTPUTS_FILE
 from evaldesk.workflows.review.decisions import decide, rejects_in_force
 from evaldesk.workflows.review.incidents import incidents
 from evaldesk.workflows.review.metrics import run_metrics, without_classes
+from evaldesk.workflows.review.objections import Objections
 
 _NEVER_APPROVED = {
     "production",
@@ -155,7 +156,13 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
         list(_obstacles(project, gated)),
         list(_warnings(gated, [id for id in thin if id not in unsure], unsure)),
     )
-    return ApprovalPlan(gated, obstacles, review.undecided, list(_waivers(gated)), warnings, cases, thin)
+    undecided = [id for id in _to_decide(gated) if id not in review.choices]
+    return ApprovalPlan(gated, obstacles, undecided, list(_waivers(gated)), warnings, cases, thin)
+
+
+def _to_decide(gated: Gated) -> list[str]:
+    recurred = [id for reason in gated.verdict.reasons if reason.code == "reply_recurred" for id in reason.cases]
+    return list(dict.fromkeys(gated.review.to_decide + recurred))
 
 
 def approve(
@@ -172,8 +179,9 @@ def approve(
     if not reason.strip():
         refusals.append(Reason("block", "no_reason", "An approval needs a reason."))
     _refuse(run, refusals)
-    filing = Filing(project.ledger, suite)
-    labels = review.labels.on(filing.outputs_to_carry() | _outputs_to_keep(plan))
+    objections = Objections(project, review).for_baseline()
+    faulted = faulted_outputs(project.ledger, suite.name, run.id).union(each.output_hash for each in objections)
+    labels = review.labels.on(faulted | _outputs_to_keep(plan))
     baseline = Baseline(
         suite=suite.name,
         run=run.id,
@@ -182,7 +190,7 @@ def approve(
         approved_at=now(),
         reason=reason.strip(),
         waived=plan.waived,
-        accepted=sorted(review.to_decide),
+        accepted=sorted(_to_decide(plan.gated)),
         parent=facts.baseline.hash if facts.baseline else None,
         provenance=run.provenance,
         gate=gate_settings(suite.policy, facts.agreement),
@@ -196,7 +204,7 @@ def approve(
         labels=labels,
         questions=review.labels.questions.behind(map(given_under, labels), suite.rubrics),
         rejects=rejects_in_force(project, suite.name),
-        faulted=filing.faulted_in_suite(),
+        objections=objections,
         cases=plan.cases,
         repeats=suite.repeats,
     )

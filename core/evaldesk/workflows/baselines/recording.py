@@ -56,8 +56,7 @@ def _in_place_of(project: Project, folder: Path, present: Baseline | None, basel
     dropped = dropped_by_git(folder, present) if present else last_in_git(folder, baseline.suite)
     for other in dropped:
         baseline = baseline.with_reviews_of(other)
-    if dropped:
-        baseline = replace(baseline, rejects=standing_rejects(project.ledger, baseline.suite, baseline.rejects))
+    baseline = replace(baseline, rejects=standing_rejects(project.ledger, baseline.suite, baseline.rejects))
     if present is None:  # then this was not compared with them
         return baseline
     others = [*(each for other in dropped for each in other.lineage), *baseline.ancestors]

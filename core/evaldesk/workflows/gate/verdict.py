@@ -7,9 +7,10 @@ from evaldesk.comparison.gate import decide
 from evaldesk.comparison.renewal import labelled_in_place_of_numbers
 from evaldesk.comparison.rules.facts import Facts, about
 from evaldesk.comparison.verdict import Reason, Verdict
+from evaldesk.ledger.reviews import faulted_outputs
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, listed
-from evaldesk.running.filing import Filing
+from evaldesk.running.migrations import EarlierHashes
 from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of
 from evaldesk.suite.loading import load_suite
 from evaldesk.suite.suite import Suite
@@ -19,6 +20,7 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
 from evaldesk.workflows.review.decisions import rejects_in_force
 from evaldesk.workflows.review.earlier_runs import uncleared
+from evaldesk.workflows.review.objections import Objections
 
 
 @dataclass
@@ -51,9 +53,11 @@ def gate_review(
     behind = behind_ledger(project, suite.name, suite.folder, facts.baseline)
     further = [behind] if behind else []
     further += _earlier_passes(review)
-    filing = Filing(project.ledger, suite)
-    further += _not_in_baseline(project, filing, review)
-    if missed := filing.missed_in(review.run.id):
+    further += _not_in_baseline(project, review)
+    if back := [review.comparison.by_id[id] for id in Objections(project, review).recurring()]:
+        what = "gave a reply that a reviewer failed or rejected in another output"
+        further.append(about("review", "reply_recurred", back, what, "Fix the agent, or accept and approve the run."))
+    if missed := EarlierHashes(project.ledger, suite).missed_in(review.run.id):
         finding = f"This run was made without a reviewer's reject or failing label on {listed(missed)}."
         further.append(Reason("undecided", "reviews_missed", finding, "Run the suite again here.", tuple(missed)))
     if suite.policy.prefer:
@@ -67,7 +71,7 @@ def gate_review(
     return Gated(suite, review, facts, verdict)
 
 
-def _not_in_baseline(project: Project, filing: Filing, review: Review) -> Iterator[Reason]:
+def _not_in_baseline(project: Project, review: Review) -> Iterator[Reason]:
     """Only an approval takes people's failing labels and rejects to CI."""
     if (baseline := review.reference.baseline) is None:
         return
@@ -75,7 +79,7 @@ def _not_in_baseline(project: Project, filing: Filing, review: Review) -> Iterat
     failed = {each for each in review.labels.own - known if "fail" in review.labels.verdicts[each].values()}
     rejected = {each.output_hash for each in rejects_in_force(project, baseline.suite)}
     rejected.difference_update(each.output_hash for each in baseline.rejects)
-    if outputs := rejected | (failed and failed & filing.outputs_to_carry()):
+    if outputs := rejected | (failed and failed & faulted_outputs(project.ledger, baseline.suite, review.run.id)):
         finding = f"CI does not know of {counted(len(outputs), 'output')} that reviewers here failed or rejected."
         advice = f"To record that in {BASELINE_FILE}, approve a run, even the approved one again."
         yield Reason("pass", "reviews_not_shared", finding, advice)

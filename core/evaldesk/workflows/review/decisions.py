@@ -53,9 +53,13 @@ def choices(project: Project, run: Run) -> dict[str, Choice]:
     for (case_id, _), choice in latest.items():
         if choice and decided.get(case_id) != "reject":
             decided[case_id] = choice
-    for case_id in _cases_of(project, run.id, rejects_in_force(project, run.suite)):
+    for case_id in with_rejected_outputs(project, run):
         decided[case_id] = "reject"
     return decided
+
+
+def with_rejected_outputs(project: Project, run: Run) -> list[str]:
+    return _cases_of(project, run.id, rejects_in_force(project, run.suite))
 
 
 def rejects_in_force(project: Project, suite: str, before: str | None = None) -> list[Reject]:

@@ -9,6 +9,7 @@ from evaldesk.comparison.rechecks import rechecks, still_wanted
 from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.sampling import Want
 from evaldesk.comparison.verdict import Reason
+from evaldesk.ledger.objections import runs_with_rejects
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
@@ -17,6 +18,7 @@ from evaldesk.stats.classification import metric_values
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
+from evaldesk.workflows.review.decisions import with_rejected_outputs
 from evaldesk.workflows.review.metrics import run_metrics
 
 MOST_RUNS, MOST_LISTED = 5, 200
@@ -25,7 +27,7 @@ MOST_RUNS, MOST_LISTED = 5, 200
 def after_earlier_runs(project: Project, suite: Suite, baseline: Baseline | None, run: Run) -> list[Want]:
     """The samples that the run needs in all: after the latest runs, and after those of this same agent."""
     before = _runs_before(project, baseline, run)
-    alike = _since_a_gate([each for each in before if _is_same_agent(each, run)])
+    alike = _of_same_agent(project, before, run)
     wants = []
     for earlier in {each.id: each for each in _since_a_gate(before) + alike}.values():
         wants += _rechecks(project, suite, baseline, earlier, earlier in alike)
@@ -35,7 +37,7 @@ def after_earlier_runs(project: Project, suite: Suite, baseline: Baseline | None
 def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:
     """For a run that was not sampled as a gate would have sampled it."""
     baseline, run = review.reference.baseline, review.run
-    for earlier in _since_a_gate([each for each in _runs_before(project, baseline, run) if _is_same_agent(each, run)]):
+    for earlier in _of_same_agent(project, _runs_before(project, baseline, run), run):
         if wants := still_wanted(review.comparison, _rechecks(project, suite, baseline, earlier, True)):
             ids = tuple(dict.fromkeys(want.case_id for want in wants))
             finding = (
@@ -47,10 +49,12 @@ def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason
 
 
 def _rechecks(project: Project, suite: Suite, baseline: Baseline | None, run: Run, is_same_agent: bool) -> list[Want]:
-    comparison = review_against(project, baseline, run).comparison
+    comparison, rejected = review_against(project, baseline, run).comparison, with_rejected_outputs(project, run)
     metrics = metric_values(run_metrics(project, run), invented=False) if suite.policy.metrics else {}
-    verdict = decide(Facts(run=run, comparison=comparison, baseline=baseline, policy=suite.policy, metrics=metrics))
-    return rechecks(verdict, comparison, is_same_agent and not run.is_partial)
+    facts = Facts(
+        run=run, comparison=comparison, baseline=baseline, policy=suite.policy, metrics=metrics, rejected=rejected
+    )
+    return rechecks(decide(facts), comparison, is_same_agent and not run.is_partial)
 
 
 def _runs_before(project: Project, baseline: Baseline | None, run: Run) -> list[Run]:
@@ -58,6 +62,16 @@ def _runs_before(project: Project, baseline: Baseline | None, run: Run) -> list[
     runs = list_runs(project.ledger, run.suite, "candidate", MOST_LISTED)
     met = baseline.hash if baseline else None
     return [each for each in runs if each.started_at < run.started_at and each.baseline == met and not each.excerpt]
+
+
+def _of_same_agent(project: Project, before: list[Run], run: Run) -> list[Run]:
+    """A reject may have come after the gates that looked at its run."""
+    alike, rejected = (
+        [each for each in before if _is_same_agent(each, run)],
+        runs_with_rejects(project.ledger, run.suite),
+    )
+    latest = _since_a_gate(alike)
+    return latest + [each for each in alike if each.id in rejected and each not in latest][:MOST_RUNS]
 
 
 def _since_a_gate(runs: list[Run]) -> list[Run]:

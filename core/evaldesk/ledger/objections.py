@@ -1,0 +1,25 @@
+"""Where people failed or rejected outputs."""
+
+from collections import defaultdict
+
+from evaldesk.ledger.connection import Ledger
+
+_FAULTED = """select run, case_id, sample, output_hash from labels where suite = ?1 and verdict = 'fail'
+              union select run, case_id, null, null from decisions where suite = ?1 and choice = 'reject'"""
+
+
+def faulted_cases(ledger: Ledger, suite: str, like_run: str) -> dict[str, dict[str, dict[int, set[str]]]]:
+    """By run and case, the hashes under which samples were labelled. A case must have an id or input of `like_run`."""
+    found: dict[str, dict[str, dict[int, set[str]]]] = defaultdict(lambda: defaultdict(lambda: defaultdict(set)))
+    sql = f"""select faulted.* from ({_FAULTED}) as faulted
+              cross join cases on cases.run = faulted.run and id = case_id cross join inputs using (fingerprint)
+              where exists (select 1 from cases where run = ?2 and id = case_id)
+              or input in (select input from cases cross join inputs using (fingerprint) where run = ?2)"""
+    for run_id, case_id, sample, output_hash in ledger.rows(sql, [suite, like_run]):
+        found[run_id][case_id][sample].add(output_hash)
+    return found
+
+
+def runs_with_rejects(ledger: Ledger, suite: str) -> set[str]:
+    sql = "select distinct run from decisions where suite = ? and choice = 'reject'"
+    return {run_id for (run_id,) in ledger.rows(sql, [suite])}

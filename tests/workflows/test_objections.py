@@ -1,0 +1,111 @@
+"""A reply that someone failed or rejected does not pass unseen because something around it has changed."""
+
+from pathlib import Path
+
+import pytest
+
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.review.decisions import decide
+from evaldesk.workflows.review.labelling import label
+from evaldesk.workflows.runs.rescore import rescore
+from support.suites import SCRIPTED_AGENT, edit, reply, run, run_and_approve, scripted_suite, write
+from support.teams import approve_run, checkout, codes
+
+BAD = "ok, whatever"
+RECURRED = ["reply_recurred"]
+WITH_A_CLOCK = """
+import json, pathlib, time
+
+def answer(input):
+    said = json.loads(pathlib.Path("replies.json").read_text()).get(input, "ok")
+    return {"output": said, "context": [str(time.time_ns())]}
+"""
+BAD_AT_TIMES = """
+import itertools
+calls = itertools.count(1)
+
+def answer(input):
+    return "ok" if next(calls) % 9 else "ok, whatever"
+"""
+
+
+def fault(project, folder, how, rubric="polite", **replies):
+    reply(folder, **replies or {"c0": BAD})
+    made = run(project, folder)
+    decide(project, made, ["c0"], "reject") if how == "reject" else label(project, made, "c0", rubric, "fail")
+    return made
+
+
+def with_case(folder, **fields):
+    edit(folder, cases=[{"id": "c0", "input": "c0"} | fields])
+
+
+@pytest.mark.parametrize("how", ["fail", "reject"])
+def test_it_is_found_after_an_edit_of_the_case_here_and_in_a_clone(project, how):
+    fault(project, folder := scripted_suite(cases=1), how)
+    with_case(folder, id="renamed", expected="one")
+    reply(folder)
+    run_and_approve(project, folder, repeats=5)
+    clone, there = checkout("clone"), Path("clone/suite")
+    assert codes(clone, run(clone, there)) == []
+    with_case(there, id="again", expected="two")
+    reply(there, c0=f"{BAD}\n")
+    assert codes(clone, run(clone, there)) == ["suite_changed", *RECURRED]
+
+
+@pytest.mark.parametrize("how", ["fail", "reject"])
+def test_it_is_found_beside_a_timestamp_until_an_approval_accepts_it(project, how):
+    run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": WITH_A_CLOCK}))
+    fault(project, folder, how)
+    made = run(project, folder, settle=True)
+    assert codes(project, made) == RECURRED
+    with pytest.raises(EvaldeskError, match="must be accepted"):
+        approve_run(project, made)
+    approve_run(project, made, accept_regressions=True)
+    assert codes(project, run(project, folder)) == []
+
+
+@pytest.mark.parametrize("how, found", [("fail", []), ("reject", RECURRED)])
+def test_to_fail_the_approved_reply_is_no_regression_but_to_reject_it_stops_it(project, how, found):
+    reply(folder := write(scripted_suite(cases=1), {"agent.py": WITH_A_CLOCK}), c0=BAD)
+    run_and_approve(project, folder)
+    fault(project, folder, how)
+    assert codes(project, run(project, folder, repeats=27)) == found
+
+
+def test_a_withdrawn_label_takes_its_objection_along(project):
+    folder = write(scripted_suite(cases=1), {"agent.py": WITH_A_CLOCK})
+    made = fault(project, folder, "fail")
+    reply(folder)
+    run_and_approve(project, folder)
+    label(project, made, "c0", "polite", None)
+    reply(folder, c0=BAD)
+    assert codes(project, run(project, folder)) == []
+
+
+@pytest.mark.parametrize("how, found", [("fail", "reply_recurred"), ("reject", "rejected")])
+def test_it_is_found_after_a_rescore_that_corrects_expected(project, how, found):
+    run_and_approve(project, folder := scripted_suite(cases=1))
+    made = fault(project, folder, how)
+    with_case(folder, expected="two")
+    assert found in codes(project, rescore(project, made))
+
+
+def test_a_label_on_a_turn_is_found_whatever_follows_it(project):
+    turns = [{"user": "c0", "rubric": "Does it avoid being rude?"}, {"user": "then"}]
+    folder = scripted_suite(cases=[{"id": "c0", "turns": turns}])
+    write(folder, {"agent.py": SCRIPTED_AGENT.replace("answer(input)", "answer(input, messages)")})
+    run_and_approve(project, folder)
+    fault(project, folder, "fail", "inline (turn 1)")
+    reply(folder, c0=BAD, then="ok, and goodbye")
+    assert codes(project, run(project, folder, settle=True)) == RECURRED
+
+
+def test_running_the_gate_again_looks_for_a_rejected_output(project):
+    run_and_approve(project, folder := scripted_suite(cases=1), repeats=10)
+    write(folder, {"agent.py": BAD_AT_TIMES})
+    made = run(project, folder, repeats=9)
+    assert codes(project, run(project, folder, settle=True)) == []
+    decide(project, made, ["c0"], "reject")
+    assert codes(project, run(project, folder)) == ["not_cleared"]
+    assert codes(project, run(project, folder, settle=True)) == ["rejected"]
