@@ -78,3 +78,17 @@ def test_it_frees_space_and_a_dry_run_says_the_same_but_changes_nothing(project,
     assert names(project) == {"newest"}
     assert all(get_source(project.ledger, key) for key in newest.provenance.files.values())
     assert "Removed 0 runs, keeping 1 run" in cli("prune").stdout
+
+
+def test_it_keeps_the_run_behind_a_sheet(project, cli):
+    run(project, safety_suite(cases=2), name="sent")
+    cli("queue", "suite", "polite", "--sheet", "q.csv")
+    run(project, Path("suite"), name="spare")
+    assert [each.name for _ in range(2) for each in prune(project, 0, 0).runs] == ["spare"]
+
+
+def test_an_imported_run_is_as_old_as_its_import(project, cli):
+    scripted_suite(cases=1)
+    Path("t.jsonl").write_text(json.dumps({"id": "t", "input": "q", "output": "ok", "time": "2020-01-01T09:00"}))
+    cli("import", "traces", "t.jsonl", "--suite", "suite")
+    assert [len(prune(project, 0, days).runs) for days in (30, 30, 0)] == [0, 0, 1]

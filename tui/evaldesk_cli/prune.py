@@ -26,7 +26,7 @@ _NOUNS = {"inputs": "unused input", "texts": "unused text", "verdicts": "expired
 def command(keep: int, older_than: float, dry_run: bool, as_json: bool) -> None:
     """Remove old runs and expired judge verdicts, and shrink the ledger.
 
-    A run stays if it is still going, or if a label, decision, incident, approval or baseline.json rests on it.
+    A run stays if it is still going, or if a label, sheet, decision, incident, approval or baseline.json rests on it.
 
     \b
     Examples:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.holds import ARRIVED, add_holds
 from evaldesk.ledger.locks import is_worked_on
 from evaldesk.ledger.texts import pack, packed, unpack
 from evaldesk.records.bars import Bar, bars_of
@@ -26,6 +27,8 @@ def save_run(ledger: Ledger, run: Run) -> None:
     plain = [value and encodable(value) for value in (getattr(run, column) for column in _PLAIN)]
     nested = [write_ids(run.guards), run.options, asdict(run.provenance), asdict(run.progress), asdict(run.summary)]
     ledger.write(_SAVE, [(*plain, *(getattr(run, flag) for flag in _FLAGS), *map(dump, nested), ledger.worktree)])
+    if run.started_at[:10] < now()[:10]:
+        add_holds(ledger, ARRIVED, [run.id])
 
 
 def claim_runs(ledger: Ledger) -> None:

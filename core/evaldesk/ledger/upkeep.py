@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from evaldesk.ledger.answers import TEXT_COLUMNS
 from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.holds import ARRIVED, IN_SHEET
 from evaldesk.ledger.judge_cache import expiry
 from evaldesk.ledger.locks import lock_path
 from evaldesk.ledger.privacy import PHRASES, SECRET
@@ -20,7 +21,8 @@ _PACKED = {
 _GONE = "(select value from json_each(?1))"
 _LEFTOVERS = {
     "inputs": f"inputs where fingerprint not in (select fingerprint from cases where run not in {_GONE})",
-    "texts": f"""sources where hash not glob '{SECRET}*' and replace(hash, '{PHRASES}', '') not in (
+    "texts": f"""sources where hash not glob '{SECRET}*' and hash not glob '{IN_SHEET}*'
+        and hash not glob '{ARRIVED}*' and replace(hash, '{PHRASES}', '') not in (
         select value from json_each(?2) union
         select value from runs, json_each(provenance, '$.target') where runs.id not in {_GONE} union
         select value from runs, json_each(provenance, '$.private') where runs.id not in {_GONE} union
@@ -63,6 +65,7 @@ def remove_runs(ledger: Ledger, run_ids: Collection[str], kept_texts: Collection
     with ledger.transaction():
         if really:
             ledger.write(f"delete from runs where id in {_GONE}", [parameters[:1]])
+            ledger.write("delete from sources where hash = ?", [(ARRIVED + id,) for id in run_ids])
         for used, (name, rows) in enumerate(_LEFTOVERS.items(), 1):
             counts[name] = ledger.value(f"select count(*) from {rows}", parameters[:used])
             if really:

@@ -9,6 +9,7 @@ from evaldesk.files.disk import require_replaceable
 from evaldesk.files.remarks import remark
 from evaldesk.files.sheets import write_sheet
 from evaldesk.ledger.cases import get_cases
+from evaldesk.ledger.holds import IN_SHEET, add_holds
 from evaldesk.ledger.notes import newest_samples
 from evaldesk.ledger.reviews import get_labels
 from evaldesk.ledger.runs import get_run, get_scorers
@@ -93,6 +94,7 @@ def write_blind_sheet(
     steps = dict.fromkeys(str(step) for rubric in rubrics.values() for step in rubric.scale or ("pass", "fail"))
     shown = [key | {name: row[name] for name in used} for key, row in zip(keys, rows, strict=True)]
     write_sheet(path, shown, {"verdict": [*steps]})
+    add_holds(project.ledger, IN_SHEET, {output.run for output in outputs})
     if withheld:
         remark(f"Left out {counted(len(withheld), 'output')}, of {listed([*dict.fromkeys(withheld)])}, with {_PRIVATE}")
     return len(rows)

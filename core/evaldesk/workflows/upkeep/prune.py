@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from evaldesk.files.git import git
 from evaldesk.ledger import upkeep
+from evaldesk.ledger.holds import ARRIVED, IN_SHEET, held_runs
 from evaldesk.ledger.locks import is_worked_on
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.baselines import Baseline
@@ -40,10 +41,11 @@ def prune(
         baselines = _baselines(project)
         needed = upkeep.reviewed_runs(ledger) | upkeep.labelled_elsewhere(ledger)
         needed.update(run for baseline in baselines for run in (baseline.run, *sources_of(baseline.cases)))
-        needed |= _named_on_branches(project)
+        cutoff = (datetime.now(UTC) - timedelta(days=older_than_days)).isoformat()
+        needed |= _named_on_branches(project) | held_runs(ledger, IN_SHEET) | held_runs(ledger, ARRIVED, cutoff)
         texts = {h for each in baselines for h in (*each.provenance.target.values(), *each.provenance.files.values())}
         runs = list_runs(ledger)
-        old = _old(runs, keep, older_than_days)
+        old = _old(runs, keep, cutoff)
         gone = [run for run in old if run.id not in needed and not is_worked_on(ledger, run.id)]
         leftovers = upkeep.remove_runs(ledger, [run.id for run in gone], texts, really=not dry_run)
         staying = {run.id for run in runs} - {run.id for run in gone}
@@ -75,8 +77,7 @@ def _named_on_branches(project: Project) -> set[str]:
     return set(re.findall(r'"run": "([^"]*)"', found))
 
 
-def _old(runs: list[Run], keep: int, days: float) -> list[Run]:
-    cutoff = (datetime.now(UTC) - timedelta(days=days)).isoformat()
+def _old(runs: list[Run], keep: int, cutoff: str) -> list[Run]:
     newer, old = Counter[tuple[str, str]](), []
     for run in runs:
         newer[run.suite, run.kind] += 1
