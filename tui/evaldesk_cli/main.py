@@ -104,9 +104,15 @@ class Commands(click.Group):
                 formatter.write_dl([(name.ljust(9), summary) for name, summary in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
-        mask_remarks(_mask_remark)
+        mask_remarks(_mask_remark, _shows_private)
         with _errors_as_exits(ctx):
             return super().invoke(ctx)
+
+
+def _shows_private() -> bool:
+    from evaldesk_cli.output import shows_private
+
+    return shows_private(err=True)
 
 
 def _mask_remark(text: str) -> str:

@@ -6,7 +6,7 @@ from evaldesk.files.disk import as_typed
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import clip, counted
 from evaldesk.records.values import Json
-from evaldesk.workflows.notes.modes import Mode, Notebook, notebook, rename_mode
+from evaldesk.workflows.notes.modes import Mode, Notebook, cleaned_modes, notebook, rename_mode
 from evaldesk.workflows.project import Project, name_of_suite
 from evaldesk_cli.options import PATH, by_option, folder_or_name, json_option
 from evaldesk_cli.output import has_terminal, print_json, print_table, say, shows_private
@@ -71,17 +71,14 @@ def command(
 
 
 def _print_modes(project: Project, book: Notebook, as_json: bool, of_proposals: bool) -> None:
-    from evaldesk.workflows.outlets import cleaned
-
     def count(mode: Mode) -> str:
         return f"{mode.cases:,} proposed by {mode.notes[-1].author}" if mode.proposed else book.share(mode)
 
     if as_json:
-        modes = book.proposals if of_proposals else book.modes
+        modes = cleaned_modes(project, book.proposals if of_proposals else book.modes)
         print_json([{"name": m.name, "cases": m.cases, "read": book.read, "proposed": m.proposed} for m in modes])
-    elif modes := [*book.modes, *book.proposals]:
-        firsts = cleaned(project, [mode.notes[0] for mode in modes], shows_private())
-        rows = ([f"#{mode.name}", count(mode), clip(first.note)] for mode, first in zip(modes, firsts, strict=True))
+    elif modes := cleaned_modes(project, [*book.modes, *book.proposals], shows_private()):
+        rows = ([f"#{mode.name}", count(mode), clip(mode.notes[0].note)] for mode in modes)
         print_table(("mode", "cases", "first note"), rows)
     else:
         say(f'No note names a mode yet, with {book.read:,} read. Write one: evaldesk note RUN CASE "#mode"', err=True)

@@ -7,17 +7,18 @@ from pathlib import Path
 from evaldesk.records.text import visible
 
 _mask: Callable[[str], str] = str
+_shows_private: Callable[[], bool] = bool
 
 
-def mask_remarks(mask: Callable[[str], str]) -> None:
+def mask_remarks(mask: Callable[[str], str], shows_private: Callable[[], bool] = bool) -> None:
     """A remark may quote a file, and standard error may be a log."""
-    global _mask
-    _mask = mask
+    global _mask, _shows_private
+    _mask, _shows_private = mask, shows_private
 
 
-def remark(text: str) -> None:
-    """One line on standard error, however often the file is read."""
-    _once(text, Path.cwd())
+def remark(text: str, private: str = "") -> None:
+    """One line on standard error, however often the file is read. Only a person's own terminal gets `private` too."""
+    _once(f"{text} {private}" if private and _shows_private() else text, Path.cwd())
 
 
 @cache

@@ -11,16 +11,33 @@ from evaldesk.files.git import git
 from evaldesk.files.repositories import top_of
 from evaldesk.redaction.credentials import is_env_file
 
-_BUILT = r"""(?:^|/)(?: node_modules | (?:site|dist)-packages | __pycache__ | \.?venv | vendor | [^/]+\.egg-info
-  | dist | build | target | out | obj | \.next | \.nuxt | \.output | \.svelte-kit )/"""
+_PYTHON, _NODE = ("pyproject.toml", "setup.py"), ("package.json",)
+_BUILDS = {
+    "build": (*_PYTHON, *_NODE, "CMakeLists.txt", "Makefile", "build.gradle*", "pubspec.yaml"),
+    "coverage": (*_NODE, "Gemfile"),
+    "dist": (*_PYTHON, *_NODE, "go.mod"),
+    "obj": ("*.??proj", "Makefile"),
+    "out": (*_NODE, "*.iml"),
+    "target": ("Cargo.toml", "pom.xml", "build.sbt"),
+    "vendor": ("go.mod", "composer.json", "Gemfile", "Cargo.toml"),
+}
+"""Folders that could as well hold data, each with the files beside it that show it to be a build."""
+_INSTALLED = r"""(?:^|/)(?: node_modules | (?:site|dist)-packages | __pycache__ | \.?venv | [^/]+\.egg-info
+  | \.next | \.nuxt | \.output | \.svelte-kit )/"""
 _VOCABULARY = r"(?:^|/)(?: nltk_data/ | (?:tokenizer\.(?:json|model) | vocab\.(?:txt|json) | merges\.txt)$ )"
-_BUILT_CODE = re.compile(rf"(?x){_BUILT} (?:.*/)? (?:[^/]*\.(?:[cm]?js|py|jar|dll|exe) | [^./]+)$ | {_VOCABULARY}")
+_BUILT_CODE = re.compile(
+    rf"""(?x)(?:{_INSTALLED} | (?:^|/)(?:{"|".join(_BUILDS)})/) .*\.(?:[cm]?js|py|jar|dll|exe)$
+    | {_INSTALLED} (?:.*/)? [^./]+$ | {_VOCABULARY}"""
+)
+_TABLE = re.compile(r"(?i)\.(?:[ct]sv|jsonl|ndjson|db|sqlite3?|duckdb|parquet|xlsx?|eml)(?:\.gz)?$")
 _LOG_OR_CACHE = re.compile(r"(?i)(?:^|/)logs?/|\.log(?:\.\d+)?$|(?:^|[/._-])caches?(?:[/._-]|$)")
 _OF_TOOLS = re.compile(
-    rf"""(?x){_BUILT} | {_VOCABULARY}
-    | (?:^|/)(?: coverage | htmlcov | \.(?:git|evaldesk|idea|vscode|tox|nox|gradle|terraform|turbo|yarn|hypothesis) )/
+    rf"""(?x){_INSTALLED} | {_VOCABULARY}
+    | (?:^|/)(?: htmlcov | \.(?:git|evaldesk|idea|vscode|tox|nox|gradle|terraform|turbo|yarn|hypothesis) )/
     | (?:lock\.json|lock\.yaml|\.lock|\.map|\.pid|\.tsbuildinfo|\.coverage|\.evaldesk|\.gitignore|-wal|-shm)$"""
 )
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".wav", ".mp3", ".mp4", ".npy")
+"""There may be too many to open."""
 _OUR_OWN = re.compile(
     rb"""(?x)<p\ class="eyebrow">evaldesk\ gate</p> | <testsuites\ name="evaldesk" | \A.{0,3}rubric,version,run,case,
     | \A\{"format":\d+,"(?:suite|outcome)" | \A\{"evaldesk": | \A\#\#\ .*:\ (?:PASS|REVIEW|HOLD|BLOCK|UNDECIDED)\s"""
@@ -28,9 +45,9 @@ _OUR_OWN = re.compile(
 """Reports and exports. They hold the agent's answers, and are not where those came from."""
 
 
-def is_built(name: str) -> bool:
+def is_built(folder: Path, name: str) -> bool:
     """Of a compiler's output or a model's vocabulary, which have every word and no one's name."""
-    return bool(_BUILT_CODE.search(name))
+    return bool(_BUILT_CODE.search(name)) or (not Path(name).suffix and _is_in_build(folder, name))
 
 
 def is_log_or_cache(name: str) -> bool:
@@ -46,10 +63,10 @@ def ignored_data(folder: Path) -> Iterator[Path]:
     names = sorted(listed.split("\0")[:-1]) if listed is not None else sorted(os.listdir(top))  # noqa: PTH208
     seen: set[str] = set()
     for name in names:
-        yield from _data_at(top, name.rstrip("/"), seen)
+        yield from _data_at(top, name.rstrip("/"), seen, _is_in_build(top, name))
 
 
-def _data_at(top: Path, name: str, seen: set[str]) -> Iterator[Path]:
+def _data_at(top: Path, name: str, seen: set[str], is_in_build: bool) -> Iterator[Path]:
     path = top / name
     shown = f"{name}/" if os.path.isdir(path) else name  # noqa: PTH112
     if is_log_or_cache(shown) or _OF_TOOLS.search(shown) or (real := os.path.realpath(path)) in seen:
@@ -57,10 +74,21 @@ def _data_at(top: Path, name: str, seen: set[str]) -> Iterator[Path]:
     seen.add(real)
     with suppress(OSError):  # then the agent cannot read it either
         if path.is_file():
-            yield from [path] if _holds_data(path) else []
+            is_output = _BUILT_CODE.search(name) or (is_in_build and not _TABLE.search(name))
+            yield from [path] if not is_output and _holds_data(path) else []
         elif path.is_dir() and not _is_environment_or_worktree(path):
-            for entry in sorted(path.iterdir()):
-                yield from _data_at(top, f"{name}/{entry.name}", seen)
+            is_in_build = is_in_build or _is_build(path)
+            for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+                if entry.is_dir() or (_TABLE.search(entry.name) if is_in_build else not entry.name.endswith(_MEDIA)):
+                    yield from _data_at(top, f"{name}/{entry.name}", seen, is_in_build)
+
+
+def _is_in_build(folder: Path, name: str) -> bool:
+    return any(_is_build(folder / parent) for parent in Path(name).parents if parent.name in _BUILDS)
+
+
+def _is_build(folder: Path) -> bool:
+    return any(any(folder.parent.glob(mark)) for mark in _BUILDS.get(folder.name, ()))
 
 
 def _is_environment_or_worktree(folder: Path) -> bool:

@@ -4,13 +4,13 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
-from itertools import starmap
 from pathlib import Path
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
-from evaldesk.files.embedded_text import hides_text, is_database, text_in, write_ahead_log
+from evaldesk.files.embedded_text import hides_text, is_database, text_in, version_of
 from evaldesk.files.git import is_tracked, private_among
+from evaldesk.files.hashes import text_hash
 from evaldesk.files.private_names import real_names
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
@@ -45,6 +45,8 @@ if TYPE_CHECKING:
 
 MAX_REMEMBERED_CHARACTERS = 1 << 20
 MAX_FILES = 1000
+BEFORE = " (before the run)"
+"""After a path, it names the text that a run changed or removed."""
 
 
 def remember_secrets(
@@ -67,7 +69,7 @@ def remember_private_files(
         if get_phrases(ledger, hashes[name]) is not None:
             continue
         shown = _relative(folder, name)
-        is_data = not (is_built(shown) or is_log_or_cache(shown) or shown in of_cases)
+        is_data = not (is_built(folder, shown) or is_log_or_cache(shown) or shown in of_cases)
         if is_data and hides_text(folder / name):
             save_phrases(ledger, hashes[name], UNSEARCHABLE)
         elif 0 < (size := len(_read(folder / name))) <= MAX_REMEMBERED_CHARACTERS:
@@ -79,8 +81,21 @@ def remember_private_files(
             save_phrases(ledger, hashes[name], TOO_MANY)
 
 
-def unsearchable_runs(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) -> list[Run]:
-    """Those that read a private file in which nothing can be looked up. Any of their answers may quote it."""
+def remember_text(ledger: Ledger, text: str | None) -> str:
+    """Of a file that no longer has it. Returns the key of its phrases."""
+    from evaldesk.redaction.quotations import phrases_in, write_phrases
+
+    if text is None or len(text) > MAX_REMEMBERED_CHARACTERS:
+        save_phrases(ledger, key := text_hash(BEFORE), UNSEARCHABLE)
+        return key
+    key = text_hash(BEFORE + text + BEFORE)
+    if len(phrases := phrases_in([text])):
+        save_phrases(ledger, key, write_phrases(phrases))
+    return key
+
+
+def unsearchable_files(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) -> dict[str, list[str]]:
+    """By run, the private files that it read and in which nothing can be looked up. Any answer may quote them."""
 
     @cache
     def is_unsearchable(name: str, key: str) -> bool:
@@ -92,7 +107,8 @@ def unsearchable_runs(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) 
         is_at_hand = mark == TOO_MANY and (is_database(folder / name) or source_hash(folder, name) == key)
         return not (is_at_hand or is_tracked(folder / name))
 
-    return [run for run in runs if any(starmap(is_unsearchable, _files_of([run.provenance])))]
+    found = {run.id: [file[0] for file in _files_of([run.provenance]) if is_unsearchable(*file)] for run in runs}
+    return {id: sorted(names) for id, names in found.items() if names}
 
 
 def _files_of(provenances: Iterable[Provenance]) -> set[tuple[str, str]]:
@@ -164,7 +180,8 @@ def _private_files(
         real = real_names(folder, names)
         files, names = {(real.get(name, name), key) for name, key in files}, {real.get(name, name) for name in names}
         hidden = private_among(folder, names | _declared(folder)) | once_private(ledger, folder, provenances)
-        found = {name: phrases for name in hidden if (phrases := _phrases_of(folder, name)) is not None}
+        known = {name for name, key in files if name in hidden and _is_remembered(ledger, folder, name, key)}
+        found = {name: phrases for name in hidden - known if (phrases := _phrases_of(folder, name)) is not None}
     keys = {key for name, key in files if name in hidden and not name.endswith("/")} | private.settings
     texts = [get_source(ledger, key) or "" for key in keys]  # it was ignored only after the run
     for name, key in files:
@@ -176,13 +193,16 @@ def _private_files(
     return texts, found, keys
 
 
+def _is_remembered(ledger: Ledger, folder: Path, name: str, key: str) -> bool:
+    """As it is now. A database's newest rows are not in its hash."""
+    has_phrases = get_phrases(ledger, key) not in (None, TOO_MANY, UNSEARCHABLE)
+    return has_phrases and not is_database(folder / name) and source_hash(folder, name) == key
+
+
 def _phrases_of(folder: Path, name: str) -> "Phrases | None":
     """None if it has no text. One command may write several reports, and a large file takes seconds."""
-    path, versions = folder / name, []
-    with suppress(OSError, ValueError):
-        for status in map(os.stat, (path, write_ahead_log(path))):
-            versions.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return _phrases_at(path.absolute(), tuple(versions), not is_built(_relative(folder, name)))
+    path = folder / name
+    return _phrases_at(path.absolute(), version_of(path), not is_built(folder, _relative(folder, name)))
 
 
 @lru_cache(maxsize=MAX_FILES)

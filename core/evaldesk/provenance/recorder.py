@@ -18,10 +18,12 @@ from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.data_files import ignored_data
 from evaldesk.provenance.local import is_local_setting, is_presumable, is_setting_variable, local_hash, local_settings
 from evaldesk.provenance.privacy import private_parts
-from evaldesk.provenance.private_text import MAX_FILES, remember_private_files, remember_secrets
+from evaldesk.provenance.private_text import BEFORE, MAX_FILES, remember_private_files, remember_secrets, remember_text
+from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
 from evaldesk.records.privacy import Private
 from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.text import listed
 from evaldesk.suite.identity import declared_files, secrets_of
 from evaldesk.suite.suite import Suite
 from evaldesk.workers.child.lookups import FILE, PRESUMED, VARIABLE
@@ -29,10 +31,9 @@ from evaldesk.workers.workplace import Touched
 
 MAX_KEPT_BYTES = 256 << 10
 _CI_RUN_IDS = ("GITHUB_RUN_ID", "CI_PIPELINE_ID", "BUILDKITE_BUILD_ID", "CIRCLE_BUILD_NUM", "BUILD_ID")
-_MAX_UNWATCHED_BYTES = 2 * MAX_READ_BYTES
 _TOO_MUCH = (
     "This repository has more data that git ignores than can be searched for, and the agent may read any of it. "
-    "So this run's cases and answers are private."
+    "So this run's cases and answers are private. Move what it does not use out of the repository and run again."
 )
 _EDITED = "edited"
 """In place of the hash of a file that changed before it could be taken."""
@@ -46,6 +47,7 @@ class SourceRecorder:
         self._written: set[str] = set()
         self._state: set[str] = set()
         self._has_presumed = False
+        self._snapshot = Snapshot()
         self._comes_and_goes: set[str] = set()
         self._listed: set[Path] = set()
         """The suite's folder, or those above it, where the target has listed them."""
@@ -65,20 +67,34 @@ class SourceRecorder:
         self._keep_files(provenance.files)
         self._remember(provenance.files)
 
+    def take_snapshot(self) -> None:
+        """Before Python runs, since what it has read is heard of only afterwards."""
+        self._snapshot = Snapshot(self._ignored_data())
+
+    def of_changed(self, read: Collection[str] | None = None) -> None:
+        """What these private files, or all, held before the run changed or removed them.
+
+        It comes after they are recorded, since the code runs on meanwhile.
+        """
+        changed = self._snapshot.take_changed(read)
+        if earlier := {path + BEFORE: remember_text(self._ledger, text) for path, text in changed}:
+            # A run that goes on keeps what it found the first time.
+            self._run.provenance.local = earlier | self._run.provenance.local
+            self.on_change()
+
     def of_unwatched(self) -> None:
         """Nothing shows what a program or a service reads, so all the data that git ignores counts as read."""
         if self._has_presumed:
             return
         self._has_presumed = True
-        folder, provenance = self._suite.folder, self._run.provenance
-        paths = [path for path in islice(ignored_data(folder), MAX_FILES + 1) if path != self._ledger.path]
-        sizes = (path.stat().st_size for path in paths if path.exists())
-        if len(paths) > MAX_FILES or sum(sizes) > _MAX_UNWATCHED_BYTES:
-            remark(_TOO_MUCH)
+        provenance, paths = self._run.provenance, self._ignored_data()
+        if len(paths) > MAX_FILES or sum(map(size_of, paths)) > MAX_DATA_BYTES:
+            remark(_TOO_MUCH, f"Largest first: {listed([str(path) for path in sorted(paths, key=size_of)[::-1]])}.")
             add_private(self._ledger, provenance, Private(frozenset(case.id for case in self._suite.cases)))
             self.on_change()
         else:
             self._note_private(set(map(str, paths)))
+        self.of_changed()
 
     def of_target(self, touched: Touched) -> None:
         provenance = self._run.provenance
@@ -132,6 +148,9 @@ class SourceRecorder:
         own = {path for path in paths if self._name(path) in self._written or path in self._written}
         self._state |= set(paths) - own
         self._note_private(set(paths) - own)
+
+    def _ignored_data(self) -> list[Path]:
+        return [path for path in islice(ignored_data(self._suite.folder), MAX_FILES + 1) if path != self._ledger.path]
 
     def _globs(self, touched: Touched, files: Collection[str]) -> dict[str, str]:
         """Those folders also hold reports and baselines, so only files of a kind that the target reads there count."""

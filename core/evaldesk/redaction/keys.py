@@ -30,6 +30,23 @@ def is_random(text: str) -> bool:
     return any(not run.isalpha() and not run.isdigit() for run in runs)
 
 
+def halves(secret: str) -> list[str]:
+    """Of a key, one of which is left where a log clips it. A shorter start may be common to all of a vendor's."""
+    if not (re.fullmatch(r"[\w+/=.-]{17,}", secret) and is_random(secret)):
+        return []
+    size = max(16, len(secret) // 2)
+    return [half for half in (secret[:size], secret[-size:]) if not re.fullmatch(r"[a-z_./-]+", half)]
+
+
+def mask_clipped(text: str, half: str, secret: str, mask: str) -> str:
+    """With as much of the key as goes on from that half."""
+    step = 1 if secret.startswith(half) else -1  # an end is a start, read backwards
+    first, *others = text[::step].split(half[::step])
+    rest = secret[::step][len(half) :]
+    ends = (each[max(size for size in range(len(rest) + 1) if each.startswith(rest[:size])) :] for each in others)
+    return mask[::step].join([first, *ends])[::step]
+
+
 def _has_long_word(text: str) -> bool:
     """Sixteen of a key's characters in a row. Every text that leaves is asked, and a pattern is far slower."""
     return b"x" * 16 in text.encode("ascii", "replace").translate(_AS_X)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
-from evaldesk.redaction.keys import is_random
+from evaldesk.redaction.keys import halves, is_random, mask_clipped
 from evaldesk.redaction.short_secrets import is_secret_field, is_short_secret, pattern_of
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -91,6 +91,7 @@ class Secrets:
         self.files: set[Path] = set()
         """Those that have been searched for more."""
         self._masks: list[tuple[str, str]] = []
+        self._halves: list[tuple[str, str, str]] = []
         self._short: dict[str, tuple[re.Pattern[str], str]] = {}
         variables = {*named, *(name for name, text in os.environ.items() if _is_secret_variable(name, text))}
         found = [(part, name) for name, text in os.environ.items() if "://" in text for part in url_secrets(text)]
@@ -103,7 +104,7 @@ class Secrets:
     @classmethod
     def only(cls, literal: Mapping[str, str]) -> Self:
         secrets = cls.__new__(cls)
-        secrets.files, secrets._masks, secrets._short = set(), [], {}
+        secrets.files, secrets._masks, secrets._halves, secrets._short = set(), [], [], {}
         secrets.add(literal)
         return secrets
 
@@ -113,6 +114,7 @@ class Secrets:
         forms = ((form, name) for value, name in {**parts, **literal}.items() for form in _forms(value.strip()))
         masks = {form: f"[secret:{name}]" for form, name in forms if len(form) >= _SHORTEST} | dict(self._masks)
         self._masks = sorted(masks.items(), key=lambda pair: len(pair[0]), reverse=True)
+        self._halves = [(half, secret, mask) for secret, mask in self._masks for half in halves(secret)]
         short = {
             value: name for value, name in literal.items() if is_short_secret("PIN" if by_any_name else name, value)
         }
@@ -125,6 +127,7 @@ class Secrets:
     def keeping(self, is_kept: Callable[[str], object]) -> "Secrets":
         secrets = Secrets.only({})
         secrets._masks = [pair for pair in self._masks if is_kept(pair[0])]
+        secrets._halves = [each for each in self._halves if is_kept(each[1])]
         secrets._short = {secret: how for secret, how in self._short.items() if is_kept(secret)}
         return secrets
 
@@ -145,6 +148,9 @@ class Secrets:
             for secret, mask in self._masks if len(value) >= _SHORTEST else ():
                 if secret in value:
                     value = value.replace(secret, mask)
+            for half, secret, mask in self._halves if len(value) >= 2 * _SHORTEST else ():
+                if half in value:
+                    value = mask_clipped(value, half, secret, mask)
             for secret, (pattern, mask) in self._short.items():
                 if secret in value:
                     value = pattern.sub(lambda found: found[1] + mask, value)  # noqa: B023

@@ -17,6 +17,8 @@ _NUMBER = re.compile(
 _NO_DIGIT = re.compile(r"\D")
 _NAME = re.compile(r"[^\W\d_a-z](?<![^\W_].)(?:[^\W\d_]|-{2,})++")
 """`plain` leaves hyphens where an escape was."""
+_TAG = re.compile(r"(?<![\w#&/])#[^\W\d_][\w-]*")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(rb"(?:\D*+\d){3}")
 _SHORTEST_NAME = 3
 _SHORTEST_CODE = 5
@@ -39,9 +41,12 @@ def values_in(plain_text: str) -> Iterator[list[bytes]]:
 
 
 def spelled_values(plain_text: str) -> Iterator[tuple[bytes, tuple[int, int]]]:
-    """The key and place of each number, however it is grouped, and of each word that has a capital."""
+    """The key and place of each number, however it is grouped, and of each word that has a capital or is in a #tag."""
     for pattern, key_of in ((_NUMBER, _number_key), (_NAME, _name_key)):
         yield from ((key, found.span()) for found in pattern.finditer(plain_text) if (key := key_of(found[0])))
+    for tag in _TAG.finditer(plain_text) if "#" in plain_text else ():  # people write a tag in lower case
+        words = _LETTERS.finditer(plain_text, *tag.span())
+        yield from ((key, word.span()) for word in words if (key := _name_key(word[0].capitalize())))
 
 
 def is_telling_cell(words: list[bytes]) -> bool:

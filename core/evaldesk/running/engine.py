@@ -112,6 +112,7 @@ class Engine:
             sources.of_unwatched()
         touched = {path: time for path, time in touched.items() if time != UNWATCHED}
         touched = {path: time for path, time in touched.items() if not path.startswith(KINDS)}
+        read = [path for path, time in touched.items() if time is not None]
         if sources and (state := [path for path, time in touched.items() if time in (REWRITTEN, QUERIED)]):
             sources.of_state(state)
         self._grader.learn_secrets(touched)
@@ -121,6 +122,8 @@ class Engine:
             sources.of_elsewhere({path: time for path, time in touched.items() if path not in within})
         if record and within:
             record(within)
+        if sources:
+            sources.of_changed(read)
 
     async def work(self, tasks: Iterable[Task], concurrency: int) -> None:
         """Raises StopRun, with all that had finished saved, if the run is cancelled or cannot go on."""

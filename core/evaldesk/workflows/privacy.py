@@ -16,11 +16,12 @@ from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.privacy import private_now
-from evaldesk.provenance.private_text import once_private, private_quotations, unsearchable_runs
+from evaldesk.provenance.private_text import once_private, private_quotations, unsearchable_files
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.privacy import Private
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.scorers import ScorerId
+from evaldesk.records.text import listed
 from evaldesk.redaction.former_secrets import FormerSecrets, find_former
 from evaldesk.redaction.withholding import Privacy
 from evaldesk.suite.secret_files import is_published
@@ -30,8 +31,9 @@ if TYPE_CHECKING:
     from evaldesk.redaction.quotations import Quotations
 
 _UNSEARCHABLE = (
-    "A run may have read a file that git ignores and that cannot be searched: a PDF or Parquet file, one over 16 MiB, "
-    "or one over 1 MiB that has since changed. So its cases and answers are private."
+    "A run may have read a file that git ignores and that cannot be searched: a scan, a Parquet file, one over 16 MiB, "
+    "or one over 1 MiB that has since changed. So its cases and answers are private. "
+    "If the agent does not use the file, move it out of the repository and run again."
 )
 
 
@@ -49,9 +51,9 @@ class RunsPrivacy(Privacy):
         if self._folder:
             for overrides in {(), *(tuple(run.options.get("overrides", ())) for run in self._runs)}:
                 private |= private_now(self._folder, overrides)
-        for run in unsearchable_runs(self._ledger, self._folder, self._runs):
-            remark(_UNSEARCHABLE)
-            private |= Private(frozenset(case_ids(self._ledger, run.id)))
+        for run_id, names in unsearchable_files(self._ledger, self._folder, self._runs).items():
+            remark(_UNSEARCHABLE, f"That is {listed(names)}.")
+            private |= Private(frozenset(case_ids(self._ledger, run_id)))
         return private | Private(drafts=self._drafts(private))
 
     def has_output(self, output_hash: str) -> bool:

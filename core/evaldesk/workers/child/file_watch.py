@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 
 from .lookups import Lookups
+from .unwatched import EVENTS, leaves_watch
 
 TYPE_CHECKING = False  # importing `typing` would double the time that a worker takes to start
 if TYPE_CHECKING:
@@ -23,10 +24,7 @@ REWRITTEN = -1
 QUERIED = -2
 """The same of a database, where nothing shows whether it is written."""
 UNWATCHED = -3
-"""Of the project's folder: the code has started a program, or imported a library, whose reads cannot be seen."""
-_NATIVE_READERS = {"chromadb", "duckdb", "lancedb", "polars", "pyarrow.parquet", "pymupdf", "pypdfium2"}
-_PROBES = {"file", "gcc", "git", "ld", "ldconfig", "lscpu", "nvidia-smi", "sysctl", "uname", "ver"}
-"""Programs with which libraries look at the machine."""
+"""Of the project's folder: the code has turned to native code or another process, whose reads cannot be seen."""
 
 
 def may_be_private(path: str, libraries: tuple[str, ...]) -> bool:
@@ -56,6 +54,9 @@ class FileWatch:
         return path.startswith(self.root) and not path.startswith(self._libraries) and not path.startswith(_OURS)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in EVENTS and self._is_all_watched and leaves_watch(event, arguments, self.watches):
+            self._is_all_watched = False
+            self._tell(self.root, self._news.setdefault(self.root, UNWATCHED))
         if event == "open" and not isinstance(arguments[0], int):
             path, flags = os.fsdecode(arguments[0]), arguments[2]
             if not flags & (os.O_WRONLY | os.O_TRUNC):
@@ -65,11 +66,6 @@ class FileWatch:
         elif event == "sqlite3.connect":
             with suppress(TypeError, ValueError):
                 self._note_database(os.fsdecode(arguments[0]))
-        elif event in ("subprocess.Popen", "os.posix_spawn", "os.system"):
-            if os.path.basename(os.fsdecode(arguments[0] or "")) not in _PROBES:
-                self._note_unwatched()
-        elif event == "import" and arguments[0] in _NATIVE_READERS:
-            self._note_unwatched()
         elif event == "os.remove":
             self._lookups.forget(arguments[0])
         elif event == "os.rename":
@@ -112,11 +108,6 @@ class FileWatch:
             self._was_read_first[path] = os.path.isfile(path)
             if self._was_read_first[path]:
                 self._tell(path, self._news.setdefault(path, QUERIED))
-
-    def _note_unwatched(self) -> None:
-        if self._is_all_watched:
-            self._is_all_watched = False
-            self._tell(self.root, self._news.setdefault(self.root, UNWATCHED))
 
     def _matters(self, path: str) -> bool:
         return self.watches(path) or (not path.startswith(self.root) and may_be_private(path, self._libraries))

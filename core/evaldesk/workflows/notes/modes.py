@@ -10,7 +10,7 @@ from evaldesk.ledger.runs import list_runs
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.modes import mode_name, modes_in, notes_that_hold, with_mode_renamed
-from evaldesk.records.text import suggestion
+from evaldesk.records.samples import WITHHELD
 from evaldesk.records.values import digest
 from evaldesk.workflows.notes.writing import in_place_of
 from evaldesk.workflows.project import Project
@@ -42,7 +42,8 @@ class Notebook:
         known = {mode.name: mode for mode in (self.proposals if proposed else self.modes)}
         if (name := mode_name(typed)) not in known:
             kind = "proposal" if proposed else "mode"
-            raise EvaldeskError(f'{self.suite} has no {kind} "{name}". {suggestion(name, known)}')
+            # It suggests none, since a name may be private and the error may go to a log.
+            raise EvaldeskError(f'{self.suite} has no {kind} "{name}". `evaldesk modes` lists them.')
         return known[name]
 
     def share(self, mode: Mode) -> str:
@@ -68,6 +69,18 @@ def notebook(project: Project, suite: str) -> Notebook:
     notes = notes_that_hold(said)
     people, models = [each for each in notes if not each.by_model], [each for each in notes if each.by_model]
     return Notebook(suite, people, modes(people, False), modes(models, True), cases([*readings(said), *people]))
+
+
+def cleaned_modes(project: Project, modes: Sequence[Mode], with_text: bool = False) -> list[Mode]:
+    """A name is a word of its notes, so it leaves only if it does in one of them."""
+    from evaldesk.workflows.outlets import cleaned
+
+    notes, found = iter(cleaned(project, [note for mode in modes for note in mode.notes], with_text)), []
+    for mode in modes:
+        its = [next(notes) for _ in mode.notes]
+        leaves = any(mode.name in modes_in(each.note) for each in its)
+        found.append(mode._replace(name=mode.name if leaves else WITHHELD, notes=its))
+    return found
 
 
 def rename_mode(project: Project, suite: str, old: str, new: str) -> Mode:

@@ -224,6 +224,8 @@ def _session(project: Project, suite: Suite, run: Run, options: RunOptions, on_p
         sources.begin()
     if target.command or target.http:
         sources.of_unwatched()
+    elif target.python:
+        sources.take_snapshot()
     engine = Engine(ledger, suite, run, place, target, on_progress, options.batch, options.budget, sources)
     return Session(ledger, suite, run, engine, sources, options.concurrency or suite.concurrency)
 

@@ -1,0 +1,37 @@
+"""The data that git ignores, as it was before a run: an agent may empty its inbox before we hear that it read it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from evaldesk.files.embedded_text import MAX_READ_BYTES, is_database, text_for_later, version_of
+from evaldesk.provenance.private_text import MAX_REMEMBERED_CHARACTERS
+
+MAX_DATA_BYTES = 2 * MAX_READ_BYTES
+
+
+class Snapshot:
+    """Only in memory, and searched only if it changes."""
+
+    def __init__(self, paths: Iterable[Path] = ()) -> None:
+        self._files: dict[str, tuple[object, Callable[[], str | None]]] = {}
+        room = MAX_DATA_BYTES
+        for size, path in sorted((size_of(path), path) for path in paths):
+            if size > MAX_REMEMBERED_CHARACTERS and is_database(path):  # it changes with each run, and keeps its rows
+                continue
+            room -= size
+            self._files[os.path.realpath(path)] = version_of(path), text_for_later(path) if room >= 0 else lambda: None
+
+    def take_changed(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, str | None]]:
+        """Of these or of all, each that has changed or gone, with its earlier text, or None if that cannot be had."""
+        if self._files:
+            for path in self._files.keys() & (self._files if paths is None else map(os.path.realpath, paths)):
+                if self._files[path][0] != version_of(Path(path)):
+                    yield path, self._files.pop(path)[1]()
+
+
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0

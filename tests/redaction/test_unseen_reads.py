@@ -1,0 +1,143 @@
+"""Private data that the agent gets unseen, removes, or keeps in an odd place or form."""
+
+import json
+import socket
+import sqlite3
+from contextlib import closing
+from email.message import EmailMessage
+from pathlib import Path
+
+import pytest
+
+from evaldesk.files import remarks
+from evaldesk.files.embedded_text import hides_text, text_in
+from evaldesk.provenance import snapshots
+from evaldesk.provenance.data_files import ignored_data
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.samples import WITHHELD
+from evaldesk.redaction.secrets import Secrets
+from evaldesk.workers.child.unwatched import leaves_watch
+from evaldesk.workflows.imports.bundles import export_bundle
+from evaldesk.workflows.notes.modes import notebook
+from support.leaks import decoded
+from support.private_files import private_suite
+from support.suites import run, write
+
+ROW = "Ottoline,oq@example.org"
+
+
+def bundle_after(code, files=None):
+    """The agent runs the code, and then names a customer."""
+    project, folder = private_suite("none", "data")
+    agent = f"import os, socket, sqlite3\ndef answer(input):\n    {code}\n    return 'ok for ' + 'enilottO'[::-1]"
+    write(folder, {"agent.py": agent} | (files or {"data/a.csv": ROW}))
+    export_bundle(project, [run(project, folder)], Path("b.evaldesk"))
+    return decoded(Path("b.evaldesk"))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "socket.create_connection(('localhost', {port})).close()",
+        "import multiprocessing as m; p = m.get_context('fork').Process(); p.start(); p.join()",
+        "import multiprocessing as m; p = m.get_context('spawn').Process(); p.start(); p.join()",
+        "sqlite3.connect(':memory:')",
+        "open('data/a.csv').read(); open('data/a.csv', 'w').close()",
+        "open('data/a.csv').read(); os.remove('data/a.csv')",
+        "open('data/a.csv').read(); os.rename('data', 'gone'); os.remove('gone/a.csv')",
+        "os.system('rm data/*')",
+    ],
+)
+def test_data_is_withheld_however_python_got_at_it(code):
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        assert f"ok for {WITHHELD}" in bundle_after(code.format(port=service.getsockname()[1]))
+
+
+def test_so_is_a_row_that_it_deleted():
+    Path("suite/data").mkdir(parents=True)
+    with closing(sqlite3.connect("suite/data/a.db", isolation_level=None)) as database:
+        database.execute("create table t as select 'Ottoline'")
+    code = "sqlite3.connect('data/a.db').executescript('delete from t; vacuum')"
+    assert f"ok for {WITHHELD}" in bundle_after(code, {"data/b.txt": "other"})
+
+
+def test_a_removed_file_that_was_too_large_to_keep_makes_the_run_private(monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_DATA_BYTES", 1)
+    assert f'"output":"{WITHHELD}"' in bundle_after("open('data/a.csv').read(); os.remove('data/a.csv')")
+
+
+def test_a_file_that_it_only_overwrites_was_not_read():
+    assert "ok for ottoline" in bundle_after("open('data/a.csv', 'w').close()")
+
+
+def test_only_a_service_on_this_machine_that_is_no_model_leaves_the_watch(monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://localhost:8000/v1")
+    local = [("127.0.0.1", 800), ("::1", 5432, 0, 0), ("shop.localhost", 80), "shop.sock"]
+    others = [("127.0.0.1", 8000), ("127.0.0.1", 11434), ("192.0.2.1", 443)]
+    assert [each for each in local + others if leaves_watch("socket.connect", (None, each), bool)] == local
+
+
+def test_a_build_is_told_by_what_lies_beside_it_and_a_table_is_data_even_there():
+    _, folder = private_suite("none", "data\ntarget")
+    data = ["data/coverage/a.txt", "data/target/a.json", "data/vendor/a", "target/debug/a.csv"]
+    write(".", dict.fromkeys([*data, "Cargo.toml", "target/debug/a.json", "data/dist/a.js"], ROW))
+    assert [path.relative_to(Path.cwd()).as_posix() for path in ignored_data(folder.resolve())] == data
+
+
+def pdf(text):
+    from pypdf import PdfWriter
+    from pypdf.generic import DictionaryObject, NameObject, StreamObject
+
+    def named(**entries):
+        return DictionaryObject({NameObject(f"/{name}"): value for name, value in entries.items()})
+
+    writer, stream = PdfWriter(), StreamObject()
+    page = writer.add_blank_page(200, 200)
+    font = named(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    page[NameObject("/Resources")] = named(Font=named(F=font))
+    stream.set_data(f"BT /F 9 Tf ({text}) Tj ET".encode())
+    page.replace_contents(stream.flate_encode())
+    writer.write("a.pdf")
+    return Path("a.pdf")
+
+
+def test_a_pdf_is_searched_unless_it_has_no_text():
+    assert (text_in(pdf(ROW)).strip(), hides_text(Path("a.pdf"))) == (ROW, False)
+    assert hides_text(pdf(""))
+
+
+@pytest.mark.parametrize("encoding", ["base64", "quoted-printable"])
+def test_a_mail_is_searched_as_its_reader_sees_it(encoding):
+    mail, body = EmailMessage(), "x" * 72 + " Ottoline Müller has gout"
+    mail["Subject"] = "Für Zoë"
+    mail.set_content(body, cte=encoding)
+    mail.add_attachment(pdf(ROW).read_bytes(), "application", "pdf")
+    Path("a.eml").write_bytes(bytes(mail))
+    assert [each for each in (body, "Für Zoë", ROW) if each not in text_in(Path("a.eml"))] == []
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_only_a_terminal_is_told_which_file_cannot_be_searched(monkeypatch, caplog, is_terminal):
+    monkeypatch.setattr(remarks, "_shows_private", lambda: is_terminal)
+    bundle_after("os.system('true')", {"data/scan.pdf": "%PDF-1.7"})
+    assert "move it out of the repository" in caplog.text and ("scan.pdf" in caplog.text) == is_terminal
+
+
+def test_a_clipped_key_is_masked():
+    key = "q7Zr2LmX9vTb41KpAAAAB3NzaC1yc2EA"
+    said = f"{key[:28]}..., ...{key[-20:]} and {key[:6]}"
+    assert Secrets.only({key: "K"}).mask(said) == "[secret:K]..., ...[secret:K] and q7Zr2L"
+
+
+def test_a_mode_leaves_only_if_its_name_does_in_a_note(cli):
+    project, folder = private_suite("cases")
+    write(folder, {"local.yaml": [{"id": "p0", "input": "Ottoline has gout, policy AB-48213"}]})
+    cli("run", "suite", "--name", "first")
+    cli("note", "first", "p0", "#gout-advice #curt")
+    cli("note", "first", "c0", "#ottoline #like-ottoline #AB-48213 #curt")
+    assert [each["name"] for each in json.loads(cli("modes", "suite", "--json").stdout)] == ["curt", *[WITHHELD] * 4]
+    printed = cli("modes", "suite").stdout + cli("modes", "suite", "--notes").stdout
+    with pytest.raises(EvaldeskError) as refusal:
+        notebook(project, "suite").mode("typo")
+    printed += str(refusal.value)
+    assert [word for word in ("gout", "ottoline", "48213") if word in printed.lower()] == []
