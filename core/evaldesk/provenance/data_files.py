@@ -38,9 +38,10 @@ _OF_TOOLS = re.compile(
 )
 _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".wav", ".mp3", ".mp4", ".npy")
 """There may be too many to open."""
-_OUR_OWN = re.compile(
-    rb"""(?x)<p\ class="eyebrow">evaldesk\ gate</p> | <testsuites\ name="evaldesk" | \A.{0,3}rubric,version,run,case,
-    | \A\{"format":\d+,"(?:suite|outcome)" | \A\{"evaldesk": | \A\#\#\ .*:\ (?:PASS|REVIEW|HOLD|BLOCK|UNDECIDED)\s"""
+_OUR_MARKUP = (b'<p class="eyebrow">evaldesk gate</p>', b'<testsuites name="evaldesk"')
+_OUR_START = re.compile(
+    rb"""(?x).{0,3}rubric,version,run,case, | \{"format":\d+,"(?:suite|outcome)" | \{"evaldesk":
+    | \#\#\ .*:\ (?:PASS|REVIEW|HOLD|BLOCK|UNDECIDED)\s"""
 )
 """Reports and exports. They hold the agent's answers, and are not where those came from."""
 
@@ -100,4 +101,5 @@ def _holds_data(path: Path) -> bool:
     if is_env_file(path.name) or (is_binary(path) and not is_container(path)):
         return False
     with path.open("rb") as file:
-        return not _OUR_OWN.search(file.read(1 << 16))
+        start = file.read(1 << 16)
+    return not (_OUR_START.match(start) or any(mark in start for mark in _OUR_MARKUP))
