@@ -91,21 +91,54 @@ def test_it_is_found_after_a_rescore_that_corrects_expected(project, how, found)
     assert found in codes(project, rescore(project, made))
 
 
-def test_a_label_on_a_turn_is_found_whatever_follows_it(project):
+@pytest.mark.parametrize("how", ["fail", "reject"])
+def test_a_turn_is_found_whatever_follows_it(project, how):
     turns = [{"user": "c0", "rubric": "Does it avoid being rude?"}, {"user": "then"}]
     folder = scripted_suite(cases=[{"id": "c0", "turns": turns}])
     write(folder, {"agent.py": SCRIPTED_AGENT.replace("answer(input)", "answer(input, messages)")})
     run_and_approve(project, folder)
-    fault(project, folder, "fail", "inline (turn 1)")
+    fault(project, folder, how, "inline (turn 1)")
     reply(folder, c0=BAD, then="ok, and goodbye")
     assert codes(project, run(project, folder, settle=True)) == RECURRED
+    reply(folder)
+    assert codes(project, run(project, folder, settle=True)) == []
 
 
-def test_running_the_gate_again_looks_for_a_rejected_output(project):
+def test_running_again_does_not_clear_a_reject_of_a_rare_output(project):
     run_and_approve(project, folder := scripted_suite(cases=1), repeats=10)
     write(folder, {"agent.py": BAD_AT_TIMES})
     made = run(project, folder, repeats=9)
     assert codes(project, run(project, folder, settle=True)) == []
     decide(project, made, ["c0"], "reject")
-    assert codes(project, run(project, folder)) == ["not_cleared"]
-    assert codes(project, run(project, folder, settle=True)) == ["rejected"]
+    assert codes(project, run(project, folder)) == ["rejected_before"]
+
+
+def test_a_reject_outlives_a_rewording_by_the_same_target_until_an_approval_accepts_it(project):
+    run_and_approve(project, folder := scripted_suite(cases=1), repeats=10)
+    write(folder, {"agent.py": "import time\nanswer = lambda input: f'ok, whatever, ticket {time.time_ns()}'"})
+    decide(project, run(project, folder), ["c0"], "reject")
+    made = run(project, folder, settle=True)
+    assert codes(project, made) == ["rejected_before"]
+    with pytest.raises(EvaldeskError, match="must be accepted"):
+        approve_run(project, made)
+    approve_run(project, made, accept_regressions=True)
+    assert codes(project, run(project, folder)) == []
+
+
+def test_a_failure_of_another_rubric_does_not_stand_for_the_label(project):
+    folder = write(
+        scripted_suite(cases=1), {"agent.py": WITH_A_CLOCK, "rubrics/other.yaml": "question: Is it never ok?"}
+    )
+    edit(folder, rubrics=["polite", "other"])
+    run_and_approve(project, folder, repeats=10)
+    fault(project, folder, "fail")
+    assert codes(project, run(project, folder, settle=True)) == RECURRED
+
+
+def test_a_reject_takes_a_new_output_beside_a_failure_that_was_approved(project):
+    reply(folder := scripted_suite(cases=1), c0="no")
+    run_and_approve(project, folder)
+    write(folder, {"agent.py": f"said = iter(['no', {BAD!r}])\nanswer = lambda input: next(said)"})
+    decide(project, run(project, folder, repeats=2), ["c0"], "reject")
+    reply(write(folder, {"agent.py": SCRIPTED_AGENT}), c0=BAD)
+    assert codes(project, run(project, folder)) == ["rejected"]

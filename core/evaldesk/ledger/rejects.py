@@ -50,4 +50,6 @@ def outputs_to_reject(ledger: Ledger, reject: Decision) -> list[str]:
     )
     failing = {output_hash for output_hash, has_failed, _ in outputs if has_failed}
     new = {output_hash for output_hash, _, was_approved in outputs if not was_approved}
-    return sorted(failing or new or {output_hash for output_hash, _, _ in outputs})
+    # A failure that was approved before does not show what the reviewer meant.
+    meant = failing if failing & new else failing | new
+    return sorted(meant or {output_hash for output_hash, _, _ in outputs})

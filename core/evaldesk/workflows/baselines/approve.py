@@ -161,8 +161,8 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
 
 
 def _to_decide(gated: Gated) -> list[str]:
-    recurred = [id for reason in gated.verdict.reasons if reason.code == "reply_recurred" for id in reason.cases]
-    return list(dict.fromkeys(gated.review.to_decide + recurred))
+    faulted = (reason for reason in gated.verdict.reasons if reason.code in ("reply_recurred", "rejected_before"))
+    return list(dict.fromkeys(gated.review.to_decide + [id for reason in faulted for id in reason.cases]))
 
 
 def approve(

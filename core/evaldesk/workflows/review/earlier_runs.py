@@ -27,7 +27,7 @@ MOST_RUNS, MOST_LISTED = 5, 200
 def after_earlier_runs(project: Project, suite: Suite, baseline: Baseline | None, run: Run) -> list[Want]:
     """The samples that the run needs in all: after the latest runs, and after those of this same agent."""
     before = _runs_before(project, baseline, run)
-    alike = _of_same_agent(project, before, run)
+    alike = _since_a_gate([each for each in before if _is_same_agent(each, run)])
     wants = []
     for earlier in {each.id: each for each in _since_a_gate(before) + alike}.values():
         wants += _rechecks(project, suite, baseline, earlier, earlier in alike)
@@ -37,7 +37,7 @@ def after_earlier_runs(project: Project, suite: Suite, baseline: Baseline | None
 def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:
     """For a run that was not sampled as a gate would have sampled it."""
     baseline, run = review.reference.baseline, review.run
-    for earlier in _of_same_agent(project, _runs_before(project, baseline, run), run):
+    for earlier in _since_a_gate([each for each in _runs_before(project, baseline, run) if _is_same_agent(each, run)]):
         if wants := still_wanted(review.comparison, _rechecks(project, suite, baseline, earlier, True)):
             ids = tuple(dict.fromkeys(want.case_id for want in wants))
             finding = (
@@ -46,6 +46,15 @@ def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason
             )
             yield Reason("review", "not_cleared", finding, "Run the gate, which draws them.", ids)
             return
+
+
+def rejected_before(project: Project, review: Review) -> list[str]:
+    """The cases that were rejected in a run of this same target, which may only have reworded its answers since."""
+    run, with_rejects = review.run, runs_with_rejects(project.ledger, review.run.suite)
+    before = _runs_before(project, review.reference.baseline, run) if with_rejects else []
+    alike = (each for each in before if each.id in with_rejects and _is_same_target(each, run))
+    found = {id for each in alike for id in with_rejected_outputs(project, each)}
+    return sorted(id for id in found if id in review.candidate.scored and review.choices.get(id) != "reject")
 
 
 def _rechecks(project: Project, suite: Suite, baseline: Baseline | None, run: Run, is_same_agent: bool) -> list[Want]:
@@ -64,16 +73,6 @@ def _runs_before(project: Project, baseline: Baseline | None, run: Run) -> list[
     return [each for each in runs if each.started_at < run.started_at and each.baseline == met and not each.excerpt]
 
 
-def _of_same_agent(project: Project, before: list[Run], run: Run) -> list[Run]:
-    """A reject may have come after the gates that looked at its run."""
-    alike, rejected = (
-        [each for each in before if _is_same_agent(each, run)],
-        runs_with_rejects(project.ledger, run.suite),
-    )
-    latest = _since_a_gate(alike)
-    return latest + [each for each in alike if each.id in rejected and each not in latest][:MOST_RUNS]
-
-
 def _since_a_gate(runs: list[Run]) -> list[Run]:
     """Back to the last whole gate, which looked at those before it."""
     since = list(takewhile(lambda run: not _is_whole_gate(run), runs))
@@ -86,5 +85,11 @@ def _is_whole_gate(run: Run) -> bool:
 
 
 def _is_same_agent(earlier: Run, run: Run) -> bool:
+    return earlier.provenance.corpus == run.provenance.corpus and _is_same_target(earlier, run)
+
+
+def _is_same_target(earlier: Run, run: Run) -> bool:
+    """Another release may have fingerprinted less of it."""
     was, now = earlier.provenance, run.provenance
-    return not run.is_imported and was.corpus == now.corpus and not target_differences(was, now)
+    is_comparable = not run.is_imported and was.packages.get("evaldesk") == now.packages.get("evaldesk")
+    return is_comparable and not target_differences(was, now)

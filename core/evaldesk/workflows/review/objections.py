@@ -50,16 +50,16 @@ class Objections:
         found = [each for each in self._in_this_run if not self._is_answered(*each)]
         if not (baseline and found):
             return []
-        # To fail the approved agent's own reply is no regression. To reject it is meant to stop it.
+        # To fail the approved agent's own reply is no regression. To reject the whole of it is meant to stop it.
         approved = {each for each, _, _ in self._found_in(baseline.run, [each for each, _, _ in found])}
         return [
             (each, case, sample)
             for each, case, sample in found
-            if each.output_hash in self._rejected or not (each.approved or each in approved)
+            if (each.output_hash in self._rejected and each.turn is None) or not (each.approved or each in approved)
         ]
 
     def _is_answered(self, objection: Objection, case: Case, sample: Sample) -> bool:
-        """Whether the sample is accepted, is rejected, fails a rubric, or has been labelled a pass itself."""
+        """Whether the sample is accepted, is rejected, fails the same rubric, or has been labelled a pass itself."""
         if objection.accepted:
             return True
         if objection.output_hash in self._rejected:
@@ -67,10 +67,12 @@ class Objections:
         labels, scorecard = self.review.labels, scorecard_of(sample)._replace(output_hash=sample.output_hash)
         alone = self.review.candidate.scored[case.id]._replace(scorecards=(scorecard,))
         (labelled,) = labels.applied_to(alone).scorecards
-        if any(id.is_rubric for id in labelled.failed & case.scorers):
+        faulted, in_use = self._failed_under(objection.output_hash), self.review.run.provenance.rubrics
+        failing = (id.name for id in labelled.failed & case.scorers if id.is_rubric)
+        if any(labels.questions.names_for(name, in_use).intersection(faulted) for name in failing):
             return True
         own = labels.verdicts.get(sample.output_hash, {})
-        return all(own.get(rubric) == "pass" for rubric in self._failed_under(objection.output_hash))
+        return all(own.get(rubric) == "pass" for rubric in faulted)
 
     @cached_property
     def _in_this_run(self) -> list[Found]:
@@ -92,7 +94,7 @@ class Objections:
         baseline = self.review.reference.baseline
         inherited = baseline.objections if baseline else []
         known = {(each.output_hash, each.turn): each for each in [*self._in_ledger(), *inherited]}
-        standing = [each for each in known.values() if each.turn in self._turns_faulted(each.output_hash)]
+        standing = [each for each in known.values() if self._stands(each.output_hash, each.turn)]
         present = self.review.candidate.scored
         if all(each.case_id in present for each in standing):
             return standing
@@ -108,14 +110,13 @@ class Objections:
                 for sample in samples:
                     # A rescore that corrects `expected` gives a labelled sample another hash.
                     for output_hash in {sample.output_hash, *hashes[case.id].get(sample.number, ())}:
-                        for turn in self._turns_faulted(output_hash):
-                            if reply := hash_reply(sample.answer, turn):
+                        for turn in (None, *range(1, len(case.turns or ()) + 1)):
+                            if self._stands(output_hash, turn) and (reply := hash_reply(sample.answer, turn)):
                                 yield Objection(output_hash, turn, case.id, _hash_input(case), reply)
 
-    def _turns_faulted(self, output_hash: str) -> set[int | None]:
-        """None stands for the whole."""
-        turns = set(map(turn_in, self._failed_under(output_hash)))
-        return turns | {None} if output_hash in self._rejected else turns
+    def _stands(self, output_hash: str, turn: int | None) -> bool:
+        """A label is on one turn or on the whole, which is None. A reject may have been for any turn."""
+        return output_hash in self._rejected or turn in map(turn_in, self._failed_under(output_hash))
 
     def _failed_under(self, output_hash: str) -> list[str]:
         verdicts = self.review.labels.verdicts.get(output_hash, {})
