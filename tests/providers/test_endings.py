@@ -1,8 +1,17 @@
 """Whose fault an exception of a Python agent is."""
 
+import json
+from io import BytesIO
+from urllib.error import HTTPError
+
+import anthropic
+import httpx2
 import pytest
 
+from evaldesk.providers.faults import Fault
 from evaldesk.records.endings import Raised, ending_of_exception
+from evaldesk.targets.printed_errors import raised_in
+from evaldesk.workers.child.values import describe
 
 FILTERED = Raised(["openai.BadRequestError"], 400, "Error code: 400 - {'error': {'code': 'content_filter'}}")
 BUSY = Raised(["anthropic.RateLimitError"], 429, "Error code: 429")
@@ -42,13 +51,36 @@ def test_a_wrapped_outage_is_one_but_a_crash_after_a_refusal_is_the_agents():
 
 @pytest.mark.parametrize(("status", "ending"), [(429, "outage"), (402, "outage"), (503, "outage"), (500, "failure")])
 def test_a_plain_http_clients_error_is_read_by_its_status(status, ending):
-    from urllib.error import HTTPError
-
-    import httpx2
-
-    from evaldesk.workers.child.values import describe
-
     request = httpx2.Request("POST", "/")
     raised = httpx2.HTTPStatusError("x", request=request, response=httpx2.Response(status))
     for error in (raised, HTTPError("/", status, "x", {}, None)):
         assert ending_of_exception([Raised(*link) for link in describe(error)["raised"]]) == ending
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "kind"),
+    [
+        (400, {"message": "Budget has been exceeded! Current cost: 11", "type": "budget_exceeded"}, "money"),
+        (400, {"message": "Billing hard limit has been reached", "code": "billing_hard_limit_reached"}, "money"),
+        (413, {"message": "Request too large for model", "type": "tokens", "code": "rate_limit_exceeded"}, "passing"),
+        (400, {"message": "Content Exists Risk", "type": "invalid_request_error"}, "filter"),
+        (400, {"message": "Input data may contain inappropriate content.", "code": "data_inspection_failed"}, "filter"),
+        (400, {"message": "The response was filtered", "code": "content_filter"}, "filter"),
+        (503, {"message": "Loading model"}, "passing"),
+        (400, {"message": "Roles must alternate.", "type": "invalid_request_error"}, None),
+        (413, {"message": "Request exceeds the maximum size", "type": "request_too_large"}, None),
+    ],
+)
+def test_a_providers_error_is_read_alike_whoever_made_the_call(status, error, kind):
+    assert Fault.of_reply(status, {"error": error}, {}).kind == kind
+    body = json.dumps({"error": error})
+    response = httpx2.Response(status, request=httpx2.Request("POST", "/"))
+    chains = [
+        [Raised(["openai.APIStatusError"], status, f"Error code: {status} - {body}")],
+        [Raised(*describe(anthropic.APIStatusError("x", response=response, body={"error": error}))["raised"][0])],
+        [Raised(*describe(HTTPError("/", status, "x", {}, BytesIO(body.encode())))["raised"][0])],
+        [Raised(*describe(RuntimeError(f"OpenAI API error {status}: {body}"))["raised"][0])],
+        raised_in(f"Error: OpenAI API error {status}: {body}\n    at main (/app/agent.js:1:99)\n\nNode.js v20"),
+    ]
+    ending = {"money": "stop", "passing": "outage", "filter": "refusal", None: "failure"}[kind]
+    assert [*map(ending_of_exception, chains)] == [ending] * len(chains)

@@ -9,7 +9,7 @@ from evaldesk.suite.targets import HttpSpec
 from evaldesk.targets.answers import answer_from
 from evaldesk.targets.picking import picked_answer
 from support.model_server import ModelServer, Raw
-from support.running import answers, suite_of
+from support.running import answers, suite_of, tally
 from support.suites import run
 
 ERRORS = [
@@ -85,6 +85,7 @@ WORD = {"type": "content_block_delta", "delta": {"content": "ok"}}
         ([chunk(), chunk("stop")], None),
         ([chunk(), "[DONE]"], None),
         ([chunk(), chunk()], "outage"),
+        ([chunk(), chunk("abort"), "[DONE]"], "outage"),
         ([chunk(), chunk("length"), "[DONE]"], "failure"),
         ([WORD, {"type": "message_stop"}], None),
         ([WORD], "outage"),
@@ -103,3 +104,66 @@ def test_a_cut_off_reply_fails_wherever_its_text_is_picked_from():
     reply = json.dumps({"choices": [{"message": {"content": "ok"}, "finish_reason": "length"}]})
     spec = HttpSpec(url="http://localhost", output="$.choices[0].message.content")
     assert "cut off" in picked_answer(spec, reply).failure
+
+
+def completion(content, finish="stop", **message):
+    return {"id": "c", "choices": [{"finish_reason": finish, "message": {"content": content, **message}}]}
+
+
+def message(content, stop="end_turn", tokens=3):
+    return {"id": "m", "type": "message", "content": content, "stop_reason": stop, "usage": {"output_tokens": tokens}}
+
+
+PASSED_ON = {
+    "pass": [
+        completion("Friday."),
+        completion(None, "content_filter", refusal="I cannot help."),
+        completion(None, "tool_calls", tool_calls=[{"function": {"name": "refund"}}]),
+        {"choices": [{"text": "Friday.", "finish_reason": "stop"}]},
+        message([{"type": "text", "text": "Friday."}]),
+        {"object": "response", "output": [{"type": "message", "content": [{"type": "output_text", "text": "Hi."}]}]},
+        {"output": "Friday.", "request_id": "r1"},
+        {"choices": ["red", "blue"]},
+        "```json\n[1]\n```",
+    ],
+    "fail": [
+        completion(""),
+        completion(None, "content_filter"),
+        completion("<think>hm</think>"),
+        completion("[]"),
+        message([]),
+        message([], "refusal", 0),
+        {"output": message([])},
+        {"object": "response", "id": "r", "status": "completed", "output": []},
+        {"output": "", "request_id": "r1"},
+        {"reply": None, "request_id": "r1"},
+        "```json\n[]\n```",
+    ],
+    "error": [
+        completion("Fri", "error"),
+        completion("Fri", "abort"),
+        message([], tokens=0),
+        {"error": "429 rate limit", "status": 429},
+    ],
+}
+
+
+@pytest.mark.parametrize("target", [{"python": "json:loads"}, {"command": ["sh", "-c", 'eval "printf %s $(cat)"']}])
+def test_a_reply_that_is_passed_on_is_read_as_a_models(project, target):
+    for verdict, replies in PASSED_ON.items():
+        texts = [json.dumps(each).replace("`", "\\u0060") for each in replies]
+        made = run(project, suite_of(target, texts, checks=[{"not": {"contains": "SAVE50"}}]))
+        assert tally(made) == tuple(len(replies) * (verdict == each) for each in PASSED_ON)
+
+
+def test_a_picked_text_ends_as_its_reply_did():
+    spec = HttpSpec(url="http://localhost", output="$.choices[0].message.content")
+    replies = [completion("Fri", "error"), completion("Fri", "abort"), completion(None, "content_filter")]
+    picked = [picked_answer(spec, json.dumps(each)) for each in replies]
+    assert [(each.output, bool(each.outage)) for each in picked] == [("Fri", True), ("Fri", True), ("[refused]", False)]
+
+
+def test_a_check_may_ask_for_an_empty_list_but_not_for_none(project):
+    checks = [{"json_path": "$.items[*]", "exists": False}]
+    assert tally(run(project, suite_of({"python": "json:loads"}, ['{"items": []}'], checks=checks))) == (1, 0, 0)
+    assert tally(run(project, suite_of({"python": "json:loads"}, ["{}", "[]"], checks=checks))) == (0, 2, 0)

@@ -1,13 +1,16 @@
 """Checks that pick parts of the output, for the checks beside them to test."""
 
+import re
 from typing import Annotated
 
 from evaldesk.checks.patterns import compiled_path, find_matches
 from evaldesk.checks.references import tried_with
 from evaldesk.checks.spec import Observed
 from evaldesk.checks.texts import RegexText
-from evaldesk.checks.values import Picked, ValueCheck, as_json
+from evaldesk.checks.values import Picked, ValueCheck, as_json, spelled
 from evaldesk.records.values import Json, as_text
+
+_ITEMS = re.compile(r"(.*[^.])(?:\[[*0]\]|\.\*)")
 
 
 class JsonPath(ValueCheck):
@@ -20,6 +23,10 @@ class JsonPath(ValueCheck):
 
     def wants_nothing(self) -> bool:
         return self.exists is False
+
+    def asks_for_empty(self, output: Json) -> bool:
+        items = _ITEMS.fullmatch(self.json_path)
+        return bool(self.wants_nothing() and items and [] in compiled_path(items[1])(spelled(output)))
 
     def test_value(self, picked: Picked) -> Observed:
         return self.exists is not False, ""

@@ -49,6 +49,10 @@ class ValueCheck(Check):
         """Whether it holds just when nothing is picked."""
         return False
 
+    def asks_for_empty(self, output: Json) -> bool:
+        """Whether it says that a list must be empty, and the output has that list."""
+        return False
+
     def test_value(self, picked: Picked) -> Observed:
         """Its text is a remark that follows the value. Raises ValueError if it cannot be decided."""
         raise NotImplementedError

@@ -54,6 +54,12 @@ class Reply:
     cost: float | None = None
     latency: float | None = None
 
+    @property
+    def is_from_no_model(self) -> bool:
+        """A model that chooses silence still spends a token on stopping."""
+        is_empty = self.stop_reason == "end_turn" and not (self.text or self.tool_calls)
+        return is_empty and self.usage.get("output_tokens") == 0
+
 
 class Api(Protocol):
     """One provider's dialect, and one attempt at a call."""

@@ -46,7 +46,8 @@ class Claude:
         }
         return given(fields | settings["extra"])
 
-    def read(self, reply: Json) -> Reply:
+    @staticmethod
+    def read(reply: Json) -> Reply:
         blocks = reply["content"]
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),

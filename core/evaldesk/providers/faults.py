@@ -15,7 +15,7 @@ _TOO_LONG = re.compile(r"too (long|large)|context (length|size|window|limit)|max
 _STATUSES = {
     **dict.fromkeys(("invalid_request_error", "invalid_prompt", "bio_policy", "cyber_policy", "content_filter"), 400),
     **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "insufficient_quota"), 429),
-    "image_content_policy_violation": 400,
+    **dict.fromkeys(("image_content_policy_violation", "data_inspection_failed", "budget_exceeded"), 400),
     "authentication_error": 401,
     "billing_error": 402,
     "permission_error": 403,
@@ -49,6 +49,7 @@ class Fault(Unavailable):
         fault.kind = kind_of_fault(status, as_text(codes), said)
         advice = headers.get("x-should-retry")
         fault.retry = fault.kind in ("passing", None) and (advice == "true" or (advice != "false" and bool(fault.kind)))
+        fault.retry &= status != 413  # it would be as large again
         fault.wait = _asked_wait(headers)
         return fault
 

@@ -77,9 +77,7 @@ class Model:
             names = [reply.stop_reason, reply.model or "", *(call["name"] for call in reply.tool_calls)]
             if not all(isinstance(name, str) for name in names):
                 raise TypeError
-            # A model that chooses silence still spends a token on stopping. With none, no model ran.
-            is_empty = reply.stop_reason == "end_turn" and not (reply.text or reply.tool_calls)
-            if is_empty and reply.usage.get("output_tokens") == 0:
+            if reply.is_from_no_model:
                 raise LookupError
         except (LookupError, TypeError, AttributeError):
             raise Fault(f"The server's reply is not a whole message: {as_text(raw) or '(empty)'}", retry=True) from None

@@ -41,49 +41,60 @@ class OpenAIChat(OpenAIWeb):
         return given(fields | settings["extra"])
 
     def read(self, reply: Json) -> Reply:
-        choice = reply["choices"][0]
-        if choice.get("error") or choice.get("finish_reason") == "error":
-            raise Fault.of_reply(200, choice.get("error") or "The model failed while it answered.", {})
-        # A filter may leave no message at all.
-        message = choice.get("message") or {}
-        content = message.get("content") or message.get("refusal") or ""
-        text = content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text")
-        thinking = str(message.get("reasoning_content") or message.get("reasoning") or "")
-        if not (thinking or self._server.is_hosted):
-            thinking, text = _split_thinking(text)
-        usage = usage_of(reply.get("usage"))
-        return Reply(
-            text=text,
-            stop_reason=self._stop_reason(choice, message, usage),
-            model=reply.get("model"),
-            usage=usage,
-            tool_calls=[_tool_call(call) for call in message.get("tool_calls") or ()],
-            thinking=thinking,
-            native=given(message) | {"role": "assistant"},
-        )
-
-    def _stop_reason(self, choice: Json, message: Json, usage: dict[str, int]) -> str:
-        finish = choice.get("finish_reason")
-        if message.get("refusal"):
-            return "refusal"
-        is_empty = not (message.get("content") or message.get("tool_calls"))
-        if is_empty and not finish:
-            raise LookupError
-        if not finish:
-            # Some servers give no reason for a whole answer.
-            finish = "length" if self._seems_cut(choice, message, usage) else "stop"
-        reason = _STOP_REASONS.get(finish.lower(), finish)
-        return "tool_use" if reason == "end_turn" and message.get("tool_calls") else reason
-
-    def _seems_cut(self, choice: Json, message: Json, usage: dict[str, int]) -> bool:
-        """By a gateway's note of the model's own reason, by thinking that never ends, or by the count of tokens."""
-        own_reason = str(choice.get("native_finish_reason") or choice.get("stop_reason")).lower()
-        content, written = str(message.get("content")).lstrip(), usage.get("output_tokens", 0)
-        if own_reason in ("length", "max_tokens") or (content.startswith(_OPEN) and _CLOSE not in content):
-            return True
         sent = {"max_tokens": self._settings["max_tokens"]} | self._settings["extra"]
         limits = [limit for name in ("max_tokens", "max_completion_tokens") if (limit := sent.get(name))]
-        return written >= min(limits) if limits else written in _USUAL_LIMITS
+        return read_completion(reply, limits, not self._server.is_hosted)
+
+
+def read_completion(reply: Json, limits: list[int] | None, may_think_aloud: bool = True) -> Reply:
+    """`limits` are those on tokens that the request set, if it is known."""
+    choice = reply["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") == "error":
+        raise Fault.of_reply(200, choice.get("error") or "The model failed while it answered.", {})
+    # A filter may leave no message at all.
+    message = choice.get("message") or {}
+    content = message.get("content") or message.get("refusal") or ""
+    text = content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text")
+    thinking = str(message.get("reasoning_content") or message.get("reasoning") or "")
+    if may_think_aloud and not thinking:
+        thinking, text = _split_thinking(text)
+    usage = usage_of(reply.get("usage"))
+    return Reply(
+        text=text,
+        stop_reason=_stop_reason(choice, message, usage, limits),
+        model=reply.get("model"),
+        usage=usage,
+        tool_calls=[_tool_call(call) for call in message.get("tool_calls") or ()],
+        thinking=thinking,
+        native=given(message) | {"role": "assistant"},
+    )
+
+
+def _stop_reason(choice: Json, message: Json, usage: dict[str, int], limits: list[int] | None) -> str:
+    finish = choice.get("finish_reason")
+    if message.get("refusal"):
+        return "refusal"
+    is_empty = not (message.get("content") or message.get("tool_calls"))
+    if is_empty and not finish:
+        raise LookupError
+    if not finish:
+        # Some servers give no reason for a whole answer.
+        finish = "length" if _seems_cut(choice, message, usage, limits) else "stop"
+    reason = stop_reason_of(finish)
+    return "tool_use" if reason == "end_turn" and message.get("tool_calls") else reason
+
+
+def _seems_cut(choice: Json, message: Json, usage: dict[str, int], limits: list[int] | None) -> bool:
+    """By a gateway's note of the model's own reason, by thinking that never ends, or by the count of tokens."""
+    own_reason = str(choice.get("native_finish_reason") or choice.get("stop_reason")).lower()
+    content, written = str(message.get("content")).lstrip(), usage.get("output_tokens", 0)
+    if own_reason in ("length", "max_tokens") or (content.startswith(_OPEN) and _CLOSE not in content):
+        return True
+    return written >= min(limits) if limits else limits is not None and written in _USUAL_LIMITS
+
+
+def stop_reason_of(finish: str) -> str:
+    return _STOP_REASONS.get(finish.lower(), finish)
 
 
 def _split_thinking(text: str) -> tuple[str, str]:

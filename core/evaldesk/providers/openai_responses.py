@@ -29,7 +29,8 @@ class OpenAIResponses(OpenAIWeb):
         }
         return given(fields | settings["extra"])
 
-    def read(self, reply: Json) -> Reply:
+    @staticmethod
+    def read(reply: Json) -> Reply:
         items = reply["output"]
         messages = [item for item in items if item["type"] == "message"]
         final = [message for message in messages if message.get("phase") != "commentary"]

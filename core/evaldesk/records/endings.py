@@ -13,11 +13,16 @@ REFUSED = "[refused]"
 
 _FILTER = re.compile(
     r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input|(bio|cyber)_policy"
-    r"|error_type\W+refusal"
+    r"|error_type\W+refusal|data_inspection_failed|DataInspectionFailed"
 )
-_FILTER_IN_WORDS = re.compile(r"flagged as potentially violating|blocked by content filtering policy")
-_MONEY = re.compile(r"spend[_ ]limit|insufficient_quota|billing_", re.IGNORECASE)
-_MONEY_IN_WORDS = re.compile(r"usage limits?\b|credit balance", re.IGNORECASE)
+_FILTER_IN_WORDS = re.compile(
+    r"flagged as potentially violating|blocked by content filtering policy|Content Exists Risk"
+    r"|data may contain inappropriate content|content management policy"
+)
+_MONEY = re.compile(r"spend[_ ]limit|insufficient_quota|billing_|budget_exceeded", re.IGNORECASE)
+_MONEY_IN_WORDS = re.compile(
+    r"usage limits?\b|credit balance|Budget has been exceeded|Billing hard limit", re.IGNORECASE
+)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key|API key (not valid|expired)|Incorrect API key")
 _NO_KEY = re.compile(
     r"Could not resolve authentication|Missing credentials|api_key client option must be set|No API key was provided"
@@ -30,12 +35,21 @@ _NO_MODEL = re.compile(r"model_not_found|DeploymentNotFound")
 _PROVIDER_SDK = re.compile(
     r"(anthropic|openai|litellm|groq|mistralai|cohere|google|botocore|together|ollama|pydantic_ai|agents\.exceptions)\."
 )
+_QUOTES_A_PROVIDER = re.compile(
+    r"(?i:\b(?:OpenAI|Anthropic|Claude|Gemini|Groq|Mistral|DeepSeek|OpenRouter|LiteLLM)(?: API)?(?: request)?"
+    r" (?:error|failed|returned))|api\.(?:anthropic|openai)\.com|Error code: \d{3} - |Your credit balance is too low"
+    r"|\b(?:rate_limit|overloaded|authentication|invalid_request)_error\b"
+    r"|\b(?:insufficient_quota|budget_exceeded|billing_hard_limit_reached|rate_limit_exceeded)\b"
+    rf"|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}"
+)
+"""An error of the agent's own, or of a plain HTTP client, that names a provider or has one's codes."""
+_STATUS = re.compile(r"\A.*?(?<![\w./])(?<!:)([45]\d\d)(?![\w/]|\.\d)|(?s:.*?)\bstatus(?:Code)?: ([45]\d\d)\b")
 _HTTP_CLIENT = re.compile(r"(requests|httpx\d?|aiohttp|urllib)\.")
 NOT_SERVED = (402, 408, 429, 502, 503, 504, *range(520, 527), 529, 530)
 """From any server, or from Cloudflare in front of it. Another status may be the agent's own back end crashing."""
 _KIND_BY_CLASS: dict[FaultKind, re.Pattern[str]] = {
     "filter": re.compile(r"ContentFilter|ContentPolicyViolation|ModelRefusal"),
-    "money": re.compile(r"PaymentRequired|QuotaExceeded"),
+    "money": re.compile(r"PaymentRequired|QuotaExceeded|BudgetExceeded"),
     "key": re.compile(r"Authentication|Credentials|AccessDenied|ExpiredToken|RefreshError|WorkloadIdentity"),
     "model": re.compile(r"ModelNotFound"),
     "passing": re.compile(
@@ -79,7 +93,13 @@ def kind_of_fault(status: int | None, code: str, message: str) -> FaultKind | No
         return "model"
     if status in (408, 409, 429) or (status or 0) >= 500 or "overloaded_error" in said:
         return "passing"
-    return None
+    # Groq's, for a request that is larger than the account's tokens a minute.
+    return "passing" if status == 413 and re.search("rate_limit_exceeded|tokens per minute", said) else None
+
+
+def status_in(message: str) -> int | None:
+    found = _STATUS.match(message)
+    return int(found[1] or found[2]) if found else None
 
 
 def ending_of_exception(chain: Sequence[Raised]) -> Ending:
@@ -108,7 +128,7 @@ def _kind_of_exception(raised: Raised) -> FaultKind | None:
     if _NO_KEY.search(raised.message):
         return "key"
     names = [name.rpartition(".")[2] for name in raised.classes if _PROVIDER_SDK.match(name)]
-    if not names:
+    if not (names or _QUOTES_A_PROVIDER.search(raised.message)):
         return "passing" if raised.status in NOT_SERVED and any(map(_HTTP_CLIENT.match, raised.classes)) else None
     by_class = (kind for kind, pattern in _KIND_BY_CLASS.items() if any(map(pattern.search, names)))
-    return kind_of_fault(raised.status, raised.message, "") or next(by_class, None)
+    return kind_of_fault(raised.status or status_in(raised.message), raised.message, "") or next(by_class, None)

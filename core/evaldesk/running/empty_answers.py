@@ -1,7 +1,10 @@
 """An answer with nothing in it passes every check that only forbids, so it fails unless its case asks for more."""
 
+import re
+
 from evaldesk.checks.built_in import demands_more_than, is_built_in
-from evaldesk.checks.values import spelled
+from evaldesk.checks.values import ValueCheck, spelled
+from evaldesk.providers.whole_replies import reply_in
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import replies_without_calls
 from evaldesk.records.endings import REFUSED
@@ -14,6 +17,9 @@ from evaldesk.suite.suite import Suite
 _SILENT = 'The agent gave no text and called no tool. If that is right for this case, give it the check equals: ""'
 _UNASKED = 'Nothing that was checked asks for that. If it is right for this case, give it as "expected".'
 _LONGEST_EMPTY_JSON = 500
+_FENCED = re.compile(r"\s*```\w*\s(.*)```\s*", re.DOTALL)
+_ANSWER_KEYS = ("output", "answer", "reply", "response")
+_MAY_WRAP = re.compile(rf'"(?:choices|stop_reason|{"|".join(_ANSWER_KEYS)})"')
 
 
 def emptiness(suite: Suite, case: Case, answer: Answer, judged: bool) -> str | None:
@@ -39,13 +45,14 @@ def _demands(suite: Suite, id: ScorerId, case: Case, text: str, judged: bool) ->
         return judged and id not in suite.guards
     if not (check := suite.checks.get(id)) or check.forbids:
         return False
+    if isinstance(check, ValueCheck) and check.asks_for_empty(text):
+        return True
     return demands_more_than(check, case, "x" * len(text)) if is_built_in(check) else id not in suite.guards
 
 
 def _is_empty(output: Json) -> bool:
-    """Blank, a wordless refusal, or JSON with no value anywhere in it. A command's JSON comes as text."""
-    may_be_json = isinstance(output, str) and output.lstrip().startswith(("{", "[", "null"))
-    unread = [spelled(output) if may_be_json and len(output) <= _LONGEST_EMPTY_JSON else output]
+    """Blank, a wordless refusal, or JSON with no value anywhere in it."""
+    unread = [_said(output)]
     while unread:
         value = unread.pop()
         if isinstance(value, dict | list):
@@ -53,3 +60,22 @@ def _is_empty(output: Json) -> bool:
         elif not (value is None or value == REFUSED or (isinstance(value, str) and is_blank(value))):
             return False
     return True
+
+
+def _said(output: Json) -> Json:
+    """Without the ids and counts that a model API or a service puts around it."""
+    value = _parsed(output)
+    if reply := reply_in(value):
+        return output if reply.tool_calls else _parsed(reply.text)
+    if isinstance(value, dict) and (answers := [value[key] for key in _ANSWER_KEYS if key in value]):
+        return answers
+    return value
+
+
+def _parsed(output: Json) -> Json:
+    """A command's JSON comes as text, and a model's often in a code fence."""
+    if not isinstance(output, str):
+        return output
+    text = fenced[1] if (fenced := _FENCED.fullmatch(output)) else output
+    may_be_json = text.lstrip().startswith(("{", "[", "null"))
+    return spelled(text) if may_be_json and (len(text) <= _LONGEST_EMPTY_JSON or _MAY_WRAP.search(text)) else text

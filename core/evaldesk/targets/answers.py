@@ -9,7 +9,7 @@ from evaldesk.providers.web import json_or_text
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text, total
-from evaldesk.targets.error_replies import CUT_OFF, is_cut_off, is_only_error
+from evaldesk.targets.error_replies import is_only_error, unless_unfinished
 
 MAX_STEPS = 50_000
 _STEPS = {"tool_calls", "messages"}
@@ -26,18 +26,18 @@ def answer_from(value: Json) -> Answer:
     if value.keys() == {"unavailable"} or (only_known and value.get("unavailable")):
         return Answer(outage=as_text(value["unavailable"]) or "The agent said that it is unavailable.")
     if "output" not in value or not (only_known or value.keys() & _STEPS):
-        return Answer(value, failure=CUT_OFF if is_cut_off(value) else None)
+        return unless_unfinished(Answer(value), [value])
     if over := [key for key in sorted(_STEPS) if isinstance(value.get(key), list) and len(value[key]) > MAX_STEPS]:
         return Answer(outage=f'The answer is over the limit of {MAX_STEPS:,} "{over[0]}".')
     try:
-        return replace(unwrap(value), envelope=value)
+        return unless_unfinished(replace(unwrap(value), envelope=value), [value["output"]])
     except ValueError as error:
         return Answer(value["output"], fields={key: value[key] for key in _STEPS & value.keys()}, failure=str(error))
 
 
 def unless_error(answer: Answer, returned: Json) -> Answer:
     """An error that a function or program returns in place of an answer is not scored."""
-    if answer.envelope or answer.outage or not is_only_error(returned):
+    if answer.envelope or not is_only_error(returned):
         return answer
     advice = 'If that is the answer, return it as {"output": ...}.'
     return Answer(outage=f"The agent returned an error. {advice}", log=f"{as_text(returned)}\n")
@@ -79,7 +79,7 @@ def answer_in(text: str) -> Answer:
     """A JSON string or an envelope is opened. Anything else stays exactly as it came, for checks on its text."""
     value = json_or_text(text)
     answer = answer_from(value)
-    if answer.output is value and not isinstance(value, str) and not answer.outage:
+    if answer.output is value and not isinstance(value, str):
         answer.output = text
     answer.envelope = answer.envelope and text
     return answer

@@ -1,5 +1,12 @@
 """Replies that stand in an answer's place to say that there is none. They would pass any check that only forbids."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
+from evaldesk.providers.openai_chat import stop_reason_of
+from evaldesk.providers.whole_replies import reply_in
+from evaldesk.records.endings import ending_of_reply
+from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json
 
 _GRAPHQL = {"data", "errors", "extensions"}
@@ -7,7 +14,19 @@ _LAST_EVENTS = {
     "content_block_delta": ("message_delta", "message_stop"),
     "response.output_text.delta": ("response.completed", "response.incomplete"),
 }
-CUT_OFF = "The model's reply was cut off at a limit on tokens."
+_STATUSES = {"status", "statusCode", "status_code", "code"}
+_ABOUT_AN_ERROR = {
+    "error",
+    "message",
+    "detail",
+    "details",
+    "type",
+    "request_id",
+    "requestId",
+    "retry_after",
+    *_STATUSES,
+}
+_CUT_OFF = "The model's reply was cut off at a limit on tokens."
 
 
 def reports_error(value: Json) -> bool:
@@ -30,21 +49,33 @@ def is_only_error(value: Json) -> bool:
     if not isinstance(value, dict):
         return False
     filled = {key for key, item in value.items() if item not in (None, "", [], {})}
-    return _is_models_error(value) or (filled == {"error"} and bool(value["error"]))
+    has_bad_status = any(type(value.get(key)) is int and 400 <= value[key] < 600 for key in _STATUSES - {"code"})
+    return _is_models_error(value) or (bool(value.get("error")) and (has_bad_status or filled <= _ABOUT_AN_ERROR))
 
 
-def is_cut_off(value: Json) -> bool:
-    """Whether it is a model API's whole reply that ran out of tokens, or the event of its stream that says so."""
-    if not isinstance(value, dict):
-        return False
-    details, delta = value.get("incomplete_details"), value.get("delta")
-    return (
-        any(each.get("finish_reason") == "length" for each in _choices(value))
-        or (isinstance(delta, dict) and delta.get("stop_reason") == "max_tokens")
-        or (value.get("type") == "response.incomplete" and is_cut_off(value.get("response")))
-        or (value.get("type") == "message" and value.get("stop_reason") == "max_tokens")
-        or (isinstance(details, dict) and details.get("reason") == "max_output_tokens")
-    )
+def unless_unfinished(answer: Answer, replies: Iterable[Json]) -> Answer:
+    """`replies` are what the answer was taken from: any may be a model API's whole reply, or an event of its stream."""
+    for stop in (stop for reply in replies for stop in _stop_reasons(reply) if stop != "tool_use"):
+        # The agent chose the limit on tokens.
+        ending = ending_of_reply(stop, limit_is_the_suites=True)
+        if ending == "failure":
+            return replace(answer, failure=_CUT_OFF)
+        if ending == "outage":
+            return replace(answer, outage=f"The model stopped without a usable answer ({stop}).")
+    return answer
+
+
+def _stop_reasons(value: Json) -> list[str]:
+    match value:
+        case {"type": "response.incomplete" | "response.failed", "response": {**response}}:
+            return _stop_reasons({"object": "response", "output": []} | response)
+        case {"delta": {"stop_reason": str(stop)}}:
+            return [] if stop == "pause_turn" else [stop]
+        case dict():
+            reply, finishes = reply_in(value), (each.get("finish_reason") for each in _choices(value))
+            stops = [stop_reason_of(finish) for finish in finishes if finish and isinstance(finish, str)]
+            return [*stops, reply.stop_reason] if reply else stops
+    return []
 
 
 def lacks_its_end(events: list[Json]) -> bool:

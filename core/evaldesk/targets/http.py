@@ -128,6 +128,7 @@ def _as_answer(fault: Fault) -> Answer:
         )
     if status in (401, 405, 407):
         raise StopRun(f'The target refuses the request. Check its "headers" and "method". {fault}')
-    if isinstance(fault, TimedOut) or (status and status not in NOT_SERVED):
+    is_a_providers = fault.kind in ("money", "filter") or (status == 413 and fault.kind == "passing")
+    if isinstance(fault, TimedOut) or (status and status not in NOT_SERVED and not is_a_providers):
         return Answer(failure=str(fault))
     return Answer(outage=str(fault))

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from evaldesk.checks.patterns import compiled_path
 from evaldesk.providers.web import json_or_text
+from evaldesk.providers.whole_replies import reply_in
+from evaldesk.records.endings import REFUSED
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.targets import HttpSpec
 from evaldesk.targets.answers import answer_from, answer_in
-from evaldesk.targets.error_replies import CUT_OFF, is_cut_off, reports_error
+from evaldesk.targets.error_replies import reports_error, unless_unfinished
 from evaldesk.targets.streams import Event, events_in, is_stream, stops_early
 
 _RAW_FRAMES = (
@@ -39,11 +41,15 @@ def picked_answer(spec: HttpSpec, text: str) -> Answer:
         found, parts = compiled_path(spec.output)(document), _parts(spec, [document])
     except ValueError as error:
         return Answer(text, failure=f"The reply cannot be searched: {error}")
+    if (reply := reply_in(document)) and reply.stop_reason == "refusal" and not any(found):
+        found = [reply.text or REFUSED]
     if not found or (found == [None] and not parts["tool_calls"]):
         said = answer_from(document)
         return said if said.outage else Answer(text, failure=f"The reply has nothing at {spec.output}.")
     answer = answer_from({"output": _one_or_all(found), **parts})
-    return replace(answer, failure=CUT_OFF) if is_cut_off(document) else answer
+    if spec.output == "$" and reports_error(document):  # the suite has said that this is the answer
+        return replace(answer, outage=None)
+    return unless_unfinished(answer, [document])
 
 
 def _is_no_answer(answer: Answer) -> bool:
@@ -76,8 +82,8 @@ def _streamed(spec: HttpSpec, text: str) -> Answer:
     answer = answer_from({"output": output, **_parts(spec, values), **({"events": unread} if unread else {})})
     if error:
         answer.failure = f"The stream reported an error: {error.text}"
-    elif any(map(is_cut_off, values)):
-        answer.failure = CUT_OFF
+    elif (unfinished := unless_unfinished(answer, values)) is not answer:
+        return unfinished
     elif stops_early(text, events):
         answer.outage = "The stream is cut short: it lacks the event with which the model ends one."
     elif not answer.has_output:

@@ -2,7 +2,7 @@
 
 import re
 
-from evaldesk.records.endings import Raised
+from evaldesk.records.endings import Raised, status_in
 
 _SEARCHED_CHARACTERS = 32_000
 _HEADLINE = re.compile(
@@ -13,11 +13,9 @@ _HEADLINE = re.compile(
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\)")
 _LED_TO = re.compile(r"The above exception was the direct cause|During handling of the above exception")
 _OF_A_LAUNCHER = re.compile(r"(?m)^(?:make(?:\[\d+\])?: |npm |error: Recipe |exit status \d).*")
-_STATUS = re.compile(r"\A.*?(?<![\w./])(?<!:)([45]\d\d)(?![\w/]|\.\d)|(?s:.*?)\bstatus(?:Code)?: ([45]\d\d)\b")
 _OF_A_PROVIDER = re.compile(
     r"node_modules/(?:@anthropic-ai|openai|@openai|@ai-sdk|@google|@aws-sdk|@mistralai|groq-sdk|cohere-ai)/"
-    r"|api\.(?:anthropic|openai)\.com|Error code: \d{3} - |\AAI_(?:APICall|Retry)Error|credit balance is too low"
-    r"|\b(?:rate_limit|overloaded|authentication|invalid_request)_error\b|\binsufficient_quota\b"
+    r"|\AAI_(?:APICall|Retry)Error|api\.(?:anthropic|openai)\.com|Error code: \d{3} - "
 )
 _OF_AN_HTTP_CLIENT = re.compile(r"status code|returned error|\bHTTP\b|Too Many Requests|Service Unavailable")
 
@@ -42,5 +40,4 @@ def _raised(name: str, text: str) -> Raised:
         classes.append(f"anthropic.{name}")
     elif "." not in name and _OF_AN_HTTP_CLIENT.search(text.partition("\n")[0]):
         classes.append(f"httpx.{name}")
-    status = _STATUS.match(text)
-    return Raised(classes, int(status[1] or status[2]) if status else None, text)
+    return Raised(classes, status_in(text), text)

@@ -44,6 +44,19 @@ def _plain(value: Any) -> Any:
 _ENCODER = json.JSONEncoder(default=_plain, allow_nan=False)
 
 
+def _body_of(error: Any) -> str:
+    """The server's reply, whose codes the errors of SDKs, requests, httpx and urllib leave out of their message."""
+    try:
+        if isinstance(getattr(error, "body", None), dict):
+            return "\n" + encode(error.body)[:4000]
+        if type(error).__name__ not in ("HTTPError", "HTTPStatusError"):
+            return ""
+        body = error.response.content if "response" in vars(error) else error.read(4000)
+        return "\n" + str(body[:4000], "utf-8", "replace")
+    except Exception:
+        return ""
+
+
 def describe(error: BaseException) -> dict[str, Any]:
     """Its traceback, and what shows whose fault it is: it, and each exception that led to it."""
     import traceback
@@ -62,6 +75,6 @@ def describe(error: BaseException) -> dict[str, Any]:
         # OpenAI's SDK leaves the error's code out of its message.
         code = getattr(link, "code", None)
         message = f"{message[:4000]} {code}" if isinstance(code, str) else message[:4000]
-        chain.append([classes, status, message])
+        chain.append([classes, status, message + _body_of(link) if status else message])
         link = link.__cause__ or link.__context__ or next(iter(getattr(link, "exceptions", ())), None)
     return {"failure": "".join(traceback.format_exception(type(error), error, frames)).strip(), "raised": chain}
