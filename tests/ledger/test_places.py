@@ -225,3 +225,34 @@ def test_a_file_is_hashed_in_pieces_as_it_would_be_whole(end):
     content = b"x" * ((1 << 20) - 1) + end
     Path("large").write_bytes(content)
     assert file_hash(Path("large")) == text_hash(content)
+
+
+@pytest.mark.parametrize("history", ["inner", "renamed", "before git"])
+def test_a_suite_whose_records_are_in_another_ledger_is_refused_until_they_are_merged(history):
+    scripted_suite("main/p/suite", cases=1, judge=None, rubrics=[])
+    top, here, folder = Path("main").resolve(), "", "p/suite"
+    (top / "p/.evaldesk").mkdir()
+    if history != "before git":
+        git(top, "init")
+    work(inner := Project.find(top / "p"), "kept")
+    git(top, "init")
+    if history == "renamed":
+        (top / "p").rename(top / "q")
+        here, folder = "q", "q/suite"
+    with pytest.raises(EvaldeskError, match="records of the suite") as refusal:
+        Project.find(top / here).load_suite(top / folder)
+    assert f"move the files of {inner.ledger.path.parent} into {top / here / '.evaldesk'}." in str(refusal.value)
+    (top / here / ".evaldesk").mkdir(exist_ok=True)
+    for file in inner.ledger.path.parent.glob("[!.]*"):
+        file.rename(top / here / ".evaldesk" / file.name)
+    assert (Project.find(top / here).load_suite(top / folder).name, notes(top / here)) == ("suite", ["kept"])
+
+
+def test_an_outer_ledger_counts_and_another_projects_namesake_does_not():
+    top = repository("main", "suite", "b/suite")
+    work(Project.find(top), "of the top")
+    for name in "b", "suite":
+        (top / name / ".evaldesk").mkdir()
+    assert Project.find(top / "b").load_suite(top / "b/suite").name == "suite"
+    with pytest.raises(EvaldeskError, match=f"Run this in {top}.$"):
+        Project.find(top / "suite").load_suite(top / "suite")

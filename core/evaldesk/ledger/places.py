@@ -80,6 +80,19 @@ def strays(root: Path, worktree: Worktree | None) -> list[Stray]:
     return [each for each in places if os.path.isfile(each.path) and each.path.resolve() == each.path]  # noqa: PTH113
 
 
+def other_ledgers(root: Path, worktree: Worktree | None, own: Path, folder: Path) -> list[tuple[Path, Path]]:
+    """Those that may have records of a suite's folder, each after its project's root. None if `own` was named."""
+    if own != ledger_path(root, worktree):
+        return []
+    found = {path: up for up in (folder, *folder.parents) for path in _local_places(up)}
+    if holding := worktree_of(folder):
+        projects = holding.store(_STORE) / "projects"
+        found |= {path: holding.top / path.parent.relative_to(projects) for path in sorted(projects.rglob(_FILE))}
+        found[_shared(holding, holding.top)] = holding.top
+    others = [(up, path) for path, up in found.items() if os.path.isfile(path) and path.resolve() != own.resolve()]  # noqa: PTH113
+    return [(up, path) for up, path in others if not path.parent.name.startswith("merged-")]
+
+
 def _local_places(root: Path) -> tuple[Path, Path]:
     """The first release's, and the present one."""
     return root / FOLDER / _FILE, root / FOLDER / _LOCAL / _FILE

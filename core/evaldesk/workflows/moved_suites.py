@@ -16,14 +16,14 @@ def require_not_moved(ledger: Ledger, suite: Suite, present: Callable[[], Collec
     if given_name(suite.folder) or not (others := reviewed_suites(ledger) - {suite.name}):
         return
     for name in sorted(others.difference(present())):
-        if _is_like(ledger, name, suite):
+        if is_like(ledger, name, suite):
             raise EvaldeskError(
                 f'{suite.folder} looks like the suite "{name}", whose folder is gone. To keep its labels, decisions '
                 f'and incidents, write "name: {name}" in {SUITE_FILE}. If it is another, write "name: {suite.name}".'
             )
 
 
-def _is_like(ledger: Ledger, name: str, suite: Suite) -> bool:
+def is_like(ledger: Ledger, name: str, suite: Suite) -> bool:
     """They ask any case alike, or, where cases come with each import, share a scorer."""
     runs = list_runs(ledger, name, "candidate", 1) or list_runs(ledger, name, limit=1)
     earlier = get_cases(ledger, runs[0].id) if runs else []

@@ -3,7 +3,7 @@
 import getpass
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from evaldesk.files.repositories import worktree_of
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.formats import ledger_at
-from evaldesk.ledger.places import ledger_path, project_root, strays
+from evaldesk.ledger.places import ledger_path, other_ledgers, project_root, strays
 from evaldesk.ledger.runs import latest_run, list_runs, runs_called, save_suite_folder, suite_folders
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
@@ -91,7 +91,12 @@ class Project:
         from evaldesk.suite.loading import load_suite
 
         suite = load_suite(Path(folder), overrides)
-        known = self._known_folders().get(suite.name)
+        for root, path in other_ledgers(self.root, self.worktree, self.ledger.path, suite.folder):
+            from evaldesk.workflows.other_ledgers import require_none_in
+
+            with closing((other := Project(root, path)).ledger):
+                require_none_in(other.ledger, root, other.known_folders().get(suite.name), suite, self.root)
+        known = self.known_folders().get(suite.name)
         if not known and self.ledger.path.exists():
             from evaldesk.workflows.moved_suites import require_not_moved
 
@@ -114,7 +119,7 @@ class Project:
         return self.load_suite(self.folder_of(run.suite))
 
     def folder_of(self, suite: str) -> Path:
-        known = self._known_folders().get(suite)
+        known = self.known_folders().get(suite)
         if known and not (known / "suite.yaml").is_file():
             known = None
         folder = known if known and self._holds(known) else self.suites().get(suite, known)
@@ -129,7 +134,7 @@ class Project:
 
     def suites(self) -> dict[str, Path]:
         """The folder of every suite under the root, and of any other that the ledger knows, by name."""
-        found = {name: folder for name, folder in self._known_folders().items() if (folder / "suite.yaml").is_file()}
+        found = {name: folder for name, folder in self.known_folders().items() if (folder / "suite.yaml").is_file()}
         others = self.other_roots()
         for parent, folders, files in os.walk(self.root):
             folder = Path(parent)
@@ -158,7 +163,7 @@ class Project:
             raise EvaldeskError(f'"{reference}" could be {options}. Give the id.')
         return ours[0]
 
-    def _known_folders(self) -> dict[str, Path]:
+    def known_folders(self) -> dict[str, Path]:
         """A suite that was last used in another worktree is looked for at the same place in this one."""
         known, roots = suite_folders(self.ledger), self._roots()
         for name, folder in known.items():
