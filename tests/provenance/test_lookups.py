@@ -132,3 +132,35 @@ def test_the_files_and_variables_that_a_commands_script_names(project, monkeypat
     write(folder, {"prompts/main.md": "no"})
     assert "stale" in codes(project, made)
     assert run(project, folder, reuse=True).pass_rate == 0
+
+
+@pytest.mark.parametrize(
+    ("read", "name"),
+    [
+        ("dict(os.environ).get('MOOD', 'ok')", "MOOD"),
+        ("''.join(v for k, v in os.environ.items() if k.startswith('SHOP_')) or 'ok'", "SHOP_MOOD"),
+        ("os.getenv('PROMPT_KEY', 'ok')", "PROMPT_KEY"),
+    ],
+)
+def test_a_variable_that_is_taken_from_a_copy_or_named_like_a_key(project, monkeypatch, read, name):
+    made = run(project, python_suite(agent(f"return {read}")))
+    monkeypatch.setenv("SHOP_API_KEY", "made-up")
+    monkeypatch.setenv("PROMPT_KEY", "3f9a" * 8)
+    assert "stale" not in codes(project, made)
+    monkeypatch.setenv(name, "friendly_v2")
+    assert "stale" in codes(project, made)
+
+
+def test_a_file_whose_age_decides_whether_it_is_read(project):
+    lines = ["open('out', 'w').close()", "return os.path.getmtime('out') and os.path.getmtime('prompt.md') and 'ok'"]
+    made = run(project, folder := python_suite(agent(*lines), files={"prompt.md": "ok"}))
+    write(folder, {"out": "its own"})
+    assert "stale" not in codes(project, made)
+    write(folder, {"prompt.md": "no"})
+    assert "stale" in codes(project, made)
+
+
+def test_variables_that_a_script_destructures(project):
+    files = {"agent.js": 'echo ok # const { MODEL: model, MOOD = "ok" } = process.env'}
+    made = run(project, suite_of({"command": "sh agent.js"}, files=files))
+    assert {"$MODEL", "$MOOD"} <= made.provenance.local.keys()

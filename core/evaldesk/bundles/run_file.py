@@ -52,7 +52,7 @@ def portable(run: Run) -> Run:
     """Without its `--set` overrides, which may hold secrets, and which a resume would run as someone else's code."""
     kept = {key: value for key in ("settle", "budget") if isinstance(value := run.options.get(key), int | float)}
     # Local settings describe this machine alone, and a short one could be guessed from its hash.
-    return replace(run, options=kept, provenance=replace(run.provenance, local={}, private=""))
+    return replace(run, options=kept, provenance=replace(run.provenance, local={}, tree={}, private=""))
 
 
 def case_document(case: Case, position: int, samples: list[Sample], counts: dict[str, int] | None = None) -> Json:

@@ -39,6 +39,14 @@ def is_as_committed(folder: Path, name: str, commit: str) -> bool:
     return committed is not None and committed == git(folder, "hash-object", "--", name)
 
 
+def changed_since(folder: Path, commit: str) -> set[str] | None:
+    """The files in and below a folder that differ from a commit, or are new and not ignored. None if git cannot say."""
+    diff = "-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "--no-renames", "--ignore-submodules=none"
+    edited = git(folder, "--no-optional-locks", *diff, "--relative", "-z", commit, "--", ".") if commit else ""
+    new = git(folder, "ls-files", "-z", "--others", "--exclude-standard", *(() if commit else ("--cached",)))
+    return None if edited is None or new is None else set((edited + new).split("\0")[:-1])
+
+
 def replaced_texts(folder: Path, name: str, since: str) -> Iterator[str]:
     """The versions of a file that were replaced after that time, by a commit, by a merge or in the working tree."""
     start = datetime.fromisoformat(since) - _CLOCK_SKEW

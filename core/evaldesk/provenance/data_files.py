@@ -100,6 +100,10 @@ def _holds_data(path: Path) -> bool:
     """Pictures, programs and weights do not. A `.env` file's values are masked as secrets."""
     if is_env_file(path.name) or (is_binary(path) and not is_container(path)):
         return False
+    return not is_our_own(path)
+
+
+def is_our_own(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(1 << 16)
-    return not (_OUR_START.match(start) or any(mark in start for mark in _OUR_MARKUP))
+    return bool(_OUR_START.match(start)) or any(mark in start for mark in _OUR_MARKUP)

@@ -22,6 +22,7 @@ _OF_THE_SURROUNDINGS = re.compile(
     r"|(SSH|XDG|CI|GITHUB|RUNNER|CIRCLE|PYTEST|EVALDESK)_.*"
 )
 """Variables that differ from one terminal or CI job to the next, with the same agent."""
+_SHORTEST_KEY = 20
 _ASSIGNED = re.compile(r"\s*(?:export\s+)?([\w.-]+)\s*=")
 
 
@@ -48,13 +49,27 @@ def is_presumable(name: str) -> bool:
 
 
 def is_setting_variable(name: str) -> bool:
-    return not (looks_secret(name) or names_secret(name) or _OF_THE_SURROUNDINGS.fullmatch(name))
+    is_secret = names_secret(name) or (looks_secret(name) and not _chooses(name))
+    return not (is_secret or _OF_THE_SURROUNDINGS.fullmatch(name))
+
+
+def _chooses(name: str) -> bool:
+    """As PROMPT_KEY does, whose value is a name and too short for a credential."""
+    return name.endswith("_KEY") and len(os.environ.get(name, "")) < _SHORTEST_KEY
+
+
+def _value_of(name: str) -> str:
+    """A name that ends in a star stands for all that begin so."""
+    if name.endswith("*"):
+        names = (each for each in sorted(os.environ) if each.startswith(name[:-1]) and is_setting_variable(each))
+        return dump({each: _value_of(each) for each in names})
+    return _without_credentials(os.environ.get(name, "")) if not name.endswith("_KEY") or _chooses(name) else ""
 
 
 def local_hash(folder: Path, name: str) -> str:
     """Credentials are left out, since a new key makes no new target."""
     if name.startswith("$"):
-        return text_hash(_without_credentials(os.environ.get(name[1:], "")))
+        return text_hash(_value_of(name[1:]))
     if name.startswith(FILE):
         return "present" if os.path.exists(folder / name[1:]) else MISSING  # noqa: PTH110
     path = folder / name.removeprefix(PRESUMED)

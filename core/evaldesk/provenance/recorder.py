@@ -21,6 +21,7 @@ from evaldesk.provenance.privacy import private_parts
 from evaldesk.provenance.private_text import BEFORE, MAX_FILES, remember_private_files, remember_secrets, remember_text
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
+from evaldesk.provenance.tree import tree_of
 from evaldesk.records.privacy import Private
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.text import listed
@@ -63,7 +64,7 @@ class SourceRecorder:
         provenance.files = {
             name: source_hash(suite.folder, name) for name in declared_files(suite.target, suite.folder)
         }
-        provenance.local = local_settings(suite)
+        provenance.local, provenance.tree = local_settings(suite), tree_of(suite)
         self._keep_files(provenance.files)
         self._remember(provenance.files)
 
@@ -211,7 +212,9 @@ class SourceRecorder:
 
     def _unwritten(self, files: dict[str, str]) -> dict[str, str]:
         names = sorted(files.keys() - (self._written - self._state) - self._comes_and_goes)
-        return {name: files[name] for name in names if not (name.startswith(FILE) and name[1:] in self._written)}
+        return {
+            name: files[name] for name in names if not (name.startswith((FILE, PRESUMED)) and name[1:] in self._written)
+        }
 
     def _keep_files(self, hashes: dict[str, str]) -> None:
         if not (names := [name for name in hashes if is_source(name) and hashes[name] != _EDITED]):

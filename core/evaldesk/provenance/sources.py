@@ -41,6 +41,10 @@ def is_source(name: str) -> bool:
     return not is_installed(name) and not any(part.startswith(".") and part != ".." for part in name.split("/"))
 
 
+def is_script(name: str) -> bool:
+    return Path(name).suffix.lower() in _SCRIPTS
+
+
 def is_installed(name: str) -> bool:
     return not INSTALLED.isdisjoint(name.split("/"))
 
@@ -56,7 +60,7 @@ def _scripts(suite: Suite) -> str:
     if not (suite.target and suite.target.command) or suite.target.sources:
         return ""
     named = declared_files(suite.target, suite.folder)
-    around = {name for script in map(Path, named) if script.suffix.lower() in _SCRIPTS for name in _like(suite, script)}
+    around = {name for script in map(Path, named) if is_script(script.name) for name in _like(suite, script)}
     others = sorted(around - {*named, *scorer_files(suite)})
     return "".join(f"{name} {file_hash(suite.folder / name)}\n" for name in others)
 

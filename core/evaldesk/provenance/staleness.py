@@ -6,6 +6,7 @@ from evaldesk.files.git import is_as_committed
 from evaldesk.files.hashes import text_hash
 from evaldesk.provenance.local import local_hash
 from evaldesk.provenance.sources import settings_of, source_hash
+from evaldesk.provenance.tree import tree_changes
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run, local_title
 from evaldesk.suite.identity import declared_files
@@ -21,7 +22,8 @@ def target_changes(run: Run | Baseline, suite: Suite) -> list[str]:
     files = dict.fromkeys([*was.files, *(declared_files(suite.target, suite.folder) if suite.target else ())])
     changed += [name for name in files if was.files.get(name) != source_hash(suite.folder, name)]
     local = (name for name in was.local if not Path(name).is_absolute())  # those beyond the project only for privacy
-    return changed + [local_title(name) for name in local if was.local[name] != local_hash(suite.folder, name)]
+    changed += [local_title(name) for name in local if was.local[name] != local_hash(suite.folder, name)]
+    return changed or (tree_changes(was.tree, suite) if isinstance(run, Run) else [])
 
 
 def scoring_changes(run: Run | Baseline, suite: Suite) -> list[str]:

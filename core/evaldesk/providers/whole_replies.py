@@ -19,7 +19,7 @@ def reply_in(value: Json) -> Reply | None:
 
 def _read(value: Json) -> Reply | None:
     match value:
-        case {"choices": [{"delta": _, **choice}, *_]} if "message" not in choice:
+        case {"choices": [{"delta": _} as choice, *_]} if "message" not in choice:
             return None  # one event of a stream
         case {"choices": [{"text": text, "finish_reason": _} as choice, *_]} if "message" not in choice:
             return read_completion(value | {"choices": [choice | {"message": {"content": text}}]}, limits=None)

@@ -30,6 +30,8 @@ class Provenance:
     Also whether each ?FILE that it only looked for was there, the hash of each =FILE or =GLOB that it is presumed to
     read, and, by absolute path, that of each private file beyond the project that users' code read.
     """
+    tree: dict[str, str] = field(default_factory=dict)
+    """Of a command without `sources`: all that git tracks or would track. It only tells whether the run is stale."""
     private: str = ""
     """The key under which the ledger keeps what came from files that git ignores, if anything did."""
     models: list[str] = field(default_factory=list)

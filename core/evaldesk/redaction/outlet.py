@@ -193,7 +193,7 @@ class Outlet:
 
     def _record(self, record: Any, names: Iterable[str], change: TextChange) -> Any:
         if type(record) is Provenance:
-            record = replace(record, local={}, private="")  # these describe one machine, and name its hidden files
+            record = replace(record, local={}, tree={}, private="")  # these describe one machine and its hidden files
             record = record.renamed(self._private_names(record.file_names))
         record = self.withholding.of(record)
         changes, start, is_cleaning = {}, len(self._changed), change in (self._prose, self._data)

@@ -61,7 +61,7 @@ def reusable_runs(ledger: Ledger, suite: Suite) -> list[Run]:
     runs = []
     for run in list_runs(ledger, suite.name, "candidate"):
         if run.provenance.target and run.status != "running":
-            key = repr((run.provenance.target, run.provenance.files, run.provenance.local))
+            key = repr((run.provenance.target, run.provenance.files, run.provenance.local, run.provenance.tree))
             if key not in verdicts:
                 verdicts[key] = not target_changes(run, suite)
             if verdicts[key]:

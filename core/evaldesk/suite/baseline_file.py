@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 FORMAT = 2
 BASELINE_FILE = "baseline.json"
 _LINE_BY_LINE = ("provenance", "labels", "questions", "rejects", "objections", "cases")
-_OF_ONE_LEDGER = ("local", "private")
+_OF_ONE_LEDGER = ("local", "tree", "private")
 _FIGURES = ("metrics", "means")
 _HEADER = [
     field.name

@@ -14,6 +14,8 @@ from evaldesk.workers.workplace import Touched, Workplace
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}+")
 _LOG = re.compile(r"\blogs?(?:\.\w+|/[^/]+)?$")
 _VARIABLE = re.compile(r"""(?i:env|environ)(?:\.get|\.fetch)?(?:\.|[\[(]\s*["'])([A-Z_][A-Z0-9_]*)\b""")
+_DESTRUCTURED = re.compile(r"\{([^{}]{1,2000})\}\s*=\s*(?:process|Bun|import\.meta)\.env\b")
+_NAME = re.compile(r"(?:^|,)\s*([A-Z_][A-Z0-9_]*)\b")
 _SHELL_VARIABLE = re.compile(r"\$[{(]?([A-Z_][A-Z0-9_]*)\b")
 _RECIPES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
@@ -65,7 +67,8 @@ def _is_in(path: str, place: Workplace) -> bool:
 
 def _variables_in(text: str, path: str) -> list[str]:
     is_shell = path.endswith(".sh") or not path.endswith(SCRIPTS)
-    return _VARIABLE.findall(text) + (_SHELL_VARIABLE.findall(text) if is_shell else [])
+    destructured = _NAME.findall(",".join(_DESTRUCTURED.findall(text)))
+    return _VARIABLE.findall(text) + destructured + (_SHELL_VARIABLE.findall(text) if is_shell else [])
 
 
 def script_text(script: Path) -> str:

@@ -42,6 +42,7 @@ class Lookups:
             for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
                 if original in able:
                     able.add(watched)
+        self._watch_ages()
         self._watch_variables(type(os.environ))
         sys.meta_path.append(self)
 
@@ -49,10 +50,11 @@ class Lookups:
         with suppress(OSError, TypeError, ValueError):
             if self._watches(path := os.path.abspath(os.fsdecode(path))):
                 self._tell(FILE + path, None)
+                self._tell(PRESUMED + path, None)
 
     def find_spec(self, name: str, folders: Any = None, target: Any = None) -> None:
         """As the last of the finders, this hears of each module that is not there."""
-        if self._is_asked_by_project():
+        if self._asking_module():
             for folder in filter(lambda each: isinstance(each, str), folders or sys.path):
                 self._note_file(os.path.join(folder, name.rpartition(".")[2] + ".py"))
 
@@ -85,28 +87,53 @@ class Lookups:
                     self._left[is_there] -= 1
                     self._tell(FILE + path, is_there)
 
+    def _watch_ages(self) -> None:
+        """Code that asks when a file changed would read it after an edit."""
+
+        def getmtime(filename: Any) -> float:
+            found = os.stat(filename)
+            with suppress(TypeError):  # a descriptor
+                if not S_ISDIR(found.st_mode) and self._watches(path := os.path.abspath(os.fsdecode(filename))):
+                    self._tell(PRESUMED + path, True)
+            return found.st_mtime
+
+        getmtime.__module__, getmtime.__qualname__ = "os.path", "getmtime"  # by which it is pickled
+        os.path.getmtime = getmtime
+
+    def _note_spelled(self, path: str) -> None:
+        """Nothing shows what is taken from a copy of the environment, so the names that the module spells stand in."""
+        if (PRESUMED, path) not in self._seen:
+            import re
+
+            self._seen.add((PRESUMED, path))
+            with suppress(OSError), open(path, encoding="latin-1") as file:
+                for name in re.findall(r"""["']([A-Z][A-Z0-9_]+)["']""", file.read()):
+                    self._tell(VARIABLE + name + ("*" if name.endswith("_") else ""), True)
+
     def _watch_variables(self, kind: Any) -> None:
         get, names = kind.__getitem__, kind.__iter__
 
         def each_name(environ: Any) -> Iterator[Any]:
+            if path := self._asking_module():
+                self._note_spelled(path)
             return (self._listed.setdefault(name, name) for name in names(environ))
 
         def value_of(environ: Any, name: Any) -> Any:
             # A copy of the whole environment asks by the very objects that the listing gave it.
             is_new = isinstance(name, str) and self._listed.get(name) is not name and (VARIABLE, name) not in self._seen
-            if is_new and self._is_asked_by_project():
+            if is_new and self._asking_module():
                 self._seen.add((VARIABLE, name))
                 self._tell(VARIABLE + name, True)
             return get(environ, name)
 
         kind.__getitem__, kind.__iter__ = value_of, each_name
 
-    def _is_asked_by_project(self) -> bool:
-        """Libraries ask about the terminal, the locale and optional packages, which are no part of the agent."""
+    def _asking_module(self) -> str | None:
+        """Its file, if it is the project's. What libraries ask, as about the terminal, is no part of the agent."""
         frame: Any = sys._getframe(1).f_back
         while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _GO_BETWEENS:
             frame = frame.f_back
-        return bool(frame) and self._is_projects(frame.f_globals)
+        return frame.f_globals["__file__"] if frame and self._is_projects(frame.f_globals) else None
 
     def _is_projects(self, module: dict[str, Any]) -> bool:
         path = module.get("__file__")

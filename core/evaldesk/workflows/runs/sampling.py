@@ -16,6 +16,7 @@ from evaldesk.ledger.results import get_results, recount
 from evaldesk.ledger.runs import get_run, set_cancelled
 from evaldesk.provenance.recorder import SourceRecorder, record_scoring, surroundings
 from evaldesk.provenance.staleness import changes_since
+from evaldesk.provenance.tree import writes_in
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -95,6 +96,7 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
             for source in sources:
                 run.provenance.files = source.provenance.files | run.provenance.files
                 run.provenance.local = source.provenance.local | run.provenance.local
+                run.provenance.tree |= writes_in(source.provenance.tree) if run.provenance.tree else {}
             record_scoring(project.ledger, run, suite)
             session.begin(cases)
             await session.draw(reusing_tasks(project.ledger, cases, sources) if sources else planned_tasks(cases))
