@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.workflows.baselines.restore import restore_baseline
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore
 from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
-from support.teams import checkout, codes
+from support.teams import checkout, codes, gate
 
 TAKES_TURNS = """
 import itertools
@@ -59,3 +60,16 @@ def test_a_reject_keeps_its_outputs_when_one_of_them_fails_later(project, later)
         edit(folder, checks=[{"contains": "one"}])
         rescore(project, made)
     assert "rejected" in codes(project, run(project, folder))
+
+
+def test_a_pass_of_the_approved_output_is_said_to_be_missing_and_outlives_a_restore(project):
+    reply(folder := scripted_suite(cases=1), c0="ok, not rude")
+    approved = run_and_approve(project, folder, settle=True)
+    label(project, approved, "c0", "polite", "pass")
+    assert [each.code for each in gate(project, approved).verdict.reasons] == ["reviews_not_shared"]
+    reply(folder, c0="ok")
+    run_and_approve(project, folder, repeats=11)
+    restore_baseline(project, project.load_suite(folder), "previous", "Rolled back")
+    clone, there = checkout("clone"), Path("clone/suite")
+    reply(there, c0="ok, rude")
+    assert codes(clone, run(clone, there, settle=True)) == ["regressed"]

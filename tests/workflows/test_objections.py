@@ -63,6 +63,10 @@ def test_it_is_found_beside_a_timestamp_until_an_approval_accepts_it(project, ho
         approve_run(project, made)
     approve_run(project, made, accept_regressions=True)
     assert codes(project, run(project, folder)) == []
+    reply(folder)
+    run_and_approve(project, folder)
+    reply(folder, c0=BAD)
+    assert codes(project, run(project, folder)) == RECURRED
 
 
 @pytest.mark.parametrize("how, found", [("fail", []), ("reject", RECURRED)])

@@ -45,7 +45,7 @@ class Objection(NamedTuple):
     approved: bool = False
     """The baseline's run gives this reply too."""
     accepted: bool = False
-    """It has come back before, and an approval accepted it."""
+    """It came back, an approval accepted it, and no later one has shown it fixed."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 from evaldesk.files.disk import as_typed, read_bytes, write_file
 from evaldesk.ledger.approvals import baseline_texts, get_approvals
+from evaldesk.ledger.reviews import faulted_outputs
 from evaldesk.ledger.runs import runs_called
 from evaldesk.records.baselines import MOST_ANCESTORS, Baseline
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.labels import given_under
+from evaldesk.records.results import labelled_ids
 from evaldesk.records.reviews import Approval
 from evaldesk.records.text import listed
 from evaldesk.records.values import new_id, now
@@ -18,6 +21,8 @@ from evaldesk.workflows.gate.branches import baseline_at, commit_of
 from evaldesk.workflows.gate.lost_approvals import behind_ledger
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
+from evaldesk.workflows.review.baseline_results import with_labelled_outputs
+from evaldesk.workflows.review.results import labels_beside
 
 _SHORTEST_HASH = 6
 
@@ -67,11 +72,8 @@ def restore_baseline(
         write_file(aside, read_bytes(suite.folder / BASELINE_FILE))
     with suppress(EvaldeskError):
         load_outputs(project, suite.folder, earlier)
-    # Going back to earlier counts takes back nothing that people have said since.
-    since = present or earlier
     restored = replace(
-        earlier.with_reviews_of(since),
-        rejects=since.rejects,
+        _with_later_reviews(project, earlier, present or earlier),
         approved_by=project.signature(by),
         approved_at=now(),
         reason=reason.strip() or earlier.reason,
@@ -80,6 +82,23 @@ def restore_baseline(
         parent=present.hash if present else earlier.hash if damaged else None,
     )
     return record_baseline(project, suite.folder, restored, with_outputs=with_outputs, over_damage=damaged)
+
+
+def _with_later_reviews(project: Project, earlier: Baseline, since: Baseline) -> Baseline:
+    """Going back to earlier counts takes back nothing that people have said since, there or in this ledger."""
+    merged = earlier.with_reviews_of(since)
+    labels, cases = labels_beside(project, earlier.suite, merged), dict(earlier.cases)
+    for id in labelled_ids(since.cases) & cases.keys():
+        later = since.cases[id]
+        if (later.run, later.scorers, later.depth) == (cases[id].run, cases[id].scorers, cases[id].depth):
+            cases[id] = cases[id]._replace(scorecards=later.scorecards)  # the same samples, with their hashes
+    cases = with_labelled_outputs(project, earlier.run, cases, labels, earlier.bars)
+    carried = faulted_outputs(project.ledger, earlier.suite, earlier.run).union(
+        each.output_hash for each in merged.labels
+    )
+    kept = labels.on(carried.union(*(case.hashes for case in cases.values())))
+    questions = merged.questions | labels.questions.behind(map(given_under, kept), ())
+    return replace(merged, cases=cases, labels=kept, questions=questions, rejects=since.rejects)
 
 
 def _find(

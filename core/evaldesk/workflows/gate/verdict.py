@@ -8,6 +8,8 @@ from evaldesk.comparison.renewal import labelled_in_place_of_numbers
 from evaldesk.comparison.rules.facts import Facts, about
 from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.ledger.reviews import faulted_outputs
+from evaldesk.records.labels import Labels, Ruling
+from evaldesk.records.results import labelled_ids
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, listed
 from evaldesk.running.migrations import EarlierHashes
@@ -80,15 +82,20 @@ def _faulted_before(project: Project, review: Review) -> Iterator[Reason]:
 
 
 def _not_in_baseline(project: Project, review: Review) -> Iterator[Reason]:
-    """Only an approval takes people's failing labels and rejects to CI."""
+    """Only an approval takes to CI the labels that fail an output or change the baseline's counts, and the rejects."""
     if (baseline := review.reference.baseline) is None:
         return
-    known = {each.output_hash for each in baseline.labels if each.verdict == "fail"}
-    failed = {each for each in review.labels.own - known if "fail" in review.labels.verdicts[each].values()}
-    rejected = {each.output_hash for each in rejects_in_force(project, baseline.suite)}
-    rejected.difference_update(each.output_hash for each in baseline.rejects)
-    if outputs := rejected | (failed and failed & faulted_outputs(project.ledger, baseline.suite, review.run.id)):
-        finding = f"CI does not know of {counted(len(outputs), 'output')} that reviewers here failed or rejected."
+    labels, approved, known = review.labels, review.reference.scored, Labels.of([], baseline.labels).verdicts
+    unknown = {each for each in labels.own if labels.verdicts[each] != known.get(each, {})}
+    outputs = {each.output_hash for each in rejects_in_force(project, baseline.suite)}
+    outputs.difference_update(each.output_hash for each in baseline.rejects)
+    if unknown:
+        faulted = faulted_outputs(project.ledger, baseline.suite, review.run.id)
+        outputs.update(each for each in unknown & faulted if "fail" in labels.verdicts[each].values())
+        for id in labelled_ids(approved):
+            outputs |= unknown & labels.outputs_where(Ruling.differs_from, approved[id])
+    if outputs:
+        finding = f"CI does not know what reviewers here have said of {counted(len(outputs), 'output')}."
         advice = f"To record that in {BASELINE_FILE}, approve a run, even the approved one again."
         yield Reason("pass", "reviews_not_shared", finding, advice)
 

@@ -26,7 +26,7 @@ def baseline_results(project: Project, baseline: Baseline, labels: Labels, besid
     """
     bars = baseline.bars | get_bars(project.ledger, baseline.suite)
     scored = _as_rescored(project, baseline, _with_numbers(project, baseline, beside), beside, bars)
-    scored = _with_labelled_outputs(project, baseline.run, scored, labels, bars)
+    scored = with_labelled_outputs(project, baseline.run, scored, labels, bars)
     scored = at_bars_beside(scored, beside, bars)
     inheriting = labelled_ids(beside.scored) if labels.verdicts else ()
     return Results(baseline=with_local(project, baseline), scored=scored, cases=with_labels(scored, labels, inheriting))
@@ -90,7 +90,7 @@ def _has_numbers(cases: Mapping[str, CaseResult]) -> bool:
     return any(each.values for scorecards in {case.scorecards for case in cases.values()} for each in scorecards)
 
 
-def _with_labelled_outputs(
+def with_labelled_outputs(
     project: Project, approved_run: str, cases: dict[str, CaseResult], labels: Labels, bars: Bars
 ) -> dict[str, CaseResult]:
     """baseline.json names only the outputs that had labels when it was written.

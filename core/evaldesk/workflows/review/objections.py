@@ -39,10 +39,10 @@ class Objections:
     def for_baseline(self) -> list[Objection]:
         """As an approval of this run leaves them."""
         accepted, approved = ({each for each, _, _ in found} for found in (self._recurring, self._in_this_run))
-        return [
-            each._replace(accepted=each.accepted or each in accepted, approved=each in approved)
-            for each in self._standing
-        ]
+        # Another target that does not give the reply has fixed it.
+        has_changed = any(each.in_target for each in self.review.differences)
+        accepted.update(each for each in self._standing if each.accepted and (each in approved or not has_changed))
+        return [each._replace(accepted=each in accepted, approved=each in approved) for each in self._standing]
 
     @cached_property
     def _recurring(self) -> list[Found]:
