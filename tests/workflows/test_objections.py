@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.baselines.approve import plan_approval
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore
@@ -146,3 +147,33 @@ def test_a_reject_takes_a_new_output_beside_a_failure_that_was_approved(project)
     decide(project, run(project, folder, repeats=2), ["c0"], "reject")
     reply(write(folder, {"agent.py": SCRIPTED_AGENT}), c0=BAD)
     assert codes(project, run(project, folder)) == ["rejected"]
+
+
+@pytest.mark.parametrize("judged, mark, found", [(5, 4, RECURRED), (3, 1, RECURRED), (5, 5, [])])
+def test_a_lower_score_is_found_though_the_judges_verdict_stands(project, judged, mark, found):
+    graded = {"question": "Good?", "scale": {"1": "no", "3": "partly", "4": "mostly", "5": "yes"}, "pass_at": 4}
+    files = {"agent.py": WITH_A_CLOCK, "rubrics/polite.yaml": graded, "judge.py": f"judge = lambda *_: {judged}"}
+    run_and_approve(project, folder := write(scripted_suite(cases=1), files), repeats=5)
+    reply(folder, c0=BAD)
+    label(project, run(project, folder), "c0", "polite", mark)
+    assert codes(project, run(project, folder, settle=True)) == found
+
+
+def test_a_reply_that_the_approved_agent_seldom_gave_is_found_after_a_change(project):
+    agent = f"import time\nsaid = iter([{BAD!r}] + ['ok'] * 9)\n"
+    agent += "answer = lambda input: {'output': next(said), 'context': [str(time.time_ns())]}"
+    folder = write(scripted_suite(cases=1), {"agent.py": agent})
+    label(project, run_and_approve(project, folder, repeats=10), "c0", "polite", "fail")
+    assert codes(project, run(project, folder)) == []
+    reply(write(folder, {"agent.py": WITH_A_CLOCK}), c0=BAD)
+    assert codes(project, run(project, folder, settle=True)) == RECURRED
+
+
+@pytest.mark.parametrize("input, named", [("c0", []), ("reworded", [("c0",)])])
+def test_an_approval_names_a_rejected_case_that_has_gone(project, input, named):
+    run_and_approve(project, folder := scripted_suite(cases=1))
+    fault(project, folder, "reject")
+    reply(folder)
+    with_case(folder, id="another", input=input)
+    warnings = plan_approval(project, run(project, folder)).warnings
+    assert [each.cases for each in warnings if each.code == "labels_orphaned"] == named

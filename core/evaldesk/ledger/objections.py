@@ -1,10 +1,11 @@
-"""Where people failed or rejected outputs."""
+"""Where people rejected outputs, failed them or gave them a score."""
 
 from collections import defaultdict
 
 from evaldesk.ledger.connection import Ledger
 
-_FAULTED = """select run, case_id, sample, output_hash from labels where suite = ?1 and verdict = 'fail'
+_FAULTED = """select run, case_id, sample, output_hash from labels
+              where suite = ?1 and (verdict = 'fail' or score is not null)
               union select run, case_id, null, null from decisions where suite = ?1 and choice = 'reject'"""
 
 

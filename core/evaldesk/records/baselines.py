@@ -70,7 +70,7 @@ class Baseline:
         """Keeping what people said there, too."""
         labels = Labels.of([], [*self.labels, *other.labels])
         known = {each.output_hash for each in self.objections}
-        further = [each._replace(approved=False) for each in other.objections if each.output_hash not in known]
+        further = [each._replace(share=0.0) for each in other.objections if each.output_hash not in known]
         return replace(
             self,
             labels=labels.on(labels.latest),

@@ -33,7 +33,7 @@ class Reject(NamedTuple):
 
 
 class Objection(NamedTuple):
-    """The reply in a failed or rejected output. It stands for as long as that label or reject does."""
+    """The reply in an output that was rejected, failed or given a score. It stands while that reject or label does."""
 
     output_hash: str
     turn: int | None
@@ -42,8 +42,8 @@ class Objection(NamedTuple):
     """A hash, by which a renamed case is found."""
     reply: str
     """A hash."""
-    approved: bool = False
-    """The baseline's run gives this reply too."""
+    share: float = 0.0
+    """Of the approved run's samples of the case, those that give this reply too."""
     accepted: bool = False
     """It came back, an approval accepted it, and no later one has shown it fixed."""
 

@@ -154,7 +154,7 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
     unsure = [id for id in possible if cases[id].run != run.id]
     obstacles, warnings = (
         list(_obstacles(project, gated)),
-        list(_warnings(gated, [id for id in thin if id not in unsure], unsure)),
+        list(_warnings(project, gated, [id for id in thin if id not in unsure], unsure)),
     )
     undecided = [id for id in _to_decide(gated) if id not in review.choices]
     return ApprovalPlan(gated, obstacles, undecided, list(_waivers(gated)), warnings, cases, thin)
@@ -272,7 +272,7 @@ def _waivers(gated: Gated) -> Iterator[Reason]:
     return (Reason("block", "waiver", finding, "Pass --waive to approve it anyway.") for finding in findings)
 
 
-def _warnings(gated: Gated, thin: list[str], unsure: list[str]) -> Iterator[Reason]:
+def _warnings(project: Project, gated: Gated, thin: list[str], unsure: list[str]) -> Iterator[Reason]:
     run, baseline = gated.review.run, gated.facts.baseline
     if baseline and baseline.hash != run.baseline and baseline.run != run.id:
         # An imported run may not know which baseline it met.
@@ -285,6 +285,10 @@ def _warnings(gated: Gated, thin: list[str], unsure: list[str]) -> Iterator[Reas
         finding = f"Reviewers' failing labels under {listed(orphaned)} no longer apply: no rubric has that name."
         advice = "If it was renamed and reworded at once, run the suite with the new name and the old wording first."
         yield Reason("pass", "labels_orphaned", finding, advice)
+    if removed := Objections(project, gated.review).orphaned():
+        finding = f"Reviewers' rejects and labels on {listed(removed)} no longer apply: no case has that id or input."
+        advice = "If only the input was reworded, give the case its old id."
+        yield Reason("pass", "labels_orphaned", finding, advice, tuple(removed))
     if changed := target_changes(run, gated.suite):
         finding = f"Changed since this run: {listed(changed)}. The baseline will describe the target as it was."
         yield Reason("pass", "target_changed", finding)

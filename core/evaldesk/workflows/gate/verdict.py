@@ -75,7 +75,7 @@ def _faulted_before(project: Project, review: Review) -> Iterator[Reason]:
     """What people said of other outputs than this run's, which may be no better."""
     advice, by_id = "Fix the agent, or accept and approve the run.", review.comparison.by_id
     if recurring := Objections(project, review).recurring():
-        what = "gave a reply that a reviewer failed or rejected in another output"
+        what = "gave a reply that a reviewer rejected, failed or marked down in another output"
         yield about("review", "reply_recurred", [by_id[id] for id in recurring], what, advice)
     if rejected := [by_id[id] for id in rejected_before(project, review) if id not in recurring]:
         yield about("review", "rejected_before", rejected, "had an output of this same target rejected", advice)

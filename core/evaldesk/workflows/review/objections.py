@@ -1,13 +1,15 @@
-"""Replies that people failed or rejected, found again where the output's hash has changed.
+"""Replies that people rejected, failed or marked down, found again where the output's hash has changed.
 
 A label holds for all that the judge saw. So a timestamp in a tool's result, or an edit of the case, parts it from a
 reply that is no better. Whether it still holds is then for a person to say.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
+from typing import NamedTuple
 
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.objections import faulted_cases
@@ -16,14 +18,24 @@ from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
 from evaldesk.records.reviews import Objection
 from evaldesk.records.samples import Sample
-from evaldesk.records.scorecards import scorecard_of
-from evaldesk.records.scorers import turn_in
+from evaldesk.records.scorecards import Scorecard, numbers_of, scorecard_of
+from evaldesk.records.scorers import ScorerId, turn_in
 from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.decisions import rejects_in_force
 
-Found = tuple[Objection, Case, Sample]
+_USUAL = 0.5
+"""A reply that so many of the approved run's samples give is the approved reply, whatever else has changed."""
+
+
+class Echo(NamedTuple):
+    """A sample that gives an objection's reply."""
+
+    objection: Objection
+    sample: Sample
+    among: int
+    """How many samples its case has."""
 
 
 @dataclass
@@ -34,98 +46,127 @@ class Objections:
 
     def recurring(self) -> list[str]:
         """The cases that gave such a reply, where nothing else counts it against them."""
-        return sorted({case.id for _, case, _ in self._recurring})
+        return sorted({each.case_id for each in self._recurring})
+
+    def orphaned(self) -> list[str]:
+        """The removed cases whose objections no other case has taken over."""
+        if not (baseline := self.review.reference.baseline) or not self.review.comparison.counts["removed"]:
+            return []
+        kept = {each.output_hash for each in self._standing}
+        lost = (each for each in [*baseline.objections, *self._in_ledger(baseline.run)] if each.output_hash not in kept)
+        return sorted({each.case_id for each in lost if self._stands(each.output_hash, each.turn)})
 
     def for_baseline(self) -> list[Objection]:
         """As an approval of this run leaves them."""
-        accepted, approved = ({each for each, _, _ in found} for found in (self._recurring, self._in_this_run))
+        shares = _shares(self._echoes)
         # Another target that does not give the reply has fixed it.
-        has_changed = any(each.in_target for each in self.review.differences)
-        accepted.update(each for each in self._standing if each.accepted and (each in approved or not has_changed))
-        return [each._replace(accepted=each in accepted, approved=each in approved) for each in self._standing]
+        accepted = {each for each in self._standing if each.accepted and (shares[each] or not self._is_new_target)}
+        accepted |= self._recurring
+        return [each._replace(accepted=each in accepted, share=round(shares[each], 2)) for each in self._standing]
 
     @cached_property
-    def _recurring(self) -> list[Found]:
+    def _recurring(self) -> set[Objection]:
         baseline = self.review.reference.baseline
-        found = [each for each in self._in_this_run if not self._is_answered(*each)]
+        found = {each for each, sample, _ in self._echoes if not each.accepted and self._is_unmet(each, sample)}
         if not (baseline and found):
-            return []
-        # To fail the approved agent's own reply is no regression. To reject the whole of it is meant to stop it.
-        approved = {each for each, _, _ in self._found_in(baseline.run, [each for each, _, _ in found])}
-        return [
-            (each, case, sample)
-            for each, case, sample in found
-            if (each.output_hash in self._rejected and each.turn is None) or not (each.approved or each in approved)
-        ]
+            return set()
+        shares = _shares(list(self._echoes_in(baseline.run, list(found))))
+        return {each for each in found if not self._was_approved(each, max(each.share, shares[each]))}
 
-    def _is_answered(self, objection: Objection, case: Case, sample: Sample) -> bool:
-        """Whether the sample is accepted, is rejected, fails the same rubric, or has been labelled a pass itself."""
-        if objection.accepted:
-            return True
+    def _was_approved(self, objection: Objection, share: float) -> bool:
+        """To fail the approved agent's own reply is no regression. To reject the whole of it is meant to stop it."""
+        if objection.output_hash in self._rejected and objection.turn is None:
+            return False
+        return share >= _USUAL or (share > 0 and not self._is_new_target)
+
+    def _is_unmet(self, objection: Objection, sample: Sample) -> bool:
+        """Whether the sample stands better than people said of its reply, with no word of its own from them."""
         if objection.output_hash in self._rejected:
-            return sample.output_hash in self._rejected
-        labels, scorecard = self.review.labels, scorecard_of(sample)._replace(output_hash=sample.output_hash)
-        alone = self.review.candidate.scored[case.id]._replace(scorecards=(scorecard,))
-        (labelled,) = labels.applied_to(alone).scorecards
-        faulted, in_use = self._failed_under(objection.output_hash), self.review.run.provenance.rubrics
-        failing = (id.name for id in labelled.failed & case.scorers if id.is_rubric)
-        if any(labels.questions.names_for(name, in_use).intersection(faulted) for name in failing):
+            return sample.output_hash not in self._rejected
+        labels, case = self.review.labels, self.review.candidate.scored[sample.case_id]
+        alone = case._replace(scorecards=(scorecard_of(sample)._replace(output_hash=sample.output_hash),))
+        (scorecard,), rubrics = labels.applied_to(alone).scorecards, [id for id in case.scorers if id.is_rubric]
+        names = {id.name for id in rubrics}
+        followed = {each for name in names for each in labels.questions.names_for(name, names)}
+        said = labels.verdicts.get(objection.output_hash, {})
+        if any(said[name] == "fail" and turn_in(name) == objection.turn for name in said.keys() - followed):
+            return True  # under a rubric that has gone
+        unlabelled = (id for id in rubrics if not labels.ruling(sample.output_hash, id, names).verdict)
+        return any(self._is_kinder(scorecard, id, objection, names) for id in unlabelled)
+
+    def _is_kinder(self, scorecard: Scorecard, rubric: ScorerId, objection: Objection, in_use: set[str]) -> bool:
+        """Whether the judge passes what people failed, or scores it above a mark that is under the baseline's."""
+        if turn_in(rubric.name) != objection.turn:
+            return False
+        verdict, score, *_ = self.review.labels.ruling(objection.output_hash, rubric, in_use)
+        if verdict == "fail" and rubric not in scorecard.failed:
             return True
-        own = labels.verdicts.get(sample.output_hash, {})
-        return all(own.get(rubric) == "pass" for rubric in faulted)
+        approved, judged = self.review.reference.cases.get(objection.case_id), dict(scorecard.values).get(rubric)
+        numbers = numbers_of(approved.scorecards, rubric) if approved else []
+        return bool(numbers) and score is not None and judged is not None and score < min(judged, fmean(numbers))
 
     @cached_property
-    def _in_this_run(self) -> list[Found]:
-        return list(self._found_in(self.review.run.id, self._standing))
+    def _echoes(self) -> list[Echo]:
+        return list(self._echoes_in(self.review.run.id, self._standing))
 
-    def _found_in(self, run_id: str, objections: list[Objection]) -> Iterator[Found]:
+    def _echoes_in(self, run_id: str, objections: list[Objection]) -> Iterator[Echo]:
         by_case, ledger = defaultdict(list), self.project.ledger
         for each in objections:
             by_case[each.case_id].append(each)
         for case, samples in walk(ledger, run_id, get_cases(ledger, run_id, by_case)) if by_case else ():
-            turns = {each.turn for each in by_case[case.id]}
+            its = by_case[case.id]
             for sample in samples:
-                replies = {turn: hash_reply(sample.answer, turn) for turn in turns}
-                yield from ((each, case, sample) for each in by_case[case.id] if replies[each.turn] == each.reply)
+                replies = {turn: hash_reply(sample.answer, turn) for turn in {each.turn for each in its}}
+                yield from (Echo(each, sample, len(samples)) for each in its if replies[each.turn] == each.reply)
 
     @cached_property
     def _standing(self) -> list[Objection]:
         """The ledger's and those of baseline.json, under the ids that their cases have in this run."""
-        baseline = self.review.reference.baseline
+        baseline, run = self.review.reference.baseline, self.review.run
         inherited = baseline.objections if baseline else []
-        known = {(each.output_hash, each.turn): each for each in [*self._in_ledger(), *inherited]}
+        known = {(each.output_hash, each.turn): each for each in [*self._in_ledger(run.id), *inherited]}
         standing = [each for each in known.values() if self._stands(each.output_hash, each.turn)]
-        present = self.review.candidate.scored
-        if all(each.case_id in present for each in standing):
-            return standing
-        ids = {_hash_input(case): case.id for case in get_cases(self.project.ledger, self.review.run.id)}
-        renamed = [each for each in standing if each.case_id not in present and each.input and each.input in ids]
-        kept = [each for each in standing if each.case_id in present]
-        return kept + [each._replace(case_id=ids[each.input]) for each in renamed]
+        kept = [each for each in standing if each.case_id in self.review.candidate.scored]
+        if len(kept) == len(standing):
+            return kept
+        ids = {_hash_input(case): case.id for case in get_cases(self.project.ledger, run.id) if case.input is not None}
+        others = (each for each in standing if each.case_id not in self.review.candidate.scored)
+        return kept + [each._replace(case_id=ids[each.input]) for each in others if each.input in ids]
 
-    def _in_ledger(self) -> Iterator[Objection]:
+    def _in_ledger(self, like_run: str) -> Iterator[Objection]:
         ledger = self.project.ledger
-        for run_id, hashes in faulted_cases(ledger, self.review.run.suite, self.review.run.id).items():
+        for run_id, hashes in faulted_cases(ledger, self.review.run.suite, like_run).items():
             for case, samples in walk(ledger, run_id, get_cases(ledger, run_id, hashes)):
                 for sample in samples:
                     # A rescore that corrects `expected` gives a labelled sample another hash.
                     for output_hash in {sample.output_hash, *hashes[case.id].get(sample.number, ())}:
-                        for turn in (None, *range(1, len(case.turns or ()) + 1)):
-                            if self._stands(output_hash, turn) and (reply := hash_reply(sample.answer, turn)):
-                                yield Objection(output_hash, turn, case.id, _hash_input(case), reply)
+                        yield from self._to(case, sample, output_hash)
+
+    def _to(self, case: Case, sample: Sample, output_hash: str) -> Iterator[Objection]:
+        for turn in (None, *range(1, len(case.turns or ()) + 1)):
+            if self._stands(output_hash, turn) and (reply := hash_reply(sample.answer, turn)):
+                yield Objection(output_hash, turn, case.id, _hash_input(case), reply)
 
     def _stands(self, output_hash: str, turn: int | None) -> bool:
         """A label is on one turn or on the whole, which is None. A reject may have been for any turn."""
-        return output_hash in self._rejected or turn in map(turn_in, self._failed_under(output_hash))
-
-    def _failed_under(self, output_hash: str) -> list[str]:
-        verdicts = self.review.labels.verdicts.get(output_hash, {})
-        return [rubric for rubric, verdict in verdicts.items() if verdict == "fail"]
+        labels = self.review.labels.latest.get(output_hash, ())
+        faults = (each for each in labels if each.verdict == "fail" or each.score is not None)
+        return output_hash in self._rejected or any(turn_in(each.rubric) == turn for each in faults)
 
     @cached_property
     def _rejected(self) -> set[str]:
         return {each.output_hash for each in rejects_in_force(self.project, self.review.run.suite)}
 
+    @cached_property
+    def _is_new_target(self) -> bool:
+        return any(each.in_target for each in self.review.differences)
+
+
+def _shares(echoes: list[Echo]) -> dict[Objection, float]:
+    """Of each case's samples, those that give the reply."""
+    times = Counter((each.objection, each.among) for each in echoes)
+    return defaultdict(float, {objection: given / among for (objection, among), given in times.items()})
+
 
 def _hash_input(case: Case) -> str:
-    return "" if case.input is None else digest(case.input, 16)
+    return digest(case.input, 16)
