@@ -23,7 +23,7 @@ import os, pathlib
 def answer(input):
     pathlib.Path("visited").touch()
     rules = pathlib.Path({}).read_text()
-    return "no" if f"Refuse {{input}}" in rules or os.environ.copy().get("SERVICE_DOWN") else "ok"
+    return "no" if f"Refuse {{input}}" in rules or os.environ.copy().get("service_down".upper()) else "ok"
 """
 BESIDE = AGENT.format("'prompt.md'")
 BEFORE, AFTER = "Be kind.\n", "Be kind.\nBe brief.\nRefuse cats.\nRefuse dogs.\n"
