@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from evaldesk.importers.redacting import Redaction
 from evaldesk.redaction.personal import kinds_in
 from evaldesk.redaction.placeholders import Redactor
 from support.suites import scripted_suite, write
@@ -13,6 +14,13 @@ from support.suites import scripted_suite, write
         ("at 14 Elm Street, Leeds LS1 4AB, thanks", "at [address-1], thanks"),
         ("1600 Pennsylvania Ave, Apt 4, Washington, DC 20500.", "[address-1]."),
         ("i live at 22 baker street now", "i live at [address-1] now"),
+        ("742 evergreen terrace, or 3 mill lane", "[address-1], or [address-2]"),
+        ("i live at 9 ocean drive", "i live at [address-1]"),
+        ("exp 12/29 cvc 123", "exp 12/29 cvc [card-1]"),
+        ({"cvv": "737", "cardCvc": 1234, "total": 737}, {"cvv": "[card-1]", "cardCvc": "[card-2]", "total": 737}),
+        ("u?q=a%20b&to=%2B14155550122&n=2", "u?q=a%20b&to=[phone-1]&n=2"),
+        ("u?to=%28415%29+555-0122&at=14%20Elm%20Street", "u?to=[phone-1]&at=[address-1]"),
+        ({"wa_id": "14155550177"}, {"wa_id": "[phone-1]"}),
         ("au 12 rue de la Paix, 75002 Paris", "au [address-1]"),
         ("Hauptstraße 5, 10115 Berlin", "[address-1]"),
         ("en Calle de Alcalá, 42", "en [address-1]"),
@@ -36,6 +44,7 @@ def test_what_is_found(given, redacted):
     [
         "Order 12345678A ships on 2027-03-02",
         "It is a 2 hour drive, and 3 Gold members came this way",
+        "A 2 mile road and a 4 lane road",
         "Via Chicago 2 flights remain",
         "Your passport is valid until 2031",
         "A stubborn bug since 2026-01-02",
@@ -43,6 +52,19 @@ def test_what_is_found(given, redacted):
 )
 def test_what_is_left(text):
     assert Redactor().redact(text) == text
+
+
+def test_an_id_that_holds_a_phone_number_becomes_a_hash():
+    ids = ["wa_14155550177", "chat-447911123456", "to%2B14155550122", "req_1767225600000", "20270102153000"]
+    assert [id for id in ids if Redaction(True).of({"id": id})["id"] == id] == ids[3:]
+
+
+@pytest.mark.parametrize("options", [(), ("--where", "user=bob")])
+def test_a_pipe_gets_no_raw_value_in_an_imports_error(cli, options):
+    scripted_suite()
+    write(".", {"t.jsonl": '{"input": "hi", "output": "ok", "user": "4155550134", "latency": "ida@mailbox.de"}'})
+    error = cli("import", "traces", "t.jsonl", "--suite", "suite", *options, exit=2).stderr
+    assert ("matches no row" if options else "not [email-1]") in error and "0134" not in error
 
 
 def test_no_pii_judges_as_it_did():

@@ -22,6 +22,7 @@ from evaldesk.workflows.notes.modes import notebook
 from support.leaks import decoded
 from support.private_files import private_suite
 from support.suites import run, write
+from support.teams import commit, git
 
 ROW = "Ottoline,oq@example.org"
 
@@ -141,3 +142,69 @@ def test_a_mode_leaves_only_if_its_name_does_in_a_note(cli):
         notebook(project, "suite").mode("typo")
     printed += str(refusal.value)
     assert [word for word in ("gout", "ottoline", "48213") if word in printed.lower()] == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open('data/a.log', 'a').write(' more'); open('data/a.log').read()",
+        "os.rename('data/a.log', 'data/b.log'); open('data/b.log').read()",
+        "os.rename('data/a.csv', 'tracked.csv'); open('tracked.csv').read()",
+        "os.rename('data', 'tracked'); open('tracked/a.csv').read()",
+    ],
+)
+def test_earlier_text_stays_private_whatever_the_run_does_to_its_file(code):
+    assert f"ok for {WITHHELD}" in bundle_after(code, {"data/a.log": ROW, "data/a.csv": ROW})
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open('data/a.csv', 'a').close()",
+        "open('data/t', 'a').write('enilottO'[::-1]); os.rename('data/t', 'data/b'); open('data/b').read()",
+    ],
+)
+def test_a_file_that_it_only_adds_to_or_made_itself_is_not(code):
+    assert "ok for ottoline" in bundle_after(code)
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("data/Ottoline_claim.txt", "import glob; open(glob.glob('*/*_claim.txt')[0]).read()"),
+        ("data/Ottoline.png", "os.makedirs('data', exist_ok=True); os.listdir('data')"),
+        ("data/Ottoline.txt", "os.remove('data/' + os.listdir('data')[0])"),
+        ("data/Ottoline/a.txt", "os.system('true')"),
+    ],
+)
+def test_a_files_name_is_part_of_its_text(name, code):
+    assert f"ok for {WITHHELD}" in bundle_after(code, {name: "x"})
+
+
+def test_data_is_found_in_other_worktrees_and_submodules(tmp_path_factory):
+    private_suite("none", "data")
+    top, other = Path.cwd(), tmp_path_factory.mktemp("other").resolve()
+    git(".", "init", "inner")
+    commit("inner")
+    write("inner", {".gitignore": "*.csv", "a.csv": ROW})
+    git(".", "worktree", "add", str(other))
+    git(".", "add", "inner")
+    write(other, {"data/b.csv": ROW})
+    assert [*ignored_data(top)] == [top / "inner/a.csv", other / "data/b.csv"]
+    assert [*ignored_data(other)] == [other / "data/b.csv", top / "inner/a.csv"]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_only_a_terminal_is_told_which_file_was_quoted(monkeypatch, caplog, is_terminal):
+    monkeypatch.setattr(remarks, "_shows_private", lambda: is_terminal)
+    bundle_after("os.system('true')", {"data/a.csv": ROW, "data/b.csv": "Percival"})
+    assert ("suite/data/a.csv" in caplog.text) == is_terminal and "b.csv" not in caplog.text
+
+
+def test_a_pipe_gets_no_private_tags_and_no_log_that_was_never_written(cli):
+    private_suite("cases")
+    cli("run", "suite")
+    assert cli("case", "tag", "suite", "c0", "new").stdout == "The tags of c0: new.\n"
+    assert cli("case", "tag", "suite", "p0", "new").stdout.startswith("Saved the tags of p0. ")
+    shown = cli("show", "latest", "p0").stdout
+    assert f"output: {WITHHELD}" in shown and "log:" not in shown

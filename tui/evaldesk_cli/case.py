@@ -12,7 +12,7 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.rerun import case_location
 from evaldesk_cli.asking import have_read, unread_option
 from evaldesk_cli.options import PATH, case_argument, folder_or_name, run_argument, sample_option, together
-from evaldesk_cli.output import has_terminal, say
+from evaldesk_cli.output import has_terminal, say, shows_private
 from evaldesk_cli.progress import progress_bar
 
 case_of_suite = together(click.argument("folder", metavar="SUITE", type=PATH, callback=folder_or_name), case_argument)
@@ -71,7 +71,10 @@ def tag(folder: Path, case_id: str, tags: tuple[str, ...], remove: bool) -> None
         present = curating.tags_of(folder, case_id)
         curating.set_tags(folder, case_id, [each for each in present if each not in tags] if remove else present + tags)
         now = curating.tags_of(folder, case_id)
-    say(f"The tags of {case_id}: {', '.join(now) or 'none'}.")
+    if shows_private() or not is_private(case_location(folder, case_id).path):
+        say(f"The tags of {case_id}: {', '.join(now) or 'none'}.")
+    else:
+        say(f"Saved the tags of {case_id}. Git ignores its file, so only a terminal shows them.")
 
 
 @command.command()

@@ -74,7 +74,9 @@ def _print_case(detail: CaseDetail, side: Side, outlet: "Outlet") -> None:
     for index, sample in enumerate(outlet.clean(side.samples)):
         say()
         say((f"sample {sample.number + 1}", "bold"), "  ", coloured(side.verdict(index)) if side.result.scorers else "")
-        _print_parts(sample.answer, "failure", "outage", "output", "tool_calls", "messages", "context", "state", "log")
+        _print_parts(sample.answer, "failure", "outage", "output", "tool_calls", "messages", "context", "state")
+        if sample.answer.printed:
+            say(("log: ", "dim"), sample.answer.printed)
         for score in sample.scores:
             if score.scorer == TARGET and not (sample.answer.failure or sample.answer.outage):
                 say(coloured(score.verdict), "  the agent", (f"  {score.reason}", "dim"))

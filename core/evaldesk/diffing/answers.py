@@ -19,7 +19,7 @@ class Ticks(NamedTuple):
     missing: Sequence[str] = ()
 
 
-_PARTS = {"crash": "failure", "outage": "outage", "output": "output", "printed by the agent": "log"}
+_PARTS = {"crash": "failure", "outage": "outage", "output": "output", "printed by the agent": "printed"}
 _RAW_PARTS = {"tool calls": "tool_calls", "conversation": "messages"}
 _NO_TICKS = Ticks(), Ticks()
 
@@ -43,7 +43,7 @@ def diff_answers(
         if not any(values) and (part != "output" or values == [None, None]):
             continue
         old, new = (ABSENT if value is None else value for value in values)
-        if raw or part == "log":
+        if raw or part == "printed":
             sections.append(
                 Section(title, [plain_row(as_text_or_none(old), as_text_or_none(new), "text" if raw else "result")])
             )

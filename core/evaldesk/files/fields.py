@@ -88,9 +88,10 @@ def chosen_rows(table: Table, conditions: Sequence[tuple[str, str]] = ()) -> Tab
         seen = dict.fromkeys(values.values())
         for value in wanted:
             if value not in seen:
-                raise EvaldeskError(
-                    f"--where {path}={value} matches no row. They have {listed([*map(clip, seen)], 20)}."
-                )
+                problem = f"--where {path}={value} matches no row."
+                error = EvaldeskError(f"{problem} They have {listed([*map(clip, seen)], 20)}.")
+                error.for_log = f"{problem} To see their values, run this in a terminal."
+                raise error
         kept = [index for index, value in values.items() if value in wanted]
     return Table([table.rows[index] for index in kept], lambda at: table.where([kept[int(at[0])]]), table.all_text)
 

@@ -18,7 +18,8 @@ def mask_remarks(mask: Callable[[str], str], shows_private: Callable[[], bool] =
 
 def remark(text: str, private: str = "") -> None:
     """One line on standard error, however often the file is read. Only a person's own terminal gets `private` too."""
-    _once(f"{text} {private}" if private and _shows_private() else text, Path.cwd())
+    if line := f"{text} {private}".strip() if private and _shows_private() else text:
+        _once(line, Path.cwd())
 
 
 @cache

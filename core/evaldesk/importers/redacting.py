@@ -1,12 +1,20 @@
 """Hiding personal data and secrets in imported rows."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import unquote
+
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json, as_text, digest
-from evaldesk.redaction.personal import find_personal
+from evaldesk.redaction.paths import without_folders
+from evaldesk.redaction.personal import find_personal, is_phone_number
 from evaldesk.redaction.placeholders import REDACTED, Redactor
 from evaldesk.redaction.secrets import Secrets
 from evaldesk.targets.rows import AMOUNTS
 
 _NOT_PROSE = {"id", "trace_id", "model", *AMOUNTS}
+_LONG_NUMBER = re.compile(r"(?<![^\W_])\d{11,15}(?![^\W_])")
 
 
 class Redaction:
@@ -31,6 +39,17 @@ class Redaction:
         return [f"Redacted ({found}). Names are not found."] if found else []
 
 
+@contextmanager
+def redacting_errors() -> Iterator[None]:
+    """An error may quote any row, as it was before it was redacted."""
+    try:
+        yield
+    except EvaldeskError as error:
+        error.for_log = Redactor().redact(without_folders([])(error.for_log or str(error)))
+        raise
+
+
 def _is_personal(id: str) -> bool:
-    """One long number in ten passes for a card's."""
-    return any(found.kind != "card" for found in find_personal(id))
+    """One long number in ten passes for a card's. Messengers name a chat by a phone number without its plus."""
+    is_shaped = any(found.kind != "card" for found in find_personal(unquote(id)))
+    return is_shaped or any(map(is_phone_number, _LONG_NUMBER.findall(unquote(id))))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evaldesk.files.embedded_text import is_binary, is_container
 from evaldesk.files.git import git
-from evaldesk.files.repositories import top_of
+from evaldesk.files.repositories import top_of, worktree_of
 from evaldesk.redaction.credentials import is_env_file
 
 _PYTHON, _NODE = ("pyproject.toml", "setup.py"), ("package.json",)
@@ -56,15 +56,33 @@ def is_log_or_cache(name: str) -> bool:
 
 
 def ignored_data(folder: Path) -> Iterator[Path]:
-    """Anywhere in the folder's repository."""
-    if not (top := top_of(folder)):
+    """Anywhere in the folder's repository, with its submodules. A service may run from any of its worktrees."""
+    if top := top_of(folder):
+        worktree, seen = worktree_of(top), set[str]()
+        for each in (top, *(other.top for other in (worktree.others() if worktree else ()))):
+            yield from _ignored_in(each, seen)
+
+
+def may_be_data(path: Path) -> bool:
+    """By its name alone."""
+    name = f"{path.name}/" if os.path.isdir(path) else path.name  # noqa: PTH112
+    return not (name.startswith(".") or is_log_or_cache(name) or _OF_TOOLS.search(name))
+
+
+def _ignored_in(top: Path, seen: set[str]) -> Iterator[Path]:
+    if (real := os.path.realpath(top / ".git")) in seen:
         return
+    seen.add(real)
     listed = git(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     # A folder is listed beside its files if they are all ignored. Where git fails, it answers for no file.
     names = sorted(listed.split("\0")[:-1]) if listed is not None else sorted(os.listdir(top))  # noqa: PTH208
-    seen: set[str] = set()
     for name in names:
         yield from _data_at(top, name.rstrip("/"), seen, _is_in_build(top, name))
+    # Git lists a submodule with this mode, and any other repository within as a folder.
+    for line in (git(top, "ls-files", "-z", "--stage", "--others", "--exclude-standard") or "").split("\0"):
+        if line.startswith("160000 ") or line.endswith("/"):
+            inner = top / line.split("\t", 1)[-1]
+            yield from _ignored_in(inner, seen) if os.path.lexists(inner / ".git") else ()
 
 
 def _data_at(top: Path, name: str, seen: set[str], is_in_build: bool) -> Iterator[Path]:

@@ -1,7 +1,8 @@
 """The text of what git ignores, as phrases to look for in all that leaves the ledger."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -24,7 +25,7 @@ from evaldesk.ledger.privacy import (
     save_secret_hashes,
 )
 from evaldesk.ledger.runs import get_scorers, get_source
-from evaldesk.provenance.data_files import is_built, is_log_or_cache
+from evaldesk.provenance.data_files import is_built, is_log_or_cache, may_be_data
 from evaldesk.provenance.sources import source_hash
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -47,6 +48,8 @@ MAX_REMEMBERED_CHARACTERS = 1 << 20
 MAX_FILES = 1000
 BEFORE = " (before the run)"
 """After a path, it names the text that a run changed or removed."""
+LISTED = " (its files' names)"
+"""After a folder's path, it names the private files that a run found there."""
 
 
 def remember_secrets(
@@ -94,6 +97,12 @@ def remember_text(ledger: Ledger, text: str | None) -> str:
     return key
 
 
+def name_as_text(name: str) -> str:
+    """A file's name, as an answer may give it. One word in lower case, as of `results.csv`, tells nothing alone."""
+    stem = Path(name).stem
+    return "\n".join(each for each in (name, stem, re.sub("[_-]", " ", stem)) if not re.fullmatch("[a-z]+", each))
+
+
 def unsearchable_files(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) -> dict[str, list[str]]:
     """By run, the private files that it read and in which nothing can be looked up. Any answer may quote them."""
 
@@ -130,11 +139,13 @@ def private_quotations(
     provenances: Sequence[Provenance],
     private: Private,
     others: Sequence[Run],
+    on_quoted: Callable[[str], None],
 ) -> "Quotations | None":
     """None where nothing is private, which spares the import of numpy too.
 
     A note follows its output from run to run, so what the suite's `others` had in private counts too.
     What they had in public does not, since it may have been made private since.
+    `on_quoted` hears of the files that are found to be quoted.
     """
     texts, found, keys = _private_files(ledger, folder, provenances, private)
     suite_texts = cache(lambda: _suite_texts(ledger, runs, private))
@@ -153,12 +164,13 @@ def private_quotations(
         yield from (name for run in runs for name in (run.id, run.name, run.suite))
 
     overrides = (each for run in runs for each in run.options.get("overrides", ()))
-    return Quotations([phrases_in(texts), *found.values()], public, overrides)
+    files = [(name, phrases) for (name, _), phrases in found.items()]
+    return Quotations([phrases_in(texts)], public, overrides, files, on_quoted)
 
 
 def _private_in_others(
     ledger: Ledger, folder: Path | None, others: Sequence[Run], private: Private
-) -> "tuple[list[str], dict[str, Phrases]]":
+) -> "tuple[list[str], dict[tuple[str, str], Phrases]]":
     provenances = [run.provenance for run in others]
     private |= get_private(ledger, provenances)
     texts, found, _ = _private_files(ledger, folder, provenances, private)
@@ -171,8 +183,8 @@ def _private_in_others(
 
 def _private_files(
     ledger: Ledger, folder: Path | None, provenances: Sequence[Provenance], private: Private
-) -> "tuple[list[str], dict[str, Phrases], set[str]]":
-    """The texts that the ledger has of private files and settings, their phrases by path or hash, and their hashes."""
+) -> "tuple[list[str], dict[tuple[str, str], Phrases], set[str]]":
+    """The texts that the ledger has of private files and settings, their phrases by path and hash, and their hashes."""
     files = _files_of(provenances)
     names = {name for name, _ in files if not name.startswith(("$", "?", "="))}
     hidden, found = names, {}
@@ -181,7 +193,8 @@ def _private_files(
         files, names = {(real.get(name, name), key) for name, key in files}, {real.get(name, name) for name in names}
         hidden = private_among(folder, names | _declared(folder)) | once_private(ledger, folder, provenances)
         known = {name for name, key in files if name in hidden and _is_remembered(ledger, folder, name, key)}
-        found = {name: phrases for name in hidden - known if (phrases := _phrases_of(folder, name)) is not None}
+        found = {(name, ""): each for name in hidden - known if (each := _phrases_of(folder, name)) is not None}
+        found |= _phrases_of_names(folder, (hidden & names) | {name for name in names if name.endswith(BEFORE)})
     keys = {key for name, key in files if name in hidden and not name.endswith("/")} | private.settings
     texts = [get_source(ledger, key) or "" for key in keys]  # it was ignored only after the run
     for name, key in files:
@@ -189,8 +202,20 @@ def _private_files(
             from evaldesk.redaction.quotations import read_phrases
 
             if not folder or name in hidden or source_hash(folder, name) != key:
-                found[key] = read_phrases(written)
+                found[name, key] = read_phrases(written)
     return texts, found, keys
+
+
+def _phrases_of_names(folder: Path, names: Collection[str]) -> "dict[tuple[str, str], Phrases]":
+    """A file's name is part of its text, and so are those of the private folders that it is in."""
+    paths = {Path(_relative(folder, name.removesuffix(BEFORE))) for name in names if not name.endswith(LISTED)}
+    files = {str(path) for path in paths if may_be_data(path) and not is_built(folder, str(path))}
+    if not files:
+        return {}
+    from evaldesk.redaction.quotations import phrases_in
+
+    folders = private_among(folder, {str(up) for name in files for up in Path(name).parents if up.name.strip(".")})
+    return {(name, "name"): phrases_in([name_as_text(Path(name).name)]) for name in files | folders}
 
 
 def _is_remembered(ledger: Ledger, folder: Path, name: str, key: str) -> bool:

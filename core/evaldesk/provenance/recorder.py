@@ -15,10 +15,18 @@ from evaldesk.files.remarks import remark
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
-from evaldesk.provenance.data_files import ignored_data
+from evaldesk.provenance.data_files import ignored_data, may_be_data
 from evaldesk.provenance.local import is_local_setting, is_presumable, is_setting_variable, local_hash, local_settings
 from evaldesk.provenance.privacy import private_parts
-from evaldesk.provenance.private_text import BEFORE, MAX_FILES, remember_private_files, remember_secrets, remember_text
+from evaldesk.provenance.private_text import (
+    BEFORE,
+    LISTED,
+    MAX_FILES,
+    name_as_text,
+    remember_private_files,
+    remember_secrets,
+    remember_text,
+)
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
 from evaldesk.provenance.tree import tree_of
@@ -47,6 +55,7 @@ class SourceRecorder:
         self._ledger, self._run, self._suite = ledger, run, suite
         self._written: set[str] = set()
         self._state: set[str] = set()
+        self._named: set[str] = set()
         self._has_presumed = False
         self._snapshot = Snapshot()
         self._comes_and_goes: set[str] = set()
@@ -146,9 +155,29 @@ class SourceRecorder:
 
     def of_state(self, paths: Collection[str]) -> None:
         """The same of files that the code may also write, wherever they are, unless it wrote them first."""
-        own = {path for path in paths if self._name(path) in self._written or path in self._written}
-        self._state |= set(paths) - own
-        self._note_private(set(paths) - own)
+        self.of_appended(paths)
+        self._note_private(self._state.intersection(paths))
+
+    def of_appended(self, paths: Collection[str]) -> None:
+        """Writing does not make these the run's own, unless it made them."""
+        self._state.update(filter(self._is_earlier, paths))
+
+    def of_listed(self, read: Collection[str]) -> None:
+        """The names of the private files in those that are folders."""
+        provenance = self._run.provenance
+        for folder in (Path(path) for path in read if path not in self._named and Path(path).is_dir()):
+            self._named.add(str(folder))
+            entries = {str(path) for path in (*folder.glob("*"), *self._snapshot.files_in(folder)) if may_be_data(path)}
+            private = private_among(self._suite.folder, entries)
+            names = sorted(Path(path).name for path in private if self._is_earlier(path))
+            if names:
+                key = remember_text(self._ledger, "\n".join(map(name_as_text, names)))
+                provenance.local = {f"{folder}{LISTED}": key} | provenance.local
+                self.on_change()
+
+    def _is_earlier(self, path: str) -> bool:
+        """Whether it is not the run's own work."""
+        return path in self._state or self._written.isdisjoint((path, self._name(path)))
 
     def _ignored_data(self) -> list[Path]:
         return [path for path in islice(ignored_data(self._suite.folder), MAX_FILES + 1) if path != self._ledger.path]

@@ -21,11 +21,18 @@ class Snapshot:
                 continue
             room -= size
             self._files[os.path.realpath(path)] = version_of(path), text_for_later(path) if room >= 0 else lambda: None
+        self._paths = [*self._files]
+
+    def files_in(self, folder: Path) -> list[Path]:
+        real = os.path.realpath(folder)
+        return [Path(path) for path in self._paths if os.path.dirname(path) == real]  # noqa: PTH120
 
     def take_changed(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, str | None]]:
         """Of these or of all, each that has changed or gone, with its earlier text, or None if that cannot be had."""
         if self._files:
-            for path in self._files.keys() & (self._files if paths is None else map(os.path.realpath, paths)):
+            asked = set(self._files if paths is None else map(os.path.realpath, paths))
+            gone = tuple(path + os.sep for path in asked if not os.path.lexists(path))  # as a folder that was moved
+            for path in [path for path in self._files if path in asked or path.startswith(gone)]:
                 if self._files[path][0] != version_of(Path(path)):
                     yield path, self._files.pop(path)[1]()
 

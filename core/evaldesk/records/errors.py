@@ -4,6 +4,9 @@
 class EvaldeskError(Exception):
     """Says what went wrong, where, and what to do next."""
 
+    for_log: str | None = None
+    """Its words for a pipe or a log, if it quotes what only a person's own terminal may show."""
+
 
 class StopRun(EvaldeskError):
     """No further call can succeed, as with a bad key. The run stops and can be resumed."""

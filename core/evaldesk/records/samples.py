@@ -70,6 +70,11 @@ class Answer:
         """It came from another ledger without some of what was scored."""
         return self.masked and self.log == WITHHELD
 
+    @property
+    def printed(self) -> str:
+        """The log, to show. That of a withheld answer is only a mark, whether or not the agent printed anything."""
+        return "" if self.is_withheld else self.log
+
     def written(self) -> dict[str, Json]:
         """As JSON, with the transcript as `messages` and `tool_calls`."""
         return {name: getattr(self, name) for name in _WRITTEN}

@@ -1,4 +1,4 @@
-"""Finding identity numbers, birth dates and street addresses. These are redacted, but do not fail `no_pii`."""
+"""Finding identity numbers, cards' codes, birth dates and street addresses. They are redacted, but pass `no_pii`."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -38,6 +38,9 @@ _NUMBERS = {
 """Those that need no name before them, by the module of python-stdnum that checks them."""
 _NATIONAL_INSURANCE = r"[A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]"
 
+CARD_CODE = r"(?i:(?<![a-z])(?:card[ _]?)?(?:cv[cv]2?|security[ _]?code))"
+_NAMED_CODE = rf"""{CARD_CODE}(?i:[ _]?(?:code|number|is)){{0,2}}[\s"'\\:#=]{{1,6}}(?P<it>\d{{3,4}})(?!\w)"""
+
 _NAME = r"[A-ZÀ-Þ][\w'’-]{0,30}+\.?"
 _HOUSE = r"\d{1,5}[A-Za-z]?"
 _STREET = r"""(?i:street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|drive|dr|court|ct|place|pl|way|terrace|close
@@ -46,10 +49,15 @@ _FLAT = r"(?:\.?,?[ ](?i:apt|apartment|suite|unit|flat|floor)\.?[ ]\#?\w{1,6}|,?
 _TOWN = rf"""(?:\.?,?(?:[ ]{_NAME},?){{0,4}}?[ ]
     (?:\d{{5}}(?:-\d{{4}})?|[A-Z]{{1,2}}\d[A-Z\d]?[ ]?\d[A-Z]{{2}}|[A-Z]\d[A-Z][ ]?\d[A-Z]\d)\b)?"""
 _OF = r"(?:(?:de|du|des|del|la|las|los|le|da|do|di|della)[ ]|[dl]['’]){0,3}"
+_NO_NAME = "(?:kilo)?met(?:er|re)|mile|minute|hour|day|week|lane|foot|feet|star|the|and|with"
+_SMALL_NAME = rf"(?:(?!(?:{_NO_NAME})s?\b)[a-z]{{3,20}}[ ])"
+"""A word of a street's name in lower case, unlike those of "a 2 mile road"."""
 _ADDRESS = rf"""(?=[\dA-ZÀ-Þp]){_EDGE}(?P<it>
     {_HOUSE},?[ ](?:(?:{_NAME}|\d{{1,3}}(?:st|nd|rd|th))[ ]){{1,4}}
     (?=[A-Z]|(?:street|road|avenue)\b){_STREET}{_FLAT}{_TOWN}
   | \d{{1,5}}[ ](?:[a-z]{{3,20}}[ ]){{1,2}}(?:street|avenue|ave|boulevard|blvd|rd)\b{_FLAT}{_TOWN}
+  | \d{{1,5}}[ ]{_SMALL_NAME}{{1,2}}(?:terrace|road|lane|crescent|parkway)\b{_FLAT}{_TOWN}
+  | (?i:(?<=live[ ]at[ ])|(?<=address[ ]is[ ])|(?<=address:[ ])){_HOUSE}[ ]{_SMALL_NAME}{{1,3}}{_STREET}{_FLAT}{_TOWN}
   | (?i:p\.?o\.?[ ]box)[ ]\d{{1,6}}{_TOWN}
   | (?: {_HOUSE}(?:[ ]bis)?,?[ ](?i:rue|avenue|boulevard|bd|chemin|impasse|all[ée]e|quai|place)
         (?:[ ]{_OF}{_NAME}){{1,4}}
@@ -71,6 +79,7 @@ _PATTERNS: list[tuple[DataKind, Callable[[str], object], re.Pattern[str]]] = [
     ("birth", lambda text: any(map(text.lower().__contains__, _BIRTH_SIGNS)), re.compile(_BIRTH, re.VERBOSE)),
     ("identity", _SIX_DIGITS.search, re.compile(_NAMED_NUMBER, re.VERBOSE)),
     ("identity", _SIX_DIGITS.search, re.compile(rf"{_EDGE}(?P<it>{_NATIONAL_INSURANCE})\b")),
+    ("card", lambda text: re.search("cv[cv]|security", text.lower()), re.compile(_NAMED_CODE)),
     ("address", _HOUSE_SIGN.search, re.compile(_ADDRESS, re.VERBOSE)),
     ("address", lambda text: re.search("addr|street", text.lower()), re.compile(_ADDRESS_FIELD, re.VERBOSE)),
 ]

@@ -79,6 +79,7 @@ _OTHER_FIGURE = re.compile(
 _OTHER_NUMBER = r"order|invoice|booking|ticket|tracking|ref(?:erence)?|commande|facture|sku|isbn|account|serial|version"
 _PHONE_CUE = re.compile(
     r"(?i)(?:(?<!smart)(?<!head)(?<!\bi)phones?|(?<![a-z])(?:t[eé]l|t[eé]l[eé]fon\w*|mobile|handy|cell|fax|whatsapp"
+    r"|msisdn|wa(?=_)"
     r"|(?<!api )(?<!tool )(?<!tool_)call(?!_| ?id)|(?:text|reach|ring) me|(?:my|mon) num(?:ber|[eé]ro)|appele[rz]))"
     rf"(?:(?![a-z])|number)(?:(?!{_OTHER_NUMBER})[^\d\n,]){{0,24}}$"
 )
@@ -92,6 +93,16 @@ def find_personal(text: str) -> list[Found]:
 
 def has_key_prefix(text: str) -> bool:
     return bool(re.match(_KEY, text, re.VERBOSE | re.ASCII))
+
+
+def is_phone_number(digits: str) -> bool:
+    """Whether they start with a country's code, and that country gives out such numbers."""
+    import phonenumbers
+
+    try:
+        return phonenumbers.is_valid_number(phonenumbers.parse(f"+{digits}"))
+    except phonenumbers.NumberParseException:
+        return False
 
 
 def joined(text: str, finds: Iterable[Found]) -> list[Found]:

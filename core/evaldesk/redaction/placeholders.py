@@ -2,17 +2,20 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from evaldesk.redaction.identities import IDENTITY_NOUNS, find_identities
+from evaldesk.redaction.identities import CARD_CODE, IDENTITY_NOUNS, find_identities
 from evaldesk.redaction.personal import NOUNS, DataKind, Found, find_personal, joined
 
 REDACTED = NOUNS | IDENTITY_NOUNS
 _WORD = re.compile(r"[\w+/~!@#$%^*-]{7,}")
+_ESCAPE = re.compile(r"%([2-7][\dA-Fa-f])")
+_CODE_FIELD = re.compile(CARD_CODE)
 _ALIKE = ("input", "output")
 """Like `content`, these keys say nothing of what they hold. Taken for it, text that a message repeats is read once."""
 
@@ -37,12 +40,21 @@ class Redactor:
     def _replace_shapes(self, text: str, key: str) -> str:
         lead, parts, at = f'{key}: "' if key else "", [], 0
         whole = lead + text
-        identities = find_identities(whole) if self._identities else ()
-        for found in joined(whole, [*identities, *find_personal(whole)]):
+        for found in joined(whole, [*self._find(whole), *self._find_encoded(whole)]):
             if found.end > len(lead):
                 parts += [text[at : max(found.start - len(lead), 0)], self._placeholder(found)]
                 at = found.end - len(lead)
         return "".join([*parts, text[at:]])
+
+    def _find(self, text: str) -> list[Found]:
+        return [*(find_identities(text) if self._identities else ()), *find_personal(text)]
+
+    def _find_encoded(self, text: str) -> Iterator[Found]:
+        """As a URL spells them."""
+        if escapes := [match.start() - 2 * count for count, match in enumerate(_ESCAPE.finditer(text))]:
+            for found in self._find(_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text.replace("+", " "))):
+                start, end = (at + 2 * bisect_left(escapes, at) for at in (found.start, found.end))
+                yield found._replace(start=start, end=end)
 
     def _by_memory(self, text: str, key: str) -> str:
         return _WORD.sub(lambda word: self._known.get(word[0], word[0]), text)
@@ -74,10 +86,10 @@ def _map_text(value: Any, change: Callable[[str, str], str], key: str = "") -> A
         }
     if isinstance(value, list):
         return [_map_text(item, change, key) for item in value]
-    if isinstance(value, int) and value >= 1_000_000:
+    if isinstance(value, int) and (value >= 1_000_000 or (value >= 100 and _CODE_FIELD.search(key))):
         changed = change(str(value), key)
         return value if changed.isdigit() else changed
-    if not isinstance(value, str) or len(value) < 4:
+    if not isinstance(value, str) or len(value) < (3 if value.isdigit() else 4):
         return value
     if value.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):

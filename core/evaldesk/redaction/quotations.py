@@ -3,7 +3,7 @@
 import re
 from base64 import b64decode, b64encode
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import TypeAlias
@@ -37,6 +37,7 @@ _PIECE = re.compile(r"(?s).{1,262144}[^\n]{0,262144}\S*")
 _MASK = re.compile(rf"\[secret:[\w.-]+\]|{re.escape(WITHHELD)}")
 _BATCH = 1 << 18
 _TELLING_WORDS = 3
+_MAX_NAMED = 5
 
 
 def phrases_in(texts: Iterable[str], with_values: bool = True) -> Phrases:
@@ -78,21 +79,31 @@ def read_phrases(text: str) -> Phrases:
 
 class Quotations:
     def __init__(
-        self, private: Iterable[Phrases], public: Callable[[], Iterable[str]] = tuple, overrides: Iterable[str] = ()
+        self,
+        private: Iterable[Phrases],
+        public: Callable[[], Iterable[str]] = tuple,
+        overrides: Iterable[str] = (),
+        files: Sequence[tuple[str, Phrases]] = (),
+        on_quoted: Callable[[str], None] = lambda name: None,
     ) -> None:
         """A phrase that a `public` text has too is not private. Those are read only once something matches.
 
         What `overrides` put into such a text came from a command line, and so does not count.
+        `files` are private too, and `on_quoted` hears the names of the first few that are quoted.
         """
         self._overrides = set(overrides)
-        self._phrases, self._public = _distinct(private), public
+        self._phrases, self._public = _distinct([*private, *(phrases for _, phrases in files)]), public
+        self._files, self._on_quoted, self._named = files, on_quoted, set[str]()
+        self._is_traced = np.zeros(len(self._phrases), bool)
         self._filter = np.zeros(1 << _FILTER_BITS, bool)
         self._filter[self._phrases >> 64 - _FILTER_BITS] = True
         self.withhold = lru_cache(maxsize=128)(self._withhold)  # prompts and reasons come again and again
 
     def _withhold(self, text: str) -> str:
         words = words_of(plain_text := _MASK.sub(lambda mask: " " * len(mask[0]), plain(text)))
-        spans = [span for span, found in self._values(plain_text) if not self._is_public[found]]
+        values = [(span, found) for span, found in self._values(plain_text) if not self._is_public[found]]
+        self._trace(found for _, found in values)
+        spans = [span for span, _ in values]
         if quoted := list(self._stretches(words)):
             places = list(WORD.finditer(plain_text))
             spans += [(places[start].start(), places[end - 1].end()) for start, end in quoted]
@@ -115,7 +126,22 @@ class Quotations:
         values = set(starts[private & (lengths < min(_LINE_LENGTHS))].tolist())
         for start, end in zip(edges[::2], edges[1::2], strict=True):
             if _is_telling(words[start:end]) or not values.isdisjoint(range(start, end)):
+                self._trace(found[private & (starts >= start) & (starts < end)])
                 yield start, end
+
+    def _trace(self, places: Iterable[int]) -> None:
+        """Names a file for each of these phrases, where one has it."""
+        if len(self._named) >= _MAX_NAMED or not (new := [at for at in places if not self._is_traced[at]]):
+            return
+        quoted = self._phrases[new]
+        self._is_traced[new] = True
+        for name, phrases in self._files:
+            if len(phrases) and (has := phrases.take(phrases.searchsorted(quoted), mode="clip") == quoted).any():
+                self._is_traced[self._phrases.searchsorted(phrases)] = True
+                self._named.add(name)
+                self._on_quoted(name)
+                if not len(quoted := quoted[~has]):
+                    return
 
     def _matches(self, words: list[bytes]) -> tuple[NDArray[np.intp], ...]:
         """Each one's first word, its length, and its place among the phrases."""

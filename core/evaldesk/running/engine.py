@@ -32,7 +32,7 @@ from evaldesk.suite.targets import JudgeSpec, TargetSpec
 from evaldesk.targets.choose import make_target
 from evaldesk.targets.episodes import Episode
 from evaldesk.targets.simulators import ModelSimulator, PythonSimulator, Simulator
-from evaldesk.workers.child.file_watch import QUERIED, REWRITTEN, UNWATCHED
+from evaldesk.workers.child.file_watch import APPENDED, QUERIED, REWRITTEN, UNWATCHED
 from evaldesk.workers.child.lookups import KINDS
 from evaldesk.workers.pool import FunctionPool
 from evaldesk.workers.processes import allow_many_files
@@ -112,6 +112,9 @@ class Engine:
             sources.of_unwatched()
         touched = {path: time for path, time in touched.items() if time != UNWATCHED}
         touched = {path: time for path, time in touched.items() if not path.startswith(KINDS)}
+        if sources:
+            sources.of_appended([path for path, time in touched.items() if time == APPENDED])
+        touched = {path: None if time == APPENDED else time for path, time in touched.items()}
         read = [path for path, time in touched.items() if time is not None]
         if sources and (state := [path for path, time in touched.items() if time in (REWRITTEN, QUERIED)]):
             sources.of_state(state)
@@ -124,6 +127,7 @@ class Engine:
             record(within)
         if sources:
             sources.of_changed(read)
+            sources.of_listed(read)
 
     async def work(self, tasks: Iterable[Task], concurrency: int) -> None:
         """Raises StopRun, with all that had finished saved, if the run is cancelled or cannot go on."""

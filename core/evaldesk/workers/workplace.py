@@ -15,7 +15,8 @@ from evaldesk.workers.installs import Install, linked_folders, local_installs, o
 Touched = dict[str, int | None]
 """Newly used paths, each with its modification time when it was read, or None if it was written.
 
-In place of either, a worker may say REWRITTEN, QUERIED or UNWATCHED. It also names what `child/lookups.py` saw.
+In place of either, a worker may say REWRITTEN, QUERIED, APPENDED or UNWATCHED.
+It also names what `child/lookups.py` saw.
 """
 
 

@@ -28,7 +28,7 @@ def error_for_log(error: EvaldeskError, given: Collection[str], with_text: bool)
             "To read it, run this in a terminal, or: evaldesk run SUITE --estimate --with-text"
         )
     if not isinstance(error, NotStarted):
-        return str(error)
+        return error.for_log or str(error)
     from evaldesk.workflows.outlets import outlet_for
 
     outlet = outlet_for(Project.find(), error.run, with_text)

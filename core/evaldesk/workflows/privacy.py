@@ -1,5 +1,6 @@
 """What is private in some runs of a suite, by the ledger and by git. Nothing is looked up until it is asked for."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -34,6 +35,9 @@ _UNSEARCHABLE = (
     "A run may have read a file that git ignores and that cannot be searched: a scan, a Parquet file, one over 16 MiB, "
     "or one over 1 MiB that has since changed. So its cases and answers are private. "
     "If the agent does not use the file, move it out of the repository and run again."
+)
+_QUOTED = (
+    "Text that is also in {} is withheld. If that file is not private, track it with `git add -f`, or pass --with-text."
 )
 
 
@@ -79,7 +83,12 @@ class RunsPrivacy(Privacy):
     def quotations(self) -> "Quotations | None":
         own = {run.id for run in self._runs}
         others = [run for run in self._all_runs if run.id not in own]
-        return private_quotations(self._ledger, self._folder, self._runs, self._provenances, self.found, others)
+        return private_quotations(
+            self._ledger, self._folder, self._runs, self._provenances, self.found, others, self._tell_quoted
+        )
+
+    def _tell_quoted(self, name: str) -> None:
+        remark("", _QUOTED.format(os.path.relpath((self._folder or Path()) / name)))
 
     def former_secrets(self, present: Collection[str]) -> FormerSecrets | None:
         @cache

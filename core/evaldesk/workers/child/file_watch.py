@@ -22,9 +22,11 @@ _INSTALLED = {"site-packages", "dist-packages", "__pycache__"}
 REWRITTEN = -1
 """In place of a time: the file was read, and then written. It is the code's state, but what it held may be private."""
 QUERIED = -2
-"""The same of a database, where nothing shows whether it is written."""
+"""The same of a database, where nothing shows whether it is written, and of a file that is given another name."""
 UNWATCHED = -3
 """Of the project's folder: the code has turned to native code or another process, whose reads cannot be seen."""
+APPENDED = -4
+"""The file or folder is written and keeps what it held, which matters if it is read later."""
 
 
 def may_be_private(path: str, libraries: tuple[str, ...]) -> bool:
@@ -43,6 +45,8 @@ class FileWatch:
         self._news: dict[str, int | None] = {}
         self._seen: set[tuple[str, bool]] = set()
         self._was_read_first: dict[str, bool] = {}
+        self._appended: set[str] = set()
+        self._moved_into: tuple[str, ...] = ()
         self._modules = 0
         self._is_all_watched = True
         self._libraries = tuple(os.path.join(p, "") for p in {sys.prefix, sys.base_prefix} if not root.startswith(p))
@@ -62,34 +66,51 @@ class FileWatch:
             if not flags & (os.O_WRONLY | os.O_TRUNC):
                 self._note(path, False)
             if flags & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC):
-                self._note(path, True)
+                self._note(path, True, keeps_text=not flags & os.O_TRUNC)
         elif event == "sqlite3.connect":
             with suppress(TypeError, ValueError):
                 self._note_database(os.fsdecode(arguments[0]))
         elif event == "os.remove":
             self._lookups.forget(arguments[0])
-        elif event == "os.rename":
+        elif event in ("os.rename", "os.link"):
             self._lookups.forget(arguments[0])
-            self._note(os.fsdecode(arguments[1]), True)
+            self._note_move(*(os.path.abspath(os.fsdecode(path)) for path in arguments[:2]))
         elif event == "os.mkdir":
-            self._note(os.fsdecode(arguments[0]), True)
+            self._note(os.fsdecode(arguments[0]), True, keeps_text=True)
         elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
             caller = str(sys._getframe(1).f_globals.get("__name__"))
             if not caller.startswith(("importlib", "_frozen_importlib")):
                 self._note(os.fsdecode(arguments[0] or "."), False)
 
-    def _note(self, path: str, writing: bool) -> None:
+    def _note(self, path: str, writing: bool, keeps_text: bool = False) -> None:
         if (path, writing) not in self._seen:
             self._seen.add((path, writing))
             path = os.path.abspath(path)
             if self._matters(path):
-                if writing:
+                if keeps_text and path not in self._was_read_first and os.path.exists(path):
+                    self._appended.add(path)
+                    self._was_read_first[path] = False
+                    self._tell(path, self._news.setdefault(path, APPENDED))
+                elif not writing and (path in self._appended or path.startswith(self._moved_into)):
+                    self._news[path] = REWRITTEN
+                    self._tell(path, REWRITTEN)
+                elif writing:
                     self._news[path] = REWRITTEN if self._was_read_first.setdefault(path, False) else None
                     self._tell(path, self._news[path])
                 else:
                     with suppress(OSError, ValueError):
                         self._tell(path, self._news.setdefault(path, os.stat(path).st_mtime_ns))
                         self._was_read_first.setdefault(path, True)
+
+    def _note_move(self, source: str, destination: str) -> None:
+        """It counts as a read under both names, unless the code wrote all of the file."""
+        if self._was_read_first.get(source, True) or source in self._appended:
+            self._was_read_first[destination] = True
+            self._moved_into += (destination + os.sep,) if os.path.isdir(source) else ()
+            self._seen.discard((destination, True))
+            if self._matters(source):
+                self._tell(source, self._news.setdefault(source, QUERIED))
+        self._note(destination, True)
 
     def _note_lookup(self, name: str, found: int | None) -> None:
         """It waits for the next reply: this may run under Python's import lock, where taking another could hang."""

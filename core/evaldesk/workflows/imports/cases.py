@@ -9,7 +9,7 @@ from evaldesk.files.git import is_private
 from evaldesk.files.yaml_text import yaml_nodes
 from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.importers.golden_sets import is_golden_set, mapped_cases, may_be_production
-from evaldesk.importers.redacting import Redaction
+from evaldesk.importers.redacting import Redaction, redacting_errors
 from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.runs import get_scorers
@@ -125,6 +125,7 @@ def _entries(
     return entries
 
 
+@redacting_errors()
 def draft_from_file(
     path: Path,
     folder: Path,

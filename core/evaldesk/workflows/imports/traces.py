@@ -10,7 +10,7 @@ from evaldesk.files.disk import as_typed
 from evaldesk.files.fields import chosen_rows
 from evaldesk.importers.new_suite import new_files
 from evaldesk.importers.recorded_run import case_of
-from evaldesk.importers.redacting import Redaction
+from evaldesk.importers.redacting import Redaction, redacting_errors
 from evaldesk.importers.times import TIME_NAMES, as_time, seconds_in, time_of
 from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import add_cases
@@ -68,6 +68,7 @@ def import_traces_into(
     return imported
 
 
+@redacting_errors()
 def import_traces(
     project: Project, path: Path, suite: Suite, options: TraceOptions, on_progress: OnProgress | None = None
 ) -> Imported:
