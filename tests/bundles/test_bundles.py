@@ -31,7 +31,7 @@ from support.suites import reply, run, run_and_approve, scripted_suite, write
 from support.teams import checkout, codes, contents, edit_bundle, gate, safety_suite
 
 BUNDLE = Path("run.evaldesk")
-MOODY_AGENT = "import os\ndef answer(input):\n    return eval(os.environ.copy().get('MOOD', '\"ok\"'))\n"
+MOODY_AGENT = "import os\ndef answer(input):\n    return eval(os.environ.copy().get('mood'.upper(), '\"ok\"'))\n"
 
 
 def send(sender, made, receiver):

@@ -156,7 +156,8 @@ def test_deepening_records_deeper_counts_with_or_without_the_run(project, cli, m
 
 def test_deepening_never_approves_a_regression(project, cli, monkeypatch):
     folder = scripted_suite(cases=3)
-    (folder / "agent.py").write_text("import os\ndef answer(input):\n    return os.environ.copy().get('DRIFT', 'ok')\n")
+    # A variable whose name is built as it runs stands for a change that no fingerprint shows.
+    write(folder, {"agent.py": "import os\nanswer = lambda input: os.environ.copy().get('drift'.upper(), 'ok')"})
     run_and_approve(project, folder)
     monkeypatch.setenv("DRIFT", "no")
     said = cli("baseline", "deepen", "suite", exit=4).stdout
@@ -169,7 +170,7 @@ DRIFTING = """import itertools, os
 turns = {}
 def answer(input):
     turn = next(turns.setdefault(input, itertools.count()))
-    return "no" if input == os.environ.copy().get("BROKEN") or (input < "c3" and turn % 2) else "ok"
+    return "no" if input == os.environ.copy().get("broken".upper()) or (input < "c3" and turn % 2) else "ok"
 """
 
 

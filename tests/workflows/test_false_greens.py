@@ -54,7 +54,7 @@ def test_ci_reviews_a_failure_where_a_label_stood_in_for_the_judge(project):
     reply(folder, c0="ok, rude")
     ci = checkout("ci")
     assert codes(ci, run(ci, "ci/suite")) == ["baseline_unknown"]
-    assert codes(project, run(project, folder)) == ["regressed"]
+    assert codes(project, run(project, folder)) == ["baseline_unknown"]
 
 
 def test_undoing_ones_own_label_leaves_a_teammates(project):

@@ -73,3 +73,11 @@ def test_a_pass_of_the_approved_output_is_said_to_be_missing_and_outlives_a_rest
     clone, there = checkout("clone"), Path("clone/suite")
     reply(there, c0="ok, rude")
     assert codes(clone, run(clone, there, settle=True)) == ["regressed"]
+
+
+def test_failing_the_approved_output_hides_no_fall_that_the_judge_sees(project):
+    approved = run_and_approve(project, folder := scripted_suite(cases=1), settle=True)
+    label(project, approved, "c0", "polite", "fail")
+    assert codes(project, run(project, folder, settle=True)) == []
+    reply(folder, c0="ok, rude")
+    assert codes(project, run(project, folder, settle=True)) == ["regressed"]

@@ -115,7 +115,7 @@ def test_running_again_does_not_clear_a_reject_of_a_rare_output(project):
     made = run(project, folder, repeats=9)
     assert codes(project, run(project, folder, settle=True)) == []
     decide(project, made, ["c0"], "reject")
-    assert codes(project, run(project, folder)) == ["rejected_before"]
+    assert codes(project, run(project, folder)) == ["faulted_before"]
 
 
 def test_a_reject_outlives_a_rewording_by_the_same_target_until_an_approval_accepts_it(project):
@@ -123,7 +123,7 @@ def test_a_reject_outlives_a_rewording_by_the_same_target_until_an_approval_acce
     write(folder, {"agent.py": "import time\nanswer = lambda input: f'ok, whatever, ticket {time.time_ns()}'"})
     decide(project, run(project, folder), ["c0"], "reject")
     made = run(project, folder, settle=True)
-    assert codes(project, made) == ["rejected_before"]
+    assert codes(project, made) == ["faulted_before"]
     with pytest.raises(EvaldeskError, match="must be accepted"):
         approve_run(project, made)
     approve_run(project, made, accept_regressions=True)
@@ -177,3 +177,11 @@ def test_an_approval_names_a_rejected_case_that_has_gone(project, input, named):
     with_case(folder, id="another", input=input)
     warnings = plan_approval(project, run(project, folder)).warnings
     assert [each.cases for each in warnings if each.code == "labels_orphaned"] == named
+
+
+def test_labels_that_stopped_a_run_outlive_a_rewording_by_the_same_target(project):
+    run_and_approve(project, folder := scripted_suite(cases=1), repeats=10)
+    write(folder, {"agent.py": "import time\nanswer = lambda input: f'ok, whatever, ticket {time.time_ns()}'"})
+    label(project, made := run(project, folder), "c0", "polite", "fail")
+    assert codes(project, made) == ["regressed"]
+    assert codes(project, run(project, folder, settle=True)) == ["faulted_before"]

@@ -21,6 +21,5 @@ def faulted_cases(ledger: Ledger, suite: str, like_run: str) -> dict[str, dict[s
     return found
 
 
-def runs_with_rejects(ledger: Ledger, suite: str) -> set[str]:
-    sql = "select distinct run from decisions where suite = ? and choice = 'reject'"
-    return {run_id for (run_id,) in ledger.rows(sql, [suite])}
+def faulted_runs(ledger: Ledger, suite: str) -> set[str]:
+    return {run_id for (run_id,) in ledger.rows(f"select distinct run from ({_FAULTED})", [suite])}

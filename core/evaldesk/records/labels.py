@@ -51,10 +51,6 @@ class Ruling(NamedTuple):
             return (scorer, self.score) not in scorecard.values
         return self.verdict is not None and (self.verdict == "fail") != (scorer in scorecard.failed)
 
-    def with_number_of(self, scorecard: Scorecard, scorer: ScorerId) -> "Ruling":
-        is_bare_failure = self.verdict == "fail" and self.score is None
-        return self._replace(score=dict(scorecard.values).get(scorer)) if is_bare_failure else self
-
     def is_kinder_than(self, scorecard: Scorecard, scorer: ScorerId) -> bool:
         number = dict(scorecard.values).get(scorer)
         is_higher = self.score is not None and number is not None and self.score > number
@@ -113,11 +109,10 @@ class Labels:
         is_tied = majority(everyone) is None and any(each.verdict for each in everyone)
         return Ruling(unconfirmed=majority(everyone) == "pass", tied=is_tied)
 
-    def applied_to(self, result: CaseResult, own_only: bool = False) -> CaseResult:
+    def applied_to(self, result: CaseResult, kinder_only: bool = False) -> CaseResult:
         """With people's verdicts in place of the judge's. This is the one place where a label changes a result.
 
-        With `own_only`, a label from baseline.json alone counts only where it is kinder than the judge, and a failing
-        label without a score leaves the judge's number for another output's to be held against.
+        With `kinder_only`, a label counts only where it is kinder than the judge.
         """
         scorecards, (rubrics, names) = [], _rubrics(result.scorers)
         for scorecard in result.scorecards:
@@ -125,10 +120,8 @@ class Labels:
             rulings = [(id, self.ruling(scorecard.output_hash, id, names)) for id in labelled]
             if overruled := frozenset(id for id, each in rulings if each.differs_from(scorecard, id)):
                 scorecard = scorecard._replace(overruled=overruled)
-            if own_only and scorecard.output_hash not in self.own:
+            if kinder_only:
                 rulings = [(id, each) for id, each in rulings if each.is_kinder_than(scorecard, id)]
-            if own_only:
-                rulings = [(id, each.with_number_of(scorecard, id)) for id, each in rulings]
             scorecards.append(_overruled(scorecard[:-1], *rulings))
         return result._replace(scorecards=tuple(scorecards))
 

@@ -46,12 +46,12 @@ class Results:
 
 
 def with_labels(
-    scored: Mapping[str, CaseResult], labels: Labels, inheriting: Collection[str] | None = None
+    scored: Mapping[str, CaseResult], labels: Labels, lowering: Collection[str] | None = None
 ) -> dict[str, CaseResult]:
-    """With `inheriting`, only those cases take all the labels that are known from baseline.json alone."""
+    """With `lowering`, only those cases take the labels that are harsher than the judge."""
     cases = dict(scored)
     for id in labelled_ids(scored) if labels.verdicts else ():
-        cases[id] = labels.applied_to(scored[id], own_only=inheriting is not None and id not in inheriting)
+        cases[id] = labels.applied_to(scored[id], kinder_only=lowering is not None and id not in lowering)
     return cases
 
 

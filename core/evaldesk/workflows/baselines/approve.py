@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from evaldesk.comparison.differences import may_score_otherwise
-from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.renewal import (
     is_steady,
     left_without_numbers,
@@ -27,7 +26,7 @@ from evaldesk.records.bars import bars_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import Ruling, given_under
-from evaldesk.records.results import labelled_ids, with_labels
+from evaldesk.records.results import labelled_ids
 from evaldesk.records.reviews import Approval
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import CaseResult
@@ -132,11 +131,7 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
         way_out = f"Or put an approved baseline back: evaldesk baseline restore {as_typed(suite.folder)}"
         raise DamagedBaseline(f"{error} {way_out}") from None
     review = gated.review
-    # CI does not lower the baseline by this ledger's labels, and what it would call regressed must be renewed too.
-    inherited = replace(review.labels, own=frozenset())
-    in_ci = with_labels(review.reference.scored, inherited, labelled_ids(review.candidate.scored))
-    as_in_ci = compare_cases(in_ci, review.candidate.cases)
-    renewed = {change.id for change in as_in_ci.where(lambda move: move.state == "regressed")}
+    renewed = {change.id for change in review.comparison.where(lambda move: move.state == "regressed")}
     if any(reason.code == "strict" for reason in gated.verdict.reasons):
         renewed.update(change.id for change in review.comparison.where(lambda move: (move.difference or 0) < 0))
     renewed.update(id for reason in gated.verdict.reasons if reason.code == "flaky_dropped" for id in reason.cases)
@@ -161,7 +156,7 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
 
 
 def _to_decide(gated: Gated) -> list[str]:
-    faulted = (reason for reason in gated.verdict.reasons if reason.code in ("reply_recurred", "rejected_before"))
+    faulted = (reason for reason in gated.verdict.reasons if reason.code in ("reply_recurred", "faulted_before"))
     return list(dict.fromkeys(gated.review.to_decide + [id for reason in faulted for id in reason.cases]))
 
 

@@ -21,7 +21,7 @@ from evaldesk.workflows.gate.lost_approvals import behind_ledger, lost_approvals
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
 from evaldesk.workflows.review.decisions import rejects_in_force
-from evaldesk.workflows.review.earlier_runs import rejected_before, uncleared
+from evaldesk.workflows.review.earlier_runs import faulted_before, uncleared
 from evaldesk.workflows.review.objections import Objections
 
 
@@ -56,7 +56,7 @@ def gate_review(
     further = [behind] if behind else []
     further += _earlier_passes(review)
     further += _not_in_baseline(project, review)
-    further += _faulted_before(project, review)
+    further += _said_of_other_outputs(project, review)
     if missed := EarlierHashes(project.ledger, suite).missed_in(review.run.id):
         finding = f"This run was made without a reviewer's reject or failing label on {listed(missed)}."
         further.append(Reason("undecided", "reviews_missed", finding, "Run the suite again here.", tuple(missed)))
@@ -71,14 +71,15 @@ def gate_review(
     return Gated(suite, review, facts, verdict)
 
 
-def _faulted_before(project: Project, review: Review) -> Iterator[Reason]:
+def _said_of_other_outputs(project: Project, review: Review) -> Iterator[Reason]:
     """What people said of other outputs than this run's, which may be no better."""
     advice, by_id = "Fix the agent, or accept and approve the run.", review.comparison.by_id
     if recurring := Objections(project, review).recurring():
         what = "gave a reply that a reviewer rejected, failed or marked down in another output"
         yield about("review", "reply_recurred", [by_id[id] for id in recurring], what, advice)
-    if rejected := [by_id[id] for id in rejected_before(project, review) if id not in recurring]:
-        yield about("review", "rejected_before", rejected, "had an output of this same target rejected", advice)
+    if faulted := [by_id[id] for id in faulted_before(project, review) if id not in recurring]:
+        what = "stopped an earlier run of this same target, on a reviewer's reject or labels"
+        yield about("review", "faulted_before", faulted, what, advice)
 
 
 def _not_in_baseline(project: Project, review: Review) -> Iterator[Reason]:

@@ -21,15 +21,15 @@ from evaldesk.workflows.review.results import at_bars_beside, scored_otherwise
 def baseline_results(project: Project, baseline: Baseline, labels: Labels, beside: Results) -> Results:
     """The approved counts, with what has been learnt of those same samples since: new scores, bars and labels.
 
-    A label known only from baseline.json may always raise the bar. It lowers it only where the candidate's output is
+    A label may always raise the bar. It lowers it only where the candidate's output is
     labelled too: elsewhere the judge's same mistake on the new output would look like a gain, and hide a fall.
     """
     bars = baseline.bars | get_bars(project.ledger, baseline.suite)
     scored = _as_rescored(project, baseline, _with_numbers(project, baseline, beside), beside, bars)
     scored = with_labelled_outputs(project, baseline.run, scored, labels, bars)
     scored = at_bars_beside(scored, beside, bars)
-    inheriting = labelled_ids(beside.scored) if labels.verdicts else ()
-    return Results(baseline=with_local(project, baseline), scored=scored, cases=with_labels(scored, labels, inheriting))
+    lowering = labelled_ids(beside.scored) if labels.verdicts else ()
+    return Results(baseline=with_local(project, baseline), scored=scored, cases=with_labels(scored, labels, lowering))
 
 
 def with_local(project: Project, baseline: Baseline) -> Baseline:

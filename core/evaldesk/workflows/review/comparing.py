@@ -31,6 +31,10 @@ class Review:
         return differences(self.reference.provenance, self.run.provenance) if self.reference else []
 
     @property
+    def is_new_target(self) -> bool:
+        return any(each.in_target for each in self.differences)
+
+    @property
     def is_scored(self) -> bool:
         """On both sides. Traces that nothing scored have no failures, which is no pass rate of 100%."""
         return self.run.is_scored and (not self.reference.run or self.reference.run.is_scored)

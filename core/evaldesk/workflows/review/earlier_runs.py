@@ -9,10 +9,11 @@ from evaldesk.comparison.rechecks import rechecks, still_wanted
 from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.sampling import Want
 from evaldesk.comparison.verdict import Reason
-from evaldesk.ledger.objections import runs_with_rejects
+from evaldesk.ledger.objections import faulted_runs
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
+from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.text import counted, listed
 from evaldesk.stats.classification import metric_values
 from evaldesk.suite.suite import Suite
@@ -48,13 +49,22 @@ def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason
             return
 
 
-def rejected_before(project: Project, review: Review) -> list[str]:
-    """The cases that were rejected in a run of this same target, which may only have reworded its answers since."""
-    run, with_rejects = review.run, runs_with_rejects(project.ledger, review.run.suite)
-    before = _runs_before(project, review.reference.baseline, run) if with_rejects else []
-    alike = (each for each in before if each.id in with_rejects and _is_same_target(each, run))
-    found = {id for each in alike for id in with_rejected_outputs(project, each)}
-    return sorted(id for id in found if id in review.candidate.scored and review.choices.get(id) != "reject")
+def faulted_before(project: Project, review: Review) -> list[str]:
+    """The cases on which people stopped a run of this same target, which may only have reworded its answers since."""
+    run, baseline, faulted = review.run, review.reference.baseline, faulted_runs(project.ledger, review.run.suite)
+    before = _runs_before(project, baseline, run) if faulted else []
+    found: set[str] = set()
+    for earlier in [each for each in before if each.id in faulted and _is_same_target(each, run)][:MOST_RUNS]:
+        found.update(with_rejected_outputs(project, earlier))
+        if review.is_new_target:  # to fail the approved target's own outputs is no regression
+            changes = review_against(project, baseline, earlier).comparison.where(lambda move: move.needs_decision)
+            found.update(change.id for change in changes if _is_overruled(change.candidate))
+    said = {*review.to_decide, *(id for id, choice in review.choices.items() if choice == "reject")}
+    return sorted((found - said) & review.candidate.scored.keys())
+
+
+def _is_overruled(case: CaseResult | None) -> bool:
+    return case is not None and any(each.overruled for each in case.scorecards)
 
 
 def _rechecks(project: Project, suite: Suite, baseline: Baseline | None, run: Run, is_same_agent: bool) -> list[Want]:

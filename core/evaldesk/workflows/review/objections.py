@@ -60,7 +60,9 @@ class Objections:
         """As an approval of this run leaves them."""
         shares = _shares(self._echoes)
         # Another target that does not give the reply has fixed it.
-        accepted = {each for each in self._standing if each.accepted and (shares[each] or not self._is_new_target)}
+        accepted = {
+            each for each in self._standing if each.accepted and (shares[each] or not self.review.is_new_target)
+        }
         accepted |= self._recurring
         return [each._replace(accepted=each in accepted, share=round(shares[each], 2)) for each in self._standing]
 
@@ -77,7 +79,7 @@ class Objections:
         """To fail the approved agent's own reply is no regression. To reject the whole of it is meant to stop it."""
         if objection.output_hash in self._rejected and objection.turn is None:
             return False
-        return share >= _USUAL or (share > 0 and not self._is_new_target)
+        return share >= _USUAL or (share > 0 and not self.review.is_new_target)
 
     def _is_unmet(self, objection: Objection, sample: Sample) -> bool:
         """Whether the sample stands better than people said of its reply, with no word of its own from them."""
@@ -156,10 +158,6 @@ class Objections:
     @cached_property
     def _rejected(self) -> set[str]:
         return {each.output_hash for each in rejects_in_force(self.project, self.review.run.suite)}
-
-    @cached_property
-    def _is_new_target(self) -> bool:
-        return any(each.in_target for each in self.review.differences)
 
 
 def _shares(echoes: list[Echo]) -> dict[Objection, float]:
