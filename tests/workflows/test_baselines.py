@@ -8,7 +8,7 @@ import pytest
 from evaldesk.ledger.approvals import get_approvals, hash_of
 from evaldesk.suite.baseline_file import read_baseline, seal
 from evaldesk.workflows.upkeep.verify import verify
-from support.suites import reply, run, run_and_approve, scripted_suite
+from support.suites import reply, run, run_and_approve, scripted_suite, write
 from support.teams import checkout, commit, git
 
 FILE = Path("suite/baseline.json")
