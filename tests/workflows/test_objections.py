@@ -6,6 +6,7 @@ import pytest
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.baselines.approve import plan_approval
+from evaldesk.workflows.baselines.restore import restore_baseline
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore
@@ -185,3 +186,12 @@ def test_labels_that_stopped_a_run_outlive_a_rewording_by_the_same_target(projec
     label(project, made := run(project, folder), "c0", "polite", "fail")
     assert codes(project, made) == ["regressed"]
     assert codes(project, run(project, folder, settle=True)) == ["faulted_before"]
+
+
+def test_restoring_the_baseline_before_an_accept_takes_the_accept_back(project):
+    run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": WITH_A_CLOCK}))
+    fault(project, folder, "fail")
+    run_and_approve(project, folder)
+    restore_baseline(project, project.load_suite(folder), "previous", "Rolled back")
+    clone = checkout("clone")
+    assert codes(clone, run(clone, Path("clone/suite"))) == RECURRED

@@ -70,7 +70,9 @@ class Baseline:
         """Keeping what people said there, too."""
         labels = Labels.of([], [*self.labels, *other.labels])
         known = {each.output_hash for each in self.objections}
-        further = [each._replace(share=0.0) for each in other.objections if each.output_hash not in known]
+        unknown = (each for each in other.objections if each.output_hash not in known)
+        # What the other's approval accepted goes with that approval.
+        further = [each._replace(share=0.0, accepted=False) for each in unknown]
         return replace(
             self,
             labels=labels.on(labels.latest),
