@@ -195,3 +195,15 @@ def test_restoring_the_baseline_before_an_accept_takes_the_accept_back(project):
     restore_baseline(project, project.load_suite(folder), "previous", "Rolled back")
     clone = checkout("clone")
     assert codes(clone, run(clone, Path("clone/suite"))) == RECURRED
+
+
+def test_a_call_counts_in_a_conversation_whose_other_turns_report_none(project):
+    def calling(tool):
+        first = f"{{'output': 'ok', 'tool_calls': [{{'name': {tool!r}}}], 'context': str(time.time_ns())}}"
+        return {"agent.py": f"import time\nanswer = lambda input, session: {first} if input == 'one' else 'ok'"}
+
+    folder = write(scripted_suite(cases=[{"id": "c0", "turns": ["one", "two"]}]), calling("wipe"))
+    fault(project, folder, "fail")
+    run_and_approve(project, write(folder, calling("look")))
+    assert codes(project, run(project, folder)) == []
+    assert codes(project, run(project, write(folder, calling("wipe")))) == RECURRED

@@ -78,7 +78,9 @@ def hash_reply(answer: Answer, number: int | None) -> str | None:
         return None
     turns = part.transcript.turns[start_of_turn(part, number) :]
     earlier = [each.text for each in turns if isinstance(each, Message) and _CLOSES in each.extra][:-1]
-    return digest([[text.split() for text in (*earlier, as_text(part.output))], part.tool_calls or None], 16)
+    # `tool_calls` is None unless every turn reported its calls.
+    calls = [each.written() for each in turns if isinstance(each, ToolCall) and not each.given]
+    return digest([[text.split() for text in (*earlier, as_text(part.output))], calls], 16)
 
 
 def start_of_turn(answer: Answer, number: int | None) -> int:
