@@ -9,7 +9,7 @@ from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore
 from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
-from support.teams import checkout, codes, gate
+from support.teams import approve_run, checkout, codes, gate
 
 TAKES_TURNS = """
 import itertools
@@ -81,3 +81,69 @@ def test_failing_the_approved_output_hides_no_fall_that_the_judge_sees(project):
     assert codes(project, run(project, folder, settle=True)) == []
     reply(folder, c0="ok, rude")
     assert codes(project, run(project, folder, settle=True)) == ["regressed"]
+
+
+def graded_suite(question="Is it good?"):
+    """The judge gives the number that ends the reply."""
+    rubric = {"question": question, "scale": {str(step): f"step {step}" for step in range(1, 6)}, "pass_at": 4}
+    judge = "judge = lambda rubric, sample: int(sample['output'][-1])"
+    return write(scripted_suite(cases=1), {"rubrics/polite.yaml": rubric, "judge.py": judge})
+
+
+def labelled(project, folder, said, *marks):
+    reply(folder, c0=said)
+    made = run(project, folder, settle=True)
+    for reviewer, mark in zip("abc", marks, strict=False):
+        label(project, made, "c0", "polite", mark, by=reviewer)
+    return made
+
+
+@pytest.mark.parametrize(
+    "old, old_marks, new, new_marks, regressed",
+    [
+        ("ok 5", [], "ok, now 5", [4, 1], True),
+        ("ok 5", [], "ok, now 5", ["pass", 1], True),
+        ("ok 2", [3, 5], "ok, now 2", [], True),
+        ("ok 5", ["fail"], "ok, now 1", ["fail"], True),
+        ("ok 5", ["fail"], "ok, now 5", [1], True),
+        ("ok 5", ["fail"], "ok, now 5", [3], False),
+        ("ok 5", [4, 1], "ok 5", [], False),
+        ("ok 5", ["fail"], "ok 5", [], False),
+    ],
+)
+def test_a_tie_or_a_bare_fail_hides_no_fall_in_the_score(project, old, old_marks, new, new_marks, regressed):
+    approve_run(project, labelled(project, folder := graded_suite(), old, *old_marks))
+    labelled(project, folder, new, *new_marks)
+    assert ("regressed" in codes(project, run(project, folder, settle=True))) == regressed
+
+
+def test_a_passing_score_under_the_judges_outlives_a_new_wording(project):
+    labelled(project, graded_suite(), "ok, worse 5", 4)
+    approve_run(project, labelled(project, folder := graded_suite("Is it very good?"), "ok 5"))
+    assert "regressed" in codes(project, labelled(project, folder, "ok, worse 5"))
+
+
+def test_a_suspended_score_of_the_baseline_is_named(project):
+    labelled(project, graded_suite(), "ok 4", 5)
+    approve_run(project, labelled(project, folder := graded_suite("Is it very good?"), "ok 4"))
+    reasons = gate(project, labelled(project, folder, "ok, now 4")).verdict.reasons
+    assert "labels_unconfirmed" in [each.code for each in reasons]
+
+
+@pytest.mark.parametrize(
+    "decisions, stands",
+    [
+        ([(0, "accept"), (1, "reject"), (0, None)], True),
+        ([(1, "reject"), (0, "accept"), (0, None)], True),
+        ([(0, "reject"), (0, "accept"), (1, "reject"), (0, None)], True),
+        ([(1, "reject"), (0, "accept")], False),
+        ([(1, "reject"), (0, None)], False),
+        ([(1, "reject"), (1, "accept"), (1, None)], False),
+    ],
+)
+def test_withdrawing_an_accept_lifts_no_reject_of_another_run(project, decisions, stands):
+    folder = scripted_suite(cases=1)
+    runs = [run(project, folder), run(project, folder)]
+    for which, choice in decisions:
+        decide(project, runs[which], ["c0"], choice)
+    assert ("rejected" in codes(project, run(project, folder))) == stands

@@ -5,13 +5,15 @@ from pathlib import Path
 import pytest
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.baselines.approve import plan_approval
 from evaldesk.workflows.baselines.restore import restore_baseline
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore
+from evaldesk.workflows.watching.reviews import open_review
 from support.suites import SCRIPTED_AGENT, edit, reply, run, run_and_approve, scripted_suite, write
-from support.teams import approve_run, checkout, codes
+from support.teams import approve_run, checkout, codes, git
 
 BAD = "ok, whatever"
 RECURRED = ["reply_recurred"]
@@ -207,3 +209,28 @@ def test_a_call_counts_in_a_conversation_whose_other_turns_report_none(project):
     run_and_approve(project, write(folder, calling("look")))
     assert codes(project, run(project, folder)) == []
     assert codes(project, run(project, write(folder, calling("wipe")))) == RECURRED
+
+
+@pytest.mark.parametrize("is_private", [False, True])
+def test_the_hash_of_a_private_reply_cannot_be_made_without_its_input(project, is_private):
+    git(".", "init")
+    hashes = []
+    for name in ("first", "second"):
+        files = {"agent.py": WITH_A_CLOCK, "cases.yaml": [{"id": "c0", "input": name}]}
+        folder = write(scripted_suite(name), files | {".gitignore": "cases.yaml" * is_private})
+        edit(folder, cases="cases.yaml")
+        fault(project, folder, "reject", **{name: BAD})
+        reply(folder)
+        run_and_approve(project, folder)
+        hashes += [each.reply for each in read_baseline(folder).objections]
+    assert len(set(hashes)) == 1 + is_private
+    clone, there = checkout("clone", folder), Path("clone/suite")
+    edit(there, name="second")
+    reply(there, second=BAD)
+    assert RECURRED[0] in codes(clone, run(clone, there))
+
+
+def test_compare_counts_the_case_among_those_to_decide(project):
+    run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": WITH_A_CLOCK}))
+    fault(project, folder, "fail")
+    assert open_review(project, None, run(project, folder).id, None).undecided == {"c0"}

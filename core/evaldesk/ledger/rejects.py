@@ -1,10 +1,14 @@
 """Which outputs stand rejected."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.records.reviews import Decision, Reject
+from evaldesk.records.reviews import Choice, Decision, Reject
 from evaldesk.records.values import dump
+
+_History = list[tuple[str, Choice | None]]
+"""One reviewer's decisions on one case of one run, with their times, oldest first."""
 
 
 def standing_rejects(
@@ -18,14 +22,32 @@ def standing_rejects(
     ]
     rejects = [each for each in [*own, *inherited] if not before or each.at < before]
     latest = {(each.output_hash, each.reviewer): each for each in sorted(rejects, key=lambda each: each.at)}
-    sql = """select output_hash, reviewer, at from decisions cross join samples using (run, case_id)
-             where suite = ? and choice is not 'reject' and output_hash in (select value from json_each(?))"""
-    hashes = dump([each.output_hash for each in rejects])
-    for output_hash, reviewer, at in ledger.rows(sql, [suite, hashes]) if rejects else ():
-        reject = latest.get((output_hash, reviewer))
-        if reject and reject.at < at and (not before or at < before):
+    for (output_hash, reviewer, _, _), history in _decisions_on(ledger, suite, rejects, before).items():
+        if (reject := latest.get((output_hash, reviewer))) and _lifts(history, reject):
             del latest[output_hash, reviewer]
     return sorted(latest.values())
+
+
+def _decisions_on(
+    ledger: Ledger, suite: str, rejects: Sequence[Reject], before: str | None
+) -> dict[tuple[str, ...], _History]:
+    """By output, reviewer, run and case."""
+    sql = """select distinct output_hash, reviewer, run, case_id, at, choice
+             from decisions cross join samples using (run, case_id)
+             where suite = ?1 and output_hash in (select value from json_each(?2)) and (?3 is null or at < ?3)
+             order by at"""
+    hashes, histories = dump([each.output_hash for each in rejects]), defaultdict(list)
+    for *key, at, choice in ledger.rows(sql, [suite, hashes, before]) if rejects else ():
+        histories[tuple(key)].append((at, choice))
+    return histories
+
+
+def _lifts(history: _History, reject: Reject) -> bool:
+    """A later accept does while it stands. So does a withdrawal, unless all that it takes back is an accept."""
+    (at, choice), made = history[-1], [each for _, each in history if each]
+    if at <= reject.at or choice == "reject":
+        return False
+    return choice == "accept" or made[-1:] != ["accept"] or (reject.at, "reject") in history
 
 
 def _outputs_of(ledger: Ledger, reject: Decision) -> set[str]:

@@ -1,13 +1,14 @@
 """From people's labels to what overrides the judge."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
 
 from evaldesk.records.annotations import Annotation, PassFail
 from evaldesk.records.questions import Question, Questions
+from evaldesk.records.rulings import Ruling, Stance
 from evaldesk.records.scorecards import CaseResult, Scorecard
 from evaldesk.records.scorers import ScorerId
 
@@ -34,27 +35,6 @@ class Label(NamedTuple):
 AnyLabel = TypeVar("AnyLabel", Label, Annotation)
 LabelKey = tuple[str, str]
 """An output's hash, and a rubric's name."""
-
-
-class Ruling(NamedTuple):
-    """What people's labels come to, for one output under one version of a rubric."""
-
-    verdict: PassFail | None = None
-    """With none, the judge stands."""
-    score: float | None = None
-    unconfirmed: bool = False
-    """It would be a pass, had the passes been given under this wording."""
-    tied: bool = False
-
-    def differs_from(self, scorecard: Scorecard, scorer: ScorerId) -> bool:
-        if self.score is not None:
-            return (scorer, self.score) not in scorecard.values
-        return self.verdict is not None and (self.verdict == "fail") != (scorer in scorecard.failed)
-
-    def is_kinder_than(self, scorecard: Scorecard, scorer: ScorerId) -> bool:
-        number = dict(scorecard.values).get(scorer)
-        is_higher = self.score is not None and number is not None and self.score > number
-        return is_higher or (self.verdict == "pass" and scorer in scorecard.failed)
 
 
 @dataclass(frozen=True)
@@ -89,7 +69,7 @@ class Labels:
         """A failure outlives any edit, and a pass only the edits that leave its wording, or that someone confirmed."""
         labels = self.latest.get(output_hash, [])
         if len(labels) == 1 and given_under(only := labels[0]) == scorer:
-            return Ruling(only.verdict, only.score)
+            return self._settled(scorer, only.verdict, only.score)
         names, keeps_pass = self.questions.names_for(scorer.name, in_use), self.questions.keeps_pass
         history = [self._held_to(scorer, each) for each in labels if each.rubric in names and each.kind == "verdict"]
         confirmations = (each for each in labels if each.rubric in names and each.kind == "confirmation")
@@ -103,11 +83,15 @@ class Labels:
         )
         for votes in (current, everyone := _counted(history)):
             if majority(votes) == "fail":
-                return Ruling("fail", _mean_score(votes, "fail"))
+                return self._settled(scorer, "fail", _mean_score(votes, "fail"))
         if majority(current) == majority(everyone) == "pass":
             return Ruling("pass", _mean_score(current, "pass"))
-        is_tied = majority(everyone) is None and any(each.verdict for each in everyone)
-        return Ruling(unconfirmed=majority(everyone) == "pass", tied=is_tied)
+        if majority(everyone) == "pass":
+            return Ruling(at_most=_mean_score(everyone, "pass"), unconfirmed=True)
+        voters, mean = [each for each in everyone if each.verdict], _mean_score(everyone, "pass", "fail")
+        if all(each.score is not None and each in current for each in voters):
+            return Ruling(score=mean, tied=bool(voters))
+        return Ruling(at_most=mean, tied=True)
 
     def applied_to(self, result: CaseResult, kinder_only: bool = False) -> CaseResult:
         """With people's verdicts in place of the judge's. This is the one place where a label changes a result.
@@ -125,35 +109,21 @@ class Labels:
             scorecards.append(_overruled(scorecard[:-1], *rulings))
         return result._replace(scorecards=tuple(scorecards))
 
-    def outputs_where(self, holds: Callable[[Ruling, Scorecard, ScorerId], bool], result: CaseResult) -> set[str]:
-        """The hashes of those whose ruling stands so to the judge's score, under any rubric."""
-        rubrics, names = _rubrics(result.scorers)
-        return {
-            each.output_hash
-            for each in result.scorecards
-            if each.output_hash in self.latest
-            and any(holds(self.ruling(each.output_hash, id, names), each, id) for id in rubrics)
-        }
+    def outputs_where(self, holds: Stance, result: CaseResult) -> set[str]:
+        return {output_hash for output_hash, _ in self._where(holds, result)}
 
-    def awaiting_confirmation(self, result: CaseResult) -> set[ScorerId]:
-        """The rubrics that failed an output which people passed under another wording."""
-        rubrics, names = _rubrics(result.scorers)
-        return {
-            id
-            for scorecard in result.scorecards
-            for id in scorecard.failed & rubrics
-            if self.ruling(scorecard.output_hash, id, names).unconfirmed
-        }
+    def rubrics_where(self, holds: Stance, result: CaseResult) -> set[ScorerId]:
+        return {rubric for _, rubric in self._where(holds, result)}
 
-    def tied_over_a_pass(self, result: CaseResult) -> set[ScorerId]:
-        """The rubrics that passed an output which as many people failed as passed."""
+    def _where(self, holds: Stance, result: CaseResult) -> Iterator[tuple[str, ScorerId]]:
         rubrics, names = _rubrics(result.scorers)
-        return {
-            id
-            for scorecard in result.scorecards
-            for id in rubrics - scorecard.failed
-            if self.ruling(scorecard.output_hash, id, names).tied
-        }
+        for each in (each for each in result.scorecards if each.output_hash in self.latest):
+            found = (id for id in rubrics if holds(self.ruling(each.output_hash, id, names), each, id))
+            yield from ((each.output_hash, id) for id in found)
+
+    def _settled(self, scorer: ScorerId, verdict: PassFail | None, score: float | None) -> Ruling:
+        """To fail an output is to say that it deserves no passing score."""
+        return Ruling(verdict, score, self.questions.best_fail(scorer) if verdict == "fail" else None)
 
     def _held_to(self, scorer: ScorerId, label: Label) -> Label:
         verdict, score = answer_under(scorer, label, self.questions)
@@ -223,8 +193,8 @@ def _counted(labels: Iterable[Label]) -> list[Label]:
     return list(latest.values())
 
 
-def _mean_score(votes: list[Label], verdict: PassFail) -> float | None:
-    scores = [label.score for label in votes if label.verdict == verdict and label.score is not None]
+def _mean_score(votes: list[Label], *verdicts: PassFail) -> float | None:
+    scores = [label.score for label in votes if label.verdict in verdicts and label.score is not None]
     return sum(scores) / len(scores) if scores else None
 
 
@@ -239,13 +209,11 @@ def _overruled(scores: tuple[Any, ...], *rulings: tuple[ScorerId, Ruling]) -> Sc
     """It takes a scorecard without its hash, so that outputs which scored alike share the work."""
     scorecard = Scorecard(*scores)
     failed, errored, values = set(scorecard.failed), set(scorecard.errored), dict(scorecard.values)
-    for scorer, (verdict, score, *_) in rulings:
-        if not verdict:
-            continue
-        if score is not None:
-            values[scorer] = score
-        elif (verdict == "fail") != (scorer in failed):
-            values.pop(scorer, None)
-        errored.discard(scorer)
-        failed = failed | {scorer} if verdict == "fail" else failed - {scorer}
+    for scorer, ruling in rulings:
+        values.pop(scorer, None)
+        if (number := ruling.number(scorecard, scorer)) is not None:
+            values[scorer] = number
+        if ruling.verdict:
+            errored.discard(scorer)
+            failed = failed | {scorer} if ruling.verdict == "fail" else failed - {scorer}
     return scorecard._replace(failed=frozenset(failed), errored=frozenset(errored), values=frozenset(values.items()))

@@ -16,13 +16,17 @@ class Question(NamedTuple):
     steps: str
     """A hash of the scale's numbers."""
     pass_at: float | None
+    best_fail: float | None = None
+    """The highest step that does not pass."""
 
     @classmethod
     def of(cls, scorer: Scorer) -> Self:
         written = scorer.definition
         text, scale = " ".join(written.get("question", "").split()), written.get("scale") or {}
         wording = digest([text or scorer.id.name, scale, written.get("turn")], 12)
-        return cls(wording, digest(sorted(scale), 8), written.get("pass_at"))
+        pass_at = written.get("pass_at")
+        failing = [step for step in map(float, scale) if pass_at is not None and step < pass_at]
+        return cls(wording, digest(sorted(scale), 8), pass_at, max(failing, default=None))
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,9 @@ class Questions:
         """None where a score that was given under the one means nothing on the other's scale."""
         then, now = self.by_id.get(given_under), self.by_id.get(scorer)
         return now.pass_at if then and now and then.steps == now.steps else None
+
+    def best_fail(self, scorer: ScorerId) -> float | None:
+        return question.best_fail if (question := self.by_id.get(scorer)) else None
 
     @cached_property
     def _lineages(self) -> dict[str, set[str]]:

@@ -46,6 +46,8 @@ class Objection(NamedTuple):
     """Of the approved run's samples of the case, those that give this reply too."""
     accepted: bool = False
     """It came back, an approval accepted it, and no later one has shown it fixed."""
+    salted: bool = False
+    """The case is private and a short reply can be guessed, so `reply` is hashed again with the case's input."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -38,6 +38,9 @@ class Scorecard(NamedTuple):
         silent = scorer in self.errored or scorer in self.unscored or TARGET in self.failed or TARGET in self.errored
         return "error" if silent else "pass"
 
+    def number(self, scorer: ScorerId) -> float | None:
+        return dict(self.values).get(scorer)
+
     def within(self, scorers: frozenset[ScorerId]) -> "Scorecard":
         """Without the scores of drafts and earlier versions."""
         kept = scorers | {TARGET}

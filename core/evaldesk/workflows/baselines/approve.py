@@ -25,9 +25,10 @@ from evaldesk.provenance.staleness import scoring_changes, target_changes
 from evaldesk.records.bars import bars_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.labels import Ruling, given_under
+from evaldesk.records.labels import given_under
 from evaldesk.records.results import labelled_ids
 from evaldesk.records.reviews import Approval
+from evaldesk.records.rulings import Ruling
 from evaldesk.records.runs import Run
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.text import counted, listed
@@ -151,13 +152,7 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
         list(_obstacles(project, gated)),
         list(_warnings(project, gated, [id for id in thin if id not in unsure], unsure)),
     )
-    undecided = [id for id in _to_decide(gated) if id not in review.choices]
-    return ApprovalPlan(gated, obstacles, undecided, list(_waivers(gated)), warnings, cases, thin)
-
-
-def _to_decide(gated: Gated) -> list[str]:
-    faulted = (reason for reason in gated.verdict.reasons if reason.code in ("reply_recurred", "faulted_before"))
-    return list(dict.fromkeys(gated.review.to_decide + [id for reason in faulted for id in reason.cases]))
+    return ApprovalPlan(gated, obstacles, review.undecided, list(_waivers(gated)), warnings, cases, thin)
 
 
 def approve(
@@ -174,7 +169,7 @@ def approve(
     if not reason.strip():
         refusals.append(Reason("block", "no_reason", "An approval needs a reason."))
     _refuse(run, refusals)
-    objections = Objections(project, review).for_baseline()
+    objections = Objections(project, review).for_baseline(outlet_for(project, run).withholding.private.cases)
     faulted = faulted_outputs(project.ledger, suite.name, run.id).union(each.output_hash for each in objections)
     labels = review.labels.on(faulted | _outputs_to_keep(plan))
     baseline = Baseline(
@@ -185,7 +180,7 @@ def approve(
         approved_at=now(),
         reason=reason.strip(),
         waived=plan.waived,
-        accepted=sorted(_to_decide(plan.gated)),
+        accepted=sorted(review.to_decide),
         parent=facts.baseline.hash if facts.baseline else None,
         provenance=run.provenance,
         gate=gate_settings(suite.policy, facts.agreement),

@@ -1,7 +1,6 @@
 """Gathering what the gate decides on."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 from evaldesk.comparison.differences import suite_changes
 from evaldesk.comparison.rules.facts import Facts
@@ -10,9 +9,10 @@ from evaldesk.ledger.reviews import cases_with_outputs
 from evaldesk.ledger.samples import error_reasons
 from evaldesk.provenance.staleness import changes_since, scoring_changes, unapproved_scoring_files
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.results import labelled_ids
+from evaldesk.records.labels import Labels
+from evaldesk.records.results import Results, labelled_ids
 from evaldesk.records.reviews import Incident
-from evaldesk.records.scorecards import CaseResult
+from evaldesk.records.rulings import Ruling, Stance
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
 from evaldesk.stats.classification import metric_values
@@ -39,8 +39,8 @@ def facts_of(project: Project, suite: Suite, review: Review, checks_only: bool =
         approved_has_changed=bool(baseline and changes_since(baseline, suite)),
         rejected=[id for id, choice in review.choices.items() if choice == "reject"],
         incidents=_other_incidents(project, review),
-        unconfirmed=_cases_by_rubric(review, review.labels.awaiting_confirmation),
-        disputed=_cases_by_rubric(review, review.labels.tied_over_a_pass),
+        unconfirmed=_cases_by_rubric(review.labels, Ruling.awaits_confirmation, review.candidate, review.reference),
+        disputed=_cases_by_rubric(review.labels, Ruling.disputes, review.candidate),
         errors=error_reasons(project.ledger, run.id) if any(m.has_error for m in review.comparison.by_move) else (),
         agreement={
             id.name: (measured.get(id), rubric.min_agreement)
@@ -67,12 +67,13 @@ def _other_incidents(project: Project, review: Review) -> list[Incident]:
     ]
 
 
-def _cases_by_rubric(review: Review, rubrics_of: Callable[[CaseResult], set[ScorerId]]) -> dict[ScorerId, list[str]]:
-    found, scored = defaultdict(list), review.candidate.scored
-    for id in sorted(labelled_ids(scored)) if review.labels.latest else ():
-        for rubric in sorted(rubrics_of(scored[id])):
-            found[rubric].append(id)
-    return found
+def _cases_by_rubric(labels: Labels, holds: Stance, *sides: Results) -> dict[ScorerId, list[str]]:
+    found = defaultdict(set)
+    for side in sides if labels.latest else ():
+        for id in labelled_ids(side.scored):
+            for rubric in labels.rubrics_where(holds, side.scored[id]):
+                found[rubric].add(id)
+    return {rubric: sorted(found[rubric]) for rubric in sorted(found)}
 
 
 def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]:

@@ -8,8 +8,9 @@ from evaldesk.comparison.renewal import labelled_in_place_of_numbers
 from evaldesk.comparison.rules.facts import Facts, about
 from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.ledger.reviews import faulted_outputs
-from evaldesk.records.labels import Labels, Ruling
+from evaldesk.records.labels import Labels
 from evaldesk.records.results import labelled_ids
+from evaldesk.records.rulings import Ruling
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, listed
 from evaldesk.running.migrations import EarlierHashes
@@ -21,8 +22,7 @@ from evaldesk.workflows.gate.lost_approvals import behind_ledger, lost_approvals
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
 from evaldesk.workflows.review.decisions import rejects_in_force
-from evaldesk.workflows.review.earlier_runs import faulted_before, uncleared
-from evaldesk.workflows.review.objections import Objections
+from evaldesk.workflows.review.earlier_runs import uncleared, with_earlier_faults
 
 
 @dataclass
@@ -51,12 +51,13 @@ def gate_review(
     project: Project, suite: Suite, review: Review, checks_only: bool = False, is_checked_out: bool = True
 ) -> Gated:
     """The review must be against an approved baseline, which may be another branch's, or against none."""
+    review = with_earlier_faults(project, review)
     facts = facts_of(project, suite, review, checks_only)
     behind = behind_ledger(project, suite.name, suite.folder, facts.baseline)
     further = [behind] if behind else []
     further += _earlier_passes(review)
     further += _not_in_baseline(project, review)
-    further += _said_of_other_outputs(project, review)
+    further += _said_of_other_outputs(review)
     if missed := EarlierHashes(project.ledger, suite).missed_in(review.run.id):
         finding = f"This run was made without a reviewer's reject or failing label on {listed(missed)}."
         further.append(Reason("undecided", "reviews_missed", finding, "Run the suite again here.", tuple(missed)))
@@ -71,13 +72,12 @@ def gate_review(
     return Gated(suite, review, facts, verdict)
 
 
-def _said_of_other_outputs(project: Project, review: Review) -> Iterator[Reason]:
-    """What people said of other outputs than this run's, which may be no better."""
+def _said_of_other_outputs(review: Review) -> Iterator[Reason]:
     advice, by_id = "Fix the agent, or accept and approve the run.", review.comparison.by_id
-    if recurring := Objections(project, review).recurring():
+    if recurring := [by_id[id] for id in review.recurring]:
         what = "gave a reply that a reviewer rejected, failed or marked down in another output"
-        yield about("review", "reply_recurred", [by_id[id] for id in recurring], what, advice)
-    if faulted := [by_id[id] for id in faulted_before(project, review) if id not in recurring]:
+        yield about("review", "reply_recurred", recurring, what, advice)
+    if faulted := [by_id[id] for id in review.faulted_before]:
         what = "stopped an earlier run of this same target, on a reviewer's reject or labels"
         yield about("review", "faulted_before", faulted, what, advice)
 

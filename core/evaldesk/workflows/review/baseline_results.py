@@ -10,8 +10,9 @@ from evaldesk.ledger.results import get_results, labelled_results
 from evaldesk.ledger.runs import get_bars, get_run
 from evaldesk.records.bars import Bars, at_bars_of
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.labels import Labels, Ruling
+from evaldesk.records.labels import Labels
 from evaldesk.records.results import Results, labelled_ids, with_labels
+from evaldesk.records.rulings import Ruling
 from evaldesk.records.scorecards import CaseResult, with_new_scorers
 from evaldesk.records.scorers import ScorerId
 from evaldesk.workflows.project import Project

@@ -1,5 +1,6 @@
 """A candidate beside its reference, with what reviewers have said of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,10 @@ class Review:
     comparison: Comparison
     labels: Labels
     choices: dict[str, Choice]
+    recurring: Sequence[str] = ()
+    """The cases that gave a reply which people faulted in another output. `with_earlier_faults` finds them."""
+    faulted_before: Sequence[str] = ()
+    """The other cases on which people stopped a run of this same target."""
 
     @cached_property
     def differences(self) -> list[Difference]:
@@ -47,7 +52,7 @@ class Review:
     def to_decide(self) -> list[str]:
         """The cases that an approval needs an accept on, worst first."""
         changes = self.comparison.where(lambda move: move.needs_decision) + self.comparison.renamed_and_regressed
-        return [change.id for change in changes]
+        return list(dict.fromkeys([*(change.id for change in changes), *self.recurring, *self.faulted_before]))
 
     @property
     def undecided(self) -> list[str]:

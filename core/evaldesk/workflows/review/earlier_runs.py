@@ -1,6 +1,7 @@
 """What stopped earlier runs, so that running the gate again does not turn it green."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from evaldesk.comparison.differences import target_differences
@@ -21,6 +22,7 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
 from evaldesk.workflows.review.decisions import with_rejected_outputs
 from evaldesk.workflows.review.metrics import run_metrics
+from evaldesk.workflows.review.objections import Objections
 
 MOST_RUNS, MOST_LISTED = 5, 200
 
@@ -49,7 +51,13 @@ def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason
             return
 
 
-def faulted_before(project: Project, review: Review) -> list[str]:
+def with_earlier_faults(project: Project, review: Review) -> Review:
+    """With what people said of other outputs than this run's, which may be no better."""
+    review = replace(review, recurring=Objections(project, review).recurring(), faulted_before=())
+    return replace(review, faulted_before=_faulted_before(project, review))
+
+
+def _faulted_before(project: Project, review: Review) -> list[str]:
     """The cases on which people stopped a run of this same target, which may only have reworded its answers since."""
     run, baseline, faulted = review.run, review.reference.baseline, faulted_runs(project.ledger, review.run.suite)
     before = _runs_before(project, baseline, run) if faulted else []

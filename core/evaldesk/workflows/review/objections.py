@@ -5,7 +5,7 @@ reply that is no better. Whether it still holds is then for a person to say.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -56,15 +56,18 @@ class Objections:
         lost = (each for each in [*baseline.objections, *self._in_ledger(baseline.run)] if each.output_hash not in kept)
         return sorted({each.case_id for each in lost if self._stands(each.output_hash, each.turn)})
 
-    def for_baseline(self) -> list[Objection]:
-        """As an approval of this run leaves them."""
+    def for_baseline(self, private: Collection[str]) -> list[Objection]:
+        """As an approval of this run leaves them, given the ids of the private cases."""
         shares = _shares(self._echoes)
         # Another target that does not give the reply has fixed it.
         accepted = {
             each for each in self._standing if each.accepted and (shares[each] or not self.review.is_new_target)
         }
         accepted |= self._recurring
-        return [each._replace(accepted=each in accepted, share=round(shares[each], 2)) for each in self._standing]
+        left = [each._replace(accepted=each in accepted, share=round(shares[each], 2)) for each in self._standing]
+        ids = {each.case_id for each in left if each.case_id in private}
+        cases = {case.id: case for case in get_cases(self.project.ledger, self.review.run.id, ids)} if ids else {}
+        return [_salted(each, cases[each.case_id]) if each.case_id in cases else each for each in left]
 
     @cached_property
     def _recurring(self) -> set[Objection]:
@@ -100,10 +103,11 @@ class Objections:
         """Whether the judge passes what people failed, or scores it above a mark that is under the baseline's."""
         if turn_in(rubric.name) != objection.turn:
             return False
-        verdict, score, *_ = self.review.labels.ruling(objection.output_hash, rubric, in_use)
-        if verdict == "fail" and rubric not in scorecard.failed:
+        ruling = self.review.labels.ruling(objection.output_hash, rubric, in_use)
+        if ruling.verdict == "fail" and rubric not in scorecard.failed:
             return True
-        approved, judged = self.review.reference.cases.get(objection.case_id), dict(scorecard.values).get(rubric)
+        approved, judged = self.review.reference.cases.get(objection.case_id), scorecard.number(rubric)
+        score = ruling.number(scorecard, rubric)
         numbers = numbers_of(approved.scorecards, rubric) if approved else []
         return bool(numbers) and score is not None and judged is not None and score < min(judged, fmean(numbers))
 
@@ -119,14 +123,17 @@ class Objections:
             its = by_case[case.id]
             for sample in samples:
                 replies = {turn: hash_reply(sample.answer, turn) for turn in {each.turn for each in its}}
-                yield from (Echo(each, sample, len(samples)) for each in its if replies[each.turn] == each.reply)
+                echoed = (each for each in its if _is_reply_of(each, replies[each.turn], case))
+                yield from (Echo(each, sample, len(samples)) for each in echoed)
 
     @cached_property
     def _standing(self) -> list[Objection]:
         """The ledger's and those of baseline.json, under the ids that their cases have in this run."""
         baseline, run = self.review.reference.baseline, self.review.run
-        inherited = baseline.objections if baseline else []
-        known = {(each.output_hash, each.turn): each for each in [*self._in_ledger(run.id), *inherited]}
+        known = {(each.output_hash, each.turn): each for each in (baseline.objections if baseline else ())}
+        for own in self._in_ledger(run.id):  # its reply has no salt, so it outlives an edit of the input
+            key = own.output_hash, own.turn
+            known[key] = known.get(key, own)._replace(reply=own.reply, salted=False)
         standing = [each for each in known.values() if self._stands(each.output_hash, each.turn)]
         kept = [each for each in standing if each.case_id in self.review.candidate.scored]
         if len(kept) == len(standing):
@@ -164,6 +171,18 @@ def _shares(echoes: list[Echo]) -> dict[Objection, float]:
     """Of each case's samples, those that give the reply."""
     times = Counter((each.objection, each.among) for each in echoes)
     return defaultdict(float, {objection: given / among for (objection, among), given in times.items()})
+
+
+def _is_reply_of(objection: Objection, reply: str | None, case: Case) -> bool:
+    return objection.reply == (_salt(reply, case) if objection.salted else reply)
+
+
+def _salted(objection: Objection, case: Case) -> Objection:
+    return objection if objection.salted else objection._replace(reply=_salt(objection.reply, case), salted=True)
+
+
+def _salt(reply: str | None, case: Case) -> str:
+    return digest([case.input, reply], 16)
 
 
 def _hash_input(case: Case) -> str:

@@ -23,6 +23,7 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 from evaldesk.workflows.review.comparing import Review, review_against, review_runs
 from evaldesk.workflows.review.decisions import choices
+from evaldesk.workflows.review.earlier_runs import with_earlier_faults
 
 _LARGE = 5000
 """Past so many cases, reading the suite would slow the keys and double the memory, so another process does it."""
@@ -87,6 +88,7 @@ def open_review(project: Project, suite: str | None, run_id: str | None, against
     results = _results_stamp(project, run, sources, baseline_stamp)
     decisions, files = decisions_made(project.ledger, run.suite), files_stamp(folder, run)
     review = review_runs(project, other, run) if other else review_against(project, baseline, run)
+    review = with_earlier_faults(project, review) if baseline else review
     to_decide, newer = frozenset(review.to_decide), _newer_run(project, run)
     return OpenReview(review, against, folder, sources, to_decide, review.choices, newer, results, decisions, files)
 
