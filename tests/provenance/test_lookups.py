@@ -1,11 +1,14 @@
 """What an agent asks about, or is presumed to read, is part of it too."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from evaldesk.files.hashes import text_hash
+from evaldesk.workflows.runs.rescore import rescore
 from support.running import answers, python_suite, suite_of
 from support.suites import run, run_and_approve, write
 from support.teams import codes, commit, git
@@ -164,3 +167,64 @@ def test_variables_that_a_script_destructures(project):
     files = {"agent.js": 'echo ok # const { MODEL: model, MOOD = "ok" } = process.env'}
     made = run(project, suite_of({"command": "sh agent.js"}, files=files))
     assert {"$MODEL", "$MOOD"} <= made.provenance.local.keys()
+
+
+def query(path, *statements):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        for statement in statements:
+            database.execute(statement)
+
+
+@pytest.mark.parametrize(("name", "journal"), [("shop.db", "delete"), ("shop.db", "wal"), (".shop.db", "wal")])
+def test_a_database_that_the_agent_only_reads(project, name, journal):
+    lines = [f"answer.kept = sqlite3.connect('{name}')", "return answer.kept.execute('select a from t').fetchone()[0]"]
+    folder = python_suite(agent(*lines))
+    query(folder / name, f"pragma journal_mode={journal}", "create table t as select 'ok' as a")
+    made = run(project, folder)
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+    assert run(project, folder, reuse=True).progress.target_calls == 0
+    with closing(sqlite3.connect(folder / name, isolation_level=None)) as still_open:
+        still_open.execute("update t set a = 'no'")
+        assert "stale" in codes(project, made)
+    assert run(project, folder, reuse=True).pass_rate == 0
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_database_that_the_agent_writes_is_its_state(project, journal):
+    lines = ["answer.kept = log = sqlite3.connect('log.db', isolation_level=None)"]
+    lines += ["if input == 'ok 1': log.execute('insert into t values (1)')", "return 'ok'"]
+    folder = python_suite(agent(*lines), cases=3)
+    query(folder / "log.db", f"pragma journal_mode={journal}", "create table t(a)")
+    runs = [run(project, folder), run(project, folder)]
+    assert [(made.pass_rate, "stale" in codes(project, made)) for made in runs] == [(1, False)] * 2
+
+
+STRICT = """
+import os
+def is_lax(*given):
+    return not (os.getenv("STRICT") or os.path.exists("strict") or open(".strict").read())
+"""
+SCORERS = [
+    {"checks": [{"python": "scorers.py:is_lax"}]},
+    {"judge": {"python": "scorers.py:is_lax"}, "rubrics": ["helpful"]},
+]
+
+
+@pytest.mark.parametrize("scorers", SCORERS)
+@pytest.mark.parametrize("change", ["STRICT", "strict", ".strict"])
+def test_what_a_judge_or_a_check_looks_up(project, monkeypatch, scorers, change):
+    files = {"scorers.py": STRICT, ".strict": "", "rubrics/helpful.yaml": {"question": "Does it help?"}}
+    made = run(project, folder := python_suite(agent("return 'ok'"), files=files, **scorers))
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+    monkeypatch.setenv(change, "1") if change.isupper() else write(folder, {change: "1"})
+    assert "stale" in codes(project, made)
+    for again in (run(project, folder, reuse=True), rescore(project, made)):
+        assert (again.pass_rate, "stale" in codes(project, again)) == (0, False)
+    assert run(project, folder, reuse=True).progress.target_calls == 0
+
+
+def test_a_check_that_looks_for_what_a_command_makes(project):
+    files = {"check.py": "import os\nis_made = lambda sample: os.path.exists('made')"}
+    target = {"command": ["sh", "-c", "grep -q 1 && touch made; echo ok"]}
+    made = run(project, suite_of(target, 2, files, checks=[{"python": "check.py:is_made"}]))
+    assert (made.pass_rate, "stale" in codes(project, made)) == (0.5, False)

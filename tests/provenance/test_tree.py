@@ -1,11 +1,14 @@
-"""Whatever a command without `sources` may have read makes its run stale, and ordinary work does not."""
+"""Whatever a target that cannot be watched may have read makes its run stale, and ordinary work does not."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from evaldesk.workflows.project import Project
-from support.running import suite_of
+from support.model_server import ModelServer, Raw
+from support.running import python_suite, suite_of
 from support.suites import edit, run, run_and_approve, write
 from support.teams import codes, commit, git
 
@@ -71,8 +74,58 @@ def test_it_is_no_change_since_the_baseline_and_stays_in_the_ledger(folder, cli)
     assert "acme" not in said
 
 
-def test_sources_take_its_place(folder):
-    edit(folder, target={"command": "sh agent.sh", "sources": ["../prompts/*"]})
+def test_a_file_that_sources_leave_out(folder):
+    edit(folder, target={"command": "sh agent.sh", "sources": ["../notes"]})
     made = run(project := Project.find(), folder)
+    Path("prompts/a").write_text("no")
+    assert "stale" in codes(project, made)
+
+
+def test_a_service_whose_code_is_in_the_project(folder):
+    with ModelServer() as server:
+        server.on_other = lambda call: Raw(200, "ok")
+        edit(folder, target={"http": f"{server.url}/chat"})
+        made = run(project := Project.find(), folder)
+    assert "stale" not in codes(project, made)
+    Path("prompts/a").write_text("no")
+    assert "stale" in codes(project, made)
+
+
+def test_a_python_agent_that_reads_through_another_program(folder):
+    agent = """
+    import atexit, os, subprocess
+    atexit.register(lambda: open("at-exit.txt", "a").write("bye"))
+    def answer(input):
+        return subprocess.check_output("cat ../prompts/*; date +%N >> calls.txt", shell=True, text=True)
+    """
+    first = run(project := Project.find(), python_suite(agent, target={"sources": ["../notes"]}))
+    second, reused = run(project, folder), run(project, folder, reuse=True)
+    assert reused.progress.target_calls == 0
+    assert ["stale" in codes(project, made) for made in (first, second, reused)] == [False] * 3
+    Path("prompts/a").write_text("no")
+    assert ["stale" in codes(project, made) for made in (first, second, reused)] == [True] * 3
+
+
+def test_a_python_agent_that_is_watched_has_only_its_own_files(folder):
+    agent = "import sqlite3\nanswer = lambda input: sqlite3.connect(':memory:') and 'ok'"
+    made = run(project := Project.find(), python_suite(agent))
     Path("notes").write_text("more")
     assert "stale" not in codes(project, made)
+
+
+def test_logs_of_what_evaldesk_prints(folder):
+    commit(".")
+    project = Project.find()
+
+    def shell(line):
+        subprocess.run(f"{sys.executable} -m evaldesk_cli {line}", shell=True, capture_output=True, check=False)
+
+    shell("gate suite | tee log | cat")
+    shell("gate suite --run latest 2>&1 | tee second.txt")
+    shell("gate suite --run latest > out.txt")
+    assert all("REVIEW  " in Path(name).read_text() for name in ("log", "second.txt", "out.txt"))
+    assert "stale" not in codes(project, project.run("latest"))
+    Path("log").unlink()
+    assert "stale" not in codes(project, project.run("latest"))
+    Path("prompts/a").write_text(Path("out.txt").read_text())
+    assert "stale" in codes(project, project.run("latest"))

@@ -5,8 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from evaldesk.files.embedded_text import write_ahead_log
 from evaldesk.files.hashes import MISSING, file_hash, text_hash
 from evaldesk.provenance.sources import is_source
+from evaldesk.records.runs import OF_SCORERS
 from evaldesk.records.values import dump
 from evaldesk.redaction.secrets import VARIABLE, looks_secret, names_secret, url_secrets
 from evaldesk.suite.baseline_file import BASELINE_FILE
@@ -68,6 +70,7 @@ def _value_of(name: str) -> str:
 
 def local_hash(folder: Path, name: str) -> str:
     """Credentials are left out, since a new key makes no new target."""
+    name = name.removeprefix(OF_SCORERS)
     if name.startswith("$"):
         return text_hash(_value_of(name[1:]))
     if name.startswith(FILE):
@@ -76,11 +79,19 @@ def local_hash(folder: Path, name: str) -> str:
     if name.startswith(PRESUMED) and path.name.startswith("*."):
         return text_hash(dump(sorted(each.name for each in path.parent.glob(path.name) if is_presumable(each.name))))
     if ".env" not in path.name:
-        return file_hash(path)
+        return state_hash(path)
     with suppress(OSError, ValueError):
         if path.is_file():
             return text_hash("\n".join(map(_without_credentials, path.read_text("latin-1").splitlines())))
     return MISSING
+
+
+def state_hash(path: Path) -> str:
+    """Of a database, with its newest rows. Reading one may leave an empty log of those."""
+    with suppress(OSError, ValueError, RuntimeError):
+        if (log := write_ahead_log(path)).stat().st_size:
+            return text_hash(file_hash(path) + file_hash(log))
+    return file_hash(path)
 
 
 def _without_credentials(line: str) -> str:

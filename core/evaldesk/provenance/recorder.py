@@ -2,21 +2,29 @@
 
 import os
 import platform
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
-from evaldesk.files.embedded_text import MAX_READ_BYTES, is_binary, is_container, write_ahead_log
+from evaldesk.files.embedded_text import MAX_READ_BYTES, is_binary, is_container, is_database
 from evaldesk.files.git import git, private_among
-from evaldesk.files.hashes import file_hash, text_hash
+from evaldesk.files.hashes import text_hash
 from evaldesk.files.remarks import remark
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.data_files import ignored_data, may_be_data
-from evaldesk.provenance.local import is_local_setting, is_presumable, is_setting_variable, local_hash, local_settings
+from evaldesk.provenance.local import (
+    is_local_setting,
+    is_presumable,
+    is_setting_variable,
+    local_hash,
+    local_settings,
+    state_hash,
+)
 from evaldesk.provenance.privacy import private_parts
 from evaldesk.provenance.private_text import (
     BEFORE,
@@ -29,9 +37,9 @@ from evaldesk.provenance.private_text import (
 )
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
-from evaldesk.provenance.tree import tree_of
+from evaldesk.provenance.tree import tree_of, with_writes
 from evaldesk.records.privacy import Private
-from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.runs import OF_SCORERS, Provenance, Run
 from evaldesk.records.text import listed
 from evaldesk.suite.identity import declared_files, secrets_of
 from evaldesk.suite.suite import Suite
@@ -57,6 +65,7 @@ class SourceRecorder:
         self._state: set[str] = set()
         self._named: set[str] = set()
         self._has_presumed = False
+        self._began = time.time_ns()
         self._snapshot = Snapshot()
         self._comes_and_goes: set[str] = set()
         self._listed: set[Path] = set()
@@ -73,9 +82,20 @@ class SourceRecorder:
         provenance.files = {
             name: source_hash(suite.folder, name) for name in declared_files(suite.target, suite.folder)
         }
-        provenance.local, provenance.tree = local_settings(suite), tree_of(suite)
+        provenance.local = local_settings(suite)
+        if suite.target.command or suite.target.http:
+            provenance.tree = tree_of(suite, self._began)
         self._keep_files(provenance.files)
         self._remember(provenance.files)
+
+    def end(self) -> None:
+        """What changed where no one could see who did it is taken for the target's work, which a check may look at."""
+        provenance, folder = self._run.provenance, self._suite.folder
+        tree, local = with_writes(provenance.tree, self._suite), provenance.local
+        written = {name for name in local if name.startswith(OF_SCORERS) and local[name] != local_hash(folder, name)}
+        if written or tree != provenance.tree:
+            provenance.tree, provenance.local = tree, {name: local[name] for name in local if name not in written}
+            self.on_change()
 
     def take_snapshot(self) -> None:
         """Before Python runs, since what it has read is heard of only afterwards."""
@@ -117,35 +137,45 @@ class SourceRecorder:
             provenance.files, provenance.local = files, local
             self.on_change()
 
-    def of_lookups(self, lookups: Touched) -> None:
-        """The variables that the target read, the files that it only looked for, and those that it presumably read."""
+    def of_lookups(self, lookups: Touched, whose: str = "") -> None:
+        """The variables that the target read, the files that it only looked for, and those that it presumably read.
+
+        With OF_SCORERS, the same of the judge and the checks.
+        """
         if not lookups:
             return
         folder, provenance, names = self._suite.folder, self._run.provenance, []
+        hashed = provenance.scoring_files.keys() | scorer_files(self._suite) if whose else provenance.files
         for key, was_there in lookups.items():
             if key.startswith(VARIABLE):
                 names += [key] if is_setting_variable(key[1:]) else []
                 continue
             kind, name = key[0], self._name(key[1:])
-            is_hashed = name in provenance.files or name in provenance.local or kind + name in provenance.local
+            is_hashed = name in hashed or whose + name in provenance.local or whose + kind + name in provenance.local
+            if key.endswith(os.sep):  # all of the project
+                if not (whose or provenance.tree):
+                    provenance.tree = tree_of(self._suite, self._began)
+                    self.on_change()
             # One that has come or gone within the call is taken for the work of a subprocess or a C library.
-            if was_there is None or was_there != os.path.exists(key[1:]):  # noqa: PTH110
+            elif was_there is None or was_there != os.path.exists(key[1:]):  # noqa: PTH110
                 self._comes_and_goes.add(kind + name)
             elif is_hashed or is_installed(name):
                 continue
-            elif is_presumable(name) if kind == PRESUMED else is_local_setting(name):
+            elif is_presumable(name) if kind == PRESUMED and not is_database(folder / name) else is_local_setting(name):
                 names.append(kind + name)
-        local = self._unwritten({name: local_hash(folder, name) for name in names} | provenance.local)
+        local = self._unwritten({whose + name: local_hash(folder, name) for name in names} | provenance.local)
         if local != provenance.local:
             provenance.local = local
             self.on_change()
 
     def of_scorers(self, touched: Touched) -> None:
         provenance = self._run.provenance
-        new, _ = self._hashes(touched, provenance.scoring_files.keys() | scorer_files(self._suite))
+        new, local = self._hashes(touched, provenance.scoring_files.keys() | scorer_files(self._suite))
         self._remember(new)
-        if (files := self._unwritten(provenance.scoring_files | new)) != provenance.scoring_files:
-            provenance.scoring_files = files
+        files = self._unwritten(provenance.scoring_files | new)
+        local = self._unwritten({OF_SCORERS + name: key for name, key in local.items()} | provenance.local)
+        if (files, local) != (provenance.scoring_files, provenance.local):
+            provenance.scoring_files, provenance.local = files, local
             self.on_change()
 
     def of_elsewhere(self, touched: Touched) -> None:
@@ -204,7 +234,7 @@ class SourceRecorder:
     def _note_private(self, paths: set[str]) -> None:
         folder, provenance = self._suite.folder, self._run.provenance
         read = [path for path in paths - provenance.local.keys() if Path(path).is_file()]
-        new = {path: _state_hash(Path(path)) for path in private_among(folder, read) if not _is_bulk(Path(path))}
+        new = {path: state_hash(Path(path)) for path in private_among(folder, read) if not _is_bulk(Path(path))}
         self._remember(new)
         if (local := self._unwritten(provenance.local | new)) != provenance.local:
             provenance.local = local
@@ -240,10 +270,12 @@ class SourceRecorder:
         return _EDITED
 
     def _unwritten(self, files: dict[str, str]) -> dict[str, str]:
-        names = sorted(files.keys() - (self._written - self._state) - self._comes_and_goes)
-        return {
-            name: files[name] for name in names if not (name.startswith((FILE, PRESUMED)) and name[1:] in self._written)
-        }
+        return {name: files[name] for name in sorted(files) if not self._is_written(name.removeprefix(OF_SCORERS))}
+
+    def _is_written(self, name: str) -> bool:
+        if name in self._comes_and_goes or (name in self._written and name not in self._state):
+            return True
+        return name.startswith((FILE, PRESUMED)) and name[1:] in self._written
 
     def _keep_files(self, hashes: dict[str, str]) -> None:
         if not (names := [name for name in hashes if is_source(name) and hashes[name] != _EDITED]):
@@ -270,11 +302,6 @@ class SourceRecorder:
 def _is_bulk(path: Path) -> bool:
     """Such as a model's weights, which take long to hash and have no text to look for."""
     return is_binary(path) and not is_container(path) and path.stat().st_size > MAX_READ_BYTES
-
-
-def _state_hash(path: Path) -> str:
-    log = write_ahead_log(path)
-    return text_hash(file_hash(path) + file_hash(log)) if log.exists() else file_hash(path)
 
 
 def surroundings(folder: Path) -> Provenance:

@@ -8,7 +8,7 @@ from evaldesk.provenance.local import local_hash
 from evaldesk.provenance.sources import settings_of, source_hash
 from evaldesk.provenance.tree import tree_changes
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.runs import Run, local_title
+from evaldesk.records.runs import OF_SCORERS, Run, local_title
 from evaldesk.suite.identity import declared_files
 from evaldesk.suite.suite import Suite
 
@@ -21,15 +21,20 @@ def target_changes(run: Run | Baseline, suite: Suite) -> list[str]:
     changed = [f"the target's {name}" for name in was.target | now if was.target.get(name) != now.get(name)]
     files = dict.fromkeys([*was.files, *(declared_files(suite.target, suite.folder) if suite.target else ())])
     changed += [name for name in files if was.files.get(name) != source_hash(suite.folder, name)]
-    local = (name for name in was.local if not Path(name).is_absolute())  # those beyond the project only for privacy
-    changed += [local_title(name) for name in local if was.local[name] != local_hash(suite.folder, name)]
+    changed += _local_changes(was.local_of_target, suite)
     return changed or (tree_changes(was.tree, suite) if isinstance(run, Run) else [])
 
 
 def scoring_changes(run: Run | Baseline, suite: Suite) -> list[str]:
-    """The files behind a Python judge or check that differ now, whether or not the target reads them too."""
+    """The files and variables behind a Python judge or check that differ now, whether or not the target reads them."""
     was = run.provenance.scoring_files
-    return [name for name in sorted(was) if was[name] != source_hash(suite.folder, name)]
+    local = {name: key for name, key in run.provenance.local.items() if name.startswith(OF_SCORERS)}
+    return [name for name in sorted(was) if was[name] != source_hash(suite.folder, name)] + _local_changes(local, suite)
+
+
+def _local_changes(was: dict[str, str], suite: Suite) -> list[str]:
+    names = (name for name in was if not Path(name).is_absolute())  # those beyond the project only for privacy
+    return [local_title(name) for name in names if was[name] != local_hash(suite.folder, name)]
 
 
 def unapproved_scoring_files(baseline: Baseline, run: Run, suite: Suite) -> list[str]:

@@ -1,12 +1,15 @@
-"""What a command reads cannot be watched. Without `sources`, all of the project that git would track stands in."""
+"""What a program, a service or native code reads cannot be watched, so all that git would track stands in."""
 
 import os
-from collections.abc import Iterator
+import re
+import stat
+import time
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from evaldesk.files.git import changed_since, git, private_among
-from evaldesk.files.hashes import file_hash, text_hash
+from evaldesk.files.hashes import MISSING, file_hash, text_hash
 from evaldesk.ledger.places import project_root
 from evaldesk.provenance.data_files import is_our_own
 from evaldesk.provenance.sources import is_installed, is_script, scorer_files
@@ -21,48 +24,92 @@ Tree = dict[str, str]
 _COMMIT = ""
 """The key that no file has."""
 _WRITTEN = "written"
-"""In place of the hash of a report, or of a file that changed while the command ran."""
+"""In place of the hash of a report, or of a file that changed while the target ran."""
+_AWAITED = "awaited"
+"""In place of that of an empty file which `tee` may be about to fill."""
+_PIPE_OPENED = time.time() - 10
+"""At the earliest, since Python takes a while to start."""
+_PRINTED = re.compile(
+    rb"(?m)^(?:(?:PASS|REVIEW|HOLD|BLOCK|UNDECIDED)  This run |\S+ samples?, \S+ failed, \S+ errors?\b)"
+)
+"""The gate's verdict, and a run's counts."""
 _OURS = {SUITE_FILE, BASELINE_FILE, "baseline.outputs", ".gitignore"}
 _BUNDLE = ".evaldesk"
 
 
-def tree_of(suite: Suite) -> Tree:
-    """Empty for any other target, and outside git."""
-    if not _is_covered(suite):
-        return {}
+def tree_of(suite: Suite, began: int) -> Tree:
+    """Empty outside git. `began` is when the run did, in nanoseconds."""
     commit = _head(suite.folder)
     names = _changed(suite, commit)
     if names is None:
         return {}
-    paths = {name: suite.folder / name for name in names}
-    return {_COMMIT: commit} | {name: _WRITTEN if _is_report(path) else _hash(path) for name, path in paths.items()}
+    ours = _ours(suite, names) | _as_written(suite, [name for name in names if _is_newer(suite.folder / name, began)])
+    return {_COMMIT: commit} | {name: ours.get(name) or _hash(suite.folder / name) for name in names}
 
 
 def tree_changes(tree: Tree, suite: Suite) -> list[str]:
-    if not (tree and _is_covered(suite)):
-        return []
+    changed = _differing(tree, suite)
+    return sorted(changed - _ours(suite, changed).keys())
+
+
+def _differing(tree: Tree, suite: Suite) -> set[str]:
+    if not tree:
+        return set()
     if (names := _changed(suite, tree[_COMMIT])) is None:
-        return ["the commit that it ran on, which git no longer has"]
+        return {"the commit that it ran on, which git no longer has"}
     watched = (name for name in (names | tree.keys()) - {_COMMIT} if tree.get(name) != _WRITTEN)
-    changed = {name for name in watched if tree.get(name) != _hash(suite.folder / name)}
-    changed -= private_among(suite.folder, changed - names)  # git has been told to ignore them since
-    return sorted(name for name in changed if not _is_report(suite.folder / name))
+    changed = {name for name in watched if not _has_hash(suite.folder / name, tree.get(name))}
+    return changed - private_among(suite.folder, changed - names)  # git has been told to ignore them since
 
 
 def with_writes(tree: Tree, suite: Suite) -> Tree:
-    """As a run ends. What has changed is taken for the command's work, but a script that git tracks for a person's."""
-    changed = tree_changes(tree, suite)
-    scripts = list(filter(is_script, changed))
-    tracked = (git(suite.folder, "--literal-pathspecs", "ls-files", "-z", "--", *scripts) or "") if scripts else ""
-    return tree | dict.fromkeys(set(changed).difference(tracked.split("\0")), _WRITTEN)
+    return tree | _as_written(suite, _differing(tree, suite))
 
 
 def writes_in(tree: Tree) -> Tree:
     return {name: key for name, key in tree.items() if key == _WRITTEN}
 
 
-def _is_covered(suite: Suite) -> bool:
-    return bool(suite.target and suite.target.command and not suite.target.sources)
+def _as_written(suite: Suite, changed: Collection[str]) -> Tree:
+    """What changes during a run is taken for the target's work, but a script that git tracks for a person's."""
+    return dict.fromkeys(set(changed) - _tracked(suite, list(filter(is_script, changed))), _WRITTEN)
+
+
+def _ours(suite: Suite, names: Collection[str]) -> Tree:
+    """Reports, and logs of what evaldesk prints. A tracked file may only quote that."""
+    logs = {name: mark for name in names if (mark := _as_log(suite.folder / name))}
+    reports = (name for name in names if _is_report(suite.folder / name))
+    return {name: logs[name] for name in logs.keys() - _tracked(suite, logs)} | dict.fromkeys(reports, _WRITTEN)
+
+
+def _as_log(path: Path) -> str | None:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(1 << 20)
+            if not start and path.stat().st_mtime > _PIPE_OPENED and _is_piped():
+                return _AWAITED
+            return _WRITTEN if _PRINTED.search(start) and not is_script(path.name) else None
+    return None
+
+
+def _is_piped() -> bool:
+    return any(stat.S_ISFIFO(output.st_mode) for output in _outputs())
+
+
+def _tracked(suite: Suite, names: Collection[str]) -> set[str]:
+    listed = git(suite.folder, "--literal-pathspecs", "ls-files", "-z", "--", *names) if names else None
+    return set((listed or "").split("\0"))
+
+
+def _is_newer(path: Path, moment: int) -> bool:
+    with suppress(OSError):
+        return moment < path.stat().st_mtime_ns <= time.time_ns()
+    return False
+
+
+def _has_hash(path: Path, key: str | None) -> bool:
+    return _hash(path) in ((MISSING, text_hash("")) if key == _AWAITED else (key,))
 
 
 def _head(folder: Path) -> str:

@@ -12,6 +12,8 @@ from evaldesk.records.values import Json, new_id, now
 
 Status = Literal["running", "complete", "interrupted"]
 RunKind = Literal["candidate", "production"]
+OF_SCORERS = "!"
+"""Before the name of a local setting that a Python judge or check read."""
 
 
 @dataclass(slots=True)
@@ -29,9 +31,10 @@ class Provenance:
 
     Also whether each ?FILE that it only looked for was there, the hash of each =FILE or =GLOB that it is presumed to
     read, and, by absolute path, that of each private file beyond the project that users' code read.
+    The judge's and the checks' have OF_SCORERS before them.
     """
     tree: dict[str, str] = field(default_factory=dict)
-    """Of a command without `sources`: all that git tracks or would track. It only tells whether the run is stale."""
+    """Where the target's reads cannot be seen: all that git would track. It only tells whether the run is stale."""
     private: str = ""
     """The key under which the ledger keeps what came from files that git ignores, if anything did."""
     models: list[str] = field(default_factory=list)
@@ -49,6 +52,10 @@ class Provenance:
     def file_names(self) -> list[str]:
         return [*self.files, *self.scoring_files, *map(local_title, self.local)]
 
+    @property
+    def local_of_target(self) -> dict[str, str]:
+        return {name: key for name, key in self.local.items() if not name.startswith(OF_SCORERS)}
+
     def renamed(self, names: Mapping[str, str]) -> "Provenance":
         """With these files under other names."""
         if not names:
@@ -61,6 +68,7 @@ class Provenance:
 
 def local_title(name: str) -> str:
     """Of an entry in a provenance's `local`: its variable or its file."""
+    name = name.removeprefix(OF_SCORERS)
     return name[1:] if name.startswith(("?", "=")) else name
 
 

@@ -1,7 +1,7 @@
 """Drawing and scoring samples, many at once."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -17,7 +17,7 @@ from evaldesk.provenance.recorder import SourceRecorder
 from evaldesk.providers.batches import Deferred
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import StopRun
-from evaldesk.records.runs import Run
+from evaldesk.records.runs import OF_SCORERS, Run
 from evaldesk.records.samples import Answer, Purpose, Sample
 from evaldesk.records.scorecards import scorecard_of
 from evaldesk.records.tracking import tell
@@ -72,12 +72,9 @@ class Engine:
         simulator = suite.simulator if target else None
         offline, roles = OfflineGrader(ledger, suite, run), {"target": target, "simulator": simulator, "judge": spec}
         self._chats = Chats(ledger, run, roles, batch, self._meter, offline.secrets)
-        answering = replace(place, on_touch=partial(self._target_touched, sources, place))
+        answering = replace(place, on_touch=partial(self._touched, sources, place, ""))
         scoring_place = scoring_place or place
-        scoring = replace(
-            scoring_place,
-            on_touch=partial(self._touched, sources, scoring_place, sources.of_scorers if sources else None),
-        )
+        scoring = replace(scoring_place, on_touch=partial(self._touched, sources, scoring_place, OF_SCORERS))
         self.target = make_target(target, suite, answering, self._chats.by_role.get("target")) if target else None
         self._attachments = Attachments(place.folder) if target and not (target.model or target.recorded) else None
         judge = make_judge(spec, scoring, offline.secrets, self._chats.by_role.get("judge")) if spec else None
@@ -96,18 +93,9 @@ class Engine:
             self._chats.by_role["simulator"], lambda reply: self._meter.add("simulator", reply.usage, reply.cost)
         )
 
-    def _target_touched(self, sources: SourceRecorder | None, place: Workplace, touched: Touched) -> None:
-        self._touched(sources, place, sources.of_target if sources else place.on_touch, touched)
-        if sources:
-            sources.of_lookups({name: found for name, found in touched.items() if name.startswith(KINDS)})
-
-    def _touched(
-        self,
-        sources: SourceRecorder | None,
-        place: Workplace,
-        record: Callable[[Touched], None] | None,
-        touched: Touched,
-    ) -> None:
+    def _touched(self, sources: SourceRecorder | None, place: Workplace, whose: str, touched: Touched) -> None:
+        """`whose` is OF_SCORERS, or empty for the target."""
+        lookups = {name: found for name, found in touched.items() if name.startswith(KINDS)}
         if sources and UNWATCHED in touched.values():
             sources.of_unwatched()
         touched = {path: time for path, time in touched.items() if time != UNWATCHED}
@@ -123,11 +111,14 @@ class Engine:
         within = {path: time for path, time in touched.items() if Path(path).is_relative_to(place.watched)}
         if sources and len(within) < len(touched):
             sources.of_elsewhere({path: time for path, time in touched.items() if path not in within})
-        if record and within:
-            record(within)
+        if sources and within:
+            (sources.of_scorers if whose else sources.of_target)(within)
+        elif within and place.on_touch and not whose:
+            place.on_touch(within)
         if sources:
             sources.of_changed(read)
             sources.of_listed(read)
+            sources.of_lookups(lookups, whose)
 
     async def work(self, tasks: Iterable[Task], concurrency: int) -> None:
         """Raises StopRun, with all that had finished saved, if the run is cancelled or cannot go on."""

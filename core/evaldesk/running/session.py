@@ -13,7 +13,6 @@ from evaldesk.ledger.results import recount
 from evaldesk.ledger.runs import save_run, set_cancelled
 from evaldesk.ledger.samples import next_numbers
 from evaldesk.provenance.recorder import SourceRecorder
-from evaldesk.provenance.tree import with_writes
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import OverBudget, StopRun
 from evaldesk.records.runs import NotStarted, Run
@@ -55,6 +54,8 @@ class Session:
             return isinstance(error, StopRun)
         finally:
             await self._engine.close()
+            if self._begun:  # only now, since a process may write as it ends
+                self._sources.end()
 
     def begin(self, new_cases: Sequence[Case] = ()) -> None:
         ledger, run = self._ledger, self.run
@@ -83,7 +84,6 @@ class Session:
     def _end(self, stop_reason: str | None) -> None:
         ledger, run = self._ledger, self.run
         recount(ledger, run)
-        run.provenance.tree = with_writes(run.provenance.tree, self.suite)
         run.status, run.stop_reason, run.finished_at = "interrupted" if stop_reason else "complete", stop_reason, now()
         if not stop_reason:
             run.progress.planned = run.progress.done

@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 
-from .lookups import Lookups
+from .lookups import PRESUMED, Lookups, unwatched_stat
 from .unwatched import EVENTS, leaves_watch
 
 TYPE_CHECKING = False  # importing `typing` would double the time that a worker takes to start
@@ -36,6 +36,16 @@ def may_be_private(path: str, libraries: tuple[str, ...]) -> bool:
     return _INSTALLED.isdisjoint(path.split(os.sep)) and not path.startswith(_OURS) and not os.path.isdir(path)
 
 
+def _version_of(database: str) -> object:
+    """Reading one may leave an empty write-ahead log."""
+    found = []
+    with suppress(OSError):
+        for path in (database, os.path.realpath(database) + "-wal"):
+            status = unwatched_stat(path)
+            found += [(status.st_size, status.st_mtime_ns)] if status.st_size else []
+    return found
+
+
 class FileWatch:
     """Notes the project's files that the function reads and the folders that it lists: they are part of it."""
 
@@ -47,6 +57,8 @@ class FileWatch:
         self._was_read_first: dict[str, bool] = {}
         self._appended: set[str] = set()
         self._moved_into: tuple[str, ...] = ()
+        self._databases: dict[str, object] = {}
+        """The version of each, for as long as it stays as it was found."""
         self._modules = 0
         self._is_all_watched = True
         self._libraries = tuple(os.path.join(p, "") for p in {sys.prefix, sys.base_prefix} if not root.startswith(p))
@@ -59,8 +71,10 @@ class FileWatch:
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in EVENTS and self._is_all_watched and leaves_watch(event, arguments, self.watches):
-            self._is_all_watched = False
             self._tell(self.root, self._news.setdefault(self.root, UNWATCHED))
+            if event != "sqlite3.connect":  # which names its file
+                self._is_all_watched = False
+                self._note_lookup(PRESUMED + self.root, True)
         if event == "open" and not isinstance(arguments[0], int):
             path, flags = os.fsdecode(arguments[0]), arguments[2]
             if not flags & (os.O_WRONLY | os.O_TRUNC):
@@ -125,10 +139,14 @@ class FileWatch:
             name = unquote(urlsplit(name).path)
         path = os.path.abspath(name)
         if path not in self._was_read_first and self._matters(path):
-            self._lookups.forget(path)
             self._was_read_first[path] = os.path.isfile(path)
-            if self._was_read_first[path]:
-                self._tell(path, self._news.setdefault(path, QUERIED))
+            if not self._was_read_first[path]:
+                self._lookups.forget(path)
+                return
+            self._tell(path, self._news.setdefault(path, QUERIED))
+            if self.watches(path):
+                self._databases[path] = _version_of(path)
+                self._note_lookup(PRESUMED + path, True)
 
     def _matters(self, path: str) -> bool:
         return self.watches(path) or (not path.startswith(self.root) and may_be_private(path, self._libraries))
@@ -141,5 +159,9 @@ class FileWatch:
                 if isinstance(path, str):
                     self._note(path, False)
         self._lookups.note_settings()
+        for path, version in list(self._databases.items()):
+            if _version_of(path) != version:  # then it is the code's state
+                self._databases.pop(path, None)
+                self._lookups.forget(path)
         news = {path: self._news.pop(path) for path in list(self._news)}  # other threads go on adding
         return {"touched": news} if news else {}

@@ -24,7 +24,7 @@ _GO_BETWEENS = {
     *("decouple", "environs", "environ", "starlette"),
 }
 """Modules that look something up only because their caller asked."""
-_stat = os.stat
+unwatched_stat = os.stat
 
 
 class Lookups:
@@ -80,7 +80,7 @@ class Lookups:
             self._seen.add(path)
             if self._watches(path := os.path.abspath(path)):
                 try:
-                    is_there, is_folder = True, S_ISDIR(_stat(path).st_mode)
+                    is_there, is_folder = True, S_ISDIR(unwatched_stat(path).st_mode)
                 except OSError:
                     is_there = is_folder = False
                 if not is_folder and self._left[is_there] > 0:

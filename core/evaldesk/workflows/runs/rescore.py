@@ -51,7 +51,7 @@ def rescore(
         _record(ledger, run, suite, cases, whole=not suite.cases or len(cases) == len(recorded) == len(suite.cases))
         outdated = _scored_by_functions(ledger, suite) if scoring_changes(run, suite) else set()
         if outdated:
-            run.provenance.scoring_files = {}
+            run.provenance.scoring_files, run.provenance.local = {}, run.provenance.local_of_target
         if judged_since:
             run.options["judged_since"] = judged_since
             outdated |= _with_other_bars(ledger, suite, {id for id in suite.rubrics if id.version != EXTERNAL})

@@ -95,8 +95,9 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
             run.progress.planned = sum(case.repeats for case in cases)
             for source in sources:
                 run.provenance.files = source.provenance.files | run.provenance.files
-                run.provenance.local = source.provenance.local | run.provenance.local
-                run.provenance.tree |= writes_in(source.provenance.tree) if run.provenance.tree else {}
+                run.provenance.local = source.provenance.local_of_target | run.provenance.local
+                earlier = source.provenance.tree
+                run.provenance.tree = (run.provenance.tree or earlier) | writes_in(earlier)
             record_scoring(project.ledger, run, suite)
             session.begin(cases)
             await session.draw(reusing_tasks(project.ledger, cases, sources) if sources else planned_tasks(cases))
