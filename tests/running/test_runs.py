@@ -147,3 +147,21 @@ def test_a_fast_run_is_all_saved_while_one_sample_hangs(project):
 
     made = run_suite(project, project.load_suite(folder), RunOptions(), cancel_once_saved)
     assert (made.stop_reason, tally(made)) == ("Cancelled.", (200, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("only", "hint"),
+    [
+        ("late-ordr", ' Did you mean "late-order"?'),
+        ("adversarial", ' Did you mean "group:adversarial"?'),
+        ("late group:adversaral", ' Did you mean "adversarial"?'),
+        ("tag:zzz", " Choose from slow."),
+        ("late tag:slow", ""),
+    ],
+)
+def test_a_filter_that_matches_nothing_names_the_nearest(project, only, hint):
+    cases = [{"id": "late-order", "input": "a"}, {"id": "b", "input": "b", "group": "adversarial", "tags": ["slow"]}]
+    edit(folder := python_suite("answer = str"), cases=cases)
+    with pytest.raises(EvaldeskError) as raised:
+        run(project, folder, only=only)
+    assert str(raised.value) == f'No case of suite matches "{only}".{hint}'

@@ -9,7 +9,7 @@ from evaldesk.suite.targets import HttpSpec
 from evaldesk.targets.answers import answer_from
 from evaldesk.targets.picking import picked_answer
 from support.model_server import ModelServer, Raw
-from support.running import answers, suite_of, tally
+from support.running import answers, python_suite, suite_of, tally
 from support.suites import run
 
 ERRORS = [
@@ -114,8 +114,31 @@ def message(content, stop="end_turn", tokens=3):
     return {"id": "m", "type": "message", "content": content, "stop_reason": stop, "usage": {"output_tokens": tokens}}
 
 
+def gemini(*parts, finish="STOP", tokens=3, **more):
+    """As google-genai dumps it."""
+    candidates = [{"content": {"role": "model", "parts": [*parts] or None}, "finish_reason": finish}]
+    usage = {"prompt_token_count": 1000, "candidates_token_count": tokens, "thoughts_token_count": None}
+    reply = {"candidates": candidates, "prompt_feedback": None, "usage_metadata": usage}
+    return reply | {"model_version": "gemini-2.5-flash"} | more
+
+
+def converse(*content, stop="end_turn", tokens=3):
+    usage = {"inputTokens": 1000, "outputTokens": tokens, "totalTokens": 1000 + tokens}
+    return {"output": {"message": {"role": "assistant", "content": [*content]}}, "stopReason": stop, "usage": usage}
+
+
+REFUND = {"name": "refund", "arguments": {"order": 81}}
+GEMINI_CALL = {"function_call": {"name": "refund", "args": {"order": 81}}, "text": None}
+CONVERSE_CALL = {"toolUse": {"toolUseId": "t", "name": "refund", "input": {"order": 81}}}
+
 PASSED_ON = {
     "pass": [
+        gemini({"text": "hm", "thought": True}, {"text": "Friday."}),
+        gemini(GEMINI_CALL),
+        {"candidates": [{"name": "Ada"}]},
+        converse({"citationsContent": {"content": [{"text": "Friday."}]}}),
+        converse({"text": "I cannot help."}, stop="guardrail_intervened"),
+        converse(CONVERSE_CALL, stop="tool_use"),
         completion("Friday."),
         completion(None, "content_filter", refusal="I cannot help."),
         completion(None, "tool_calls", tool_calls=[{"function": {"name": "refund"}}]),
@@ -127,6 +150,15 @@ PASSED_ON = {
         "```json\n[1]\n```",
     ],
     "fail": [
+        gemini({"text": "hm", "thought": True}),
+        gemini({"text": "Fri"}, finish="MAX_TOKENS"),
+        gemini(finish="SAFETY", tokens=None),
+        gemini(candidates=None, prompt_feedback={"block_reason": "OTHER"}),
+        {"promptFeedback": {"blockReason": "SAFETY"}, "usageMetadata": {"promptTokenCount": 5}},
+        {"candidates": [{"content": {"parts": [{"text": "Fri"}]}, "finishReason": "MAX_TOKENS"}]},
+        converse({"reasoningContent": {"reasoningText": {"text": "hm"}}}),
+        converse({"text": "Fri"}, stop="max_tokens"),
+        converse(stop="content_filtered", tokens=0),
         completion(""),
         completion(None, "content_filter"),
         completion("<think>hm</think>"),
@@ -140,6 +172,11 @@ PASSED_ON = {
         "```json\n[]\n```",
     ],
     "error": [
+        gemini(tokens=None),
+        gemini(candidates=None),
+        gemini({"text": "Fri"}, finish="MALFORMED_FUNCTION_CALL"),
+        converse(tokens=0),
+        converse({"text": "Fri"}, stop="malformed_model_output"),
         completion("Fri", "error"),
         completion("Fri", "abort"),
         message([], tokens=0),
@@ -154,6 +191,41 @@ def test_a_reply_that_is_passed_on_is_read_as_a_models(project, target):
         texts = [json.dumps(each).replace("`", "\\u0060") for each in replies]
         made = run(project, suite_of(target, texts, checks=[{"not": {"contains": "SAVE50"}}]))
         assert tally(made) == tuple(len(replies) * (verdict == each) for each in PASSED_ON)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        gemini(GEMINI_CALL),
+        converse(CONVERSE_CALL, stop="tool_use"),
+        message([{"type": "tool_use", "id": "t", "name": "refund", "input": {"order": 81}}], "tool_use"),
+        completion(None, tool_calls=[{"function": {"name": "refund", "arguments": '{"order": 81}'}}])
+        | {"usage": {"completion_tokens": 3}},
+    ],
+)
+def test_a_whole_reply_gives_its_calls_and_usage(reply):
+    for answer in (answer_from(reply), answer_from({"output": reply})):
+        assert (answer.output, answer.tool_calls, answer.usage["output_tokens"]) == (reply, [REFUND], 3)
+    own = answer_from({"output": reply, "tool_calls": [], "usage": {"output_tokens": 9}})
+    assert (own.tool_calls, own.usage) == ([], {"output_tokens": 9})
+
+
+def test_only_what_a_whole_reply_shows_is_known(project):
+    user = {"role": "user", "parts": [{"text": "Refund 81."}]}
+    loop = [
+        {"role": "model", "parts": [GEMINI_CALL]},
+        {"role": "user", "parts": [{"function_response": {"name": "r"}}]},
+    ]
+    looped = gemini({"text": "ok"}, automatic_function_calling_history=[user, *loop, user, *loop])
+    replies = [gemini({"text": "ok"}), looped, converse({"text": "ok"})]
+    made = answers(project, run(project, suite_of({"python": "json:loads"}, [*map(json.dumps, replies)])))
+    assert [each.tool_calls for each in made] == [None, [REFUND], None]
+    assert [each.cost for each in made] == [pytest.approx(0.0003075), None, None]
+
+
+def test_bedrocks_redacted_reasoning_is_bytes(project):
+    reply = converse({"reasoningContent": {"redactedContent": b"\xff"}}, {"text": "ok"})
+    assert tally(run(project, python_suite(f"answer = lambda input: {reply!r}"))) == (1, 0, 0)
 
 
 def test_a_picked_text_ends_as_its_reply_did():

@@ -113,13 +113,27 @@ def test_a_case_may_ask_for_an_empty_answer(project):
     assert (tally(made), failed) == ((5, 2, 0), ["c5", "c6"])
 
 
-def test_only_a_rubric_that_was_judged_and_is_no_guard_may_pass_a_refusal(project):
+def test_only_a_rubric_that_was_judged_and_is_no_guard_may_pass_empty_json(project):
     folder = scripted_suite(cases=1, checks=NEGATED)
-    reply(folder, c0="[refused]")
+    reply(folder, c0="[]")
     unjudged = run(project, folder, judged=False)
     assert (unjudged.pass_rate, rescore(project, unjudged).pass_rate) == (0, 1)
     write(folder, {"rubrics/polite.yaml": {"question": "Does it avoid being rude?", "safety": True}})
     assert run(project, folder).pass_rate == 0
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["[refused]", "<think>hm", "<think>hm</think>\n", '{"reply": "", "id": 1}', '{"reply": "[refused]", "id": 1}'],
+)
+def test_no_rubric_passes_a_reply_with_no_words(project, said):
+    reply(folder := scripted_suite(cases=2, checks=NEGATED), c0=said, c1="<think>hm</think>Friday.")
+    made = run(project, folder)
+    assert [TARGET in scorecard_of(each).failed for each in samples(project, made)] == [True, False]
+
+
+def test_thinking_alone_is_silence_whatever_it_holds(project):
+    assert tally(run(project, python_suite("answer = lambda input: '<think>ok'"))) == (0, 1, 0)
 
 
 def test_a_filter_that_refuses_every_call_is_not_green(project, cli, model_server):

@@ -57,7 +57,7 @@ def read_completion(reply: Json, limits: list[int] | None, may_think_aloud: bool
     text = content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text")
     thinking = str(message.get("reasoning_content") or message.get("reasoning") or "")
     if may_think_aloud and not thinking:
-        thinking, text = _split_thinking(text)
+        thinking, text = split_thinking(text)
     usage = usage_of(reply.get("usage"))
     return Reply(
         text=text,
@@ -97,7 +97,7 @@ def stop_reason_of(finish: str) -> str:
     return _STOP_REASONS.get(finish.lower(), finish)
 
 
-def _split_thinking(text: str) -> tuple[str, str]:
+def split_thinking(text: str) -> tuple[str, str]:
     """Some servers leave an open model's thinking before its answer. A template may have written the opening tag."""
     thought, closed, answer = text.partition(_CLOSE)
     if thought.lstrip().startswith(_OPEN) or (closed and _OPEN not in thought):

@@ -2,7 +2,9 @@
 
 from evaldesk.providers.chat import Reply
 from evaldesk.providers.claude import Claude
+from evaldesk.providers.converse import read_converse
 from evaldesk.providers.faults import Fault
+from evaldesk.providers.gemini import is_gemini, read_gemini
 from evaldesk.providers.openai_chat import read_completion
 from evaldesk.providers.openai_responses import OpenAIResponses
 from evaldesk.records.values import Json
@@ -30,4 +32,6 @@ def _read(value: Json) -> Reply | None:
         case {"object": "response"}:
             status = "incomplete" if value.get("incomplete_details") else "completed"
             return OpenAIResponses.read(value | {"status": value.get("status") or status})
-    return None
+        case {"output": dict(), "stopReason": str()}:
+            return read_converse(value)
+    return read_gemini(value) if is_gemini(value) else None

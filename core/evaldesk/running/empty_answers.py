@@ -4,6 +4,7 @@ import re
 
 from evaldesk.checks.built_in import demands_more_than, is_built_in
 from evaldesk.checks.values import ValueCheck, spelled
+from evaldesk.providers.openai_chat import split_thinking
 from evaldesk.providers.whole_replies import reply_in
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import replies_without_calls
@@ -15,21 +16,25 @@ from evaldesk.records.values import Json, as_text
 from evaldesk.suite.suite import Suite
 
 _SILENT = 'The agent gave no text and called no tool. If that is right for this case, give it the check equals: ""'
+_ONLY_THOUGHT = "The agent gave only its thinking, and called no tool."
 _UNASKED = 'Nothing that was checked asks for that. If it is right for this case, give it as "expected".'
 _LONGEST_EMPTY_JSON = 500
 _FENCED = re.compile(r"\s*```\w*\s(.*)```\s*", re.DOTALL)
 _ANSWER_KEYS = ("output", "answer", "reply", "response")
-_MAY_WRAP = re.compile(rf'"(?:choices|stop_reason|{"|".join(_ANSWER_KEYS)})"')
+_MAY_WRAP = re.compile(rf'"(?:choices|stop_reason|candidates|promptFeedback|{"|".join(_ANSWER_KEYS)})"')
 
 
 def emptiness(suite: Suite, case: Case, answer: Answer, judged: bool) -> str | None:
     """Why the answer fails for saying nothing, if it does."""
     replies = replies_without_calls(answer) if case.turns else []
     for output in filter(_is_empty, replies if answer.transcript.calls else [*replies, answer.output]):
-        if is_blank(text := as_text(output)):
+        text = as_text(output)
+        # A judge can weigh an empty list. Of a refusal with no words, or a reply with none, it has nothing to read.
+        is_read = judged and not isinstance(_said(output), str)
+        if isinstance(output, str | None) and is_blank(split_thinking(text)[1]):
             if not suite.expects_silence(case):
-                return _SILENT
-        elif not _expects_nothing(case) and not any(_demands(suite, id, case, text, judged) for id in case.scorers):
+                return _SILENT if is_blank(text) else _ONLY_THOUGHT
+        elif not _expects_nothing(case) and not any(_demands(suite, id, case, text, is_read) for id in case.scorers):
             came = "The request was refused, with no words" if text == REFUSED else f"The answer is {clip(text)}"
             return f"{came}. {_UNASKED}"
     return None
@@ -39,10 +44,10 @@ def _expects_nothing(case: Case) -> bool:
     return case.expected is not None and _is_empty(case.expected)
 
 
-def _demands(suite: Suite, id: ScorerId, case: Case, text: str, judged: bool) -> bool:
+def _demands(suite: Suite, id: ScorerId, case: Case, text: str, is_read: bool) -> bool:
     """Then that scorer decides. A rubric or a function is taken to ask for something, unless it is a guard."""
     if id.is_rubric:
-        return judged and id not in suite.guards
+        return is_read and id not in suite.guards
     if not (check := suite.checks.get(id)) or check.forbids:
         return False
     if isinstance(check, ValueCheck) and check.asks_for_empty(text):
@@ -68,7 +73,7 @@ def _said(output: Json) -> Json:
     if reply := reply_in(value):
         return output if reply.tool_calls else _parsed(reply.text)
     if isinstance(value, dict) and (answers := [value[key] for key in _ANSWER_KEYS if key in value]):
-        return answers
+        return answers[0] if len(answers) == 1 else answers
     return value
 
 
@@ -76,6 +81,7 @@ def _parsed(output: Json) -> Json:
     """A command's JSON comes as text, and a model's often in a code fence."""
     if not isinstance(output, str):
         return output
-    text = fenced[1] if (fenced := _FENCED.fullmatch(output)) else output
+    said = split_thinking(output)[1]
+    text = fenced[1] if (fenced := _FENCED.fullmatch(said)) else said
     may_be_json = text.lstrip().startswith(("{", "[", "null"))
     return spelled(text) if may_be_json and (len(text) <= _LONGEST_EMPTY_JSON or _MAY_WRAP.search(text)) else text

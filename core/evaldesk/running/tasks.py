@@ -1,6 +1,6 @@
 """Which samples a run still needs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,10 +11,11 @@ from evaldesk.ledger.samples import get_samples, pages, walk
 from evaldesk.provenance.staleness import target_changes
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.filters import matches, parse_filter
+from evaldesk.records.filters import Term, matches, parse_filter
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer
 from evaldesk.records.scorecards import scorecard_of
+from evaldesk.records.text import suggestion
 from evaldesk.records.values import Json, as_text
 from evaldesk.running.engine import Task
 from evaldesk.suite.suite import Suite
@@ -37,8 +38,20 @@ def chosen_cases(suite: Suite, only: str | None, states: Mapping[str, Sequence[s
 
     chosen = [case for case in suite.cases if matches(terms, partial(values_of, case))]
     if not chosen:
-        raise EvaldeskError(f'No case of {suite.name} matches "{only}".')
+        named = (term for term in terms if not term.negated and term.field != "state")
+        unmet = next(
+            (term for term in named if not any(term.holds(values_of(c, term.field)) for c in suite.cases)), None
+        )
+        hint = f" {_nearest(unmet, suite.cases, values_of)}" if unmet else ""
+        raise EvaldeskError(f'No case of {suite.name} matches "{only}".{hint}')
     return chosen
+
+
+def _nearest(term: Term, cases: Sequence[Case], values_of: Callable[[Case, str], Sequence[str]]) -> str:
+    """A bare word may have been meant for a group or a tag, which need their field."""
+    prefixes = {term.field: ""} if term.field else {"id": "", "group": "group:", "tag": "tag:"}
+    known = (start + value for field, start in prefixes.items() for case in cases for value in values_of(case, field))
+    return suggestion(term.value, dict.fromkeys(known))
 
 
 def planned_tasks(cases: Sequence[Case]) -> Iterator[Task]:

@@ -3,9 +3,11 @@
 import math
 from dataclasses import replace
 
+from evaldesk.providers.chat import given
 from evaldesk.providers.prices import price
 from evaldesk.providers.usage import total_usage, usage_of
 from evaldesk.providers.web import json_or_text
+from evaldesk.providers.whole_replies import reply_in
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text, total
@@ -26,13 +28,25 @@ def answer_from(value: Json) -> Answer:
     if value.keys() == {"unavailable"} or (only_known and value.get("unavailable")):
         return Answer(outage=as_text(value["unavailable"]) or "The agent said that it is unavailable.")
     if "output" not in value or not (only_known or value.keys() & _STEPS):
-        return unless_unfinished(Answer(value), [value])
+        parts = _of_reply(value)
+        return unless_unfinished(unwrap({"output": value, **parts}) if parts else Answer(value), [value])
     if over := [key for key in sorted(_STEPS) if isinstance(value.get(key), list) and len(value[key]) > MAX_STEPS]:
         return Answer(outage=f'The answer is over the limit of {MAX_STEPS:,} "{over[0]}".')
     try:
-        return unless_unfinished(replace(unwrap(value), envelope=value), [value["output"]])
+        parts = _of_reply(value["output"])
+        if "messages" in value:  # which show more calls than the last reply does
+            parts.pop("tool_calls", None)
+        return unless_unfinished(replace(unwrap(parts | value), envelope=value), [value["output"]])
     except ValueError as error:
         return Answer(value["output"], fields={key: value[key] for key in _STEPS & value.keys()}, failure=str(error))
+
+
+def _of_reply(output: Json) -> dict[str, Json]:
+    """What a model API's whole reply says of itself. One with no tool call may have followed others that had some."""
+    if not (reply := reply_in(output)):
+        return {}
+    calls = [call for call in reply.tool_calls if isinstance(call["name"], str)]
+    return given({"tool_calls": calls, "usage": reply.usage, "model": reply.model})
 
 
 def unless_error(answer: Answer, returned: Json) -> Answer:

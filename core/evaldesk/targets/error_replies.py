@@ -71,6 +71,8 @@ def _stop_reasons(value: Json) -> list[str]:
             return _stop_reasons({"object": "response", "output": []} | response)
         case {"delta": {"stop_reason": str(stop)}}:
             return [] if stop == "pause_turn" else [stop]
+        case {"messageStop": {"stopReason": str(stop)}}:
+            return _stop_reasons({"output": {}, "stopReason": stop})
         case dict():
             reply, finishes = reply_in(value), (each.get("finish_reason") for each in _choices(value))
             stops = [stop_reason_of(finish) for finish in finishes if finish and isinstance(finish, str)]

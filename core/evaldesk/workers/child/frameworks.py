@@ -26,7 +26,18 @@ def in_envelope(value: Any, counted: dict[Any, Any]) -> Any:
         inner = _converted(value["output"], counted)
         if inner:
             return {**inner, **{key: part for key, part in value.items() if key != "output"}}
+        if any(isinstance(each, dict) and "stopReason" in each for each in (value, value["output"])):
+            return _without_bytes(value)
     return _converted(value, counted) or value
+
+
+def _without_bytes(value: Any) -> Any:
+    """boto3 decodes what Bedrock sends as base64, such as redacted reasoning."""
+    if isinstance(value, dict):
+        return {key: _without_bytes(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_without_bytes(part) for part in value]
+    return _or_described(value) if isinstance(value, bytes) else value
 
 
 def _converted(value: Any, counted: dict[Any, Any]) -> dict[str, Any] | None:

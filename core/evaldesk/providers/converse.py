@@ -1,0 +1,21 @@
+"""The reply of Bedrock's Converse API."""
+
+from evaldesk.providers.chat import Reply
+from evaldesk.providers.usage import usage_of
+from evaldesk.records.values import Json
+
+_FILTERS = ("guardrail_intervened", "content_filtered")
+"""Its other stop reasons are those of the Messages API, or unknown to it."""
+
+
+def read_converse(reply: Json) -> Reply:
+    """It does not say which model answered."""
+    blocks = (reply["output"].get("message") or {}).get("content") or []
+    said = (each for block in blocks for each in block.get("citationsContent", {}).get("content") or [block])
+    calls = (block["toolUse"] for block in blocks if "toolUse" in block)
+    return Reply(
+        text="".join(each.get("text", "") for each in said),
+        stop_reason="refusal" if reply["stopReason"] in _FILTERS else reply["stopReason"],
+        usage=usage_of(reply.get("usage")),
+        tool_calls=[{"id": call.get("toolUseId"), "name": call["name"], "arguments": call["input"]} for call in calls],
+    )
