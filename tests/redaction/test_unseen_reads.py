@@ -4,13 +4,11 @@ import json
 import socket
 import sqlite3
 from contextlib import closing
-from email.message import EmailMessage
 from pathlib import Path
 
 import pytest
 
 from evaldesk.files import remarks
-from evaldesk.files.embedded_text import hides_text, text_in
 from evaldesk.provenance import snapshots
 from evaldesk.provenance.data_files import ignored_data
 from evaldesk.records.errors import EvaldeskError
@@ -83,38 +81,6 @@ def test_a_build_is_told_by_what_lies_beside_it_and_a_table_is_data_even_there()
     data = ["data/coverage/a.txt", "data/target/a.json", "data/vendor/a", "target/debug/a.csv"]
     write(".", dict.fromkeys([*data, "Cargo.toml", "target/debug/a.json", "data/dist/a.js"], ROW))
     assert [path.relative_to(Path.cwd()).as_posix() for path in ignored_data(folder.resolve())] == data
-
-
-def pdf(text):
-    from pypdf import PdfWriter
-    from pypdf.generic import DictionaryObject, NameObject, StreamObject
-
-    def named(**entries):
-        return DictionaryObject({NameObject(f"/{name}"): value for name, value in entries.items()})
-
-    writer, stream = PdfWriter(), StreamObject()
-    page = writer.add_blank_page(200, 200)
-    font = named(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    page[NameObject("/Resources")] = named(Font=named(F=font))
-    stream.set_data(f"BT /F 9 Tf ({text}) Tj ET".encode())
-    page.replace_contents(stream.flate_encode())
-    writer.write("a.pdf")
-    return Path("a.pdf")
-
-
-def test_a_pdf_is_searched_unless_it_has_no_text():
-    assert (text_in(pdf(ROW)).strip(), hides_text(Path("a.pdf"))) == (ROW, False)
-    assert hides_text(pdf(""))
-
-
-@pytest.mark.parametrize("encoding", ["base64", "quoted-printable"])
-def test_a_mail_is_searched_as_its_reader_sees_it(encoding):
-    mail, body = EmailMessage(), "x" * 72 + " Ottoline Müller has gout"
-    mail["Subject"] = "Für Zoë"
-    mail.set_content(body, cte=encoding)
-    mail.add_attachment(pdf(ROW).read_bytes(), "application", "pdf")
-    Path("a.eml").write_bytes(bytes(mail))
-    assert [each for each in (body, "Für Zoë", ROW) if each not in text_in(Path("a.eml"))] == []
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

@@ -5,13 +5,16 @@ import io
 import re
 import sqlite3
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from evaldesk.files.documents import PDF, is_encoded_mail, mail_texts, pdf_text
+from evaldesk.files.documents import PDF, Texts, is_encoded_mail, mail_texts, pdf_texts
 
 MAX_READ_BYTES = 16 << 20
+_MAX_DEPTH = 5
+"""Of files within files."""
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 _DATABASE = b"SQLite format 3\0"
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\3\4"
@@ -23,20 +26,29 @@ _STRING = re.compile(r"[^\0-\x08\x0e-\x1f\x7f\ufffd]{6,}")
 _TAG = re.compile(r"<[^<>]*>")
 
 
-def text_in(path: Path) -> str:
+class Text(NamedTuple):
+    text: str
+    is_whole: bool
+    """False if the file may hold more: it is too large, scanned, damaged, locked, or a packed document or table."""
+
+
+def text_in(path: Path) -> Text:
     """From its first 16 MiB."""
-    if not (data := _start(path, MAX_READ_BYTES)).startswith(_DATABASE):
-        return _text(data)
-    return _joined(_rows(path)) or _text(data + _start(write_ahead_log(path), MAX_READ_BYTES))
+    if (data := _start(path, MAX_READ_BYTES + 1)).startswith(_DATABASE):
+        if (rows := _joined(_rows(path))).text or rows.is_whole:
+            return rows._replace(is_whole=rows.is_whole and len(data) <= MAX_READ_BYTES)
+        data += _start(write_ahead_log(path), MAX_READ_BYTES)  # its bytes still show most of its rows
+    found = _text(data)
+    return found._replace(is_whole=True) if _is_binary(data) and not is_container(path) else found
 
 
-def text_for_later(path: Path) -> Callable[[], str | None]:
-    """It gives the text that the file has now, or None if it hides some. Only a database is searched at once."""
+def text_for_later(path: Path) -> Callable[[], Text]:
+    """It gives the text that the file has now. Only a database is searched at once."""
     if is_database(path):
         text = text_in(path)
         return lambda: text
     data = _start(path, MAX_READ_BYTES + 1)
-    return lambda: None if len(data) > MAX_READ_BYTES or _is_packed(data) else _text(data)
+    return lambda: _text(data)
 
 
 def version_of(path: Path) -> object:
@@ -53,20 +65,11 @@ def write_ahead_log(database: Path) -> Path:
     return Path(f"{database.resolve()}-wal")
 
 
-def hides_text(path: Path) -> bool:
-    """Whether it holds text that `text_in` does not give: it is too large, a scan, or a packed document or table."""
-    if not (start := _start(path, 32)) or (is_binary(path) and not is_container(path)):
-        return False
-    if path.stat().st_size > MAX_READ_BYTES or _is_packed(_start(path, MAX_READ_BYTES)):
-        return True
-    return start.startswith((_GZIP, _ZIP, _DATABASE, PDF)) and len(text_in(path)) > MAX_READ_BYTES
-
-
 def is_container(path: Path) -> bool:
     """Of a binary file: whether it is a kind that holds documents or tables, unlike a picture or a model's weights."""
     start = _start(path, 32)
-    is_known = start.startswith((_GZIP, _ZIP, _DATABASE, PDF)) or _PACKED.match(start) or _PICKLE.match(start)
-    return bool(is_known) and path.suffix.lower() not in _WITHOUT_TEXT
+    is_known = start.startswith((_GZIP, _ZIP, _DATABASE)) or any(each.match(start) for each in (PDF, _PACKED, _PICKLE))
+    return is_known and path.suffix.lower() not in _WITHOUT_TEXT
 
 
 def is_binary(path: Path) -> bool:
@@ -85,16 +88,13 @@ def _start(path: Path, size: int) -> bytes:
     return b""
 
 
-def _is_packed(data: bytes) -> bool:
-    return not pdf_text(data) if data.startswith(PDF) else bool(_PACKED.match(data))
-
-
 def _is_binary(data: bytes) -> bool:
     return b"\0" in data[:8192] and not data.startswith(_UTF_16)
 
 
-def _text(data: bytes) -> str:
-    return _joined(_unpacked(data)) or _decoded(data)
+def _text(data: bytes) -> Text:
+    text, is_whole = _joined(_unpacked(data[:MAX_READ_BYTES]))
+    return Text(text if text.strip() else _decoded(data), is_whole and len(data) <= MAX_READ_BYTES)
 
 
 def _decoded(data: bytes) -> str:
@@ -107,25 +107,35 @@ def _decoded(data: bytes) -> str:
     return f"{text}\n{data.decode('cp1252', 'replace')}" if "\ufffd" in text[:-1] else text
 
 
-def _unpacked(data: bytes) -> Iterator[str]:
+def _unpacked(data: bytes, depth: int = 0) -> Texts:
     """Word's and Excel's files are archives of XML."""
-    if data.startswith(_GZIP):
+
+    def within(inner: bytes) -> Texts:
+        return _unpacked(inner, depth + 1)
+
+    if depth > _MAX_DEPTH or len(data) > MAX_READ_BYTES or _PACKED.match(data):
+        yield from (None, _decoded(data))
+    elif data.startswith(_GZIP):
         with gzip.open(io.BytesIO(data)) as file:
-            yield from map(_decoded, iter(lambda: file.read(MAX_READ_BYTES), b""))
+            yield from within(file.read(MAX_READ_BYTES + 1))
     elif data.startswith(_ZIP):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             for name in archive.namelist():
                 with archive.open(name) as member:
-                    text = _decoded(member.read(MAX_READ_BYTES))
-                yield _TAG.sub("\n", text) if name.endswith(".xml") else text
-    elif data.startswith(PDF):
-        yield pdf_text(data) or _decoded(data)
-    elif is_encoded_mail(data):
-        yield _decoded(data)
-        yield from mail_texts(data, _text)
+                    inner = member.read(MAX_READ_BYTES + 1)
+                if not name.endswith(_WITHOUT_TEXT):  # such as a workbook's macros
+                    yield from (
+                        _TAG.sub("\n", text) if text and name.endswith(".xml") else text for text in within(inner)
+                    )
+    elif PDF.match(data):
+        yield from pdf_texts(data)
+    else:
+        yield (text := _decoded(data))
+        if is_encoded_mail(mail := text.encode() if data.startswith(_UTF_16) else data):
+            yield from mail_texts(mail, within)
 
 
-def _rows(path: Path) -> Iterator[str]:
+def _rows(path: Path) -> Texts:
     """In its bytes, one column runs into the next. As immutable, it gets no lock and no file beside it."""
     mode = "mode=ro" if write_ahead_log(path).exists() else "immutable=1"
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
@@ -133,14 +143,19 @@ def _rows(path: Path) -> Iterator[str]:
         # A virtual table needs its module, and keeps its rows in ordinary ones.
         for (table,) in database.execute("select name from sqlite_master where type = 'table' and rootpage").fetchall():
             for row in database.execute('select * from "{}"'.format(table.decode().replace('"', '""'))):
-                yield "\n".join(_text(cell) if type(cell) is bytes else str(cell) for cell in row if cell is not None)
+                for cell in row:
+                    yield from _unpacked(cell) if type(cell) is bytes else () if cell is None else (str(cell),)
 
 
-def _joined(texts: Iterable[str]) -> str:
-    found, size = [], 0
-    with suppress(Exception):  # each format has errors of its own, and what came before the damage still counts
+def _joined(texts: Texts) -> Text:
+    found, size, is_whole = [], 0, True
+    try:
         for text in texts:
-            found.append(f"\n{text}")
-            if (size := size + len(text) + 1) > MAX_READ_BYTES:
+            is_whole &= text is not None
+            found.append(text or "")
+            if (size := size + len(found[-1])) > 2 * MAX_READ_BYTES:  # one file may be read in two encodings
+                is_whole = False
                 break
-    return "".join(found)
+    except Exception:  # each format has errors of its own, and what came before the damage still counts
+        is_whole = False
+    return Text("\n".join(found), is_whole)

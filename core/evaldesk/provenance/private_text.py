@@ -9,7 +9,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
-from evaldesk.files.embedded_text import hides_text, is_database, text_in, version_of
+from evaldesk.files.embedded_text import Text, is_database, text_in, version_of
 from evaldesk.files.git import is_tracked, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.files.private_names import real_names
@@ -69,31 +69,30 @@ def remember_private_files(
         remember_secrets(ledger, folder, (), private)
         of_cases = {_relative(folder, name) for name in of_cases}
     for name in private:
-        if get_phrases(ledger, hashes[name]) is not None:
-            continue
-        shown = _relative(folder, name)
-        is_data = not (is_built(folder, shown) or is_log_or_cache(shown) or shown in of_cases)
-        if is_data and hides_text(folder / name):
-            save_phrases(ledger, hashes[name], UNSEARCHABLE)
-        elif 0 < (size := len(_read(folder / name))) <= MAX_REMEMBERED_CHARACTERS:
-            from evaldesk.redaction.quotations import write_phrases
-
-            if (phrases := _phrases_of(folder, name)) is not None and len(phrases):
-                save_phrases(ledger, hashes[name], write_phrases(phrases))
-        elif size and is_data:
-            save_phrases(ledger, hashes[name], TOO_MANY)
+        if get_phrases(ledger, hashes[name]) is None:
+            shown = _relative(folder, name)
+            is_data = not (is_built(folder, shown) or is_log_or_cache(shown) or shown in of_cases)
+            _remember(ledger, hashes[name], _read(folder / name), is_data, not is_built(folder, shown))
 
 
-def remember_text(ledger: Ledger, text: str | None) -> str:
+def _remember(ledger: Ledger, key: str, read: Text, is_data: bool = True, with_values: bool = True) -> None:
+    if is_data and not read.is_whole:
+        save_phrases(ledger, key, UNSEARCHABLE)
+    elif 0 < len(read.text) <= MAX_REMEMBERED_CHARACTERS:
+        from evaldesk.redaction.quotations import phrases_in, write_phrases
+
+        if len(phrases := phrases_in([read.text], with_values)):
+            save_phrases(ledger, key, write_phrases(phrases))
+    elif read.text and is_data:
+        save_phrases(ledger, key, TOO_MANY)
+
+
+def remember_text(ledger: Ledger, read: Text) -> str:
     """Of a file that no longer has it. Returns the key of its phrases."""
-    from evaldesk.redaction.quotations import phrases_in, write_phrases
-
-    if text is None or len(text) > MAX_REMEMBERED_CHARACTERS:
-        save_phrases(ledger, key := text_hash(BEFORE), UNSEARCHABLE)
-        return key
-    key = text_hash(BEFORE + text + BEFORE)
-    if len(phrases := phrases_in([text])):
-        save_phrases(ledger, key, write_phrases(phrases))
+    if len(read.text) > MAX_REMEMBERED_CHARACTERS:
+        read = Text("", is_whole=False)
+    key = text_hash(f"{BEFORE}{read.text}{BEFORE if read.is_whole else ''}")
+    _remember(ledger, key, read)
     return key
 
 
@@ -232,7 +231,7 @@ def _phrases_of(folder: Path, name: str) -> "Phrases | None":
 
 @lru_cache(maxsize=MAX_FILES)
 def _phrases_at(path: Path, version: object, with_values: bool) -> "Phrases | None":
-    if not (text := _read(path)):
+    if not (text := _read(path).text):
         return None
     from evaldesk.redaction.quotations import phrases_in
 
@@ -283,9 +282,9 @@ def _strings(values: Iterable[Json]) -> Iterator[str]:
             yield from _strings(value.values() if isinstance(value, dict) else value)
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> Text:
     """Of `.env` only its sentences: its other values are masked whole."""
-    text = text_in(path)
+    read = text_in(path)
     if is_env_file(path.name):
-        return "\n".join(value for value in secret_values(text, path.name, True) if " " in value)
-    return text
+        return Text("\n".join(value for value in secret_values(read.text, path.name, True) if " " in value), True)
+    return read

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
-from evaldesk.files.embedded_text import MAX_READ_BYTES, is_binary, is_container, is_database
+from evaldesk.files.embedded_text import MAX_READ_BYTES, Text, is_binary, is_container, is_database
 from evaldesk.files.git import git, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.files.remarks import remark
@@ -201,7 +201,7 @@ class SourceRecorder:
             private = private_among(self._suite.folder, entries)
             names = sorted(Path(path).name for path in private if self._is_earlier(path))
             if names:
-                key = remember_text(self._ledger, "\n".join(map(name_as_text, names)))
+                key = remember_text(self._ledger, Text("\n".join(map(name_as_text, names)), is_whole=True))
                 provenance.local = {f"{folder}{LISTED}": key} | provenance.local
                 self.on_change()
 

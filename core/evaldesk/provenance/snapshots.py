@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from evaldesk.files.embedded_text import MAX_READ_BYTES, is_database, text_for_later, version_of
+from evaldesk.files.embedded_text import MAX_READ_BYTES, Text, is_database, text_for_later, version_of
 from evaldesk.provenance.private_text import MAX_REMEMBERED_CHARACTERS
 
 MAX_DATA_BYTES = 2 * MAX_READ_BYTES
@@ -14,21 +14,22 @@ class Snapshot:
     """Only in memory, and searched only if it changes."""
 
     def __init__(self, paths: Iterable[Path] = ()) -> None:
-        self._files: dict[str, tuple[object, Callable[[], str | None]]] = {}
+        self._files: dict[str, tuple[object, Callable[[], Text]]] = {}
         room = MAX_DATA_BYTES
         for size, path in sorted((size_of(path), path) for path in paths):
             if size > MAX_REMEMBERED_CHARACTERS and is_database(path):  # it changes with each run, and keeps its rows
                 continue
             room -= size
-            self._files[os.path.realpath(path)] = version_of(path), text_for_later(path) if room >= 0 else lambda: None
+            later = text_for_later(path) if room >= 0 else lambda: Text("", is_whole=False)
+            self._files[os.path.realpath(path)] = version_of(path), later
         self._paths = [*self._files]
 
     def files_in(self, folder: Path) -> list[Path]:
         real = os.path.realpath(folder)
         return [Path(path) for path in self._paths if os.path.dirname(path) == real]  # noqa: PTH120
 
-    def take_changed(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, str | None]]:
-        """Of these or of all, each that has changed or gone, with its earlier text, or None if that cannot be had."""
+    def take_changed(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, Text]]:
+        """Of these or of all, each that has changed or gone, with its earlier text."""
         if self._files:
             asked = set(self._files if paths is None else map(os.path.realpath, paths))
             gone = tuple(path + os.sep for path in asked if not os.path.lexists(path))  # as a folder that was moved
