@@ -87,7 +87,7 @@ def test_a_build_is_told_by_what_lies_beside_it_and_a_table_is_data_even_there()
 def test_only_a_terminal_is_told_which_file_cannot_be_searched(monkeypatch, caplog, is_terminal):
     monkeypatch.setattr(remarks, "_shows_private", lambda: is_terminal)
     bundle_after("os.system('true')", {"data/scan.pdf": "%PDF-1.7"})
-    assert "move it out of the repository" in caplog.text and ("scan.pdf" in caplog.text) == is_terminal
+    assert ("scan.pdf" in caplog.text) == is_terminal
 
 
 def test_a_clipped_key_is_masked():

@@ -178,7 +178,7 @@ def test_an_ordinary_project_loses_nothing(cli):
 
 
 @pytest.mark.parametrize("why", ["packed", "too large", "too many", "large and changed"])
-def test_a_file_that_cannot_be_searched_makes_the_run_private(monkeypatch, caplog, why):
+def test_a_file_that_cannot_be_searched_makes_the_run_private(monkeypatch, why):
     files = {"data/a": "%PDF-1.7 x" if why == "packed" else CSV}
     project, folder = command_suite("echo ok canary | tr c C", files, "data")
     if why == "too large":
@@ -190,4 +190,4 @@ def test_a_file_that_cannot_be_searched_makes_the_run_private(monkeypatch, caplo
         assert '"output":"ok canary"' in bundled(project, made)
         write(".", {"data/a": "other"})
     assert '"output":"ok canary"' not in bundled(project, made)
-    assert "cases and answers are private" in caplog.text
+    assert "cases and answers are private" in export_bundle(project, [made], Path("b.evaldesk"))[-1]

@@ -85,7 +85,7 @@ run_options = together(
     budget_option,
     click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a setting of suite.yaml."),
 )
-with_text_option = click.option("--with-text", is_flag=True, help="Also give out the text of files that git ignores.")
+with_text_option = click.option("--with-text", is_flag=True, help="Also give out private text, as of ignored files.")
 report_options = together(
     click.option("--html", type=FILE, help="Write one self-contained page, with inputs and outputs."),
     click.option("--markdown", type=FILE, help="Write a summary for a pull request."),

@@ -21,12 +21,18 @@ class Redaction:
     """Hides personal data and secrets in rows, with the same placeholder for a value wherever it comes."""
 
     def __init__(self, personal: bool, secrets: Secrets | None = None) -> None:
-        self._redactor, self._secrets = Redactor() if personal else None, Secrets() if secrets is None else secrets
+        self._personal, self._redactor, self._secrets = personal, Redactor(), Secrets() if secrets is None else secrets
 
     def of(self, row: dict[str, Json]) -> dict[str, Json]:
         row = dict(self._secrets.mask(row))
-        if not self._redactor:
-            return row
+        return self._redacted(row) if self._personal else row
+
+    def of_trace(self, row: dict[str, Json]) -> dict[str, Json]:
+        """Its id and group are redacted in any case, since those cannot be withheld."""
+        row = self.of(row)
+        return row if self._personal else row | self._redacted({key: row[key] for key in ("id", "group") if key in row})
+
+    def _redacted(self, row: dict[str, Json]) -> dict[str, Json]:
         # A placeholder would stand for another trace in the next import, so such an id becomes a hash.
         ids = {key: digest(row[key], 12) for key in ("id", "trace_id") if _is_personal(as_text(row.get(key)))}
         prose: dict[str, Json] = self._redactor.redact({k: v for k, v in row.items() if k not in _NOT_PROSE})
@@ -34,8 +40,7 @@ class Redaction:
 
     @property
     def notes(self) -> list[str]:
-        counts = self._redactor.counts if self._redactor else {}
-        found = "; ".join(f"{REDACTED[kind]}: {count:,}" for kind, count in counts.items())
+        found = "; ".join(f"{REDACTED[kind]}: {count:,}" for kind, count in self._redactor.counts.items())
         return [f"Redacted ({found}). Names are not found."] if found else []
 
 

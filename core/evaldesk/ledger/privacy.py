@@ -12,9 +12,10 @@ from evaldesk.records.values import digest, dump, parse
 PHRASES = "phrases:"
 """Before a private file's hash, the key of its phrases among the sources. No bundle asks for such a key."""
 TOO_MANY = ""
-"""In place of a file's phrases: they are read from the file each time."""
+"""In place of a file's phrases: they are read from the file, for as long as that stays as it is."""
 UNSEARCHABLE = "?"
 """In place of a file's phrases: its text cannot be had."""
+KEPT = "kept"
 SECRET = "secret:"
 """Likewise before a secret's digest. Those outlive their runs, since any note may hold the secret."""
 
@@ -36,8 +37,7 @@ def get_private(ledger: Ledger, provenances: Iterable[Provenance]) -> Private:
     found = Private()
     for key in {each.private for each in provenances if each.private}:
         written = parse(get_source(ledger, key) or "{}")
-        cases, scorers, settings = (frozenset(written.get(name, ())) for name in ("cases", "scorers", "settings"))
-        found |= Private(cases, scorers, settings, written.get("prompts", False), unrecorded="unrecorded" in written)
+        found |= Private(**{name: frozenset(it) if type(it) is list else it for name, it in written.items()})  # type: ignore[arg-type]
     return found
 
 
@@ -58,6 +58,13 @@ def has_output_of(ledger: Ledger, output_hash: str, cases: Collection[str]) -> b
 
 def save_phrases(ledger: Ledger, file_hash: str, phrases: str) -> None:
     save_sources(ledger, {PHRASES + file_hash: phrases})
+
+
+def phrases_mark(ledger: Ledger, file_hash: str) -> str | None:
+    """`KEPT`, or what stands in the phrases' place, without unpacking them."""
+    sql = "select iif(text in (?, ?), text, ?) from sources where hash = ?"
+    mark: str | None = ledger.value(sql, [TOO_MANY, UNSEARCHABLE, KEPT, PHRASES + file_hash])
+    return mark
 
 
 def get_phrases(ledger: Ledger, file_hash: str) -> str | None:

@@ -21,13 +21,13 @@ from evaldesk.files.repositories import top_of
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.privacy import get_phrases, get_private, set_private
+from evaldesk.ledger.privacy import get_private, phrases_mark, set_private
 from evaldesk.ledger.runs import get_source, list_runs, save_private_key, suite_folders
 from evaldesk.provenance.privacy import private_parts
 from evaldesk.provenance.private_text import remember_private_files, remember_secrets
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.privacy import Private, scorer_key
+from evaldesk.records.privacy import UNREDACTED, Private, scorer_key
 from evaldesk.records.runs import Run
 from evaldesk.records.values import Json, dump
 from evaldesk.suite.case_files import names_a_file
@@ -80,6 +80,10 @@ class _History:
         remember_private_files(self._ledger, self._folder, same)
 
     def private_in(self, run: Run) -> Private:
+        """Nor did it record whether traces were redacted."""
+        return self._from_files(run) | Private(causes=frozenset([UNREDACTED] if run.kind == "production" else ()))
+
+    def _from_files(self, run: Run) -> Private:
         if not self._home:
             return Private()
         overrides, provenance = tuple(run.options.get("overrides", ())), run.provenance
@@ -119,7 +123,7 @@ class _History:
         return any(
             not name.endswith("/")
             and get_source(self._ledger, key) is None
-            and get_phrases(self._ledger, key) is None
+            and phrases_mark(self._ledger, key) is None
             and self._hash(name) != key
             and self._was_private(name)
             and not is_binary(self._folder / name)

@@ -38,7 +38,7 @@ from evaldesk.provenance.private_text import (
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
 from evaldesk.provenance.tree import tree_of, with_writes
-from evaldesk.records.privacy import Private
+from evaldesk.records.privacy import TOO_MUCH, Private
 from evaldesk.records.runs import OF_SCORERS, Provenance, Run
 from evaldesk.records.text import listed
 from evaldesk.suite.identity import declared_files, secrets_of
@@ -48,10 +48,6 @@ from evaldesk.workers.workplace import Touched
 
 MAX_KEPT_BYTES = 256 << 10
 _CI_RUN_IDS = ("GITHUB_RUN_ID", "CI_PIPELINE_ID", "BUILDKITE_BUILD_ID", "CIRCLE_BUILD_NUM", "BUILD_ID")
-_TOO_MUCH = (
-    "This repository has more data that git ignores than can be searched for, and the agent may read any of it. "
-    "So this run's cases and answers are private. Move what it does not use out of the repository and run again."
-)
 _EDITED = "edited"
 """In place of the hash of a file that changed before it could be taken."""
 
@@ -119,8 +115,11 @@ class SourceRecorder:
         self._has_presumed = True
         provenance, paths = self._run.provenance, self._ignored_data()
         if len(paths) > MAX_FILES or sum(map(size_of, paths)) > MAX_DATA_BYTES:
-            remark(_TOO_MUCH, f"Largest first: {listed([str(path) for path in sorted(paths, key=size_of)[::-1]])}.")
-            add_private(self._ledger, provenance, Private(frozenset(case.id for case in self._suite.cases)))
+            private = Private(frozenset(case.id for case in self._suite.cases), causes=frozenset([TOO_MUCH]))
+            largest = listed([os.path.relpath(path) for path in sorted(paths, key=size_of, reverse=True)])
+            remark(private.explanation)
+            remark("", f"The largest of the files that git ignores: {largest}.")
+            add_private(self._ledger, provenance, private)
             self.on_change()
         else:
             self._note_private(set(map(str, paths)))

@@ -1,6 +1,7 @@
 """What a run took from private files, and its records without that text. Verdicts, numbers and hashes stay."""
 
 import copy
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -9,6 +10,22 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import WITHHELD, Answer, Sample
 from evaldesk.records.scorers import TARGET, ScorerId, without_turn
 from evaldesk.records.transcripts import Message, Thinking, ToolCall, Turn
+
+UNREDACTED, TOO_MUCH, UNSEARCHED = "unredacted", "too_much", "unsearched"
+_OF_FILES = "Text from files that git ignores is left out."
+_AGAIN = "and run again. If the baseline has such a run, approve a new one."
+_CAUSES = {
+    UNREDACTED: "Personal data is left out, since traces were imported with --no-redact or by version 0.1.0.",
+    TOO_MUCH: (
+        "All of a run's cases and answers are private, tracked or not: its agent could read over 1,000 files or 32 MiB "
+        f"that git ignores, which is too much to search. Move what it does not use out of the repository, {_AGAIN}"
+    ),
+    UNSEARCHED: (
+        "All of a run's cases and answers are private, tracked or not: its agent could read a file that git ignores "
+        "and that cannot be searched, such as a scan, a Parquet file, a damaged one, one over 16 MiB, or one over "
+        f"1 MiB that has since changed. If it does not use the file, move it out of the repository {_AGAIN}"
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,16 +41,26 @@ class Private:
     """Versions of rubrics that may quote private cases. They are not written down, since adoption makes one public."""
     unrecorded: bool = False
     """The run came without this record, so more may be private."""
+    causes: frozenset[str] = frozenset()
+    """Why text is private that is in no file that git ignores."""
 
     def __bool__(self) -> bool:
-        return bool(self.cases or self.scorers or self.settings or self.prompts or self.unrecorded)
+        return bool(self.cases or self.scorers or self.settings or self.prompts or self.unrecorded or self.causes)
 
     def __or__(self, other: Self) -> "Private":
         return Private(*(getattr(self, name) | getattr(other, name) for name in self.__slots__))
 
     def written(self) -> dict[str, list[str] | bool]:
         lists = {name: sorted(getattr(self, name)) for name in ("cases", "scorers", "settings")}
-        return {**lists, "prompts": self.prompts, **({"unrecorded": True} if self.unrecorded else {})}
+        rare = {name: it for name, it in (("unrecorded", self.unrecorded), ("causes", sorted(self.causes))) if it}
+        return {**lists, "prompts": self.prompts, **rare}
+
+    @property
+    def explanation(self) -> str:
+        """For whoever finds some text withheld."""
+        causes = explained(self.causes)
+        files = "Any text from files that git ignores is left out too." if causes else _OF_FILES
+        return " ".join([*causes, files, "Where a command has --with-text, that includes it."])
 
     def has_scorer(self, scorer: ScorerId) -> bool:
         return scorer in self.drafts or (bool(self.scorers) and scorer_key(scorer) in self.scorers)
@@ -49,6 +76,10 @@ class SecretHash(NamedTuple):
     mask: str
     salt: str = ""
     """In hex. A ledger makes one of its own, and keeps those of ledgers that it merged."""
+
+
+def explained(causes: Collection[str]) -> list[str]:
+    return [sentence for cause, sentence in _CAUSES.items() if cause in causes]
 
 
 def scorer_key(scorer: ScorerId) -> str:

@@ -16,7 +16,7 @@ Purpose = Literal["planned", "look", "confirm", "deepen", "again"]
 """Why a sample was drawn: as planned, because its group looked low, because its case did, for a deeper baseline, or
 because a reviewer picked its case."""
 
-WITHHELD = "[withheld: from a file that git ignores]"
+WITHHELD = "[withheld: private text]"
 """In place of a private text, outside the ledger that first had it."""
 
 

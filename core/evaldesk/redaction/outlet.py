@@ -200,7 +200,9 @@ class Outlet:
         for name in names:
             if not (old := getattr(record, name)) or (name in _WORDS and type(old) is str and old.isalpha()):
                 continue
-            new = self._walk(old, self._change_for(name, old) if is_cleaning else change, name in _IDS)
+            # A key may be all that shows its value to be personal.
+            new = self.withholding.impersonal(old) if name in _DATA and type(old) in (dict, list) else old
+            new = self._walk(new, self._change_for(name, old) if is_cleaning else change, name in _IDS)
             if name in _ERRORS and type(new) is str and (short := self._without_folders(new)) != new:
                 new = short
             if new is not old:

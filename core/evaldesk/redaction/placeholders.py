@@ -15,6 +15,7 @@ from evaldesk.redaction.personal import NOUNS, DataKind, Found, find_personal, j
 REDACTED = NOUNS | IDENTITY_NOUNS
 _WORD = re.compile(r"[\w+/~!@#$%^*-]{7,}")
 _ESCAPE = re.compile(r"%([2-7][\dA-Fa-f])")
+_HIDDEN = re.compile(r"\[(?:[a-z]+-\d+\]|secret:|withheld:)")
 _CODE_FIELD = re.compile(CARD_CODE)
 _ALIKE = ("input", "output")
 """Like `content`, these keys say nothing of what they hold. Taken for it, text that a message repeats is read once."""
@@ -23,8 +24,9 @@ _ALIKE = ("input", "output")
 class Redactor:
     """Gives the same value the same placeholder, such as `[email-1]`, for as long as it lives."""
 
-    def __init__(self, identities: bool = True) -> None:
-        self._identities = identities
+    def __init__(self, identities: bool = True, mark: str = "") -> None:
+        """A `mark` stands for every value alike."""
+        self._identities, self._mark = identities, mark
         self.counts: Counter[DataKind] = Counter()
         """How many different values of each kind were replaced."""
         self._placeholders: dict[tuple[DataKind, str], str] = {}
@@ -41,7 +43,7 @@ class Redactor:
         lead, parts, at = f'{key}: "' if key else "", [], 0
         whole = lead + text
         for found in joined(whole, [*self._find(whole), *self._find_encoded(whole)]):
-            if found.end > len(lead):
+            if found.end > len(lead) and not (self._mark and _HIDDEN.match(found.text)):
                 parts += [text[at : max(found.start - len(lead), 0)], self._placeholder(found)]
                 at = found.end - len(lead)
         return "".join([*parts, text[at:]])
@@ -63,7 +65,7 @@ class Redactor:
         kind, text, same = found.kind, found.text, _spelled_plainly(found)
         if (kind, same) not in self._placeholders:
             self.counts[kind] += 1
-            self._placeholders[kind, same] = f"[{kind}-{self.counts[kind]}]"
+            self._placeholders[kind, same] = self._mark or f"[{kind}-{self.counts[kind]}]"
         if kind in ("phone", "identity") or (kind == "key" and not text.isalpha()):
             self._known[same] = self._placeholders[kind, same]
         return self._placeholders[kind, same]

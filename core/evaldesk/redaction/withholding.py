@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.blames import BlamedPart
 from evaldesk.records.cases import Case
 from evaldesk.records.labels import given_under
-from evaldesk.records.privacy import Private, withheld_case, withheld_sample
+from evaldesk.records.privacy import UNREDACTED, Private, withheld_case, withheld_sample
 from evaldesk.records.reviews import Decision, Incident, Resolution, RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import WITHHELD, Answer, Failure, Sample
@@ -18,7 +19,10 @@ from evaldesk.records.values import Json, as_text
 from evaldesk.redaction.former_secrets import FormerSecrets
 
 if TYPE_CHECKING:
+    from evaldesk.redaction.placeholders import Redactor
     from evaldesk.redaction.quotations import Quotations
+
+T = TypeVar("T")
 
 
 class Privacy:
@@ -61,8 +65,17 @@ class Withholding:
     privacy: Privacy = field(default_factory=Privacy)
     with_text: bool = False
     """The user asked for it all. The target's settings stay even so, as its private files do."""
-    tell: Callable[[], None] = lambda: None
-    """Called whenever something is left out."""
+    on_withheld: Callable[[str], None] = lambda explanation: None
+    """Called the first time that something is left out."""
+    is_read_first: bool = False
+    """A person reads the text before it goes anywhere, so personal data stays in it."""
+    explanation: str = field(default="", init=False)
+    """Empty until something is left out."""
+
+    def tell(self) -> None:
+        if not self.explanation:
+            self.on_withheld(explanation := self.found.explanation)
+            self.explanation = explanation
 
     @property
     def found(self) -> Private:
@@ -74,9 +87,25 @@ class Withholding:
 
     def unquoted(self, text: str) -> str:
         """The text itself, if it quotes nothing private."""
+        text = self.impersonal(text)
         quotations = None if self.with_text else self.privacy.quotations
-        if quotations is None or (kept := quotations.withhold(text)) == text:
-            return text
+        return text if quotations is None else self._told(text, quotations.withhold(text))
+
+    def impersonal(self, value: T) -> T:
+        """Text or JSON, without what an import would have redacted, had it not been told to keep it."""
+        return self._told(value, self._redactor.redact(value)) if self._redactor else value
+
+    @cached_property
+    def _redactor(self) -> "Redactor | None":
+        if self.is_read_first or UNREDACTED not in self.private.causes:
+            return None
+        from evaldesk.redaction.placeholders import Redactor
+
+        return Redactor(mark=WITHHELD)
+
+    def _told(self, value: T, kept: T) -> T:
+        if kept == value:
+            return value
         self.tell()
         return kept
 

@@ -89,6 +89,8 @@ class HtmlExtras:
     """The text of changed prompts and files, by hash."""
     decisions: Sequence[Decision] = ()
     """Each reviewer's latest."""
+    why_withheld: Callable[[], str] = str
+    """Asked once the cases are read. Empty if nothing was."""
 
 
 def reason_beside(title: str, reason: str) -> str:

@@ -51,6 +51,7 @@ def html_report(report: Report, extras: HtmlExtras, last_look: Callable[[str], s
         outcome=report.verdict.outcome,
         meaning=report.verdict.sentence,
         caveat=report.verdict.caveat,
+        why_withheld=extras.why_withheld(),
         scores=[
             score_cells(score._replace(baseline=None) if is_baseline else score)
             for score in comparison.scores[:MOST_GROUPS]

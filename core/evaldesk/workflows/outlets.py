@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -21,8 +21,6 @@ from evaldesk.suite.secret_files import known_secrets, possible_secrets
 from evaldesk.suite.suite_file import read_spec
 from evaldesk.workflows.privacy import RunsPrivacy, private_names
 from evaldesk.workflows.project import Project
-
-LEFT_OUT = "Text from files that git ignores is left out. Where a command has --with-text, that includes it."
 
 
 class OfSuite(Protocol):
@@ -66,7 +64,7 @@ def outlet_of(
 ) -> Outlet:
     """It withholds what these runs took from private files, unless `with_text`."""
     folder = folder or project.find_folder(suite)
-    withholding = Withholding(RunsPrivacy(project, suite, folder, runs), with_text, cache(partial(remark, LEFT_OUT)))
+    withholding = Withholding(RunsPrivacy(project, suite, folder, runs), with_text, remark)
     if folder:
         return outlet_at(folder, runs, withholding)
     # Without the suite's folder, nothing shows that a file is not private.

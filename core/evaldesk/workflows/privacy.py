@@ -19,7 +19,7 @@ from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.privacy import private_now
 from evaldesk.provenance.private_text import once_private, private_quotations, unsearchable_files
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.privacy import Private
+from evaldesk.records.privacy import UNSEARCHED, Private
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import listed
@@ -31,11 +31,6 @@ from evaldesk.workflows.project import Project
 if TYPE_CHECKING:
     from evaldesk.redaction.quotations import Quotations
 
-_UNSEARCHABLE = (
-    "A run may have read a file that git ignores and that cannot be searched: a scan, a Parquet file, one over 16 MiB, "
-    "or one over 1 MiB that has since changed. So its cases and answers are private. "
-    "If the agent does not use the file, move it out of the repository and run again."
-)
 _QUOTED = (
     "Text that is also in {} is withheld. If that file is not private, track it with `git add -f`, or pass --with-text."
 )
@@ -56,8 +51,8 @@ class RunsPrivacy(Privacy):
             for overrides in {(), *(tuple(run.options.get("overrides", ())) for run in self._runs)}:
                 private |= private_now(self._folder, overrides)
         for run_id, names in unsearchable_files(self._ledger, self._folder, self._runs).items():
-            remark(_UNSEARCHABLE, f"That is {listed(names)}.")
-            private |= Private(frozenset(case_ids(self._ledger, run_id)))
+            remark("", f"Git ignores these files, and they cannot be searched: {listed([*map(self._shown, names)])}.")
+            private |= Private(frozenset(case_ids(self._ledger, run_id)), causes=frozenset([UNSEARCHED]))
         return private | Private(drafts=self._drafts(private))
 
     def has_output(self, output_hash: str) -> bool:
@@ -88,7 +83,10 @@ class RunsPrivacy(Privacy):
         )
 
     def _tell_quoted(self, name: str) -> None:
-        remark("", _QUOTED.format(os.path.relpath((self._folder or Path()) / name)))
+        remark("", _QUOTED.format(self._shown(name)))
+
+    def _shown(self, name: str) -> str:
+        return os.path.relpath((self._folder or Path()) / name)
 
     def former_secrets(self, present: Collection[str]) -> FormerSecrets | None:
         @cache

@@ -109,10 +109,10 @@ class ModesDialog(Dialog[Mode]):
         def written(made: NewRubric) -> None:
             text = f"Wrote rubrics/{made.path.name}, with {counted(made.labels, 'label')}.\n\n{made.scoring} Go ahead?"
             text += "\nOtherwise, s on Runs does it later."
-            Confirm(f"Score with {name}", [(text, "")]).ask(lambda _: score(made))
+            Confirm(f"Score with {made.path.stem}", [(text, "")]).ask(lambda _: score(made))
 
         def score(made: NewRubric) -> None:
-            app.memory["rubric"] = name
+            name = app.memory["rubric"] = made.path.stem
             app.select(suite=made.run.suite, run=made.run.id)
             scored = partial(app.tell, f"{made.run.name} is scored. Press 3 to calibrate {name}.")
             app.tasks.launch(f"scoring {name}", partial(rescore_both, app.project, made.run), lambda _: scored())

@@ -173,6 +173,7 @@ def _extras(project: Project, gated: Gated, report: Report, outlet: Outlet) -> H
         [*outlet.clean(trend), run],
         sources,
         outlet.clean([each for each in latest.values() if each.choice]),
+        lambda: outlet.withholding.explanation,
     )
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
 from pathlib import Path
 
 from evaldesk.bundles.merging import Merged, Suites
@@ -16,7 +15,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import listed
 from evaldesk.redaction.outlet import Outlet
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.outlets import LEFT_OUT, outlet_for
+from evaldesk.workflows.outlets import outlet_for
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.replacing import replacing
 from evaldesk.workflows.review.baseline_outputs import kept_outputs, load_outputs, missing_outputs
@@ -50,7 +49,7 @@ def export_bundle(project: Project, runs: Sequence[Run], path: Path, with_text: 
 
     def outlet_of(run: Run) -> Outlet:
         outlet = outlet_for(project, run, with_text)
-        outlet.withholding.tell = cache(partial(notes.append, LEFT_OUT))
+        outlet.withholding.on_withheld = notes.append
         return outlet
 
     with replacing(project, path):

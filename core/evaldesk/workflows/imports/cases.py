@@ -8,7 +8,7 @@ from evaldesk.files.fields import chosen_rows
 from evaldesk.files.git import is_private
 from evaldesk.files.yaml_text import yaml_nodes
 from evaldesk.files.yaml_writing import as_yaml
-from evaldesk.importers.golden_sets import is_golden_set, mapped_cases, may_be_production
+from evaldesk.importers.golden_sets import is_golden_set, is_made_up, mapped_cases, may_be_production
 from evaldesk.importers.redacting import Redaction, redacting_errors
 from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import get_cases
@@ -30,7 +30,7 @@ from evaldesk.suite.columns import KNOWN_NAMES
 from evaldesk.suite.editing import comments_in
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.suite.suite_file import suite_folder
-from evaldesk.workflows.entering_git import outlet_into, remark_if_withheld
+from evaldesk.workflows.entering_git import outlet_into, private_cause, remark_if_withheld
 from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.results import labels_of, run_results
@@ -85,13 +85,16 @@ def draft_from_runs(
     path = case_file(suite_folder(folder), into)
     entries = [entry for run, ids in chosen for entry in _entries(project, run, folder, ids, path)]
     if withheld := [row["id"] for row, _ in entries if WITHHELD in repr([row["input"], row["turns"]])]:
+        cause = private_cause(project, chosen[0][0])
         raise EvaldeskError(
-            f"The text of {listed(withheld)} is from a file that git ignores, so it cannot go into {path}. "
+            f"The text of {listed(withheld)} is private, so it cannot go into {path}. {cause} "
             "With `evaldesk import cases`, leave such cases out with --only, or name an ignored file with --into."
         )
     remark_if_withheld([row for row, _ in entries])
     draft = _draft(folder, into, entries, extras)
     draft.is_production = any(run.kind == "production" or run.is_imported for run, _ in chosen)
+    if draft.is_production and any(not is_made_up(each) for each in find_personal(draft.text)):
+        draft.notes.append("These cases hold what looks like personal data.")
     if not entries:
         run = chosen[0][0]
         draft.notes.append(

@@ -15,11 +15,13 @@ from evaldesk.importers.times import TIME_NAMES, as_time, seconds_in, time_of
 from evaldesk.importers.traces import Traces, named_fields, read_traffic
 from evaldesk.ledger.cases import add_cases
 from evaldesk.ledger.locks import working_on
+from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.results import recount
 from evaldesk.ledger.runs import save_run
 from evaldesk.provenance.recorder import record_scoring
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError, StopRun
+from evaldesk.records.privacy import UNREDACTED, Private
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.scorers import names_of
@@ -107,8 +109,10 @@ def import_traces(
     if all(task.saved and task.saved.answer.outage == NO_OUTPUT for task in tasks):
         raise EvaldeskError(f"No trace in {path} has an output. If a field holds it, use --map output=FIELD.")
     project.remember(suite)
-    _score(project, suite, run, tasks, on_progress)
+    _score(project, suite, run, tasks, options.redacted, on_progress)
     notes = [*redaction.notes, *_remarks(suite, run, tasks, len(usable), len(table.rows))]
+    if not options.redacted:
+        notes.append("Personal data is kept in the ledger, and leaves it only with --with-text.")
     if not known:
         notes.append("No trace has a time such as 2027-01-31T09:30, so the run is dated now. See --map time=FIELD.")
     return Imported(run, notes)
@@ -116,7 +120,7 @@ def import_traces(
 
 def _task(suite: Suite, run: Run, raw: dict[str, Json], redaction: Redaction, all_text: bool) -> Task:
     raw = raw | {"trace_id": raw.get("trace_id") or raw["id"]}
-    clean = redaction.of(raw)
+    clean = redaction.of_trace(raw)
     case = case_of(clean["id"], clean, frozenset())
     case.scorers = trace_scorers(suite, case).difference(() if run.judged else suite.rubrics)
     answer = recorded_answer(clean, all_text)
@@ -138,7 +142,9 @@ def _checked_unredacted(suite: Suite, clean: tuple[Case, Answer], raw: tuple[Cas
             yield shown if shown.verdict == true.verdict else Score(id, true.verdict, hidden)
 
 
-def _score(project: Project, suite: Suite, run: Run, tasks: list[Task], on_progress: OnProgress | None) -> None:
+def _score(
+    project: Project, suite: Suite, run: Run, tasks: list[Task], redacted: bool, on_progress: OnProgress | None
+) -> None:
     ledger = project.ledger
     run.progress.planned = len(tasks)
     run.provenance.models = sorted({t.saved.answer.model for t in tasks if t.saved and t.saved.answer.model})
@@ -147,6 +153,7 @@ def _score(project: Project, suite: Suite, run: Run, tasks: list[Task], on_progr
     with working_on(ledger, run.id):
         with ledger.transaction():
             record_scoring(ledger, run, suite)
+            add_private(ledger, run.provenance, Private(causes=frozenset(() if redacted else [UNREDACTED])))
             save_run(ledger, run)
             add_cases(ledger, run.id, [task.case for task in tasks])
         run.stop_reason = "Interrupted."

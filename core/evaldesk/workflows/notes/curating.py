@@ -22,7 +22,7 @@ from evaldesk.suite.loading import case_tables, load_suite
 from evaldesk.suite.policy import Quarantine, today
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.suite_file import SUITE_FILE
-from evaldesk.workflows.entering_git import outlet_into, reason_to_read, typed_into
+from evaldesk.workflows.entering_git import outlet_into, private_cause, reason_to_read, typed_into
 from evaldesk.workflows.imports.cases import Draft
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import saved_output
@@ -69,7 +69,7 @@ def expect_output(
         raise EvaldeskError(f"That output of {case_id} holds a secret, which must not go into the suite.")
     if WITHHELD in cleaned:
         raise EvaldeskError(
-            f"That output of {case_id} has text from a file that git ignores, so it cannot go into {path}."
+            f"That output of {case_id} has private text, so it cannot go into {path}. {private_cause(project, run)}"
         )
     if reason := reason_to_read(run, output, path):
         have_read(as_text(output), reason)

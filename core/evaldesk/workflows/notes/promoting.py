@@ -1,6 +1,7 @@
 """From a failure mode to a rubric that looks for it, and to cases that test for it."""
 
 from collections import defaultdict
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ from evaldesk.suite.suite_file import SUITE_FILE
 from evaldesk.suite.targets import JudgeSpec
 from evaldesk.workflows.entering_git import typed_into
 from evaldesk.workflows.imports.cases import Draft, Extras, draft_from_runs
-from evaldesk.workflows.notes.modes import Mode, notebook
+from evaldesk.workflows.notes.modes import Mode, cleaned_modes, notebook
 from evaldesk.workflows.project import Project
 
 USUAL_JUDGE = {"anthropic": {"model": "claude-sonnet-5-6"}}
@@ -50,20 +51,28 @@ def rubric_from_mode(
 ) -> NewRubric:
     """It scores all cases. The tagged outputs are its first labels, as failures; an untagged one proves no pass."""
     mode, folder = notebook(project, suite_name).mode(typed), project.folder_of(suite_name)
-    path, suite_file, author = rubric_path(folder, mode.name), folder / SUITE_FILE, project.signature(by)
+    name, question = mode.name, question.strip() or usual_question(mode.name)
+    if _is_private(project, mode):
+        if question == usual_question(name):
+            raise EvaldeskError(
+                "Only private notes name this mode, so its name cannot go into the suite. "
+                "Give the rubric a question in other words."
+            )
+        name = next(each for number in count(1) if not rubric_path(folder, each := f"mode-{number}").exists())
+    path, suite_file, author = rubric_path(folder, name), folder / SUITE_FILE, project.signature(by)
     if path.exists():
         raise EvaldeskError(f"{path} exists already. Edit it, or rename the mode first.")
     run = project.run(max((cases := _tagged_cases(project, suite_name, mode)), key=lambda id: len(cases[id])))
-    text = as_yaml({"question": typed_into(project, folder, path, question.strip() or usual_question(mode.name))})
+    text = as_yaml({"question": typed_into(project, folder, path, question)})
     written = parse_yaml(read_text(suite_file), suite_file)
     listed = written.get("rubrics") or []
-    settings = {"rubrics": [*(listed if isinstance(listed, list) else [listed]), mode.name]}
+    settings = {"rubrics": [*(listed if isinstance(listed, list) else [listed]), name]}
     settings |= {} if written.get("judge") else {"judge": USUAL_JUDGE}  # type: ignore[dict-item]
     with new_files({path: text}), project.ledger.transaction(durable=True):
         suite = project.load_suite(folder, [f"{key}={dump(value)}" for key, value in settings.items()])
-        scorer = next(id for id in suite.common if id.is_rubric and id.name == mode.name)
+        scorer = next(id for id in suite.common if id.is_rubric and id.name == name)
         save_scorers(project.ledger, suite.name, [suite.scorers[scorer]])
-        labels = {note.output_hash: _failure(note, mode.name, scorer.version, author) for note in mode.notes}
+        labels = {note.output_hash: _failure(note, name, scorer.version, author) for note in mode.notes}
         add_annotations(project.ledger, list(labels.values()))
         set_in_file(suite_file, *(([key], value) for key, value in settings.items()))
     assert suite.judge
@@ -78,12 +87,18 @@ def rubric_from_mode(
 
 
 def cases_from_mode(project: Project, suite: str, typed: str) -> Draft:
-    """Each is tagged with the mode's name. In a suite that scores nothing yet, each has a check to write."""
+    """Each is tagged with a public mode's name. In a suite that scores nothing yet, each has a check to write."""
     mode = notebook(project, suite).mode(typed)
     chosen = [(project.run(id), ids) for id, ids in _tagged_cases(project, suite, mode).items()]
     folder = project.folder_of(suite)
-    checks = [] if project.load_suite(folder).common else [{"todo": f"a check that #{mode.name} would fail"}]
-    return draft_from_runs(project, chosen, folder, Extras(checks=checks, tags=[mode.name]))
+    tags = [] if _is_private(project, mode) else [mode.name]
+    todo = f"a check that {f'#{mode.name}' if tags else 'this mistake'} would fail"
+    checks = [] if project.load_suite(folder).common else [{"todo": todo}]
+    return draft_from_runs(project, chosen, folder, Extras(checks=checks, tags=tags))
+
+
+def _is_private(project: Project, mode: Mode) -> bool:
+    return cleaned_modes(project, [mode])[0].name != mode.name
 
 
 def _tagged_cases(project: Project, suite: str, mode: Mode) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import dump
 from evaldesk.suite.rubric_files import with_example
 from evaldesk.suite.rubrics import Example
-from evaldesk.workflows.entering_git import outlet_into, remark_if_withheld
+from evaldesk.workflows.entering_git import outlet_into, private_cause, remark_if_withheld
 from evaldesk.workflows.review.labelling import saved_output
 from evaldesk.workflows.review.results import labels_under
 from evaldesk.workflows.rubrics.editing import RubricFile
@@ -42,7 +42,8 @@ def with_output_pinned(file: RubricFile, text: str, run: Run, case_id: str, numb
     outlet = outlet_into(file.project, run, file.path)
     case, sample, note = outlet.clean((case, sample, note))
     if (answer := sample.answer).is_withheld:
-        raise EvaldeskError(f"{case_id} has text from a file that git ignores, so it cannot go into {file.path}.")
+        cause = private_cause(file.project, run)
+        raise EvaldeskError(f"{case_id} has private text, so it cannot go into {file.path}. {cause}")
     try:
         seen = rubric.material(case, answer)
         require_text(seen)

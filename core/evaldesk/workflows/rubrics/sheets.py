@@ -37,7 +37,7 @@ _EXPORT_HEADER = (
     b"\xef\xbb\xbfrubric,version,run,case,sample,reviewer,at,verdict,score,note,blind,drawn,"
     b"judge_verdict,judge_score,judge_reason,input,output\r\n"
 )
-_PRIVATE = "text or a rubric from a file that git ignores. Where this ledger has that text, --with-text shares it."
+_PRIVATE = "private text or a private rubric. Where this ledger has that text, --with-text shares it."
 _FURTHER_COLUMN = re.compile(rb",\w+ \(part \d+\)")
 
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 from evaldesk.calibration.measures import Labelled
@@ -35,7 +34,7 @@ from evaldesk.workflows.rubrics.replay import (
 )
 
 ROUNDS = 3
-_NOT_SENT = "Outside the rubric's own wording, quotations from files that git ignores are not sent to the drafter."
+_NOT_SENT = "Outside the rubric's own wording, private text is not sent to the drafter."
 
 
 @dataclass
@@ -159,7 +158,7 @@ class _Search:
         self._project, self._name, self._suite = project, name, project.suite_of(run)
         self._judged = read_judged_run(project, run, name, ranking=False)
         self.file, self.outlet = RubricFile.of(project, run, name), outlet_for_all_runs(project, run.suite)
-        self.outlet.withholding.tell = partial(remark, _NOT_SENT)
+        self.outlet.withholding.on_withheld = lambda _: remark(_NOT_SENT)
         self.rubric, self.drafter = self.file.parse(text), _drafter_of(self._suite)
 
     def seen(self) -> list[Labelled]:
