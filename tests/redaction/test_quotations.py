@@ -1,5 +1,6 @@
 """Private text is found wherever it stands, and every value of a file of secrets, whatever its name."""
 
+import base64
 import html
 import json
 import random
@@ -65,6 +66,20 @@ def test_a_quotation_is_found_however_it_is_spelled(spell):
 )
 def test_only_the_quotation_goes(text, left):
     assert withheld(text) == (left or text)
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda data: base64.b64encode(data).decode(),
+        lambda data: base64.urlsafe_b64encode(data).decode().rstrip("="),
+        lambda data: base64.encodebytes(data).decode().strip(),
+        lambda data: json.dumps(base64.encodebytes(data).decode().strip())[1:-1],
+    ],
+)
+def test_so_does_one_in_base64_as_a_mail_api_takes_it(encode):
+    private, public = (encode(f"To: a@b.test\n\n{'Hello? ' * 5}{body}.".encode()) for body in (RULE, "Goodbye"))
+    assert withheld(f'"raw": "{private}", "old": "{public}"') == f'"raw": "#", "old": "{public}"'
 
 
 def test_text_without_spaces():

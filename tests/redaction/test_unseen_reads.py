@@ -65,6 +65,20 @@ def test_a_removed_file_that_was_too_large_to_keep_makes_the_run_private(monkeyp
     assert f'"output":"{WITHHELD}"' in bundle_after("open('data/a.csv').read(); os.remove('data/a.csv')")
 
 
+@pytest.mark.parametrize(("code", "output"), [("open('data/a.JPG')", WITHHELD), ("os.system(':')", "ok for ottoline")])
+def test_so_does_a_picture_if_it_was_seen_to_be_read(code, output):
+    assert f'"output":"{output}"' in bundle_after(code, {"data/a.JPG": "x"})
+
+
+def test_a_hidden_file_that_only_the_judge_reads_is_private_even_once_it_has_gone():
+    project, folder = private_suite("none", ".data")
+    judge = "def judge(rubric, sample):\n    return True, 'As for ' + open('.data/a.csv').read()"
+    made = run(project, write(folder, {"judge.py": judge, ".data/a.csv": "Ottoline has gout"}))
+    (folder / ".data/a.csv").unlink()
+    export_bundle(project, [made], Path("b.evaldesk"))
+    assert f"as for {WITHHELD}" in decoded(Path("b.evaldesk"))
+
+
 def test_a_file_that_it_only_overwrites_was_not_read():
     assert "ok for ottoline" in bundle_after("open('data/a.csv', 'w').close()")
 

@@ -177,6 +177,26 @@ def test_an_ordinary_project_loses_nothing(cli):
     assert [name for name in made.provenance.local if Path(name).is_absolute()] == []
 
 
+def test_a_large_file_is_searched_once_for_each_version(cli, monkeypatch):
+    project, _ = command_suite("echo ok for $(cut -d, -f2 ../data/a | tail -1) today", {"data/a": CSV}, "data")
+    monkeypatch.setattr(private_text, "MAX_REMEMBERED_CHARACTERS", 10)
+    reads = []
+    monkeypatch.setattr(private_text, "text_in", lambda path: reads.append(path) or embedded_text.text_in(path))
+
+    def reads_of_a_run():
+        private_text._phrases_at.cache_clear()  # as in a new process
+        reads.clear()
+        assert f"ok for {WITHHELD} today" in cli("run", "suite", "--json").stdout
+        return len(reads)
+
+    assert reads_of_a_run() > 0 == reads_of_a_run()
+    write(".", {"data/a": "1,Percival\n2,Wilhelmina"})
+    assert reads_of_a_run() > 0 == reads_of_a_run()
+    (cached,) = project.ledger.path.parent.glob("*-cache/*")
+    cli("prune")
+    assert not cached.exists()
+
+
 @pytest.mark.parametrize("why", ["packed", "too large", "too many", "large and changed"])
 def test_a_file_that_cannot_be_searched_makes_the_run_private(monkeypatch, why):
     files = {"data/a": "%PDF-1.7 x" if why == "packed" else CSV}

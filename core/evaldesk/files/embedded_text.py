@@ -13,6 +13,8 @@ from typing import NamedTuple
 from evaldesk.files.documents import PDF, Texts, is_encoded_mail, mail_texts, pdf_texts
 
 MAX_READ_BYTES = 16 << 20
+MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".heic", ".wav", ".mp3", ".m4a", ".ogg", ".mp4")
+"""A model can read or hear the words in these, and we cannot."""
 _MAX_DEPTH = 5
 """Of files within files."""
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
@@ -29,7 +31,7 @@ _TAG = re.compile(r"<[^<>]*>")
 class Text(NamedTuple):
     text: str
     is_whole: bool
-    """False if the file may hold more: it is too large, scanned, damaged, locked, or a packed document or table."""
+    """False if the file may hold more: it is too large, damaged, locked, a picture, or a packed table."""
 
 
 def text_in(path: Path) -> Text:
@@ -38,8 +40,10 @@ def text_in(path: Path) -> Text:
         if (rows := _joined(_rows(path))).text or rows.is_whole:
             return rows._replace(is_whole=rows.is_whole and len(data) <= MAX_READ_BYTES)
         data += _start(write_ahead_log(path), MAX_READ_BYTES)  # its bytes still show most of its rows
-    found = _text(data)
-    return found._replace(is_whole=True) if _is_binary(data) and not is_container(path) else found
+    if data and is_media(path):
+        return Text("", is_whole=False)
+    text, is_whole = _text(data)
+    return Text(text, is_whole or _has_only_strings(path))
 
 
 def text_for_later(path: Path) -> Callable[[], Text]:
@@ -70,6 +74,19 @@ def is_container(path: Path) -> bool:
     start = _start(path, 32)
     is_known = start.startswith((_GZIP, _ZIP, _DATABASE)) or any(each.match(start) for each in (PDF, _PACKED, _PICKLE))
     return is_known and path.suffix.lower() not in _WITHOUT_TEXT
+
+
+def is_bulk(path: Path) -> bool:
+    """Such as a model's weights, which take long to hash and have no text to look for."""
+    return _has_only_strings(path) and path.stat().st_size > MAX_READ_BYTES
+
+
+def is_media(path: Path) -> bool:
+    return path.suffix.lower() in MEDIA
+
+
+def _has_only_strings(path: Path) -> bool:
+    return is_binary(path) and not (is_container(path) or is_media(path))
 
 
 def is_binary(path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from evaldesk.files.embedded_text import is_binary, is_container
+from evaldesk.files.embedded_text import MEDIA, is_binary, is_container, is_media
 from evaldesk.files.git import git
 from evaldesk.files.repositories import top_of, worktree_of
 from evaldesk.redaction.credentials import is_env_file
@@ -36,7 +36,7 @@ _OF_TOOLS = re.compile(
     | (?:^|/)(?: htmlcov | \.(?:git|evaldesk|idea|vscode|tox|nox|gradle|terraform|turbo|yarn|hypothesis) )/
     | (?:lock\.json|lock\.yaml|\.lock|\.map|\.pid|\.tsbuildinfo|\.coverage|\.evaldesk|\.gitignore|-wal|-shm)$"""
 )
-_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".wav", ".mp3", ".mp4", ".npy")
+_MEDIA = (*MEDIA, ".npy")
 """There may be too many to open."""
 _OUR_MARKUP = (b'<p class="eyebrow">evaldesk gate</p>', b'<testsuites name="evaldesk"')
 _OUR_START = re.compile(
@@ -116,7 +116,7 @@ def _is_environment_or_worktree(folder: Path) -> bool:
 
 def _holds_data(path: Path) -> bool:
     """Pictures, programs and weights do not. A `.env` file's values are masked as secrets."""
-    if is_env_file(path.name) or (is_binary(path) and not is_container(path)):
+    if is_env_file(path.name) or is_media(path) or (is_binary(path) and not is_container(path)):
         return False
     return not is_our_own(path)
 

@@ -7,30 +7,34 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from secrets import token_hex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
-from evaldesk.files.embedded_text import Text, is_database, text_in, version_of
+from evaldesk.files.embedded_text import Text, is_bulk, is_database, text_in, version_of
 from evaldesk.files.git import is_tracked, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.files.private_names import real_names
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.file_cache import get_cached, save_cached
 from evaldesk.ledger.privacy import (
+    KEPT,
     TOO_MANY,
     UNSEARCHABLE,
     get_phrases,
     get_private,
     get_secret_hashes,
+    phrases_mark,
     save_phrases,
     save_secret_hashes,
 )
 from evaldesk.ledger.runs import get_scorers, get_source
 from evaldesk.provenance.data_files import is_built, is_log_or_cache, may_be_data
+from evaldesk.provenance.local import state_hash
 from evaldesk.provenance.sources import source_hash
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.privacy import Private
-from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.runs import OF_SCORERS, Provenance, Run
 from evaldesk.records.samples import WITHHELD
 from evaldesk.records.values import Json
 from evaldesk.redaction.credentials import is_env_file
@@ -43,6 +47,9 @@ from evaldesk.suite.targets import JudgeSpec, TargetSpec
 
 if TYPE_CHECKING:
     from evaldesk.redaction.quotations import Phrases, Quotations
+
+_Found: TypeAlias = "dict[tuple[str, str], Phrases]"
+"""By a file's path and hash."""
 
 MAX_REMEMBERED_CHARACTERS = 1 << 20
 MAX_FILES = 1000
@@ -69,7 +76,7 @@ def remember_private_files(
         remember_secrets(ledger, folder, (), private)
         of_cases = {_relative(folder, name) for name in of_cases}
     for name in private:
-        if get_phrases(ledger, hashes[name]) is None:
+        if phrases_mark(ledger, hashes[name]) is None:
             shown = _relative(folder, name)
             is_data = not (is_built(folder, shown) or is_log_or_cache(shown) or shown in of_cases)
             _remember(ledger, hashes[name], _read(folder / name), is_data, not is_built(folder, shown))
@@ -107,7 +114,7 @@ def unsearchable_files(ledger: Ledger, folder: Path | None, runs: Iterable[Run])
 
     @cache
     def is_unsearchable(name: str, key: str) -> bool:
-        if (mark := get_phrases(ledger, key)) not in (TOO_MANY, UNSEARCHABLE):
+        if (mark := phrases_mark(ledger, key)) not in (TOO_MANY, UNSEARCHABLE):
             return False
         if not folder:
             return True
@@ -121,13 +128,16 @@ def unsearchable_files(ledger: Ledger, folder: Path | None, runs: Iterable[Run])
 
 def _files_of(provenances: Iterable[Provenance]) -> set[tuple[str, str]]:
     """Each one's name and hash."""
-    return {pair for each in provenances for pair in (each.files | each.scoring_files | each.local).items()}
+    pairs = (
+        pair for each in provenances for pair in (*each.files.items(), *each.scoring_files.items(), *each.local.items())
+    )
+    return {(name.removeprefix(OF_SCORERS), key) for name, key in pairs}
 
 
 def once_private(ledger: Ledger, folder: Path, provenances: Iterable[Provenance]) -> set[str]:
     """Files that git ignored when they were read. Another branch may lack the rule, so only `git add` ends that."""
     files = _files_of(provenances)
-    remembered = {name for name, key in files if get_phrases(ledger, key) is not None}
+    remembered = {name for name, key in files if phrases_mark(ledger, key) is not None}
     return {name for name in remembered - private_among(folder, remembered) if not is_tracked(folder / name)}
 
 
@@ -146,12 +156,12 @@ def private_quotations(
     What they had in public does not, since it may have been made private since.
     `on_quoted` hears of the files that are found to be quoted.
     """
-    texts, found, keys = _private_files(ledger, folder, provenances, private)
+    texts, found, keys = _private_files(ledger, folder, provenances, private, {})
     suite_texts = cache(lambda: _suite_texts(ledger, runs, private))
     texts += suite_texts()[True] if private.cases or private.scorers else ()
     if others:
-        more, more_found = _private_in_others(ledger, folder, others, private)
-        texts, found = [*{*texts, *more}], found | more_found
+        more, found = _private_in_others(ledger, folder, others, private, found)
+        texts = [*{*texts, *more}]
     if not (found or any(texts)):
         return None
     from evaldesk.redaction.quotations import Quotations, phrases_in
@@ -168,11 +178,11 @@ def private_quotations(
 
 
 def _private_in_others(
-    ledger: Ledger, folder: Path | None, others: Sequence[Run], private: Private
-) -> "tuple[list[str], dict[tuple[str, str], Phrases]]":
+    ledger: Ledger, folder: Path | None, others: Sequence[Run], private: Private, found: _Found
+) -> tuple[list[str], _Found]:
     provenances = [run.provenance for run in others]
     private |= get_private(ledger, provenances)
-    texts, found, _ = _private_files(ledger, folder, provenances, private)
+    texts, found, _ = _private_files(ledger, folder, provenances, private, found)
     if private.cases or private.scorers:
         # Imported runs are often large, and each would have to be read.
         runs = [run for run in others if run.provenance.private or not run.is_imported]
@@ -181,31 +191,32 @@ def _private_in_others(
 
 
 def _private_files(
-    ledger: Ledger, folder: Path | None, provenances: Sequence[Provenance], private: Private
-) -> "tuple[list[str], dict[tuple[str, str], Phrases], set[str]]":
-    """The texts that the ledger has of private files and settings, their phrases by path and hash, and their hashes."""
+    ledger: Ledger, folder: Path | None, provenances: Sequence[Provenance], private: Private, found: _Found
+) -> tuple[list[str], _Found, set[str]]:
+    """The ledger's texts of private files and settings, their phrases with those already `found`, and their hashes."""
     files = _files_of(provenances)
     names = {name for name, _ in files if not name.startswith(("$", "?", "="))}
-    hidden, found = names, {}
+    hidden, found = names, dict(found)
     if folder:
         real = real_names(folder, names)
         files, names = {(real.get(name, name), key) for name, key in files}, {real.get(name, name) for name in names}
         hidden = private_among(folder, names | _declared(folder)) | once_private(ledger, folder, provenances)
         known = {name for name, key in files if name in hidden and _is_remembered(ledger, folder, name, key)}
-        found = {(name, ""): each for name in hidden - known if (each := _phrases_of(folder, name)) is not None}
+        found |= {
+            (name, ""): each for name in hidden - known if (each := _phrases_of(ledger, folder, name)) is not None
+        }
         found |= _phrases_of_names(folder, (hidden & names) | {name for name in names if name.endswith(BEFORE)})
     keys = {key for name, key in files if name in hidden and not name.endswith("/")} | private.settings
     texts = [get_source(ledger, key) or "" for key in keys]  # it was ignored only after the run
-    for name, key in files:
-        if (written := get_phrases(ledger, key)) and written != UNSEARCHABLE:
+    for name, key in files - found.keys():
+        if phrases_mark(ledger, key) == KEPT and (not folder or name in hidden or source_hash(folder, name) != key):
             from evaldesk.redaction.quotations import read_phrases
 
-            if not folder or name in hidden or source_hash(folder, name) != key:
-                found[name, key] = read_phrases(written)
+            found[name, key] = read_phrases(get_phrases(ledger, key) or "")
     return texts, found, keys
 
 
-def _phrases_of_names(folder: Path, names: Collection[str]) -> "dict[tuple[str, str], Phrases]":
+def _phrases_of_names(folder: Path, names: Collection[str]) -> _Found:
     """A file's name is part of its text, and so are those of the private folders that it is in."""
     paths = {Path(_relative(folder, name.removesuffix(BEFORE))) for name in names if not name.endswith(LISTED)}
     files = {str(path) for path in paths if may_be_data(path) and not is_built(folder, str(path))}
@@ -219,23 +230,31 @@ def _phrases_of_names(folder: Path, names: Collection[str]) -> "dict[tuple[str, 
 
 def _is_remembered(ledger: Ledger, folder: Path, name: str, key: str) -> bool:
     """As it is now. A database's newest rows are not in its hash."""
-    has_phrases = get_phrases(ledger, key) not in (None, TOO_MANY, UNSEARCHABLE)
-    return has_phrases and not is_database(folder / name) and source_hash(folder, name) == key
+    return phrases_mark(ledger, key) == KEPT and not is_database(folder / name) and source_hash(folder, name) == key
 
 
-def _phrases_of(folder: Path, name: str) -> "Phrases | None":
-    """None if it has no text. One command may write several reports, and a large file takes seconds."""
-    path = folder / name
-    return _phrases_at(path.absolute(), version_of(path), not is_built(folder, _relative(folder, name)))
+def _phrases_of(ledger: Ledger, folder: Path, name: str) -> "Phrases | None":
+    """None if it has no text. One command may write several reports."""
+    path = Path(os.path.realpath((folder / name).parent), Path(name).name)  # one file goes by several names
+    return _phrases_at(ledger, path, version_of(path), not is_built(folder, _relative(folder, name)))
 
 
 @lru_cache(maxsize=MAX_FILES)
-def _phrases_at(path: Path, version: object, with_values: bool) -> "Phrases | None":
-    if not (text := _read(path).text):
+def _phrases_at(ledger: Ledger, path: Path, stamp: object, with_values: bool) -> "Phrases | None":
+    if is_bulk(path):
         return None
-    from evaldesk.redaction.quotations import phrases_in
+    version = f"{state_hash(path)} {with_values}"
+    cached = get_cached(ledger, path, version)
+    if cached is None and not (text := _read(path).text):
+        return None
+    from evaldesk.redaction.quotations import as_bytes, from_bytes, phrases_in
 
-    return phrases_in([text], with_values)
+    if cached is not None:
+        return from_bytes(cached)
+    phrases = phrases_in([text], with_values)
+    if len(text) > MAX_REMEMBERED_CHARACTERS and version_of(path) == stamp:
+        save_cached(ledger, path, version, as_bytes(phrases))
+    return phrases
 
 
 def _relative(folder: Path, name: str) -> str:

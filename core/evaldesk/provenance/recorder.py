@@ -9,7 +9,7 @@ from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
-from evaldesk.files.embedded_text import MAX_READ_BYTES, Text, is_binary, is_container, is_database
+from evaldesk.files.embedded_text import Text, is_bulk, is_database
 from evaldesk.files.git import git, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.files.remarks import remark
@@ -170,7 +170,7 @@ class SourceRecorder:
     def of_scorers(self, touched: Touched) -> None:
         provenance = self._run.provenance
         new, local = self._hashes(touched, provenance.scoring_files.keys() | scorer_files(self._suite))
-        self._remember(new)
+        self._remember(new | local)
         files = self._unwritten(provenance.scoring_files | new)
         local = self._unwritten({OF_SCORERS + name: key for name, key in local.items()} | provenance.local)
         if (files, local) != (provenance.scoring_files, provenance.local):
@@ -233,7 +233,7 @@ class SourceRecorder:
     def _note_private(self, paths: set[str]) -> None:
         folder, provenance = self._suite.folder, self._run.provenance
         read = [path for path in paths - provenance.local.keys() if Path(path).is_file()]
-        new = {path: state_hash(Path(path)) for path in private_among(folder, read) if not _is_bulk(Path(path))}
+        new = {path: state_hash(Path(path)) for path in private_among(folder, read) if not is_bulk(Path(path))}
         self._remember(new)
         if (local := self._unwritten(provenance.local | new)) != provenance.local:
             provenance.local = local
@@ -296,11 +296,6 @@ class SourceRecorder:
     def _keep(self, texts: dict[str, str]) -> None:
         secrets = secrets_of(*self._suite.specs)
         save_sources(self._ledger, {content: secrets.mask(text) for content, text in texts.items()})
-
-
-def _is_bulk(path: Path) -> bool:
-    """Such as a model's weights, which take long to hash and have no text to look for."""
-    return is_binary(path) and not is_container(path) and path.stat().st_size > MAX_READ_BYTES
 
 
 def surroundings(folder: Path) -> Provenance:

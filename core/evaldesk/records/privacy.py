@@ -22,8 +22,8 @@ _CAUSES = {
     ),
     UNSEARCHED: (
         "All of a run's cases and answers are private, tracked or not: its agent could read a file that git ignores "
-        "and that cannot be searched, such as a scan, a Parquet file, a damaged one, one over 16 MiB, or one over "
-        f"1 MiB that has since changed. If it does not use the file, move it out of the repository {_AGAIN}"
+        "and that cannot be searched, such as a scan, a picture, a Parquet file, a damaged one, one over 16 MiB, "
+        f"or one over 1 MiB that has since changed. If it does not use the file, move it out of the repository {_AGAIN}"
     ),
 }
 

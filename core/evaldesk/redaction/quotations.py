@@ -35,6 +35,8 @@ _FILTER_BITS = 24
 _LINE_END = re.compile(r'[\n"]')
 _PIECE = re.compile(r"(?s).{1,262144}[^\n]{0,262144}\S*")
 _MASK = re.compile(rf"\[secret:[\w.-]+\]|{re.escape(WITHHELD)}")
+_BASE64 = re.compile(r"(?a)(?<![\w+/-])(?=[\w+/-]{16})(?:[\w+/-]{60,}+(?:\r?\n|(?:\\r)?\\n))*+[\w+/-]*+={0,2}")
+"""As mail and file APIs take a text, on one line or several."""
 _BATCH = 1 << 18
 _TELLING_WORDS = 3
 _MAX_NAMED = 5
@@ -70,11 +72,19 @@ def _distinct(phrases: Iterable[Phrases]) -> Phrases:
 
 
 def write_phrases(phrases: Phrases) -> str:
-    return b64encode(phrases.astype("<u8").tobytes()).decode()
+    return b64encode(as_bytes(phrases)).decode()
 
 
 def read_phrases(text: str) -> Phrases:
-    return np.frombuffer(b64decode(text), "<u8")
+    return from_bytes(b64decode(text))
+
+
+def as_bytes(phrases: Phrases) -> bytes:
+    return phrases.astype("<u8").tobytes()
+
+
+def from_bytes(data: bytes) -> Phrases:
+    return np.frombuffer(data, "<u8")
 
 
 class Quotations:
@@ -104,6 +114,7 @@ class Quotations:
         values = [(span, found) for span, found in self._values(plain_text) if not self._is_public[found]]
         self._trace(found for _, found in values)
         spans = [span for span, _ in values]
+        spans += [run.span() for run in _BASE64.finditer(text) if (it := _decoded(run[0])) and self._withhold(it) != it]
         if quoted := list(self._stretches(words)):
             places = list(WORD.finditer(plain_text))
             spans += [(places[start].start(), places[end - 1].end()) for start, end in quoted]
@@ -172,6 +183,13 @@ class Quotations:
                 is_public[self._matches(words_of(text))[2]] = value
                 is_public[[found for _, found in self._values(text)]] = value
         return is_public
+
+
+def _decoded(base64: str) -> str:
+    """Empty unless it starts with a text. Its end may be cut off, or be the next line's first word."""
+    letters = re.sub(r"\\[rn]|[\s=]", "", base64)
+    text = b64decode(letters + "A" * (-len(letters) % 4), b"-_").decode(errors="replace")
+    return "" if "\ufffd" in text[:8] else text
 
 
 def _runs(words: Iterable[int]) -> Phrases:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from evaldesk.files.git import git
 from evaldesk.ledger import upkeep
+from evaldesk.ledger.file_cache import clear_cache
 from evaldesk.ledger.holds import ARRIVED, IN_SHEET, held_runs
 from evaldesk.ledger.locks import is_worked_on
 from evaldesk.ledger.runs import list_runs
@@ -53,6 +54,7 @@ def prune(
     if not dry_run:
         upkeep.compact(ledger)
         sweep_scratch_folders()
+        clear_cache(ledger)
     return Pruned(gone, len(staying), leftovers, 0 if dry_run else max(0, before - upkeep.size(ledger)))
 
 
