@@ -3,7 +3,9 @@
 import gzip
 import io
 import random
+import sqlite3
 import zipfile
+from contextlib import closing
 from email.message import EmailMessage
 from pathlib import Path
 
@@ -83,6 +85,14 @@ def test_so_must_one_inside_another_file(pack):
     found = read(pack(pdf(TYPED)))
     assert ROW in found.text and found.is_whole
     assert not read(pack(pdf(TYPED, SCAN))).is_whole
+
+
+def test_a_databases_vectors_hide_nothing_but_its_scans_do():
+    with closing(sqlite3.connect("a.db", isolation_level=None)) as database:
+        database.execute("create table t as select ?, ?", [b"\x1f\x8b\0\x3f" * 9, pdf(TYPED)])
+        found = text_in(Path("a.db"))
+        database.execute("insert into t values (1, ?)", [pdf(SCAN)])
+    assert ROW in found.text and found.is_whole and not text_in(Path("a.db")).is_whole
 
 
 def test_a_page_that_takes_too_long_is_given_up(monkeypatch):

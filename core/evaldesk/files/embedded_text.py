@@ -19,7 +19,7 @@ _MAX_DEPTH = 5
 """Of files within files."""
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 _DATABASE = b"SQLite format 3\0"
-_GZIP, _ZIP = b"\x1f\x8b", b"PK\3\4"
+_GZIP, _ZIP = b"\x1f\x8b\x08", b"PK\3\4"
 _PACKED = re.compile(rb"(?s)PAR1\x15|ARROW1|Obj\x01|.{8}DUCK.\0|\xd0\xcf\x11\xe0|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd")
 """Parquet, Arrow, Avro, DuckDB, the old Word and Excel, bzip2, xz and zstd."""
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")

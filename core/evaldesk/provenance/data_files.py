@@ -30,10 +30,13 @@ _BUILT_CODE = re.compile(
     | {_INSTALLED} (?:.*/)? [^./]+$ | {_VOCABULARY}"""
 )
 _TABLE = re.compile(r"(?i)\.(?:[ct]sv|jsonl|ndjson|db|sqlite3?|duckdb|parquet|xlsx?|eml)(?:\.gz)?$")
-_LOG_OR_CACHE = re.compile(r"(?i)(?:^|/)logs?/|\.log(?:\.\d+)?$|(?:^|[/._-])caches?(?:[/._-]|$)")
+_LOG_OR_CACHE = re.compile(r"(?i)(?:^|/)logs?/|\.log(?:[.-]\d+)*(?:\.gz)?$|nohup\.out$|(?:^|[/._-])caches?(?:[/._-]|$)")
 _OF_TOOLS = re.compile(
     rf"""(?x){_INSTALLED} | {_VOCABULARY}
-    | (?:^|/)(?: htmlcov | \.(?:git|evaldesk|idea|vscode|tox|nox|gradle|terraform|turbo|yarn|hypothesis) )/
+    | (?:^|/)(?: htmlcov | _build | cdk\.out | playwright-report | storybook-static | \.wrangler/tmp
+      | \.(?:git|evaldesk|idea|vscode|tox|nox|eggs|pixi|direnv|hypothesis|gradle|terraform|aws-sam|serverless|vercel)
+      | \.(?:turbo|yarn|pnpm-store|nx|nyc_output|angular|astro|docusaurus|expo|dart_tool) )/
+    | (?:^|/) coverage\.xml$
     | (?:lock\.json|lock\.yaml|\.lock|\.map|\.pid|\.tsbuildinfo|\.coverage|\.evaldesk|\.gitignore|-wal|-shm)$"""
 )
 _MEDIA = (*MEDIA, ".npy")

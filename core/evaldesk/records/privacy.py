@@ -23,7 +23,8 @@ _CAUSES = {
     UNSEARCHED: (
         "All of a run's cases and answers are private, tracked or not: its agent could read a file that git ignores "
         "and that cannot be searched, such as a scan, a picture, a Parquet file, a damaged one, one over 16 MiB, "
-        f"or one over 1 MiB that has since changed. If it does not use the file, move it out of the repository {_AGAIN}"
+        f"or one over 1 MiB that has since changed. Track the file if it is not private, "
+        f"or move it out of the repository if it is not used, {_AGAIN}"
     ),
 }
 
