@@ -288,3 +288,11 @@ def test_a_fall_that_outlasts_the_samples_is_weighed_against_how_many_cases_migh
     baseline = {str(n): result(str(n), ("1" * (n % 11)).ljust(10, "0")) for n in range(cases)}
     candidate = baseline | {"9": result("9", ("1" * passes).ljust(27, "0"))}
     assert compare_cases(baseline, candidate).by_id["9"].move.state == state
+
+
+@pytest.mark.parametrize(("others", "state"), [(1, "flaky"), (2, "regressed")])
+def test_a_case_takes_less_to_be_named_beside_two_that_broke(others, state):
+    baseline = {str(n): result(str(n), ("1" * (n % 11)).ljust(10, "0")) for n in range(55)}
+    broken = {id: result(id, "0" * 27) for id in ("10", "21")[:others]}
+    candidate = baseline | broken | {"7": result("7", "1111".ljust(27, "0"))}
+    assert compare_cases(baseline, candidate).by_id["7"].move.state == state

@@ -17,8 +17,8 @@ def follow_up(tally: Tally, evidence: Evidence, critical: bool, sign: Sign | Non
 
 
 def more_samples(samples: int, most: int = MOST_SAMPLES) -> int:
-    """Tripling keeps the rounds few."""
-    return max(0, min(2 * samples, most - samples))
+    """Tripling keeps the rounds few, and so does leaving no small last step."""
+    return 2 * samples if 4.5 * samples < most else max(0, most - samples)
 
 
 def a_few_more(samples: int, most: int = MOST_SAMPLES) -> int:

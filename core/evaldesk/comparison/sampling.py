@@ -154,7 +154,7 @@ def _for_approval(comparison: Comparison, policy: Policy) -> Iterator[Want]:
         elif comparison.total.has_shifted:
             # Many a gain is luck, which the first few samples show.
             rated = move.rounds.scored  # or a case that began badly would be rated on that beginning alone
-            step = policy.depth if comparison.total.dropped else max(4, 3 * rated)
+            step = policy.depth if comparison.total.dropped else 2 if rated == 1 else 3 * rated
             yield Want(change.id, "deepen", min(policy.depth, move.before.scored, step) - rated)
         elif not (move.suspect and move.wanted):
             yield Want(change.id, "confirm", min(policy.depth, move.before.scored) - drawn)

@@ -18,7 +18,7 @@ from evaldesk.comparison.thresholds import (
     UNCLEARED,
     VERY_LARGE,
 )
-from evaldesk.comparison.weighing import Evidence
+from evaldesk.comparison.weighing import MIXED_SAG, Evidence
 
 STUBBORN = 100
 """When its samples run out, a case that collapsed is a suspect at a ratio of ALARM for every so many cases."""
@@ -54,6 +54,8 @@ def _rate_fell(tally: Tally, evidence: Evidence, critical: bool) -> Sign | None:
         is_large = fall.size >= LARGE - SLACK
     elif critical:
         is_large = fall.evidence >= DOUBT and fall.size >= NOTABLE - SLACK
+    elif evidence.others_fallen > 1 and fall.size >= MIXED_SAG - SLACK:
+        is_large = True
     else:
         is_large = fall.collapse >= ALARM * max(1, 1 / (evidence.share * STUBBORN))
     return Sign("regressed", False) if is_large or fall.evidence >= UNCLEARED else None

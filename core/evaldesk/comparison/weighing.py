@@ -57,6 +57,8 @@ class Evidence(NamedTuple):
     stays_higher: bool
     in_company: bool = False
     """Together with others that fell, it is beyond noise."""
+    others_fallen: int = 0
+    """How many cases that company has."""
 
 
 def weigh(kinds: Mapping[Kind, int]) -> dict[Kind, Evidence]:
@@ -65,9 +67,10 @@ def weigh(kinds: Mapping[Kind, int]) -> dict[Kind, Evidence]:
         return {}
     suite = _Suite(kinds)
     found = {kind: suite.evidence(*kind) for kind in kinds}
-    fallen = [kind for kind, each in found.items() if each.fall.evidence >= COMPANY]
+    fallen = {kind for kind, each in found.items() if each.fall.evidence >= COMPANY}
     if sum(kinds[kind] * log(found[kind].fall.evidence) for kind in fallen) >= log(ALARM):
-        found |= {kind: found[kind]._replace(in_company=True) for kind in fallen}
+        others = sum(kinds[kind] for kind in fallen)
+        return {kind: each._replace(in_company=kind in fallen, others_fallen=others) for kind, each in found.items()}
     return found
 
 
