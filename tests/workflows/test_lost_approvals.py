@@ -29,7 +29,7 @@ def test_reverting_a_fix_together_with_its_approval_needs_another(project):
     assert codes(project, made) == []
 
 
-@pytest.mark.parametrize("afterwards", ["merge", "rename"])
+@pytest.mark.parametrize("afterwards", ["merge", "rename", "uncommitted rename"])
 def test_a_reverted_approval_shows_through_what_git_does_afterwards(project, afterwards):
     git(".", "init")
     folder = scripted_suite(cases=2, name="suite")
@@ -44,6 +44,7 @@ def test_a_reverted_approval_shows_through_what_git_does_afterwards(project, aft
         git(".", "merge", "--no-edit", "main")
     else:
         folder = folder.rename("moved")
+    if afterwards == "rename":
         commit(".")
     assert codes(project, run(project, folder, settle=True)) == ["rolled_back"]
 

@@ -52,11 +52,21 @@ def replaced_texts(folder: Path, name: str, since: str) -> Iterator[str]:
     start = datetime.fromisoformat(since) - _CLOCK_SKEW
     # With -m, a merge shows what it dropped from each side.
     options = "--follow", "-m", "--raw", "--no-abbrev", "--format=", "--no-color", f"--since={start:%FT%TZ}"
-    log = git(folder, "--literal-pathspecs", "log", *options, f"-{_SEARCHED_COMMITS}", "--", name) or ""
+    committed = _committed_name(folder, name)
+    log = git(folder, "--literal-pathspecs", "log", *options, f"-{_SEARCHED_COMMITS}", "--", committed) or ""
     replaced = [line.split()[2] for line in log.splitlines() if line.startswith(":")]
     for version in dict.fromkeys([f"HEAD:./{name}", f"MERGE_HEAD:./{name}", *replaced]):
         if text := git(folder, "cat-file", "blob", version):
             yield text
+
+
+def _committed_name(folder: Path, name: str) -> str:
+    """A file that has been moved since the last commit is known there by its content."""
+    if git(folder, "rev-parse", "--verify", f"HEAD:./{name}") or not (top := top_of(folder)):
+        return name
+    content = (git(folder, "hash-object", "--", name) or "").strip()
+    entries = (each.split(maxsplit=3) for each in (git(top, "ls-tree", "-rz", "HEAD") or "").split("\0")[:-1])
+    return next((str(top / path) for _, _, blob, path in entries if blob == content), name)
 
 
 def has_whole_history(folder: Path) -> bool:
