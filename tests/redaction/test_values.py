@@ -163,6 +163,7 @@ def test_an_ordinary_project_loses_nothing(cli):
     said = "ok, the Kestrel kayak 48213 leaves Lisbon on Friday morning"
     names = "node_modules/a/b.json", "env/lib/a.txt", "dist/a.js", ".cache/a.json", "agent.log", "logs/a", ".next/a"
     names += "nohup.out", "a.log.2027-01-31", ".vercel/output/a.js", "_build/a.html", "coverage.xml"
+    names += (".claude/settings.local.json",)
     files = dict.fromkeys(names, said) | {"env/pyvenv.cfg": "", ".env": "MODEL=claude-haiku-4-5\nCITY=Lisbon"}
     ignored = "\n".join(name.partition("/")[0] for name in [*files, "reports"])
     project, folder = command_suite('cat "$EVALDESK_SESSION_FILE" >/dev/null; echo "$SAID"', files, ignored)

@@ -36,7 +36,7 @@ _OF_TOOLS = re.compile(
     | (?:^|/)(?: htmlcov | _build | cdk\.out | playwright-report | storybook-static | \.wrangler/tmp
       | \.(?:git|evaldesk|idea|vscode|tox|nox|eggs|pixi|direnv|hypothesis|gradle|terraform|aws-sam|serverless|vercel)
       | \.(?:turbo|yarn|pnpm-store|nx|nyc_output|angular|astro|docusaurus|expo|dart_tool) )/
-    | (?:^|/) coverage\.xml$
+    | (?:^|/)(?: coverage\.xml | \.claude/settings\.local\.json )$
     | (?:lock\.json|lock\.yaml|\.lock|\.map|\.pid|\.tsbuildinfo|\.coverage|\.evaldesk|\.gitignore|-wal|-shm)$"""
 )
 _MEDIA = (*MEDIA, ".npy")
