@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import venv
 from contextlib import closing
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 
 from evaldesk.files.hashes import text_hash
 from evaldesk.workflows.runs.rescore import rescore
-from support.running import answers, python_suite, suite_of
+from support.running import answers, model_suite, python_suite, suite_of
 from support.suites import run, run_and_approve, write
 from support.teams import codes, commit, git
 
@@ -228,3 +229,37 @@ def test_a_check_that_looks_for_what_a_command_makes(project):
     target = {"command": ["sh", "-c", "grep -q 1 && touch made; echo ok"]}
     made = run(project, suite_of(target, 2, files, checks=[{"python": "check.py:is_made"}]))
     assert (made.pass_rate, "stale" in codes(project, made)) == (0.5, False)
+
+
+def test_a_module_from_beyond_the_project(project, tmp_path_factory, monkeypatch):
+    library = write(tmp_path_factory.mktemp("library"), {"words.py": "WORD = 'ok'"})
+    monkeypatch.setenv("PYTHONPATH", str(library))
+    made = run(project, python_suite(agent("import words", "return words.WORD")))
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+    write(library, {"words.py": "WORD = 'nope'"})
+    assert "stale" in codes(project, made)
+
+
+def test_an_upgraded_package_and_the_address_that_it_reads(project, monkeypatch):
+    venv.create(".venv", symlinks=True)
+    site = next(Path(".venv").glob("lib/*/site-packages"))
+    write(site, {"sdk.py": "import os; os.getenv('SDK_BASE_URL')", "sdk-1.0.dist-info/METADATA": ""})
+    made = run(project, python_suite(agent("import sdk", "return 'ok'")))
+    write(site, {"evaldesk-9.dist-info/METADATA": ""})
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+    with monkeypatch.context() as patch:
+        patch.setenv("SDK_BASE_URL", "http://localhost:1")
+        assert "stale" in codes(project, made)
+    (site / "sdk-1.0.dist-info").rename(site / "sdk-2.0.dist-info")
+    assert "stale" in codes(project, made)
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "openai"])
+def test_the_address_of_a_model(project, model_server, monkeypatch, kind):
+    made = run(project, folder := model_suite(kind=kind))
+    assert "stale" not in codes(project, made)
+    with monkeypatch.context() as patch:
+        patch.setenv(f"{kind.upper()}_BASE_URL", f"{model_server.url}/other")
+        assert "stale" in codes(project, made)
+    write(folder, {".env": f"{kind.upper()}_BASE_URL={model_server.url}/other"})
+    assert "stale" in codes(project, made)

@@ -53,10 +53,10 @@ def codes(project, run):
 
 
 def contents(project, run):
-    """All that the ledger holds of a run, for comparing two ledgers."""
-    ledger = project.ledger
+    """All that the ledger holds of a run, for comparing two ledgers. One machine's settings never travel."""
+    ledger, run = project.ledger, project.run(run.id)
     return {
-        "run": replace(project.run(run.id), options={}),
+        "run": replace(run, options={}, provenance=replace(run.provenance, local={})),
         "positions": positions(ledger, run.id),
         "cases": list(walk(ledger, run.id)),
         "labels": get_labels(ledger, run.suite),

@@ -168,6 +168,17 @@ def test_isolate_keeps_globals_and_the_main_thread_to_one_sample(project):
     assert [answer.output for answer in answers(project, made)] == ["ok 0", "ok 1", "ok 2", "ok 3"]
 
 
+def test_a_database_that_is_opened_on_import_is_no_failure_of_the_agents(project):
+    source = """
+    import sqlite3, time
+    db = sqlite3.connect(":memory:")
+    def answer(input):
+        time.sleep(0.1)
+        return db.execute("select ?", [input]).fetchone()[0]
+    """
+    assert tally(run(project, python_suite(source, 5, concurrency=3))) == (5, 0, 0)
+
+
 STRAYS = """
 import os, subprocess, time
 

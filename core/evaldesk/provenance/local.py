@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evaldesk.files.embedded_text import write_ahead_log
 from evaldesk.files.hashes import MISSING, file_hash, text_hash
+from evaldesk.ledger.places import project_root
 from evaldesk.provenance.sources import is_source
 from evaldesk.records.runs import OF_SCORERS
 from evaldesk.records.values import dump
@@ -16,6 +17,8 @@ from evaldesk.suite.identity import target_settings
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.suite_file import SUITE_FILE
 from evaldesk.workers.child.lookups import FILE, PRESUMED
+from evaldesk.workers.installs import installed_packages
+from evaldesk.workers.workplace import Workplace
 
 _NEVER_SETTINGS = {".git", ".evaldesk"}
 _OF_THE_SURROUNDINGS = re.compile(
@@ -25,20 +28,35 @@ _OF_THE_SURROUNDINGS = re.compile(
 )
 """Variables that differ from one terminal or CI job to the next, with the same agent."""
 _SHORTEST_KEY = 20
+_PACKAGES = PRESUMED + "installed packages"
 _ASSIGNED = re.compile(r"\s*(?:export\s+)?([\w.-]+)\s*=")
 
 
-def local_settings(suite: Suite) -> dict[str, str]:
-    """Those known before the target runs. What a command reads cannot be watched, so the usual `.env` stands in."""
+def local_settings(suite: Suite, python: str) -> dict[str, str]:
+    """Those known before the target runs. Only Python is seen to read `.env`, so for others the usual one counts."""
+    from evaldesk.providers.servers import PROVIDERS, platform_of  # the gate of a stored run does without
+
     assert suite.target
     variables = VARIABLE.findall(dump(target_settings(suite.target)))
     names = [f"${name}" for name in variables if not looks_secret(name)]
-    if suite.target.command:
+    if (model := suite.target.model) and not model.base_url:
+        names.append("$" + PROVIDERS[platform_of(suite.target.kind, model.written())].address_variable)
+    if suite.target.python:
+        names.append(_PACKAGES)
+    elif not suite.target.recorded:
         for depth, folder in enumerate([suite.folder, *suite.folder.parents]):
             names.append(Path(*[".."] * depth, ".env").as_posix())
             if any((folder / mark).exists() for mark in _NEVER_SETTINGS):
                 break
-    return {name: local_hash(suite.folder, name) for name in names}
+    return {name: setting_hash(suite, name, python) for name in names}
+
+
+def setting_hash(suite: Suite, name: str, python: str = "") -> str:
+    """A scratch copy of the project has no environment of its own, and so names its `python`."""
+    if name != _PACKAGES:
+        return local_hash(suite.folder, name)
+    python = python or Workplace(suite.folder, project_root(suite.folder), suite.interpreter).python()
+    return text_hash(dump([each for each in installed_packages(python) if not each.startswith("evaldesk-")]))
 
 
 def is_local_setting(name: str) -> bool:

@@ -68,7 +68,7 @@ class SourceRecorder:
         """The suite's folder, or those above it, where the target has listed them."""
         self.on_change: Callable[[], None] = lambda: None
 
-    def begin(self) -> None:
+    def begin(self, python: str) -> None:
         """The target's settings, and the files that the suite names."""
         suite, provenance = self._suite, self._run.provenance
         assert suite.target
@@ -78,7 +78,7 @@ class SourceRecorder:
         provenance.files = {
             name: source_hash(suite.folder, name) for name in declared_files(suite.target, suite.folder)
         }
-        provenance.local = local_settings(suite)
+        provenance.local = local_settings(suite, python)
         if suite.target.command or suite.target.http:
             provenance.tree = tree_of(suite, self._began)
         self._keep_files(provenance.files)
@@ -177,10 +177,12 @@ class SourceRecorder:
             provenance.scoring_files, provenance.local = files, local
             self.on_change()
 
-    def of_elsewhere(self, touched: Touched) -> None:
-        """Private files beyond the project, by absolute path. They make no run stale, but their text must not leave."""
+    def of_elsewhere(self, touched: Touched, whose: str) -> None:
+        """Files beyond the project, by absolute path. Only modules make a run stale, but no private text may leave."""
         self._written.update(path for path, modified in touched.items() if modified is None)
         self._note_private(touched.keys() - self._written)
+        modules = (path for path in touched if path.endswith(".py"))
+        self.of_lookups({PRESUMED + path: None if path in self._written else True for path in modules}, whose)
 
     def of_state(self, paths: Collection[str]) -> None:
         """The same of files that the code may also write, wherever they are, unless it wrote them first."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from evaldesk.files.git import is_as_committed
 from evaldesk.files.hashes import text_hash
-from evaldesk.provenance.local import local_hash
+from evaldesk.provenance.local import setting_hash
 from evaldesk.provenance.sources import settings_of, source_hash
 from evaldesk.provenance.tree import tree_changes
 from evaldesk.records.baselines import Baseline
@@ -34,7 +34,7 @@ def scoring_changes(run: Run | Baseline, suite: Suite) -> list[str]:
 
 def _local_changes(was: dict[str, str], suite: Suite) -> list[str]:
     names = (name for name in was if not Path(name).is_absolute())  # those beyond the project only for privacy
-    return [local_title(name) for name in names if was[name] != local_hash(suite.folder, name)]
+    return [local_title(name) for name in names if was[name] != setting_hash(suite, name)]
 
 
 def unapproved_scoring_files(baseline: Baseline, run: Run, suite: Suite) -> list[str]:

@@ -40,10 +40,14 @@ PROVIDERS = {
 }
 
 
+def platform_of(kind: str, settings: dict[str, Json]) -> str:
+    return "azure" if settings.get("api_version") else str(settings.get("platform", kind))
+
+
 class Server:
     def __init__(self, kind: str, settings: dict[str, Json], variables: Variables) -> None:
         self.variables, self._named_key = variables, settings["api_key_env"]
-        self.platform: str = "azure" if settings.get("api_version") else settings.get("platform", kind)
+        self.platform = platform_of(kind, settings)
         self.provider = PROVIDERS[self.platform]
         usual_address = variables.get(self.provider.address_variable)
         self._written: str = settings["base_url"] or usual_address

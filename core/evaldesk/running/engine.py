@@ -110,7 +110,7 @@ class Engine:
         touched = {path: None if time == REWRITTEN else time for path, time in touched.items() if time != QUERIED}
         within = {path: time for path, time in touched.items() if Path(path).is_relative_to(place.watched)}
         if sources and len(within) < len(touched):
-            sources.of_elsewhere({path: time for path, time in touched.items() if path not in within})
+            sources.of_elsewhere({path: time for path, time in touched.items() if path not in within}, whose)
         if sources and within:
             (sources.of_scorers if whose else sources.of_target)(within)
         elif within and place.on_touch and not whose:

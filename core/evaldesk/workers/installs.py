@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -35,6 +36,11 @@ def linked_folders(interpreters: Sequence[str]) -> set[Path]:
     paths += (line for file in _installed(interpreters, "*.pth") for line in os.fsdecode(_bytes(file)).splitlines())
     folders = {Path(path).resolve() for path in paths if Path(path).is_absolute()}
     return folders | {install.source for install in local_installs(interpreters)}
+
+
+def installed_packages(interpreter: str) -> list[str]:
+    """Each one's name and version."""
+    return sorted(path.stem for path in _installed([shutil.which(interpreter) or interpreter], "*.dist-info"))
 
 
 def _installed(interpreters: Iterable[str], pattern: str) -> Iterator[Path]:

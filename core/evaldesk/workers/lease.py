@@ -6,6 +6,12 @@ from evaldesk.records.endings import Raised, ending_of_exception
 from evaldesk.records.values import Json
 from evaldesk.workers.worker import Died, Worker
 
+_WRONG_THREAD = "SQLite objects created in a thread can only be used in that same thread"
+
+
+class CannotShare(Exception):
+    """The function failed only because it was not on the thread that imported it."""
+
 
 @dataclass(slots=True)
 class Returned:
@@ -38,7 +44,7 @@ class Lease:
         return self.worker.traits["takes_session"]
 
     async def ask(self, do: str, **request: Json) -> Returned:
-        """Raises Died if the process ends for what may be another job's doing."""
+        """Raises Died if the process ends for what may be another job's doing, and CannotShare."""
         request |= {"do": do, "job": self.number, "alone": self._alone}
         self.has_asked = True
         try:
@@ -54,6 +60,8 @@ class Lease:
         self.worker.share_out_prints()
         returned = Returned(reply.get("value"), latency=reply.get("latency"), state=reply.get("state"))
         returned.log, problem = self.worker.jobs[self.number].take(), reply.get("failure")
+        if not self._alone and _WRONG_THREAD in (problem or ""):
+            raise CannotShare
         chain = [Raised(*link) for link in reply.get("raised", ())]
         ending, returned.raised = ending_of_exception(chain) if problem else "answer", next(iter(chain), None)
         if ending in ("outage", "stop"):

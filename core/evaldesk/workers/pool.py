@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from evaldesk.records.errors import StopRun, Unavailable
 from evaldesk.records.values import Json
-from evaldesk.workers.lease import Lease, Returned
+from evaldesk.workers.lease import CannotShare, Lease, Returned
 from evaldesk.workers.processes import Processes
 from evaldesk.workers.worker import Died, Worker
 from evaldesk.workers.workplace import Workplace
@@ -65,6 +65,8 @@ class FunctionPool:
             lease = await self._lease(alone)
             try:
                 return await work(lease)
+            except CannotShare:
+                self._shares, self._most = False, min(self._most, PROCESSES_AFTER_A_CRASH)
             except Died as died:
                 if died.suspect and not died.death.explained:
                     death, self._shares, self._most = died.death, False, min(self._most, PROCESSES_AFTER_A_CRASH)

@@ -24,6 +24,8 @@ _GO_BETWEENS = {
     *("decouple", "environs", "environ", "starlette"),
 }
 """Modules that look something up only because their caller asked."""
+_CHOOSE_THE_MODEL = ("_BASE_URL", "_API_BASE", "_MODEL", "OPENAI_ENDPOINT", "OLLAMA_HOST")
+"""The ends of the names of variables that count even where only a library reads them."""
 unwatched_stat = os.stat
 
 
@@ -121,7 +123,7 @@ class Lookups:
         def value_of(environ: Any, name: Any) -> Any:
             # A copy of the whole environment asks by the very objects that the listing gave it.
             is_new = isinstance(name, str) and self._listed.get(name) is not name and (VARIABLE, name) not in self._seen
-            if is_new and self._asking_module():
+            if is_new and (name.endswith(_CHOOSE_THE_MODEL) or self._asking_module()):
                 self._seen.add((VARIABLE, name))
                 self._tell(VARIABLE + name, True)
             return get(environ, name)

@@ -224,7 +224,7 @@ def _session(project: Project, suite: Suite, run: Run, options: RunOptions, on_p
     ledger, target, place = project.ledger, target_of(suite), project.workplace(suite)
     sources = SourceRecorder(ledger, run, suite)
     if not run.provenance.target:  # a run that goes on has recorded its target already
-        sources.begin()
+        sources.begin(place.python())
     if target.command or target.http:
         sources.of_unwatched()
     elif target.python:
