@@ -43,7 +43,7 @@ def tree_of(suite: Suite, began: int) -> Tree:
     names = _changed(suite, commit)
     if names is None:
         return {}
-    ours = _ours(suite, names) | _as_written(suite, [name for name in names if _is_newer(suite.folder / name, began)])
+    ours = _ours(suite, names) | _as_written(suite, [name for name in names if is_newer(suite.folder / name, began)])
     return {_COMMIT: commit} | {name: ours.get(name) or _hash(suite.folder / name) for name in names}
 
 
@@ -102,7 +102,7 @@ def _tracked(suite: Suite, names: Collection[str]) -> set[str]:
     return set((listed or "").split("\0"))
 
 
-def _is_newer(path: Path, moment: int) -> bool:
+def is_newer(path: Path, moment: int) -> bool:
     with suppress(OSError):
         return moment < path.stat().st_mtime_ns <= time.time_ns()
     return False
