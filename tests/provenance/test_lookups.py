@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import sys
 import venv
 from contextlib import closing
 from pathlib import Path
@@ -263,3 +264,12 @@ def test_the_address_of_a_model(project, model_server, monkeypatch, kind):
         assert "stale" in codes(project, made)
     write(folder, {".env": f"{kind.upper()}_BASE_URL={model_server.url}/other"})
     assert "stale" in codes(project, made)
+
+
+def test_a_database_that_a_command_writes_and_a_check_reads(project):
+    write_it = "import sqlite3; sqlite3.connect('shop.db', isolation_level=None).execute('insert into t values (1)')"
+    files = {"check.py": "import sqlite3\nfine = lambda sample: bool(sqlite3.connect('shop.db'))"}
+    target = {"command": [sys.executable, "-c", f"{write_it}; print('ok')"]}
+    query((folder := suite_of(target, 1, files, checks=[{"python": "check.py:fine"}])) / "shop.db", "create table t(a)")
+    runs = [run(project, folder), run(project, folder)]
+    assert [(made.pass_rate, "stale" in codes(project, made)) for made in runs] == [(1, False)] * 2

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
-from evaldesk.files.embedded_text import Text, is_bulk, is_database
+from evaldesk.files.embedded_text import Text, is_bulk, is_database, write_ahead_log
 from evaldesk.files.git import git, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.files.remarks import remark
@@ -37,9 +37,9 @@ from evaldesk.provenance.private_text import (
 )
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
-from evaldesk.provenance.tree import tree_of, with_writes
+from evaldesk.provenance.tree import is_newer, tree_of, with_writes
 from evaldesk.records.privacy import TOO_MUCH, Private
-from evaldesk.records.runs import OF_SCORERS, Provenance, Run
+from evaldesk.records.runs import OF_SCORERS, Provenance, Run, local_title
 from evaldesk.records.text import listed
 from evaldesk.suite.identity import declared_files, secrets_of
 from evaldesk.suite.suite import Suite
@@ -86,12 +86,22 @@ class SourceRecorder:
 
     def end(self) -> None:
         """What changed where no one could see who did it is taken for the target's work, which a check may look at."""
-        provenance, folder = self._run.provenance, self._suite.folder
+        provenance = self._run.provenance
         tree, local = with_writes(provenance.tree, self._suite), provenance.local
-        written = {name for name in local if name.startswith(OF_SCORERS) and local[name] != local_hash(folder, name)}
+        written = {name for name in local if self._was_written_unseen(name)}
         if written or tree != provenance.tree:
             provenance.tree, provenance.local = tree, {name: local[name] for name in local if name not in written}
             self.on_change()
+
+    def _was_written_unseen(self, name: str) -> bool:
+        folder = self._suite.folder
+        path = folder / local_title(name)
+        if not (name.startswith(OF_SCORERS) or (name.startswith(PRESUMED) and is_database(path))):
+            return False
+        log = write_ahead_log(path)
+        if is_newer(path, self._began) or (size_of(log) and is_newer(log, self._began)):
+            return True
+        return not os.path.exists(path) and self._run.provenance.local[name] != local_hash(folder, name)  # noqa: PTH110
 
     def take_snapshot(self) -> None:
         """Before Python runs, since what it has read is heard of only afterwards."""
