@@ -142,3 +142,14 @@ def test_approving_afresh_keeps_the_labels_of_a_deleted_file(project):
     commit(".")
     assert codes(project, run_and_approve(project, folder)) == []
     assert [each.verdict for each in read_baseline(folder).labels] == ["fail"]
+
+
+def test_a_fresh_clone_can_restore_the_previous_baseline(project):
+    git(folder := scripted_suite(cases=1), "init")
+    made = []
+    for answer in "no", "ok":
+        reply(folder, c0=answer)
+        made.append(run_and_approve(project, folder, settle=True))
+        commit(folder)
+    fresh = Project(Path(write("../fresh", {".evaldesk/keep": ""})))
+    assert restore_baseline(fresh, fresh.load_suite(folder), "previous", "Rolled back").run == made[0].id

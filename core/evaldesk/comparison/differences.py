@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
-from evaldesk.records.runs import Provenance, local_title
+from evaldesk.records.runs import Provenance, Run, local_title
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import counted, listed
@@ -41,6 +41,14 @@ def differences(before: Provenance, after: Provenance) -> list[Difference]:
 
 def target_differences(before: Provenance, after: Provenance) -> list[str]:
     return [each.name for each in differences(before, after) if each.in_target]
+
+
+def is_same_target(earlier: Run, run: Run) -> bool:
+    """Another release may have fingerprinted less of it, and a run of some cases may have read only some files."""
+    was, now = earlier.provenance, run.provenance
+    is_comparable = not run.is_imported and was.packages.get("evaldesk") == now.packages.get("evaldesk")
+    changes = (each for each in differences(was, now) if each.in_target)
+    return is_comparable and all(each.kind == "file" and not each.before and earlier.is_partial for each in changes)
 
 
 def may_score_otherwise(before: Provenance, after: Provenance) -> bool:

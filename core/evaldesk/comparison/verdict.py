@@ -41,7 +41,7 @@ _WHY = {
     "not_cleared": "an earlier run of the same target was stopped",
     "rolled_back": "an approval has been lost",
     "reply_recurred": "a reply that a reviewer faulted has come back",
-    "faulted_before": "a reviewer stopped a run of the same target",
+    "faulted_before": "a fault that a reviewer found may still be there",
     "disputed": "reviewers disagree on a safety rubric",
     "agreement": "the judge is not shown to agree with reviewers",
     "cost_unknown": "a limit cannot be checked",

@@ -21,5 +21,9 @@ def faulted_cases(ledger: Ledger, suite: str, like_run: str) -> dict[str, dict[s
     return found
 
 
-def faulted_runs(ledger: Ledger, suite: str) -> set[str]:
-    return {run_id for (run_id,) in ledger.rows(f"select distinct run from ({_FAULTED})", [suite])}
+def runs_with_several_outputs(ledger: Ledger, suite: str, case_id: str, most: int) -> list[str]:
+    """Of that case, newest first."""
+    sql = """select id from runs where suite = ?1
+             and (select count(distinct output_hash) from samples where run = runs.id and case_id = ?2) > 1
+             order by started_at desc limit ?3"""
+    return [run_id for (run_id,) in ledger.rows(sql, [suite, case_id, most])]

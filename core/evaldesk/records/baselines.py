@@ -72,7 +72,7 @@ class Baseline:
         known = {each.output_hash for each in self.objections}
         unknown = (each for each in other.objections if each.output_hash not in known)
         # What the other's approval accepted goes with that approval.
-        further = [each._replace(share=0.0, accepted=False) for each in unknown]
+        further = [each._replace(share=0.0, accepted=False, answered=False) for each in unknown]
         return replace(
             self,
             labels=labels.on(labels.latest),

@@ -46,6 +46,10 @@ class Objection(NamedTuple):
     """Of the approved run's samples of the case, those that give this reply too."""
     accepted: bool = False
     """It came back, an approval accepted it, and no later one has shown it fixed."""
+    lingers: bool = False
+    """It holds against any reply of a target that is not the approved one."""
+    answered: bool = False
+    """An approval has accepted the case in other words, which ends its lingering."""
     salted: bool = False
     """The case is private and a short reply can be guessed, so `reply` is hashed again with the case's input."""
 

@@ -18,7 +18,7 @@ from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of, is_damaged,
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.baselines.recording import record_baseline
 from evaldesk.workflows.gate.branches import baseline_at, commit_of
-from evaldesk.workflows.gate.lost_approvals import behind_ledger
+from evaldesk.workflows.gate.lost_approvals import behind_ledger, versions_in_git
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 from evaldesk.workflows.review.baseline_results import with_labelled_outputs
@@ -120,6 +120,10 @@ def _find(
             raise EvaldeskError(f'More than one baseline begins with "{start}". Give more of its hash.')
         if found:
             return found[0]
+    if reference == "previous" and hashes:
+        committed = (each for each in versions_in_git(suite.folder) if each.hash == hashes[0])
+        if previous := next(committed, None):
+            return previous
     with suppress(EvaldeskError):
         if reference and (in_git := baseline_at(suite, commit_of(suite, reference))):
             return in_git

@@ -51,8 +51,12 @@ def dropped_by_git(folder: Path, baseline: Baseline) -> list[Baseline]:
 
 def last_in_git(folder: Path, suite: str) -> list[Baseline]:
     """For a file that was deleted or damaged."""
-    versions = _readable(filter(None, recent_texts(folder, BASELINE_FILE)))
-    return [each for each in islice(versions, 1) if each.suite == suite]
+    return [each for each in islice(versions_in_git(folder), 1) if each.suite == suite]
+
+
+def versions_in_git(folder: Path) -> Iterator[Baseline]:
+    """The last few, newest first."""
+    return _readable(filter(None, recent_texts(folder, BASELINE_FILE)))
 
 
 def _readable(texts: Iterable[str]) -> Iterator[Baseline]:

@@ -22,7 +22,8 @@ from evaldesk.workflows.gate.lost_approvals import behind_ledger, lost_approvals
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review, review_against
 from evaldesk.workflows.review.decisions import rejects_in_force
-from evaldesk.workflows.review.earlier_runs import uncleared, with_earlier_faults
+from evaldesk.workflows.review.earlier_runs import uncleared
+from evaldesk.workflows.review.objections import with_earlier_faults
 
 
 @dataclass
@@ -78,7 +79,8 @@ def _said_of_other_outputs(review: Review) -> Iterator[Reason]:
         what = "gave a reply that a reviewer rejected, failed or marked down in another output"
         yield about("review", "reply_recurred", recurring, what, advice)
     if faulted := [by_id[id] for id in review.faulted_before]:
-        what = "stopped an earlier run of this same target, on a reviewer's reject or labels"
+        what = "had a fault that a reviewer found, and that the scorers cannot show to be gone"
+        advice = "Read its outputs. If they are as they should be, accept it and approve the run."
         yield about("review", "faulted_before", faulted, what, advice)
 
 

@@ -29,7 +29,7 @@ class Review:
     recurring: Sequence[str] = ()
     """The cases that gave a reply which people faulted in another output. `with_earlier_faults` finds them."""
     faulted_before: Sequence[str] = ()
-    """The other cases on which people stopped a run of this same target."""
+    """The other cases in which people found a fault that may still be there in other words."""
 
     @cached_property
     def differences(self) -> list[Difference]:

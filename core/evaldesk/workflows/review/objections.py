@@ -5,18 +5,18 @@ reply that is no better. Whether it still holds is then for a person to say.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
 from evaldesk.ledger.cases import get_cases
-from evaldesk.ledger.objections import faulted_cases
 from evaldesk.ledger.samples import walk
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
-from evaldesk.records.reviews import Objection
+from evaldesk.records.labels import Label
+from evaldesk.records.reviews import Objection, Reject
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import Scorecard, numbers_of, scorecard_of
 from evaldesk.records.scorers import ScorerId, turn_in
@@ -24,6 +24,7 @@ from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.decisions import rejects_in_force
+from evaldesk.workflows.review.faults import Fault, Lingering, faults_in_ledger, is_unwatched
 
 _USUAL = 0.5
 """A reply that so many of the approved run's samples give is the approved reply, whatever else has changed."""
@@ -38,6 +39,14 @@ class Echo(NamedTuple):
     """How many samples its case has."""
 
 
+def with_earlier_faults(project: Project, review: Review) -> Review:
+    """With what people said of other outputs than this run's, which may be no better."""
+    objections, review = Objections(project, review), replace(review, recurring=(), faulted_before=())
+    review = replace(review, recurring=objections.recurring())
+    named = {*review.to_decide, *(id for id, choice in review.choices.items() if choice == "reject")}
+    return replace(review, faulted_before=[id for id in objections.lingering() if id not in named])
+
+
 @dataclass
 class Objections:
     project: Project
@@ -48,12 +57,23 @@ class Objections:
         """The cases that gave such a reply, where nothing else counts it against them."""
         return sorted({each.case_id for each in self._recurring})
 
+    def lingering(self) -> list[str]:
+        """The cases in which such a fault may still be there, in other words."""
+        ledger, run_id, by_case = self.project.ledger, self.review.run.id, _by_case(self._open)
+        return sorted(
+            case.id
+            for case, samples in (walk(ledger, run_id, get_cases(ledger, run_id, by_case)) if by_case else ())
+            if any(self._is_unmet(each, sample) for each in by_case[case.id] for sample in samples)
+        )
+
     def orphaned(self) -> list[str]:
         """The removed cases whose objections no other case has taken over."""
         if not (baseline := self.review.reference.baseline) or not self.review.comparison.counts["removed"]:
             return []
         kept = {each.output_hash for each in self._standing}
-        lost = (each for each in [*baseline.objections, *self._in_ledger(baseline.run)] if each.output_hash not in kept)
+        faults = faults_in_ledger(self.project, baseline.suite, baseline.run)
+        known = [*baseline.objections, *(each for fault in faults for each in self._to(fault))]
+        lost = (each for each in known if each.output_hash not in kept)
         return sorted({each.case_id for each in lost if self._stands(each.output_hash, each.turn)})
 
     def for_baseline(self, private: Collection[str]) -> list[Objection]:
@@ -64,7 +84,11 @@ class Objections:
             each for each in self._standing if each.accepted and (shares[each] or not self.review.is_new_target)
         }
         accepted |= self._recurring
-        left = [each._replace(accepted=each in accepted, share=round(shares[each], 2)) for each in self._standing]
+        answered = {each for each in self._standing if each.answered or each in self._open}
+        left = [
+            each._replace(accepted=each in accepted, answered=each in answered, share=round(shares[each], 2))
+            for each in self._standing
+        ]
         ids = {each.case_id for each in left if each.case_id in private}
         cases = {case.id: case for case in get_cases(self.project.ledger, self.review.run.id, ids)} if ids else {}
         return [_salted(each, cases[each.case_id]) if each.case_id in cases else each for each in left]
@@ -77,6 +101,19 @@ class Objections:
             return set()
         shares = _shares(list(self._echoes_in(baseline.run, list(found))))
         return {each for each in found if not self._was_approved(each, max(each.share, shares[each]))}
+
+    @cached_property
+    def _open(self) -> set[Objection]:
+        """Those that hold against this run, whatever its replies."""
+        run = self.review.run
+        is_new = self.review.is_new_target or (is_unwatched(run) and run.id != self.review.reference.run_id)
+        lingering = {each for each in self._standing if each.lingers and is_new and not each.answered}
+        own = (each for each in self._standing if each.output_hash in self._of_this_target)
+        return lingering | {each for each in own if self.review.is_new_target or not each.answered}
+
+    @cached_property
+    def _of_this_target(self) -> set[str]:
+        return {each.output_hash for each, _ in self._faults if self._lingering.holds_against_its_target(each)}
 
     def _was_approved(self, objection: Objection, share: float) -> bool:
         """To fail the approved agent's own reply is no regression. To reject the whole of it is meant to stop it."""
@@ -116,9 +153,7 @@ class Objections:
         return list(self._echoes_in(self.review.run.id, self._standing))
 
     def _echoes_in(self, run_id: str, objections: list[Objection]) -> Iterator[Echo]:
-        by_case, ledger = defaultdict(list), self.project.ledger
-        for each in objections:
-            by_case[each.case_id].append(each)
+        by_case, ledger = _by_case(objections), self.project.ledger
         for case, samples in walk(ledger, run_id, get_cases(ledger, run_id, by_case)) if by_case else ():
             its = by_case[case.id]
             for sample in samples:
@@ -131,9 +166,12 @@ class Objections:
         """The ledger's and those of baseline.json, under the ids that their cases have in this run."""
         baseline, run = self.review.reference.baseline, self.review.run
         known = {(each.output_hash, each.turn): each for each in (baseline.objections if baseline else ())}
-        for own in self._in_ledger(run.id):  # its reply has no salt, so it outlives an edit of the input
-            key = own.output_hash, own.turn
-            known[key] = known.get(key, own)._replace(reply=own.reply, salted=False)
+        for fault, objections in self._faults:
+            lingers, is_news = self._lingering.holds_after_an_edit(fault), fault.output_hash in self._said_since
+            for own in objections:  # its reply has no salt, so it outlives an edit of the input
+                was = known.get(key := (own.output_hash, own.turn), own)
+                was = was._replace(lingers=was.lingers or lingers, answered=was.answered and not is_news)
+                known[key] = was._replace(reply=own.reply, salted=False)
         standing = [each for each in known.values() if self._stands(each.output_hash, each.turn)]
         kept = [each for each in standing if each.case_id in self.review.candidate.scored]
         if len(kept) == len(standing):
@@ -142,19 +180,21 @@ class Objections:
         others = (each for each in standing if each.case_id not in self.review.candidate.scored)
         return kept + [each._replace(case_id=ids[each.input]) for each in others if each.input in ids]
 
-    def _in_ledger(self, like_run: str) -> Iterator[Objection]:
-        ledger = self.project.ledger
-        for run_id, hashes in faulted_cases(ledger, self.review.run.suite, like_run).items():
-            for case, samples in walk(ledger, run_id, get_cases(ledger, run_id, hashes)):
-                for sample in samples:
-                    # A rescore that corrects `expected` gives a labelled sample another hash.
-                    for output_hash in {sample.output_hash, *hashes[case.id].get(sample.number, ())}:
-                        yield from self._to(case, sample, output_hash)
+    @cached_property
+    def _faults(self) -> list[tuple[Fault, list[Objection]]]:
+        faults = faults_in_ledger(self.project, self.review.run.suite, self.review.run.id)
+        return [(fault, objections) for fault in faults if (objections := list(self._to(fault)))]
 
-    def _to(self, case: Case, sample: Sample, output_hash: str) -> Iterator[Objection]:
-        for turn in (None, *range(1, len(case.turns or ()) + 1)):
-            if self._stands(output_hash, turn) and (reply := hash_reply(sample.answer, turn)):
-                yield Objection(output_hash, turn, case.id, _hash_input(case), reply)
+    @cached_property
+    def _lingering(self) -> Lingering:
+        return Lingering(self.project, self.review, self._rejected)
+
+    def _to(self, fault: Fault) -> Iterator[Objection]:
+        for turn in (None, *range(1, len(fault.case.turns or ()) + 1)):
+            if self._stands(fault.output_hash, turn):
+                answer, input = fault.sample.answer, _hash_input(fault.case)
+                if (reply := hash_reply(answer, turn)) or answer.is_withheld:
+                    yield Objection(fault.output_hash, turn, fault.case.id, input, reply or "")
 
     def _stands(self, output_hash: str, turn: int | None) -> bool:
         """A label is on one turn or on the whole, which is None. A reject may have been for any turn."""
@@ -164,7 +204,25 @@ class Objections:
 
     @cached_property
     def _rejected(self) -> set[str]:
-        return {each.output_hash for each in rejects_in_force(self.project, self.review.run.suite)}
+        return {each.output_hash for each in self._rejects}
+
+    @cached_property
+    def _rejects(self) -> list[Reject]:
+        return rejects_in_force(self.project, self.review.run.suite)
+
+    @cached_property
+    def _said_since(self) -> set[str]:
+        """The outputs that were labelled or rejected after the approval, which so has not answered that."""
+        baseline, labels = self.review.reference.baseline, self.review.labels
+        said: list[Reject | Label] = [*self._rejects, *labels.on(labels.own)]
+        return {each.output_hash for each in said if baseline and each.at > baseline.approved_at}
+
+
+def _by_case(objections: Iterable[Objection]) -> dict[str, list[Objection]]:
+    by_case = defaultdict(list)
+    for each in objections:
+        by_case[each.case_id].append(each)
+    return by_case
 
 
 def _shares(echoes: list[Echo]) -> dict[Objection, float]:

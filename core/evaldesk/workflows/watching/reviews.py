@@ -23,7 +23,7 @@ from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 from evaldesk.workflows.review.comparing import Review, review_against, review_runs
 from evaldesk.workflows.review.decisions import choices
-from evaldesk.workflows.review.earlier_runs import with_earlier_faults
+from evaldesk.workflows.review.objections import with_earlier_faults
 
 _LARGE = 5000
 """Past so many cases, reading the suite would slow the keys and double the memory, so another process does it."""
