@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.comparison.differences import may_score_otherwise, target_differences
 from evaldesk.files.hashes import text_hash
 from evaldesk.workflows.runs.rescore import rescore
 from support.running import answers, model_suite, python_suite, suite_of
@@ -223,6 +224,14 @@ def test_what_a_judge_or_a_check_looks_up(project, monkeypatch, scorers, change)
     for again in (run(project, folder, reuse=True), rescore(project, made)):
         assert (again.pass_rate, "stale" in codes(project, again)) == (0, False)
     assert run(project, folder, reuse=True).progress.target_calls == 0
+
+
+def test_a_checks_variable_is_no_change_of_the_target(project, monkeypatch):
+    folder = python_suite(agent("return 'ok'"), files={"scorers.py": STRICT, ".strict": ""}, **SCORERS[0])
+    before = run(project, folder).provenance
+    monkeypatch.setenv("STRICT", "1")
+    after = run(project, folder).provenance
+    assert (target_differences(before, after), may_score_otherwise(before, after)) == ([], True)
 
 
 def test_a_check_that_looks_for_what_a_command_makes(project):

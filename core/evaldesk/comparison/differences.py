@@ -34,7 +34,7 @@ def differences(before: Provenance, after: Provenance) -> list[Difference]:
     old, new = _facts(before), _facts(after)
     found = [Difference(*key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
     # Only a run of this ledger has these, and their hashes must not leave it.
-    changed = (name for name, key in after.local.items() if before.local.get(name, key) != key)
+    changed = (name for name, key in after.local_of_target.items() if before.local.get(name, key) != key)
     local = (name for name in changed if not PurePath(name).is_absolute())
     return [Difference("local", local_title(name), "as it was", "changed") for name in local] + found
 
@@ -52,9 +52,10 @@ def is_same_target(earlier: Run, run: Run) -> bool:
 
 
 def may_score_otherwise(before: Provenance, after: Provenance) -> bool:
-    """The target has changed, or a file behind a Python check or judge has."""
-    helpers = before.scoring_files
-    is_rescored = any(helpers.get(name, text) != text for name, text in after.scoring_files.items())
+    """The target has changed, or a file or variable behind a Python check or judge has."""
+    helpers, of_scorers = before.scoring_files | before.local, after.local.keys() - after.local_of_target.keys()
+    now = after.scoring_files | {name: after.local[name] for name in of_scorers}
+    is_rescored = any(helpers.get(name, text) != text for name, text in now.items())
     return is_rescored or bool(target_differences(before, after))
 
 

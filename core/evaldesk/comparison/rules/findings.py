@@ -16,9 +16,8 @@ def reasons(facts: Facts) -> Iterator[Reason]:
         has_no_number = labelled_in_place_of_numbers(facts.comparison)
         advice = "A label without a score is left out of the mean." if has_no_number else ""
         yield about("pass", "judge_overruled", excused, "took a reviewer's label in place of the judge's score", advice)
-    if unlike := facts.comparison.where(
-        lambda move: move.state == "regressed" and move.tally and move.tally.is_superseded
-    ):
+    superseded = facts.comparison.where(lambda move: move.tally and move.tally.is_superseded)
+    if unlike := [change for change in superseded if change.move.state == "regressed"]:
         what = "fell from reviewers' labels in the baseline to the judge's own scores"
         yield about("pass", "judge_overruled", unlike, what, "If the judge is wrong again, label these outputs too.")
     if open_ids := [incident.id for incident in facts.incidents]:
