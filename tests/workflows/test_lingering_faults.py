@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.baselines.restore import restore_baseline
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from support.suites import SCRIPTED_AGENT, edit, reply, run, run_and_approve, scripted_suite, write
@@ -42,7 +44,7 @@ def test_it_outlives_an_edit_until_an_approval_accepts_the_case(project, how):
     reply(folder, c0="ok, and welcome")
     assert gated(project, folder) == []
     reply(folder, c0="ok, whatever")
-    assert gated(project, folder) == LINGERS
+    assert gated(project, folder) == gated(checkout("clone"), Path("clone/suite")) == LINGERS
 
 
 @pytest.mark.parametrize("how", ["fail", "reject"])
@@ -58,8 +60,10 @@ def test_one_failed_sample_among_many_is_enough(project):
     assert codes(project, project.run("latest")) == gated(project, folder) == LINGERS
 
 
-@pytest.mark.parametrize("how", ["fail", "reject"])
-@pytest.mark.parametrize("said, agent", [("ok, rude", AFRESH), ("ok, whatever", SCRIPTED_AGENT)])
+@pytest.mark.parametrize(
+    "how, said, agent",
+    [("fail", "ok, rude", AFRESH), ("fail", "ok, whatever", SCRIPTED_AGENT), ("reject", "ok, rude", SCRIPTED_AGENT)],
+)
 def test_an_edit_ends_one_that_the_judge_saw_or_that_a_steady_agent_no_longer_gives(project, how, said, agent):
     folder, _ = faulted(project, how, said, agent)
     reply(folder, c0="ok, and welcome")
@@ -81,3 +85,54 @@ def test_it_lingers_where_only_the_faulted_target_was_seen_to_vary(project):
     decide(project, run(project, write(folder, {"agent.py": AFRESH})), ["c0"], "reject")
     assert gated(project, folder) == LINGERS
     assert codes(project, run(project, write(folder, {"agent.py": f"{AFRESH}# a comment"}))) == LINGERS
+
+
+def test_a_reject_lingers_though_a_check_failed_the_output_too(project):
+    folder, _ = faulted(project, "reject", "whatever")
+    reply(folder, c0="ok, whatever")
+    assert gated(project, folder) == LINGERS
+
+
+def test_an_edit_that_brings_back_the_approved_replies_passes_and_answers_nothing(project):
+    agent = "import itertools\nsaid = itertools.cycle(['ok', 'ok then'])\nanswer = lambda input: next(said)\n"
+    run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": agent}), settle=True)
+    decide(project, run(project, write(folder, {"agent.py": AFRESH})), ["c0"], "reject")
+    assert gated(project, write(folder, {"agent.py": f"{agent}# a comment"})) == []
+    run_and_approve(project, folder, settle=True)
+    assert gated(project, write(folder, {"agent.py": f"{AFRESH}# a comment"})) == LINGERS
+
+
+def test_an_accept_does_not_answer_a_later_reject(project):
+    run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": AFRESH}), settle=True)
+    reply(folder, c0="ok, whatever")
+    decide(project, first := run(project, folder), ["c0"], "accept", by="first")
+    decide(project, run(project, folder), ["c0"], "reject", by="second")
+    with pytest.raises(EvaldeskError, match="must be accepted"):
+        approve_run(project, first)
+    decide(project, first, ["c0"], "accept", by="first")
+    approve_run(project, first)
+    assert gated(project, folder) == []
+
+
+@pytest.mark.parametrize("then", ["restore", "fix"])
+def test_a_label_holds_against_a_version_that_is_no_longer_approved(project, then):
+    run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": AFRESH}), settle=True)
+    reply(folder, c0="ok, whatever")
+    label(project, run_and_approve(project, folder), "c0", "polite", "fail")
+    if then == "restore":
+        restore_baseline(project, project.load_suite(folder), "previous", "Rolled back")
+    else:
+        reply(folder, c0="ok, and welcome")
+        run_and_approve(project, folder, settle=True)
+    reply(folder, c0="ok, whatever you say" if then == "restore" else "ok, whatever")
+    assert gated(project, folder) == LINGERS
+
+
+def test_it_follows_a_case_whose_input_and_id_change_in_turn(project):
+    folder, _ = faulted(project, "reject")
+    reply(folder)
+    edit(folder, cases=[{"id": "c0", "input": "other"}])
+    run_and_approve(project, folder, settle=True)
+    edit(folder, cases=[{"id": "renamed", "input": "other"}])
+    reply(folder, other="ok, whatever")
+    assert gated(project, folder) == ["suite_changed", *LINGERS]

@@ -46,6 +46,8 @@ class Objection(NamedTuple):
     """Of the approved run's samples of the case, those that give this reply too."""
     accepted: bool = False
     """It came back, an approval accepted it, and no later one has shown it fixed."""
+    target: str = ""
+    """A hash of the target that gave it, if it holds against every reply of that one."""
     lingers: bool = False
     """It holds against any reply of a target that is not the approved one."""
     answered: bool = False

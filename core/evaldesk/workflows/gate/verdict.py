@@ -20,7 +20,7 @@ from evaldesk.suite.suite import Suite
 from evaldesk.workflows.gate.facts import facts_of
 from evaldesk.workflows.gate.lost_approvals import behind_ledger, lost_approvals
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.comparing import Review, review_against
+from evaldesk.workflows.review.comparing import Faulted, Review, review_against
 from evaldesk.workflows.review.decisions import rejects_in_force
 from evaldesk.workflows.review.earlier_runs import uncleared
 from evaldesk.workflows.review.objections import with_earlier_faults
@@ -74,14 +74,19 @@ def gate_review(
 
 
 def _said_of_other_outputs(review: Review) -> Iterator[Reason]:
-    advice, by_id = "Fix the agent, or accept and approve the run.", review.comparison.by_id
-    if recurring := [by_id[id] for id in review.recurring]:
-        what = "gave a reply that a reviewer rejected, failed or marked down in another output"
-        yield about("review", "reply_recurred", recurring, what, advice)
-    if faulted := [by_id[id] for id in review.faulted_before]:
-        what = "had a fault that a reviewer found, and that the scorers cannot show to be gone"
-        advice = "Read its outputs. If they are as they should be, accept it and approve the run."
-        yield about("review", "faulted_before", faulted, what, advice)
+    by_id = review.comparison.by_id
+    if faulted := review.recurring:
+        what = f"gave a reply that {_reviewers(faulted)} rejected, failed or marked down in another output"
+        advice = "Fix the agent, or accept and approve the run."
+        yield about("review", "reply_recurred", [by_id[id] for id in faulted], what, advice)
+    if faulted := review.faulted_before:
+        what = f"had a fault that {_reviewers(faulted)} found, and that the scorers cannot show to be gone"
+        advice = "`evaldesk log` has what they said. If this run's outputs are free of it, accept and approve the run."
+        yield about("review", "faulted_before", [by_id[id] for id in faulted], what, advice)
+
+
+def _reviewers(faulted: Faulted) -> str:
+    return listed(sorted({name or "a reviewer" for said in faulted.values() for name in said}), 3)
 
 
 def _not_in_baseline(project: Project, review: Review) -> Iterator[Reason]:

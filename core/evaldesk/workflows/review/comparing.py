@@ -1,7 +1,6 @@
 """A candidate beside its reference, with what reviewers have said of it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from evaldesk.comparison.differences import Difference, differences
@@ -16,6 +15,9 @@ from evaldesk.workflows.review.baseline_results import baseline_results
 from evaldesk.workflows.review.decisions import choices
 from evaldesk.workflows.review.results import labels_beside, labels_of, run_results
 
+Faulted = dict[str, dict[str, str]]
+"""By case, when each reviewer last found a fault in it."""
+
 
 @dataclass(frozen=True)
 class Review:
@@ -26,9 +28,9 @@ class Review:
     comparison: Comparison
     labels: Labels
     choices: dict[str, Choice]
-    recurring: Sequence[str] = ()
+    recurring: Faulted = field(default_factory=dict)
     """The cases that gave a reply which people faulted in another output. `with_earlier_faults` finds them."""
-    faulted_before: Sequence[str] = ()
+    faulted_before: Faulted = field(default_factory=dict)
     """The other cases in which people found a fault that may still be there in other words."""
 
     @cached_property

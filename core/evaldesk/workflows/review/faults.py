@@ -10,7 +10,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
-from evaldesk.comparison.differences import is_same_target, target_differences
+from evaldesk.comparison.differences import target_differences
 from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.approvals import get_approvals
 from evaldesk.ledger.cases import get_cases
@@ -54,33 +54,29 @@ def faults_in_ledger(project: Project, suite: str, like_run: str) -> Iterator[Fa
 
 @dataclass
 class Lingering:
-    """Which faults hold against the run under review, whatever its words."""
+    """Which faults hold against a case, whatever its next words."""
 
     project: Project
     review: Review
     rejected: Collection[str]
 
     def holds_against_its_target(self, fault: Fault) -> bool:
-        """The run has the very target that was faulted, so nothing has been done about it."""
-        is_same = is_same_target(fault.run, self.review.run)
-        return is_same and (fault.output_hash in self.rejected or self._is_unseen_fall(fault))
+        return fault.output_hash in self.rejected or self._is_unseen_fall(fault)
 
     def holds_after_an_edit(self, fault: Fault) -> bool:
         """Where the agent's words vary anyway, new ones do not show that an edit has touched the fault."""
-        return self._is_unseen_fall(fault) and self._varies(fault)
+        is_fall = fault.output_hash in self.rejected or (self._is_unseen_fall(fault) and self._is_trial(fault.run))
+        return is_fall and self._varies(fault)
 
     def _is_unseen_fall(self, fault: Fault) -> bool:
-        """People put it below the baseline, and the scorers did not. To label the approved agent is no regression."""
-        if not (approved := self.review.reference.scored.get(fault.case.id)):
+        """Labels put it below the baseline, and the judge did not. To label the approved agent is no regression."""
+        reference, labels = self.review.reference, self.review.labels
+        if fault.case.id not in reference.scored or not _may_differ(fault.run, reference.run_id, reference.provenance):
             return False
-        approved, judged = self.review.labels.applied_to(approved), scorecard_of(fault.sample)
-        if fault.output_hash in self.rejected:
-            is_seen = any(_is_under(approved, id, number) for id, number in judged.values)
-            return not (is_seen or any(_mostly_passes(approved, id) for id in judged.failed))
+        approved, judged = labels.applied_to(reference.scored[fault.case.id]), scorecard_of(fault.sample)
         rubrics = {each.scorer for each in fault.sample.scores if each.scorer.is_rubric}
-        names = {id.name for id in rubrics}
-        for id in rubrics if self._is_unapproved(fault.run) else ():
-            ruling = self.review.labels.ruling(fault.output_hash, id, names)
+        for id in rubrics:
+            ruling = labels.ruling(fault.output_hash, id, {each.name for each in rubrics})
             if ruling.verdict == "fail" and id not in judged.failed and _mostly_passes(approved, id):
                 return True
             number, given = judged.number(id), ruling.number(judged, id)
@@ -88,23 +84,28 @@ class Lingering:
                 return True
         return False
 
-    def _is_unapproved(self, run: Run) -> bool:
-        if not run.baseline or run.kind != "candidate" or run.id in self._approved:
-            return False
-        return is_unwatched(run) or all(target_differences(each, run.provenance) for each in self._approved.values())
+    def _is_trial(self, run: Run) -> bool:
+        """Of a change to the baseline that it met, rather than of a version that this baseline comes from."""
+        is_gated = bool(run.baseline) and run.kind == "candidate"
+        return is_gated and all(_may_differ(run, each.id, each.provenance) for each in self._forerunners)
 
     @cached_property
-    def _approved(self) -> dict[str, Provenance]:
-        """By run."""
-        ledger, reference = self.project.ledger, self.review.reference
-        runs = (get_run(ledger, each.run) for each in get_approvals(ledger, self.review.run.suite))
-        return {run.id: run.provenance for run in runs if run} | {reference.run_id: reference.provenance}
+    def _forerunners(self) -> list[Run]:
+        """The runs that were approved up to the baseline's. A later one has been rolled back."""
+        ledger = self.project.ledger
+        runs = [run for each in get_approvals(ledger, self.review.run.suite) if (run := get_run(ledger, each.run))]
+        present = get_run(ledger, self.review.reference.run_id)
+        return [run for run in runs if not present or run.started_at <= present.started_at]
 
     def _varies(self, fault: Fault) -> bool:
         ledger, id = self.project.ledger, fault.case.id
         runs = runs_with_several_outputs(ledger, self.review.run.suite, id, _RUNS_READ)
         others = (get_samples(ledger, run_id, [id])[id] for run_id in runs)
         return _vary(fault.among) or any(map(_vary, others))
+
+
+def _may_differ(run: Run, approved_run: str, approved: Provenance) -> bool:
+    return run.id != approved_run and (is_unwatched(run) or bool(target_differences(approved, run.provenance)))
 
 
 def is_unwatched(run: Run) -> bool:

@@ -12,19 +12,19 @@ from statistics import fmean
 from typing import NamedTuple
 
 from evaldesk.ledger.cases import get_cases
-from evaldesk.ledger.samples import walk
+from evaldesk.ledger.reviews import get_decisions
+from evaldesk.ledger.samples import get_samples, walk
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
-from evaldesk.records.labels import Label
-from evaldesk.records.reviews import Objection, Reject
+from evaldesk.records.reviews import Objection
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import Scorecard, numbers_of, scorecard_of
 from evaldesk.records.scorers import ScorerId, turn_in
 from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
-from evaldesk.workflows.review.comparing import Review
-from evaldesk.workflows.review.decisions import rejects_in_force
-from evaldesk.workflows.review.faults import Fault, Lingering, faults_in_ledger, is_unwatched
+from evaldesk.workflows.review.comparing import Faulted, Review
+from evaldesk.workflows.review.faults import is_unwatched
+from evaldesk.workflows.review.standing_objections import StandingObjections, hash_input
 
 _USUAL = 0.5
 """A reply that so many of the approved run's samples give is the approved reply, whatever else has changed."""
@@ -41,10 +41,16 @@ class Echo(NamedTuple):
 
 def with_earlier_faults(project: Project, review: Review) -> Review:
     """With what people said of other outputs than this run's, which may be no better."""
-    objections, review = Objections(project, review), replace(review, recurring=(), faulted_before=())
-    review = replace(review, recurring=objections.recurring())
-    named = {*review.to_decide, *(id for id, choice in review.choices.items() if choice == "reject")}
-    return replace(review, faulted_before=[id for id in objections.lingering() if id not in named])
+    objections = Objections(project, review)
+    recurring, lingering = objections.recurring(), objections.lingering()
+    accepts = (each for each in get_decisions(project.ledger, review.run.id) if each.choice == "accept")
+    accepted_at, choices = {each.case_id: each.at for each in accepts}, dict(review.choices)
+    for id, said in [*recurring.items(), *lingering.items()]:
+        if choices.get(id) == "accept" and accepted_at[id] < max(said.values()):
+            del choices[id]  # whoever accepted it did not know of the fault
+    review = replace(review, choices=choices, recurring=recurring, faulted_before={})
+    named = {*review.to_decide, *(id for id, choice in choices.items() if choice == "reject")}
+    return replace(review, faulted_before={id: said for id, said in lingering.items() if id not in named})
 
 
 @dataclass
@@ -53,45 +59,52 @@ class Objections:
     review: Review
     """Against an approved baseline, or against none."""
 
-    def recurring(self) -> list[str]:
+    def recurring(self) -> Faulted:
         """The cases that gave such a reply, where nothing else counts it against them."""
-        return sorted({each.case_id for each in self._recurring})
+        return self._faulted(self._recurring)
 
-    def lingering(self) -> list[str]:
+    def lingering(self) -> Faulted:
         """The cases in which such a fault may still be there, in other words."""
-        ledger, run_id, by_case = self.project.ledger, self.review.run.id, _by_case(self._open)
-        return sorted(
-            case.id
-            for case, samples in (walk(ledger, run_id, get_cases(ledger, run_id, by_case)) if by_case else ())
-            if any(self._is_unmet(each, sample) for each in by_case[case.id] for sample in samples)
-        )
+        ledger, by_case, found = self.project.ledger, _by_case(self._open), list[Objection]()
+        for case, samples in self._walk(self.review.run.id, by_case):
+            approved = self.review.reference.scored.get(case.id)
+            earlier = get_samples(ledger, approved.run, [case.id]).get(case.id, []) if approved else []
+            usual = {hash_reply(each.answer, None) for each in earlier} - {None}
+            reworded = [each for each in samples if hash_reply(each.answer, None) not in usual]
+            for objection in by_case[case.id]:
+                doubtful = samples if self._known.is_to_this_target(objection) else reworded
+                found += [objection] if any(self._is_unmet(objection, each) for each in doubtful) else []
+        return self._faulted(found)
 
     def orphaned(self) -> list[str]:
         """The removed cases whose objections no other case has taken over."""
         if not (baseline := self.review.reference.baseline) or not self.review.comparison.counts["removed"]:
             return []
-        kept = {each.output_hash for each in self._standing}
-        faults = faults_in_ledger(self.project, baseline.suite, baseline.run)
-        known = [*baseline.objections, *(each for fault in faults for each in self._to(fault))]
-        lost = (each for each in known if each.output_hash not in kept)
-        return sorted({each.case_id for each in lost if self._stands(each.output_hash, each.turn)})
+        kept = {each.output_hash for each in self._known.in_run}
+        return sorted({each.case_id for each in self._known.in_baseline(baseline) if each.output_hash not in kept})
 
     def for_baseline(self, private: Collection[str]) -> list[Objection]:
         """As an approval of this run leaves them, given the ids of the private cases."""
-        shares = _shares(self._echoes)
-        # Another target that does not give the reply has fixed it.
-        accepted = {
-            each for each in self._standing if each.accepted and (shares[each] or not self.review.is_new_target)
-        }
-        accepted |= self._recurring
-        answered = {each for each in self._standing if each.answered or each in self._open}
-        left = [
-            each._replace(accepted=each in accepted, answered=each in answered, share=round(shares[each], 2))
-            for each in self._standing
-        ]
-        ids = {each.case_id for each in left if each.case_id in private}
-        cases = {case.id: case for case in get_cases(self.project.ledger, self.review.run.id, ids)} if ids else {}
-        return [_salted(each, cases[each.case_id]) if each.case_id in cases else each for each in left]
+        shares, by_case, left = _shares(self._echoes), _by_case(self._known.in_run), []
+        read = set(self.review.to_decide)
+        for case in get_cases(self.project.ledger, self.review.run.id, by_case) if by_case else ():
+            for each in by_case[case.id]:
+                is_fixed = self.review.is_new_target and not shares[each]
+                objection = each._replace(
+                    input=hash_input(case),
+                    share=round(shares[each], 2),
+                    accepted=each in self._recurring or (each.accepted and not is_fixed),
+                    answered=each.answered or (each in self._open and case.id in read),
+                )
+                left.append(_salted(objection, case) if case.id in private else objection)
+        return left
+
+    def _faulted(self, objections: Iterable[Objection]) -> Faulted:
+        faulted = {}
+        for id, its in sorted(_by_case(objections).items()):
+            said = (pair for each in its for pair in self._known.said(each.output_hash).items())
+            faulted[id] = dict(sorted(said))
+        return faulted
 
     @cached_property
     def _recurring(self) -> set[Objection]:
@@ -107,24 +120,21 @@ class Objections:
         """Those that hold against this run, whatever its replies."""
         run = self.review.run
         is_new = self.review.is_new_target or (is_unwatched(run) and run.id != self.review.reference.run_id)
-        lingering = {each for each in self._standing if each.lingers and is_new and not each.answered}
-        own = (each for each in self._standing if each.output_hash in self._of_this_target)
+        standing = self._known.in_run
+        lingering = {each for each in standing if each.lingers and is_new and not each.answered}
+        own = filter(self._known.is_to_this_target, standing)
         return lingering | {each for each in own if self.review.is_new_target or not each.answered}
-
-    @cached_property
-    def _of_this_target(self) -> set[str]:
-        return {each.output_hash for each, _ in self._faults if self._lingering.holds_against_its_target(each)}
 
     def _was_approved(self, objection: Objection, share: float) -> bool:
         """To fail the approved agent's own reply is no regression. To reject the whole of it is meant to stop it."""
-        if objection.output_hash in self._rejected and objection.turn is None:
+        if objection.output_hash in self._known.rejected and objection.turn is None:
             return False
         return share >= _USUAL or (share > 0 and not self.review.is_new_target)
 
     def _is_unmet(self, objection: Objection, sample: Sample) -> bool:
         """Whether the sample stands better than people said of its reply, with no word of its own from them."""
-        if objection.output_hash in self._rejected:
-            return sample.output_hash not in self._rejected
+        if objection.output_hash in self._known.rejected:
+            return sample.output_hash not in self._known.rejected
         labels, case = self.review.labels, self.review.candidate.scored[sample.case_id]
         alone = case._replace(scorecards=(scorecard_of(sample)._replace(output_hash=sample.output_hash),))
         (scorecard,), rubrics = labels.applied_to(alone).scorecards, [id for id in case.scorers if id.is_rubric]
@@ -150,72 +160,23 @@ class Objections:
 
     @cached_property
     def _echoes(self) -> list[Echo]:
-        return list(self._echoes_in(self.review.run.id, self._standing))
+        return list(self._echoes_in(self.review.run.id, self._known.in_run))
 
     def _echoes_in(self, run_id: str, objections: list[Objection]) -> Iterator[Echo]:
-        by_case, ledger = _by_case(objections), self.project.ledger
-        for case, samples in walk(ledger, run_id, get_cases(ledger, run_id, by_case)) if by_case else ():
+        for case, samples in self._walk(run_id, by_case := _by_case(objections)):
             its = by_case[case.id]
             for sample in samples:
                 replies = {turn: hash_reply(sample.answer, turn) for turn in {each.turn for each in its}}
                 echoed = (each for each in its if _is_reply_of(each, replies[each.turn], case))
                 yield from (Echo(each, sample, len(samples)) for each in echoed)
 
-    @cached_property
-    def _standing(self) -> list[Objection]:
-        """The ledger's and those of baseline.json, under the ids that their cases have in this run."""
-        baseline, run = self.review.reference.baseline, self.review.run
-        known = {(each.output_hash, each.turn): each for each in (baseline.objections if baseline else ())}
-        for fault, objections in self._faults:
-            lingers, is_news = self._lingering.holds_after_an_edit(fault), fault.output_hash in self._said_since
-            for own in objections:  # its reply has no salt, so it outlives an edit of the input
-                was = known.get(key := (own.output_hash, own.turn), own)
-                was = was._replace(lingers=was.lingers or lingers, answered=was.answered and not is_news)
-                known[key] = was._replace(reply=own.reply, salted=False)
-        standing = [each for each in known.values() if self._stands(each.output_hash, each.turn)]
-        kept = [each for each in standing if each.case_id in self.review.candidate.scored]
-        if len(kept) == len(standing):
-            return kept
-        ids = {_hash_input(case): case.id for case in get_cases(self.project.ledger, run.id) if case.input is not None}
-        others = (each for each in standing if each.case_id not in self.review.candidate.scored)
-        return kept + [each._replace(case_id=ids[each.input]) for each in others if each.input in ids]
+    def _walk(self, run_id: str, case_ids: Collection[str]) -> Iterable[tuple[Case, list[Sample]]]:
+        ledger = self.project.ledger
+        return walk(ledger, run_id, get_cases(ledger, run_id, case_ids)) if case_ids else ()
 
     @cached_property
-    def _faults(self) -> list[tuple[Fault, list[Objection]]]:
-        faults = faults_in_ledger(self.project, self.review.run.suite, self.review.run.id)
-        return [(fault, objections) for fault in faults if (objections := list(self._to(fault)))]
-
-    @cached_property
-    def _lingering(self) -> Lingering:
-        return Lingering(self.project, self.review, self._rejected)
-
-    def _to(self, fault: Fault) -> Iterator[Objection]:
-        for turn in (None, *range(1, len(fault.case.turns or ()) + 1)):
-            if self._stands(fault.output_hash, turn):
-                answer, input = fault.sample.answer, _hash_input(fault.case)
-                if (reply := hash_reply(answer, turn)) or answer.is_withheld:
-                    yield Objection(fault.output_hash, turn, fault.case.id, input, reply or "")
-
-    def _stands(self, output_hash: str, turn: int | None) -> bool:
-        """A label is on one turn or on the whole, which is None. A reject may have been for any turn."""
-        labels = self.review.labels.latest.get(output_hash, ())
-        faults = (each for each in labels if each.verdict == "fail" or each.score is not None)
-        return output_hash in self._rejected or any(turn_in(each.rubric) == turn for each in faults)
-
-    @cached_property
-    def _rejected(self) -> set[str]:
-        return {each.output_hash for each in self._rejects}
-
-    @cached_property
-    def _rejects(self) -> list[Reject]:
-        return rejects_in_force(self.project, self.review.run.suite)
-
-    @cached_property
-    def _said_since(self) -> set[str]:
-        """The outputs that were labelled or rejected after the approval, which so has not answered that."""
-        baseline, labels = self.review.reference.baseline, self.review.labels
-        said: list[Reject | Label] = [*self._rejects, *labels.on(labels.own)]
-        return {each.output_hash for each in said if baseline and each.at > baseline.approved_at}
+    def _known(self) -> StandingObjections:
+        return StandingObjections(self.project, self.review)
 
 
 def _by_case(objections: Iterable[Objection]) -> dict[str, list[Objection]]:
@@ -241,7 +202,3 @@ def _salted(objection: Objection, case: Case) -> Objection:
 
 def _salt(reply: str | None, case: Case) -> str:
     return digest([case.input, reply], 16)
-
-
-def _hash_input(case: Case) -> str:
-    return digest(case.input, 16)
