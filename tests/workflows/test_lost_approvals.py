@@ -153,3 +153,20 @@ def test_a_fresh_clone_can_restore_the_previous_baseline(project):
         commit(folder)
     fresh = Project(Path(write("../fresh", {".evaldesk/keep": ""})))
     assert restore_baseline(fresh, fresh.load_suite(folder), "previous", "Rolled back").run == made[0].id
+
+
+def test_an_approval_with_a_failing_label_is_missed_once_it_is_on_no_branch(project):
+    folder = two_approved_fixes(project)
+    reply(folder, c0="no", c1="ok, whatever")
+    label(project, run(project, folder), "c1", "polite", "fail")
+    reply(folder, c0="no")
+    run_and_approve(project, folder, settle=True)
+    commit(".")
+    git(".", "checkout", "main")
+    made = run(project, folder, settle=True)
+    assert codes(project, made) == []
+    git(".", "branch", "-f", "b", "main")
+    assert codes(project, made) == ["rolled_back"]
+    approve_run(project, made)
+    assert codes(project, made) == []
+    assert "c1" in [each.case_id for each in read_baseline(folder).objections]

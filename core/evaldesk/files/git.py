@@ -69,6 +69,12 @@ def _committed_name(folder: Path, name: str) -> str:
     return next((str(top / path) for _, _, blob, path in entries if blob == content), name)
 
 
+def is_on_a_branch(folder: Path, name: str, text: str) -> bool:
+    """Whether the file has that text at the tip of any local branch."""
+    branches = (git(folder, "for-each-ref", "--format=%(refname)", "refs/heads") or "").split()
+    return bool(branches and git(folder, "--literal-pathspecs", "grep", "-lF", "-e", text, *branches, "--", name))
+
+
 def has_whole_history(folder: Path) -> bool:
     return git(folder, "rev-parse", "--is-shallow-repository") == "false\n"
 

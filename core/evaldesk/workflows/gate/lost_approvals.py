@@ -9,7 +9,7 @@ from evaldesk.comparison.pairing import compare_cases
 from evaldesk.comparison.rules.facts import about
 from evaldesk.comparison.verdict import Reason
 from evaldesk.files.disk import as_typed
-from evaldesk.files.git import has_whole_history, recent_texts, replaced_texts
+from evaldesk.files.git import has_whole_history, is_on_a_branch, recent_texts, replaced_texts
 from evaldesk.files.repositories import top_of
 from evaldesk.ledger.approvals import baseline_texts, get_approvals
 from evaldesk.records.baselines import SHORT_HASH, Baseline
@@ -25,13 +25,12 @@ def lost_approvals(project: Project, suite: Suite, review: Review) -> Iterator[R
     if (baseline := review.reference.baseline) is None:
         return
     advice = f"If this run is as it should be: evaldesk approve {review.run.id}"
-    if dropped := dropped_by_git(suite.folder, baseline):
+    newest = newest_if_lacking(project, suite.name, baseline)
+    if dropped := dropped_by_git(suite.folder, baseline) or _erased(suite.folder, baseline, newest):
         whose = f"{dropped[0].approved_by}'s approval of {dropped[0].run_name}"
-        finding = f"{BASELINE_FILE} lacks {whose}, which a revert or a merge dropped, with any gain in it."
+        finding = f"{BASELINE_FILE} lacks {whose}, which git has dropped, with any gain or label in it."
         yield Reason("review", "rolled_back", finding, advice)
-    elif (fixed := review.comparison.where(lambda move: move.state == "fixed")) and (
-        newest := newest_if_lacking(project, suite.name, baseline)
-    ):
+    elif newest and (fixed := review.comparison.where(lambda move: move.state == "fixed")):
         gains = compare_cases(baseline.cases, newest.cases).where(lambda move: move.state == "fixed")
         approved = {change.id for change in gains}
         if unprotected := [change for change in fixed if change.id in approved]:
@@ -47,6 +46,14 @@ def dropped_by_git(folder: Path, baseline: Baseline) -> list[Baseline]:
     texts = replaced_texts(folder, BASELINE_FILE, baseline.approved_at)
     unknown = (text for text in texts if hash_in(text)[:SHORT_HASH] not in baseline.lineage)  # parsing is slow
     return [other for other in _readable(unknown) if baseline.lacks(other)]
+
+
+def _erased(folder: Path, baseline: Baseline, newest: Baseline | None) -> list[Baseline]:
+    """The ledger's newest approval, if it holds faults that this one lacks and a rebase has left it on no branch."""
+    if not newest or not top_of(folder) or baseline.hash[:SHORT_HASH] in newest.lineage:
+        return []
+    lacking = {each.output_hash for each in newest.objections} - {each.output_hash for each in baseline.objections}
+    return [newest] if lacking and not is_on_a_branch(folder, BASELINE_FILE, newest.hash[:SHORT_HASH]) else []
 
 
 def last_in_git(folder: Path, suite: str) -> list[Baseline]:
