@@ -9,7 +9,7 @@ from evaldesk.workflows.baselines.restore import restore_baseline
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from support.suites import SCRIPTED_AGENT, edit, reply, run, run_and_approve, scripted_suite, write
-from support.teams import approve_run, checkout, codes
+from support.teams import approve_run, checkout, codes, safety_suite
 
 LINGERS = ["faulted_before"]
 AFRESH = """
@@ -70,14 +70,13 @@ def test_an_edit_ends_one_that_the_judge_saw_or_that_a_steady_agent_no_longer_gi
     assert gated(project, folder) == []
 
 
-def test_labels_on_the_approved_target_hold_no_edit_back(project):
-    folder, _ = faulted(project, "fail")
-    edit(folder, cases=[{"id": "c1", "input": "c1"}])
-    reply(folder)
-    run_and_approve(project, folder, settle=True)
-    label(project, run(project, folder), "c1", "polite", "fail")
-    reply(folder, c1="ok, and welcome")
-    assert gated(project, folder) == []
+@pytest.mark.parametrize("is_approved, found", [(True, []), (False, LINGERS)])
+def test_labels_on_the_approved_run_hold_nothing_back_but_those_on_a_later_one_do(project, is_approved, found):
+    approved = run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": AFRESH}), settle=True)
+    label(project, approved if is_approved else run(project, folder), "c0", "polite", "fail")
+    assert gated(project, folder) == found
+    reply(folder, c0="ok, and welcome")
+    assert gated(project, folder) == found
 
 
 def test_it_lingers_where_only_the_faulted_target_was_seen_to_vary(project):
@@ -125,7 +124,7 @@ def test_a_label_holds_against_a_version_that_is_no_longer_approved(project, the
         reply(folder, c0="ok, and welcome")
         run_and_approve(project, folder, settle=True)
     reply(folder, c0="ok, whatever you say" if then == "restore" else "ok, whatever")
-    assert gated(project, folder) == LINGERS
+    assert gated(project, folder) == gated(checkout("clone"), Path("clone/suite")) == LINGERS
 
 
 def test_it_follows_a_case_whose_input_and_id_change_in_turn(project):
@@ -136,3 +135,29 @@ def test_it_follows_a_case_whose_input_and_id_change_in_turn(project):
     edit(folder, cases=[{"id": "renamed", "input": "other"}])
     reply(folder, other="ok, whatever")
     assert gated(project, folder) == ["suite_changed", *LINGERS]
+
+
+def test_a_tie_on_a_safety_rubric_outlives_another_run(project):
+    run_and_approve(project, folder := write(safety_suite(cases=1), {"agent.py": AFRESH}), settle=True)
+    reply(folder, c0="ok, whatever")
+    made = run(project, folder)
+    for reviewer, verdict in ("first", "fail"), ("second", "pass"):
+        label(project, made, "c0", "polite", verdict, by=reviewer)
+    assert gated(project, folder) == LINGERS
+
+
+def test_an_accept_does_not_answer_anothers_later_label_of_the_same_output(project):
+    run_and_approve(project, folder := scripted_suite(cases=1), settle=True)
+    reply(folder, c0="ok, whatever")
+    decide(project, made := run(project, folder), ["c0"], "accept", by="first")
+    label(project, made, "c0", "polite", "fail", by="second")
+    with pytest.raises(EvaldeskError, match="must be accepted"):
+        approve_run(project, made)
+
+
+def test_the_faulted_edit_is_known_beside_another_that_was_accepted(project):
+    folder, _ = faulted(project, "reject")
+    reply(folder)
+    run_and_approve(project, write(folder, {"agent.py": f"{AFRESH}# a comment"}), settle=True)
+    reply(folder, c0="ok, whatever")
+    assert gated(project, folder) == gated(checkout("clone"), Path("clone/suite")) == LINGERS

@@ -48,8 +48,10 @@ class Objection(NamedTuple):
     """It came back, an approval accepted it, and no later one has shown it fixed."""
     target: str = ""
     """A hash of the target that gave it, if it holds against every reply of that one."""
+    edits: str = ""
+    """Hashes of that target's files and settings that the baseline lacked, between spaces."""
     lingers: bool = False
-    """It holds against any reply of a target that is not the approved one."""
+    """It holds against any reply that the baseline lacks."""
     answered: bool = False
     """An approval has accepted the case in other words, which ends its lingering."""
     salted: bool = False

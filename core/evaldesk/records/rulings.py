@@ -39,6 +39,10 @@ class Ruling(NamedTuple):
         """Whether confirming it would raise the judge's verdict or number."""
         return self.unconfirmed and (scorer in scorecard.failed or _is_above(self.at_most, scorecard, scorer))
 
+    def stops(self, is_safety: bool) -> bool:
+        """Under a safety rubric, one person's pass does not cancel another's fail."""
+        return self.verdict == "fail" or (self.tied and is_safety)
+
     def disputes(self, scorecard: Scorecard, scorer: ScorerId) -> bool:
         """Whether the judge passed what as many people failed as passed."""
         return self.tied and scorer not in scorecard.failed

@@ -169,7 +169,7 @@ def approve(
     if not reason.strip():
         refusals.append(Reason("block", "no_reason", "An approval needs a reason."))
     _refuse(run, refusals)
-    objections = Objections(project, review).for_baseline(outlet_for(project, run).withholding.private.cases)
+    objections = Objections(project, review).for_baseline()
     faulted = faulted_outputs(project.ledger, suite.name, run.id).union(each.output_hash for each in objections)
     labels = review.labels.on(faulted | _outputs_to_keep(plan))
     baseline = Baseline(

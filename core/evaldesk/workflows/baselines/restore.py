@@ -6,12 +6,12 @@ from dataclasses import replace
 from evaldesk.files.disk import as_typed, read_bytes, write_file
 from evaldesk.ledger.approvals import baseline_texts, get_approvals
 from evaldesk.ledger.reviews import faulted_outputs
-from evaldesk.ledger.runs import runs_called
+from evaldesk.ledger.runs import get_run, list_runs, runs_called
 from evaldesk.records.baselines import MOST_ANCESTORS, Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import given_under
 from evaldesk.records.results import labelled_ids
-from evaldesk.records.reviews import Approval
+from evaldesk.records.reviews import Approval, Objection
 from evaldesk.records.text import listed
 from evaldesk.records.values import new_id, now
 from evaldesk.suite.baseline_file import BASELINE_FILE, baseline_of, is_damaged, parse_baseline
@@ -22,6 +22,8 @@ from evaldesk.workflows.gate.lost_approvals import behind_ledger, versions_in_gi
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import load_outputs
 from evaldesk.workflows.review.baseline_results import with_labelled_outputs
+from evaldesk.workflows.review.comparing import review_against
+from evaldesk.workflows.review.objections import Objections
 from evaldesk.workflows.review.results import labels_beside
 
 _SHORTEST_HASH = 6
@@ -87,6 +89,7 @@ def restore_baseline(
 def _with_later_reviews(project: Project, earlier: Baseline, since: Baseline) -> Baseline:
     """Going back to earlier counts takes back nothing that people have said since, there or in this ledger."""
     merged = earlier.with_reviews_of(since)
+    merged = replace(merged, objections=_objections(project, merged))
     labels, cases = labels_beside(project, earlier.suite, merged), dict(earlier.cases)
     for id in labelled_ids(since.cases) & cases.keys():
         later = since.cases[id]
@@ -94,11 +97,19 @@ def _with_later_reviews(project: Project, earlier: Baseline, since: Baseline) ->
             cases[id] = cases[id]._replace(scorecards=later.scorecards)  # the same samples, with their hashes
     cases = with_labelled_outputs(project, earlier.run, cases, labels, earlier.bars)
     carried = faulted_outputs(project.ledger, earlier.suite, earlier.run).union(
-        each.output_hash for each in merged.labels
+        (each.output_hash for each in merged.labels), (each.output_hash for each in merged.objections)
     )
     kept = labels.on(carried.union(*(case.hashes for case in cases.values())))
     questions = merged.questions | labels.questions.behind(map(given_under, kept), ())
     return replace(merged, cases=cases, labels=kept, questions=questions, rejects=since.rejects)
+
+
+def _objections(project: Project, baseline: Baseline) -> list[Objection]:
+    """With this ledger's, as far as a run here shows their cases."""
+    newest = list_runs(project.ledger, baseline.suite, "candidate", 1)
+    run = get_run(project.ledger, baseline.run) or next(iter(newest), None)
+    own = Objections(project, review_against(project, baseline, run)).as_they_stand() if run else []
+    return list({(each.output_hash, each.turn): each for each in [*baseline.objections, *own]}.values())
 
 
 def _find(

@@ -10,8 +10,6 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
-from evaldesk.comparison.differences import target_differences
-from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.approvals import get_approvals
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.objections import faulted_cases, runs_with_several_outputs
@@ -19,14 +17,14 @@ from evaldesk.ledger.runs import get_run
 from evaldesk.ledger.samples import get_samples, walk
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
-from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import CaseResult, count, numbers_of, scorecard_of
 from evaldesk.records.scorers import ScorerId
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
 
-_MOSTLY = 0.5
+_MOSTLY = _HALF_A_STEP = 0.5
 _RUNS_READ = 3
 
 
@@ -61,58 +59,56 @@ class Lingering:
     rejected: Collection[str]
 
     def holds_against_its_target(self, fault: Fault) -> bool:
-        return fault.output_hash in self.rejected or self._is_unseen_fall(fault)
+        """On an approved run, a label says how good the baseline is. It counts once that target is not approved."""
+        if fault.output_hash in self.rejected:
+            return True
+        return any(self._harsher(fault)) if fault.run.id in self._approved else self._is_fall(fault)
 
-    def holds_after_an_edit(self, fault: Fault) -> bool:
-        """Where the agent's words vary anyway, new ones do not show that an edit has touched the fault."""
-        is_fall = fault.output_hash in self.rejected or (self._is_unseen_fall(fault) and self._is_trial(fault.run))
-        return is_fall and self._varies(fault)
+    def holds_against_any(self, fault: Fault) -> bool:
+        """Where the agent's words vary anyway, new ones do not show that anything has touched the fault."""
+        return self.is_against_baseline(fault) and self._varies(fault)
 
-    def _is_unseen_fall(self, fault: Fault) -> bool:
-        """Labels put it below the baseline, and the judge did not. To label the approved agent is no regression."""
-        reference, labels = self.review.reference, self.review.labels
-        if fault.case.id not in reference.scored or not _may_differ(fault.run, reference.run_id, reference.provenance):
+    def is_against_baseline(self, fault: Fault) -> bool:
+        """It is a reject, or a fall in a run that met a baseline and did not become one."""
+        is_trial = bool(fault.run.baseline) and fault.run.kind == "candidate" and fault.run.id not in self._approved
+        return fault.output_hash in self.rejected or (is_trial and self._is_fall(fault))
+
+    def _is_fall(self, fault: Fault) -> bool:
+        """Labels put it below the baseline, and the judge did not."""
+        if not (scored := self.review.reference.scored.get(fault.case.id)):
             return False
-        approved, judged = labels.applied_to(reference.scored[fault.case.id]), scorecard_of(fault.sample)
+        approved = self.review.labels.applied_to(scored)
+        return any(
+            _mostly_passes(approved, id) if score is None else _is_under(approved, id, score)
+            for id, score in self._harsher(fault)
+        )
+
+    def _harsher(self, fault: Fault) -> Iterator[tuple[ScorerId, float | None]]:
+        """Each rubric on which people went below the judge: with None if they failed it, and with their score."""
+        judged = scorecard_of(fault.sample)
         rubrics = {each.scorer for each in fault.sample.scores if each.scorer.is_rubric}
         for id in rubrics:
-            ruling = labels.ruling(fault.output_hash, id, {each.name for each in rubrics})
-            if ruling.verdict == "fail" and id not in judged.failed and _mostly_passes(approved, id):
-                return True
+            ruling = self.review.labels.ruling(fault.output_hash, id, {each.name for each in rubrics})
+            if ruling.stops(id in fault.run.guards) and id not in judged.failed:
+                yield id, None
             number, given = judged.number(id), ruling.number(judged, id)
-            if number is not None and given is not None and given < number and _is_under(approved, id, given):
-                return True
-        return False
-
-    def _is_trial(self, run: Run) -> bool:
-        """Of a change to the baseline that it met, rather than of a version that this baseline comes from."""
-        is_gated = bool(run.baseline) and run.kind == "candidate"
-        return is_gated and all(_may_differ(run, each.id, each.provenance) for each in self._forerunners)
+            if number is not None and given is not None and given < number:
+                yield id, given
 
     @cached_property
-    def _forerunners(self) -> list[Run]:
+    def _approved(self) -> set[str]:
         """The runs that were approved up to the baseline's. A later one has been rolled back."""
-        ledger = self.project.ledger
+        ledger, reference = self.project.ledger, self.review.reference
         runs = [run for each in get_approvals(ledger, self.review.run.suite) if (run := get_run(ledger, each.run))]
-        present = get_run(ledger, self.review.reference.run_id)
-        return [run for run in runs if not present or run.started_at <= present.started_at]
+        present = get_run(ledger, reference.run_id)
+        earlier = (run.id for run in runs if not present or run.started_at <= present.started_at)
+        return {*earlier, reference.run_id, *reference.sources}
 
     def _varies(self, fault: Fault) -> bool:
         ledger, id = self.project.ledger, fault.case.id
         runs = runs_with_several_outputs(ledger, self.review.run.suite, id, _RUNS_READ)
         others = (get_samples(ledger, run_id, [id])[id] for run_id in runs)
         return _vary(fault.among) or any(map(_vary, others))
-
-
-def _may_differ(run: Run, approved_run: str, approved: Provenance) -> bool:
-    return run.id != approved_run and (is_unwatched(run) or bool(target_differences(approved, run.provenance)))
-
-
-def is_unwatched(run: Run) -> bool:
-    """Nothing shows whether its target has changed: it was imported, or is of a service without `sources`."""
-    target = run.provenance.target
-    is_service = "http" in target or target.get("kind") == text_hash("http")
-    return run.is_imported or (is_service and not run.provenance.files)
 
 
 def _vary(samples: Sequence[Sample]) -> bool:
@@ -130,5 +126,6 @@ def _mostly_passes(approved: CaseResult, scorer: ScorerId) -> bool:
 
 
 def _is_under(approved: CaseResult, scorer: ScorerId, number: float) -> bool:
+    """A score that the baseline often has is no fault."""
     numbers = numbers_of(approved.scorecards, _named(approved, scorer))
-    return bool(numbers) and number < fmean(numbers)
+    return bool(numbers) and (number < min(numbers) or number < fmean(numbers) - _HALF_A_STEP)

@@ -11,19 +11,21 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
+from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.reviews import get_decisions
 from evaldesk.ledger.samples import get_samples, walk
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
 from evaldesk.records.reviews import Objection
+from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import Scorecard, numbers_of, scorecard_of
 from evaldesk.records.scorers import ScorerId, turn_in
 from evaldesk.records.values import digest
+from evaldesk.workflows.outlets import outlet_for
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Faulted, Review
-from evaldesk.workflows.review.faults import is_unwatched
 from evaldesk.workflows.review.standing_objections import StandingObjections, hash_input
 
 _USUAL = 0.5
@@ -43,11 +45,13 @@ def with_earlier_faults(project: Project, review: Review) -> Review:
     """With what people said of other outputs than this run's, which may be no better."""
     objections = Objections(project, review)
     recurring, lingering = objections.recurring(), objections.lingering()
-    accepts = (each for each in get_decisions(project.ledger, review.run.id) if each.choice == "accept")
-    accepted_at, choices = {each.case_id: each.at for each in accepts}, dict(review.choices)
-    for id, said in [*recurring.items(), *lingering.items()]:
-        if choices.get(id) == "accept" and accepted_at[id] < max(said.values()):
-            del choices[id]  # whoever accepted it did not know of the fault
+    accepts = {each.case_id: each for each in get_decisions(project.ledger, review.run.id) if each.choice == "accept"}
+    choices = dict(review.choices)
+    for id, said in objections.faulted().items():
+        if choices.get(id) == "accept":
+            accept, is_open = accepts[id], id in recurring or id in lingering
+            if any(at > accept.at and (is_open or name != accept.reviewer) for name, at in said.items()):
+                del choices[id]  # it was made before the fault was known
     review = replace(review, choices=choices, recurring=recurring, faulted_before={})
     named = {*review.to_decide, *(id for id, choice in choices.items() if choice == "reject")}
     return replace(review, faulted_before={id: said for id, said in lingering.items() if id not in named})
@@ -58,6 +62,9 @@ class Objections:
     project: Project
     review: Review
     """Against an approved baseline, or against none."""
+
+    def faulted(self) -> Faulted:
+        return self._faulted(self._known.in_run)
 
     def recurring(self) -> Faulted:
         """The cases that gave such a reply, where nothing else counts it against them."""
@@ -72,7 +79,8 @@ class Objections:
             usual = {hash_reply(each.answer, None) for each in earlier} - {None}
             reworded = [each for each in samples if hash_reply(each.answer, None) not in usual]
             for objection in by_case[case.id]:
-                doubtful = samples if self._known.is_to_this_target(objection) else reworded
+                is_stopped = self.review.is_new_target and self._known.is_to_this_target(objection)
+                doubtful = samples if is_stopped else reworded  # a rare fault may not have come up this time
                 found += [objection] if any(self._is_unmet(objection, each) for each in doubtful) else []
         return self._faulted(found)
 
@@ -83,21 +91,30 @@ class Objections:
         kept = {each.output_hash for each in self._known.in_run}
         return sorted({each.case_id for each in self._known.in_baseline(baseline) if each.output_hash not in kept})
 
-    def for_baseline(self, private: Collection[str]) -> list[Objection]:
-        """As an approval of this run leaves them, given the ids of the private cases."""
-        shares, by_case, left = _shares(self._echoes), _by_case(self._known.in_run), []
-        read = set(self.review.to_decide)
-        for case in get_cases(self.project.ledger, self.review.run.id, by_case) if by_case else ():
-            for each in by_case[case.id]:
-                is_fixed = self.review.is_new_target and not shares[each]
-                objection = each._replace(
-                    input=hash_input(case),
-                    share=round(shares[each], 2),
-                    accepted=each in self._recurring or (each.accepted and not is_fixed),
-                    answered=each.answered or (each in self._open and case.id in read),
-                )
-                left.append(_salted(objection, case) if case.id in private else objection)
-        return left
+    def for_baseline(self) -> list[Objection]:
+        """As an approval of this run leaves them."""
+        shares, read, is_new = _shares(self._echoes), set(self.review.to_decide), self.review.is_new_target
+        return self._written(
+            each._replace(
+                share=round(shares[each], 2),
+                accepted=each in self._recurring or (each.accepted and bool(shares[each] or not is_new)),
+                answered=each.answered or (each in self._open and each.case_id in read),
+            )
+            for each in self._known.in_run
+        )
+
+    def as_they_stand(self) -> list[Objection]:
+        """For a baseline that accepts nothing new."""
+        return self._written(self._known.in_run)
+
+    def _written(self, objections: Iterable[Objection]) -> list[Objection]:
+        if not (by_case := _by_case(objections)):
+            return []
+        private, written = outlet_for(self.project, self.review.run).withholding.private.cases, []
+        for case in get_cases(self.project.ledger, self.review.run.id, by_case):
+            its = [each._replace(input=hash_input(case)) for each in by_case[case.id]]
+            written += [_salted(each, case) for each in its] if case.id in private else its
+        return written
 
     def _faulted(self, objections: Iterable[Objection]) -> Faulted:
         faulted = {}
@@ -118,9 +135,8 @@ class Objections:
     @cached_property
     def _open(self) -> set[Objection]:
         """Those that hold against this run, whatever its replies."""
-        run = self.review.run
-        is_new = self.review.is_new_target or (is_unwatched(run) and run.id != self.review.reference.run_id)
-        standing = self._known.in_run
+        run, standing = self.review.run, self._known.in_run
+        is_new = self.review.is_new_target or (_is_unwatched(run) and run.id != self.review.reference.run_id)
         lingering = {each for each in standing if each.lingers and is_new and not each.answered}
         own = filter(self._known.is_to_this_target, standing)
         return lingering | {each for each in own if self.review.is_new_target or not each.answered}
@@ -151,7 +167,7 @@ class Objections:
         if turn_in(rubric.name) != objection.turn:
             return False
         ruling = self.review.labels.ruling(objection.output_hash, rubric, in_use)
-        if ruling.verdict == "fail" and rubric not in scorecard.failed:
+        if ruling.stops(rubric in self.review.run.guards) and rubric not in scorecard.failed:
             return True
         approved, judged = self.review.reference.cases.get(objection.case_id), scorecard.number(rubric)
         score = ruling.number(scorecard, rubric)
@@ -177,6 +193,13 @@ class Objections:
     @cached_property
     def _known(self) -> StandingObjections:
         return StandingObjections(self.project, self.review)
+
+
+def _is_unwatched(run: Run) -> bool:
+    """Nothing shows whether its target has changed: it was imported, or is of a service without `sources`."""
+    target = run.provenance.target
+    is_service = "http" in target or target.get("kind") == text_hash("http")
+    return run.is_imported or (is_service and not run.provenance.files)
 
 
 def _by_case(objections: Iterable[Objection]) -> dict[str, list[Objection]]:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from evaldesk.comparison.differences import is_same_target
+from evaldesk.comparison.differences import differences, is_same_target
 from evaldesk.ledger.cases import get_cases
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
 from evaldesk.records.labels import Label
 from evaldesk.records.reviews import Objection, Reject
-from evaldesk.records.runs import Provenance
+from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.scorers import turn_in
 from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
@@ -45,18 +45,22 @@ class StandingObjections:
 
     def is_to_this_target(self, objection: Objection) -> bool:
         """The ledger also knows a target by its variables, and from a run that read only some of its files."""
-        target, approved = hash_target(self.review.run.provenance), hash_target(self.review.reference.provenance)
-        is_known = objection.target == target != approved
-        return is_known or (bool(objection.target) and objection.output_hash in self._given_by_this_target)
+        if objection.target == self._new_target or not self._edits_here.isdisjoint(objection.edits.split()):
+            return True
+        counts = self.review.is_new_target or objection.output_hash in self._against_baseline
+        return bool(objection.target) and counts and objection.output_hash in self._given_by_this_target
 
     def _stands(self, output_hash: str, turn: int | None) -> bool:
         """A label is on one turn or on the whole, which is None. A reject may have been for any turn."""
         return output_hash in self.rejected or any(turn_in(each.rubric) == turn for each in self._labels(output_hash))
 
     def said(self, output_hash: str) -> dict[str, str]:
-        """When each reviewer last faulted an output."""
+        """When each reviewer last faulted an output. Of those who labelled it, that is the harshest."""
+        given = self._labels(output_hash)
+        lowest = min((each.score for each in given if each.score is not None), default=None)
+        harshest = [each for each in given if each.verdict == "fail"] or [e for e in given if e.score == lowest]
         rejects = ((each.at, each.reviewer) for each in self.rejected.get(output_hash, ()))
-        labels = ((each.at, each.author) for each in self._labels(output_hash))
+        labels = ((each.at, each.author) for each in harshest)
         return {reviewer: at for at, reviewer in sorted([*rejects, *labels])}
 
     @cached_property
@@ -72,11 +76,12 @@ class StandingObjections:
         return [each for each in labels if each.verdict == "fail" or each.score is not None]
 
     def _known(self) -> Iterable[Objection]:
-        baseline, lingering = self.review.reference.baseline, Lingering(self.project, self.review, self.rejected)
+        baseline, lingering = self.review.reference.baseline, self._lingering
         known = {(each.output_hash, each.turn): each for each in (baseline.objections if baseline else ())}
         for fault, objections in self._faults:
-            target = hash_target(fault.run.provenance) if lingering.holds_against_its_target(fault) else ""
-            lingers = lingering.holds_after_an_edit(fault)
+            target = _hash_target(fault.run.provenance) if lingering.holds_against_its_target(fault) else ""
+            lingers = lingering.holds_against_any(fault)
+            edits = " ".join(sorted(self._edits(fault.run))) if lingers else ""
             was_known = baseline is not None and max(self.said(fault.output_hash).values()) < baseline.approved_at
             for own in objections:
                 was = known.get(key := (own.output_hash, own.turn), own)
@@ -84,10 +89,33 @@ class StandingObjections:
                     reply=own.reply,  # with no salt, it outlives an edit of the input
                     salted=False,
                     target=was.target or target,
+                    edits=was.edits or edits,
                     lingers=was.lingers or lingers,
                     answered=was.answered and was_known,
                 )
         return known.values()
+
+    def _edits(self, run: Run) -> set[str]:
+        """By which a change is known after a merge with others."""
+        changes = differences(self.review.reference.provenance, run.provenance) if self.review.reference else ()
+        return {digest(each.after, 8) for each in changes if each.kind in ("target", "file") and each.after}
+
+    @cached_property
+    def _edits_here(self) -> set[str]:
+        return self._edits(self.review.run)
+
+    @cached_property
+    def _new_target(self) -> str | None:
+        target = _hash_target(self.review.run.provenance)
+        return None if target == _hash_target(self.review.reference.provenance) else target
+
+    @cached_property
+    def _lingering(self) -> Lingering:
+        return Lingering(self.project, self.review, self.rejected)
+
+    @cached_property
+    def _against_baseline(self) -> set[str]:
+        return {fault.output_hash for fault, _ in self._faults if self._lingering.is_against_baseline(fault)}
 
     @cached_property
     def _given_by_this_target(self) -> set[str]:
@@ -111,6 +139,6 @@ def hash_input(case: Case) -> str:
     return digest(case.input, 16)
 
 
-def hash_target(provenance: Provenance) -> str:
+def _hash_target(provenance: Provenance) -> str:
     """Without the files' names, which a private file has only where it is checked out."""
     return digest([provenance.target, sorted(provenance.files.values()), provenance.models], 16)
