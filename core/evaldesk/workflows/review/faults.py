@@ -7,6 +7,7 @@ answer too, so the fault lingers on its case until a person says that it is gone
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -86,7 +87,7 @@ class Lingering:
     def _harsher(self, fault: Fault) -> Iterator[tuple[ScorerId, float | None]]:
         """Each rubric on which people went below the judge: with None if they failed it, and with their score."""
         judged = scorecard_of(fault.sample)
-        rubrics = {each.scorer for each in fault.sample.scores if each.scorer.is_rubric}
+        rubrics = {id for id in fault.case.scorers if id.is_rubric}
         for id in rubrics:
             ruling = self.review.labels.ruling(fault.output_hash, id, {each.name for each in rubrics})
             if ruling.stops(id in fault.run.guards) and id not in judged.failed:
@@ -112,7 +113,8 @@ class Lingering:
 
 
 def _vary(samples: Sequence[Sample]) -> bool:
-    return len({hash_reply(each.answer, None) for each in samples} - {None}) > 1
+    replies = filter(None, (hash_reply(each.answer, None) for each in samples))
+    return any(one != next_one for one, next_one in pairwise(replies))
 
 
 def _named(approved: CaseResult, scorer: ScorerId) -> ScorerId:

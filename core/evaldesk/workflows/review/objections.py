@@ -7,7 +7,7 @@ reply that is no better. Whether it still holds is then for a person to say.
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -72,16 +72,15 @@ class Objections:
 
     def lingering(self) -> Faulted:
         """The cases in which such a fault may still be there, in other words."""
-        ledger, by_case, found = self.project.ledger, _by_case(self._open), list[Objection]()
+        by_case, found = _by_case(self._open), []
         for case, samples in self._walk(self.review.run.id, by_case):
-            approved = self.review.reference.scored.get(case.id)
-            earlier = get_samples(ledger, approved.run, [case.id]).get(case.id, []) if approved else []
-            usual = {hash_reply(each.answer, None) for each in earlier} - {None}
-            reworded = [each for each in samples if hash_reply(each.answer, None) not in usual]
+            usual = cache(partial(self._approved_replies, case.id))
             for objection in by_case[case.id]:
+                # A rare fault of this target may not have come up this time.
                 is_stopped = self.review.is_new_target and self._known.is_to_this_target(objection)
-                doubtful = samples if is_stopped else reworded  # a rare fault may not have come up this time
-                found += [objection] if any(self._is_unmet(objection, each) for each in doubtful) else []
+                doubtful = (each for each in samples if is_stopped or hash_reply(each.answer, None) not in usual())
+                if any(self._is_unmet(objection, each) for each in doubtful):
+                    found.append(objection)
         return self._faulted(found)
 
     def orphaned(self) -> list[str]:
@@ -140,6 +139,11 @@ class Objections:
         lingering = {each for each in standing if each.lingers and is_new and not each.answered}
         own = filter(self._known.is_to_this_target, standing)
         return lingering | {each for each in own if self.review.is_new_target or not each.answered}
+
+    def _approved_replies(self, case_id: str) -> set[str | None]:
+        approved = self.review.reference.scored.get(case_id)
+        samples = get_samples(self.project.ledger, approved.run, [case_id]).get(case_id, []) if approved else []
+        return {hash_reply(each.answer, None) for each in samples} - {None}
 
     def _was_approved(self, objection: Objection, share: float) -> bool:
         """To fail the approved agent's own reply is no regression. To reject the whole of it is meant to stop it."""
