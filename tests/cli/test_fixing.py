@@ -131,5 +131,7 @@ def test_explain_shows_no_secret_and_no_private_file(project, cli):
     run(project, folder)
     write(folder, {".env": "SHOP_TOKEN=zebra-quartz-4471-x\n"})
     text = "\n".join(explain_run(project, project.run("latest")))
-    assert "output now: it is [secret" in text
+    assert "output now: [withheld" in text
     assert not any(word in text for word in ("zebra", "private remark", "replies.json"))
+    text = "\n".join(explain_run(project, project.run("latest"), True))
+    assert "output now: it is [secret" in text and "zebra" not in text

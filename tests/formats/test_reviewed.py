@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.provenance import privacy
 from support.teams import git
 
 LEDGER = Path(".evaldesk/local/ledger.db")
@@ -126,9 +127,22 @@ def exported(cli):
     return export
 
 
+@pytest.fixture
+def only_searched(monkeypatch):
+    """As if the agent's private file held settings. Data makes the whole run private, and hides the other rules."""
+    monkeypatch.setattr(privacy, "is_data", lambda folder, name: False)
+
+
+@pytest.mark.parametrize("edit", [lambda: None, reword_the_prompt, delete_the_prompt])
+def test_a_run_that_read_private_data_is_wholly_private(edit, ledger, cli, exported):
+    cli("runs")
+    edit()
+    assert re.findall(f"{PRIVATE}|Where is my parcel", exported("claimed")) == []
+
+
 @pytest.mark.parametrize("edit", [*OF_CASES, reword_the_prompt, delete_the_prompt, delete_the_suite])
 @pytest.mark.parametrize("when", ["before the upgrade", "after it"])
-def test_private_text_stays_whenever_its_file_changes(when, edit, ledger, cli, exported):
+def test_private_text_stays_whenever_its_file_changes(when, edit, only_searched, ledger, cli, exported):
     if when == "after it":
         cli("runs")
     edit()
@@ -139,7 +153,7 @@ def test_private_text_stays_whenever_its_file_changes(when, edit, ledger, cli, e
 
 
 @pytest.mark.parametrize("edit", [drop_a_case, reword_the_prompt])
-def test_nor_does_it_leave_with_the_gate_or_from_an_imported_bundle(edit, cli, exported):
+def test_nor_does_it_leave_with_the_gate_or_from_an_imported_bundle(edit, only_searched, cli, exported):
     cli("import", "bundle", "claims.evaldesk")
     edit()
     cli("gate", "claims", "--bundle", "out.evaldesk", "--html", "out.html", exit=3 if edit is drop_a_case else 0)
@@ -148,7 +162,7 @@ def test_nor_does_it_leave_with_the_gate_or_from_an_imported_bundle(edit, cli, e
     assert set(re.findall(PRIVATE, exported("claimed", "--with-text"))) == set(PRIVATE.split("|"))
 
 
-def test_a_key_that_is_replaced_after_the_upgrade_stays_masked(ledger, cli, exported):
+def test_a_key_that_is_replaced_after_the_upgrade_stays_masked(only_searched, ledger, cli, exported):
     Path("claims/.env").write_text("API_KEY=ak93jdk2la0s9dk3\n")
     cli("runs")
     Path("claims/.env").unlink()
@@ -157,7 +171,7 @@ def test_a_key_that_is_replaced_after_the_upgrade_stays_masked(ledger, cli, expo
     assert ("aloud" in text, "ak93jd" in text) == (True, False)
 
 
-def test_a_ledger_that_stays_where_it_is_records_it_too(cli, exported, monkeypatch):
+def test_a_ledger_that_stays_where_it_is_records_it_too(only_searched, cli, exported, monkeypatch):
     monkeypatch.setenv("EVALDESK_LEDGER", "ledger.sqlite")
     cli("runs")
     reword_the_prompt()

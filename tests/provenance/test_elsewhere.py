@@ -67,7 +67,8 @@ def test_nor_does_any_python_in_the_main_worktrees_environment(tmp_path, where, 
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.tuned = 'and tuned'")
     other = broken_worktree(main, tmp_path / where, "src/shop.py", "REPLY = 'broken here'")
     path = f"{main / '.venv/bin'}:{os.environ['PATH']}"
-    assert "broken here and tuned" in evaldesk(other, "run", "s", "--json", PATH=path, PYTHONPATH=str(tmp_path)).stdout
+    done = evaldesk(other, "run", "s", "--json", "--with-text", PATH=path, PYTHONPATH=str(tmp_path))
+    assert "broken here and tuned" in done.stdout
 
 
 def install_shop(top, editable):
@@ -286,7 +287,7 @@ def test_an_ignored_file_is_private_however_the_agent_keeps_it(tmp_path, store, 
     subprocess.run([sys.executable, "-c", f"{start}MEMO = {MEMO!r}\n{store}"], cwd=top / "s", check=True)
     shown = evaldesk(top, "gate", "s", "--bundle", "b.evaldesk").stdout
     left = gzip.decompress((top / "b.evaldesk").read_bytes()).decode()
-    assert "REVIEW" in shown and "ok [withheld" in left
+    assert "REVIEW" in shown and '"output":"[withheld' in left
     assert not [word for word in ("Quokka", "Jos", "dollars", str(top)) if word in left]
 
 

@@ -24,9 +24,10 @@ TRACE = {
 
 def imported(cli):
     private_suite("none")
-    write("out", {"log.jsonl": json.dumps(TRACE)})
-    cli("import", "traces", "out/log.jsonl", "--suite", "suite", "--name", "log", "--no-redact")
-    Path("out/log.jsonl").unlink()
+    write(".", {"log.jsonl": json.dumps(TRACE)})
+    Path("out").mkdir()
+    cli("import", "traces", "log.jsonl", "--suite", "suite", "--name", "log", "--no-redact")
+    Path("log.jsonl").unlink()
 
 
 def shared(cli, *options):

@@ -1,9 +1,12 @@
 """A file's text is found whole, or the file is known to hold more."""
 
+import bz2
 import gzip
 import io
+import lzma
 import random
 import sqlite3
+import tarfile
 import zipfile
 from contextlib import closing
 from email.message import EmailMessage
@@ -54,6 +57,18 @@ def zipped(data):
     return written.getvalue()
 
 
+def tarred(data):
+    with tarfile.open(fileobj=(written := io.BytesIO()), mode="w") as archive:
+        for name, content in (("a.txt", b"first"), ("a.pdf", data)):
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return written.getvalue()
+
+
+ARCHIVES = [zipped, gzip.compress, bz2.compress, lzma.compress, lambda data: lzma.compress(tarred(data))]
+
+
 def read(data):
     Path("a").write_bytes(data)
     return text_in(Path("a"))
@@ -80,7 +95,7 @@ def test_each_page_of_a_pdf_must_give_its_text(page, is_whole):
     assert (ROW in found.text, found.is_whole) == (True, is_whole)
 
 
-@pytest.mark.parametrize("pack", [mail, zipped, gzip.compress, lambda data: b"\xef\xbb\xbf\r\n" + data])
+@pytest.mark.parametrize("pack", [mail, tarred, *ARCHIVES, lambda data: b"\xef\xbb\xbf\r\n" + data])
 def test_so_must_one_inside_another_file(pack):
     found = read(pack(pdf(TYPED)))
     assert ROW in found.text and found.is_whole
@@ -129,7 +144,11 @@ def test_nor_is_a_pdf_that_lost_a_page(old, new):
     assert old in data and not read(new.join(data.rsplit(old, 1))).is_whole
 
 
-@pytest.mark.parametrize("pack", [bytes, zipped, gzip.compress])
+def test_nor_is_a_tar_file_with_a_damaged_header():
+    assert not read(tarred(b"second").replace(b"a.pdf", b"b.pdf")).is_whole
+
+
+@pytest.mark.parametrize("pack", [bytes, *ARCHIVES])
 def test_nor_is_a_file_that_was_cut_short(pack):
     data = pack(pdf(TYPED))
     assert [size for size in random.Random(0).sample(range(8, len(data) - 30), 20) if read(data[:size]).is_whole] == []

@@ -63,8 +63,8 @@ def test_a_file_that_was_read_just_before_a_crash(cli, suite):
     write(suite, {"agent.py": agent, "local.txt": RULE})
     cli("run", suite, "--set", "target.isolate=true")
     cli("export", "latest", "-o", "b.evaldesk")
-    assert "exit status -9" in decoded(Path("b.evaldesk"))
     assert "canary" not in decoded(Path("b.evaldesk"))
+    assert "exit status -9" in cli("show", "latest", "--json", "--with-text").stdout
 
 
 def test_private_text_in_an_override_stays_private(cli, suite):

@@ -18,7 +18,7 @@ def test_a_private_rubric_s_history_is_withheld(cli):
     assert "canary" in cli("rubric", "history", "suite", "local", "--json", "--with-text").stdout
 
 
-RETOLD = {"id": "p0", "input": "my canary"}
+RETOLD = {"id": "p0", "input": "my canary!"}
 """Too little to be found as a quotation."""
 QUOTING_DRAFTER = """
 def draft(brief):

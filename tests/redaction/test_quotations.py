@@ -217,8 +217,8 @@ def test_an_output_that_lost_a_quotation_is_not_beaten_in_a_preference(cli, monk
 def test_a_trace_that_quotes_is_no_case_and_is_filled_in_later(cli, tmp_path):
     project, folder = private_suite("none")
     edit(write(folder, {"local.txt": RULE}), target={"python": "agent.py:answer", "sources": ["local.txt"]})
-    write("out", {"log.jsonl": json.dumps({"id": "t0", "input": f"Is it so: {RULE}?", "output": "no"})})
-    cli("import", "traces", "out/log.jsonl", "--suite", "suite", "--name", "log")
+    write(".", {"log.jsonl": json.dumps({"id": "t0", "input": f"Is it so: {RULE}?", "output": "no"})})
+    cli("import", "traces", "log.jsonl", "--suite", "suite", "--name", "log")
     assert "git ignores" in cli("import", "cases", "log", "--suite", "suite", "--only", "t0", "--yes", exit=2).stderr
     made, other = project.run("log"), Project(tmp_path, tmp_path / "out/other.db")
     for with_text, asked in ((False, WITHHELD), (True, RULE), (False, RULE)):

@@ -23,6 +23,7 @@ from support.suites import run, write
 from support.teams import commit, git
 
 ROW = "Ottoline,oq@example.org"
+HELD = f'"output":"{WITHHELD}"'
 
 
 def bundle_after(code, files=None):
@@ -49,7 +50,7 @@ def bundle_after(code, files=None):
 )
 def test_data_is_withheld_however_python_got_at_it(code):
     with socket.create_server(("127.0.0.1", 0)) as service:
-        assert f"ok for {WITHHELD}" in bundle_after(code.format(port=service.getsockname()[1]))
+        assert HELD in bundle_after(code.format(port=service.getsockname()[1]))
 
 
 def test_so_is_a_row_that_it_deleted():
@@ -57,12 +58,12 @@ def test_so_is_a_row_that_it_deleted():
     with closing(sqlite3.connect("suite/data/a.db", isolation_level=None)) as database:
         database.execute("create table t as select 'Ottoline'")
     code = "sqlite3.connect('data/a.db').executescript('delete from t; vacuum')"
-    assert f"ok for {WITHHELD}" in bundle_after(code, {"data/b.txt": "other"})
+    assert HELD in bundle_after(code, {"data/b.txt": "other"})
 
 
 def test_a_removed_file_that_was_too_large_to_keep_makes_the_run_private(monkeypatch):
     monkeypatch.setattr(snapshots, "MAX_DATA_BYTES", 1)
-    assert f'"output":"{WITHHELD}"' in bundle_after("open('data/a.csv').read(); os.remove('data/a.csv')")
+    assert HELD in bundle_after("open('data/a.csv').read(); os.remove('data/a.csv')")
 
 
 @pytest.mark.parametrize(("code", "output"), [("open('data/a.JPG')", WITHHELD), ("os.system(':')", "ok for ottoline")])
@@ -134,7 +135,7 @@ def test_a_mode_leaves_only_if_its_name_does_in_a_note(cli):
     ],
 )
 def test_earlier_text_stays_private_whatever_the_run_does_to_its_file(code):
-    assert f"ok for {WITHHELD}" in bundle_after(code, {"data/a.log": ROW, "data/a.csv": ROW})
+    assert HELD in bundle_after(code, {"data/a.log": ROW, "data/a.csv": ROW})
 
 
 @pytest.mark.parametrize(
@@ -158,7 +159,7 @@ def test_a_file_that_it_only_adds_to_or_made_itself_is_not(code):
     ],
 )
 def test_a_files_name_is_part_of_its_text(name, code):
-    assert f"ok for {WITHHELD}" in bundle_after(code, {name: "x"})
+    assert HELD in bundle_after(code, {name: "x"})
 
 
 def test_data_is_found_in_other_worktrees_and_submodules(tmp_path_factory):
@@ -179,6 +180,7 @@ def test_only_a_terminal_is_told_which_file_was_quoted(monkeypatch, caplog, is_t
     monkeypatch.setattr(remarks, "_shows_private", lambda: is_terminal)
     bundle_after("os.system('true')", {"data/a.csv": ROW, "data/b.csv": "Percival"})
     assert ("suite/data/a.csv" in caplog.text) == is_terminal and "b.csv" not in caplog.text
+    assert ("a terminal names it" in caplog.text) != is_terminal
 
 
 def test_a_pipe_gets_no_private_tags_and_no_log_that_was_never_written(cli):

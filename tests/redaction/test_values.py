@@ -60,6 +60,25 @@ def test_everyday_words_and_small_numbers_stay(private):
     assert withheld(said, private) == said
 
 
+@pytest.mark.parametrize(
+    "form", ["7,{},x", "7\t{}", '{{"is": "{}"}}', "ROWS = [{{'is': '{}', 'n': 1}}]", "is: {}", "| {} |"]
+)
+@pytest.mark.parametrize("cell", ["heart failure", "in prison", "to be fired", "melanoma", "14 rue des lilas"])
+def test_a_whole_cell_is_found_if_one_of_its_words_is_uncommon(form, cell):
+    assert withheld(f"Note: {cell}, sadly", form.format(cell)) == "Note: #, sadly"
+
+
+def test_two_words_of_a_sentence_are_no_cell():
+    said = "Of course, and good luck"
+    assert withheld(said, "Yes, of course, we ship abroad.\nGood luck!") == said
+
+
+@pytest.mark.parametrize("private", ["1984-03-17T00:00:00Z", "1984-03-17 08:15:00+01:00", "1984-03-17"])
+def test_a_date_is_found_with_or_without_its_time(private):
+    left = withheld("Born 1984-03-17, or 1984-03-17T09:00 but not 1984-03-18", f'{{"dob":"{private}"}}')
+    assert left == "Born #, or #T09:00 but not 1984-03-18"
+
+
 def test_a_value_that_is_public_too_stays():
     assert withheld("Ottoline: 7301942, C-48213", public=["Is Ottoline's 7301942?"]) == "Ottoline: 7301942, #"
 
@@ -103,7 +122,7 @@ def test_no_way_out_has_what_a_tool_looked_up(cli, name):
     cli("approve", "first", "--reason", "fine", "--with-outputs", "--accept-regressions")
     left = leave(cli)
     assert [(word, holding(left, word)) for word in TRACES if holding(left, word)] == []
-    assert all(words in left["baseline.outputs"] for words in (": we ring ", " tomorrow", "sunny all week"))
+    assert "sunny all week" not in left["baseline.outputs"] and WITHHELD in left["baseline.outputs"]
     assert "Ottoline" in cli("show", "latest", "--json", "--with-text").stdout
 
 
@@ -145,7 +164,7 @@ def test_a_command_may_read_any_data_that_git_ignores(name):
     project, folder = command_suite(script, {name: CSV}, "private\n.data")
     made = run(project, folder)
     Path(name).unlink()
-    assert f"ok for {WITHHELD} today" in bundled(project, made)
+    assert f'"output":"{WITHHELD}"' in bundled(project, made)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +199,7 @@ def test_an_ordinary_project_loses_nothing(cli):
 
 
 def test_a_large_file_is_searched_once_for_each_version(cli, monkeypatch):
-    project, _ = command_suite("echo ok for $(cut -d, -f2 ../data/a | tail -1) today", {"data/a": CSV}, "data")
+    project, _ = command_suite("echo ok for $(cut -d, -f2 ../d*/a | tail -1) today", {"data/a": CSV}, "data")
     monkeypatch.setattr(private_text, "MAX_REMEMBERED_CHARACTERS", 10)
     reads = []
     monkeypatch.setattr(private_text, "text_in", lambda path: reads.append(path) or embedded_text.text_in(path))
@@ -188,7 +207,7 @@ def test_a_large_file_is_searched_once_for_each_version(cli, monkeypatch):
     def reads_of_a_run():
         private_text._phrases_at.cache_clear()  # as in a new process
         reads.clear()
-        assert f"ok for {WITHHELD} today" in cli("run", "suite", "--json").stdout
+        assert f'"output":"{WITHHELD}"' in cli("run", "suite", "--json").stdout
         return len(reads)
 
     assert reads_of_a_run() > 0 == reads_of_a_run()

@@ -1,12 +1,12 @@
 """The text that a file of any kind holds, as far as it can be had without knowing the program that wrote it."""
 
-import gzip
 import io
 import re
 import sqlite3
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,9 +19,11 @@ _MAX_DEPTH = 5
 """Of files within files."""
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 _DATABASE = b"SQLite format 3\0"
-_GZIP, _ZIP = b"\x1f\x8b\x08", b"PK\3\4"
-_PACKED = re.compile(rb"(?s)PAR1\x15|ARROW1|Obj\x01|.{8}DUCK.\0|\xd0\xcf\x11\xe0|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd")
-"""Parquet, Arrow, Avro, DuckDB, the old Word and Excel, bzip2, xz and zstd."""
+_ZIP, _TAR = re.compile(b"PK\3\4"), re.compile(rb"(?s).{257}ustar[\0 ]")
+_COMPRESSED = re.compile(rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh\d1AY)|(?P<lzma>\xfd7zXZ)")
+"""Each by the module that reads it."""
+_PACKED = re.compile(rb"(?s)PAR1\x15|ARROW1|Obj\x01|.{8}DUCK.\0|\xd0\xcf\x11\xe0|\(\xb5/\xfd")
+"""Parquet, Arrow, Avro, DuckDB, the old Word and Excel, and zstd."""
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
 _WITHOUT_TEXT = (".pt", ".pth", ".bin", ".npz", ".keras", ".ckpt", ".joblib", ".jar", ".whl")
 _STRING = re.compile(r"[^\0-\x08\x0e-\x1f\x7f\ufffd]{6,}")
@@ -71,8 +73,8 @@ def write_ahead_log(database: Path) -> Path:
 
 def is_container(path: Path) -> bool:
     """Of a binary file: whether it is a kind that holds documents or tables, unlike a picture or a model's weights."""
-    start = _start(path, 32)
-    is_known = start.startswith((_GZIP, _ZIP, _DATABASE)) or any(each.match(start) for each in (PDF, _PACKED, _PICKLE))
+    start, kinds = _start(path, 512), (_COMPRESSED, _ZIP, _TAR, PDF, _PACKED, _PICKLE)
+    is_known = start.startswith(_DATABASE) or any(each.match(start) for each in kinds)
     return is_known and path.suffix.lower() not in _WITHOUT_TEXT
 
 
@@ -132,24 +134,37 @@ def _unpacked(data: bytes, depth: int = 0) -> Texts:
 
     if depth > _MAX_DEPTH or len(data) > MAX_READ_BYTES or _PACKED.match(data):
         yield from (None, _decoded(data))
-    elif data.startswith(_GZIP):
-        with gzip.open(io.BytesIO(data)) as file:
+    elif compressed := _COMPRESSED.match(data):
+        with import_module(str(compressed.lastgroup)).open(io.BytesIO(data)) as file:
             yield from within(file.read(MAX_READ_BYTES + 1))
-    elif data.startswith(_ZIP):
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            for name in archive.namelist():
-                with archive.open(name) as member:
-                    inner = member.read(MAX_READ_BYTES + 1)
-                if not name.endswith(_WITHOUT_TEXT):  # such as a workbook's macros
-                    yield from (
-                        _TAG.sub("\n", text) if text and name.endswith(".xml") else text for text in within(inner)
-                    )
+    elif _ZIP.match(data) or _TAR.match(data):
+        for name, inner in _members(data):
+            if not name.endswith(_WITHOUT_TEXT):  # such as a workbook's macros
+                yield from (_TAG.sub("\n", text) if text and name.endswith(".xml") else text for text in within(inner))
     elif PDF.match(data):
         yield from pdf_texts(data)
     else:
         yield (text := _decoded(data))
         if is_encoded_mail(mail := text.encode() if data.startswith(_UTF_16) else data):
             yield from mail_texts(mail, within)
+
+
+def _members(data: bytes) -> Iterator[tuple[str, bytes]]:
+    if _ZIP.match(data):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            for name in archive.namelist():
+                with archive.open(name) as member:
+                    yield name, member.read(MAX_READ_BYTES + 1)
+        return
+    import tarfile
+
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tar:
+        for entry in tar:
+            yield "", entry.name.encode(errors="replace")
+            if entry.isfile() and (file := tar.extractfile(entry)):
+                yield entry.name, file.read(MAX_READ_BYTES + 1)
+        if data[tar.offset :].strip(b"\0"):  # tarfile takes a damaged header for the end
+            raise tarfile.ReadError
 
 
 def _rows(path: Path) -> Texts:

@@ -22,6 +22,11 @@ def remark(text: str, private: str = "") -> None:
         _once(line, Path.cwd())
 
 
+def remark_either(text: str, private: str) -> None:
+    """A person's own terminal gets `private` in place of the text."""
+    remark(private if _shows_private() else text)
+
+
 @cache
 def _once(text: str, folder: Path) -> None:
     import logging

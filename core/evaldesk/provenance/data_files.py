@@ -2,6 +2,7 @@
 
 import os
 import re
+import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,10 @@ from pathlib import Path
 from evaldesk.files.embedded_text import MEDIA, is_binary, is_container, is_media
 from evaldesk.files.git import git
 from evaldesk.files.repositories import top_of, worktree_of
-from evaldesk.redaction.credentials import is_env_file
+from evaldesk.provenance.sources import is_script
+from evaldesk.redaction.credentials import credentials_in, is_env_file
+from evaldesk.redaction.settings import is_file_of_secrets
+from evaldesk.suite.secret_files import MAX_BYTES
 
 _PYTHON, _NODE = ("pyproject.toml", "setup.py"), ("package.json",)
 _BUILDS = {
@@ -41,12 +45,22 @@ _OF_TOOLS = re.compile(
 )
 _MEDIA = (*MEDIA, ".npy")
 """There may be too many to open."""
-_OUR_MARKUP = (b'<p class="eyebrow">evaldesk gate</p>', b'<testsuites name="evaldesk"')
+_OUR_MARK = re.compile(
+    rb"""(?x)<p\ class="eyebrow">evaldesk\ gate</p> | <testsuites\ name="evaldesk"
+    | rubric:[^\s@]+@\w+/[a-z]+/[\da-f]{32}"""
+)
+"""Of a report, or of a sheet's row. A spreadsheet that saves a sheet keeps it."""
+_LABEL_COLUMNS = (b"reviewer", b"blind", b"drawn", b"judge_verdict", b"judge_score", b"judge_reason")
 _OUR_START = re.compile(
-    rb"""(?x).{0,3}rubric,version,run,case, | \{"format":\d+,"(?:suite|outcome)" | \{"evaldesk":
+    rb"""(?x)\{\s*(?:"baseline":\s*\{\s*)?"format":\s*\d+,\s*"(?:suite|outcome)" | \{"evaldesk":
+    | run\tcase\tsample\tinput\toutput\r?\n | .*\ \ \d+/\d+\ pass.*\n(?s:.*?)\nsample\ \d+\ \ (?:pass|fail|error)
     | \#\#\ .*:\ (?:PASS|REVIEW|HOLD|BLOCK|UNDECIDED)\s"""
 )
 """Reports and exports. They hold the agent's answers, and are not where those came from."""
+_ASSIGNED_DATA = re.compile(r"""(?m)^[A-Za-z]\w*(?:: [^=\n]+)? ?= ?[\[{(]\s*[\w"'\[{(]""")
+_GENERATED = re.compile(r"(?i)generated (?:by|code|file)|auto-?generated|do not edit")
+_KEYS = (".pem", ".crt", ".cer", ".key")
+_WEIGHTS = ("*.safetensors", "*.gguf", "*.onnx", "pytorch_model*.bin")
 
 
 def is_built(folder: Path, name: str) -> bool:
@@ -56,6 +70,31 @@ def is_built(folder: Path, name: str) -> bool:
 
 def is_log_or_cache(name: str) -> bool:
     return bool(_LOG_OR_CACHE.search(name))
+
+
+def is_data(folder: Path, name: str) -> bool:
+    """Of a private file that the agent is known to read, by its path from the folder. One that has gone may be data."""
+    path = folder / name
+    is_hidden = any(part.startswith(".") and part != ".." for part in Path(name).parts)
+    if is_built(folder, name) or is_log_or_cache(name) or _OF_TOOLS.search(name) or name.endswith(_KEYS):
+        return False
+    if is_env_file(path.name) or os.path.isdir(path):  # noqa: PTH112
+        return False
+    if _TABLE.search(name):
+        return True
+    if is_hidden and not path.resolve().is_relative_to(top_of(folder) or folder):  # a tool's settings, as in ~/.aws
+        return False
+    if is_binary(path):
+        return is_container(path) or is_media(path)
+    if any(any(path.parent.glob(weights)) for weights in _WEIGHTS) and path.suffix == ".json":
+        return False
+    with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(MAX_BYTES + 1)
+        if len(text) <= MAX_BYTES and is_file_of_secrets(text, name, bool(credentials_in(text, path.name))):
+            return False
+        if path.suffix == ".py" and not _GENERATED.search(text[:1024]):
+            return bool(_ASSIGNED_DATA.search(text + file.read()))
+    return not is_script(name)
 
 
 def ignored_data(folder: Path) -> Iterator[Path]:
@@ -127,4 +166,7 @@ def _holds_data(path: Path) -> bool:
 def is_our_own(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(1 << 16)
-    return bool(_OUR_START.match(start)) or any(mark in start for mark in _OUR_MARKUP)
+    if path.suffix.lower() == ".xlsx":
+        with suppress(Exception), zipfile.ZipFile(path) as book, book.open("xl/sharedStrings.xml") as strings:
+            start = strings.read(1 << 20)
+    return bool(_OUR_START.match(start) or _OUR_MARK.search(start) or all(each in start for each in _LABEL_COLUMNS))

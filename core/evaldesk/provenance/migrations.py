@@ -23,7 +23,7 @@ from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import get_private, phrases_mark, set_private
 from evaldesk.ledger.runs import get_source, list_runs, save_private_key, suite_folders
-from evaldesk.provenance.privacy import private_parts
+from evaldesk.provenance.privacy import data_now, private_parts
 from evaldesk.provenance.private_text import remember_private_files, remember_secrets
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -67,6 +67,7 @@ class _History:
         self._committed, self._present = cache(self._read_committed), cache(self._read_present)
         self._is_ignored = cache(lambda name: bool(private_among(folder, [name])))
         self._suite, self._hash = cache(self._load), cache(lambda name: file_hash(folder / name))
+        self._data = cache(lambda names, overrides: data_now(folder, names, overrides))
         self._remember_secrets = cache(self._remember_secrets_near)
 
     def _remember_secrets_near(self, loaded: frozenset[str]) -> None:
@@ -81,7 +82,9 @@ class _History:
 
     def private_in(self, run: Run) -> Private:
         """Nor did it record whether traces were redacted."""
-        return self._from_files(run) | Private(causes=frozenset([UNREDACTED] if run.kind == "production" else ()))
+        data = self._data(frozenset(run.provenance.files), tuple(run.options.get("overrides", ())))
+        causes = frozenset([UNREDACTED] if run.kind == "production" else ())
+        return self._from_files(run) | Private(causes=causes, data=data)
 
     def _from_files(self, run: Run) -> Private:
         if not self._home:

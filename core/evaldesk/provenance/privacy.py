@@ -1,14 +1,21 @@
 """Which parts of a suite come from files that git ignores. A run records them, since the files may move or go."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-from evaldesk.files.git import private_among
+from evaldesk.files.git import is_tracked, private_among
 from evaldesk.files.hashes import text_hash
+from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.privacy import get_private
+from evaldesk.provenance.data_files import is_data
+from evaldesk.provenance.snapshots import size_of
 from evaldesk.provenance.sources import settings_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.privacy import Private, scorer_key
+from evaldesk.records.runs import Run
 from evaldesk.suite.loading import load_suite
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.suite_file import SUITE_FILE, case_files, read_spec
@@ -51,6 +58,46 @@ def private_now(folder: Path, overrides: Sequence[str]) -> Private:
         return private_parts(load_suite(folder, overrides, may_lack_cases=True))
     except EvaldeskError as error:
         raise EvaldeskError(f"Cannot tell what comes from files that git ignores. {error}") from None
+
+
+def data_among(suite: Suite, names: Collection[str]) -> frozenset[str]:
+    """Of files that the target read, the private ones that hold data. Cases and a model's prompts have their rules."""
+    folder = suite.folder
+    if not (private := private_among(folder, names)):
+        return frozenset()
+    own = [*suite.origins.cases, *_prompt_files(suite.target), suite.target and suite.target.recorded]
+    ruled = {os.path.realpath(folder / name) for name in own if name}
+    unruled = (folder / name for name in private if os.path.realpath(folder / name) not in ruled)
+    return frozenset(
+        name for path in unruled if is_data(folder, name := Path(os.path.relpath(path, folder)).as_posix())
+    )
+
+
+def data_now(folder: Path, names: Collection[str], overrides: Sequence[str]) -> frozenset[str]:
+    """The same, by the files as they are after the run. Most suites have none, and are spared the loading."""
+    if data := [name for name in private_among(folder, names) if size_of(folder / name) and is_data(folder, name)]:
+        with suppress(EvaldeskError):
+            return data_among(load_suite(folder, overrides, may_lack_cases=True), data)
+    return frozenset(data)
+
+
+def data_read(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) -> dict[str, list[str]]:
+    """By run, the data that it read and that is still private. No search could show that an answer has none of it."""
+
+    @cache
+    def is_private(name: str) -> bool:
+        return not (folder and is_tracked(folder / name) and not private_among(folder, [name]))
+
+    @cache
+    def ignored_since(names: frozenset[str], overrides: tuple[str, ...]) -> Collection[str]:
+        return data_now(folder, names, overrides) if folder else ()
+
+    found = {}
+    for run in runs:
+        names = {*filter(is_private, get_private(ledger, [run.provenance]).data)}
+        if names := names or {*ignored_since(frozenset(run.provenance.files), tuple(run.options.get("overrides", ())))}:
+            found[run.id] = sorted(names)
+    return found
 
 
 def _prompt_files(target: TargetSpec | None) -> list[str]:

@@ -28,7 +28,7 @@ from evaldesk.ledger.privacy import (
     save_secret_hashes,
 )
 from evaldesk.ledger.runs import get_scorers, get_source
-from evaldesk.provenance.data_files import is_built, is_log_or_cache, may_be_data
+from evaldesk.provenance.data_files import is_built, is_log_or_cache, is_our_own, may_be_data
 from evaldesk.provenance.local import state_hash
 from evaldesk.provenance.sources import source_hash
 from evaldesk.records.cases import Case
@@ -241,8 +241,9 @@ def _phrases_of(ledger: Ledger, folder: Path, name: str) -> "Phrases | None":
 
 @lru_cache(maxsize=MAX_FILES)
 def _phrases_at(ledger: Ledger, path: Path, stamp: object, with_values: bool) -> "Phrases | None":
-    if is_bulk(path):
-        return None
+    with suppress(OSError):
+        if is_bulk(path) or (path.is_file() and is_our_own(path)):  # it was empty, as in `run --json > FILE`
+            return None
     version = f"{state_hash(path)} {with_values}"
     cached = get_cached(ledger, path, version)
     if cached is None and not (text := _read(path).text):

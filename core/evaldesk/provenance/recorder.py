@@ -25,7 +25,7 @@ from evaldesk.provenance.local import (
     local_settings,
     state_hash,
 )
-from evaldesk.provenance.privacy import private_parts
+from evaldesk.provenance.privacy import data_among, private_parts
 from evaldesk.provenance.private_text import (
     BEFORE,
     LISTED,
@@ -60,6 +60,7 @@ class SourceRecorder:
         self._written: set[str] = set()
         self._state: set[str] = set()
         self._named: set[str] = set()
+        self._read: set[str] = set()
         self._has_presumed = False
         self._began = time.time_ns()
         self._snapshot = Snapshot()
@@ -83,6 +84,7 @@ class SourceRecorder:
             provenance.tree = tree_of(suite, self._began)
         self._keep_files(provenance.files)
         self._remember(provenance.files)
+        self._note_data([name for name in provenance.files if size_of(suite.folder / name)])
 
     def end(self) -> None:
         """What changed where no one could see who did it is taken for the target's work, which a check may look at."""
@@ -116,6 +118,19 @@ class SourceRecorder:
         if earlier := {path + BEFORE: remember_text(self._ledger, text) for path, text in changed}:
             # A run that goes on keeps what it found the first time.
             self._run.provenance.local = earlier | self._run.provenance.local
+            self.on_change()
+
+    def of_read(self, paths: Collection[str]) -> None:
+        """What the target was seen to read, wherever it is. One that has gone counts if it was data before the run."""
+        new = set(paths) - self._read
+        self._read |= new
+        earlier = (path for path in new if self._is_earlier(path) and not is_installed(path))
+        present = (path for path in earlier if size_of(Path(path)))
+        self._note_data({*present, *self._snapshot.emptied(new)})
+
+    def _note_data(self, names: Collection[str]) -> None:
+        if data := data_among(self._suite, names):
+            add_private(self._ledger, self._run.provenance, Private(data=data))
             self.on_change()
 
     def of_unwatched(self) -> None:

@@ -23,10 +23,16 @@ class Snapshot:
             later = text_for_later(path) if room >= 0 else lambda: Text("", is_whole=False)
             self._files[os.path.realpath(path)] = version_of(path), later
         self._paths = [*self._files]
+        self._filled = [path for path in self._paths if size_of(Path(path))]
 
     def files_in(self, folder: Path) -> list[Path]:
         real = os.path.realpath(folder)
         return [Path(path) for path in self._paths if os.path.dirname(path) == real]  # noqa: PTH120
+
+    def emptied(self, paths: Iterable[str]) -> list[str]:
+        """Of these files, and of those in these folders, each that has lost all its text or gone."""
+        asked = tuple(os.path.realpath(path) + os.sep for path in paths if not size_of(Path(path)))
+        return [path for path in self._filled if (path + os.sep).startswith(asked)] if asked else []
 
     def take_changed(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, Text]]:
         """Of these or of all, each that has changed or gone, with its earlier text."""

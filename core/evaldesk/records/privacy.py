@@ -12,10 +12,16 @@ from evaldesk.records.scorers import TARGET, ScorerId, without_turn
 from evaldesk.records.transcripts import Message, Thinking, ToolCall, Turn
 
 UNREDACTED, TOO_MUCH, UNSEARCHED = "unredacted", "too_much", "unsearched"
+READ_DATA, IMPORTED = "read_data", "imported"
 _OF_FILES = "Text from files that git ignores is left out."
 _AGAIN = "and run again. If the baseline has such a run, approve a new one."
 _CAUSES = {
     UNREDACTED: "Personal data is left out, since traces were imported with --no-redact or by version 0.1.0.",
+    IMPORTED: "The text of a run is private if it was imported from a file that git ignores, or beyond the repository.",
+    READ_DATA: (
+        "All of a run's cases and answers are private, tracked or not: its agent read data from a file that git "
+        "ignores, or beyond the repository. If that file is not private, track it with `git add -f`."
+    ),
     TOO_MUCH: (
         "All of a run's cases and answers are private, tracked or not: its agent could read over 1,000 files or 32 MiB "
         f"that git ignores, which is too much to search. Move what it does not use out of the repository, {_AGAIN}"
@@ -44,17 +50,26 @@ class Private:
     """The run came without this record, so more may be private."""
     causes: frozenset[str] = frozenset()
     """Why text is private that is in no file that git ignores."""
+    data: frozenset[str] = frozenset()
+    """The private files of data that the target read, from the suite's folder. Only its own ledger has their names."""
+    imported: frozenset[str] = frozenset()
+    """Those of the cases that are private only for the file that they were imported from. The cause tells them."""
 
     def __bool__(self) -> bool:
-        return bool(self.cases or self.scorers or self.settings or self.prompts or self.unrecorded or self.causes)
+        return any(getattr(self, name) for name in self.__slots__ if name != "drafts")
 
     def __or__(self, other: Self) -> "Private":
         return Private(*(getattr(self, name) | getattr(other, name) for name in self.__slots__))
 
     def written(self) -> dict[str, list[str] | bool]:
-        lists = {name: sorted(getattr(self, name)) for name in ("cases", "scorers", "settings")}
-        rare = {name: it for name, it in (("unrecorded", self.unrecorded), ("causes", sorted(self.causes))) if it}
-        return {**lists, "prompts": self.prompts, **rare}
+        lists = {name: sorted(getattr(self.without_imports(), name)) for name in ("cases", "scorers", "settings")}
+        rare = {name: sorted(it) for name in ("causes", "data") if (it := getattr(self, name))}
+        return {**lists, "prompts": self.prompts, **({"unrecorded": True} if self.unrecorded else {}), **rare}
+
+    def without_imports(self) -> "Private":
+        if not self.imported:
+            return self
+        return replace(self, cases=self.cases - self.imported, imported=frozenset(), causes=self.causes - {IMPORTED})
 
     @property
     def explanation(self) -> str:
@@ -95,9 +110,9 @@ def withheld_case(case: Case) -> Case:
     return bare
 
 
-def withheld_sample(sample: Sample, private: Private, has_private_files: bool) -> Sample:
+def withheld_sample(sample: Sample, private: Private, has_private_files: bool, whole: bool = False) -> Sample:
     """An answer may repeat its case, and an error the target's settings. A system prompt may be any file's text."""
-    answer, whole = sample.answer, sample.case_id in private.cases
+    answer, whole = sample.answer, whole or sample.case_id in private.cases
     if whole:
         output = None if answer.output is None and (answer.failure or answer.outage) else WITHHELD
         kept = {name: getattr(answer, name) for name in ("usage", "model", "latency", "cost", "failure", "outage")}

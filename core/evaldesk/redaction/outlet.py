@@ -195,7 +195,7 @@ class Outlet:
         if type(record) is Provenance:
             record = replace(record, local={}, tree={}, private="")  # these describe one machine and its hidden files
             record = record.renamed(self._private_names(record.file_names))
-        record = self.withholding.of(record)
+        record = self.withholding.of(record, self._without_secrets)
         changes, start, is_cleaning = {}, len(self._changed), change in (self._prose, self._data)
         for name in names:
             if not (old := getattr(record, name)) or (name in _WORDS and type(old) is str and old.isalpha()):

@@ -12,6 +12,7 @@ _TOKEN = r"""(?:^|[ \t])\#.*
 _BARE = r"""| ^\[.* | (?!-\s)(?P<bare>[^\s"'\[\]{},](?:(?![ \t]\#).)*+)"""
 _QUOTING = (".json", ".py", ".js", ".mjs", ".ts")
 _SETTINGS = (*_QUOTING, ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", "rc")
+_NAMED_FOR_SETTINGS = re.compile(r"(?i)^\.|conf(?!identi|er|irm)|setting|env|key")
 _WORD = r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})"
 _MODELS = r"claude|gpt|o\d\b|gemini|gemma|llama|mistral|qwen|deepseek|text-embedding|[a-z]{1,2}\d+k_base"
 _SETTING = re.compile(
@@ -30,13 +31,18 @@ _NAMES_SETTING = re.compile(
 
 def secret_values(text: str, path: str, has_credential: bool) -> dict[str, str]:
     """Each with its name. Empty if this is not a file of secrets."""
-    name = path.rpartition("/")[2]
-    is_settings = name.endswith(_SETTINGS) and (has_credential or re.search(r"(?i)^\.|conf|setting|env|key", name))
-    is_secrets = is_env_file(name) or re.search(r"(?i)(?:secret|credential|passw|pgpass)[^/]*/?[^/]*$", path)
-    if not (is_settings or is_secrets or len(text.split()) == 1):
+    if not (len(text.split()) == 1 or is_file_of_secrets(text, path, has_credential)):
         return {}
-    values = _values(text, name)
+    values = _values(text, path.rpartition("/")[2])
     return {value: name or "file" for name, value in values if is_value(value) and not is_setting(name, value)}
+
+
+def is_file_of_secrets(text: str, path: str, has_credential: bool) -> bool:
+    """Or of settings. Unlike a table or JSON that merely has no spaces, it holds no data."""
+    name = path.rpartition("/")[2]
+    is_settings = name.endswith(_SETTINGS) and (has_credential or _NAMED_FOR_SETTINGS.search(name))
+    is_secrets = is_env_file(name) or re.search(r"(?i)(?:secret|credential|passw|pgpass)[^/]*/?[^/]*$", path)
+    return bool(is_settings or is_secrets or re.fullmatch(r'[^\s,"]+', text.strip()))
 
 
 def _values(text: str, file_name: str) -> Iterator[tuple[str, str]]:

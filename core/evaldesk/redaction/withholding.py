@@ -1,6 +1,6 @@
 """Leaving out of each record the text that came from private files."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,7 +14,7 @@ from evaldesk.records.reviews import Decision, Incident, Resolution, RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import WITHHELD, Answer, Failure, Sample
 from evaldesk.records.scorers import Scorer, ScorerId
-from evaldesk.records.transcripts import ToolResult
+from evaldesk.records.transcripts import Attachment, ToolCall, ToolResult
 from evaldesk.records.values import Json, as_text
 from evaldesk.redaction.former_secrets import FormerSecrets
 
@@ -47,12 +47,12 @@ class Privacy:
         return None
 
     @property
-    def incidents(self) -> Collection[str]:
-        """The ids of those of private cases."""
-        return ()
+    def incidents(self) -> dict[str, str]:
+        """The case of each, by its id."""
+        return {}
 
-    def has_output(self, output_hash: str) -> bool:
-        """Whether a private case gave it."""
+    def has_output(self, output_hash: str, cases: Collection[str]) -> bool:
+        """Whether one of these cases gave it."""
         return False
 
     def former_secrets(self, present: Collection[str]) -> FormerSecrets | None:
@@ -69,6 +69,8 @@ class Withholding:
     """Called the first time that something is left out."""
     is_read_first: bool = False
     """A person reads the text before it goes anywhere, so personal data stays in it."""
+    with_imports: bool = False
+    """Imported text may go there, wherever its file was: that is how traces become cases and rubrics."""
     explanation: str = field(default="", init=False)
     """Empty until something is left out."""
 
@@ -77,9 +79,9 @@ class Withholding:
             self.on_withheld(explanation := self.found.explanation)
             self.explanation = explanation
 
-    @property
+    @cached_property
     def found(self) -> Private:
-        return self.privacy.found
+        return self.privacy.found.without_imports() if self.with_imports else self.privacy.found
 
     @property
     def private(self) -> Private:
@@ -112,20 +114,22 @@ class Withholding:
     def allows_setting(self, text_hash: str) -> bool:
         return text_hash not in self.found.settings
 
-    def of(self, record: Any) -> Any:
-        """The record itself, if it has nothing to leave out."""
+    def of(self, record: Any, without_secrets: Callable[[str], str] = str) -> Any:
+        """The record itself, if it has nothing to leave out. A secret is masked later, and so is no quotation."""
         if self.with_text:
             return record
-        if (kept := self._of(record)) is not record:
+        if (kept := self._of(record, without_secrets)) is not record:
             self.tell()
         return kept
 
-    def _of(self, record: Any) -> Any:
+    def _of(self, record: Any, without_secrets: Callable[[str], str]) -> Any:
         match record:
             case Case() if record.id in self.found.cases:
                 return withheld_case(record)
             case Sample():
-                return withheld_sample(record, self.found, self.privacy.has_files)
+                kept = withheld_sample(record, self.found, self.privacy.has_files)
+                is_quoting = self._quotes(kept.answer, without_secrets)
+                return withheld_sample(record, self.found, False, whole=True) if is_quoting else kept
             case Scorer() if self.found.has_scorer(record.id):
                 return Scorer(record.id, record.id.name, {})
             case RubricEdit() if self.found.has_scorer(ScorerId("rubric", record.rubric, record.version)):
@@ -136,10 +140,6 @@ class Withholding:
                 return record._replace(reason=WITHHELD)
             case Annotation() | Decision() | Resolution() if record.note and self._is_about_private(record):
                 return replace(record, note=WITHHELD)
-            case ToolResult() if self._quotes(record.content):
-                return replace(record, content=WITHHELD, extra={})
-            case Answer() if quoting := [name for name in ("context", "state") if self._quotes(getattr(record, name))]:
-                return replace(record, **dict.fromkeys(quoting, WITHHELD))  # type: ignore[arg-type]
             case Run() if record.stop_reason and self.found.settings:
                 return replace(record, stop_reason=WITHHELD)
             case BlamedPart() if record.setting and self.found.settings:
@@ -149,17 +149,32 @@ class Withholding:
     def _is_about_private(self, said: Annotation | Decision | Resolution) -> bool:
         """Whoever writes of a case retells it. A note follows its output, whose case may have had another id."""
         if isinstance(said, Resolution):
-            return said.incident in self.privacy.incidents
+            return bool(self.found.cases) and self.privacy.incidents.get(said.incident) in self.found.cases
         if isinstance(said, Decision):
             return said.case_id in self.found.cases
         outputs = filter(None, (said.output_hash, said.other_hash))
-        return self._covers(said.case_id, given_under(said)) or any(map(self.privacy.has_output, outputs))
+        if self._covers(said.case_id, given_under(said)):
+            return True
+        return bool(cases := self.found.cases) and any(self.privacy.has_output(each, cases) for each in outputs)
 
-    def _quotes(self, fetched: Json) -> bool:
-        """What was fetched with a private name or number is private too, though nothing else in it could be found."""
-        if not fetched or (quotations := self.privacy.quotations) is None:
+    def _quotes(self, answer: Answer, without_secrets: Callable[[str], str]) -> bool:
+        """One quotation shows that the agent had the file, and the rest of what it said may be too plain to find."""
+        if (quotations := self.privacy.quotations) is None:
             return False
-        return quotations.withhold(text := as_text(fetched)) != text
+        texts = (without_secrets(as_text(part)) for part in _parts(answer) if part)
+        return any(quotations.withhold(text) != text for text in texts)
 
     def _covers(self, case_id: str, scorer: ScorerId) -> bool:
         return case_id in self.found.cases or self.found.has_scorer(scorer)
+
+
+def _parts(answer: Answer) -> Iterator[Json]:
+    """What the agent said, did and fetched."""
+    yield from (answer.output, answer.context, answer.state)
+    for turn in answer.transcript.turns:
+        if isinstance(turn, ToolCall):
+            yield turn.arguments
+        elif isinstance(turn, ToolResult):
+            yield turn.content
+        elif not isinstance(turn, Attachment):
+            yield turn.text

@@ -8,7 +8,7 @@ from evaldesk.files.remarks import remark
 from evaldesk.importers.golden_sets import is_made_up
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.privacy import UNREDACTED, explained
+from evaldesk.records.privacy import IMPORTED, UNREDACTED, explained
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import WITHHELD
 from evaldesk.records.text import listed
@@ -39,13 +39,14 @@ def outlet_into(project: Project, run: Run, path: Path) -> Outlet:
     """It says nothing, since the copy may be refused, or take none of what was withheld. See `remark_if_withheld`."""
     outlet = outlet_for(project, run, with_text=is_private(path))
     outlet.withholding.on_withheld, outlet.withholding.is_read_first = lambda _: None, True
+    outlet.withholding.with_imports = True
     return outlet
 
 
 def private_cause(project: Project, run: Run) -> str:
     """For the refusal of a copy: why the run's text is private."""
     found = outlet_for(project, run).withholding.found
-    return " ".join(explained(found.causes - {UNREDACTED})) or "It is from a file that git ignores."
+    return " ".join(explained(found.causes - {UNREDACTED, IMPORTED})) or "It is from a file that git ignores."
 
 
 def remark_if_withheld(copied: Json) -> None:

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 from evaldesk.files.git import private_among
 from evaldesk.files.private_names import hashed_name, is_hashed
-from evaldesk.files.remarks import remark
+from evaldesk.files.remarks import remark, remark_either
 from evaldesk.ledger.cases import case_ids
 from evaldesk.ledger.outputs import rubric_versions
 from evaldesk.ledger.privacy import get_private, get_secret_hashes, has_output_of
 from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.provenance.migrations import presumed_private
-from evaldesk.provenance.privacy import private_now
+from evaldesk.provenance.privacy import data_read, private_now
 from evaldesk.provenance.private_text import once_private, private_quotations, unsearchable_files
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.privacy import UNSEARCHED, Private
+from evaldesk.records.privacy import IMPORTED, READ_DATA, UNSEARCHED, Private
 from evaldesk.records.runs import Provenance, Run
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import listed
@@ -32,8 +32,14 @@ if TYPE_CHECKING:
     from evaldesk.redaction.quotations import Quotations
 
 _QUOTED = (
-    "Text that is also in {} is withheld. If that file is not private, track it with `git add -f`, or pass --with-text."
+    "Text that is also in {} is withheld, with the whole of any answer that holds it. "
+    "If that file is not private, track it with `git add -f`, or pass --with-text."
 )
+_UNNAMED = "a file that git ignores and that a run of this suite could read (a terminal names it)"
+_OF_WHOLE_RUNS = {
+    READ_DATA: (data_read, "The agent read these private files: {}."),
+    UNSEARCHED: (unsearchable_files, "Git ignores these files, and they cannot be searched: {}."),
+}
 
 
 class RunsPrivacy(Privacy):
@@ -42,7 +48,8 @@ class RunsPrivacy(Privacy):
         self._suite, self._folder, self._sides = suite, folder, sides
 
     @cached_property
-    def found(self) -> Private:
+    def _of_suite(self) -> Private:
+        """What came from the suite's own private files. Only that is searched for in other text."""
         private = get_private(self._ledger, (run.provenance for run in self._runs))
         if private.unrecorded:
             presumed = presumed_private(self._ledger, self._project.root, self._folder, self._runs)
@@ -50,18 +57,29 @@ class RunsPrivacy(Privacy):
         if self._folder:
             for overrides in {(), *(tuple(run.options.get("overrides", ())) for run in self._runs)}:
                 private |= private_now(self._folder, overrides)
-        for run_id, names in unsearchable_files(self._ledger, self._folder, self._runs).items():
-            remark("", f"Git ignores these files, and they cannot be searched: {listed([*map(self._shown, names)])}.")
-            private |= Private(frozenset(case_ids(self._ledger, run_id)), causes=frozenset([UNSEARCHED]))
-        return private | Private(drafts=self._drafts(private))
-
-    def has_output(self, output_hash: str) -> bool:
-        return bool(self.found.cases) and has_output_of(self._ledger, output_hash, self.found.cases)
+        return private
 
     @cached_property
-    def incidents(self) -> Collection[str]:
-        cases = self.found.cases
-        return {each.id for each in get_incidents(self._ledger, self._suite) if each.case_id in cases} if cases else ()
+    def found(self) -> Private:
+        private = self._of_suite
+        for cause, (files_of, sentence) in _OF_WHOLE_RUNS.items():
+            for run_id, names in files_of(self._ledger, self._folder, self._runs).items():
+                remark("", sentence.format(listed([*map(self._shown, names)])))
+                private |= Private(frozenset(case_ids(self._ledger, run_id)), causes=frozenset([cause]))
+        imported = self._imported() - private.cases if IMPORTED in private.causes else frozenset[str]()
+        private = replace(private, data=frozenset(), drafts=self._drafts(private))
+        return private | Private(imported, imported=imported)
+
+    def _imported(self) -> frozenset[str]:
+        runs = (run for run in self._runs if IMPORTED in get_private(self._ledger, [run.provenance]).causes)
+        return frozenset(id for run in runs for id in case_ids(self._ledger, run.id))
+
+    def has_output(self, output_hash: str, cases: Collection[str]) -> bool:
+        return has_output_of(self._ledger, output_hash, cases)
+
+    @cached_property
+    def incidents(self) -> dict[str, str]:
+        return {each.id: each.case_id for each in get_incidents(self._ledger, self._suite)}
 
     @cached_property
     def has_files(self) -> bool:
@@ -78,12 +96,13 @@ class RunsPrivacy(Privacy):
     def quotations(self) -> "Quotations | None":
         own = {run.id for run in self._runs}
         others = [run for run in self._all_runs if run.id not in own]
+        private = replace(self._of_suite, drafts=self.found.drafts)
         return private_quotations(
-            self._ledger, self._folder, self._runs, self._provenances, self.found, others, self._tell_quoted
+            self._ledger, self._folder, self._runs, self._provenances, private, others, self._tell_quoted
         )
 
     def _tell_quoted(self, name: str) -> None:
-        remark("", _QUOTED.format(self._shown(name)))
+        remark_either(_QUOTED.format(_UNNAMED), _QUOTED.format(self._shown(name)))
 
     def _shown(self, name: str) -> str:
         return os.path.relpath((self._folder or Path()) / name)

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 from evaldesk.files.fields import chosen_rows, has_field
+from evaldesk.files.git import is_private, private_among
 from evaldesk.importers.new_suite import new_suite
 from evaldesk.importers.recorded_run import RecordedRun
 from evaldesk.importers.results import read_results
 from evaldesk.importers.scorers import UNSCORED, Scoring
 from evaldesk.importers.verdicts import VerdictField
 from evaldesk.ledger.cases import add_cases
+from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.results import recount
 from evaldesk.ledger.reviews import add_annotations, get_labels
 from evaldesk.ledger.runs import save_run, save_scorers
@@ -21,6 +23,7 @@ from evaldesk.provenance.recorder import record_scoring, surroundings
 from evaldesk.providers.usage import usage_of
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.records.privacy import IMPORTED, Private
 from evaldesk.records.runs import Run
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, listed
@@ -96,10 +99,12 @@ def import_run(project: Project, path: Path, folder: Path, options: ImportOption
             run.status, run.stop_reason = "interrupted", results.unfinished
         with project.ledger.transaction(durable=True):
             project.remember(project.load_suite(folder) if is_new else suite)
+            # With the suite's own cases, the rows are answers like those of any run.
+            private = [] if suite.cases else keep_private(project, suite, run, path)
             _save(project, suite, run, made, scoring)
             labelled = _save_labels(project, suite, made.labels)
     created = [f"Created the suite {folder}."] if is_new else []
-    return Imported(run, created + results.notes + _remarks(suite, run, rows, made, scoring) + labelled)
+    return Imported(run, created + results.notes + _remarks(suite, run, rows, made, scoring) + labelled + private)
 
 
 def new_run(suite: Suite, name: str, source: Path) -> Run:
@@ -112,6 +117,14 @@ def new_run(suite: Suite, name: str, source: Path) -> Run:
         options={"imported": source.name},
         provenance=surroundings(suite.folder),
     )
+
+
+def keep_private(project: Project, suite: Suite, run: Run, source: Path) -> list[str]:
+    """If its file is private. Returns what to tell the user. The caller saves the run."""
+    if not (is_private(source) or private_among(suite.folder, [str(source.absolute())])):
+        return []
+    add_private(project.ledger, run.provenance, Private(causes=frozenset([IMPORTED])))
+    return ["The file is ignored by git, or beyond the repository, so this run is shared only with --with-text."]
 
 
 def _save(project: Project, suite: Suite, run: Run, made: RecordedRun, scoring: Scoring) -> None:

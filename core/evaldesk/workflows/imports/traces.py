@@ -36,7 +36,7 @@ from evaldesk.suite.secret_files import env_files, learn_secrets
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.suite_file import SUITE_FILE, suite_folder
 from evaldesk.targets.rows import FIELDS, NO_OUTPUT, recorded_answer
-from evaldesk.workflows.imports.runs import Imported, new_run
+from evaldesk.workflows.imports.runs import Imported, keep_private, new_run
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.runs.rescore import trace_scorers
 
@@ -109,9 +109,10 @@ def import_traces(
     if all(task.saved and task.saved.answer.outage == NO_OUTPUT for task in tasks):
         raise EvaldeskError(f"No trace in {path} has an output. If a field holds it, use --map output=FIELD.")
     project.remember(suite)
+    private = keep_private(project, suite, run, path)
     _score(project, suite, run, tasks, options.redacted, on_progress)
-    notes = [*redaction.notes, *_remarks(suite, run, tasks, len(usable), len(table.rows))]
-    if not options.redacted:
+    notes = [*redaction.notes, *_remarks(suite, run, tasks, len(usable), len(table.rows)), *private]
+    if not (options.redacted or private):
         notes.append("Personal data is kept in the ledger, and leaves it only with --with-text.")
     if not known:
         notes.append("No trace has a time such as 2027-01-31T09:30, so the run is dated now. See --map time=FIELD.")

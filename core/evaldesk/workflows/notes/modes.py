@@ -72,13 +72,17 @@ def notebook(project: Project, suite: str) -> Notebook:
 
 
 def cleaned_modes(project: Project, modes: Sequence[Mode], with_text: bool = False) -> list[Mode]:
-    """A name is a word of its notes, so it leaves only if it does in one of them."""
-    from evaldesk.workflows.outlets import cleaned
+    """A name is a word of its notes, so it leaves only if it does in one of them. Modes are made to name traces."""
+    from evaldesk.workflows.outlets import outlets_by_suite
 
-    notes, found = iter(cleaned(project, [note for mode in modes for note in mode.notes], with_text)), []
+    notes, found = [note for mode in modes for note in mode.notes], []
+    for_notes, for_names = (outlets_by_suite(project, notes, with_text) for _ in range(2))
+    for suite, outlet in for_names.items():
+        outlet.withholding.privacy = for_notes[suite].withholding.privacy  # it is slow to work out
+        outlet.withholding.with_imports = True
     for mode in modes:
-        its = [next(notes) for _ in mode.notes]
-        leaves = any(mode.name in modes_in(each.note) for each in its)
+        its = [for_notes[each.suite].clean(each) for each in mode.notes]
+        leaves = any(mode.name in modes_in(for_names[each.suite].clean(each).note) for each in mode.notes)
         found.append(mode._replace(name=mode.name if leaves else WITHHELD, notes=its))
     return found
 

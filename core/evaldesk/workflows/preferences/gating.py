@@ -10,6 +10,7 @@ from evaldesk.ledger.runs import is_cancelled
 from evaldesk.records.errors import EvaldeskError, StopRun
 from evaldesk.records.preferences import AnswerPair, Winner, distinct, orders_of
 from evaldesk.records.runs import Run
+from evaldesk.records.samples import WITHHELD
 from evaldesk.records.scorecards import scorecard_of
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import baseline_of
@@ -93,7 +94,8 @@ def _pairs(project: Project, review: Review) -> tuple[list[AnswerPair], list[str
     lacking, pairs = wanted - case_ids(project.ledger, baseline.run), []
     for pair in contest_of(project, review, sorted(wanted - lacking)).pairs:
         sides = (pair.first.sample, pair.second.sample)
-        if not all(sample.answer.has_output for sample in sides) or (pair.is_unreadable and not pair.is_identical):
+        answered = all(sample.answer.has_output or sample.answer.output == WITHHELD for sample in sides)
+        if not answered or (pair.is_unreadable and not pair.is_identical):
             lacking.add(pair.case.id)
         elif not _is_pass_against_failure(review, pair):
             pairs.append(pair)

@@ -159,6 +159,7 @@ class _Search:
         self._judged = read_judged_run(project, run, name, ranking=False)
         self.file, self.outlet = RubricFile.of(project, run, name), outlet_for_all_runs(project, run.suite)
         self.outlet.withholding.on_withheld = lambda _: remark(_NOT_SENT)
+        self.outlet.withholding.with_imports = True  # as the judge reads them
         self.rubric, self.drafter = self.file.parse(text), _drafter_of(self._suite)
 
     def seen(self) -> list[Labelled]:
