@@ -282,3 +282,61 @@ def test_a_database_that_a_command_writes_and_a_check_reads(project):
     query((folder := suite_of(target, 1, files, checks=[{"python": "check.py:fine"}])) / "shop.db", "create table t(a)")
     runs = [run(project, folder), run(project, folder)]
     assert [(made.pass_rate, "stale" in codes(project, made)) for made in runs] == [(1, False)] * 2
+
+
+@pytest.mark.parametrize(
+    ("read", "old", "new"),
+    [
+        ("pathlib.Path('../p/current').resolve().read_text()", "1/a", "2/a"),
+        ("open(os.path.realpath('../p/current/a')).read()", "1", "2"),
+        ("open('../p/' + os.readlink('../p/current')).read()", "1/a", "2/a"),
+        ("os.chdir('../p/current') or open('a').read()", "1", "2"),
+    ],
+)
+def test_a_link_that_was_resolved_and_leads_elsewhere_now(project, read, old, new):
+    write(Path("p"), {"1/a": "ok", "2/a": "no"})
+    (link := Path("p/current")).symlink_to(old)
+    made = run(project, folder := python_suite(agent(f"return {read}")))
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+    link.unlink()
+    link.symlink_to(new)
+    assert "stale" in codes(project, made)
+    assert run(project, folder, reuse=True).pass_rate == 0
+
+
+@pytest.mark.parametrize(
+    "target", [{"command": [sys.executable, "-c", "print('ok')"]}, {"python": "agent.py:answer"}], ids=str
+)
+def test_a_variable_that_any_of_the_projects_code_names_counts_for_a_program(project, monkeypatch, target):
+    code = {
+        "app/cfg.py": "os.environ['MOOD']",
+        "app/settings.py": "class S(BaseSettings):\n    tone: str\n    model_config = dict(env_prefix='APP_')",
+        "web/env.ts": "z.object({STYLE: z.string()}).parse(process.env)",
+        "node_modules/lib/index.js": "process.env.OTHER",
+    }
+    write(Path(), code)
+    git(".", "init")
+    made = run(project, suite_of(target, files={"agent.py": agent("subprocess.run(['true'])", "return 'ok'")}))
+    for name in ("MOOD", "APP_TONE", "STYLE", "OPENAI_BASE_URL", "OTHER"):
+        with monkeypatch.context() as patch:
+            patch.setenv(name, "changed")
+            assert ("stale" in codes(project, made)) == (name != "OTHER"), name
+
+
+@pytest.mark.parametrize("name", [".venv/lib/python3/site-packages/s-2.dist-info/A", "node_modules/.package-lock.json"])
+def test_a_commands_packages(project, name):
+    venv.create(".venv", symlinks=True)
+    made = run(project, suite_of({"command": ["../.venv/bin/python", "-c", "print('ok')"]}))
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+    write(Path(), {name: "{}"})
+    assert "stale" in codes(project, made)
+
+
+def test_a_comment_in_dotenv_is_no_change_unless_it_is_in_a_value(project):
+    settings = 'A=1\nPROMPT="Be kind.\n# Rules\n"\nB=#1\n'
+    made = run(project, folder := suite_of({"command": "echo ok"}, files={".env": settings}))
+    write(folder, {".env": "# it's a note, A='2\n\n" + settings.replace("A=1", "A=1 # why\n  # more") + "# end"})
+    assert "stale" not in codes(project, made)
+    for old, new in (("Rules", "Laws"), ("#1", "#2"), ("A=1", "# A=1")):
+        write(folder, {".env": settings.replace(old, new)})
+        assert "stale" in codes(project, made)

@@ -2,22 +2,25 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from evaldesk.files.embedded_text import write_ahead_log
 from evaldesk.files.hashes import MISSING, file_hash, text_hash
+from evaldesk.files.named_variables import variables_under
 from evaldesk.ledger.places import project_root
 from evaldesk.provenance.sources import is_source
 from evaldesk.records.runs import OF_SCORERS
 from evaldesk.records.values import dump
+from evaldesk.redaction.credentials import is_env_file
 from evaldesk.redaction.secrets import VARIABLE, looks_secret, names_secret, url_secrets
 from evaldesk.suite.baseline_file import BASELINE_FILE
 from evaldesk.suite.identity import target_settings
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.suite_file import SUITE_FILE
-from evaldesk.workers.child.lookups import FILE, PRESUMED
-from evaldesk.workers.installs import installed_packages
+from evaldesk.workers.child.lookups import CHOOSE_THE_MODEL, FILE, PRESUMED
+from evaldesk.workers.installs import NOT_PYTHON, installed_packages
 from evaldesk.workers.workplace import Workplace
 
 _NEVER_SETTINGS = {".git", ".evaldesk"}
@@ -27,8 +30,18 @@ _OF_THE_SURROUNDINGS = re.compile(
     r"|(SSH|XDG|CI|GITHUB|RUNNER|CIRCLE|PYTEST|EVALDESK)_.*"
 )
 """Variables that differ from one terminal or CI job to the next, with the same agent."""
+_SDKS_ADDRESSES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")
+_IS_PYTHON = re.compile(r"python[\d.]*")
+_CI_RUN_IDS = ("GITHUB_RUN_ID", "CI_PIPELINE_ID", "BUILDKITE_BUILD_ID", "CIRCLE_BUILD_NUM", "BUILD_ID")
 _SHORTEST_KEY = 20
 _PACKAGES = PRESUMED + "installed packages"
+_NODES_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
+_LOCKS = ("uv.lock", "poetry.lock", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "Cargo.lock", "Gemfile.lock")
+"""A library's are often ignored by git."""
+_QUOTED_OR_COMMENT = re.compile(
+    r"""(?P<value>=[ \t]*(?P<quote>["'`])(?:\\[\s\S]|(?!(?P=quote))[^\\])*+(?P=quote))"""
+    r"|\n[ \t]*(?:#.*)?(?=\n|\Z)|[ \t]#(?: .*)?(?=\n|\Z)"
+)
 _ASSIGNED = re.compile(r"\s*(?:export\s+)?([\w.-]+)\s*=")
 
 
@@ -41,14 +54,27 @@ def local_settings(suite: Suite, python: str) -> dict[str, str]:
     names = [f"${name}" for name in variables if not looks_secret(name)]
     if (model := suite.target.model) and not model.base_url:
         names.append("$" + PROVIDERS[platform_of(suite.target.kind, model.written())].address_variable)
-    if suite.target.python:
+    if suite.target.python or suite.target.command:
         names.append(_PACKAGES)
-    elif not suite.target.recorded:
-        for depth, folder in enumerate([suite.folder, *suite.folder.parents]):
-            names.append(Path(*[".."] * depth, ".env").as_posix())
-            if any((folder / mark).exists() for mark in _NEVER_SETTINGS):
-                break
+    if suite.target.command:
+        names += unwatched_variables(suite)
+    if not (suite.target.python or suite.target.recorded):
+        names += [Path(*[".."] * depth, ".env").as_posix() for depth, _ in enumerate(_up_to_root(suite.folder))]
     return {name: setting_hash(suite, name, python) for name in names}
+
+
+def unwatched_variables(suite: Suite) -> list[str]:
+    """For a program whose reads cannot be seen: those that the project's code names, and those that choose a model."""
+    of_libraries = {*_SDKS_ADDRESSES, *(name for name in os.environ if name.endswith(CHOOSE_THE_MODEL))}
+    names = variables_under(project_root(suite.folder)) | of_libraries
+    return [f"${name}" for name in sorted(names) if is_setting_variable(name)]
+
+
+def _up_to_root(start: Path) -> Iterator[Path]:
+    for folder in (start, *start.parents):
+        yield folder
+        if any((folder / mark).exists() for mark in _NEVER_SETTINGS):
+            return
 
 
 def setting_hash(suite: Suite, name: str, python: str = "") -> str:
@@ -56,7 +82,20 @@ def setting_hash(suite: Suite, name: str, python: str = "") -> str:
     if name != _PACKAGES:
         return local_hash(suite.folder, name)
     python = python or Workplace(suite.folder, project_root(suite.folder), suite.interpreter).python()
-    return text_hash(dump([each for each in installed_packages(python) if not each.startswith("evaldesk-")]))
+    programs, locks = [python], []
+    if suite.target and (command := suite.target.command):
+        # One that is installed with a Python lies beside it. Any other may start the one on the PATH.
+        program = os.path.normpath(suite.folder / command[0]) if "/" in command[0] else command[0]
+        programs = [program] if _IS_PYTHON.fullmatch(Path(program).name) else [program, python, "python3"]
+        programs = [] if NOT_PYTHON.fullmatch(Path(program).name) else programs
+        names = (*_LOCKS, *(f"node_modules/{each}" for each in _NODES_RECORDS))
+        locks = [file_hash(path) for at in _up_to_root(suite.folder) for name in names if (path := at / name).is_file()]
+    packages = {each for program in programs for each in installed_packages(program)}
+    return text_hash(dump([*sorted(each for each in packages if not each.startswith("evaldesk-")), *locks]))
+
+
+def ci_run() -> str | None:
+    return next(filter(None, map(os.environ.get, _CI_RUN_IDS)), None)
 
 
 def is_local_setting(name: str) -> bool:
@@ -92,7 +131,10 @@ def local_hash(folder: Path, name: str) -> str:
     if name.startswith("$"):
         return text_hash(_value_of(name[1:]))
     if name.startswith(FILE):
-        return "present" if os.path.exists(folder / name[1:]) else MISSING  # noqa: PTH110
+        found = "present" if os.path.exists(folder / name[1:]) else MISSING  # noqa: PTH110
+        with suppress(OSError, ValueError):
+            return text_hash(f"{found} {(folder / name[1:]).readlink()}")
+        return found
     path = folder / name.removeprefix(PRESUMED)
     if name.startswith(PRESUMED) and path.name.startswith("*."):
         return text_hash(dump(sorted(each.name for each in path.parent.glob(path.name) if is_presumable(each.name))))
@@ -100,8 +142,15 @@ def local_hash(folder: Path, name: str) -> str:
         return state_hash(path)
     with suppress(OSError, ValueError):
         if path.is_file():
-            return text_hash("\n".join(map(_without_credentials, path.read_text("latin-1").splitlines())))
+            text = path.read_text("latin-1")
+            lines = (_without_comments(text) if is_env_file(path.name) else text).splitlines()
+            return text_hash("\n".join(map(_without_credentials, lines)))
     return MISSING
+
+
+def _without_comments(text: str) -> str:
+    """And without blank lines. A value in quotes keeps both."""
+    return _QUOTED_OR_COMMENT.sub(lambda found: found["value"] or "", f"\n{text}").strip()
 
 
 def state_hash(path: Path) -> str:

@@ -18,12 +18,14 @@ from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.data_files import ignored_data, may_be_data
 from evaldesk.provenance.local import (
+    ci_run,
     is_local_setting,
     is_presumable,
     is_setting_variable,
     local_hash,
     local_settings,
     state_hash,
+    unwatched_variables,
 )
 from evaldesk.provenance.privacy import data_among, private_parts
 from evaldesk.provenance.private_text import (
@@ -47,7 +49,6 @@ from evaldesk.workers.child.lookups import FILE, PRESUMED, VARIABLE
 from evaldesk.workers.workplace import Touched
 
 MAX_KEPT_BYTES = 256 << 10
-_CI_RUN_IDS = ("GITHUB_RUN_ID", "CI_PIPELINE_ID", "BUILDKITE_BUILD_ID", "CIRCLE_BUILD_NUM", "BUILD_ID")
 _EDITED = "edited"
 """In place of the hash of a file that changed before it could be taken."""
 
@@ -179,6 +180,7 @@ class SourceRecorder:
             if key.endswith(os.sep):  # all of the project
                 if not (whose or provenance.tree):
                     provenance.tree = tree_of(self._suite, self._began)
+                    names += unwatched_variables(self._suite)
                     self.on_change()
             # One that has come or gone within the call is taken for the work of a subprocess or a C library.
             elif was_there is None or was_there != os.path.exists(key[1:]):  # noqa: PTH110
@@ -330,7 +332,7 @@ def surroundings(folder: Path) -> Provenance:
     return Provenance(
         git_commit=commit and commit.strip(),
         git_dirty=bool(commit) and git(folder, "--no-optional-locks", "status", "--porcelain") != "",
-        ci_run=next(filter(None, map(os.environ.get, _CI_RUN_IDS)), None),
+        ci_run=ci_run(),
         packages={"python": platform.python_version(), **{name: version(name) for name in ("evaldesk", "anthropic")}},
     )
 

@@ -7,23 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from evaldesk.files.git import private_among
+from evaldesk.files.named_variables import script_text, variables_in
 from evaldesk.workers.child.file_watch import REWRITTEN, may_be_private
 from evaldesk.workers.child.lookups import PRESUMED, VARIABLE
 from evaldesk.workers.workplace import Touched, Workplace
 
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}+")
 _LOG = re.compile(r"\blogs?(?:\.\w+|/[^/]+)?$")
-_VARIABLE = re.compile(r"""(?i:env|environ)(?:\.get|\.fetch)?(?:\.|[\[(]\s*["'])([A-Z_][A-Z0-9_]*)\b""")
-_DESTRUCTURED = re.compile(r"\{([^{}]{1,2000})\}\s*=\s*(?:process|Bun|import\.meta)\.env\b")
-_NAME = re.compile(r"(?:^|,)\s*([A-Z_][A-Z0-9_]*)\b")
-_SHELL_VARIABLE = re.compile(r"\$[{(]?([A-Z_][A-Z0-9_]*)\b")
 _RECIPES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile", ".justfile"),
     "task": ("Taskfile.yml", "Taskfile.yaml"),
     **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
 }
-_MAX_SCRIPT_BYTES = 1 << 20
 SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".php", ".sh")
 
 
@@ -65,16 +61,8 @@ def _is_in(path: str, place: Workplace) -> bool:
     return Path(path).is_relative_to(place.watched)
 
 
-def _variables_in(text: str, path: str) -> list[str]:
-    is_shell = path.endswith(".sh") or not path.endswith(SCRIPTS)
-    destructured = _NAME.findall(",".join(_DESTRUCTURED.findall(text)))
-    return _VARIABLE.findall(text) + destructured + (_SHELL_VARIABLE.findall(text) if is_shell else [])
-
-
-def script_text(script: Path) -> str:
-    with suppress(OSError, ValueError):
-        return script.read_text("utf-8") if script.stat().st_size <= _MAX_SCRIPT_BYTES else ""
-    return ""
+def _variables_in(text: str, path: str) -> set[str]:
+    return variables_in(text, is_shell=path.endswith(".sh") or not path.endswith(SCRIPTS))
 
 
 def _reached_from(scripts: Iterable[str], folder: Path) -> set[str]:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from evaldesk.files.named_variables import script_text
 from evaldesk.records.errors import StopRun
-from evaldesk.targets.named_files import recipes, script_text
+from evaldesk.targets.named_files import recipes
 from evaldesk.workers.child.worktrees import Worktrees
+from evaldesk.workers.installs import NOT_PYTHON
 from evaldesk.workers.workplace import Workplace
 
 _USES_NODE = re.compile(r"(?:^|/)node\s|\b(?:npm|npx|pnpm|yarn|bun|deno|tsx|ts-node)\b|\.[mc]?[jt]s\b")
@@ -14,7 +16,6 @@ _DROPS_PYTHONPATH = re.compile(
     r"(?m)^[^#\n]*?\b(?:PYTHONPATH ?(?::?=|: ) *+(?!\S*PYTHONPATH)|unset PYTHONPATH|env -i\b)"
     r"|(?i:\bpython)[\d.]*[)}\"]*(?:\s+-[A-Za-z]+)*?\s+-[bBOsSuq]*[IE]"
 )
-_NOT_PYTHON = re.compile(r"node|np[mx]|pnpm|yarn|bun|deno|tsx|go|cargo|java|ruby|php|dotnet|docker|podman|curl")
 
 
 def require_own_code(words: list[str], scripts: list[str], place: Workplace) -> None:
@@ -37,7 +38,7 @@ def require_own_code(words: list[str], scripts: list[str], place: Workplace) -> 
 
 def package_at_risk(words: list[str], place: Workplace) -> str | None:
     """One that the command would take from another worktree, if it started a Python that is not led here."""
-    return None if _NOT_PYTHON.fullmatch(Path(words[0]).stem) else _installed_from_another(place)
+    return None if NOT_PYTHON.fullmatch(Path(words[0]).stem) else _installed_from_another(place)
 
 
 def drops_pythonpath(package: str) -> StopRun:

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,8 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from evaldesk.files.git import git
+
+NOT_PYTHON = re.compile(r"node|np[mx]|pnpm|yarn|bun|deno|tsx|go|cargo|java|ruby|php|dotnet|docker|podman|curl")
 
 
 class Install(NamedTuple):

@@ -89,6 +89,10 @@ class FileWatch:
         elif event in ("os.rename", "os.link"):
             self._lookups.forget(arguments[0])
             self._note_move(*(os.path.abspath(os.fsdecode(path)) for path in arguments[:2]))
+        elif event == "os.chdir" and not isinstance(arguments[0], int):
+            os.path.realpath(arguments[0])  # which notes each link on the way
+        elif event == "os.symlink":
+            self._lookups.forget(arguments[1])
         elif event == "os.mkdir":
             self._note(os.fsdecode(arguments[0]), True, keeps_text=True)
         elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):

@@ -24,7 +24,7 @@ _GO_BETWEENS = {
     *("decouple", "environs", "environ", "starlette"),
 }
 """Modules that look something up only because their caller asked."""
-_CHOOSE_THE_MODEL = ("_BASE_URL", "_API_BASE", "_MODEL", "OPENAI_ENDPOINT", "OLLAMA_HOST")
+CHOOSE_THE_MODEL = ("_BASE_URL", "_API_BASE", "_MODEL", "OPENAI_ENDPOINT", "OLLAMA_HOST")
 """The ends of the names of variables that count even where only a library reads them."""
 unwatched_stat = os.stat
 
@@ -38,9 +38,9 @@ class Lookups:
         self._listed: dict[str, str] = {}
         self._settings: set[type] = set()
         # Python has no audit event for any of these.
-        for name in ("stat", "access"):
+        for name, note in (("stat", self._note_file), ("access", self._note_file), ("readlink", self._note_link)):
             original = getattr(os, name)
-            setattr(os, name, watched := _Watched(original, self._note_file))
+            setattr(os, name, watched := _Watched(original, note))
             for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
                 if original in able:
                     able.add(watched)
@@ -89,6 +89,12 @@ class Lookups:
                     self._left[is_there] -= 1
                     self._tell(FILE + path, is_there)
 
+    def _note_link(self, path: Any) -> None:
+        """Code that resolves one opens the file under another name, and so the link is all that chose it."""
+        with suppress(TypeError, ValueError):
+            if self._watches(path := os.path.abspath(os.fsdecode(path))) and os.path.islink(path):
+                self._tell(FILE + path, os.path.exists(path))
+
     def _watch_ages(self) -> None:
         """Code that asks when a file changed would read it after an edit."""
 
@@ -123,7 +129,7 @@ class Lookups:
         def value_of(environ: Any, name: Any) -> Any:
             # A copy of the whole environment asks by the very objects that the listing gave it.
             is_new = isinstance(name, str) and self._listed.get(name) is not name and (VARIABLE, name) not in self._seen
-            if is_new and (name.endswith(_CHOOSE_THE_MODEL) or self._asking_module()):
+            if is_new and (name.endswith(CHOOSE_THE_MODEL) or self._asking_module()):
                 self._seen.add((VARIABLE, name))
                 self._tell(VARIABLE + name, True)
             return get(environ, name)
