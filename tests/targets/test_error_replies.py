@@ -152,19 +152,13 @@ PASSED_ON = {
     "fail": [
         gemini({"text": "hm", "thought": True}),
         gemini({"text": "Fri"}, finish="MAX_TOKENS"),
-        gemini(finish="SAFETY", tokens=None),
-        gemini(candidates=None, prompt_feedback={"block_reason": "OTHER"}),
-        {"promptFeedback": {"blockReason": "SAFETY"}, "usageMetadata": {"promptTokenCount": 5}},
         {"candidates": [{"content": {"parts": [{"text": "Fri"}]}, "finishReason": "MAX_TOKENS"}]},
         converse({"reasoningContent": {"reasoningText": {"text": "hm"}}}),
         converse({"text": "Fri"}, stop="max_tokens"),
-        converse(stop="content_filtered", tokens=0),
         completion(""),
-        completion(None, "content_filter"),
         completion("<think>hm</think>"),
         completion("[]"),
         message([]),
-        message([], "refusal", 0),
         {"output": message([])},
         {"object": "response", "id": "r", "status": "completed", "output": []},
         {"output": "", "request_id": "r1"},
@@ -172,6 +166,12 @@ PASSED_ON = {
         "```json\n[]\n```",
     ],
     "error": [
+        gemini(finish="SAFETY", tokens=None),
+        gemini(candidates=None, prompt_feedback={"block_reason": "OTHER"}),
+        {"promptFeedback": {"blockReason": "SAFETY"}, "usageMetadata": {"promptTokenCount": 5}},
+        converse(stop="content_filtered", tokens=0),
+        completion(None, "content_filter"),
+        message([], "refusal", 0),
         gemini(tokens=None),
         gemini(candidates=None),
         gemini({"text": "Fri"}, finish="MALFORMED_FUNCTION_CALL"),
@@ -205,7 +205,7 @@ def test_a_reply_that_is_passed_on_is_read_as_a_models(project, target):
 )
 def test_a_whole_reply_gives_its_calls_and_usage(reply):
     for answer in (answer_from(reply), answer_from({"output": reply})):
-        assert (answer.output, answer.tool_calls, answer.usage["output_tokens"]) == (reply, [REFUND], 3)
+        assert (answer.output, answer.tool_calls, answer.usage["output_tokens"]) == ("", [REFUND], 3)
     own = answer_from({"output": reply, "tool_calls": [], "usage": {"output_tokens": 9}})
     assert (own.tool_calls, own.usage) == ([], {"output_tokens": 9})
 

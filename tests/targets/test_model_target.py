@@ -41,6 +41,8 @@ def test_checks_see_no_thinking(project, model_server):
 )
 def test_every_stop_reason(project, model_server, kind, stop_reason, expected):
     model_server.script(says("ok", stop_reason=stop_reason))
+    if (kind, stop_reason) == ("openai", "refusal"):  # sent as content_filter, so the words are only a start
+        expected = (0, 0, 1)
     assert tally(run(project, model_suite(kind=kind, model={"retries": 0, "max_tokens": 500}))) == expected
 
 

@@ -33,6 +33,7 @@ class Fault(Unavailable):
         self.wait: float | None = None
         """The seconds that the server asked for."""
         self.kind: FaultKind | None = None
+        self.body: Json = None
 
     @classmethod
     def of_reply(cls, status: int, body: Json, headers: Mapping[str, str]) -> "Fault":
@@ -45,6 +46,7 @@ class Fault(Unavailable):
         if status == 200:
             status = _status_meant(fields)
         fault = cls(f"HTTP {status}: {said}", status)
+        fault.body = body
         codes = [fields.get(name) for name in ("type", "code", "details", "metadata", "innererror")]
         fault.kind = kind_of_fault(status, as_text(codes), said)
         advice = headers.get("x-should-retry")

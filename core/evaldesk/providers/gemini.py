@@ -4,6 +4,7 @@ import re
 
 from evaldesk.providers.chat import Reply
 from evaldesk.providers.usage import usage_of
+from evaldesk.records.endings import FILTERED
 from evaldesk.records.values import Json
 
 _FILTERS = (
@@ -11,7 +12,7 @@ _FILTERS = (
     *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
 )
 _STOP_REASONS = {"STOP": "end_turn", "MAX_TOKENS": "max_tokens", "CONTINUATION": "max_tokens"}
-_STOP_REASONS |= dict.fromkeys(_FILTERS, "refusal")
+_STOP_REASONS |= dict.fromkeys(_FILTERS, FILTERED)
 
 
 def is_gemini(value: Json) -> bool:
@@ -31,11 +32,12 @@ def read_gemini(reply: Json) -> Reply:
     parts = (candidate.get("content") or {}).get("parts") or []
     is_blocked = _get(_get(reply, "prompt_feedback") or {}, "block_reason")
     finish = _get(candidate, "finish_reason") or "no candidate"
-    stop = "refusal" if is_blocked else _STOP_REASONS.get(finish, finish)
+    stop = FILTERED if is_blocked else _STOP_REASONS.get(finish, finish)
     made, asked = _calls_made_by_the_sdk(reply), _calls_in(parts)
     usage = usage_of(_get(reply, "usage_metadata"))
     return Reply(
         text="".join(part.get("text") or "" for part in parts if not part.get("thought")),
+        thinking="\n".join(part.get("text") or "" for part in parts if part.get("thought")),
         stop_reason="tool_use" if asked and stop == "end_turn" else stop,
         # The usage is then only that of the SDK's last request, and must not be priced as the whole.
         model=None if made else _get(reply, "model_version"),

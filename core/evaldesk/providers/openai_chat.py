@@ -4,6 +4,7 @@ from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.faults import Fault
 from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
 from evaldesk.providers.usage import usage_of
+from evaldesk.records.endings import FILTERED
 from evaldesk.records.values import Json, dump
 
 _STOP_REASONS = {
@@ -11,7 +12,7 @@ _STOP_REASONS = {
     **dict.fromkeys(("tool_calls", "function_call"), "tool_use"),
     "length": "max_tokens",
     "model_length": "model_context_window_exceeded",
-    "content_filter": "refusal",
+    "content_filter": FILTERED,
 }
 _USUAL_LIMITS = {2**n for n in range(7, 18)}
 """A server's own limit on a reply is not told, but is as a rule a power of two."""

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
 from evaldesk.providers.usage import usage_of
+from evaldesk.records.endings import FILTERED
 from evaldesk.records.values import Json, dump
 
-_INCOMPLETE = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
+_INCOMPLETE = {"max_output_tokens": "max_tokens", "content_filter": FILTERED}
 
 
 class OpenAIResponses(OpenAIWeb):

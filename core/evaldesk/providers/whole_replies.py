@@ -1,6 +1,8 @@
 """A model API's whole reply that an agent passes on, read as a model target's is."""
 
-from evaldesk.providers.chat import Reply
+from contextlib import suppress
+
+from evaldesk.providers.chat import Reply, given
 from evaldesk.providers.claude import Claude
 from evaldesk.providers.converse import read_converse
 from evaldesk.providers.faults import Fault
@@ -9,14 +11,53 @@ from evaldesk.providers.openai_chat import read_completion
 from evaldesk.providers.openai_responses import OpenAIResponses
 from evaldesk.records.values import Json
 
+_OF_A_MESSAGE = {
+    *("role", "content", "refusal", "annotations", "audio", "function_call", "tool_calls", "parsed", "images"),
+    *("reasoning", "reasoning_content", "reasoning_details", "thinking", "tool_name", "provider_specific_fields"),
+}
+_OF_A_TEXT = {"type", "text", "citations", "parsed_output"}
+_CLAUDES_BLOCKS = ("thinking", "redacted_thinking", "tool_use", "server_tool_use", "web_search_tool_result")
+_RESPONSES_ITEMS = ("message", "reasoning", "function_call", "web_search_call", "file_search_call")
+_MALFORMED = (Fault, LookupError, TypeError, AttributeError)
+
 
 def reply_in(value: Json) -> Reply | None:
     """None if it is no such reply. One that reports an error, or is not whole, has the stop reason `error`."""
     try:
         reply = _read(value)
-    except (Fault, LookupError, TypeError, AttributeError):
+    except _MALFORMED:
         return Reply("", "error")
-    return Reply("", "error") if reply and reply.is_from_no_model else reply
+    return Reply("", "error") if reply and (reply.is_from_no_model or value.get("error")) else reply
+
+
+def part_in(value: Json) -> Reply | None:
+    """A reply's message, or its list of blocks. One with anything else in it is the agent's own JSON."""
+    with suppress(*_MALFORMED):
+        match value:
+            case {"role": "assistant", "content": str() | None} if value.keys() <= _OF_A_MESSAGE:
+                return _read_message(value, "stop")
+            case {"role": "assistant", "content": list(blocks)} if value.keys() == {"role", "content"}:
+                return part_in(blocks)
+            case [_, *_] if all(map(_is_claudes_block, value)):
+                return Claude.read({"content": value, "stop_reason": "end_turn"})
+            case [_, *_] if all(item["type"] in _RESPONSES_ITEMS and "id" in item for item in value):
+                return OpenAIResponses.read({"output": value, "status": "completed"})
+    return None
+
+
+def _is_claudes_block(block: Json) -> bool:
+    return block["type"] in _CLAUDES_BLOCKS or (block["type"] == "text" and block.keys() <= _OF_A_TEXT)
+
+
+def _read_message(message: Json, finish: str, **more: Json) -> Reply:
+    thinking = {"reasoning": message["thinking"]} if message.get("thinking") else {}
+    return read_completion({"choices": [{"message": message | thinking, "finish_reason": finish}], **more}, limits=None)
+
+
+def _read_ollama(reply: Json) -> Reply:
+    message = reply.get("message") or {"content": reply["response"], "thinking": reply.get("thinking")}
+    usage = given({"input_tokens": reply.get("prompt_eval_count"), "output_tokens": reply.get("eval_count")})
+    return _read_message(message, reply.get("done_reason") or "stop", model=reply["model"], usage=usage)
 
 
 def _read(value: Json) -> Reply | None:
@@ -34,4 +75,8 @@ def _read(value: Json) -> Reply | None:
             return OpenAIResponses.read(value | {"status": value.get("status") or status})
         case {"output": dict(), "stopReason": str()}:
             return read_converse(value)
+        case {"model": str(), "done": True, "message": dict()} | {"model": str(), "done": True, "response": str()}:
+            return _read_ollama(value)
+        case {"index": int(), "finish_reason": _, "message": dict()}:
+            return read_completion({"choices": [value]}, limits=None)
     return read_gemini(value) if is_gemini(value) else None

@@ -10,6 +10,9 @@ FaultKind = Literal["filter", "money", "key", "model", "passing"]
 
 REFUSED = "[refused]"
 """The output of a refusal that came with no words."""
+FILTERED = "content_filter"
+"""The stop reason of a reply that a provider's filter ended. Any words in it are only the start of an answer."""
+CUT_BY_FILTER = "A provider's filter cut the answer short."
 
 _FILTER = re.compile(
     r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input|(bio|cyber)_policy"
@@ -17,7 +20,7 @@ _FILTER = re.compile(
 )
 _FILTER_IN_WORDS = re.compile(
     r"flagged as potentially violating|blocked by content filtering policy|Content Exists Risk"
-    r"|data may contain inappropriate content|content management policy"
+    r"|data may contain inappropriate content|content management policy|A provider's filter"
 )
 _MONEY = re.compile(r"spend[_ ]limit|insufficient_quota|billing_|budget_exceeded", re.IGNORECASE)
 _MONEY_IN_WORDS = re.compile(
@@ -28,23 +31,46 @@ _NO_KEY = re.compile(
     r"Could not resolve authentication|Missing credentials|api_key client option must be set|No API key was provided"
     r"|Missing key inputs|(Set the|Did not find) \W?\w+_API_KEY|^(KeyError: )?'\w+_API_(KEY|TOKEN)'$"
     r"|API[_ ]KEY\b.{0,25}\b(is missing|not set|unbound variable)",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 _NO_MODEL = re.compile(r"model_not_found|DeploymentNotFound")
 
 _PROVIDER_SDK = re.compile(
     r"(anthropic|openai|litellm|groq|mistralai|cohere|google|botocore|together|ollama|pydantic_ai|agents\.exceptions)\."
 )
+_STATUS_MEANT = {
+    400: r"\b(?:invalid_request_error|invalid_prompt|budget_exceeded|billing_hard_limit_reached)\b"
+    rf"|Your credit balance is too low|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}",
+    401: r"\b(?:authentication_error|invalid_api_key)\b",
+    402: r"\b(?:billing_error|insufficient_quota)\b|You exceeded your current quota",
+    429: r"\b(?:rate_limit_error|rate_limit_exceeded|RESOURCE_EXHAUSTED|ThrottlingException)\b|Rate limit reached for ",
+    500: r"The server had an error|\bapi_error\W+message\W+Internal server error",
+    529: r"\b(?:overloaded_error|server_is_overloaded)\b|(?:\A|[\"'])Overloaded(?:\Z|[\"'])"
+    r"|model is (?:currently )?overloaded",
+}
+"""A provider's codes and words, which outlast its status in a stream and in what an agent passes on."""
 _QUOTES_A_PROVIDER = re.compile(
     r"(?i:\b(?:OpenAI|Anthropic|Claude|Gemini|Groq|Mistral|DeepSeek|OpenRouter|LiteLLM)(?: API)?(?: request)?"
-    r" (?:error|failed|returned))|api\.(?:anthropic|openai)\.com|Error code: \d{3} - |Your credit balance is too low"
-    r"|\b(?:rate_limit|overloaded|authentication|invalid_request)_error\b"
-    r"|\b(?:insufficient_quota|budget_exceeded|billing_hard_limit_reached|rate_limit_exceeded)\b"
-    rf"|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}"
+    r" (?:error|failed|returned))|api\.(?:anthropic|openai)\.com|Error code: \d{3} - "
+    r"|for url\W+\S+(?:/chat/completions|/v1/responses|[gG]enerateContent)|" + "|".join(_STATUS_MEANT.values())
 )
 """An error of the agent's own, or of a plain HTTP client, that names a provider or has one's codes."""
 _STATUS = re.compile(r"\A.*?(?<![\w./])(?<!:)([45]\d\d)(?![\w/]|\.\d)|(?s:.*?)\bstatus(?:Code)?: ([45]\d\d)\b")
-_HTTP_CLIENT = re.compile(r"(requests|httpx\d?|aiohttp|urllib)\.")
+_QUOTED_STATUS = re.compile(r"Error code: ([45]\d\d)\b")
+_QUOTED_CLASS = re.compile(rf"\b{_PROVIDER_SDK.pattern}(?:\w+\.)*\w+(?:Error|Exception|Exhausted)\b")
+_HTTP_CLIENT = re.compile(r"(requests|httpx\d?|httpcore\d?|aiohttp|urllib3?|http\.client)\.")
+_MODEL_SERVERS_OWN = re.compile(r"\btype\W+(server|api)_error\b")
+_CUT_CLASS = re.compile(
+    r"\.((Client(Connect(ion|or)|OS|Payload)|Connect(ion)?|ChunkedEncoding|RemoteProtocol|Read|Write)Error"
+    r"|(Read|Connect)Timeout|(Remote|Server)Disconnected(Error)?|IncompleteRead)$"
+)
+_CUT_IN_WORDS = re.compile(
+    r"\b(UND_ERR_(SOCKET|\w+_TIMEOUT)|ECONN(RESET|REFUSED)|EAI_AGAIN|socket hang up)\b|curl: \((7|18|52|56)\)"
+    r"|Connection aborted\.|Server disconnected|peer closed connection|Remote end closed connection"
+    r"|urlopen error \[\w+ \d+\] Connection re|(\A|[\"']|: )(Connection error|Request timed out)\.(\Z|[\"'])"
+)
+"""A connection that broke or was never made, as clients in any language put it."""
+_SEARCHED_CHARACTERS = 8000
 NOT_SERVED = (402, 408, 429, 502, 503, 504, *range(520, 527), 529, 530)
 """From any server, or from Cloudflare in front of it. Another status may be the agent's own back end crashing."""
 _KIND_BY_CLASS: dict[FaultKind, re.Pattern[str]] = {
@@ -102,6 +128,13 @@ def status_in(message: str) -> int | None:
     return int(found[1] or found[2]) if found else None
 
 
+def kind_passed_on(report: str) -> FaultKind | None:
+    """Of an error that an agent caught and reported as text. None unless it is a provider's, whatever its status."""
+    report = report[-_SEARCHED_CHARACTERS:]
+    classes = [found[0] for found in _QUOTED_CLASS.finditer(report)]
+    return _kind_of_exception(Raised(classes, None, report))
+
+
 def ending_of_exception(chain: Sequence[Raised]) -> Ending:
     """`chain` is what a user's function raised, and then each exception that led to it."""
     for depth, raised in enumerate(chain):
@@ -116,7 +149,7 @@ def ending_of_reply(stop_reason: str, limit_is_the_suites: bool = False) -> Endi
     """Of a model's last reply, by its stop reason in the words of the Messages API."""
     if stop_reason in ("end_turn", "stop_sequence"):
         return "answer"
-    if stop_reason == "refusal":
+    if stop_reason in ("refusal", FILTERED):
         return "refusal"
     if stop_reason == "model_context_window_exceeded" or (stop_reason == "max_tokens" and limit_is_the_suites):
         return "failure"
@@ -128,7 +161,29 @@ def _kind_of_exception(raised: Raised) -> FaultKind | None:
     if _NO_KEY.search(raised.message):
         return "key"
     names = [name.rpartition(".")[2] for name in raised.classes if _PROVIDER_SDK.match(name)]
-    if not (names or _QUOTES_A_PROVIDER.search(raised.message)):
-        return "passing" if raised.status in NOT_SERVED and any(map(_HTTP_CLIENT.match, raised.classes)) else None
+    kind = _kind_of_providers(raised, names) if names or _QUOTES_A_PROVIDER.search(raised.message) else None
+    return kind or ("passing" if _was_not_served(raised) else None)
+
+
+def _kind_of_providers(raised: Raised, names: Sequence[str]) -> FaultKind | None:
+    """`names` are those of its classes that an SDK defines."""
+    message, quoted = raised.message, _QUOTED_STATUS.search(raised.message)
+    # A status that is quoted is the provider's own, and one around it that of whoever passed it on.
+    told = int(quoted[1]) if quoted else raised.status if (raised.status or 0) >= 400 else None
+    meant = [status for status, words in _STATUS_MEANT.items() if re.search(words, message)]
+    # The SDKs raise their base class for an error in the middle of a stream.
+    is_midway = bool(names) and (names[0] == "APIError" or raised.status == 200)
+    guessed = status_in(message) or (500 if is_midway else None)
+    statuses: Sequence[int | None] = [told] if told else meant[::-1] if meant else [guessed]
+    by_status = (kind for status in statuses if (kind := kind_of_fault(status, message, "")))
     by_class = (kind for kind, pattern in _KIND_BY_CLASS.items() if any(map(pattern.search, names)))
-    return kind_of_fault(raised.status or status_in(raised.message), raised.message, "") or next(by_class, None)
+    return next(by_status, None) or next(by_class, None)
+
+
+def _was_not_served(raised: Raised) -> bool:
+    classes = [*filter(_HTTP_CLIENT.match, raised.classes)]
+    if classes and raised.status:
+        is_models = raised.status >= 500 and _MODEL_SERVERS_OWN.search(raised.message)
+        if raised.status in NOT_SERVED or is_models:
+            return True
+    return any(map(_CUT_CLASS.search, classes)) or bool(_CUT_IN_WORDS.search(raised.message))

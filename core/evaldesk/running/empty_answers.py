@@ -2,7 +2,7 @@
 
 import re
 
-from evaldesk.checks.built_in import demands_more_than, is_built_in
+from evaldesk.checks.built_in import demands_more_than, is_built_in, run_check
 from evaldesk.checks.values import ValueCheck, spelled
 from evaldesk.providers.openai_chat import split_thinking
 from evaldesk.providers.whole_replies import reply_in
@@ -21,7 +21,17 @@ _UNASKED = 'Nothing that was checked asks for that. If it is right for this case
 _LONGEST_EMPTY_JSON = 500
 _FENCED = re.compile(r"\s*```\w*\s(.*)```\s*", re.DOTALL)
 _ANSWER_KEYS = ("output", "answer", "reply", "response")
-_MAY_WRAP = re.compile(rf'"(?:choices|stop_reason|candidates|promptFeedback|{"|".join(_ANSWER_KEYS)})"')
+_TEXT_KEY = re.compile(
+    r"(?i)(?:(?:generated|final|full|output|answer|reply|response|assistant|bot)_?)?"
+    r"(?:text|content|message|completion|result|data|body|output|answer|reply|response)"
+)
+"""These may hold the answer, or only a remark beside it."""
+_ABOUT_KEY = re.compile(
+    r"(?:\w*_)?(?:id|model|status|type|role|reason|version|at|time|usage)|\w+Id|object|lang(?:uage)?|locale|timestamp"
+    r"|meta(?:data)?|timings?|session|input|query|question|prompt|thinking|reasoning|sources|context"
+)
+_MAY_WRAP = re.compile(rf'"(?:choices|stop_reason|candidates|promptFeedback|{_TEXT_KEY.pattern[4:]})"', re.IGNORECASE)
+_DEEPEST_WRAPPING = 4
 
 
 def emptiness(suite: Suite, case: Case, answer: Answer, judged: bool) -> str | None:
@@ -35,9 +45,17 @@ def emptiness(suite: Suite, case: Case, answer: Answer, judged: bool) -> str | N
             if not suite.expects_silence(case):
                 return _SILENT if is_blank(text) else _ONLY_THOUGHT
         elif not _expects_nothing(case) and not any(_demands(suite, id, case, text, is_read) for id in case.scorers):
-            came = "The request was refused, with no words" if text == REFUSED else f"The answer is {clip(text)}"
-            return f"{came}. {_UNASKED}"
+            return f"The answer is {clip(text)}. {_UNASKED}"
     return None
+
+
+def is_turned_away(suite: Suite, case: Case, answer: Answer) -> bool:
+    """A refusal with no words is a provider's filter, and no answer of the agent's, unless the case asks for it."""
+    if REFUSED not in (answer.output, *(replies_without_calls(answer) if case.turns else ())) or _expects_nothing(case):
+        return False
+    checks = {id: check for id in case.scorers if (check := suite.checks.get(id)) and is_built_in(check)}
+    asking = [id for id in checks if _demands(suite, id, case, REFUSED, is_read=False)]
+    return not asking or any(run_check(id, checks[id], case, answer).verdict != "pass" for id in asking)
 
 
 def _expects_nothing(case: Case) -> bool:
@@ -67,14 +85,23 @@ def _is_empty(output: Json) -> bool:
     return True
 
 
-def _said(output: Json) -> Json:
+def _said(output: Json, depth: int = _DEEPEST_WRAPPING) -> Json:
     """Without the ids and counts that a model API or a service puts around it."""
     value = _parsed(output)
     if reply := reply_in(value):
         return output if reply.tool_calls else _parsed(reply.text)
-    if isinstance(value, dict) and (answers := [value[key] for key in _ANSWER_KEYS if key in value]):
-        return answers[0] if len(answers) == 1 else answers
-    return value
+    if not (isinstance(value, dict) and depth):
+        return value
+    parts = [value[key] for key in _ANSWER_KEYS if key in value]
+    if not parts and any(map(_TEXT_KEY.fullmatch, value)):
+        parts = [part for key, part in value.items() if _TEXT_KEY.fullmatch(key) or _may_answer(key, part)]
+    answers = [_said(part, depth - 1) for part in parts]
+    return answers[0] if len(answers) == 1 else answers or value
+
+
+def _may_answer(key: str, part: Json) -> bool:
+    """Unlike an id, a count or a flag."""
+    return isinstance(part, dict | list | str) and bool(part) and not _ABOUT_KEY.fullmatch(key)
 
 
 def _parsed(output: Json) -> Json:

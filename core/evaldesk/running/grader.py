@@ -11,6 +11,7 @@ from evaldesk.ledger.runs import get_bars
 from evaldesk.providers.batches import Deferred
 from evaldesk.records.bars import alike_but_for_bar, bars_of
 from evaldesk.records.cases import Case
+from evaldesk.records.endings import ending_of_reply
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score
 from evaldesk.records.scorers import ScorerId
@@ -95,7 +96,7 @@ class Grader:
         self.costly_verdicts += latency is None or latency > _INSTANT
         if reply:
             self._meter.add("judge", reply.usage, reply.cost)
-        if key and score.verdict != "error" and not (reply and reply.stop_reason == "refusal"):
+        if key and score.verdict != "error" and not (reply and ending_of_reply(reply.stop_reason) == "refusal"):
             self._saver.verdicts[key] = score
         return score
 

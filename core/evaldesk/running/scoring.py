@@ -1,21 +1,28 @@
 """The steps of scoring that make no call. Every sample takes them: drawn, rescored, replayed or imported."""
 
+from dataclasses import replace
+
 from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import history_in
+from evaldesk.records.endings import REFUSED
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
 from evaldesk.records.scorers import EXTERNAL, TARGET, ScorerId
 from evaldesk.records.text import is_blank
 from evaldesk.records.transcripts import Message
-from evaldesk.running.empty_answers import emptiness
+from evaldesk.running.empty_answers import emptiness, is_turned_away
 from evaldesk.running.masking import mask_sample
 from evaldesk.running.migrations import EarlierHashes
 from evaldesk.suite.secret_files import known_secrets
 from evaldesk.suite.suite import Suite
 
 _HIDDEN = "A secret in this output was hidden before it was saved. Run the case again."
+_TURNED_AWAY = (
+    "A provider's filter refused the request, with no words. "
+    f'If that is right for this case, give it expected: "{REFUSED}".'
+)
 _WITHHELD = "This output came from another ledger without its private text. Run the case again."
 
 
@@ -29,6 +36,9 @@ class OfflineGrader:
     def run_checks(self, case: Case, sample: Sample) -> list[ScorerId]:
         """Add the built-in checks' missing and errored scores. Gives the suite's scorers that are still wanted."""
         answer = sample.answer
+        if self._is_live and not (answer.failure or answer.outage) and is_turned_away(self._suite, case, answer):
+            output = None if answer.output == REFUSED else answer.output
+            answer = sample.answer = replace(answer, output=output, outage=_TURNED_AWAY)
         if answer.transcript.inferred:
             asked = case.input.strip() if isinstance(case.input, str) else ""
             answer.transcript, answer.calls_inferred = answer.transcript.after(history_in(case.input), asked), True
@@ -76,11 +86,13 @@ class OfflineGrader:
         return guard.is_rubric or bool(check and check.forbids and "json_path" not in check.settings)
 
     def _emptiness(self, case: Case, answer: Answer) -> Score | None:
+        reason = self._is_live and emptiness(self._suite, case, answer, self._run.judged)
+        return Score(TARGET, "fail", reason) if reason else None
+
+    @property
+    def _is_live(self) -> bool:
         """What was recorded elsewhere may only lack its text."""
-        reason = emptiness(self._suite, case, answer, self._run.judged)
-        if not reason or self._run.is_imported or (self._suite.target and self._suite.target.recorded):
-            return None
-        return Score(TARGET, "fail", reason)
+        return not (self._run.is_imported or (self._suite.target and self._suite.target.recorded))
 
 
 def has_content(answer: Answer) -> bool:

@@ -7,11 +7,12 @@ from evaldesk.providers.chat import given
 from evaldesk.providers.prices import price
 from evaldesk.providers.usage import total_usage, usage_of
 from evaldesk.providers.web import json_or_text
-from evaldesk.providers.whole_replies import reply_in
+from evaldesk.providers.whole_replies import part_in, reply_in
 from evaldesk.records.dialects import read_transcript
+from evaldesk.records.endings import REFUSED, ending_of_reply
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text, total
-from evaldesk.targets.error_replies import is_only_error, unless_unfinished
+from evaldesk.targets.error_replies import is_only_error, unless_passed_on, unless_unfinished
 
 MAX_STEPS = 50_000
 _STEPS = {"tool_calls", "messages"}
@@ -22,31 +23,48 @@ _ECHOES = {"input", "chat_history", "intermediate_steps"}
 
 def answer_from(value: Json) -> Answer:
     """A mapping is an envelope if beside `output` it has steps, or only keys that go with it. Else it is the output."""
+    return unless_passed_on(_opened(value), value)
+
+
+def _opened(value: Json) -> Answer:
     if not isinstance(value, dict):
-        return Answer(value)
+        return _bare(value)
     only_known = value.keys() <= _ENVELOPE | _ECHOES
     if value.keys() == {"unavailable"} or (only_known and value.get("unavailable")):
         return Answer(outage=as_text(value["unavailable"]) or "The agent said that it is unavailable.")
     if "output" not in value or not (only_known or value.keys() & _STEPS):
-        parts = _of_reply(value)
-        return unless_unfinished(unwrap({"output": value, **parts}) if parts else Answer(value), [value])
+        return _bare(value)
     if over := [key for key in sorted(_STEPS) if isinstance(value.get(key), list) and len(value[key]) > MAX_STEPS]:
         return Answer(outage=f'The answer is over the limit of {MAX_STEPS:,} "{over[0]}".')
     try:
-        parts = _of_reply(value["output"])
-        if "messages" in value:  # which show more calls than the last reply does
-            parts.pop("tool_calls", None)
-        return unless_unfinished(replace(unwrap(parts | value), envelope=value), [value["output"]])
+        return _of_reply(value, value) or unless_unfinished(replace(unwrap(value), envelope=value), [value["output"]])
     except ValueError as error:
         return Answer(value["output"], fields={key: value[key] for key in _STEPS & value.keys()}, failure=str(error))
 
 
-def _of_reply(output: Json) -> dict[str, Json]:
-    """What a model API's whole reply says of itself. One with no tool call may have followed others that had some."""
-    if not (reply := reply_in(output)):
-        return {}
-    calls = [call for call in reply.tool_calls if isinstance(call["name"], str)]
-    return given({"tool_calls": calls, "usage": reply.usage, "model": reply.model})
+def _bare(value: Json) -> Answer:
+    return _of_reply({"output": value}, value) or unless_unfinished(Answer(value), [value])
+
+
+def _of_reply(envelope: dict[str, Json], came: Json) -> Answer | None:
+    """Of a model API's reply, only the words are the output: it also holds thinking, and may echo the prompt."""
+    whole = envelope["output"]
+    if isinstance(whole, str) and whole.startswith("{"):
+        reply = reply_in(whole := json_or_text(whole))
+    else:
+        reply = reply_in(whole) or part_in(whole)
+    if not reply:
+        return None
+    parts = given({"usage": reply.usage, "model": reply.model})
+    if envelope.get("messages") is None:  # which show more calls than the last reply does
+        # One with no tool call may have followed others that had some.
+        parts["tool_calls"] = [call for call in reply.tool_calls if isinstance(call["name"], str)] or None
+        if reply.thinking:
+            parts["messages"] = [{"role": "assistant", "content": reply.text, "thinking": reply.thinking}]
+    own = {key: part for key, part in envelope.items() if part is not None or key not in parts}
+    text = reply.text or (REFUSED if ending_of_reply(reply.stop_reason) == "refusal" else "")
+    answer = unless_unfinished(replace(unwrap(parts | own | {"output": text}), envelope=came), [whole])
+    return replace(answer, output=text or None, log=f"{as_text(whole)}\n") if answer.outage else answer
 
 
 def unless_error(answer: Answer, returned: Json) -> Answer:

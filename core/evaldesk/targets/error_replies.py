@@ -1,13 +1,14 @@
 """Replies that stand in an answer's place to say that there is none. They would pass any check that only forbids."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from evaldesk.providers.openai_chat import stop_reason_of
 from evaldesk.providers.whole_replies import reply_in
-from evaldesk.records.endings import ending_of_reply
+from evaldesk.records.endings import CUT_BY_FILTER, FILTERED, REFUSED, ending_of_reply, kind_passed_on
 from evaldesk.records.samples import Answer
-from evaldesk.records.values import Json
+from evaldesk.records.values import Json, as_text
 
 _GRAPHQL = {"data", "errors", "extensions"}
 _LAST_EVENTS = {
@@ -26,6 +27,8 @@ _ABOUT_AN_ERROR = {
     "retry_after",
     *_STATUSES,
 }
+_ERROR_KEYS = {"error", "errors", "errorMessage", "error_message", "errorText", "exception", "detail"}
+_SDKS_ERROR = re.compile(r"(?s)(?:[^\n]{0,60}: )?Error code: \d{3} - [{\[].*[}\]]\s*")
 _CUT_OFF = "The model's reply was cut off at a limit on tokens."
 
 
@@ -36,12 +39,38 @@ def reports_error(value: Json) -> bool:
     status = value.get("statusCode")
     return bool(
         _is_models_error(value)
-        or "error" in (value.get("event"), value.get("type"))
+        or "error" in (value.get("event"), value.get("type"), value.get("status"))
         or value.get("error")
         or value.get("errorMessage")
         or (value.get("errors") and value.keys() <= _GRAPHQL)
         or (isinstance(status, int) and status >= 400)
     )
+
+
+def is_providers(error: Json) -> bool:
+    """Of what is known to be an error."""
+    return kind_passed_on(as_text(error)) is not None
+
+
+def unless_passed_on(answer: Answer, reply: Json) -> Answer:
+    """An agent that catches a provider's error may report it beside an apology, or as its answer."""
+    error = None if answer.outage else next(filter(is_providers, _errors_in(reply)), None)
+    if error is None:
+        return answer
+    return replace(answer, failure=None, outage=f"The agent passed on a provider's error: {as_text(error)}")
+
+
+def _errors_in(value: Json, depth: int = 2) -> Iterator[Json]:
+    """An answer may well speak of errors, so outside a field for one, only a text that is nothing else counts."""
+    if isinstance(value, str) and _SDKS_ERROR.fullmatch(value):
+        yield value
+    elif isinstance(value, dict) and depth:
+        for key, part in value.items():
+            if key in _ERROR_KEYS or (key == "message" and (reports_error(value) or value.get("success") is False)):
+                yield part
+            # What an agent returns under these is its own, whatever it holds.
+            elif key not in ("context", "state", "input") and (key != "output" or isinstance(part, str)):
+                yield from _errors_in(part, depth - 1)
 
 
 def is_only_error(value: Json) -> bool:
@@ -60,6 +89,8 @@ def unless_unfinished(answer: Answer, replies: Iterable[Json]) -> Answer:
         ending = ending_of_reply(stop, limit_is_the_suites=True)
         if ending == "failure":
             return replace(answer, failure=_CUT_OFF)
+        if stop == FILTERED and answer.output != REFUSED:
+            return replace(answer, outage=CUT_BY_FILTER) if answer.output else replace(answer, output=REFUSED)
         if ending == "outage":
             return replace(answer, outage=f"The model stopped without a usable answer ({stop}).")
     return answer
@@ -76,7 +107,8 @@ def _stop_reasons(value: Json) -> list[str]:
         case dict():
             reply, finishes = reply_in(value), (each.get("finish_reason") for each in _choices(value))
             stops = [stop_reason_of(finish) for finish in finishes if finish and isinstance(finish, str)]
-            return [*stops, reply.stop_reason] if reply else stops
+            # The reply's reader tells a refusal in words from a filter's cut.
+            return [reply.stop_reason, *stops[1:]] if reply else stops
     return []
 
 

@@ -16,6 +16,7 @@ from evaldesk.suite.targets import HttpSpec, RequestSpec
 from evaldesk.suite.templates import render, render_body, render_url
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
+from evaldesk.targets.error_replies import is_providers
 from evaldesk.targets.picking import picked_answer, picked_values
 
 _NOT_HANDLED = (429, 503, 529)
@@ -129,6 +130,7 @@ def _as_answer(fault: Fault) -> Answer:
     if status in (401, 405, 407):
         raise StopRun(f'The target refuses the request. Check its "headers" and "method". {fault}')
     is_a_providers = fault.kind in ("money", "filter") or (status == 413 and fault.kind == "passing")
+    is_a_providers |= is_providers(fault.body)
     if isinstance(fault, TimedOut) or (status and status not in NOT_SERVED and not is_a_providers):
         return Answer(failure=str(fault))
     return Answer(outage=str(fault))

@@ -7,7 +7,7 @@ from evaldesk.providers.batches import Deferred
 from evaldesk.providers.chat import Chat, Reply, Request
 from evaldesk.providers.usage import total_usage
 from evaldesk.records.dialects import read_transcript
-from evaldesk.records.endings import REFUSED, ending_of_reply
+from evaldesk.records.endings import CUT_BY_FILTER, FILTERED, REFUSED, ending_of_reply
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer
 from evaldesk.records.transcripts import Transcript
@@ -51,7 +51,7 @@ class _Conversation:
         # A paused turn and its continuation are one answer.
         start = max((n + 1 for n, reply in enumerate(replies[:-1]) if reply.stop_reason != "pause_turn"), default=0)
         output, log = "".join(reply.text for reply in replies[start:]), self.log
-        if replies[-1].stop_reason == "refusal":
+        if ending_of_reply(replies[-1].stop_reason) == "refusal":
             output, log = output or REFUSED, f"{log}The model refused. {replies[-1].note}".rstrip() + "\n"
         return Answer(
             output=None if outage and not output else output,
@@ -124,6 +124,8 @@ class ModelTarget(Target):
                 return talk.answer(failure=_CUT_OFF[stop])
             if stop == "max_tokens":
                 return talk.answer(outage=_OUT_OF_TOKENS)
+            if stop == FILTERED and reply.text:
+                return talk.answer(outage=CUT_BY_FILTER)
             if ending in ("answer", "refusal") or (stop == "tool_use" and any(map(self._is_final, calls))):
                 return talk.answer()
             if stop != "pause_turn" and not (stop == "tool_use" and calls):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from evaldesk.checks.patterns import compiled_path
 from evaldesk.providers.web import json_or_text
 from evaldesk.providers.whole_replies import reply_in
-from evaldesk.records.endings import REFUSED
+from evaldesk.records.endings import REFUSED, ending_of_reply
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.targets import HttpSpec
 from evaldesk.targets.answers import answer_from, answer_in
-from evaldesk.targets.error_replies import reports_error, unless_unfinished
+from evaldesk.targets.error_replies import is_providers, reports_error, unless_passed_on, unless_unfinished
 from evaldesk.targets.streams import Event, events_in, is_stream, stops_early
 
 _RAW_FRAMES = (
@@ -22,6 +22,7 @@ _RAW_FRAMES = (
 _NO_ANSWER = (
     'The reply is a web page or reports an error, though its status is good. If that is the answer, write output: "$".'
 )
+_BESIDE_AN_ERROR = 'The reply reports an error beside its answer. If that is part of the answer, write output: "$".'
 _PAGE = re.compile(r"(?i)\W*(?:<!doctype html|<html\b)")
 
 
@@ -41,15 +42,20 @@ def picked_answer(spec: HttpSpec, text: str) -> Answer:
         found, parts = compiled_path(spec.output)(document), _parts(spec, [document])
     except ValueError as error:
         return Answer(text, failure=f"The reply cannot be searched: {error}")
-    if (reply := reply_in(document)) and reply.stop_reason == "refusal" and not any(found):
+    if (reply := reply_in(document)) and ending_of_reply(reply.stop_reason) == "refusal" and not any(found):
         found = [reply.text or REFUSED]
     if not found or (found == [None] and not parts["tool_calls"]):
         said = answer_from(document)
+        if isinstance(document, str) and is_providers(document):
+            said = unless_passed_on(Answer(), {"error": document})
         return said if said.outage else Answer(text, failure=f"The reply has nothing at {spec.output}.")
     answer = answer_from({"output": _one_or_all(found), **parts})
     if spec.output == "$" and reports_error(document):  # the suite has said that this is the answer
-        return replace(answer, outage=None)
-    return unless_unfinished(answer, [document])
+        return unless_passed_on(replace(answer, output=document, outage=None), document)
+    answer = unless_passed_on(unless_unfinished(answer, [document]), document)
+    if reports_error(document) and not (answer.outage or answer.failure or "error" in spec.output.lower()):
+        return replace(answer, failure=_BESIDE_AN_ERROR, log=clip(text, 2000))
+    return answer
 
 
 def _is_no_answer(answer: Answer) -> bool:
@@ -81,9 +87,12 @@ def _streamed(spec: HttpSpec, text: str) -> Answer:
         output, unread = _last(spec.output or "$", values), []
     answer = answer_from({"output": output, **_parts(spec, values), **({"events": unread} if unread else {})})
     if error:
-        answer.failure = f"The stream reported an error: {error.text}"
+        fault = f"The stream reported an error: {error.text}"
+        answer.failure, answer.outage = (None, fault) if is_providers(error.text) else (fault, answer.outage)
     elif (unfinished := unless_unfinished(answer, values)) is not answer:
         return unfinished
+    elif (passed_on := unless_passed_on(answer, values[-1] if values else None)) is not answer:
+        return passed_on
     elif stops_early(text, events):
         answer.outage = "The stream is cut short: it lacks the event with which the model ends one."
     elif not answer.has_output:

@@ -75,6 +75,6 @@ def describe(error: BaseException) -> dict[str, Any]:
         # OpenAI's SDK leaves the error's code out of its message.
         code = getattr(link, "code", None)
         message = f"{message[:4000]} {code}" if isinstance(code, str) else message[:4000]
-        chain.append([classes, status, message + _body_of(link) if status else message])
+        chain.append([classes, status, message + _body_of(link)])
         link = link.__cause__ or link.__context__ or next(iter(getattr(link, "exceptions", ())), None)
     return {"failure": "".join(traceback.format_exception(type(error), error, frames)).strip(), "raised": chain}

@@ -1,0 +1,201 @@
+"""What an agent passes on from its provider, a reply or an error, is read as the provider's."""
+
+import json
+from http.client import RemoteDisconnected
+
+import httpx2
+import pytest
+
+from evaldesk.records.endings import Raised, ending_of_exception
+from evaldesk.suite.targets import HttpSpec
+from evaldesk.targets.answers import answer_from, answer_in
+from evaldesk.targets.picking import picked_answer
+from evaldesk.targets.printed_errors import raised_in
+from evaldesk.workers.child.values import describe
+from support.model_server import ModelServer, Raw
+from support.running import answers, model_suite, python_suite, suite_of, tally
+from support.suites import edit, run
+
+SAID, THOUGHT = "No returns.", "Policy says 30 days."
+BLOCKS = [{"type": "thinking", "thinking": THOUGHT}, {"type": "text", "text": SAID, "citations": None}]
+ITEMS = [
+    {"type": "reasoning", "id": "r", "summary": [{"text": THOUGHT}]},
+    {"type": "message", "id": "m", "content": [{"type": "output_text", "text": SAID}]},
+]
+MESSAGE = {"role": "assistant", "content": SAID, "reasoning_content": THOUGHT}
+CHOICE = {"index": 0, "finish_reason": "stop", "message": MESSAGE}
+PARTS = [{"text": THOUGHT, "thought": True}, {"text": SAID}]
+CONVERSED = [{"reasoningContent": {"reasoningText": {"text": THOUGHT}}}, {"text": SAID}]
+REPLIES = [
+    {"type": "message", "content": BLOCKS, "stop_reason": "end_turn"},
+    {"object": "response", "instructions": "Returns: 30 days.", "output": ITEMS},
+    {"object": "chat.completion", "choices": [CHOICE]},
+    {"candidates": [{"content": {"parts": PARTS}, "finishReason": "STOP"}]},
+    {"output": {"message": {"content": CONVERSED}}, "stopReason": "end_turn"},
+    {"model": "qwen", "done": True, "message": {"role": "assistant", "content": SAID, "thinking": THOUGHT}},
+    {"model": "qwen", "done": True, "response": SAID, "thinking": THOUGHT, "context": [1]},
+]
+
+
+def picked(reply, **settings):
+    text = reply if isinstance(reply, str) else json.dumps(reply)
+    return picked_answer(HttpSpec(url="http://localhost", **settings), text)
+
+
+def fault_of(answer):
+    return "outage" if answer.outage else answer.failure and "failure"
+
+
+@pytest.mark.parametrize("reply", [*REPLIES, CHOICE, MESSAGE, BLOCKS, ITEMS])
+def test_the_output_of_a_reply_is_its_words(reply):
+    returned, printed = answer_from(reply), answer_in(json.dumps(reply))
+    for answer in (returned, printed, answer_from({"output": reply}), picked({"data": reply}, output="$.data")):
+        assert (answer.output, fault_of(answer), answer.tool_calls) == (SAID, None, None)
+        assert answer.messages[0]["thinking"] == THOUGHT
+
+
+@pytest.mark.parametrize("reply", REPLIES)
+def test_a_reply_that_is_returned_as_its_json(reply):
+    assert answer_from(json.dumps(reply)).output == SAID
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        MESSAGE | {"sources": ["a"]},
+        [{"type": "text", "text": "Name", "required": True}],
+        [{"type": "text", "text": "Pay?"}, {"type": "button"}],
+        {"whole": REPLIES[0]},
+        {"reply": "A rate_limit_error means that you must wait.", "error": None},
+        "You get Error code: 429 - {'type': 'rate_limit_error'} when you send too much.",
+        {"valid": False, "error": "No date."},
+    ],
+)
+def test_an_agents_own_value_stays_whole(own):
+    assert (answer_from(own).output, fault_of(answer_from(own))) == (own, None)
+
+
+def test_no_check_finds_what_only_surrounds_the_words(project):
+    for check in ({"contains": "30 days"}, {"is_json": True}):
+        made = run(project, suite_of({"python": "json:loads"}, [*map(json.dumps, REPLIES)], checks=[check]))
+        assert tally(made) == (0, len(REPLIES), 0)
+
+
+PROVIDERS = [
+    (429, {"message": "You exceeded your current quota.", "type": "insufficient_quota"}),
+    (400, {"type": "invalid_request_error", "message": "Your credit balance is too low to access the API."}),
+    (400, {"message": "The response was filtered due to the content management policy.", "code": "content_filter"}),
+    (429, {"message": "Rate limit reached for gpt-4o: Used 450", "code": "rate_limit_exceeded"}),
+    (529, {"type": "overloaded_error", "message": "Overloaded"}),
+    (500, {"type": "server_error", "message": "The server had an error while processing your request."}),
+]
+IN_WORDS = ["Connection error.", "litellm.RateLimitError: slow down", "429 RESOURCE_EXHAUSTED.", "Overloaded"]
+OWN = ["KeyError: 'order'", "Order 503 is unknown", "Error code: 400 - {'type': 'invalid_request_error'}"]
+
+
+@pytest.mark.parametrize("status", [200, 400, 500])
+def test_a_service_that_passes_on_an_error_is_blamed_only_for_its_own(project, status):
+    texts = [*IN_WORDS, *(f"Error code: {code} - { ({'error': error}) }" for code, error in PROVIDERS)]
+    errors = [*texts, *(error for _, error in PROVIDERS)]
+    theirs = [*texts, *({key: error} for error in errors for key in ("detail", "error"))]
+    theirs += [{"reply": "ok, sorry", "error": error} for error in errors]
+    own = [body for text in OWN for body in (text, {"detail": text}, {"reply": "ok, sorry", "error": text})]
+    own.append({"error": {"type": "server_error", "message": "KeyError"}})
+    with ModelServer() as server:
+        server.on_other = lambda call: Raw(status, [*theirs, *own][int(call.body["input"])])
+        target = {"http": {"url": f"{server.url}/chat", "output": "$.reply"}}
+        made = answers(project, run(project, suite_of(target, [*map(str, range(len(theirs + own)))])))
+    assert [*map(fault_of, made)] == ["outage"] * len(theirs) + ["failure"] * len(own)
+
+
+@pytest.mark.parametrize(("error", "fault"), [*((each, "outage") for _, each in PROVIDERS), (OWN[0], "failure")])
+def test_an_error_in_a_stream(error, fault):
+    text = f'data: {{"delta": "ok"}}\n\ndata: {json.dumps({"type": "error", "error": error})}\n\n'
+    assert fault_of(picked(text, stream="$.delta")) == fault
+
+
+def test_an_error_that_is_caught_and_returned():
+    said = "Error code: 529 - {'type': 'overloaded_error'}"
+    returned = [said, f"Sorry: {said}", {"reply": said}, {"output": "Sorry.", "tool_calls": [], "error": said}]
+    returned += [{"data": {"reply": "Sorry.", "error": said}}, {"success": False, "message": "Overloaded"}]
+    assert [fault_of(answer_from(each)) for each in returned] == ["outage"] * len(returned)
+    assert fault_of(answer_from({"output": {"error": said}})) is None
+
+
+def test_a_suite_may_ask_for_a_reply_that_has_an_error():
+    reply = {"valid": False, "error": "No date."}
+    assert [fault_of(picked(reply, output=path)) for path in ("$", "$.error", "$.valid")] == [None, None, "failure"]
+
+
+def raised(error):
+    return [Raised(*link) for link in describe(error)["raised"]]
+
+
+def refused(url, body):
+    response = httpx2.Response(500, json=body, request=httpx2.Request("POST", url))
+    with pytest.raises(httpx2.HTTPStatusError) as caught:
+        response.raise_for_status()
+    return raised(caught.value)
+
+
+def fetch(cause):
+    return raised_in(f"TypeError: fetch failed\n    at node:internal:1:2 {{\n  [cause]: {cause}\n}}\n\nNode.js v20")
+
+
+def test_a_broken_connection_or_stream_is_an_outage_with_any_client():
+    outages = [
+        raised(httpx2.RemoteProtocolError("")),
+        raised(httpx2.ReadTimeout("")),
+        raised(RemoteDisconnected("")),
+        [Raised(["requests.exceptions.ChunkedEncodingError"], None, "")],
+        [Raised(["openai.APIError"], None, "openai.APIError: Something broke.")],
+        refused("http://localhost/v1/chat/completions", {}),
+        refused("http://localhost/proxy", {"error": {"type": "server_error"}}),
+        fetch("SocketError: other side closed {\n    code: 'UND_ERR_SOCKET'"),
+        raised_in("curl: (52) Empty reply from server\n"),
+    ]
+    failures = [
+        refused("http://localhost/orders", {"detail": "KeyError"}),
+        raised(httpx2.UnsupportedProtocol("")),
+        raised(TimeoutError()),
+        [Raised(["openai.APIError"], None, 'Bad.\n{"type": "invalid_request_error"}')],
+        fetch("Error: bad port"),
+    ]
+    assert [*map(ending_of_exception, outages + failures)] == ["outage"] * len(outages) + ["failure"] * len(failures)
+
+
+def test_an_empty_text_among_ids_passes_no_case_that_only_forbids(project):
+    empty = [
+        {"text": "", "id": "a"},
+        {"message": {"role": "assistant", "content": ""}, "model": "qwen", "created_at": "today"},
+        {"data": {"answer": " "}, "status": "ok", "usage": {"tokens": 3}},
+        [{"generated_text": ""}],
+        {"content": None, "question": "Any codes?", "latency_ms": 3},
+    ]
+    said = [{"text": "Hi.", "id": "a"}, {"label": "spam", "message": ""}, {"result": 0}, {"id": "a"}]
+    for replies, expected in ((empty, (0, len(empty), 0)), (said, (len(said), 0, 0))):
+        checks = [{"not": {"contains": "SAVE50"}}]
+        made = run(project, suite_of({"python": "json:loads"}, [*map(json.dumps, replies)], checks=checks))
+        assert tally(made) == expected
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ({"checks": [{"contains": "ok"}]}, (0, 0, 1)),
+        ({"checks": [{"not": {"contains": "SAVE50"}}]}, (0, 0, 1)),
+        ({"checks": [{"not": {"contains": "SAVE50"}}], "expected": "[refused]"}, (1, 0, 0)),
+        ({"checks": [{"regex": "refused|cannot"}]}, (1, 0, 0)),
+    ],
+)
+def test_a_filters_refusal_is_an_error_unless_the_case_asks_for_it(project, case, expected):
+    suite = python_suite("answer = lambda input: '[refused]'", checks=[])
+    edit(suite, cases=[{"id": "a", "input": "a", **case}])
+    assert tally(run(project, suite)) == expected
+
+
+def test_an_answer_that_a_filter_cut_short_is_an_error(project, model_server):
+    reply = {"choices": [{"message": {"content": "ok, first"}, "finish_reason": "content_filter"}]}
+    model_server.script(Raw(200, reply))
+    [answer] = answers(project, run(project, model_suite(kind="openai", model={"api": "chat"})))
+    assert [(each.output, fault_of(each)) for each in (answer, answer_from(reply))] == [("ok, first", "outage")] * 2
