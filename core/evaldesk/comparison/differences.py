@@ -32,6 +32,8 @@ class Difference(NamedTuple):
 
 def differences(before: Provenance, after: Provenance) -> list[Difference]:
     old, new = _facts(before), _facts(after)
+    if not after.models:  # none answered, which shows nothing of which would have
+        del old["model", "answering model"]
     found = [Difference(*key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
     # Only a run of this ledger has these, and their hashes must not leave it.
     changed = (name for name, key in after.local_of_target.items() if before.local.get(name, key) != key)

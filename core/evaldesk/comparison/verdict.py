@@ -1,8 +1,10 @@
 """The gate's outcomes, and the reasons for them."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
+from evaldesk.records.samples import WITHHELD
 from evaldesk.records.text import points
 
 Outcome = Literal["block", "hold", "undecided", "review", "pass"]
@@ -68,6 +70,12 @@ class Reason:
     @property
     def message(self) -> str:
         return f"{self.finding} {self.advice}".rstrip()
+
+    @property
+    def public_detail(self) -> str:
+        """Why a run stopped, as far as that is in our words. After a colon come a server's, which may quote a case."""
+        is_ours = self.code == "incomplete" and self.detail != WITHHELD
+        return re.sub(r"(?s)\.?(?:: |:?\n).*", ".", self.detail) if is_ours else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ def junit_report(report: Report, texts_of: Callable[[Change], CaseTexts] | None 
     outcome = _case(gate, "outcome")
     if objections:
         _object(outcome, objections[0], f"{verdict.outcome.upper()}: {objections[0].message}")
-    lines = (f"{r.message}\n{r.detail}" if texts_of and r.detail else r.message for r in verdict.reasons)
+    lines = (f"{r.message}\n{r.detail if texts_of else r.public_detail}".rstrip() for r in verdict.reasons)
     SubElement(outcome, "system-out").text = visible(
         "\n".join(filter(None, [verdict.sentence, *lines, verdict.caveat]))
     )

@@ -35,8 +35,8 @@ def _lines(report: Report, texts_of: Callable[[Change], CaseTexts] | None) -> It
     yield f"{report.verdict.sentence}\n"
     for reason in report.verdict.reasons[:MOST_ROWS]:
         yield f"- **{'note' if reason.outcome == 'pass' else reason.outcome}**: {_plain(reason.message, 700)}"
-        if texts_of and reason.detail:
-            yield f"  Cause: {_plain(reason.detail, 400)}"
+        if detail := reason.detail if texts_of else reason.public_detail:
+            yield f"  Cause: {_plain(detail, 400)}"
     yield from _more(len(report.verdict.reasons), "reason")
     yield f"\nRun {_plain(run.name)}{against}. {report.verdict.caveat}".rstrip()
     total = comparison.total

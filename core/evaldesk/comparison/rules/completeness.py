@@ -5,20 +5,32 @@ from collections.abc import Iterator
 from evaldesk.comparison.pairing import Comparison
 from evaldesk.comparison.rules.facts import Facts, ids_of
 from evaldesk.comparison.verdict import Reason
+from evaldesk.records.endings import FaultKind, kind_passed_on
 from evaldesk.records.scorers import TARGET
 from evaldesk.records.text import counted, listed
+
+_CAUSES: dict[FaultKind | None, str] = {
+    "filter": " A provider's filter turned the request away.",
+    "money": " A provider's account is out of money.",
+    "key": " A provider's key is missing or was refused.",
+    "model": " A provider does not know the model.",
+    "passing": " A provider was busy or down.",
+}
+"""For a summary, which quotes no error."""
 
 
 def reasons(facts: Facts) -> Iterator[Reason]:
     run = facts.run
     resume = f"evaldesk run {facts.folder} --resume {run.id}"
+    again = "Fix the cause, and run the job again." if facts.is_in_its_job else ""
     if run.kind != "candidate":
         yield Reason("undecided", "production", "This is a run of production traces.", "Gate a candidate instead.")
     if run.status == "running":
         yield Reason("undecided", "incomplete", "The run is still going.", "Wait for it to finish.")
     elif run.status != "complete":
         done = f"The run stopped after {run.progress.done:,} of {counted(run.progress.planned, 'sample')}"
-        yield Reason("undecided", "incomplete", f"{done}.", f"Finish it: {resume}", detail=run.stop_reason or "")
+        advice = again or f"Finish it: {resume}"
+        yield Reason("undecided", "incomplete", f"{done}.", advice, detail=run.stop_reason or "")
     if run.is_partial:
         finding = "Only an excerpt of this run is here." if run.excerpt else "A filter left some cases out."
         yield Reason("undecided", "filtered", finding, "Run the whole suite.")
@@ -36,11 +48,12 @@ def reasons(facts: Facts) -> Iterator[Reason]:
         reached = f"{cases - len(errored):,} of {counted(cases, 'case')} {'judged' if judged else 'scored'}"
         where = listed(sorted({"the target" if s == TARGET else s.name for s, _, _ in facts.errors})) or "samples"
         finding = f"{reached}; errors from {where} in {listed(ids_of(errored))}."
+        finding += _CAUSES.get(kind_passed_on(facts.errors[0][1]), "") if facts.errors else ""
         yield Reason(
             "undecided",
             "errors",
             finding,
-            f"Fix the cause, then: {resume}",
+            again or f"Fix the cause, then: {resume}",
             ids_of(errored),
             facts.errors[0][1] if facts.errors else "",
         )

@@ -44,6 +44,8 @@ class Facts:
     """The caller asked for a verdict without the judge."""
     folder: str = "."
     """The suite's, as a command takes it."""
+    is_in_its_job: bool = False
+    """This is the CI job that made the run, and its ledger goes when it ends."""
 
 
 def about(outcome: Outcome, code: str, changes: list[Change], what: str, advice: str) -> Reason:

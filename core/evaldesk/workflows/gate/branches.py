@@ -1,15 +1,20 @@
 """The gate against the base branch's baseline, since a pull request can edit its own."""
 
+import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from evaldesk.comparison.verdict import Reason
 from evaldesk.files.git import git
+from evaldesk.files.repositories import top_of
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import Labels
 from evaldesk.records.text import counted, listed
 from evaldesk.suite.baseline_file import BASELINE_FILE, parse_baseline
 from evaldesk.suite.suite import Suite
+from evaldesk.suite.suite_file import SUITE_FILE
 from evaldesk.workflows.gate.verdict import Gated, gate_review
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import review_against
@@ -38,8 +43,23 @@ def commit_of(suite: Suite, ref: str) -> str:
 
 
 def baseline_at(suite: Suite, commit: str) -> Baseline | None:
-    text = git(suite.folder, "cat-file", "blob", f"{commit}:./{BASELINE_FILE}")
-    if text is None and git(suite.folder, "ls-tree", commit, "--", BASELINE_FILE) != "":
+    """A suite that has moved since is known by its name."""
+    return _baseline_in(suite, commit, f"./{BASELINE_FILE}") or next(_moved_baselines(suite, commit), None)
+
+
+def _moved_baselines(suite: Suite, commit: str) -> Iterator[Baseline]:
+    """A folder that still holds a suite was copied, and not moved."""
+    top = top_of(suite.folder) or suite.folder
+    for name in (git(top, "ls-tree", "-r", "-z", "--name-only", commit) or "").split("\0"):
+        if name.rpartition("/")[2] == BASELINE_FILE and not (top / name).with_name(SUITE_FILE).exists():
+            with suppress(EvaldeskError):  # another tool's file of that name
+                if baseline := _baseline_in(suite, commit, f"./{os.path.relpath(top / name, suite.folder)}"):
+                    yield baseline
+
+
+def _baseline_in(suite: Suite, commit: str, path: str) -> Baseline | None:
+    text = git(suite.folder, "cat-file", "blob", f"{commit}:{path}")
+    if text is None and git(suite.folder, "ls-tree", commit, "--", path) != "":
         raise EvaldeskError(f"git cannot read {BASELINE_FILE} at {commit[:12]}. Fetch that commit whole.")
     baseline = parse_baseline(text.removeprefix("\ufeff"), f"{BASELINE_FILE} at {commit[:12]}") if text else None
     return baseline if baseline and baseline.suite == suite.name else None

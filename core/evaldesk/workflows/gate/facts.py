@@ -7,6 +7,7 @@ from evaldesk.comparison.rules.facts import Facts
 from evaldesk.files.disk import as_typed
 from evaldesk.ledger.reviews import cases_with_outputs
 from evaldesk.ledger.samples import error_reasons
+from evaldesk.provenance.local import ci_run
 from evaldesk.provenance.staleness import changes_since, scoring_changes, unapproved_scoring_files
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.labels import Labels
@@ -50,6 +51,7 @@ def facts_of(project: Project, suite: Suite, review: Review, checks_only: bool =
         metrics=metric_values(run_metrics(project, run), invented=False) if suite.policy.metrics else {},
         checks_only=checks_only,
         folder=as_typed(suite.folder),
+        is_in_its_job=bool(run.provenance.ci_run) and run.provenance.ci_run == ci_run(),
     )
 
 
