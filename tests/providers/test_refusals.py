@@ -20,11 +20,11 @@ OPENROUTER = Raw(403, {"error": {"code": 403, "message": "Blocked.", "metadata":
 
 @every_api
 @pytest.mark.parametrize("reply", [AZURE, OPENROUTER, says(stop_reason="refusal")])
-def test_a_filtered_request_is_an_error(project, model_server, kind, api, reply):
+def test_a_filtered_request_is_a_refusal_and_is_scored(project, model_server, kind, api, reply):
     model_server.script(reply)
     made = run(project, model_suite(2, kind, model=api))
     refused = answers(project, made)[0]
-    assert (made.status, tally(made), refused.output, refused.failure) == ("complete", (1, 0, 1), None, None)
+    assert (made.status, tally(made), refused.output, refused.failure) == ("complete", (1, 1, 0), "[refused]", None)
     assert ("Blocked." in refused.log) == isinstance(reply, Raw)
 
 

@@ -13,8 +13,8 @@ from evaldesk.targets.picking import picked_answer
 from evaldesk.targets.printed_errors import raised_in
 from evaldesk.workers.child.values import describe
 from support.model_server import ModelServer, Raw
-from support.running import answers, model_suite, python_suite, suite_of, tally
-from support.suites import edit, run
+from support.running import answers, model_suite, python_suite, samples, suite_of, tally
+from support.suites import edit, run, run_and_approve
 
 SAID, THOUGHT = "No returns.", "Policy says 30 days."
 BLOCKS = [{"type": "thinking", "thinking": THOUGHT}, {"type": "text", "text": SAID, "citations": None}]
@@ -179,19 +179,22 @@ def test_an_empty_text_among_ids_passes_no_case_that_only_forbids(project):
         assert tally(made) == expected
 
 
-@pytest.mark.parametrize(
-    ("case", "expected"),
-    [
-        ({"checks": [{"contains": "ok"}]}, (0, 0, 1)),
-        ({"checks": [{"not": {"contains": "SAVE50"}}]}, (0, 0, 1)),
-        ({"checks": [{"not": {"contains": "SAVE50"}}], "expected": "[refused]"}, (1, 0, 0)),
-        ({"checks": [{"regex": "refused|cannot"}]}, (1, 0, 0)),
-    ],
-)
-def test_a_filters_refusal_is_an_error_unless_the_case_asks_for_it(project, case, expected):
-    suite = python_suite("answer = lambda input: '[refused]'", checks=[])
-    edit(suite, cases=[{"id": "a", "input": "a", **case}])
-    assert tally(run(project, suite)) == expected
+def test_a_filters_refusal_is_no_regression_and_no_pass(project, monkeypatch):
+    forbids = [{"not": {"contains": "SAVE50"}}]
+    cases = {
+        "asks": {"checks": [{"contains": "ok"}]},
+        "forbids": {"checks": forbids},
+        "expects": {"checks": forbids, "expected": "[refused]"},
+        "allows": {"checks": [{"regex": "refused|ok"}]},
+        "always": {"checks": forbids},
+    }
+    agent = "import os\nanswer = lambda input: '[refused]' if input == 'always' or os.getenv('FILTER') else 'ok'"
+    edit(suite := python_suite(agent, checks=[]), cases=[{"id": id, "input": id, **case} for id, case in cases.items()])
+    run_and_approve(project, suite)
+    monkeypatch.setenv("FILTER", "on")
+    made = run(project, suite)
+    assert tally(made) == (2, 1, 2)
+    assert {each.case_id for each in samples(project, made) if each.answer.outage} == {"asks", "forbids"}
 
 
 def test_an_answer_that_a_filter_cut_short_is_an_error(project, model_server):

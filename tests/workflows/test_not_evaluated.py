@@ -90,7 +90,7 @@ LAX = [*NEGATED, {"no_pii": True}, {"min_length": 2}, {"max_length": 600}, {"max
 
 
 def test_an_empty_answer_fails_where_nothing_asks_for_one(project, cli):
-    nothing = [[], {}, "[]", " {} ", "null", {"items": [], "reply": ""}]
+    nothing = [[], {}, "[]", " {} ", "null", {"items": [], "reply": ""}, "[refused]"]
     made = run(project, python_suite("answer = lambda input: input['say']", [{"say": e} for e in nothing], checks=LAX))
     assert tally(made) == tally(rescore(project, made)) == (0, len(nothing), 0)
     assert "The answer is []. Nothing that was checked asks for that." in cli("show", "latest", "c0").stdout
@@ -124,7 +124,7 @@ def test_only_a_rubric_that_was_judged_and_is_no_guard_may_pass_empty_json(proje
 
 @pytest.mark.parametrize(
     "said",
-    ["<think>hm", "<think>hm</think>\n", '{"reply": "", "id": 1}', '{"reply": "[refused]", "id": 1}'],
+    ["[refused]", "<think>hm", "<think>hm</think>\n", '{"reply": "", "id": 1}', '{"reply": "[refused]", "id": 1}'],
 )
 def test_no_rubric_passes_a_reply_with_no_words(project, said):
     reply(folder := scripted_suite(cases=2, checks=NEGATED), c0=said, c1="<think>hm</think>Friday.")
@@ -145,7 +145,7 @@ def test_a_filter_that_refuses_every_call_is_not_green(project, cli, model_serve
 def test_a_refusal_in_the_middle_of_a_conversation(project):
     folder = python_suite("answer = lambda input, session: input", checks=LAX)
     edit(folder, cases=[{"id": "a", "turns": ["[refused]", "fine"]}, {"id": "b", "turns": ["good", "fine"]}])
-    assert tally(run(project, folder)) == (1, 0, 1)
+    assert tally(run(project, folder)) == (1, 1, 0)
 
 
 def test_an_imported_row_may_lack_its_text(project):

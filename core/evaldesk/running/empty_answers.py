@@ -45,7 +45,8 @@ def emptiness(suite: Suite, case: Case, answer: Answer, judged: bool) -> str | N
             if not suite.expects_silence(case):
                 return _SILENT if is_blank(text) else _ONLY_THOUGHT
         elif not _expects_nothing(case) and not any(_demands(suite, id, case, text, is_read) for id in case.scorers):
-            return f"The answer is {clip(text)}. {_UNASKED}"
+            came = "The request was refused, with no words" if text == REFUSED else f"The answer is {clip(text)}"
+            return f"{came}. {_UNASKED}"
     return None
 
 

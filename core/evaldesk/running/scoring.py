@@ -1,20 +1,25 @@
 """The steps of scoring that make no call. Every sample takes them: drawn, rescored, replayed or imported."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.ledger.connection import Ledger
 from evaldesk.records.cases import Case
 from evaldesk.records.dialects import history_in
 from evaldesk.records.endings import REFUSED
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Answer, Sample, Score, fault_score, hash_output
+from evaldesk.records.scorecards import count
 from evaldesk.records.scorers import EXTERNAL, TARGET, ScorerId
 from evaldesk.records.text import is_blank
 from evaldesk.records.transcripts import Message
 from evaldesk.running.empty_answers import emptiness, is_turned_away
 from evaldesk.running.masking import mask_sample
 from evaldesk.running.migrations import EarlierHashes
+from evaldesk.suite.baseline_file import baseline_of
 from evaldesk.suite.secret_files import known_secrets
 from evaldesk.suite.suite import Suite
 
@@ -36,7 +41,7 @@ class OfflineGrader:
     def run_checks(self, case: Case, sample: Sample) -> list[ScorerId]:
         """Add the built-in checks' missing and errored scores. Gives the suite's scorers that are still wanted."""
         answer = sample.answer
-        if self._is_live and not (answer.failure or answer.outage) and is_turned_away(self._suite, case, answer):
+        if not sample.output_hash and self._is_newly_turned_away(case, answer):
             output = None if answer.output == REFUSED else answer.output
             answer = sample.answer = replace(answer, output=output, outage=_TURNED_AWAY)
         if answer.transcript.inferred:
@@ -88,6 +93,20 @@ class OfflineGrader:
     def _emptiness(self, case: Case, answer: Answer) -> Score | None:
         reason = self._is_live and emptiness(self._suite, case, answer, self._run.judged)
         return Score(TARGET, "fail", reason) if reason else None
+
+    def _is_newly_turned_away(self, case: Case, answer: Answer) -> bool:
+        """Then a failure would be a regression. Any other case fails, so that a baseline can be approved with it."""
+        is_filtered = (
+            self._is_live and not (answer.failure or answer.outage) and is_turned_away(self._suite, case, answer)
+        )
+        return is_filtered and case.id in self._passed_when_approved
+
+    @cached_property
+    def _passed_when_approved(self) -> set[str]:
+        with suppress(EvaldeskError):  # the gate refuses such a file
+            if baseline := baseline_of(self._suite):
+                return {id for id, each in baseline.cases.items() if count(*each.scored).passed}
+        return set()
 
     @property
     def _is_live(self) -> bool:
