@@ -103,6 +103,7 @@ def labelled(project, folder, said, *marks):
     [
         ("ok 5", [], "ok, now 5", [4, 1], True),
         ("ok 5", [], "ok, now 5", ["pass", 1], True),
+        ("ok 5", [], "ok, now 5", ["pass", "pass", 1], True),
         ("ok 2", [3, 5], "ok, now 2", [], True),
         ("ok 5", ["fail"], "ok, now 1", ["fail"], True),
         ("ok 5", ["fail"], "ok, now 5", [1], True),

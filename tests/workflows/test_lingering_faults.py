@@ -123,6 +123,7 @@ def test_a_label_holds_against_a_version_that_is_no_longer_approved(project, the
     else:
         reply(folder, c0="ok, and welcome")
         run_and_approve(project, folder, settle=True)
+    write(folder, {"agent.py": f"{AFRESH}# a comment"})
     reply(folder, c0="ok, whatever you say" if then == "restore" else "ok, whatever")
     assert gated(project, folder) == gated(checkout("clone"), Path("clone/suite")) == LINGERS
 

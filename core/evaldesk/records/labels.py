@@ -83,12 +83,12 @@ class Labels:
         )
         for votes in (current, everyone := _counted(history)):
             if majority(votes) == "fail":
-                return self._settled(scorer, "fail", _mean_score(votes, "fail"))
+                return self._settled(scorer, "fail", self._score_of(votes, "fail", scorer))
         if majority(current) == majority(everyone) == "pass":
-            return Ruling("pass", _mean_score(current, "pass"))
+            return Ruling("pass", self._score_of(current, "pass", scorer))
         if majority(everyone) == "pass":
-            return Ruling(at_most=_mean_score(everyone, "pass"), unconfirmed=True)
-        voters, mean = [each for each in everyone if each.verdict], _mean_score(everyone, "pass", "fail")
+            return Ruling(at_most=self._score_of(everyone, "pass", scorer), unconfirmed=True)
+        voters, mean = [each for each in everyone if each.verdict], _mean(each.score for each in everyone)
         if all(each.score is not None and each in current for each in voters):
             return Ruling(score=mean, tied=bool(voters))
         return Ruling(at_most=mean, tied=True)
@@ -123,7 +123,12 @@ class Labels:
 
     def _settled(self, scorer: ScorerId, verdict: PassFail | None, score: float | None) -> Ruling:
         """To fail an output is to say that it deserves no passing score."""
-        return Ruling(verdict, score, self.questions.best_fail(scorer) if verdict == "fail" else None)
+        return Ruling(verdict, score, self.questions.nearest_bar(scorer, "fail") if verdict == "fail" else None)
+
+    def _score_of(self, votes: list[Label], verdict: PassFail, scorer: ScorerId) -> float | None:
+        """An outvoted score counts as the nearest that fits the verdict, so a lower one never raises the mean."""
+        nearest = self.questions.nearest_bar(scorer, verdict)
+        return _mean(each.score if each.verdict == verdict else nearest for each in votes if each.score is not None)
 
     def _held_to(self, scorer: ScorerId, label: Label) -> Label:
         verdict, score = answer_under(scorer, label, self.questions)
@@ -193,8 +198,8 @@ def _counted(labels: Iterable[Label]) -> list[Label]:
     return list(latest.values())
 
 
-def _mean_score(votes: list[Label], *verdicts: PassFail) -> float | None:
-    scores = [label.score for label in votes if label.verdict in verdicts and label.score is not None]
+def _mean(given: Iterable[float | None]) -> float | None:
+    scores = [score for score in given if score is not None]
     return sum(scores) / len(scores) if scores else None
 
 

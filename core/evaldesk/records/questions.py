@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from evaldesk.records.annotations import PassFail
 from evaldesk.records.scorers import Scorer, ScorerId
 from evaldesk.records.values import digest
 
@@ -67,8 +68,11 @@ class Questions:
         then, now = self.by_id.get(given_under), self.by_id.get(scorer)
         return now.pass_at if then and now and then.steps == now.steps else None
 
-    def best_fail(self, scorer: ScorerId) -> float | None:
-        return question.best_fail if (question := self.by_id.get(scorer)) else None
+    def nearest_bar(self, scorer: ScorerId, verdict: PassFail) -> float | None:
+        """The lowest score that passes, or the highest that fails."""
+        if (question := self.by_id.get(scorer)) is None:
+            return None
+        return question.pass_at if verdict == "pass" else question.best_fail
 
     @cached_property
     def _lineages(self) -> dict[str, set[str]]:

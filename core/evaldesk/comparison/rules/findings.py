@@ -18,7 +18,7 @@ def reasons(facts: Facts) -> Iterator[Reason]:
         yield about("pass", "judge_overruled", excused, "took a reviewer's label in place of the judge's score", advice)
     superseded = facts.comparison.where(lambda move: move.tally and move.tally.is_superseded)
     if unlike := [change for change in superseded if change.move.state == "regressed"]:
-        what = "fell from reviewers' labels in the baseline to the judge's own scores"
+        what = "regressed on the judge's own scores, against a baseline that reviewers labelled"
         yield about("pass", "judge_overruled", unlike, what, "If the judge is wrong again, label these outputs too.")
     if open_ids := [incident.id for incident in facts.incidents]:
         finding = f"{counted(len(open_ids), 'incident')} open, from other outputs than this run's: {listed(open_ids)}."

@@ -82,6 +82,7 @@ def _said_of_other_outputs(review: Review) -> Iterator[Reason]:
     if faulted := review.faulted_before:
         what = f"had a fault that {_reviewers(faulted)} found, and that the scorers cannot show to be gone"
         advice = "`evaldesk log` has what they said. If this run's outputs are free of it, accept and approve the run."
+        advice += " After that, only a check or rubric can catch it in a new version."
         yield about("review", "faulted_before", [by_id[id] for id in faulted], what, advice)
 
 

@@ -65,10 +65,6 @@ class Lingering:
             return True
         return any(self._harsher(fault)) if fault.run.id in self._approved else self._is_fall(fault)
 
-    def holds_against_any(self, fault: Fault) -> bool:
-        """Where the agent's words vary anyway, new ones do not show that anything has touched the fault."""
-        return self.is_against_baseline(fault) and self._varies(fault)
-
     def is_against_baseline(self, fault: Fault) -> bool:
         """It is a reject, or a fall in a run that met a baseline and did not become one."""
         is_trial = bool(fault.run.baseline) and fault.run.kind == "candidate" and fault.run.id not in self._approved
@@ -105,7 +101,8 @@ class Lingering:
         earlier = (run.id for run in runs if not present or run.started_at <= present.started_at)
         return {*earlier, reference.run_id, *reference.sources}
 
-    def _varies(self, fault: Fault) -> bool:
+    def varies(self, fault: Fault) -> bool:
+        """Where the agent's words vary anyway, new ones do not show that anything has touched the fault."""
         ledger, id = self.project.ledger, fault.case.id
         runs = runs_with_several_outputs(ledger, self.review.run.suite, id, _RUNS_READ)
         others = (get_samples(ledger, run_id, [id])[id] for run_id in runs)

@@ -12,7 +12,7 @@ from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
 from evaldesk.records.labels import Label
 from evaldesk.records.reviews import Objection, Reject
-from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.runs import Provenance
 from evaldesk.records.scorers import turn_in
 from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
@@ -80,8 +80,11 @@ class StandingObjections:
         known = {(each.output_hash, each.turn): each for each in (baseline.objections if baseline else ())}
         for fault, objections in self._faults:
             target = _hash_target(fault.run.provenance) if lingering.holds_against_its_target(fault) else ""
-            lingers = lingering.holds_against_any(fault)
-            edits = " ".join(sorted(self._edits(fault.run))) if lingers else ""
+            varies = bool(target) and lingering.varies(fault)
+            lingers = varies and lingering.is_against_baseline(fault)
+            # An approval of this run makes it the baseline, so what it has replaced is an edit from then on.
+            sides = (self.review.reference.provenance, self.review.run.provenance) if varies else ()
+            edits = {part for side in sides for part in _edits(side, fault.run.provenance)}
             was_known = baseline is not None and max(self.said(fault.output_hash).values()) < baseline.approved_at
             for own in objections:
                 was = known.get(key := (own.output_hash, own.turn), own)
@@ -89,20 +92,15 @@ class StandingObjections:
                     reply=own.reply,  # with no salt, it outlives an edit of the input
                     salted=False,
                     target=was.target or target,
-                    edits=was.edits or edits,
+                    edits=" ".join(sorted(edits.union(was.edits.split()))),
                     lingers=was.lingers or lingers,
                     answered=was.answered and was_known,
                 )
         return known.values()
 
-    def _edits(self, run: Run) -> set[str]:
-        """By which a change is known after a merge with others."""
-        changes = differences(self.review.reference.provenance, run.provenance) if self.review.reference else ()
-        return {digest(each.after, 8) for each in changes if each.kind in ("target", "file") and each.after}
-
     @cached_property
     def _edits_here(self) -> set[str]:
-        return self._edits(self.review.run)
+        return _edits(self.review.reference.provenance, self.review.run.provenance)
 
     @cached_property
     def _new_target(self) -> str | None:
@@ -137,6 +135,12 @@ class StandingObjections:
 
 def hash_input(case: Case) -> str:
     return digest(case.input, 16)
+
+
+def _edits(before: Provenance, after: Provenance) -> set[str]:
+    """By which a change is known beside others."""
+    changes = differences(before, after) if before.target else ()
+    return {digest(each.after, 8) for each in changes if each.kind in ("target", "file") and each.after}
 
 
 def _hash_target(provenance: Provenance) -> str:
