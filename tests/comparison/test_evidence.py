@@ -296,3 +296,9 @@ def test_a_case_takes_less_to_be_named_beside_two_that_broke(others, state):
     broken = {id: result(id, "0" * 27) for id in ("10", "21")[:others]}
     candidate = baseline | broken | {"7": result("7", "1111".ljust(27, "0"))}
     assert compare_cases(baseline, candidate).by_id["7"].move.state == state
+
+
+def test_a_fall_that_only_the_baselines_depth_hides_is_named():
+    baseline = {str(n): result(str(n), "1" * 10) for n in range(4)}
+    (remark,) = verdict_on(baseline, baseline | {"0": result("0", "1" * 81 + "0" * 19)}).reasons
+    assert (remark.code, remark.cases) == ("thin_baseline", ("0",))

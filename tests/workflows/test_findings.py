@@ -321,3 +321,13 @@ def test_the_gate_says_what_ci_does_not_know_until_an_approval_records_it(projec
     assert "reviews_not_shared" in [each.code for each in gate(project, made).verdict.reasons]
     approve_run(project, approved)
     assert "reviews_not_shared" not in [each.code for each in gate(project, made).verdict.reasons]
+
+
+@pytest.mark.parametrize("approved_again", [True, False])
+def test_what_stopped_a_target_is_sought_again_after_another_is_approved(project, monkeypatch, approved_again):
+    folder = scripted_suite(checks=[{"contains": "ok", "invariant": True}])
+    good, approved = (folder / "agent.py").read_text(), run_and_approve(project, folder, repeats=5)
+    monkeypatch.setenv("EVERY", "20")
+    assert "invariant" in codes(project, run(project, write(folder, {"agent.py": RARELY_BAD}), repeats=20))
+    approve_run(project, approved if approved_again else run(project, write(folder, {"agent.py": good})))
+    assert "invariant" in codes(project, run(project, write(folder, {"agent.py": RARELY_BAD}), settle=True))

@@ -162,3 +162,23 @@ def test_the_faulted_edit_is_known_beside_another_that_was_accepted(project):
     run_and_approve(project, write(folder, {"agent.py": f"{AFRESH}# a comment"}), settle=True)
     reply(folder, c0="ok, whatever")
     assert gated(project, folder) == gated(checkout("clone"), Path("clone/suite")) == LINGERS
+
+
+def test_a_label_reaches_a_clone_with_the_approval_that_raises_the_baseline_above_it(project):
+    reply(folder := write(scripted_suite(cases=1), {"agent.py": AFRESH}), c0="ok, rude")
+    run_and_approve(project, folder, settle=True)
+    reply(folder, c0="ok, whatever")
+    label(project, run(project, folder), "c0", "polite", "fail")
+    reply(folder)
+    run_and_approve(project, folder, settle=True)
+    reply(folder, c0="ok, whatever")
+    assert gated(checkout("clone"), Path("clone/suite")) == LINGERS
+
+
+def test_the_approval_of_a_new_case_answers_its_fault(project):
+    run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": AFRESH}), settle=True)
+    edit(folder, cases=[{"id": id, "input": id} for id in ("c0", "c1")])
+    label(project, run(project, folder), "c1", "polite", "fail")
+    assert gated(project, folder) == ["suite_changed", *LINGERS]
+    run_and_approve(project, folder, settle=True)
+    assert gated(project, folder) == []

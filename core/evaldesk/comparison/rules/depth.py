@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 from evaldesk.comparison.differences import target_differences
-from evaldesk.comparison.rules.facts import Facts
+from evaldesk.comparison.moves import Move
+from evaldesk.comparison.rules.facts import Facts, about
 from evaldesk.comparison.tallies import DEEP_ENOUGH
 from evaldesk.comparison.verdict import Reason
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, listed, points
 from evaldesk.suite.policy import DEEP
+
+_WORTH_SAYING = 0.15
 
 
 def reasons(facts: Facts) -> Iterator[Reason]:
@@ -25,7 +28,22 @@ def reasons(facts: Facts) -> Iterator[Reason]:
         else:
             finding += ", so it shows little of the agent's noise."
         yield Reason("pass", "thin_baseline", finding, _cure(facts, DEEP))
+    elif sagged := comparison.where(_outruns_baseline):
+        samples = min(change.move.planned.scored for change in sagged)
+        what = "passed less often, which the baseline has too few samples to tell from luck"
+        yield about(
+            "pass",
+            "thin_baseline",
+            sagged,
+            what,
+            f"To find out: evaldesk baseline deepen {facts.folder} --samples {samples}",
+        )
     yield from _means_unknown(facts, facts.baseline)
+
+
+def _outruns_baseline(move: Move) -> bool:
+    """Someone asked for many samples, and more of them would tell no more."""
+    return move.state == "flaky" and move.planned.scored >= 2 * move.before.scored and move.drop >= _WORTH_SAYING
 
 
 def _means_unknown(facts: Facts, baseline: Baseline) -> Iterator[Reason]:

@@ -80,7 +80,7 @@ def _cases(comparison: Comparison, named: set[str]) -> Iterator[Reason]:
     ]:
         yield about("review", "regressed", suspects, "regressed", advice)
     if renamed := [change for change in renamed if not change.critical]:
-        yield about("review", "renamed_regressed", renamed, "did better under another id", "Fix the agent.")
+        yield about("review", "renamed_regressed", renamed, "did worse than under an earlier id", "Fix the agent.")
     # A label may have settled the judge's error on the approved output, and it says nothing of another output.
     failing = comparison.where(lambda move: move.state == "new" and move.after.failed)
     if unrated := [change for change in failing if change.baseline]:

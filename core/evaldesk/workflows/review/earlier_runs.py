@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from evaldesk.comparison.differences import is_same_target
+from evaldesk.comparison.differences import is_same_target, target_differences
 from evaldesk.comparison.gate import decide
 from evaldesk.comparison.rechecks import rechecks, still_wanted
 from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.sampling import Want
 from evaldesk.comparison.verdict import Reason
-from evaldesk.ledger.runs import list_runs
+from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
 from evaldesk.records.text import counted, listed
 from evaldesk.stats.classification import metric_values
 from evaldesk.suite.suite import Suite
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.baseline_results import with_local
 from evaldesk.workflows.review.comparing import Review, review_against
 from evaldesk.workflows.review.decisions import with_rejected_outputs
 from evaldesk.workflows.review.metrics import run_metrics
@@ -57,10 +58,17 @@ def _rechecks(project: Project, suite: Suite, baseline: Baseline | None, run: Ru
 
 
 def _runs_before(project: Project, baseline: Baseline | None, run: Run) -> list[Run]:
-    """Against this baseline, newest first."""
+    """Newest first, without those that an approval has since had its say on."""
     runs = list_runs(project.ledger, run.suite, "candidate", MOST_LISTED)
-    met = baseline.hash if baseline else None
-    return [each for each in runs if each.started_at < run.started_at and each.baseline == met and not each.excerpt]
+    approved = get_run(project.ledger, baseline.run) if baseline else None
+    is_new = bool(baseline and target_differences(with_local(project, baseline).provenance, run.provenance))
+
+    def is_open(earlier: Run) -> bool:
+        is_later = approved is not None and earlier.started_at > approved.started_at
+        met_it = earlier.baseline == (baseline.hash if baseline else None)
+        return met_it or is_later or (is_new and is_same_target(earlier, run))
+
+    return [each for each in runs if each.started_at < run.started_at and not each.excerpt and is_open(each)]
 
 
 def _since_a_gate(runs: list[Run]) -> list[Run]:

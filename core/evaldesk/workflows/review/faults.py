@@ -60,10 +60,8 @@ class Lingering:
     rejected: Collection[str]
 
     def holds_against_its_target(self, fault: Fault) -> bool:
-        """On an approved run, a label says how good the baseline is. It counts once that target is not approved."""
-        if fault.output_hash in self.rejected:
-            return True
-        return any(self._harsher(fault)) if fault.run.id in self._approved else self._is_fall(fault)
+        """Whatever the baseline is now, since a later one may be better."""
+        return fault.output_hash in self.rejected or any(self._harsher(fault))
 
     def is_against_baseline(self, fault: Fault) -> bool:
         """It is a reject, or a fall in a run that met a baseline and did not become one."""
@@ -73,10 +71,10 @@ class Lingering:
     def _is_fall(self, fault: Fault) -> bool:
         """Labels put it below the baseline, and the judge did not."""
         if not (scored := self.review.reference.scored.get(fault.case.id)):
-            return False
+            return any(self._harsher(fault))
         approved = self.review.labels.applied_to(scored)
         return any(
-            _mostly_passes(approved, id) if score is None else _is_under(approved, id, score)
+            _mostly_passes(approved, id) if score is None else is_under(approved, id, score)
             for id, score in self._harsher(fault)
         )
 
@@ -124,7 +122,7 @@ def _mostly_passes(approved: CaseResult, scorer: ScorerId) -> bool:
     return rate is None or rate >= _MOSTLY
 
 
-def _is_under(approved: CaseResult, scorer: ScorerId, number: float) -> bool:
+def is_under(approved: CaseResult, scorer: ScorerId, number: float) -> bool:
     """A score that the baseline often has is no fault."""
     numbers = numbers_of(approved.scorecards, _named(approved, scorer))
     return bool(numbers) and (number < min(numbers) or number < fmean(numbers) - _HALF_A_STEP)

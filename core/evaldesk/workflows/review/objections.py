@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from statistics import fmean
 from typing import NamedTuple
 
 from evaldesk.files.hashes import text_hash
@@ -20,12 +19,13 @@ from evaldesk.records.conversations import hash_reply
 from evaldesk.records.reviews import Objection
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
-from evaldesk.records.scorecards import Scorecard, numbers_of, scorecard_of
+from evaldesk.records.scorecards import Scorecard, scorecard_of
 from evaldesk.records.scorers import ScorerId, turn_in
 from evaldesk.records.values import digest
 from evaldesk.workflows.outlets import outlet_for
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Faulted, Review
+from evaldesk.workflows.review.faults import is_under
 from evaldesk.workflows.review.standing_objections import StandingObjections, hash_input
 
 _USUAL = 0.5
@@ -175,8 +175,9 @@ class Objections:
             return True
         approved, judged = self.review.reference.cases.get(objection.case_id), scorecard.number(rubric)
         score = ruling.number(scorecard, rubric)
-        numbers = numbers_of(approved.scorecards, rubric) if approved else []
-        return bool(numbers) and score is not None and judged is not None and score < min(judged, fmean(numbers))
+        if score is None or judged is None or score >= judged:
+            return False
+        return is_under(approved, rubric, score) if approved else bool(self.review.reference)
 
     @cached_property
     def _echoes(self) -> list[Echo]:
