@@ -84,7 +84,7 @@ def test_no_way_out_lets_a_canary_through(project, cli, monkeypatch, known_by):
     canary = CANARIES[known_by]
     asked = {"input": f"c0 {canary}", "expected": canary, "context": [canary], "tags": [canary], "trace_id": canary}
     scenario = {"turns": [{"user": canary}], "fixture": {canary: canary}}
-    cases = [{"id": "c0", **asked}, {"id": "c1", "input": "c1"}, {"id": "c2", **scenario}]
+    cases = [{"id": "c0", **asked}, {"id": "c1", **asked, "expected": None}, {"id": "c2", **scenario}]
     folder = scripted_suite(cases=cases, checks=[{"contains": "ok"}, {"not": {"contains": canary}}])
     write(folder, {"agent.py": "def answer(input):\n    return 'ok'\n"})
     run_and_approve(project, folder, repeats=5)
@@ -106,7 +106,10 @@ def test_no_way_out_lets_a_canary_through(project, cli, monkeypatch, known_by):
         Path(".env").write_text(f"export PGPASSWORD='{canary}'\n", "utf-8")
 
     files = leave(cli, canary)
-    files["draft"] = cli("import", "cases", made.id, "--suite", scripted_suite("other"), "--dry-run").stdout.lower()
+    drafting = "import", "cases", made.id, "--suite", scripted_suite("other"), "--dry-run"
+    refusal = cli(*drafting, exit=2).output.lower()  # c0 expects the secret
+    assert "scored by a secret" in refusal and "canary" not in refusal
+    files["draft"] = cli(*drafting, "--only", "c1", "--only", "c2").stdout.lower()
     assert "canary" in ledger_text(project)
     assert holding(files, "canary") == []
     without_text = {"incident list.json", "queue suite polite.json"}

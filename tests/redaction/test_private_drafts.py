@@ -31,7 +31,7 @@ def judge(rubric, sample):
 
 
 @pytest.mark.parametrize("cases", [[PUBLIC, "local.yaml"], [PUBLIC]], ids=["in the suite", "since removed"])
-def test_a_draft_that_quotes_a_private_case_stays_until_it_is_adopted(cli, cases):
+def test_no_draft_can_carry_a_private_case_into_the_rubric(cli, cases):
     project, folder = private_suite("cases")
     write(folder, {"local.yaml": [RETOLD], "drafter.py": QUOTING_DRAFTER, "judge.py": QUOTING_JUDGE})
     edit(folder, drafter={"python": "drafter.py:draft"})
@@ -42,12 +42,21 @@ def test_a_draft_that_quotes_a_private_case_stays_until_it_is_adopted(cli, cases
     suggested = cli("rubric", "suggest", "suite", "polite").stdout
     adopt = suggested.partition("To adopt it: evaldesk ")[2].split()
     history = "rubric", "history", "suite", "polite", "--json"
-    assert "canary" in cli(*history, "--with-text").stdout
+    assert "canary" not in cli(*history, "--with-text").stdout
     printed = {"history": cli(*history).stdout, "suggest": cli("rubric", "suggest", *history[2:]).stdout}
     printed |= {"first": suggested, "diff": cli("rubric", "diff", "suite", "polite", adopt[-1]).stdout}
     assert holding(leave(cli) | printed, "canary") == []
     cli(*adopt)
-    assert "free of my canary" in cli(*history).stdout
+    assert "free of open question" in (folder / "rubrics/polite.yaml").read_text()
+
+
+def test_nothing_is_drafted_from_a_wholly_private_run(cli):
+    project, folder = private_suite("prompt")
+    write(folder, {"local.txt": "a canary"})
+    write(folder, {"drafter.py": QUOTING_DRAFTER, "judge.py": QUOTING_JUDGE})
+    edit(folder, drafter={"python": "drafter.py:draft"})
+    label(project, run(project, folder), "c0", "polite", "fail")
+    assert "all on private text" in cli("rubric", "suggest", "suite", "polite", exit=2).stderr
 
 
 @pytest.mark.parametrize("cases", [[PUBLIC, "local.yaml"], [PUBLIC]], ids=["in the suite", "since removed"])

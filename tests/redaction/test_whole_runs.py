@@ -93,6 +93,63 @@ def test_any_other_is(name):
     assert is_data(write(Path.cwd(), {name: '{"age":47,"is":"closed"}'}), name)
 
 
+RECORDS = {
+    "customers.json": '[{"name": "Bob", "dx": "flu", "pin": "4821"}, {"name": "Eve", "dx": "gout"}]',
+    "one.json": '{"name": "Bob", "dx": "flu", "salary": 91250, "password_hash": "ab81cd72ef63aa01"}',
+    "by_id.yaml": "bob:\n  dx: flu\n  api_key: q7Zr2LmX9vTb41Kp\neve:\n  dx: gout\n  api_key: q7Zr2LmX9vTb41Kq",
+    "user_settings.toml": '[[users]]\ndx = "flu"\n[[users]]\ndx = "gout"',
+    "keys.json": '[["Bob", "flu"], ["Eve", "gout"]]',
+    "secrets/patients.txt": "Bob;flu;47\nEve;gout;52\n",
+    "row.txt": "Bob|flu|47",
+    "turkey.json": '{"Bob": "flu", "Eve": "gout"}',
+    "secretaries.yaml": "Bob: flu\nEve: gout",
+    "people.py": 'PEOPLE = [{"dx": "flu", "password": "q7Zr2LmX9vTb41Kp"}, {"dx": "gout"}]',
+}
+SETTINGS = {
+    "db.json": '{"host": "db", "port": 5432, "user": "app", "password": "q7Zr2LmX9vTb41Kp"}',
+    "config.yaml": "tone: warm\nmodels:\n- {name: a, model: b, max_tokens: 9}\n- {name: c, model: d, max_tokens: 9}",
+    "credentials": "[default]\naws_access_key_id = a\n[work]\naws_access_key_id = b",
+    ".npmrc": "fund=false\naudit=false",
+    "appsettings.json": '{"Db": {"Host": "db", "Password": "q7Zr2LmX9vTb41Kp"}}',
+}
+
+
+@pytest.mark.parametrize("name", RECORDS | SETTINGS)
+def test_records_are_data_whatever_their_name_or_credentials(name):
+    assert is_data(write(Path.cwd(), {name: (RECORDS | SETTINGS)[name]}), name) == (name in RECORDS)
+
+
+COUNTING = """
+import json, os
+def answer(input):
+    calls = json.load(open("local.json"))["calls"] if os.path.exists("local.json") else 0
+    with open("local.json", "w") as file:
+        json.dump({"calls": calls + 1}, file)
+    return "ok, canary"
+"""
+
+
+def test_what_only_earlier_runs_wrote_is_no_data_until_someone_edits_it(cli):
+    _, folder = private_suite("none")
+    write(folder, {"agent.py": COUNTING})
+    for _ in range(3):
+        cli("run", "suite")
+        assert output(cli) == "ok, canary"
+    write(folder, {"local.json": '{"calls": 100, "age": 47}'})
+    for _ in range(2):
+        cli("run", "suite")
+        assert output(cli) == WITHHELD
+
+
+def test_what_a_private_run_wrote_is_data(cli):
+    _, folder = private_suite("none")
+    write(folder, {"local.csv": "7,closed", "agent.py": f"open('local.csv').read()\n{COUNTING}"})
+    cli("run", "suite")
+    write(folder, {"agent.py": COUNTING})
+    cli("run", "suite")
+    assert output(cli) == WITHHELD
+
+
 def test_one_quotation_takes_its_whole_sample_and_no_other(cli):
     _, folder = private_suite("none", "data")
     script = 'read -r asked; case "$asked" in *who*) echo "ok, $(cat d*/* | cut -d, -f1) is 47";; *) echo ok;; esac'

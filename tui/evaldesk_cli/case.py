@@ -69,7 +69,12 @@ def tag(folder: Path, case_id: str, tags: tuple[str, ...], remove: bool) -> None
     """Add tags to a case."""
     with progress_bar("editing the suite"):
         present = curating.tags_of(folder, case_id)
-        curating.set_tags(folder, case_id, [each for each in present if each not in tags] if remove else present + tags)
+        curating.set_tags(
+            Project.find(),
+            folder,
+            case_id,
+            [each for each in present if each not in tags] if remove else present + tags,
+        )
         now = curating.tags_of(folder, case_id)
     if shows_private() or not is_private(case_location(folder, case_id).path):
         say(f"The tags of {case_id}: {', '.join(now) or 'none'}.")

@@ -6,7 +6,7 @@ from evaldesk.files.disk import as_typed
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.text import counted, listed, visible
-from evaldesk.workflows.imports.cases import Draft, Extras, add_draft, draft_from_file, draft_from_run
+from evaldesk.workflows.imports.cases import Draft, Extras, add_draft, draft_from_file, draft_from_run, typed_extras
 from evaldesk.workflows.imports.run_files import find_or_import_run
 from evaldesk.workflows.project import Project
 from evaldesk_cli.options import PATH, Pairs, import_options, json_option, redact_option
@@ -57,12 +57,12 @@ def cases(
     """
     extras = Extras(group, [parse_yaml(check, "--check") for check in checks], rubric)
     with progress_bar("reading"):
+        extras = typed_extras(project := Project.find(), folder, into, extras)
         if Path(source).is_file() or Path(source).suffix.lower() in _SUFFIXES:
             draft = draft_from_file(Path(source), folder, dict(mapping), where, ids, extras, into, redact)
         elif mapping or where:
             raise EvaldeskError(f"--map and --where are for a file, and there is no file {source}.")
         else:
-            project = Project.find()
             draft = draft_from_run(project, find_or_import_run(project, source), folder, ids, extras, into)
     offer(draft, dry_run, yes, as_json)
 

@@ -1,20 +1,17 @@
 """Hiding personal data and secrets in imported rows."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import unquote
 
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json, as_text, digest
 from evaldesk.redaction.paths import without_folders
-from evaldesk.redaction.personal import find_personal, is_phone_number
+from evaldesk.redaction.personal import is_personal_id
 from evaldesk.redaction.placeholders import REDACTED, Redactor
 from evaldesk.redaction.secrets import Secrets
 from evaldesk.targets.rows import AMOUNTS
 
 _NOT_PROSE = {"id", "trace_id", "model", *AMOUNTS}
-_LONG_NUMBER = re.compile(r"(?<![^\W_])\d{11,15}(?![^\W_])")
 
 
 class Redaction:
@@ -34,7 +31,7 @@ class Redaction:
 
     def _redacted(self, row: dict[str, Json]) -> dict[str, Json]:
         # A placeholder would stand for another trace in the next import, so such an id becomes a hash.
-        ids = {key: digest(row[key], 12) for key in ("id", "trace_id") if _is_personal(as_text(row.get(key)))}
+        ids = {key: digest(row[key], 12) for key in ("id", "trace_id") if is_personal_id(as_text(row.get(key)))}
         prose: dict[str, Json] = self._redactor.redact({k: v for k, v in row.items() if k not in _NOT_PROSE})
         return row | prose | ids
 
@@ -52,9 +49,3 @@ def redacting_errors() -> Iterator[None]:
     except EvaldeskError as error:
         error.for_log = Redactor().redact(without_folders([])(error.for_log or str(error)))
         raise
-
-
-def _is_personal(id: str) -> bool:
-    """One long number in ten passes for a card's. Messengers name a chat by a phone number without its plus."""
-    is_shaped = any(found.kind != "card" for found in find_personal(unquote(id)))
-    return is_shaped or any(map(is_phone_number, _LONG_NUMBER.findall(unquote(id))))

@@ -1,6 +1,7 @@
 """What runs took from private files. Most runs of a suite took the same, so it is kept once, like a source's text."""
 
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import get_source, save_sources
@@ -18,6 +19,17 @@ UNSEARCHABLE = "?"
 KEPT = "kept"
 SECRET = "secret:"
 """Likewise before a secret's digest. Those outlive their runs, since any note may hold the secret."""
+OWN = "own:"
+"""Before a run's id, the ignored files that only it and earlier runs wrote."""
+PRUNED = "pruned:"
+"""Before a suite's digest, the phrases of what its pruned runs had in private, since any note may quote that."""
+
+
+class PrunedText(NamedTuple):
+    name: str
+    """A file's, or empty for cases and scorers."""
+    file_hash: str
+    phrases: str
 
 
 def add_private(ledger: Ledger, provenance: Provenance, private: Private) -> None:
@@ -49,6 +61,29 @@ def save_secret_hashes(ledger: Ledger, hashes: Iterable[SecretHash]) -> None:
 def get_secret_hashes(ledger: Ledger) -> list[SecretHash]:
     rows = ledger.rows(f"select {packed('text')} from sources where sources.hash glob '{SECRET}*'")
     return [SecretHash(*parse(unpack(text))) for (text,) in rows]
+
+
+def save_own_files(ledger: Ledger, run_id: str, hashes: dict[str, str]) -> None:
+    with ledger.transaction():
+        ledger.write("delete from sources where hash = ?", [(OWN + run_id,)])
+        save_sources(ledger, {OWN + run_id: dump(hashes)})
+
+
+def get_own_files(ledger: Ledger, run_id: str) -> dict[str, str]:
+    return dict(parse(get_source(ledger, OWN + run_id) or "{}"))
+
+
+def save_pruned_texts(ledger: Ledger, suite: str, texts: Iterable[PrunedText]) -> None:
+    save_sources(ledger, {f"{PRUNED}{digest(suite, 12)}:{digest([*each], 24)}": dump([*each]) for each in texts})
+
+
+def get_pruned_texts(ledger: Ledger, suite: str) -> list[PrunedText]:
+    sql = f"select {packed('text')} from sources where sources.hash glob '{PRUNED}{digest(suite, 12)}:*'"
+    return [PrunedText(*parse(unpack(text))) for (text,) in ledger.rows(sql)]
+
+
+def ids_and_groups(ledger: Ledger, run_id: str) -> list[tuple[str, str]]:
+    return [(id, group) for id, group in ledger.rows('select id, "group" from cases where run = ?', [run_id])]
 
 
 def has_output_of(ledger: Ledger, output_hash: str, cases: Collection[str]) -> bool:

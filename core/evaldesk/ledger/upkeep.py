@@ -8,7 +8,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.holds import ARRIVED, IN_SHEET
 from evaldesk.ledger.judge_cache import expiry
 from evaldesk.ledger.locks import lock_path
-from evaldesk.ledger.privacy import PHRASES, SECRET
+from evaldesk.ledger.privacy import OWN, PHRASES, PRUNED, SECRET
 from evaldesk.records.values import dump
 
 _LOCK_GRACE_SECONDS = 3600
@@ -22,6 +22,7 @@ _GONE = "(select value from json_each(?1))"
 _LEFTOVERS = {
     "inputs": f"inputs where fingerprint not in (select fingerprint from cases where run not in {_GONE})",
     "texts": f"""sources where hash not glob '{SECRET}*' and hash not glob '{IN_SHEET}*'
+        and hash not glob '{PRUNED}*' and hash not glob '{OWN}*'
         and hash not glob '{ARRIVED}*' and replace(hash, '{PHRASES}', '') not in (
         select value from json_each(?2) union
         select value from runs, json_each(provenance, '$.target') where runs.id not in {_GONE} union
@@ -65,7 +66,9 @@ def remove_runs(ledger: Ledger, run_ids: Collection[str], kept_texts: Collection
     with ledger.transaction():
         if really:
             ledger.write(f"delete from runs where id in {_GONE}", [parameters[:1]])
-            ledger.write("delete from sources where hash = ?", [(ARRIVED + id,) for id in run_ids])
+            ledger.write(
+                "delete from sources where hash = ?", [(kind + id,) for id in run_ids for kind in (ARRIVED, OWN)]
+            )
         for used, (name, rows) in enumerate(_LEFTOVERS.items(), 1):
             counts[name] = ledger.value(f"select count(*) from {rows}", parameters[:used])
             if really:

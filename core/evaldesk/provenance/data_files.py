@@ -10,9 +10,9 @@ from pathlib import Path
 from evaldesk.files.embedded_text import MEDIA, is_binary, is_container, is_media
 from evaldesk.files.git import git
 from evaldesk.files.repositories import top_of, worktree_of
+from evaldesk.provenance.settings_files import holds_only_settings
 from evaldesk.provenance.sources import is_script
-from evaldesk.redaction.credentials import credentials_in, is_env_file
-from evaldesk.redaction.settings import is_file_of_secrets
+from evaldesk.redaction.credentials import is_env_file
 from evaldesk.suite.secret_files import MAX_BYTES
 
 _PYTHON, _NODE = ("pyproject.toml", "setup.py"), ("package.json",)
@@ -90,7 +90,7 @@ def is_data(folder: Path, name: str) -> bool:
         return False
     with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(MAX_BYTES + 1)
-        if len(text) <= MAX_BYTES and is_file_of_secrets(text, name, bool(credentials_in(text, path.name))):
+        if len(text) <= MAX_BYTES and holds_only_settings(text, name):
             return False
         if path.suffix == ".py" and not _GENERATED.search(text[:1024]):
             return bool(_ASSIGNED_DATA.search(text + file.read()))

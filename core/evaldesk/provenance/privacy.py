@@ -9,7 +9,7 @@ from pathlib import Path
 from evaldesk.files.git import is_tracked, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.privacy import get_private
+from evaldesk.ledger.privacy import get_own_files, get_private
 from evaldesk.provenance.data_files import is_data
 from evaldesk.provenance.snapshots import size_of
 from evaldesk.provenance.sources import settings_of
@@ -95,7 +95,11 @@ def data_read(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) -> dict[
     found = {}
     for run in runs:
         names = {*filter(is_private, get_private(ledger, [run.provenance]).data)}
-        if names := names or {*ignored_since(frozenset(run.provenance.files), tuple(run.options.get("overrides", ())))}:
+        overrides = tuple(run.options.get("overrides", ()))
+        if not names and folder and (since := ignored_since(frozenset(run.provenance.files), overrides)):
+            own = get_own_files(ledger, run.id)
+            names = {name for name in since if os.path.realpath(folder / name) not in own}
+        if names:
             found[run.id] = sorted(names)
     return found
 

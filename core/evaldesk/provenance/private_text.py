@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -20,14 +20,18 @@ from evaldesk.ledger.privacy import (
     KEPT,
     TOO_MANY,
     UNSEARCHABLE,
+    PrunedText,
     get_phrases,
     get_private,
+    get_pruned_texts,
     get_secret_hashes,
     phrases_mark,
     save_phrases,
+    save_pruned_texts,
     save_secret_hashes,
 )
 from evaldesk.ledger.runs import get_scorers, get_source
+from evaldesk.ledger.samples import walk
 from evaldesk.provenance.data_files import is_built, is_log_or_cache, is_our_own, may_be_data
 from evaldesk.provenance.local import state_hash
 from evaldesk.provenance.sources import source_hash
@@ -36,10 +40,11 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.privacy import Private
 from evaldesk.records.runs import OF_SCORERS, Provenance, Run
 from evaldesk.records.samples import WITHHELD
-from evaldesk.records.values import Json
+from evaldesk.records.values import Json, as_text
 from evaldesk.redaction.credentials import is_env_file
 from evaldesk.redaction.former_secrets import secret_hash
 from evaldesk.redaction.settings import is_setting, secret_values
+from evaldesk.redaction.withholding import parts_of
 from evaldesk.suite.identity import declared_files
 from evaldesk.suite.secret_files import known_secrets, possible_secrets
 from evaldesk.suite.suite_file import read_spec
@@ -57,6 +62,8 @@ BEFORE = " (before the run)"
 """After a path, it names the text that a run changed or removed."""
 LISTED = " (its files' names)"
 """After a folder's path, it names the private files that a run found there."""
+ANSWERS = " (answers)"
+"""In place of a path, it names the answers of private cases."""
 
 
 def remember_secrets(
@@ -143,6 +150,7 @@ def once_private(ledger: Ledger, folder: Path, provenances: Iterable[Provenance]
 
 def private_quotations(
     ledger: Ledger,
+    suite: str,
     folder: Path | None,
     runs: Sequence[Run],
     provenances: Sequence[Provenance],
@@ -162,9 +170,10 @@ def private_quotations(
     if others:
         more, found = _private_in_others(ledger, folder, others, private, found)
         texts = [*{*texts, *more}]
-    if not (found or any(texts)):
+    pruned = [each for each in get_pruned_texts(ledger, suite) if each.name != ANSWERS and _is_still(folder, each)]
+    if not (found or pruned or any(texts)):
         return None
-    from evaldesk.redaction.quotations import Quotations, phrases_in
+    from evaldesk.redaction.quotations import Quotations, phrases_in, read_phrases
 
     def public() -> Iterator[str]:
         shared = {key for each in provenances for key in (*each.target.values(), *each.files.values())} - keys
@@ -174,7 +183,62 @@ def private_quotations(
 
     overrides = (each for run in runs for each in run.options.get("overrides", ()))
     files = [(name, phrases) for (name, _), phrases in found.items()]
-    return Quotations([phrases_in(texts)], public, overrides, files, on_quoted)
+    return Quotations(
+        [phrases_in(texts), *(read_phrases(it.phrases) for it in pruned)], public, overrides, files, on_quoted
+    )
+
+
+def private_answers(
+    ledger: Ledger, suite: str, runs: Sequence[Run], cases_of: Mapping[str, Collection[str]]
+) -> "Quotations | None":
+    """Those of these cases, by run. Only people's words are searched for them, since other answers are often alike."""
+    pruned = [each.phrases for each in get_pruned_texts(ledger, suite) if each.name == ANSWERS]
+    if not ((texts := _answer_texts(ledger, cases_of)) or pruned):
+        return None
+    from evaldesk.redaction.quotations import Quotations, phrases_in, read_phrases
+
+    def public() -> Iterator[str]:
+        yield from _suite_texts(ledger, runs, get_private(ledger, (run.provenance for run in runs)))[False]
+        yield from filter(None, (get_source(ledger, key) for run in runs for key in run.provenance.files.values()))
+
+    return Quotations([phrases_in(texts), *map(read_phrases, pruned)], public)
+
+
+def _answer_texts(ledger: Ledger, cases_of: Mapping[str, Collection[str]]) -> set[str]:
+    walks = (walk(ledger, run, get_cases(ledger, run, [*ids])) for run, ids in cases_of.items() if ids)
+    answers = (sample.answer for each in walks for _, samples in each for sample in samples)
+    return {as_text(part) for answer in answers for part in parts_of(answer) if part and part != WITHHELD}
+
+
+def remember_pruned(
+    ledger: Ledger,
+    folder: Path | None,
+    gone: Sequence[Run],
+    staying: Sequence[Run],
+    private: Private,
+    answered: Mapping[str, Collection[str]],
+) -> None:
+    """The phrases of what only these runs of a suite had in private. The notes that quote it outlive them."""
+    texts, found = _private_in_others(ledger, folder, gone, private, {})
+    answers = _answer_texts(ledger, answered)
+    if not (found or answers or any(texts)):
+        return
+    from evaldesk.redaction.quotations import phrases_in, write_phrases
+
+    kept_texts, kept = _private_in_others(ledger, folder, staying, private, {}) if staying else ([], {})
+    lost = {file: found[file] for file in found.keys() - kept.keys()}
+    lost |= {("", ""): phrases_in({*texts} - {*kept_texts}), (ANSWERS, ""): phrases_in(answers)}
+    save_pruned_texts(
+        ledger, gone[0].suite, (PrunedText(*file, write_phrases(it)) for file, it in lost.items() if len(it))
+    )
+
+
+def _is_still(folder: Path | None, pruned: PrunedText) -> bool:
+    """Private, unless git has since come to track that very text."""
+    name, key = pruned.name, pruned.file_hash
+    if not (folder and name and key and is_tracked(folder / name)):
+        return True
+    return key not in ("name", source_hash(folder, name)) or bool(private_among(folder, [name]))
 
 
 def _private_in_others(

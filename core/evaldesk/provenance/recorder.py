@@ -27,6 +27,8 @@ from evaldesk.provenance.local import (
     state_hash,
     unwatched_variables,
 )
+from evaldesk.provenance.own_files import left_by_earlier_runs, remember_own_files
+from evaldesk.provenance.personal_ids import refuse_personal_ids
 from evaldesk.provenance.privacy import data_among, private_parts
 from evaldesk.provenance.private_text import (
     BEFORE,
@@ -60,6 +62,7 @@ class SourceRecorder:
         self._ledger, self._run, self._suite = ledger, run, suite
         self._written: set[str] = set()
         self._state: set[str] = set()
+        self._own = left_by_earlier_runs(ledger, suite.name)
         self._named: set[str] = set()
         self._read: set[str] = set()
         self._has_presumed = False
@@ -95,6 +98,14 @@ class SourceRecorder:
         if written or tree != provenance.tree:
             provenance.tree, provenance.local = tree, {name: local[name] for name in local if name not in written}
             self.on_change()
+        remember_own_files(self._ledger, self._run, self._suite.folder, self._own | self._made())
+
+    def _made(self) -> set[str]:
+        """The real paths of the files that the run wrote all of. SQLite writes its own unseen."""
+        folder = self._suite.folder
+        databases = (name[1:] for name in self._comes_and_goes if is_database(folder / name[1:]))
+        written = {os.path.realpath(folder / name) for name in (*self._written, *databases)}
+        return written - {*map(os.path.realpath, self._state)}
 
     def _was_written_unseen(self, name: str) -> bool:
         folder = self._suite.folder
@@ -125,6 +136,7 @@ class SourceRecorder:
         """What the target was seen to read, wherever it is. One that has gone counts if it was data before the run."""
         new = set(paths) - self._read
         self._read |= new
+        new = {path for path in new if os.path.realpath(path) not in self._own}
         earlier = (path for path in new if self._is_earlier(path) and not is_installed(path))
         present = (path for path in earlier if size_of(Path(path)))
         self._note_data({*present, *self._snapshot.emptied(new)})
@@ -338,8 +350,10 @@ def surroundings(folder: Path) -> Provenance:
 
 
 def record_scoring(ledger: Ledger, run: Run, suite: Suite) -> None:
+    private = private_parts(suite)
+    refuse_personal_ids(suite.folder, ((case.id, case.group) for case in suite.cases if case.id in private.cases))
     save_scorers(ledger, suite.name, suite.scorers.values())
-    add_private(ledger, run.provenance, private_parts(suite))
+    add_private(ledger, run.provenance, private)
     remember_secrets(ledger, suite.folder, suite.specs, ())
     run.guards = frozenset(suite.guards)
     run.provenance.corpus = suite.corpus

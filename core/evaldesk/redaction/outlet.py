@@ -89,6 +89,10 @@ class Outlet:
 
     def page(self, text: str) -> str:
         """A last look at a finished report, for what no record holds. Only sure keys go, to spare its markup."""
+        self.withholding.refuse_personal_ids()
+        return self._without_keys(text)
+
+    def _without_keys(self, text: str) -> str:
         return mask_keys(self._unmistakable.mask(text))
 
     def sources(self, provenance: Provenance, text_of: Callable[[str], str | None]) -> dict[str, str]:
@@ -154,7 +158,7 @@ class Outlet:
         return f'File "{hashed}", line {frame["line"]}' if hashed else frame[0]
 
     def _id(self, text: str) -> str:
-        if len(text) >= 2 * _FRAGMENT and (masked := self.page(text)) != text:
+        if len(text) >= 2 * _FRAGMENT and (masked := self._without_keys(text)) != text:
             raise EvaldeskError(f'"{masked}" has a secret in its id, so nothing was written. Give it another id.')
         return text
 

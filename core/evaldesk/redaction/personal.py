@@ -6,6 +6,7 @@ Every pattern starts at a word's edge and is bounded or possessive, so the time 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Literal, NamedTuple
+from urllib.parse import unquote
 
 DataKind = Literal["key", "email", "iban", "card", "phone", "home", "identity", "birth", "address"]
 NOUNS: dict[DataKind, str] = {
@@ -89,6 +90,12 @@ _OTHER_CUE = re.compile(rf"(?i)(?<![a-z])(?:{_OTHER_NUMBER})(?:[ _]?(?:number|no
 def find_personal(text: str) -> list[Found]:
     """In order, and never overlapping. Names have no shape, so they are not found."""
     return joined(text, candidates(text, NOUNS))
+
+
+def is_personal_id(id: str) -> bool:
+    """One long number in ten passes for a card's. Messengers name a chat by a phone number without its plus."""
+    is_shaped = any(found.kind != "card" for found in find_personal(unquote(id)))
+    return is_shaped or any(map(is_phone_number, re.findall(r"(?<![^\W_])\d{11,15}(?![^\W_])", unquote(id))))
 
 
 def has_key_prefix(text: str) -> bool:

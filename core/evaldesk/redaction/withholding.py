@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evaldesk.records.annotations import Annotation
+from evaldesk.records.baselines import Baseline
 from evaldesk.records.blames import BlamedPart
 from evaldesk.records.cases import Case
 from evaldesk.records.labels import given_under
 from evaldesk.records.privacy import UNREDACTED, Private, withheld_case, withheld_sample
-from evaldesk.records.reviews import Decision, Incident, Resolution, RubricEdit
+from evaldesk.records.reviews import Approval, Decision, Incident, Resolution, RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import WITHHELD, Answer, Failure, Sample
 from evaldesk.records.scorers import Scorer, ScorerId
@@ -45,6 +46,14 @@ class Privacy:
     @property
     def quotations(self) -> "Quotations | None":
         return None
+
+    @property
+    def answers(self) -> "Quotations | None":
+        """Those of private cases."""
+        return None
+
+    def refuse_personal_ids(self) -> None:
+        """Raises if a private case has one."""
 
     @property
     def incidents(self) -> dict[str, str]:
@@ -93,6 +102,15 @@ class Withholding:
         quotations = None if self.with_text else self.privacy.quotations
         return text if quotations is None else self._told(text, quotations.withhold(text))
 
+    def without_answers(self, words: str) -> str:
+        """What a person wrote. An answer may retell a private file, or be all that this checkout has of it."""
+        answers = self.privacy.answers if words and not self.with_text else None
+        return words if answers is None else self._told(words, answers.withhold(words))
+
+    def refuse_personal_ids(self) -> None:
+        if not self.with_text:
+            self.privacy.refuse_personal_ids()
+
     def impersonal(self, value: T) -> T:
         """Text or JSON, without what an import would have redacted, had it not been told to keep it."""
         return self._told(value, self._redactor.redact(value)) if self._redactor else value
@@ -118,6 +136,8 @@ class Withholding:
         """The record itself, if it has nothing to leave out. A secret is masked later, and so is no quotation."""
         if self.with_text:
             return record
+        if type(record) in (Case, Baseline):
+            self.refuse_personal_ids()
         if (kept := self._of(record, without_secrets)) is not record:
             self.tell()
         return kept
@@ -140,6 +160,10 @@ class Withholding:
                 return record._replace(reason=WITHHELD)
             case Annotation() | Decision() | Resolution() if record.note and self._is_about_private(record):
                 return replace(record, note=WITHHELD)
+            case Annotation() | Decision() | Resolution() if (note := self.without_answers(record.note)) != record.note:
+                return replace(record, note=note)
+            case Baseline() | Approval() if (reason := self.without_answers(record.reason)) != record.reason:
+                return replace(record, reason=reason)
             case Run() if record.stop_reason and self.found.settings:
                 return replace(record, stop_reason=WITHHELD)
             case BlamedPart() if record.setting and self.found.settings:
@@ -161,14 +185,14 @@ class Withholding:
         """One quotation shows that the agent had the file, and the rest of what it said may be too plain to find."""
         if (quotations := self.privacy.quotations) is None:
             return False
-        texts = (without_secrets(as_text(part)) for part in _parts(answer) if part)
+        texts = (without_secrets(as_text(part)) for part in parts_of(answer) if part)
         return any(quotations.withhold(text) != text for text in texts)
 
     def _covers(self, case_id: str, scorer: ScorerId) -> bool:
         return case_id in self.found.cases or self.found.has_scorer(scorer)
 
 
-def _parts(answer: Answer) -> Iterator[Json]:
+def parts_of(answer: Answer) -> Iterator[Json]:
     """What the agent said, did and fetched."""
     yield from (answer.output, answer.context, answer.state)
     for turn in answer.transcript.turns:

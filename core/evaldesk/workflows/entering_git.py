@@ -1,5 +1,6 @@
 """What may be written into one of the suite's files, and whether a person must read it first."""
 
+import re
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from evaldesk.records.privacy import IMPORTED, UNREDACTED, explained
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import WITHHELD
 from evaldesk.records.text import listed
-from evaldesk.records.values import Json, as_text
+from evaldesk.records.values import Json, as_text, map_texts
 from evaldesk.redaction.outlet import Outlet
 from evaldesk.redaction.personal import NOUNS, find_personal
 from evaldesk.suite.suite_file import suite_name
@@ -20,10 +21,13 @@ from evaldesk.workflows.outlets import outlet_for, outlet_of
 from evaldesk.workflows.project import Project
 
 T = TypeVar("T")
+TO_CHECK_FOR_ONE = "To check that it never comes out, write a `python` check that reads it from where it is kept."
 
 
 def typed_into(project: Project, folder: Path, path: Path, typed: T) -> T:
-    """What a person typed for that file of the suite, with its secrets masked. A private quotation is refused."""
+    """What a person typed for that file of the suite. A secret or a private quotation is refused, since a
+    mask would change its meaning: `not: {contains: MASK}` passes on the very leak that it is for.
+    """
     suite = suite_name(folder)
     runs = list_runs(project.ledger, suite)
     outlet = outlet_of(project, suite, runs, is_private(path), folder)
@@ -32,7 +36,16 @@ def typed_into(project: Project, folder: Path, path: Path, typed: T) -> T:
         raise EvaldeskError(f"That quotes a file that git ignores, so it cannot go into {path}. Use other words.")
 
     outlet.withholding.on_withheld, outlet.withholding.is_read_first = refuse, True
-    return outlet.clean(typed)
+    if (cleaned := outlet.clean(typed)) != typed:
+        raise EvaldeskError(f"That holds a secret{masks_in(cleaned)}, so it cannot go into {path}. {TO_CHECK_FOR_ONE}")
+    map_texts(typed, outlet.withholding.without_answers)
+    return typed
+
+
+def masks_in(cleaned: Json) -> str:
+    """Their names, to follow the word "secret"."""
+    names = dict.fromkeys(re.findall(r"\[secret:([^]]+)]", as_text(cleaned)))
+    return f" ({listed([*names])})" if names else ""
 
 
 def outlet_into(project: Project, run: Run, path: Path) -> Outlet:

@@ -12,12 +12,19 @@ from evaldesk.files.private_names import hashed_name, is_hashed
 from evaldesk.files.remarks import remark, remark_either
 from evaldesk.ledger.cases import case_ids
 from evaldesk.ledger.outputs import rubric_versions
-from evaldesk.ledger.privacy import get_private, get_secret_hashes, has_output_of
+from evaldesk.ledger.privacy import get_private, get_secret_hashes, has_output_of, ids_and_groups
 from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.provenance.migrations import presumed_private
+from evaldesk.provenance.personal_ids import refuse_personal_ids
 from evaldesk.provenance.privacy import data_read, private_now
-from evaldesk.provenance.private_text import once_private, private_quotations, unsearchable_files
+from evaldesk.provenance.private_text import (
+    once_private,
+    private_answers,
+    private_quotations,
+    remember_pruned,
+    unsearchable_files,
+)
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.privacy import IMPORTED, READ_DATA, UNSEARCHED, Private
 from evaldesk.records.runs import Provenance, Run
@@ -36,6 +43,8 @@ _QUOTED = (
     "If that file is not private, track it with `git add -f`, or pass --with-text."
 )
 _UNNAMED = "a file that git ignores and that a run of this suite could read (a terminal names it)"
+_NEWEST = 3
+"""Of the runs that were made here, so many have their private answers looked for. Each must be read whole."""
 _OF_WHOLE_RUNS = {
     READ_DATA: (data_read, "The agent read these private files: {}."),
     UNSEARCHED: (unsearchable_files, "Git ignores these files, and they cannot be searched: {}."),
@@ -46,6 +55,7 @@ class RunsPrivacy(Privacy):
     def __init__(self, project: Project, suite: str, folder: Path | None, sides: Sequence[Run | Baseline]) -> None:
         self._project, self._ledger = project, project.ledger
         self._suite, self._folder, self._sides = suite, folder, sides
+        self._has_checked_ids = False
 
     @cached_property
     def _of_suite(self) -> Private:
@@ -98,8 +108,31 @@ class RunsPrivacy(Privacy):
         others = [run for run in self._all_runs if run.id not in own]
         private = replace(self._of_suite, drafts=self.found.drafts)
         return private_quotations(
-            self._ledger, self._folder, self._runs, self._provenances, private, others, self._tell_quoted
+            self._ledger, self._suite, self._folder, self._runs, self._provenances, private, others, self._tell_quoted
         )
+
+    @cached_property
+    def answers(self) -> "Quotations | None":
+        newest = sorted(self._runs, key=lambda run: run.started_at)[-_NEWEST:]
+        cases_of = {run.id: self.found.without_imports().cases for run in newest} | self._arrived(self._all_runs)
+        return private_answers(self._ledger, self._suite, newest, cases_of)
+
+    def _arrived(self, runs: Sequence[Run]) -> dict[str, frozenset[str]]:
+        """The private cases of those that came from another ledger, whose files this checkout may lack."""
+        arrived = [run for run in runs if not run.provenance.local]  # which never leaves a ledger
+        return {run.id: get_private(self._ledger, [run.provenance]).cases for run in arrived}
+
+    def outlive_runs(self) -> None:
+        """Before they are pruned."""
+        gone = {run.id for run in self._runs}
+        staying = [run for run in self._all_runs if run.id not in gone]
+        remember_pruned(self._ledger, self._folder, self._runs, staying, self._of_suite, self._arrived(self._runs))
+
+    def refuse_personal_ids(self) -> None:
+        if not self._has_checked_ids and (private := self._of_suite.cases | self.found.imported):
+            pairs = (pair for run in self._runs for pair in ids_and_groups(self._ledger, run.id))
+            refuse_personal_ids(self._folder, (pair for pair in pairs if pair[0] in private))
+        self._has_checked_ids = True
 
     def _tell_quoted(self, name: str) -> None:
         remark_either(_QUOTED.format(_UNNAMED), _QUOTED.format(self._shown(name)))

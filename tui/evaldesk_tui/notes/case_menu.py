@@ -61,7 +61,8 @@ class CaseMenu:
         assert self._case
 
         def typed(text: str) -> None:
-            self._save(partial(curating.set_tags, self._folder, self._id, names_in(text)), f"Tagged {self._id}.")
+            work = partial(curating.set_tags, self._app.project, self._folder, self._id, names_in(text))
+            self._save(work, f"Tagged {self._id}.")
 
         Prompt(f"Tags of {self._id}", "With commas between them:", ", ".join(self._case.tags)).ask(typed)
 

@@ -30,7 +30,14 @@ from evaldesk.suite.columns import KNOWN_NAMES
 from evaldesk.suite.editing import comments_in
 from evaldesk.suite.rubrics import rubric_path
 from evaldesk.suite.suite_file import suite_folder
-from evaldesk.workflows.entering_git import outlet_into, private_cause, remark_if_withheld
+from evaldesk.workflows.entering_git import (
+    TO_CHECK_FOR_ONE,
+    masks_in,
+    outlet_into,
+    private_cause,
+    remark_if_withheld,
+    typed_into,
+)
 from evaldesk.workflows.outlets import outlet_at
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.results import labels_of, run_results
@@ -47,6 +54,13 @@ class Extras:
     checks: Sequence[Json] = ()
     rubric: str | None = None
     tags: Sequence[str] = ()
+
+
+def typed_extras(project: Project, folder: Path, into: Path | None, extras: Extras) -> Extras:
+    """Refuses what may not go into the file."""
+    if typed := [each for each in (extras.group, *extras.checks, extras.rubric, *extras.tags) if each]:
+        typed_into(project, folder := suite_folder(folder), case_file(folder, into), typed)
+    return extras
 
 
 @dataclass(slots=True)
@@ -84,7 +98,7 @@ def draft_from_runs(
 ) -> Draft:
     path = case_file(suite_folder(folder), into)
     entries = [entry for run, ids in chosen for entry in _entries(project, run, folder, ids, path)]
-    if withheld := [row["id"] for row, _ in entries if WITHHELD in repr([row["input"], row["turns"]])]:
+    if withheld := [row["id"] for row, _ in entries if WITHHELD in repr([row["input"], row["turns"], row["expected"]])]:
         cause = private_cause(project, chosen[0][0])
         raise EvaldeskError(
             f"The text of {listed(withheld)} is private, so it cannot go into {path}. {cause} "
@@ -154,7 +168,13 @@ def draft_from_file(
         if (ids and row["id"] not in ids) or (is_traffic and row["input"] is None):
             continue
         row = row | {"fields": None} | ({"input": None} if is_traffic and row.get("turns") else {})
-        row = redaction.of(({"trace_id": row["id"]} if is_traffic else {}) | row)
+        given, row = row, redaction.of(({"trace_id": row["id"]} if is_traffic else {}) | row)
+        if (checks := _checks(row)) != _checks(given):
+            advice = TO_CHECK_FOR_ONE if masks_in(checks) else "If its text is made up, pass --no-redact."
+            raise EvaldeskError(
+                f"{named.where([index])}: a check holds personal data or a secret{masks_in(checks)}, and would test "
+                f"something else once that is redacted. Nothing was added. {advice}"
+            )
         spec = CaseSpec.read(row, lambda _: named.where([index]))  # noqa: B023
         entries.append((spec.model_dump(exclude_defaults=True), list[str]()))
     draft = _draft(folder, into, entries, extras or Extras())
@@ -200,6 +220,22 @@ def _refuse_comments(text: str) -> None:
         )
 
 
+def _checks(row: dict[str, Json]) -> list[Json]:
+    turns = row.get("turns")
+    parts = [row, *(turn for turn in (turns if isinstance(turns, list) else ()) if isinstance(turn, dict))]
+    return [part.get(key) for part in parts for key in ("checks", "assertions", "mustContain")]
+
+
+def _refuse_masked_scoring(row: dict[str, Json]) -> None:
+    """An answer is checked before it is masked, so no mask would ever match it."""
+    scoring = as_text([*_checks(row), row.get("expected"), row.get("rubric")])
+    if names := masks_in(scoring):
+        raise EvaldeskError(
+            f'The case "{row["id"]}" is scored by a secret{names}, which cannot go into the suite. Nothing was added. '
+            f"Leave it out with --only. {TO_CHECK_FOR_ONE}"
+        )
+
+
 def _row(case: Case, run: Run) -> dict[str, Json]:
     usual_group = PRODUCTION_GROUP if run.kind == "production" else None
     return {
@@ -223,6 +259,7 @@ def _draft(
     for given, remarks in tracked(entries, "drafting cases"):
         if (row := outlet.clean(given)) is not given:
             masked.append(as_text(row["id"]))
+        _refuse_masked_scoring(row)
         row |= {"checks": [*row.get("checks", ()), *extras.checks]}
         row |= {"tags": list(dict.fromkeys([*row.get("tags", ()), *extras.tags]))}
         row |= {"group": extras.group or row.get("group"), "rubric": extras.rubric or row.get("rubric")}

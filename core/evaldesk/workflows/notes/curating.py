@@ -40,8 +40,10 @@ def tags_of(folder: Path, case_id: str) -> tuple[str, ...]:
     return _case(load_suite(folder), case_id).tags
 
 
-def set_tags(folder: Path, case_id: str, tags: Sequence[str]) -> None:
+def set_tags(project: Project, folder: Path, case_id: str, tags: Sequence[str]) -> None:
     suite, kept = load_suite(folder), tuple(dict.fromkeys(filter(None, map(str.strip, tags))))
+    if added := [tag for tag in kept if tag not in _case(suite, case_id).tags]:
+        typed_into(project, folder, case_location(suite.folder, case_id).path, added)
     _rewrite(suite, case_id, {"tags": [*kept] or None}, replace(_case(suite, case_id), tags=kept))
 
 

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 
 from evaldesk.calibration.measures import Labelled
 from evaldesk.ledger.lookups import notes_on
 from evaldesk.records.modes import modes_in
+from evaldesk.records.privacy import is_unreadable
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json, as_text
 from evaldesk.redaction.outlet import Outlet
@@ -44,12 +46,17 @@ def write_brief(
 
     def shown(chosen: list[Labelled]) -> list[Json]:
         by_hash = {each.output.output_hash: each for each in chosen}
-        texts = with_texts(project, [each.output for each in chosen])
+        texts = filter(None, (_as_sent(outlet, text) for text in with_texts(project, [each.output for each in chosen])))
         pairs = ((text, by_hash[text.output.output_hash]) for text in texts)
         entries = (_entry(rubric, scorer, text, labelled, notes(labelled)) for text, labelled in pairs)
         # Secrets go before anything is cut, since half of one is no longer recognised.
         return [{key: _abridged(value) for key, value in outlet.clean(entry).items()} for entry in entries]
 
+    if private := outlet.withholding.private.cases:
+        has_output = outlet.withholding.privacy.has_output
+        if len(public := [each for each in seen if not has_output(each.output.output_hash, private)]) < len(seen):
+            outlet.withholding.tell()
+        seen = public
     wrong = [each for each in seen if each.is_misjudged_by(scorer)]
     right = [each for each in seen if scorer in each.output.opinions and not each.is_misjudged_by(scorer)]
     return {
@@ -59,6 +66,12 @@ def write_brief(
         "agreed": shown(_most_telling(right, notes)[:MOST_AGREED]),
         "tried": [_written(wording) for wording in tried],
     }
+
+
+def _as_sent(outlet: Outlet, text: JudgedOutput) -> JudgedOutput | None:
+    """A draft may retell what it was shown, which no search finds. So the drafter gets only what may leave."""
+    answer = outlet.withholding.of(text.sample).answer
+    return None if is_unreadable(text.case, answer) else text._replace(sample=replace(text.sample, answer=answer))
 
 
 def _most_telling(labelled: list[Labelled], notes: Callable[[Labelled], list[str]]) -> list[Labelled]:

@@ -184,7 +184,14 @@ class _Search:
         return self.mistakes(scorer)
 
     def brief(self, rubric: Rubric, scorer: ScorerId, tried: Sequence[Wording]) -> dict[str, Json]:
-        return write_brief(self._project, self._suite.name, self.outlet, rubric, scorer, self.seen(), tried)
+        seen = self.seen()
+        brief = write_brief(self._project, self._suite.name, self.outlet, rubric, scorer, seen, tried)
+        if not brief["mistakes"] and any(each.is_misjudged_by(scorer) for each in seen):
+            raise EvaldeskError(
+                f"The judge's mistakes under {self._name} are all on private text, which a draft could carry into "
+                "git. Label some mistakes on cases that are not private, or edit the rubric by hand."
+            )
+        return brief
 
     def ask(self, rubric: Rubric, scorer: ScorerId, tried: Sequence[Wording]) -> tuple[Wording, str]:
         place, brief = self._project.workplace(self._suite), self.brief(rubric, scorer, tried)

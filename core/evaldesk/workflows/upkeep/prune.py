@@ -16,6 +16,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
 from evaldesk.suite.baseline_file import BASELINE_FILE, parse_baseline, read_baseline
 from evaldesk.workflows.blame.folders import sweep_scratch_folders
+from evaldesk.workflows.privacy import RunsPrivacy
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.baseline_outputs import sources_of
 
@@ -48,6 +49,9 @@ def prune(
         runs = list_runs(ledger)
         old = _old(runs, keep, cutoff)
         gone = [run for run in old if run.id not in needed and not is_worked_on(ledger, run.id)]
+        for suite in () if dry_run else {run.suite for run in gone}:
+            its_own = [run for run in gone if run.suite == suite]
+            RunsPrivacy(project, suite, project.find_folder(suite), its_own).outlive_runs()
         leftovers = upkeep.remove_runs(ledger, [run.id for run in gone], texts, really=not dry_run)
         staying = {run.id for run in runs} - {run.id for run in gone}
     leftovers["locks"] = upkeep.remove_locks(ledger, staying, really=not dry_run)
