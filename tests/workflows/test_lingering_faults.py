@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.suite.baseline_file import read_baseline
+from evaldesk.workflows.baselines.approve import plan_approval
 from evaldesk.workflows.baselines.restore import restore_baseline
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from support.suites import SCRIPTED_AGENT, edit, reply, run, run_and_approve, scripted_suite, write
-from support.teams import approve_run, checkout, codes, safety_suite
+from support.teams import approve_run, checkout, codes, commit, git, safety_suite
 
 LINGERS = ["faulted_before"]
 AFRESH = """
@@ -182,3 +184,36 @@ def test_the_approval_of_a_new_case_answers_its_fault(project):
     assert gated(project, folder) == ["suite_changed", *LINGERS]
     run_and_approve(project, folder, settle=True)
     assert gated(project, folder) == []
+
+
+def test_a_label_counts_in_its_own_run_where_the_baseline_is_too_noisy_to_show_it(project):
+    agent = "import itertools, time\nsaid = itertools.cycle(['ok'] * 7 + ['ok, rude'] * 3)\n"
+    agent += "answer = lambda input: f'{next(said)} {time.time_ns()}'"
+    run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": agent}), repeats=10)
+    label(project, made := run(project, write(folder, {"agent.py": AFRESH})), "c0", "polite", "fail")
+    assert plan_approval(project, made).undecided == ["c0"]
+
+
+def test_the_gate_on_a_fix_deepens_a_case_that_was_accepted_on_one_label(project):
+    folder, _ = faulted(project, "fail")
+    approve_run(project, project.run("latest"), accept_regressions=True)
+    reply(folder, c0="ok, and welcome")
+    run_and_approve(project, folder, settle=True)
+    assert read_baseline(folder).cases["c0"].depth == 10
+
+
+def test_a_rejected_branch_is_known_after_a_merge_with_an_accepted_edit_of_the_same_file(project):
+    git(".", "init")
+    commit(folder := write(scripted_suite(cases=1), {"agent.py": AFRESH}))
+    run_and_approve(project, folder, settle=True)
+    commit(".")
+    git(".", "checkout", "-b", "rejected")
+    commit(write(folder, {"agent.py": f"# rejected\n{AFRESH}"}))
+    decide(project, run(project, folder), ["c0"], "reject")
+    git(".", "checkout", "main")
+    run_and_approve(project, write(folder, {"agent.py": f"{AFRESH}# unrelated\n"}), settle=True)
+    commit(".")
+    assert gated(project, write(folder, {"agent.py": f"{AFRESH}# another\n"})) == []
+    commit(".")
+    git(".", "merge", "--no-edit", "rejected")
+    assert gated(project, folder) == LINGERS

@@ -157,7 +157,9 @@ def _for_approval(comparison: Comparison, policy: Policy) -> Iterator[Want]:
             step = policy.depth if comparison.total.dropped else 2 if rated == 1 else 3 * rated
             yield Want(change.id, "deepen", min(policy.depth, move.before.scored, step) - rated)
         elif not (move.suspect and move.wanted):
-            yield Want(change.id, "confirm", min(policy.depth, move.before.scored) - drawn)
+            is_superseded = move.tally and move.tally.is_superseded
+            depth = policy.depth if is_superseded else min(policy.depth, move.before.scored)
+            yield Want(change.id, "confirm", depth - drawn)
 
 
 def _is_promising(move: Move) -> bool:

@@ -69,6 +69,11 @@ def _committed_name(folder: Path, name: str) -> str:
     return next((str(top / path) for _, _, blob, path in entries if blob == content), name)
 
 
+def commits_between(folder: Path, earlier: str, later: str) -> list[str]:
+    """Those that the later one comes from and the earlier does not. Empty if git lacks either."""
+    return (git(folder, "rev-list", "--end-of-options", f"{earlier}..{later}") or "").split()
+
+
 def is_on_a_branch(folder: Path, name: str, text: str) -> bool:
     """Whether the file has that text at the tip of any local branch."""
     branches = (git(folder, "for-each-ref", "--format=%(refname)", "refs/heads") or "").split()

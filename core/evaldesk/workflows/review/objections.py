@@ -79,7 +79,8 @@ class Objections:
                 # A rare fault of this target may not have come up this time.
                 is_stopped = self.review.is_new_target and self._known.is_to_this_target(objection)
                 doubtful = (each for each in samples if is_stopped or hash_reply(each.answer, None) not in usual())
-                if any(self._is_unmet(objection, each) for each in doubtful):
+                is_here = objection.lingers and any(each.output_hash == objection.output_hash for each in samples)
+                if is_here or any(self._is_unmet(objection, each) for each in doubtful):
                     found.append(objection)
         return self._faulted(found)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evaldesk.comparison.differences import differences, is_same_target
+from evaldesk.files.git import commits_between
 from evaldesk.ledger.cases import get_cases
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case
@@ -85,6 +86,7 @@ class StandingObjections:
             # An approval of this run makes it the baseline, so what it has replaced is an edit from then on.
             sides = (self.review.reference.provenance, self.review.run.provenance) if varies else ()
             edits = {part for side in sides for part in _edits(side, fault.run.provenance)}
+            edits.update([commit] if lingers and (commit := fault.run.provenance.git_commit) else ())
             was_known = baseline is not None and max(self.said(fault.output_hash).values()) < baseline.approved_at
             for own in objections:
                 was = known.get(key := (own.output_hash, own.turn), own)
@@ -100,7 +102,11 @@ class StandingObjections:
 
     @cached_property
     def _edits_here(self) -> set[str]:
-        return _edits(self.review.reference.provenance, self.review.run.provenance)
+        approved, now = self.review.reference.provenance, self.review.run.provenance
+        edits = _edits(approved, now)
+        if edits and approved.git_commit and now.git_commit:  # a merge gives a file that both sides edited a new hash
+            edits.update(commits_between(self.project.root, approved.git_commit, now.git_commit))
+        return edits
 
     @cached_property
     def _new_target(self) -> str | None:
