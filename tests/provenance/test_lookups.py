@@ -340,3 +340,34 @@ def test_a_comment_in_dotenv_is_no_change_unless_it_is_in_a_value(project):
     for old, new in (("Rules", "Laws"), ("#1", "#2"), ("A=1", "# A=1")):
         write(folder, {".env": settings.replace(old, new)})
         assert "stale" in codes(project, made)
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+@pytest.mark.parametrize(
+    ("name", "values", "is_stale"),
+    [
+        ("TOKEN_LIMIT", ("4000", "10"), True),
+        ("MAX_TOKEN", ("4000", "10"), True),
+        ("USE_AUTH", ("on", "off"), True),
+        ("SHOP_TOKEN", ("made-up-1", "made-up-2"), False),
+        ("DB_PASSWORD", ("1234", "5678"), False),
+    ],
+)
+def test_a_setting_that_is_named_like_a_secret(project, monkeypatch, in_file, name, values, is_stale):
+    def give(value):
+        return write(".", {".env": f"{name}={value}"}) if in_file else monkeypatch.setenv(name, value)
+
+    give(values[0])
+    read = "open('../.env').read()" if in_file else f"os.environ[{name!r}]"
+    made = run(project, python_suite(agent(f"return {read} and 'ok'")))
+    give(values[1])
+    assert ("stale" in codes(project, made)) == is_stale
+
+
+@pytest.mark.parametrize(("then", "is_stale"), [("pass", True), ("file.write('more')", False)])
+def test_a_file_that_is_opened_for_update_is_source_until_it_is_written(project, then, is_stale):
+    lines = [f"with open('data.txt', 'r+') as file: file.read(); {then}", "return 'ok'"]
+    made = run(project, folder := python_suite(agent(*lines), cases=3, files={"data.txt": "ok"}))
+    assert "stale" not in codes(project, made)
+    write(folder, {"data.txt": "no"})
+    assert ("stale" in codes(project, made)) == is_stale

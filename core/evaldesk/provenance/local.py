@@ -34,6 +34,12 @@ _SDKS_ADDRESSES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")
 _IS_PYTHON = re.compile(r"python[\d.]*")
 _CI_RUN_IDS = ("GITHUB_RUN_ID", "CI_PIPELINE_ID", "BUILDKITE_BUILD_ID", "CIRCLE_BUILD_NUM", "BUILD_ID")
 _SHORTEST_KEY = 20
+_ALWAYS_SECRET = re.compile(
+    r"(?i)(?:pass(?:word|wd|phrase)|(?:^|[_.-])(?:pass|pwd?)|secret|(?:api|access|private|secret)[_.-]?key"
+    r"|(?:api|access|auth)[_.-]?token)[\d_]*$"
+)
+_NO_CREDENTIAL = re.compile(r"(?i)-?\d{1,7}(?:\.\d+)?k?|\d{1,3}(?:_\d{3}){1,2}|true|false|on|off|yes|no|none|<.{1,30}>")
+"""A number, a switch or a model's own token, as in MAX_TOKEN=500, USE_AUTH=off or STOP_TOKEN=<eos>."""
 _PACKAGES = PRESUMED + "installed packages"
 _NODES_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
 _LOCKS = ("uv.lock", "poetry.lock", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "Cargo.lock", "Gemfile.lock")
@@ -51,7 +57,7 @@ def local_settings(suite: Suite, python: str) -> dict[str, str]:
 
     assert suite.target
     variables = VARIABLE.findall(dump(target_settings(suite.target)))
-    names = [f"${name}" for name in variables if not looks_secret(name)]
+    names = [f"${name}" for name in variables if not _ALWAYS_SECRET.search(name)]
     if (model := suite.target.model) and not model.base_url:
         names.append("$" + PROVIDERS[platform_of(suite.target.kind, model.written())].address_variable)
     if suite.target.python or suite.target.command:
@@ -108,21 +114,24 @@ def is_presumable(name: str) -> bool:
 
 
 def is_setting_variable(name: str) -> bool:
-    is_secret = names_secret(name) or (looks_secret(name) and not _chooses(name))
-    return not (is_secret or _OF_THE_SURROUNDINGS.fullmatch(name))
+    """Of one that may be a secret, its value decides."""
+    return not (_ALWAYS_SECRET.search(name) or _OF_THE_SURROUNDINGS.fullmatch(name))
 
 
-def _chooses(name: str) -> bool:
-    """As PROMPT_KEY does, whose value is a name and too short for a credential."""
-    return name.endswith("_KEY") and len(os.environ.get(name, "")) < _SHORTEST_KEY
+def _is_credential(name: str, value: str) -> bool:
+    if names_secret(name):
+        return bool(_ALWAYS_SECRET.search(name)) or not _NO_CREDENTIAL.fullmatch(value)
+    # PROMPT_KEY and TOKEN_LIMIT hold too little for one, and an address loses its own.
+    return looks_secret(name) and len(value) >= _SHORTEST_KEY and "://" not in value
 
 
 def _value_of(name: str) -> str:
     """A name that ends in a star stands for all that begin so."""
     if name.endswith("*"):
         names = (each for each in sorted(os.environ) if each.startswith(name[:-1]) and is_setting_variable(each))
-        return dump({each: _value_of(each) for each in names})
-    return _without_credentials(os.environ.get(name, "")) if not name.endswith("_KEY") or _chooses(name) else ""
+        return dump({each: _value_of(each) for each in names if not _is_credential(each, os.environ[each])})
+    value = os.environ.get(name, "")
+    return "" if _is_credential(name, value) else _without_credentials(value)
 
 
 def local_hash(folder: Path, name: str) -> str:
@@ -163,7 +172,8 @@ def state_hash(path: Path) -> str:
 
 def _without_credentials(line: str) -> str:
     if (assigned := _ASSIGNED.match(line)) and names_secret(assigned[1]):
-        return assigned[1]
+        value = line[assigned.end() :].strip().strip("\"'")
+        return assigned[1] if _is_credential(assigned[1], value) else line
     for secret in url_secrets(line):
         line = line.replace(secret, "")
     return line

@@ -59,6 +59,8 @@ class FileWatch:
         self._moved_into: tuple[str, ...] = ()
         self._databases: dict[str, object] = {}
         """The version of each, for as long as it stays as it was found."""
+        self._writable: dict[str, object] = {}
+        """The same of files opened with "r+", which count as only read until they change."""
         self._modules = 0
         self._is_all_watched = True
         self._libraries = tuple(os.path.join(p, "") for p in {sys.prefix, sys.base_prefix} if not root.startswith(p))
@@ -79,7 +81,10 @@ class FileWatch:
             path, flags = os.fsdecode(arguments[0]), arguments[2]
             if not flags & (os.O_WRONLY | os.O_TRUNC):
                 self._note(path, False)
-            if flags & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC):
+            only_may_write = flags & os.O_RDWR and not flags & (os.O_TRUNC | os.O_APPEND)
+            if only_may_write and self._was_read_first.get(whole := os.path.abspath(path)):
+                self._writable.setdefault(whole, _version_of(whole))
+            elif flags & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC):
                 self._note(path, True, keeps_text=not flags & os.O_TRUNC)
         elif event == "sqlite3.connect":
             with suppress(TypeError, ValueError):
@@ -167,5 +172,9 @@ class FileWatch:
             if _version_of(path) != version:  # then it is the code's state
                 self._databases.pop(path, None)
                 self._lookups.forget(path)
+        for path, version in list(self._writable.items()):
+            if _version_of(path) != version:
+                self._writable.pop(path, None)
+                self._note(path, True, keeps_text=True)
         news = {path: self._news.pop(path) for path in list(self._news)}  # other threads go on adding
         return {"touched": news} if news else {}
