@@ -231,3 +231,25 @@ def test_the_workflow_passes_actionlint(cli, options):
     linted = subprocess.run(["actionlint", GITHUB], capture_output=True, text=True)
     assert linted.returncode == 0, linted.stdout
     assert ("id-token" in workflow()["jobs"]["judged"]["permissions"]) == bool(options)
+
+
+def test_the_workflow_passes_the_keys_that_an_agent_reads(cli):
+    git(".", "init")
+    cli("init", "evals")
+    code = "import os\nos.environ['GEMINI_API_KEY'], os.getenv('STRIPE_API_KEY')"
+    write(".", {"app.py": code, "evals/tools.py": "import os\nos.getenv('SEARCH_API_KEY')"})
+    cli("init", "--ci", "github")
+    passed = step("judged", "Gate")["env"]
+    assert [f"{name}_API_KEY" in passed for name in ("GEMINI", "SEARCH", "STRIPE")] == [True, True, False]
+
+
+def test_dropping_the_only_suite_says_how_to_retire_it(cli):
+    git(".", "init")
+    cli("init", "evals")
+    cli("run", "evals")
+    cli("approve", "latest", "--reason", "First baseline")
+    commit(".")
+    shutil.rmtree("evals")
+    assert "evals/retired.txt" in cli("suites", "--base", "HEAD", exit=2).stderr
+    write("evals", {"retired.txt": "The product is gone."})
+    assert "last suite" in cli("suites", "--base", "HEAD", exit=2).stderr

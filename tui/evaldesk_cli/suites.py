@@ -30,7 +30,7 @@ def command(folder: Path, offline: bool, base: str | None, as_json: bool) -> Non
     """
     project = Project.find()
     with progress_bar("reading the suites"):
-        suites = gated_suites(project, folder)
+        suites = gated_suites(project, folder, base)
     for retired in retired_since(base, folder, suites) if base else ():
         say(f"This branch retires a suite: see {as_typed(retired / RETIRED_FILE)}", err=True)
     if offline:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from minijinja import Environment
 
 from evaldesk.files.git import git
+from evaldesk.files.named_variables import variables_under
 from evaldesk.files.repositories import top_of
 from evaldesk.providers.servers import PROVIDERS
 from evaldesk.records.errors import EvaldeskError
@@ -18,10 +19,13 @@ from evaldesk.suite.identity import named_variables
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.targets import OpenAISpec
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.upkeep.dropped_suites import retired_since
 from evaldesk.workflows.upkeep.init import create_files, template
 
 WORKFLOWS = {"github": Path(".github", "workflows", "evaldesk.yml"), "gitlab": Path(".gitlab", "evaldesk.yml")}
-_LOCAL_TARGETS = {"python", "command", "recorded"}
+_PROGRAMS = {"python", "command"}
+_LOCAL_TARGETS = {*_PROGRAMS, "recorded"}
+_MODELS_KEY = re.compile(r"(?:GEMINI|GOOGLE|GROQ|MISTRAL|DEEPSEEK|OPENROUTER|XAI|TOGETHER|COHERE|AZURE_OPENAI)_API_KEY")
 _FROM_HERE = "github.event.pull_request.head.repo.full_name == github.repository"
 _JOBS = (
     {
@@ -66,12 +70,14 @@ def suite_folders_under(project: Project, folder: Path) -> list[Path]:
     return sorted({(folder / name).parent for name in listing.split("\0") if (folder / name).is_file()})
 
 
-def gated_suites(project: Project, folder: Path) -> list[Suite]:
-    """Those with a target."""
+def gated_suites(project: Project, folder: Path, base: str | None = None) -> list[Suite]:
+    """Those with a target. If there is none, it names those that the branch has dropped since `base`."""
     suites = [project.load_suite(found) for found in suite_folders_under(project, folder)]
     # One that lost its target must fail the gate, and not drop out of it.
     gated = [suite for suite in suites if suite.target or (suite.folder / "baseline.json").exists()]
     if not gated:
+        if base and folder.is_dir() and retired_since(base, folder, []):
+            raise EvaldeskError("This branch retires the last suite, so nothing is left to gate. Remove the CI job.")
         raise EvaldeskError(f"No suite in {folder.resolve()} has a target to run. Write one first: evaldesk init DIR")
     return gated
 
@@ -85,7 +91,7 @@ def write_workflow(project: Project, system: str, folder: Path | None = None, oi
     scope = folder.relative_to(root).as_posix()
     if "${{" in scope or not scope.isprintable():
         raise EvaldeskError(f"A workflow cannot hold the folder name {scope}. Rename it.")
-    keys = _keys(gated_suites(project, folder))
+    keys = _keys(gated_suites(project, folder), root)
     environment = Environment(
         loader=template,
         block_start_string="<%",
@@ -126,11 +132,15 @@ def gates_offline(suite: Suite) -> bool:
     return bool(suite.checks and suite.target and suite.target.kind in _LOCAL_TARGETS)
 
 
-def _keys(suites: list[Suite]) -> list[str]:
-    """The two that most agents need, and the variables that the suites name."""
+def _keys(suites: list[Suite], root: Path) -> list[str]:
+    """The two that most agents need, the variables that the suites name, and the keys that their code reads."""
     names = {PROVIDERS[name].key_variable for name in ("anthropic", "openai")}
     for spec in (spec for suite in suites for spec in (suite.target, suite.judge, suite.simulator) if spec):
         names.update(named_variables(spec))
         if isinstance(spec.model, OpenAISpec) and spec.model.api_version:
             names.update([PROVIDERS["azure"].key_variable, PROVIDERS["azure"].address_variable])
+    if programs := [suite for suite in suites if any(spec and spec.kind in _PROGRAMS for spec in suite.specs)]:
+        # Code elsewhere also reads keys that an evaluation should not get, such as those for payments.
+        names.update(filter(_MODELS_KEY.fullmatch, variables_under(root)))
+        names.update(name for suite in programs for name in variables_under(suite.folder) if name.endswith("_API_KEY"))
     return sorted(names)
