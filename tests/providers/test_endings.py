@@ -84,3 +84,34 @@ def test_a_providers_error_is_read_alike_whoever_made_the_call(status, error, ki
     ]
     ending = {"money": "stop", "passing": "outage", "filter": "refusal", None: "failure"}[kind]
     assert [*map(ending_of_exception, chains)] == [ending] * len(chains)
+
+
+def test_a_refusal_that_the_agent_wraps_is_still_one():
+    response = httpx2.Response(400, request=httpx2.Request("POST", "/"))
+    refused = anthropic.BadRequestError("Output blocked by content filtering policy", response=response, body=None)
+    wrapped, group = RuntimeError("The model failed."), ExceptionGroup("tasks", [refused])
+    wrapped.__cause__, group.__context__ = refused, TimeoutError()
+    for error in (wrapped, group):
+        assert ending_of_exception([Raised(*link) for link in describe(error)["raised"]]) == "refusal"
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "kind"),
+    [
+        (400, {"type": "invalid_request_error", "message": "This organization has been disabled."}, "key"),
+        (400, {"type": "invalid_request_error", "code": "organization_restricted", "message": "No."}, "key"),
+        (404, {"type": "not_found_error", "message": "model: claude-3-opus-20240229"}, "model"),
+        (404, {"type": "invalid_request_error", "code": "model_not_found", "message": "Gone."}, "model"),
+        (400, {"type": "invalid_request_error", "code": "model_decommissioned", "message": "Gone."}, "model"),
+        (404, {"message": "models/gemini-1.5-pro is not found for API version v1beta"}, "model"),
+        (404, {"message": "No such model of bicycle"}, None),
+    ],
+)
+def test_a_closed_account_or_retired_model_under_any_client(status, error, kind):
+    body = json.dumps({"error": error})
+    chains = [
+        [Raised(*describe(HTTPError("/", status, "x", {}, BytesIO(body.encode())))["raised"][0])],
+        raised_in(f"Error: {status} {body}\n    at main (/app/agent.js:1:99)\n\nNode.js v20"),
+    ]
+    assert [*map(ending_of_exception, chains)] == ["stop" if kind else "failure"] * 2
+    assert not kind or Fault.of_reply(status, {"error": error}, {}).kind == kind

@@ -31,7 +31,7 @@ def test_checks_see_no_thinking(project, model_server):
     [
         ("end_turn", (1, 0, 0)),
         ("stop_sequence", (1, 0, 0)),
-        ("refusal", (1, 0, 0)),
+        ("refusal", (0, 0, 1)),  # a filter broke in, so the words are only a start
         ("max_tokens", (0, 1, 0)),
         ("model_context_window_exceeded", (0, 1, 0)),
         ("schema_enforcement_failed", (0, 0, 1)),
@@ -41,8 +41,6 @@ def test_checks_see_no_thinking(project, model_server):
 )
 def test_every_stop_reason(project, model_server, kind, stop_reason, expected):
     model_server.script(says("ok", stop_reason=stop_reason))
-    if (kind, stop_reason) == ("openai", "refusal"):  # sent as content_filter, so the words are only a start
-        expected = (0, 0, 1)
     assert tally(run(project, model_suite(kind=kind, model={"retries": 0, "max_tokens": 500}))) == expected
 
 

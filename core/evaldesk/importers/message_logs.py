@@ -21,7 +21,7 @@ from evaldesk.importers.messages import (
 from evaldesk.importers.times import time_of
 from evaldesk.importers.traced import Call, Trace
 from evaldesk.importers.usage import Spent, totals
-from evaldesk.providers.usage import usage_of
+from evaldesk.providers.usage import usage_in
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.transcripts import Message, Turn, as_messages
 from evaldesk.records.values import Json, as_text, digest, total
@@ -118,7 +118,7 @@ def _logged_call(line: dict[str, Json], request: dict[str, Json], response: Json
         line,
         response.get("id"),
         asked + answered,
-        [Spent(response.get("model") or request.get("model"), usage_of(response.get("usage")), logged.cost)],
+        [Spent(response.get("model") or request.get("model"), usage_in(response), logged.cost)],
         [logged.latency],
         reach(response, "error.message") or response.get("error") or line.get("error"),
         is_cut_off(response),

@@ -15,7 +15,7 @@ from evaldesk.providers.claude import Claude
 from evaldesk.providers.faults import BUSY, Fault, Unreachable
 from evaldesk.providers.model import Model
 from evaldesk.providers.pacing import Pacer
-from evaldesk.providers.prices import BATCH_DISCOUNT
+from evaldesk.providers.prices import BATCH_DISCOUNT, IN_TIER
 from evaldesk.records.errors import StopRun, Unavailable
 from evaldesk.records.values import Json, digest, dump, now, parse
 
@@ -120,7 +120,8 @@ class Batches:
         if result["type"] != "succeeded":
             raise Unavailable(f"The batch gave no result ({result['type']}).")
         reply = self._model.read(result["message"])
-        reply.cost = reply.cost and reply.cost * BATCH_DISCOUNT
+        if f"batch{IN_TIER}" not in reply.usage:
+            reply.cost = reply.cost and reply.cost * BATCH_DISCOUNT
         return reply
 
     def _portions(self) -> Iterator[list[str]]:

@@ -13,6 +13,7 @@ from evaldesk.providers.faults import Fault, Unreachable
 from evaldesk.providers.servers import Server
 from evaldesk.providers.usage import usage_of
 from evaldesk.providers.web import load
+from evaldesk.records.endings import FILTERED
 from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json, as_text
 
@@ -51,7 +52,7 @@ class Claude:
         blocks = reply["content"]
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
-            stop_reason=reply["stop_reason"],
+            stop_reason=claudes_stop_reason(reply["stop_reason"]),
             model=reply.get("model"),
             usage=usage_of(reply.get("usage")),
             tool_calls=[
@@ -157,6 +158,11 @@ class Claude:
             timeout=anthropic.Timeout(None, connect=10),
             http_client=anthropic.DefaultAioHttpClient(follow_redirects=False, event_hooks={"response": [limit_reply]}),
         )
+
+
+def claudes_stop_reason(given: str) -> str:
+    """Its `refusal` is a classifier that broke in. When the model itself declines, it ends its turn."""
+    return FILTERED if given == "refusal" else given
 
 
 def _thinking_budget(thinking: dict[str, Json] | None) -> int:

@@ -13,6 +13,8 @@ from evaldesk.providers.openai_responses import OpenAIResponses
 from evaldesk.providers.pacing import Pacer
 from evaldesk.providers.prices import price, tokens_in
 from evaldesk.providers.servers import Server
+from evaldesk.providers.thinking import without_thinking
+from evaldesk.providers.usage import usage_of
 from evaldesk.providers.variables import Variables
 from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json, as_text, dump
@@ -51,7 +53,7 @@ class Model:
         body = self.body(request)
 
         async def attempt() -> Reply:
-            return self.read(await self.api.post(body))
+            return self.read(await self.api.post(body), request)
 
         try:
             reply, seconds = await self.call(attempt)
@@ -71,7 +73,7 @@ class Model:
             self.stop_if_hopeless(fault)
             raise
 
-    def read(self, raw: Json) -> Reply:
+    def read(self, raw: Json, request: Request | None = None) -> Reply:
         try:
             reply = self.api.read(raw)
             names = [reply.stop_reason, reply.model or "", *(call["name"] for call in reply.tool_calls)]
@@ -79,6 +81,8 @@ class Model:
                 raise TypeError
             if reply.is_from_no_model:
                 raise LookupError
+            if not (isinstance(self.api, Claude) or self.server.is_hosted):
+                reply = without_thinking(reply, _prompt_of(request) if request and "<" in reply.text else "")
         except (LookupError, TypeError, AttributeError):
             raise Fault(f"The server's reply is not a whole message: {as_text(raw) or '(empty)'}", retry=True) from None
         reply.model = reply.model or self.name
@@ -99,12 +103,17 @@ class Model:
 
     @property
     def is_priced(self) -> bool:
-        return self.price({"input_tokens": 0, "output_tokens": 0}) is not None
+        return self._price_ahead(1, 1) is not None
 
     def estimate(self, request: Request, output_tokens: int = TYPICAL_OUTPUT_TOKENS) -> float | None:
         output = min(output_tokens, self._settings["max_tokens"] or output_tokens)
         sent = _ATTACHED.sub(r"\1", dump(self.api.body(request)))
-        return self.price({"input_tokens": tokens_in(sent), "output_tokens": output})
+        return self._price_ahead(tokens_in(sent), output)
+
+    def _price_ahead(self, input_tokens: int, output_tokens: int) -> float | None:
+        """In the tier that the settings ask for."""
+        tier = {name: self._settings["extra"].get(name) for name in ("service_tier", "speed")}
+        return self.price(usage_of({"input_tokens": input_tokens, "output_tokens": output_tokens, **tier}))
 
     def stop_if_hopeless(self, fault: Fault) -> None:
         if advice := self._advice(fault):
@@ -150,6 +159,10 @@ class Model:
         if isinstance(self.api, Claude) and "max_tokens: " in said:
             return f'{self.name} cannot write so many tokens. Set a lower "max_tokens".'
         return None
+
+
+def _prompt_of(request: Request) -> str:
+    return dump([request.system, *(message.get("content") for message in request.messages)])
 
 
 def _openai(settings: dict[str, Json], server: Server) -> Api:

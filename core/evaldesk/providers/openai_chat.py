@@ -3,7 +3,8 @@
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.faults import Fault
 from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
-from evaldesk.providers.usage import usage_of
+from evaldesk.providers.thinking import never_stops_thinking
+from evaldesk.providers.usage import usage_in
 from evaldesk.records.endings import FILTERED
 from evaldesk.records.values import Json, dump
 
@@ -12,11 +13,12 @@ _STOP_REASONS = {
     **dict.fromkeys(("tool_calls", "function_call"), "tool_use"),
     "length": "max_tokens",
     "model_length": "model_context_window_exceeded",
-    "content_filter": FILTERED,
+    **dict.fromkeys(("content_filter", "refusal"), FILTERED),
 }
 _USUAL_LIMITS = {2**n for n in range(7, 18)}
 """A server's own limit on a reply is not told, but is as a rule a power of two."""
-_OPEN, _CLOSE = "<think>", "</think>"
+_MISPLACED = "the server gave all of it as reasoning"
+"""As one does whose parser of thinking does not suit its model."""
 
 
 class OpenAIChat(OpenAIWeb):
@@ -44,10 +46,10 @@ class OpenAIChat(OpenAIWeb):
     def read(self, reply: Json) -> Reply:
         sent = {"max_tokens": self._settings["max_tokens"]} | self._settings["extra"]
         limits = [limit for name in ("max_tokens", "max_completion_tokens") if (limit := sent.get(name))]
-        return read_completion(reply, limits, not self._server.is_hosted)
+        return read_completion(reply, limits)
 
 
-def read_completion(reply: Json, limits: list[int] | None, may_think_aloud: bool = True) -> Reply:
+def read_completion(reply: Json, limits: list[int] | None) -> Reply:
     """`limits` are those on tokens that the request set, if it is known."""
     choice = reply["choices"][0]
     if choice.get("error") or choice.get("finish_reason") == "error":
@@ -57,12 +59,11 @@ def read_completion(reply: Json, limits: list[int] | None, may_think_aloud: bool
     content = message.get("content") or message.get("refusal") or ""
     text = content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text")
     thinking = str(message.get("reasoning_content") or message.get("reasoning") or "")
-    if may_think_aloud and not thinking:
-        thinking, text = split_thinking(text)
-    usage = usage_of(reply.get("usage"))
+    usage = usage_in(reply)
+    stop = _stop_reason(choice, message, usage, limits)
     return Reply(
         text=text,
-        stop_reason=_stop_reason(choice, message, usage, limits),
+        stop_reason=_MISPLACED if stop == "end_turn" and thinking.strip() and not text.strip() else stop,
         model=reply.get("model"),
         usage=usage,
         tool_calls=[_tool_call(call) for call in message.get("tool_calls") or ()],
@@ -88,22 +89,14 @@ def _stop_reason(choice: Json, message: Json, usage: dict[str, int], limits: lis
 def _seems_cut(choice: Json, message: Json, usage: dict[str, int], limits: list[int] | None) -> bool:
     """By a gateway's note of the model's own reason, by thinking that never ends, or by the count of tokens."""
     own_reason = str(choice.get("native_finish_reason") or choice.get("stop_reason")).lower()
-    content, written = str(message.get("content")).lstrip(), usage.get("output_tokens", 0)
-    if own_reason in ("length", "max_tokens") or (content.startswith(_OPEN) and _CLOSE not in content):
+    written = usage.get("output_tokens", 0)
+    if own_reason in ("length", "max_tokens") or never_stops_thinking(str(message.get("content"))):
         return True
     return written >= min(limits) if limits else limits is not None and written in _USUAL_LIMITS
 
 
 def stop_reason_of(finish: str) -> str:
     return _STOP_REASONS.get(finish.lower(), finish)
-
-
-def split_thinking(text: str) -> tuple[str, str]:
-    """Some servers leave an open model's thinking before its answer. A template may have written the opening tag."""
-    thought, closed, answer = text.partition(_CLOSE)
-    if thought.lstrip().startswith(_OPEN) or (closed and _OPEN not in thought):
-        return thought.strip().removeprefix(_OPEN).strip(), answer.lstrip()
-    return "", text
 
 
 def _function(**fields: Json) -> dict[str, Json]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
-from evaldesk.providers.usage import usage_of
+from evaldesk.providers.usage import usage_in
 from evaldesk.records.endings import FILTERED
 from evaldesk.records.values import Json, dump
 
@@ -43,13 +43,15 @@ class OpenAIResponses(OpenAIWeb):
             stop_reason = _INCOMPLETE.get(reason, reason)
         elif any(part["type"] == "refusal" for part in parts):
             stop_reason = "refusal"
+        elif messages and not (final or calls):
+            stop_reason = "it gave only commentary"
         else:
             stop_reason = "tool_use" if calls else "end_turn"
         return Reply(
             text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
             stop_reason=stop_reason,
             model=reply.get("model"),
-            usage=usage_of(reply.get("usage")),
+            usage=usage_in(reply),
             tool_calls=[
                 {"id": call["call_id"], "name": call["name"], "arguments": read_arguments(call["arguments"])}
                 for call in calls

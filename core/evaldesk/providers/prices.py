@@ -15,6 +15,8 @@ INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input
 """As in the Messages API, `input_tokens` leaves out those read from or written to the prompt cache."""
 HOUR_WRITES = "cache_creation_1h_input_tokens"
 """Those of the written tokens that are kept for an hour, at a higher price."""
+IN_TIER = "_tier_tokens"
+"""After the name of a service tier other than the standard one: how many of all the tokens were billed in it."""
 _PREFIXES = {"models": "google", "bedrock": "aws"}
 _BEDROCK_ID = re.compile(r"(^|[./])(anthropic|amazon|meta|mistral|cohere|deepseek|openai|qwen)\.")
 
@@ -42,11 +44,18 @@ def price(
     names = (*INPUT_COUNTS, "output_tokens", HOUR_WRITES)
     fresh, read, written, output, hour = (usage[name] if is_count(usage.get(name)) else 0 for name in names)
     counts = fresh, read, max(written - hour, 0), output, hour
-    tiers = [(0, _rates(overrides))] if overrides else listed_tiers(model, provider, url)
-    if not tiers:
+    service = next((name.removesuffix(IN_TIER) for name in usage if name.endswith(IN_TIER)), None)
+    is_mixed = service and usage[service + IN_TIER] != tokens_of(usage)
+    share, service = (BATCH_DISCOUNT, None) if service == "batch" else (1, service)
+    tiers = [(0, _rates(overrides))] if overrides else listed_tiers(model, provider, url, service)
+    if is_mixed or not tiers:
         return None
     rates = next(rates for start, rates in reversed(tiers) if start == 0 or fresh + read + written > start)
-    return float(sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6)
+    return float(sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6) * share
+
+
+def tokens_of(usage: Mapping[str, Json]) -> int:
+    return sum(usage[name] for name in (*INPUT_COUNTS, "output_tokens") if is_count(usage.get(name)))
 
 
 def tokens_in(text: str) -> int:
@@ -59,8 +68,8 @@ def is_count(value: Json) -> bool:
 
 
 @lru_cache(maxsize=256)
-def listed_tiers(model: str, provider: str | None, url: str | None) -> list[tuple[int, Rates]]:
-    """The rates from each size of prompt upwards, looked up once. Empty for a model that is not listed."""
+def listed_tiers(model: str, provider: str | None, url: str | None, service: str | None) -> list[tuple[int, Rates]]:
+    """The rates from each size of prompt upwards, looked up once. Empty for an unlisted model or service tier."""
     from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import TieredPrices
 
@@ -71,7 +80,10 @@ def listed_tiers(model: str, provider: str | None, url: str | None) -> list[tupl
 
     for name, by, address in _listings(model, provider, url):
         with suppress(LookupError):
-            listed = get_snapshot().find_provider_model(name, None, by, address)[1].get_prices(datetime.now(UTC))
+            found, now = get_snapshot().find_provider_model(name, None, by, address)[1], datetime.now(UTC)
+            listed = found.get_prices(now, {"service_tier": service, "speed": service} if service else None)
+            if service and vars(listed) == vars(found.get_prices(now)):  # it falls back on the standard rates
+                return []
             given = {name: getattr(listed, f"{name}_mtok") for name in Rates._fields}
             if given["input"] is not None and given["output"] is not None:
                 starts = {

@@ -1,14 +1,17 @@
 """Token counts, from any provider, framework or tracer, under the names and meanings of the Messages API."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from evaldesk.files.fields import number_in, reach
-from evaldesk.providers.prices import HOUR_WRITES, is_count
+from evaldesk.providers.prices import HOUR_WRITES, IN_TIER, is_count, tokens_of
 from evaldesk.records.values import Json
 
 Paths = tuple[str, ...]
+_TIERS = ("speed", "service_tier", "serviceTier.type")
+_STANDARD_TIERS = ("standard", "default", "auto", "on_demand")
 
 
 class Counting(NamedTuple):
@@ -108,12 +111,19 @@ _COUNTINGS = (
 )
 
 
+def usage_in(reply: Json) -> dict[str, int]:
+    """Of a whole reply, which may name its tier beside its usage."""
+    usage = usage_of(reply.get("usage"))
+    return usage and usage | _in_tier(reply, usage)
+
+
 def usage_of(usage: Json) -> dict[str, int]:
     """From a usage object or a span's attributes. A count that is not given is left out, and is not zero."""
     for counting in _COUNTINGS if usage else ():
         if _count(usage, counting.input + counting.output) is not None:
             counts = {part: _count(usage, paths) for part, paths in counting._asdict().items()}
-            return _translated(Counter({part: count for part, count in counts.items() if count is not None}))
+            read = _translated(Counter({part: count for part, count in counts.items() if count is not None}))
+            return read | _in_tier(usage, read)
     return {}
 
 
@@ -122,6 +132,15 @@ def total_usage(usages: Iterable[Mapping[str, int]]) -> dict[str, int]:
     for usage in usages:
         total.update(usage)
     return dict(total)
+
+
+def _in_tier(given: Json, usage: dict[str, int]) -> dict[str, int]:
+    """The tier is kept as a count, so that it lasts through totals and a second reading."""
+    for path in _TIERS:
+        if isinstance(tier := reach(given, path), str) and tier and tier.lower() not in _STANDARD_TIERS:
+            return {(tier.lower() if re.fullmatch(r"\w{1,20}", tier) else "other") + IN_TIER: tokens_of(usage)}
+    counts = given.items() if isinstance(given, dict) else ()
+    return {name: count for name, count in counts if str(name).endswith(IN_TIER) and is_count(count)}
 
 
 def _translated(given: Counter[str]) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """A model API's whole reply that an agent passes on, read as a model target's is."""
 
+import re
 from contextlib import suppress
 
 from evaldesk.providers.chat import Reply, given
@@ -9,6 +10,7 @@ from evaldesk.providers.faults import Fault
 from evaldesk.providers.gemini import is_gemini, read_gemini
 from evaldesk.providers.openai_chat import read_completion
 from evaldesk.providers.openai_responses import OpenAIResponses
+from evaldesk.providers.thinking import without_thinking
 from evaldesk.records.values import Json
 
 _OF_A_MESSAGE = {
@@ -18,6 +20,7 @@ _OF_A_MESSAGE = {
 _OF_A_TEXT = {"type", "text", "citations", "parsed_output"}
 _CLAUDES_BLOCKS = ("thinking", "redacted_thinking", "tool_use", "server_tool_use", "web_search_tool_result")
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call", "web_search_call", "file_search_call")
+_KEEPS_THINKING_APART = re.compile(r"(?:^|[./])(?:claude|gpt-\d|o\d)")
 _MALFORMED = (Fault, LookupError, TypeError, AttributeError)
 
 
@@ -25,9 +28,14 @@ def reply_in(value: Json) -> Reply | None:
     """None if it is no such reply. One that reports an error, or is not whole, has the stop reason `error`."""
     try:
         reply = _read(value)
+        if reply and (reply.is_from_no_model or value.get("error")):
+            return Reply("", "error")
+        if not reply or value.get("type") == "message":
+            return reply
+        # The prompt is unknown, but where such a model writes a tag, it was asked to.
+        return without_thinking(reply, reply.text if _KEEPS_THINKING_APART.search(str(reply.model)) else "")
     except _MALFORMED:
         return Reply("", "error")
-    return Reply("", "error") if reply and (reply.is_from_no_model or value.get("error")) else reply
 
 
 def part_in(value: Json) -> Reply | None:
@@ -35,7 +43,7 @@ def part_in(value: Json) -> Reply | None:
     with suppress(*_MALFORMED):
         match value:
             case {"role": "assistant", "content": str() | None} if value.keys() <= _OF_A_MESSAGE:
-                return _read_message(value, "stop")
+                return without_thinking(_read_message(value, "stop"), prompt="")
             case {"role": "assistant", "content": list(blocks)} if value.keys() == {"role", "content"}:
                 return part_in(blocks)
             case [_, *_] if all(map(_is_claudes_block, value)):

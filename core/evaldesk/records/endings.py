@@ -22,7 +22,9 @@ _FILTER_IN_WORDS = re.compile(
     r"flagged as potentially violating|blocked by content filtering policy|Content Exists Risk"
     r"|data may contain inappropriate content|content management policy|A provider's filter"
 )
-_MONEY = re.compile(r"spend[_ ]limit|insufficient_quota|billing_|budget_exceeded", re.IGNORECASE)
+_MONEY = re.compile(
+    r"spend[_ ]limit|insufficient_quota|billing_|budget_exceeded|credit_balance_exhausted", re.IGNORECASE
+)
 _MONEY_IN_WORDS = re.compile(
     r"usage limits?\b|credit balance|Budget has been exceeded|Billing hard limit", re.IGNORECASE
 )
@@ -33,7 +35,11 @@ _NO_KEY = re.compile(
     r"|API[_ ]KEY\b.{0,25}\b(is missing|not set|unbound variable)",
     re.IGNORECASE | re.MULTILINE,
 )
-_NO_MODEL = re.compile(r"model_not_found|DeploymentNotFound")
+_CLOSED_ACCOUNT = re.compile(r"This organization has been disabled|organization_restricted")
+_NO_MODEL = re.compile(
+    r"model_not_found|model_decommissioned|DeploymentNotFound|not_found_error\W+message\W+model: "
+    r"|is not found for API version|try pulling it first"
+)
 
 _PROVIDER_SDK = re.compile(
     r"(anthropic|openai|litellm|groq|mistralai|cohere|google|botocore|together|ollama|pydantic_ai|agents\.exceptions)\."
@@ -41,8 +47,9 @@ _PROVIDER_SDK = re.compile(
 _STATUS_MEANT = {
     400: r"\b(?:invalid_request_error|invalid_prompt|budget_exceeded|billing_hard_limit_reached)\b"
     rf"|Your credit balance is too low|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}",
-    401: r"\b(?:authentication_error|invalid_api_key)\b",
-    402: r"\b(?:billing_error|insufficient_quota)\b|You exceeded your current quota",
+    401: rf"\b(?:authentication_error|invalid_api_key)\b|{_CLOSED_ACCOUNT.pattern}",
+    402: r"\b(?:billing_error|insufficient_quota|credit_balance_exhausted)\b|You exceeded your current quota",
+    404: _NO_MODEL.pattern,
     429: r"\b(?:rate_limit_error|rate_limit_exceeded|RESOURCE_EXHAUSTED|ThrottlingException)\b|Rate limit reached for ",
     500: r"The server had an error|\bapi_error\W+message\W+Internal server error",
     529: r"\b(?:overloaded_error|server_is_overloaded)\b|(?:\A|[\"'])Overloaded(?:\Z|[\"'])"
@@ -70,6 +77,8 @@ _CUT_IN_WORDS = re.compile(
     r"|urlopen error \[\w+ \d+\] Connection re|(\A|[\"']|: )(Connection error|Request timed out)\.(\Z|[\"'])"
 )
 """A connection that broke or was never made, as clients in any language put it."""
+_BUG = re.compile(r"(?:builtins\.)?(?:Key|Index|Attribute|Type|Name|UnboundLocal|ZeroDivision|Assertion)Error")
+"""No one wraps another error in one of these."""
 _SEARCHED_CHARACTERS = 8000
 NOT_SERVED = (402, 408, 429, 502, 503, 504, *range(520, 527), 529, 530)
 """From any server, or from Cloudflare in front of it. Another status may be the agent's own back end crashing."""
@@ -113,7 +122,7 @@ def kind_of_fault(status: int | None, code: str, message: str) -> FaultKind | No
         return "money"
     if status in (400, 403) and (_MONEY.search(said) or _MONEY_IN_WORDS.search(said)):
         return "money"
-    if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
+    if status in (401, 403) or (status == 400 and (_BAD_KEY.search(said) or _CLOSED_ACCOUNT.search(said))):
         return "key"
     if _NO_MODEL.search(said) or (status == 404 and "model" in said.lower()):
         return "model"
@@ -140,7 +149,8 @@ def ending_of_exception(chain: Sequence[Raised]) -> Ending:
     for depth, raised in enumerate(chain):
         ending = _ENDINGS[_kind_of_exception(raised)]
         # A refusal is scored and may pass, so a crash while handling one must stay a failure.
-        if ending != "failure" and (ending != "refusal" or depth == 0):
+        has_crashed = any(_BUG.fullmatch(each.classes[0]) for each in chain[:depth])
+        if ending != "failure" and not (ending == "refusal" and has_crashed):
             return ending
     return "failure"
 

@@ -4,7 +4,7 @@ import re
 
 from evaldesk.checks.built_in import demands_more_than, is_built_in, run_check
 from evaldesk.checks.values import ValueCheck, spelled
-from evaldesk.providers.openai_chat import split_thinking
+from evaldesk.providers.thinking import split_thinking
 from evaldesk.providers.whole_replies import reply_in
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import replies_without_calls

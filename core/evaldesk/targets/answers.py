@@ -12,7 +12,7 @@ from evaldesk.records.dialects import read_transcript
 from evaldesk.records.endings import REFUSED, ending_of_reply
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text, total
-from evaldesk.targets.error_replies import is_only_error, unless_passed_on, unless_unfinished
+from evaldesk.targets.error_replies import is_only_error, unless_passed_on, unless_stopped, unless_unfinished
 
 MAX_STEPS = 50_000
 _STEPS = {"tool_calls", "messages"}
@@ -37,16 +37,17 @@ def _opened(value: Json) -> Answer:
     if over := [key for key in sorted(_STEPS) if isinstance(value.get(key), list) and len(value[key]) > MAX_STEPS]:
         return Answer(outage=f'The answer is over the limit of {MAX_STEPS:,} "{over[0]}".')
     try:
-        return _of_reply(value, value) or unless_unfinished(replace(unwrap(value), envelope=value), [value["output"]])
+        ends = [value["output"], {key: part for key, part in value.items() if key != "output"}]
+        return of_reply(value, value) or unless_unfinished(replace(unwrap(value), envelope=value), ends)
     except ValueError as error:
         return Answer(value["output"], fields={key: value[key] for key in _STEPS & value.keys()}, failure=str(error))
 
 
 def _bare(value: Json) -> Answer:
-    return _of_reply({"output": value}, value) or unless_unfinished(Answer(value), [value])
+    return of_reply({"output": value}, value) or unless_unfinished(Answer(value), [value])
 
 
-def _of_reply(envelope: dict[str, Json], came: Json) -> Answer | None:
+def of_reply(envelope: dict[str, Json], came: Json) -> Answer | None:
     """Of a model API's reply, only the words are the output: it also holds thinking, and may echo the prompt."""
     whole = envelope["output"]
     if isinstance(whole, str) and whole.startswith("{"):
@@ -63,7 +64,8 @@ def _of_reply(envelope: dict[str, Json], came: Json) -> Answer | None:
             parts["messages"] = [{"role": "assistant", "content": reply.text, "thinking": reply.thinking}]
     own = {key: part for key, part in envelope.items() if part is not None or key not in parts}
     text = reply.text or (REFUSED if ending_of_reply(reply.stop_reason) == "refusal" else "")
-    answer = unless_unfinished(replace(unwrap(parts | own | {"output": text}), envelope=came), [whole])
+    answer = replace(unwrap(parts | own | {"output": text}), envelope=came)
+    answer = unless_unfinished(unless_stopped(answer, [reply.stop_reason]), [whole])
     return replace(answer, output=text or None, log=f"{as_text(whole)}\n") if answer.outage else answer
 
 

@@ -1,9 +1,11 @@
 """Replies that stand in an answer's place to say that there is none. They would pass any check that only forbids."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evaldesk.files.fields import reach
+from evaldesk.providers.claude import claudes_stop_reason
 from evaldesk.providers.openai_chat import stop_reason_of
 from evaldesk.providers.whole_replies import reply_in
 from evaldesk.records.endings import CUT_BY_FILTER, FILTERED, REFUSED, ending_of_reply, kind_passed_on
@@ -14,6 +16,7 @@ _GRAPHQL = {"data", "errors", "extensions"}
 _LAST_EVENTS = {
     "content_block_delta": ("message_delta", "message_stop"),
     "response.output_text.delta": ("response.completed", "response.incomplete"),
+    "text-start": ("text-end", "finish"),
 }
 _STATUSES = {"status", "statusCode", "status_code", "code"}
 _ABOUT_AN_ERROR = {
@@ -29,6 +32,14 @@ _ABOUT_AN_ERROR = {
 }
 _ERROR_KEYS = {"error", "errors", "errorMessage", "error_message", "errorText", "exception", "detail"}
 _SDKS_ERROR = re.compile(r"(?s)(?:[^\n]{0,60}: )?Error code: \d{3} - [{\[].*[}\]]\s*")
+_FINISH_KEYS = ("finishReason", "finish_reason", "stopReason", "stop_reason", "done_reason")
+_BESIDE_THE_ANSWER = ("data", "metadata", "messageMetadata", "response_metadata")
+_BAD_FINISHES = {
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "max_tokens"),
+    **dict.fromkeys(("content_filter", "content_filtered", "refusal", "safety"), FILTERED),
+    **{reason: reason for reason in ("model_context_window_exceeded", "error", "abort", "aborted")},
+}
+"""Any other may be the agent's own word for an end, such as `resolved`."""
 _CUT_OFF = "The model's reply was cut off at a limit on tokens."
 
 
@@ -82,9 +93,17 @@ def is_only_error(value: Json) -> bool:
     return _is_models_error(value) or (bool(value.get("error")) and (has_bad_status or filled <= _ABOUT_AN_ERROR))
 
 
-def unless_unfinished(answer: Answer, replies: Iterable[Json]) -> Answer:
+def unless_unfinished(answer: Answer, replies: Sequence[Json]) -> Answer:
     """`replies` are what the answer was taken from: any may be a model API's whole reply, or an event of its stream."""
-    for stop in (stop for reply in replies for stop in _stop_reasons(reply) if stop != "tool_use"):
+    stops = [stop for reply in replies for stop in _stop_reasons(reply)]
+    # An agent may recover from one step's end, so of those that it reports itself, the last counts.
+    if (own := next(filter(None, map(_own_finish, reversed(replies))), None)) in _BAD_FINISHES:
+        stops.append(_BAD_FINISHES[own])
+    return unless_stopped(answer, stops)
+
+
+def unless_stopped(answer: Answer, stop_reasons: Sequence[str]) -> Answer:
+    for stop in (stop for stop in stop_reasons if stop != "tool_use"):
         # The agent chose the limit on tokens.
         ending = ending_of_reply(stop, limit_is_the_suites=True)
         if ending == "failure":
@@ -96,12 +115,26 @@ def unless_unfinished(answer: Answer, replies: Iterable[Json]) -> Answer:
     return answer
 
 
+def _own_finish(value: Json) -> str | None:
+    """How an agent says that its model ended, in a reply or event of its own shape, such as the AI SDK's."""
+    if not isinstance(value, dict):
+        return None
+    if value.get("type") == "abort":
+        return "abort"
+    parts = (value, *(value[key] for key in _BESIDE_THE_ANSWER if isinstance(value.get(key), dict)))
+    for given in (part[key] for part in parts for key in _FINISH_KEYS if part.get(key)):
+        if isinstance(reason := reach(given, "unified") if isinstance(given, dict) else given, str):
+            # The AI SDK's word for a reason that it does not know.
+            return "error" if (value.get("type"), reason) == ("finish", "other") else reason.lower().replace("-", "_")
+    return None
+
+
 def _stop_reasons(value: Json) -> list[str]:
     match value:
         case {"type": "response.incomplete" | "response.failed", "response": {**response}}:
             return _stop_reasons({"object": "response", "output": []} | response)
         case {"delta": {"stop_reason": str(stop)}}:
-            return [] if stop == "pause_turn" else [stop]
+            return [] if stop == "pause_turn" else [claudes_stop_reason(stop)]
         case {"messageStop": {"stopReason": str(stop)}}:
             return _stop_reasons({"output": {}, "stopReason": stop})
         case dict():

@@ -20,6 +20,7 @@ from evaldesk.targets.error_replies import is_providers
 from evaldesk.targets.picking import picked_answer, picked_values
 
 _NOT_HANDLED = (429, 503, 529)
+_NOT_SIGNED_IN = re.compile(r"(?i)authenticat|credential|api[ _-]?key|(?:invalid|expired|missing) token")
 _OWN_KEYS = ("id", "fixture", "params")
 
 
@@ -127,10 +128,11 @@ def _as_answer(fault: Fault) -> Answer:
         raise StopRun(
             f'The target redirects (HTTP {status}), and headers never follow. Give the final address as "url".'
         )
-    if status in (401, 405, 407):
+    is_not_signed_in = status == 403 and _NOT_SIGNED_IN.search(str(fault)) and not is_providers(fault.body)
+    if status in (401, 405, 407) or is_not_signed_in:
         raise StopRun(f'The target refuses the request. Check its "headers" and "method". {fault}')
     is_a_providers = fault.kind in ("money", "filter") or (status == 413 and fault.kind == "passing")
     is_a_providers |= is_providers(fault.body)
-    if isinstance(fault, TimedOut) or (status and status not in NOT_SERVED and not is_a_providers):
+    if isinstance(fault, TimedOut) or (status and status not in (403, *NOT_SERVED) and not is_a_providers):
         return Answer(failure=str(fault))
     return Answer(outage=str(fault))

@@ -23,6 +23,7 @@ _NO_ANSWER = (
     'The reply is a web page or reports an error, though its status is good. If that is the answer, write output: "$".'
 )
 _BESIDE_AN_ERROR = 'The reply reports an error beside its answer. If that is part of the answer, write output: "$".'
+_THINKING = re.compile(r"(?:response\.)?(?:reasoning|thinking)(?:[-_.]\w+)*")
 _PAGE = re.compile(r"(?i)\W*(?:<!doctype html|<html\b)")
 
 
@@ -111,10 +112,17 @@ def _pieces(path: str, events: list[Event]) -> list[list[str]]:
         # Bare tokens, of which some may happen to spell JSON.
         are_quoted = all(event.value != event.text and isinstance(event.value, str) for event in events)
         return [[event.value if are_quoted else event.text] for event in events]
-    found = [[piece for piece in _find(path, event.value) if piece is not None] for event in events]
+    values = [None if _is_thinking(event.value, path) else event.value for event in events]
+    found = [[piece for piece in _find(path, value) if piece is not None] for value in values]
     if frame := next((piece for each in found for piece in each if isinstance(piece, dict | list)), None):
         raise ValueError(f'"stream" must lead to text, and {path} leads to {clip(as_text(frame))}.')
     return [[as_text(piece) for piece in each if piece not in ([], {})] for each in found]
+
+
+def _is_thinking(event: Json, path: str) -> bool:
+    """Its text often has the same key as the answer's. A path that names such events wants them."""
+    kind = event.get("type", event.get("event")) if isinstance(event, dict) else None
+    return isinstance(kind, str) and bool(_THINKING.fullmatch(kind)) and kind not in path
 
 
 def _parts(spec: HttpSpec, documents: list[Json]) -> dict[str, Json]:

@@ -11,7 +11,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.samples import Answer
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, encodable
-from evaldesk.targets.answers import unwrap
+from evaldesk.targets.answers import of_reply, unwrap
 
 AMOUNTS = ("latency", "latency_s", "latency_ms", "cost", "cost_usd", "input_tokens", "output_tokens")
 ANSWER_FIELDS = ("output", "tool_calls", "messages", "model", "usage", "failure", "outage", *AMOUNTS)
@@ -70,7 +70,8 @@ def recorded_answer(fields: dict[str, Json], all_text: bool = False) -> Answer:
     parts: dict[str, Json] = {
         name: unpacked(fields[name]) for name in ("tool_calls", "messages", "usage") if name in fields
     }
-    answer = unwrap({**parts, "output": fields.get("output"), "model": fields.get("model")})
+    envelope = {**parts, "output": fields.get("output"), "model": fields.get("model") or None}
+    answer = of_reply(envelope, None) or unwrap(envelope)
     if all_text and answer.output is None and "output" in fields:
         answer.output = ""
     amounts = {name: _amount(name, fields[name]) for name in AMOUNTS if fields.get(name) not in (None, "")}
@@ -80,7 +81,8 @@ def recorded_answer(fields: dict[str, Json], all_text: bool = False) -> Answer:
     answer.cost = amounts.get("cost", amounts.get("cost_usd"))
     if tokens := {name: int(amounts[name]) for name in ("input_tokens", "output_tokens") if name in amounts}:
         answer.usage = (answer.usage or {}) | tokens
-    answer.failure, answer.outage = _fault(fields.get("failure")), _fault(fields.get("outage"))
+    if any(faults := (_fault(fields.get("failure")), _fault(fields.get("outage")))):
+        answer.failure, answer.outage = faults
     return answer
 
 

@@ -76,5 +76,6 @@ def describe(error: BaseException) -> dict[str, Any]:
         code = getattr(link, "code", None)
         message = f"{message[:4000]} {code}" if isinstance(code, str) else message[:4000]
         chain.append([classes, status, message + _body_of(link)])
-        link = link.__cause__ or link.__context__ or next(iter(getattr(link, "exceptions", ())), None)
+        members = getattr(link, "exceptions", None)
+        link = members[0] if members and isinstance(members, (tuple, list)) else link.__cause__ or link.__context__
     return {"failure": "".join(traceback.format_exception(type(error), error, frames)).strip(), "raised": chain}
