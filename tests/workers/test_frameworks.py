@@ -89,3 +89,13 @@ def test_tokens_that_no_named_model_spent_make_the_cost_unknown():
     result.context_wrapper.usage = Plain(input_tokens=5000, output_tokens=500)
     answer = answer_from(in_envelope(result, {}))
     assert (answer.usage["input_tokens"], answer.cost, answer.model) == (5000, None, None)
+
+
+@pytest.mark.parametrize(
+    ("reason", "faults"), [("stop", (False, False)), ("length", (True, False)), ("content_filter", (False, True))]
+)
+def test_how_the_models_last_reply_ended(reason, faults):
+    graph, result = of_langgraph(), of_pydantic_ai()
+    graph["messages"][-1].response_metadata["finish_reason"] = result.new_messages()[-1].finish_reason = reason
+    for answer in (answer_from(in_envelope(each, {})) for each in (graph, result)):
+        assert (bool(answer.failure), bool(answer.outage)) == faults

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+_FINISHED = ("stop", "end_turn", "stop_sequence", "tool_call", "tool_calls", "tool_use")
 _RENAMED = {key: f"graph_{key}" for key in ("usage", "model", "cost", "tool_calls", "unavailable")}
 """A graph's own keys of these names say nothing of its calls."""
 
@@ -52,7 +53,7 @@ def _converted(value: Any, counted: dict[Any, Any]) -> dict[str, Any] | None:
 
 def _of_pydantic_ai(result: Any) -> dict[str, Any]:
     messages: list[dict[str, Any]] = []
-    usage = []
+    usage, finish = [], None
     final_tool = getattr(result, "_output_tool_name", None)  # it carries a typed output, and is no action
     for message in result.new_messages():
         if not messages and getattr(message, "instructions", None):
@@ -61,10 +62,17 @@ def _of_pydantic_ai(result: Any) -> dict[str, Any]:
             if not (final_tool and getattr(part, "tool_name", None) == final_tool):
                 messages += _pydantic_ai_messages(part, "assistant" if message.kind == "response" else "system")
         if message.kind == "response":
+            finish = getattr(message, "finish_reason", None)
             counts = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
             usage.append({"model": message.model_name, **{name: getattr(message.usage, name) for name in counts}})
     calls = [call for message in messages for call in message.get("tool_calls", ())]
-    return {"output": result.output, "messages": messages, "tool_calls": calls, "usage": usage}
+    return {"output": result.output, "messages": messages, "tool_calls": calls, "usage": usage, **_ending(finish)}
+
+
+def _ending(*reasons: Any) -> dict[str, str]:
+    """Of the model's last reply, if it may not have finished."""
+    reason = next((each for each in reasons if each and isinstance(each, str)), "stop")
+    return {} if reason.lower() in _FINISHED else {"finish_reason": reason}
 
 
 def _pydantic_ai_messages(part: Any, role: str) -> Iterator[dict[str, Any]]:
@@ -160,6 +168,7 @@ def _of_langgraph(value: Any, counted: dict[Any, Any]) -> dict[str, Any] | None:
             about = reply.response_metadata
             usage.append({"model": about.get("model_name") or about.get("model"), **reply.usage_metadata})
     counted.update({reply.id or id(reply): reply for reply in replies})
+    last = replies[-1].response_metadata if replies and replies[-1] is messages[-1] else {}
     typed = state.pop("structured_response", None)
     written = [_langchain_message(each, type(typed).__name__ if typed is not None else None) for each in messages]
     return {
@@ -167,6 +176,7 @@ def _of_langgraph(value: Any, counted: dict[Any, Any]) -> dict[str, Any] | None:
         "messages": [message for message in written if message],
         **({"usage": usage} if usage else {}),
         **({} if messages else {"tool_calls": None}),
+        **_ending(*map(last.get, ("finish_reason", "stop_reason", "stopReason", "done_reason"))),
         **(state if is_envelope else {_RENAMED.get(key, key): _or_described(part) for key, part in state.items()}),
     }
 
