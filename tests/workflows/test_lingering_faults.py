@@ -208,8 +208,8 @@ def test_a_rejected_branch_is_known_after_a_merge_with_an_accepted_edit_of_the_s
     run_and_approve(project, folder, settle=True)
     commit(".")
     git(".", "checkout", "-b", "rejected")
-    commit(write(folder, {"agent.py": f"# rejected\n{AFRESH}"}))
-    decide(project, run(project, folder), ["c0"], "reject")
+    decide(project, run(project, write(folder, {"agent.py": f"# rejected\n{AFRESH}"})), ["c0"], "reject")
+    commit(".")
     git(".", "checkout", "main")
     run_and_approve(project, write(folder, {"agent.py": f"{AFRESH}# unrelated\n"}), settle=True)
     commit(".")
@@ -217,3 +217,12 @@ def test_a_rejected_branch_is_known_after_a_merge_with_an_accepted_edit_of_the_s
     commit(".")
     git(".", "merge", "--no-edit", "rejected")
     assert gated(project, folder) == LINGERS
+
+
+def test_a_fault_that_no_file_shows_reaches_a_clone(project, monkeypatch):
+    agent = "import os, time\nanswer = lambda input: f'ok {os.getenv(\"SAID\")} {time.time_ns()}'"
+    approved = run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": agent}), settle=True)
+    monkeypatch.setenv("SAID", "whatever")
+    decide(project, run(project, folder), ["c0"], "reject")
+    approve_run(project, approved)
+    assert gated(checkout("clone"), Path("clone/suite")) == LINGERS

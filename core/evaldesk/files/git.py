@@ -69,9 +69,14 @@ def _committed_name(folder: Path, name: str) -> str:
     return next((str(top / path) for _, _, blob, path in entries if blob == content), name)
 
 
-def commits_between(folder: Path, earlier: str, later: str) -> list[str]:
-    """Those that the later one comes from and the earlier does not. Empty if git lacks either."""
-    return (git(folder, "rev-list", "--end-of-options", f"{earlier}..{later}") or "").split()
+def texts_between(folder: Path, names: Collection[str], earlier: str, later: str) -> Iterator[str]:
+    """The latest versions of these files that the later commit comes from, and the earlier does not."""
+    top = top_of(folder)
+    names = [name for name in names if top and (folder / name).resolve().is_relative_to(top)]
+    options = "--full-history", "--raw", "--no-abbrev", "--format=", f"-{_SEARCHED_COMMITS}", "--end-of-options"
+    log = git(folder, "--literal-pathspecs", "log", *options, f"{earlier}..{later}", "--", *names) if names else ""
+    blobs = dict.fromkeys(line.split()[3] for line in (log or "").splitlines() if line.startswith(":"))
+    return filter(None, (git(folder, "cat-file", "blob", blob) for blob in blobs))
 
 
 def is_on_a_branch(folder: Path, name: str, text: str) -> bool:

@@ -49,7 +49,7 @@ class Objection(NamedTuple):
     target: str = ""
     """A hash of the target that gave it, if it holds against every reply of that one."""
     edits: str = ""
-    """That target's commit, and hashes of its files and settings that a baseline lacked, between spaces."""
+    """Hashes of that target's files and settings that a baseline lacked, between spaces."""
     lingers: bool = False
     """It holds against any reply that the baseline lacks."""
     answered: bool = False

@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from evaldesk.comparison.differences import differences, is_same_target
-from evaldesk.files.git import commits_between
+from evaldesk.files.git import texts_between
+from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.cases import get_cases
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.labels import Label
 from evaldesk.records.reviews import Objection, Reject
 from evaldesk.records.runs import Provenance
@@ -46,7 +49,9 @@ class StandingObjections:
 
     def is_to_this_target(self, objection: Objection) -> bool:
         """The ledger also knows a target by its variables, and from a run that read only some of its files."""
-        if objection.target == self._new_target or not self._edits_here.isdisjoint(objection.edits.split()):
+        if objection.target == self._target and (objection.lingers or self._target != self._approved_target):
+            return True
+        if objection.edits and not self._edits_here.isdisjoint(objection.edits.split()):
             return True
         counts = self.review.is_new_target or objection.output_hash in self._against_baseline
         return bool(objection.target) and counts and objection.output_hash in self._given_by_this_target
@@ -86,7 +91,6 @@ class StandingObjections:
             # An approval of this run makes it the baseline, so what it has replaced is an edit from then on.
             sides = (self.review.reference.provenance, self.review.run.provenance) if varies else ()
             edits = {part for side in sides for part in _edits(side, fault.run.provenance)}
-            edits.update([commit] if lingers and (commit := fault.run.provenance.git_commit) else ())
             was_known = baseline is not None and max(self.said(fault.output_hash).values()) < baseline.approved_at
             for own in objections:
                 was = known.get(key := (own.output_hash, own.turn), own)
@@ -104,14 +108,21 @@ class StandingObjections:
     def _edits_here(self) -> set[str]:
         approved, now = self.review.reference.provenance, self.review.run.provenance
         edits = _edits(approved, now)
-        if edits and approved.git_commit and now.git_commit:  # a merge gives a file that both sides edited a new hash
-            edits.update(commits_between(self.project.root, approved.git_commit, now.git_commit))
+        changed = [name for name, key in now.files.items() if approved.files.get(name) != key]
+        if approved.git_commit and now.git_commit:  # a merge gives a file that both sides edited a new hash
+            with suppress(EvaldeskError):  # the suite's folder may have gone
+                folder = self.project.folder_of(self.review.run.suite)
+                texts = texts_between(folder, changed, approved.git_commit, now.git_commit)
+                edits.update(digest(key, 8) for key in map(text_hash, texts) if key not in approved.files.values())
         return edits
 
     @cached_property
-    def _new_target(self) -> str | None:
-        target = _hash_target(self.review.run.provenance)
-        return None if target == _hash_target(self.review.reference.provenance) else target
+    def _target(self) -> str:
+        return _hash_target(self.review.run.provenance)
+
+    @cached_property
+    def _approved_target(self) -> str:
+        return _hash_target(self.review.reference.provenance)
 
     @cached_property
     def _lingering(self) -> Lingering:
