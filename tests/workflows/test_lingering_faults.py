@@ -226,3 +226,13 @@ def test_a_fault_that_no_file_shows_reaches_a_clone(project, monkeypatch):
     decide(project, run(project, folder), ["c0"], "reject")
     approve_run(project, approved)
     assert gated(checkout("clone"), Path("clone/suite")) == LINGERS
+
+
+def test_a_rare_fault_is_sought_after_an_edit(project):
+    run_and_approve(project, folder := scripted_suite(cases=1), settle=True)
+    agent = "import itertools\ncalls = itertools.count(1)\n"
+    agent += "answer = lambda _: 'ok' if next(calls) % 9 else 'ok, whatever'\n"
+    label(project, run(project, write(folder, {"agent.py": agent}), repeats=9), "c0", "polite", "fail", sample=8)
+    write(folder, {"agent.py": f"{agent}# a comment"})
+    assert codes(project, run(project, folder)) == gated(project, folder) == gated(project, folder) == LINGERS
+    assert gated(project, write(folder, {"agent.py": f"{SCRIPTED_AGENT}# a comment"})) == []

@@ -21,6 +21,10 @@ def faulted_cases(ledger: Ledger, suite: str, like_run: str) -> dict[str, dict[s
     return found
 
 
+def has_faults(ledger: Ledger, suite: str) -> bool:
+    return bool(ledger.rows(f"{_FAULTED} limit 1", [suite]))
+
+
 def runs_with_several_outputs(ledger: Ledger, suite: str, case_id: str, most: int) -> list[str]:
     """Of that case, newest first."""
     sql = """select id from runs where suite = ?1

@@ -8,7 +8,9 @@ from evaldesk.comparison.gate import decide
 from evaldesk.comparison.rechecks import rechecks, still_wanted
 from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.sampling import Want
+from evaldesk.comparison.thresholds import MOST_SAMPLES
 from evaldesk.comparison.verdict import Reason
+from evaldesk.ledger.objections import has_faults
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
@@ -20,6 +22,7 @@ from evaldesk.workflows.review.baseline_results import with_local
 from evaldesk.workflows.review.comparing import Review, review_against
 from evaldesk.workflows.review.decisions import with_rejected_outputs
 from evaldesk.workflows.review.metrics import run_metrics
+from evaldesk.workflows.review.objections import Objections
 
 MOST_RUNS, MOST_LISTED = 5, 200
 
@@ -31,7 +34,16 @@ def after_earlier_runs(project: Project, suite: Suite, baseline: Baseline | None
     wants = []
     for earlier in {each.id: each for each in _since_a_gate(before) + alike}.values():
         wants += _rechecks(project, suite, baseline, earlier, earlier in alike)
-    return wants
+    return wants + _for_rare_faults(project, baseline, run)
+
+
+def _for_rare_faults(project: Project, baseline: Baseline | None, run: Run) -> list[Want]:
+    """Where the few samples so far give only the baseline's replies."""
+    if not (baseline and (baseline.objections or has_faults(project.ledger, run.suite))):
+        return []
+    objections = Objections(project, review_against(project, baseline, run))
+    unproven = objections.lingering(MOST_SAMPLES).keys() - objections.lingering(0).keys()
+    return [Want(id, "confirm", MOST_SAMPLES) for id in sorted(unproven)]
 
 
 def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:

@@ -22,6 +22,7 @@ from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import Scorecard, scorecard_of
 from evaldesk.records.scorers import ScorerId, turn_in
 from evaldesk.records.values import digest
+from evaldesk.suite.policy import DEEP
 from evaldesk.workflows.outlets import outlet_for
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Faulted, Review
@@ -70,14 +71,14 @@ class Objections:
         """The cases that gave such a reply, where nothing else counts it against them."""
         return self._faulted(self._recurring)
 
-    def lingering(self) -> Faulted:
-        """The cases in which such a fault may still be there, in other words."""
+    def lingering(self, least_samples: int = DEEP) -> Faulted:
+        """The cases in which such a fault may still be there: in other words, or too rare for the samples to show."""
         by_case, found = _by_case(self._open), []
         for case, samples in self._walk(self.review.run.id, by_case):
             usual = cache(partial(self._approved_replies, case.id))
             for objection in by_case[case.id]:
-                # A rare fault of this target may not have come up this time.
-                is_stopped = self.review.is_new_target and self._known.is_to_this_target(objection)
+                is_unproven = len(samples) < least_samples or self._known.is_to_this_target(objection)
+                is_stopped = self.review.is_new_target and is_unproven
                 doubtful = (each for each in samples if is_stopped or hash_reply(each.answer, None) not in usual())
                 is_here = objection.lingers and any(each.output_hash == objection.output_hash for each in samples)
                 if is_here or any(self._is_unmet(objection, each) for each in doubtful):
