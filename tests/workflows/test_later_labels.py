@@ -148,3 +148,9 @@ def test_withdrawing_an_accept_lifts_no_reject_of_another_run(project, decisions
     for which, choice in decisions:
         decide(project, runs[which], ["c0"], choice)
     assert ("rejected" in codes(project, run(project, folder))) == stands
+
+
+def test_renaming_a_case_whose_approved_output_was_failed_is_no_regression(project):
+    label(project, run_and_approve(project, folder := scripted_suite(cases=1), settle=True), "c0", "polite", "fail")
+    edit(folder, cases=[{"id": "renamed", "input": "c0"}])
+    assert codes(project, run(project, folder, settle=True)) == ["suite_changed"]

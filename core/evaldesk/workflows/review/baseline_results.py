@@ -29,8 +29,15 @@ def baseline_results(project: Project, baseline: Baseline, labels: Labels, besid
     scored = _as_rescored(project, baseline, _with_numbers(project, baseline, beside), beside, bars)
     scored = with_labelled_outputs(project, baseline.run, scored, labels, bars)
     scored = at_bars_beside(scored, beside, bars)
-    lowering = labelled_ids(beside.scored) if labels.verdicts else ()
+    lowering = _labelled_in(beside, scored) if labels.verdicts else ()
     return Results(baseline=with_local(project, baseline), scored=scored, cases=with_labels(scored, labels, lowering))
+
+
+def _labelled_in(candidate: Results, approved: Mapping[str, CaseResult]) -> set[str]:
+    """The approved cases that have a labelled output there, under their own id or a new one."""
+    labelled = labelled_ids(candidate.scored)
+    renamed = {candidate.scored[id].fingerprint for id in labelled - approved.keys()}
+    return labelled | {id for id in approved.keys() - candidate.scored.keys() if approved[id].fingerprint in renamed}
 
 
 def with_local(project: Project, baseline: Baseline) -> Baseline:
