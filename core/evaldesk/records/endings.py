@@ -44,6 +44,17 @@ _NO_MODEL = re.compile(
 _PROVIDER_SDK = re.compile(
     r"(anthropic|openai|litellm|groq|mistralai|cohere|google|botocore|together|ollama|pydantic_ai|agents\.exceptions)\."
 )
+SDKS_SUFFIX = (
+    r" \((?:(?:error_code|request_id): [^\s,]+, )*path: /"
+    r"(?:[^\s,]*, type: \w+_error|[^\s,]*(?:v1/messages|/invoke|[rR]awPredict)[\w/-]*(?:, type: \w+)?)\)"
+)
+"""What Anthropic's SDK puts after a server's words, as in `529 Overloaded (path: /v1/messages)`."""
+_HOST = r"(?:localhost|[\w-]+[.:][\w.:-]+|\[[\w:]+\](?::\d+)?)"
+SDKS_CUT = (
+    rf"Connection error\.|Connection to {_HOST} failed: [^\n]+"
+    rf"|Request timed out(?:\.| or interrupted\. [^\n]+)|Request to {_HOST} timed out(?: after [\d.]+s)?"
+)
+"""All that an SDK says when it gets no reply."""
 _STATUS_MEANT = {
     400: r"\b(?:invalid_request_error|invalid_prompt|budget_exceeded|billing_hard_limit_reached)\b"
     rf"|Your credit balance is too low|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}",
@@ -59,11 +70,12 @@ _STATUS_MEANT = {
 _QUOTES_A_PROVIDER = re.compile(
     r"(?i:\b(?:OpenAI|Anthropic|Claude|Gemini|Groq|Mistral|DeepSeek|OpenRouter|LiteLLM)(?: API)?(?: request)?"
     r" (?:error|failed|returned))|api\.(?:anthropic|openai)\.com|Error code: \d{3} - "
-    r"|for url\W+\S+(?:/chat/completions|/v1/responses|[gG]enerateContent)|" + "|".join(_STATUS_MEANT.values())
+    r"|for url\W+\S+(?:/chat/completions|/v1/responses|[gG]enerateContent)|"
+    + "|".join([SDKS_SUFFIX, *_STATUS_MEANT.values()])
 )
 """An error of the agent's own, or of a plain HTTP client, that names a provider or has one's codes."""
 _STATUS = re.compile(r"\A.*?(?<![\w./])(?<!:)([45]\d\d)(?![\w/]|\.\d)|(?s:.*?)\bstatus(?:Code)?: ([45]\d\d)\b")
-_QUOTED_STATUS = re.compile(r"Error code: ([45]\d\d)\b")
+_QUOTED_STATUS = re.compile(rf"Error code: ([45]\d\d)\b|(?:\A|: |[\"'])([45]\d\d) .*?{SDKS_SUFFIX}")
 _QUOTED_CLASS = re.compile(rf"\b{_PROVIDER_SDK.pattern}(?:\w+\.)*\w+(?:Error|Exception|Exhausted)\b")
 _HTTP_CLIENT = re.compile(r"(requests|httpx\d?|httpcore\d?|aiohttp|urllib3?|http\.client)\.")
 _MODEL_SERVERS_OWN = re.compile(r"\btype\W+(server|api)_error\b")
@@ -74,7 +86,7 @@ _CUT_CLASS = re.compile(
 _CUT_IN_WORDS = re.compile(
     r"\b(UND_ERR_(SOCKET|\w+_TIMEOUT)|ECONN(RESET|REFUSED)|EAI_AGAIN|socket hang up)\b|curl: \((7|18|52|56)\)"
     r"|Connection aborted\.|Server disconnected|peer closed connection|Remote end closed connection"
-    r"|urlopen error \[\w+ \d+\] Connection re|(\A|[\"']|: )(Connection error|Request timed out)\.(\Z|[\"'])"
+    rf"|urlopen error \[\w+ \d+\] Connection re|(\A|[\"']|: )({SDKS_CUT})\s*(\Z|[\"'])"
 )
 """A connection that broke or was never made, as clients in any language put it."""
 _BUG = re.compile(r"(?:builtins\.)?(?:Key|Index|Attribute|Type|Name|UnboundLocal|ZeroDivision|Assertion)Error")
@@ -139,7 +151,8 @@ def status_in(message: str) -> int | None:
 
 def kind_passed_on(report: str) -> FaultKind | None:
     """Of an error that an agent caught and reported as text. None unless it is a provider's, whatever its status."""
-    report = report[-_SEARCHED_CHARACTERS:]
+    if len(report) > _SEARCHED_CHARACTERS:  # the status comes before a proxy's page of HTML
+        report = f"{report[:200]}\n{report[-_SEARCHED_CHARACTERS:]}"
     classes = [found[0] for found in _QUOTED_CLASS.finditer(report)]
     return _kind_of_exception(Raised(classes, None, report))
 
@@ -179,11 +192,11 @@ def _kind_of_providers(raised: Raised, names: Sequence[str]) -> FaultKind | None
     """`names` are those of its classes that an SDK defines."""
     message, quoted = raised.message, _QUOTED_STATUS.search(raised.message)
     # A status that is quoted is the provider's own, and one around it that of whoever passed it on.
-    told = int(quoted[1]) if quoted else raised.status if (raised.status or 0) >= 400 else None
+    told = int(quoted[1] or quoted[2]) if quoted else raised.status if (raised.status or 0) >= 400 else None
     meant = [status for status, words in _STATUS_MEANT.items() if re.search(words, message)]
     # The SDKs raise their base class for an error in the middle of a stream.
     is_midway = bool(names) and (names[0] == "APIError" or raised.status == 200)
-    guessed = status_in(message) or (500 if is_midway else None)
+    guessed = status_in(message) or (500 if is_midway or re.search(SDKS_SUFFIX, message) else None)
     statuses: Sequence[int | None] = [told] if told else meant[::-1] if meant else [guessed]
     by_status = (kind for status in statuses if (kind := kind_of_fault(status, message, "")))
     by_class = (kind for kind, pattern in _KIND_BY_CLASS.items() if any(map(pattern.search, names)))

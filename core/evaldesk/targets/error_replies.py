@@ -8,7 +8,15 @@ from evaldesk.files.fields import reach
 from evaldesk.providers.claude import claudes_stop_reason
 from evaldesk.providers.openai_chat import stop_reason_of
 from evaldesk.providers.whole_replies import reply_in
-from evaldesk.records.endings import CUT_BY_FILTER, FILTERED, REFUSED, ending_of_reply, kind_passed_on
+from evaldesk.records.endings import (
+    CUT_BY_FILTER,
+    FILTERED,
+    REFUSED,
+    SDKS_CUT,
+    SDKS_SUFFIX,
+    ending_of_reply,
+    kind_passed_on,
+)
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text
 
@@ -31,7 +39,11 @@ _ABOUT_AN_ERROR = {
     *_STATUSES,
 }
 _ERROR_KEYS = {"error", "errors", "errorMessage", "error_message", "errorText", "exception", "detail"}
-_SDKS_ERROR = re.compile(r"(?s)(?:[^\n]{0,60}: )?Error code: \d{3} - [{\[].*[}\]]\s*")
+_SDKS_ERROR = re.compile(
+    r"(?s)(?:[^\n]{0,120}: )?(?:(?:Error code: \d{3} - |[45]\d\d )[{\[].*[}\]]"
+    # An error in the middle of a stream has no status, and details may follow any.
+    rf"|(?:[45]\d\d .*|[^\n]{{1,500}}){SDKS_SUFFIX}(?:\n\n\{{.*\}})?|{SDKS_CUT})\s*"
+)
 _FINISH_KEYS = ("finishReason", "finish_reason", "stopReason", "stop_reason", "done_reason")
 _BESIDE_THE_ANSWER = ("data", "metadata", "messageMetadata", "response_metadata")
 _BAD_FINISHES = {
