@@ -290,6 +290,9 @@ def test_nor_does_it_enter_a_translated_suite(cli, name, text, setting):
         (".env", "export SEED = canary horse battery # old\r\n", "canary horse battery"),
         (".env.local", "A=1\nHOOK='https://example.com/in/canaryT0k'", "https://example.com/in/canaryT0k"),
         (".env", "X=canary7", "canary7"),
+        (".env", 'VIP_NAME="Canary Brackwater"', "Canary Brackwater"),
+        (".env", "VIP=Canaryton", "Canaryton"),
+        ("local.config.json", '{"vip": "Ann Canary Lee"}', "Ann Canary Lee"),
         (".env", "JWT_SALT=canaryseed", "canaryseed"),
         (".env", "X=canaryqkzvt", "canaryqkzvt"),
         ("local.config.json", '{"n": 5, "salts": ["a", "canary-salt"]}', "canary-salt"),
@@ -321,7 +324,7 @@ def test_a_long_address_is_read_at_once(piece):
 
 
 def test_plain_settings_are_no_secrets():
-    text = """DEBUG=true\nPORT=8080\nTEMPERATURE=0.7\nSTAGE=production\nSORT=created_at\nSHOP="Acme Corp"\nEMPTY=
+    text = """DEBUG=true\nPORT=8080\nTEMPERATURE=0.7\nSTAGE=production\nSORT=created_at\nCACHE=False\nEMPTY=
     LLM=claude-haiku-4-5-20251001\nJUDGE_MODEL=ours-tuned-v2\nAWS_REGION=us-east-1\nWAIT=30s # in all\n# OLD=a-b-c-d-e
     API=https://api.example.com:8443/v1/chat\nPROMPT_FILE=prompts/system.txt\nSAME=${OTHER}"""
     assert secret_values(text, ".env", False) == {}

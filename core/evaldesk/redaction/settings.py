@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evaldesk.redaction.credentials import is_env_file, is_value, unescaped
+from evaldesk.redaction.everyday_words import is_everyday
 from evaldesk.redaction.keys import is_random
 
 _TOKEN = r"""(?:^|[ \t])\#.*
@@ -16,7 +17,7 @@ _NAMED_FOR_SETTINGS = re.compile(r"(?i)^\.|conf(?!identi|er|irm)|setting|env|key
 _WORD = r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})"
 _MODELS = r"claude|gpt|o\d\b|gemini|gemma|llama|mistral|qwen|deepseek|text-embedding|[a-z]{1,2}\d+k_base"
 _SETTING = re.compile(
-    rf"""{_WORD}(?:_{_WORD})? | [A-Z][a-z]+(?:[ ][A-Z][a-z]+){{1,2}} | \W*
+    rf"""{_WORD}(?:_{_WORD})? | \W*
   | [-+v]?\d{{1,5}}(?:\.\d{{1,5}}){{0,3}}[a-z%]{{0,2}} | \d{{4}}-\d\d-\d\d
   | (?i:(?:[\w.-]+/)?(?:[a-z]+\.){{0,2}}(?:{_MODELS})[\w.:@-]*)
   | [a-z][a-z\d+]*://[\w.-]*+(?::\d+)?(?:[/._-](?:v\d\w{{0,7}}|[a-z]{{1,14}}|\d{{1,4}})?+)*+""",
@@ -57,5 +58,10 @@ def _values(text: str, file_name: str) -> Iterator[tuple[str, str]]:
 
 def is_setting(name: str, value: str) -> bool:
     is_named_so = _NAMES_SETTING.search(name) and re.fullmatch(r"[\w./:~-]+", value)
-    is_plain = _SETTING.fullmatch(value) and not _NO_WORD.fullmatch(value)
+    is_plain = _SETTING.fullmatch(value) and not _NO_WORD.fullmatch(value) and not _may_be_name(value)
     return bool(is_named_so or is_plain) and not is_random(value)
+
+
+def _may_be_name(value: str) -> bool:
+    """Nothing tells a shop's from a person's."""
+    return value.istitle() and value.replace("_", "").isalpha() and not is_everyday(value.lower().encode())
