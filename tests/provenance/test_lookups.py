@@ -29,6 +29,7 @@ def agent(*lines):
         (["return 'no' if list(pathlib.Path('more').glob('*.md')) else 'ok'"], "more/a.md"),
         (["try: return open('override.md').read()", "except OSError: return 'ok'"], "override.md"),
         (["try: import override", "except ImportError: return 'ok'", "return 'no'"], "override.py"),
+        (["try: import override", "except ImportError: return 'ok'", "return 'no'"], "override/__init__.py"),
     ],
 )
 def test_a_file_that_was_looked_for_and_is_created_later(project, lines, name):
@@ -37,6 +38,27 @@ def test_a_file_that_was_looked_for_and_is_created_later(project, lines, name):
     write(folder, {name: "'no'"})
     assert "stale" in codes(project, made)
     assert run(project, folder, reuse=True).pass_rate == 0
+
+
+@pytest.mark.parametrize(
+    ("module", "rival"),
+    [
+        ("app.util", "app/__init__.py"),
+        ("app.util", "app.py"),
+        ("app.deep.util", "app/deep/__init__.py"),
+        ("app.util", "app/util/__init__.py"),
+        ("util", "util/__init__.py"),
+        ("util", "suite/util/__init__.py"),
+    ],
+)
+def test_a_new_file_that_python_imports_in_a_modules_place(project, module, rival):
+    folder = python_suite(f"import {module}\nanswer = lambda input: {module}.SAID")
+    write(".", {module.replace(".", "/") + ".py": "SAID = 'ok'"})
+    made = run(project, folder)
+    write(".", {"other/__init__.py": ""})
+    assert (made.pass_rate, "stale" in codes(project, made)) == (1, False)
+    write(".", {rival: "SAID = 'no'"})
+    assert "stale" in codes(project, made)
 
 
 def test_a_file_whose_being_there_is_all_that_counts(project):

@@ -163,10 +163,11 @@ class FileWatch:
     def news(self) -> dict[str, Any]:
         if len(sys.modules) != self._modules:
             self._modules = len(sys.modules)
-            for module in list(sys.modules.values()):
-                path = getattr(module, "__dict__", {}).get("__file__")
-                if isinstance(path, str):
+            for name, module in list(sys.modules.items()):
+                names = getattr(module, "__dict__", {})
+                if isinstance(path := names.get("__file__"), str):
                     self._note(path, False)
+                self._lookups.note_rivals(name, names)
         self._lookups.note_settings()
         for path, version in list(self._databases.items()):
             if _version_of(path) != version:  # then it is the code's state

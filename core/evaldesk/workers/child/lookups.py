@@ -58,7 +58,20 @@ class Lookups:
         """As the last of the finders, this hears of each module that is not there."""
         if self._asking_module():
             for folder in filter(lambda each: isinstance(each, str), folders or sys.path):
-                self._note_file(os.path.join(folder, name.rpartition(".")[2] + ".py"))
+                for path in _files_of(name, folder):
+                    self._note_file(path)
+
+    def note_rivals(self, name: str, module: dict[str, Any]) -> None:
+        """The files that Python may import in place of one of the project's modules, if they come to be there."""
+        if (FILE, name) in self._seen or not (self._is_projects(module) or any(map(self._watches, _folders(module)))):
+            return
+        self._seen.add((FILE, name))
+        package = name.rpartition(".")[0]
+        parent = getattr(sys.modules.get(package), "__dict__", {}) if package else {"__path__": sys.path}
+        for folder in _folders(parent):
+            for path in _files_of(name, os.path.abspath(folder)):
+                if self._watches(path) and not os.path.lexists(path):
+                    self._tell(FILE + path, False)
 
     def invalidate_caches(self) -> None:
         pass
@@ -146,6 +159,18 @@ class Lookups:
     def _is_projects(self, module: dict[str, Any]) -> bool:
         path = module.get("__file__")
         return isinstance(path, str) and "site-packages" not in path and self._watches(path)
+
+
+def _files_of(module: str, folder: str) -> tuple[str, str]:
+    stem = os.path.join(folder, module.rpartition(".")[2])
+    return stem + ".py", os.path.join(stem, "__init__.py")
+
+
+def _folders(package: dict[str, Any]) -> list[str]:
+    """A namespace package's are taken as last found, since walking its `__path__` may search again."""
+    path = package.get("__path__")
+    found = getattr(path, "_path", path)
+    return [each for each in found if isinstance(each, str)] if isinstance(found, list) else []
 
 
 def _variables_of(settings: Any) -> set[str]:
