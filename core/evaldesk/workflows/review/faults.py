@@ -29,7 +29,7 @@ _MOSTLY = _HALF_A_STEP = 0.5
 _RUNS_READ = 3
 
 
-class Fault(NamedTuple):
+class FaultedSample(NamedTuple):
     run: Run
     case: Case
     sample: Sample
@@ -39,7 +39,7 @@ class Fault(NamedTuple):
     """The case's samples in that run."""
 
 
-def faults_in_ledger(project: Project, suite: str, like_run: str) -> Iterator[Fault]:
+def faults_in_ledger(project: Project, suite: str, like_run: str) -> Iterator[FaultedSample]:
     """On the cases that have an id or an input of `like_run`, with the other samples of those cases."""
     ledger = project.ledger
     for run_id, hashes in faulted_cases(ledger, suite, like_run).items():
@@ -48,7 +48,7 @@ def faults_in_ledger(project: Project, suite: str, like_run: str) -> Iterator[Fa
         for case, samples in walk(ledger, run_id, get_cases(ledger, run_id, hashes)):
             for sample in samples:
                 for output_hash in {sample.output_hash, *hashes[case.id].get(sample.number, ())}:
-                    yield Fault(run, case, sample, output_hash, samples)
+                    yield FaultedSample(run, case, sample, output_hash, samples)
 
 
 @dataclass
@@ -59,16 +59,16 @@ class Lingering:
     review: Review
     rejected: Collection[str]
 
-    def holds_against_its_target(self, fault: Fault) -> bool:
+    def holds_against_its_target(self, fault: FaultedSample) -> bool:
         """Whatever the baseline is now, since a later one may be better."""
         return fault.output_hash in self.rejected or any(self._harsher(fault))
 
-    def is_against_baseline(self, fault: Fault) -> bool:
+    def is_against_baseline(self, fault: FaultedSample) -> bool:
         """It is a reject, or a fall in a run that met a baseline and did not become one."""
         is_trial = bool(fault.run.baseline) and fault.run.kind == "candidate" and fault.run.id not in self._approved
         return fault.output_hash in self.rejected or (is_trial and self._is_fall(fault))
 
-    def _is_fall(self, fault: Fault) -> bool:
+    def _is_fall(self, fault: FaultedSample) -> bool:
         """Labels put it below the baseline, and the judge did not."""
         if not (scored := self.review.reference.scored.get(fault.case.id)):
             return any(self._harsher(fault))
@@ -78,7 +78,7 @@ class Lingering:
             for id, score in self._harsher(fault)
         )
 
-    def _harsher(self, fault: Fault) -> Iterator[tuple[ScorerId, float | None]]:
+    def _harsher(self, fault: FaultedSample) -> Iterator[tuple[ScorerId, float | None]]:
         """Each rubric on which people went below the judge: with None if they failed it, and with their score."""
         judged = scorecard_of(fault.sample)
         rubrics = {id for id in fault.case.scorers if id.is_rubric}
@@ -99,7 +99,7 @@ class Lingering:
         earlier = (run.id for run in runs if not present or run.started_at <= present.started_at)
         return {*earlier, reference.run_id, *reference.sources}
 
-    def varies(self, fault: Fault) -> bool:
+    def varies(self, fault: FaultedSample) -> bool:
         """Where the agent's words vary anyway, new ones do not show that anything has touched the fault."""
         ledger, id = self.project.ledger, fault.case.id
         runs = runs_with_several_outputs(ledger, self.review.run.suite, id, _RUNS_READ)

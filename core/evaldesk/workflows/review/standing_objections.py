@@ -22,7 +22,7 @@ from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
 from evaldesk.workflows.review.decisions import rejects_in_force
-from evaldesk.workflows.review.faults import Fault, Lingering, faults_in_ledger
+from evaldesk.workflows.review.faults import FaultedSample, Lingering, faults_in_ledger
 
 
 @dataclass
@@ -139,11 +139,11 @@ class StandingObjections:
         return {fault.output_hash for fault, _ in self._faults if fault.run.id in alike}
 
     @cached_property
-    def _faults(self) -> list[tuple[Fault, list[Objection]]]:
+    def _faults(self) -> list[tuple[FaultedSample, list[Objection]]]:
         faults = faults_in_ledger(self.project, self.review.run.suite, self.review.run.id)
         return [(fault, objections) for fault in faults if (objections := list(self._to(fault)))]
 
-    def _to(self, fault: Fault) -> Iterator[Objection]:
+    def _to(self, fault: FaultedSample) -> Iterator[Objection]:
         answer = fault.sample.answer
         for turn in (None, *range(1, len(fault.case.turns or ()) + 1)):
             if self._stands(fault.output_hash, turn) and ((reply := hash_reply(answer, turn)) or answer.is_withheld):
