@@ -72,6 +72,16 @@ def test_an_edit_ends_one_that_the_judge_saw_or_that_a_steady_agent_no_longer_gi
     assert gated(project, folder) == []
 
 
+@pytest.mark.parametrize("how", ["fail", "reject"])
+@pytest.mark.parametrize("said, then", [("ok, whatever", "Whatever you say, ok!"), ("ok ok", "ok then")])
+def test_a_steady_agent_does_not_end_one_by_an_edit_that_keeps_its_words(project, how, said, then):
+    folder, _ = faulted(project, how, said, SCRIPTED_AGENT)
+    reply(folder, c0=then)
+    assert gated(project, folder) == LINGERS
+    run_and_approve(project, folder, settle=True)
+    assert gated(project, folder) == []
+
+
 @pytest.mark.parametrize("is_approved, found", [(True, []), (False, LINGERS)])
 def test_labels_on_the_approved_run_hold_nothing_back_but_those_on_a_later_one_do(project, is_approved, found):
     approved = run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": AFRESH}), settle=True)
@@ -187,7 +197,7 @@ def test_the_approval_of_a_new_case_answers_its_fault(project):
 
 
 def test_a_label_counts_in_its_own_run_where_the_baseline_is_too_noisy_to_show_it(project):
-    agent = "import itertools, time\nsaid = itertools.cycle(['ok'] * 7 + ['ok, rude'] * 3)\n"
+    agent = "import itertools, time\nsaid = itertools.cycle(['ok'] * 4 + ['ok, rude'] * 6)\n"
     agent += "answer = lambda input: f'{next(said)} {time.time_ns()}'"
     run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": agent}), repeats=10)
     label(project, made := run(project, write(folder, {"agent.py": AFRESH})), "c0", "polite", "fail")

@@ -8,6 +8,7 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.baselines.approve import plan_approval
 from evaldesk.workflows.baselines.restore import restore_baseline
+from evaldesk.workflows.review.causes import causes_of
 from evaldesk.workflows.review.decisions import decide
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore
@@ -233,4 +234,6 @@ def test_the_hash_of_a_private_reply_cannot_be_made_without_its_input(project, i
 def test_compare_counts_the_case_among_those_to_decide(project):
     run_and_approve(project, folder := write(scripted_suite(cases=1), {"agent.py": WITH_A_CLOCK}))
     fault(project, folder, "fail")
-    assert open_review(project, None, run(project, folder).id, None).undecided == {"c0"}
+    opened = open_review(project, None, run(project, folder).id, None)
+    assert opened.undecided == {"c0"}
+    assert causes_of(project, opened.review) == {"c0": "a reply that people faulted is back"}

@@ -3,6 +3,7 @@
 The transcript itself says where each exchange begins, so a stored, masked or bundled answer parts like a fresh one.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -72,7 +73,16 @@ def as_of_turn(answer: Answer, number: int | None) -> Answer:
 
 
 def hash_reply(answer: Answer, number: int | None) -> str | None:
-    """Of the agent's own words and calls, whatever it was given: in that turn, or with None in the whole."""
+    reply = _said(answer, number)
+    return None if reply is None else digest(reply, 16)
+
+
+def words_of_reply(answer: Answer) -> set[str]:
+    return set(re.findall(r"\w+", as_text(_said(answer, None)).casefold()))
+
+
+def _said(answer: Answer, number: int | None) -> Json:
+    """The agent's own words and calls, whatever it was given: in that turn, or with None in the whole."""
     part = answer if number is None else answer_to_turn(answer, number)
     if part is None or not part.has_output or part.is_withheld:
         return None
@@ -80,7 +90,7 @@ def hash_reply(answer: Answer, number: int | None) -> str | None:
     earlier = [each.text for each in turns if isinstance(each, Message) and _CLOSES in each.extra][:-1]
     # `tool_calls` is None unless every turn reported its calls.
     calls = [each.written() for each in turns if isinstance(each, ToolCall) and not each.given]
-    return digest([[text.split() for text in (*earlier, as_text(part.output))], calls], 16)
+    return [[text.split() for text in (*earlier, as_text(part.output))], calls]
 
 
 def start_of_turn(answer: Answer, number: int | None) -> int:

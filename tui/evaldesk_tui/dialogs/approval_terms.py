@@ -7,6 +7,7 @@ from evaldesk.comparison.scopes import describe_rates
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, listed, local_time, percent
 from evaldesk.workflows.baselines.approve import ApprovalPlan
+from evaldesk.workflows.review.comparing import Review
 from evaldesk_tui.lines import fit, fit_line
 from evaldesk_tui.styles import SIGNS, Line, badge
 from evaldesk_tui.widgets.facts import bullet, fact
@@ -49,13 +50,13 @@ def term_lines(plan: ApprovalPlan, with_outputs: bool, width: int) -> Iterator[L
         yield from ([], [(f"Accepts {counted(len(changes), 'regression')}", "heading")])
         changes.sort(key=lambda change: review.choices.get(change.id) == "accept")
         id_width = min(width // 3, max(len(change.id) for change in changes[:_MOST_CASES]))
-        yield from (_case_row(c, review.choices.get(c.id), id_width, width) for c in changes[:_MOST_CASES])
+        yield from (_case_row(c, review, id_width, width) for c in changes[:_MOST_CASES])
         if len(changes) > _MOST_CASES:
             yield [(f"  and {len(changes) - _MOST_CASES:,} more, which Compare lists", "dim")]
 
 
-def _case_row(change: Change, choice: str | None, id_width: int, width: int) -> Line:
-    move = change.move
+def _case_row(change: Change, review: Review, id_width: int, width: int) -> Line:
+    move, choice = change.move, review.choices.get(change.id)
     sign, style = SIGNS[move.shown_state]
     decided = (f"{SIGNS[choice][0]} {choice}ed", SIGNS[choice][1]) if choice else ("? undecided", "warn")
     row = [
@@ -64,6 +65,6 @@ def _case_row(change: Change, choice: str | None, id_width: int, width: int) -> 
         (f" {move.before!s:>6} → {move.after!s:<6} ", ""),
         (fit(decided[0], 13), decided[1]),
         ("critical  " if change.critical else "", "bad bold"),
-        (listed(names_of(move.causes)), "dim"),
+        (listed(names_of(move.causes)) or review.earlier_faults.get(change.id, ""), "dim"),
     ]
     return fit_line(row, width)

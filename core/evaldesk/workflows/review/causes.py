@@ -37,11 +37,11 @@ class _Chosen(NamedTuple):
 
 def causes_of(project: Project, review: Review) -> dict[str, str]:
     """For the screen, with the scorers that fail. Cases with no common cause are told apart by those alone."""
-    chosen = _choose(review)
+    chosen, named = _choose(review), review.earlier_faults
     if not (troubled := {change.id: change.move for change in chosen.troubled}):
-        return {}
+        return named
     sides = (side for change in chosen.troubled + chosen.others for side in (change.baseline, change.candidate) if side)
-    find, named = partial(_find, project, chosen), dict[str, str]()
+    find = partial(_find, project, chosen)
     found = work_aside(project, find) if sum(len(side.scorecards) for side in sides) > _MANY_SAMPLES else find()
     for cause in found.causes:
         if cause.text == NO_COMMON_CAUSE:

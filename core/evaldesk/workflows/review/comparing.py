@@ -51,6 +51,12 @@ class Review:
         return bool(self.reference.baseline and not self.run.is_imported and self.comparison.counts["regressed"])
 
     @property
+    def earlier_faults(self) -> dict[str, str]:
+        """By case, why it needs a decision though its scores may not have moved."""
+        lingering = dict.fromkeys(self.faulted_before, "a fault that people found may still be there")
+        return lingering | dict.fromkeys(self.recurring, "a reply that people faulted is back")
+
+    @property
     def to_decide(self) -> list[str]:
         """The cases that an approval needs an accept on, worst first."""
         changes = self.comparison.where(lambda move: move.needs_decision) + self.comparison.renamed_and_regressed

@@ -17,7 +17,7 @@ from evaldesk.ledger.objections import faulted_cases, runs_with_several_outputs
 from evaldesk.ledger.runs import get_run
 from evaldesk.ledger.samples import get_samples, walk
 from evaldesk.records.cases import Case
-from evaldesk.records.conversations import hash_reply
+from evaldesk.records.conversations import hash_reply, words_of_reply
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import CaseResult, count, numbers_of, scorecard_of
@@ -25,7 +25,7 @@ from evaldesk.records.scorers import ScorerId
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Review
 
-_MOSTLY = _HALF_A_STEP = 0.5
+_HALF_A_STEP = 0.5
 _RUNS_READ = 3
 
 
@@ -74,7 +74,7 @@ class Lingering:
             return any(self._harsher(fault))
         approved = self.review.labels.applied_to(scored)
         return any(
-            _mostly_passes(approved, id) if score is None else is_under(approved, id, score)
+            _has_passed(approved, id) if score is None else is_under(approved, id, score)
             for id, score in self._harsher(fault)
         )
 
@@ -106,6 +106,16 @@ class Lingering:
         others = (get_samples(ledger, run_id, [id])[id] for run_id in runs)
         return _vary(fault.among) or any(map(_vary, others))
 
+    def is_reworded(self, fault: FaultedSample) -> bool:
+        """A new reply of this run keeps a word that the faulted one added to the baseline's, or it had added none."""
+        ledger, id, reference = self.project.ledger, fault.case.id, self.review.reference
+        approved = get_samples(ledger, reference.scored[id].run, [id]).get(id, []) if id in reference.scored else []
+        added = words_of_reply(fault.sample.answer).difference(*(words_of_reply(each.answer) for each in approved))
+        known = {hash_reply(each.answer, None) for each in (*approved, fault.sample)}
+        present = get_samples(ledger, self.review.run.id, [id]).get(id, [])
+        new = (each.answer for each in present if hash_reply(each.answer, None) not in known)
+        return any(not added or added & words_of_reply(answer) for answer in new)
+
 
 def _vary(samples: Sequence[Sample]) -> bool:
     replies = filter(None, (hash_reply(each.answer, None) for each in samples))
@@ -117,9 +127,9 @@ def _named(approved: CaseResult, scorer: ScorerId) -> ScorerId:
     return next((id for id in approved.scorers if id[:2] == scorer[:2]), scorer)
 
 
-def _mostly_passes(approved: CaseResult, scorer: ScorerId) -> bool:
-    rate = count(approved.scorecards, frozenset({_named(approved, scorer)})).rate
-    return rate is None or rate >= _MOSTLY
+def _has_passed(approved: CaseResult, scorer: ScorerId) -> bool:
+    """Or it has no verdict, which shows no fault either."""
+    return count(approved.scorecards, frozenset({_named(approved, scorer)})).rate != 0
 
 
 def is_under(approved: CaseResult, scorer: ScorerId, number: float) -> bool:

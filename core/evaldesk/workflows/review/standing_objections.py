@@ -87,7 +87,7 @@ class StandingObjections:
         for fault, objections in self._faults:
             target = _hash_target(fault.run.provenance) if lingering.holds_against_its_target(fault) else ""
             varies = bool(target) and lingering.varies(fault)
-            lingers = varies and lingering.is_against_baseline(fault)
+            lingers = bool(target) and lingering.is_against_baseline(fault) and (varies or lingering.is_reworded(fault))
             # An approval of this run makes it the baseline, so what it has replaced is an edit from then on.
             sides = (self.review.reference.provenance, self.review.run.provenance) if varies else ()
             edits = {part for side in sides for part in _edits(side, fault.run.provenance)}
