@@ -49,7 +49,7 @@ def _is_local_service(address: Any) -> bool:
     """A model knows only what it is sent."""
     if not isinstance(address, tuple):  # a Unix socket
         return True
-    host, port = str(address[0]).lower().removeprefix("::ffff:"), address[1]
+    host, port = str(address[0]).lower().replace("::ffff:", ""), address[1]
     own = "", "0.0.0.0", "::", "::1", sys.modules["_socket"].gethostname().lower()
     if not (host in own or host.startswith("127.") or host.endswith("localhost")):
         return False
