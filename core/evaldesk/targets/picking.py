@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 
 from evaldesk.checks.patterns import compiled_path
+from evaldesk.providers.reply_endings import reports_error
+from evaldesk.providers.streams import Event, events_in, is_stream, stops_early
 from evaldesk.providers.web import json_or_text
 from evaldesk.providers.whole_replies import reply_in
 from evaldesk.records.endings import REFUSED, ending_of_reply
@@ -12,8 +14,7 @@ from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text
 from evaldesk.suite.targets import HttpSpec
 from evaldesk.targets.answers import answer_from, answer_in
-from evaldesk.targets.error_replies import is_providers, reports_error, unless_passed_on, unless_unfinished
-from evaldesk.targets.streams import Event, events_in, is_stream, stops_early
+from evaldesk.targets.error_replies import is_providers, unless_passed_on, unless_unfinished
 
 _RAW_FRAMES = (
     'The reply is a stream of events. Give "stream", the JSONPath to the text in each, as in stream: $.delta. '

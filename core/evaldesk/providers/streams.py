@@ -4,9 +4,9 @@ import json
 import re
 from typing import NamedTuple
 
+from evaldesk.providers.reply_endings import lacks_its_end, reports_error
 from evaldesk.providers.web import MAX_LINES, json_or_text
 from evaldesk.records.values import Json
-from evaldesk.targets.error_replies import lacks_its_end, reports_error
 
 _TOO_LONG = f"it is over the limit of {MAX_LINES:,} lines or JSON values."
 _LINE_END = re.compile(r"\r\n|\r|\n")
