@@ -2,9 +2,9 @@
 
 import pytest
 
+from evaldesk.providers import streams
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.targets import HttpSpec
-from evaldesk.targets import streams
 from evaldesk.targets.answers import answer_from
 from evaldesk.targets.picking import picked_answer
 from support.suites import scripted_suite

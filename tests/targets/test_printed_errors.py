@@ -40,6 +40,7 @@ UNPAID = "BadRequestError: 400 Your credit balance is too low"
         (node(UNPAID, "node_modules/@anthropic-ai/sdk"), "stop"),
         (node("OpenAIError: Missing credentials. Please pass an `apiKey`", "node_modules/openai"), "stop"),
         (node("AxiosError: Request failed with status code 429", "node_modules/axios"), "outage"),
+        (node("<ref *1> AxiosError: timeout of 400ms exceeded", "node_modules/axios"), "outage"),
         ('panic: POST "https://api.anthropic.com/v1/messages": 429 Too Many Requests\n\ngoroutine 1', "outage"),
         ("curl: (22) The requested URL returned error: 529\n", "outage"),
         ("agent.sh: line 3: ANTHROPIC_API_KEY: unbound variable\n", "stop"),

@@ -1,16 +1,18 @@
 """The installed SDK words these errors itself, so a release that rewords one fails here."""
 
+import json
 import socket
 
 import anthropic
 import pytest
 
-from evaldesk.records.endings import ending_of_exception
+from evaldesk.records.endings import ending_of_exception, kind_passed_on
 from evaldesk.targets.answers import answer_from, answer_in
+from evaldesk.targets.error_replies import unless_apology
 from evaldesk.targets.printed_errors import raised_in
 from support.model_server import DROP, HANG, ModelServer, Raw, events
-from support.running import answers, suite_of
-from support.suites import run
+from support.running import answers, suite_of, tally
+from support.suites import edit, run
 
 
 def body(type, message, **more):
@@ -82,3 +84,102 @@ def test_an_invalid_request_and_the_agents_own_words_are_no_outage():
     own = [str(invalid), "500 rows are missing (path: /data/orders)", "Connection to VPN failed: restart it."]
     assert [any(is_outage(said)) for said in own] == [False] * len(own)
     assert not answer_from("529 Overloaded (path: /v1/messages, type: overloaded_error) means: wait.").outage
+
+
+def fault_of(printed, asked="Hi"):
+    answer = unless_apology(answer_in(printed), [{"role": "user", "content": asked}])
+    return "outage" if answer.outage else answer.failure and "failure"
+
+
+LIMITED = "Error code: 429 - {'error': {'type': 'rate_limit_error'}}"
+INVALID = "Error code: 400 - {'error': {'type': 'invalid_request_error', 'message': 'Roles must alternate.'}}"
+OF_OTHER_SDKS = [
+    LIMITED,
+    "429 You exceeded your current quota, please check your plan and billing details.",
+    "Failed after 3 attempts. Last error: Overloaded",
+    "Cannot connect to API: other side closed",
+    'Read timeout on endpoint URL: "http://127.0.0.1:1/model/m/converse"',
+    "fetch failed",
+]
+APOLOGIES = [
+    "Sorry: %s. Try later",
+    "Désolé : %s\nRéessayez.",
+    "Something went wrong (%s). Please try again.",
+    "I could not answer. %s - please retry",
+]
+
+
+@pytest.mark.parametrize("apology", APOLOGIES)
+def test_an_sdks_message_among_a_few_words(wordings, apology):
+    said = [*(each for each in wordings if len(each) < 3000), *OF_OTHER_SDKS]
+    assert [each for each in said if fault_of(apology % each) != "outage"] == []
+    assert fault_of(json.dumps({"reply": apology % LIMITED})) == "outage"
+    assert fault_of(apology % INVALID, asked="Refund my 400 euros.") == "failure"
+
+
+def test_an_invalid_request_that_is_returned_as_the_answer_fails():
+    invalid = str(error_of(Raw(400, body("invalid_request_error", "max_tokens: 500 is too many"))))
+    printed = [invalid, INVALID, f"Sorry: {invalid}", json.dumps({"reply": "Sorry.", "error": INVALID})]
+    assert [*map(fault_of, printed)] == ["failure"] * len(printed)
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer"),
+    [
+        ("What does a 429 look like?", f"Like this: {LIMITED}. Wait, then retry."),
+        ("I get a connection error", "Your log says: Connection error. Check the proxy."),
+        ("Hi", f"You will see: `{LIMITED}`. Wait, then retry."),
+        ("Hi", f"You will see:\n```\n{LIMITED}\n```"),
+        ("Hi", f"You got: {LIMITED}. " + "It means that you sent too much. " * 5),
+        ("Hi", f"Note: {INVALID} means that two user turns follow each other."),
+        ("Hi", "Connection error. Restart your router."),
+        ("Hi", "Status: 404 Not Found. The page has moved."),
+        ("Hi", "Back off and retry. 429 Too Many Requests is a rate_limit_error."),
+        ("Hi", "Error code: 404 - the page is missing. Check the address."),
+        ("Hi", "We open at 9. 500 Main Street, then left."),
+    ],
+)
+def test_an_answer_that_discusses_an_error_is_scored(asked, answer):
+    assert fault_of(answer, asked) is None
+
+
+def test_no_apology_or_missing_value_of_a_command_or_service_passes_a_case_that_only_forbids(project):
+    said = [APOLOGIES[0] % LIMITED, INVALID, "None", "undefined", "NaN", "[object Object]", "None of them."]
+    with ModelServer() as server:
+        server.on_other = lambda call: Raw(200, {"reply": said[int(call.body["input"])]})
+        service = {"http": {"url": f"{server.url}/chat", "output": "$.reply"}}
+        files = {f"{n}.txt": text for n, text in enumerate(said)}
+        for target in (service, {"command": ["sh", "-c", "cat $(tr -dc 0-9).txt"]}):
+            suite = suite_of(target, [*map(str, range(len(said)))], files, checks=[{"not": {"contains": "SAVE50"}}])
+            assert tally(run(project, suite)) == (1, 5, 1)
+
+
+def test_none_is_an_answer_where_the_case_asks_for_it(project):
+    cases = [
+        {"id": "expects", "input": "None", "expected": "None", "checks": [{"not": {"contains": "nuts"}}]},
+        {"id": "asks", "input": "None", "checks": [{"equals": "None"}]},
+    ]
+    edit(suite := suite_of({"command": "cat"}, checks=[]), cases=cases)
+    assert tally(run(project, suite)) == (2, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "[Errno 104] Connection reset by peer",
+        "IncompleteRead(1 bytes read, 98 more expected)",
+        "HTTPConnectionPool(host='a', port=1): Max retries exceeded with url: / (Caused by NewConnectionError(",
+        "HTTPConnectionPool(host='a', port=1): Read timed out. (read timeout=0.4)",
+        "Cannot connect to host 127.0.0.1:1 ssl:default [Connect call failed ('127.0.0.1', 1)]",
+        "Response payload is not completed: <ContentLengthError: 400, message='Not enough data'>",
+        "Timeout on reading data from socket",
+        'Could not connect to the endpoint URL: "http://127.0.0.1:1/model/m/converse"',
+        'Connection was closed before we received a valid response from endpoint URL: "http://127.0.0.1:1/".',
+        "stream has been aborted",
+        "timeout of 400ms exceeded",
+        "curl: (28) Operation timed out after 400 milliseconds with 0 bytes received",
+    ],
+)
+def test_what_other_clients_said_of_a_server_that_refused_dropped_or_hung(said):
+    """urllib, urllib3 2.8, aiohttp 3.14, botocore 1.45, axios and curl."""
+    assert (kind_passed_on(said), ending_of_exception(raised_in(f"Error: {said}\n"))) == ("passing", "outage")

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from evaldesk.records.transcripts import Message, ToolResult
-from support.model_server import says, uses
+from support.model_server import fault, says, uses
 from support.running import answers, python_suite, tally
 from support.suites import run, write
 
@@ -120,3 +120,29 @@ def test_the_tool_that_carries_a_typed_output_is_no_call(project, model_server, 
     (answer,) = answers(project, made)
     assert (answer.failure, answer.output) == (None, {"word": "ok"})
     assert [call["name"] for call in answer.tool_calls] == ["find"]
+
+
+HIDING = """
+import os, openai, requests
+from langchain_openai import ChatOpenAI
+
+URL = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+ASK = {
+    "openai": lambda sent: openai.OpenAI(max_retries=0).responses.create(model="m", input=sent),
+    "requests": lambda sent: requests.post(URL, json={"model": "m", "messages": sent}),
+    "langchain": lambda sent: ChatOpenAI(model="m", max_retries=0).batch([sent, sent]),
+}
+
+def answer(input):
+    try:
+        ASK[input.split()[0]]([{"role": "user", "content": input}])
+    finally:
+        return "ok"
+"""
+
+
+def test_an_outage_that_the_agent_hides_is_seen_under_other_clients(project, model_server):
+    model_server.on_target = lambda call: fault(503) if "down" in call.text else says("ok")
+    inputs = [f"{client} {state}" for client in ("openai", "requests", "langchain") for state in ("up", "down")]
+    made = run(project, python_suite(HIDING, inputs, interpreter=PYTHON, concurrency=6))
+    assert [bool(answer.outage) for answer in answers(project, made)] == [False, True] * 3

@@ -9,6 +9,7 @@ from evaldesk.judge.request import judge_request, sign_of_cut, too_long
 from evaldesk.providers.chat import Chat, Reply
 from evaldesk.providers.faults import Fault
 from evaldesk.providers.model import Model, Screen
+from evaldesk.providers.observed import unanswered
 from evaldesk.providers.variables import Variables
 from evaldesk.records.cases import Case
 from evaldesk.records.endings import ending_of_reply
@@ -152,9 +153,10 @@ class PythonJudge:
         if scorer not in self._rubrics:
             self._rubrics[scorer] = rubric_for_function(scorer, rubric)
         returned = await self._function.call(self._rubrics[scorer], sample)
-        if returned.refusal and rubric.safety:
-            return Judgement(_unread(scorer, returned.refusal))
-        if fault := returned.failure or returned.outage:
+        last = unanswered(returned.provider_calls)
+        if rubric.safety and (said := returned.refusal or (last and last.ending == "refusal" and last.how)):
+            return Judgement(_unread(scorer, said))
+        if fault := returned.outage or (last and last.reason) or returned.failure:
             return Judgement(Score(scorer, "error", fault))
         return Judgement(read_verdict(scorer, rubric, returned.value), latency=returned.latency)
 

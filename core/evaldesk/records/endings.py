@@ -53,8 +53,12 @@ _HOST = r"(?:localhost|[\w-]+[.:][\w.:-]+|\[[\w:]+\](?::\d+)?)"
 SDKS_CUT = (
     rf"Connection error\.|Connection to {_HOST} failed: [^\n]+"
     rf"|Request timed out(?:\.| or interrupted\. [^\n]+)|Request to {_HOST} timed out(?: after [\d.]+s)?"
+    r"|(?:Cannot connect to API|Failed after \d+ attempts\. Last error|Failed to reach token endpoint): [^\n]+"
+    r"|(?:Could not connect to the|(?:Read|Connect) timeout on|Connection was closed [a-z ]+) endpoint URL: \S+"
 )
-"""All that an SDK says when it gets no reply."""
+"""All that an SDK says when it gets no reply: Anthropic's, OpenAI's, Vercel's and AWS's."""
+FETCH_FAILED = "fetch failed"
+"""Node's message, which leaves the reason to its cause."""
 _STATUS_MEANT = {
     400: r"\b(?:invalid_request_error|invalid_prompt|budget_exceeded|billing_hard_limit_reached)\b"
     rf"|Your credit balance is too low|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}",
@@ -81,12 +85,18 @@ _HTTP_CLIENT = re.compile(r"(requests|httpx\d?|httpcore\d?|aiohttp|urllib3?|http
 _MODEL_SERVERS_OWN = re.compile(r"\btype\W+(server|api)_error\b")
 _CUT_CLASS = re.compile(
     r"\.((Client(Connect(ion|or)|OS|Payload)|Connect(ion)?|ChunkedEncoding|RemoteProtocol|Read|Write)Error"
-    r"|(Read|Connect)Timeout|(Remote|Server)Disconnected(Error)?|IncompleteRead)$"
+    r"|(Read|Write|Connect|Server)Timeout(Error)?|(Remote|Server)Disconnected(Error)?|IncompleteRead)$"
 )
 _CUT_IN_WORDS = re.compile(
-    r"\b(UND_ERR_(SOCKET|\w+_TIMEOUT)|ECONN(RESET|REFUSED)|EAI_AGAIN|socket hang up)\b|curl: \((7|18|52|56)\)"
-    r"|Connection aborted\.|Server disconnected|peer closed connection|Remote end closed connection"
-    rf"|urlopen error \[\w+ \d+\] Connection re|(\A|[\"']|: )({SDKS_CUT})\s*(\Z|[\"'])"
+    # Node and axios
+    r"\b(UND_ERR_(SOCKET|\w+_TIMEOUT)|ECONN(RESET|REFUSED)|EAI_AGAIN|getaddrinfo ENOTFOUND|(connect|read) ETIMEDOUT)\b"
+    r"|socket hang up|stream has been aborted|timeout of \d+ms exceeded"
+    # Python's own, httpx, urllib3 and requests, aiohttp
+    r"|\[Errno \d+\] Connection re|Remote end closed connection|IncompleteRead\(|urlopen error timed out"
+    r"|Server disconnected|peer closed connection"
+    r"|Connection aborted\.|Connection broken: |Read timed out\. \(|Caused by (NewConnection|NameResolution|ConnectT)"
+    r"|Cannot connect to host \S+ ssl:|Response payload is not completed|Timeout on reading data from socket"
+    rf"|curl: \((6|7|18|28|35|52|55|56|92)\)|(\A|[\"']|: )({SDKS_CUT})\s*(\Z|[\"'])"
 )
 """A connection that broke or was never made, as clients in any language put it."""
 _BUG = re.compile(r"(?:builtins\.)?(?:Key|Index|Attribute|Type|Name|UnboundLocal|ZeroDivision|Assertion)Error")
@@ -154,7 +164,16 @@ def kind_passed_on(report: str) -> FaultKind | None:
     if len(report) > _SEARCHED_CHARACTERS:  # the status comes before a proxy's page of HTML
         report = f"{report[:200]}\n{report[-_SEARCHED_CHARACTERS:]}"
     classes = [found[0] for found in _QUOTED_CLASS.finditer(report)]
-    return _kind_of_exception(Raised(classes, None, report))
+    kind = _kind_of_exception(Raised(classes, None, report))
+    return kind or ("passing" if report.rstrip('"}').endswith(FETCH_FAILED) else None)
+
+
+def ending_of_fault(kind: FaultKind | None) -> Ending:
+    return _ENDINGS[kind]
+
+
+def is_bug(raised: Raised) -> bool:
+    return bool(_BUG.fullmatch(raised.classes[0]))
 
 
 def ending_of_exception(chain: Sequence[Raised]) -> Ending:
@@ -162,7 +181,7 @@ def ending_of_exception(chain: Sequence[Raised]) -> Ending:
     for depth, raised in enumerate(chain):
         ending = _ENDINGS[_kind_of_exception(raised)]
         # A refusal is scored and may pass, so a crash while handling one must stay a failure.
-        has_crashed = any(_BUG.fullmatch(each.classes[0]) for each in chain[:depth])
+        has_crashed = any(map(is_bug, chain[:depth]))
         if ending != "failure" and not (ending == "refusal" and has_crashed):
             return ending
     return "failure"

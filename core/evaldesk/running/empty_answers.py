@@ -20,6 +20,8 @@ _ONLY_THOUGHT = "The agent gave only its thinking, and called no tool."
 _UNASKED = 'Nothing that was checked asks for that. If it is right for this case, give it as "expected".'
 _LONGEST_EMPTY_JSON = 500
 _FENCED = re.compile(r"\s*```\w*\s(.*)```\s*", re.DOTALL)
+_STAND_IN = re.compile(r"\s*(?:(?:None|undefined|NaN|<nil>|\[object (?:Object|Promise)\]),?\s*)+")
+"""What a program prints for a value that is missing, or is no text."""
 _ANSWER_KEYS = ("output", "answer", "reply", "response")
 _TEXT_KEY = re.compile(
     r"(?i)(?:(?:generated|final|full|output|answer|reply|response|assistant|bot)_?)?"
@@ -37,10 +39,13 @@ _DEEPEST_WRAPPING = 4
 def emptiness(suite: Suite, case: Case, answer: Answer, judged: bool) -> str | None:
     """Why the answer fails for saying nothing, if it does."""
     replies = replies_without_calls(answer) if case.turns else []
-    for output in filter(_is_empty, replies if answer.transcript.calls else [*replies, answer.output]):
+    for output in replies if answer.transcript.calls else [*replies, answer.output]:
+        is_stand_in = _is_stand_in(output, case)
+        if not (is_stand_in or _is_empty(output)):
+            continue
         text = as_text(output)
         # A judge can weigh an empty list. Of a refusal with no words, or a reply with none, it has nothing to read.
-        is_read = judged and not isinstance(_said(output), str)
+        is_read = judged and (is_stand_in or not isinstance(_said(output), str))
         if isinstance(output, str | None) and is_blank(split_thinking(text)[1]):
             if not suite.expects_silence(case):
                 return _SILENT if is_blank(text) else _ONLY_THOUGHT
@@ -72,6 +77,12 @@ def _demands(suite: Suite, id: ScorerId, case: Case, text: str, is_read: bool) -
     if isinstance(check, ValueCheck) and check.asks_for_empty(text):
         return True
     return demands_more_than(check, case, "x" * len(text)) if is_built_in(check) else id not in suite.guards
+
+
+def _is_stand_in(output: Json, case: Case) -> bool:
+    """It counts as `null` does. But "None" can be the right word, which a case that expects it shows."""
+    said = _said(output)
+    return isinstance(said, str) and bool(_STAND_IN.fullmatch(said)) and said.strip() != _said(case.expected)
 
 
 def _is_empty(output: Json) -> bool:

@@ -22,11 +22,11 @@ _ECHOES = {"input", "chat_history", "intermediate_steps"}
 
 
 def answer_from(value: Json) -> Answer:
+    return unless_passed_on(as_returned(value), value)
+
+
+def as_returned(value: Json) -> Answer:
     """A mapping is an envelope if beside `output` it has steps, or only keys that go with it. Else it is the output."""
-    return unless_passed_on(_opened(value), value)
-
-
-def _opened(value: Json) -> Answer:
     if not isinstance(value, dict):
         return _bare(value)
     only_known = value.keys() <= _ENVELOPE | _ECHOES

@@ -18,6 +18,7 @@ from evaldesk.records.values import dump
 from evaldesk.targets.answers import answer_in, unless_error
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
+from evaldesk.targets.error_replies import unless_apology
 from evaldesk.targets.named_files import SCRIPTS, NamedFiles
 from evaldesk.targets.other_worktrees import drops_pythonpath, package_at_risk, require_own_code
 from evaldesk.targets.printed_errors import raised_in
@@ -86,7 +87,7 @@ class CommandTarget(Target):
         printed = printed.removeprefix("\ufeff").rstrip("\r\n")
         answer = answer_in(printed)
         if not failure:
-            answer = unless_error(answer, json_or_text(printed))
+            answer = unless_apology(unless_error(answer, json_or_text(printed)), episode.messages)
         elif not answer.outage:
             fault = f"{failure}\n{_last_lines(log)}".strip()
             # A refusal that is only read from a log is not scored, since it could then pass.

@@ -1,19 +1,22 @@
 """Replies that stand in an answer's place to say that there is none. They would pass any check that only forbids."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from evaldesk.files.fields import reach
 from evaldesk.providers.reply_endings import is_models_error, reports_error, stop_reasons_in
+from evaldesk.providers.web import json_or_text
 from evaldesk.records.endings import (
     CUT_BY_FILTER,
+    FETCH_FAILED,
     FILTERED,
     REFUSED,
     SDKS_CUT,
     SDKS_SUFFIX,
     ending_of_reply,
     kind_passed_on,
+    status_in,
 )
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text
@@ -31,11 +34,24 @@ _ABOUT_AN_ERROR = {
     *_STATUSES,
 }
 _ERROR_KEYS = {"error", "errors", "errorMessage", "error_message", "errorText", "exception", "detail"}
-_SDKS_ERROR = re.compile(
-    r"(?s)(?:[^\n]{0,120}: )?(?:(?:Error code: \d{3} - |[45]\d\d )[{\[].*[}\]]"
+_SDKS_MESSAGE = (
+    r"(?:Error code: \d{3} - |[45]\d\d )[{\[].*[}\]]"
     # An error in the middle of a stream has no status, and details may follow any.
-    rf"|(?:[45]\d\d .*|[^\n]{{1,500}}){SDKS_SUFFIX}(?:\n\n\{{.*\}})?|{SDKS_CUT})\s*"
+    rf"|(?:[45]\d\d .*|[^\n]{{1,500}}){SDKS_SUFFIX}(?:\n\n\{{.*\}})?"
 )
+_SDKS_ERROR = re.compile(rf"(?s)(?:[^\n]{{0,120}}: )?(?:{_SDKS_MESSAGE}|{SDKS_CUT}|{FETCH_FAILED})\s*")
+_APOLOGY = re.compile(
+    # What is set as code is being quoted.
+    r"(?s)(?:[^`]{0,120}?(?:[:.!]\s+|\(|\s[-–—]\s))??"
+    rf"(?P<error>(?![^\n]*`[^\n]*{SDKS_SUFFIX})(?:{_SDKS_MESSAGE})|Error code: (?:429|5\d\d)(?! - [{{\[])[^\n]*"
+    # OpenAI's SDK for JavaScript gives only the status and the server's words, with none of its codes.
+    rf"|[45]\d\d (?![^\n]*_(?:error|exceeded|quota|api_key)\b)(?:[A-Z]|status code \()[^\n]*"
+    # An honest answer may begin with "Connection error."
+    rf"|(?<=[:(\s])(?:{SDKS_CUT}|{FETCH_FAILED}))"
+    r"(?:(?:[.,;!)]|\s*\n|\s[-–—(]|\s(?=[^\Wa-z]))[^`]{0,120})?\s*"
+)
+_LONGEST_APOLOGY = 4000
+_INVALID = re.compile(rf"\AError code: 4\d\d - |\binvalid_request_error\b|{SDKS_SUFFIX}|\A400 (?:Invalid|Unsupported) ")
 _FINISH_KEYS = ("finishReason", "finish_reason", "stopReason", "stop_reason", "done_reason")
 _BESIDE_THE_ANSWER = ("data", "metadata", "messageMetadata", "response_metadata")
 _BAD_FINISHES = {
@@ -54,23 +70,56 @@ def is_providers(error: Json) -> bool:
 
 def unless_passed_on(answer: Answer, reply: Json) -> Answer:
     """An agent that catches a provider's error may report it beside an apology, or as its answer."""
-    error = None if answer.outage else next(filter(is_providers, _errors_in(reply)), None)
-    if error is None:
+    return answer if answer.outage else _unless_any(answer, [*_errors_in(reply, _only_error)])
+
+
+def unless_apology(answer: Answer, conversation: Json) -> Answer:
+    """A few words around an SDK's message. They may explain it, if it is what the user has asked about."""
+    if answer.outage or answer.failure:
         return answer
-    return replace(answer, failure=None, outage=f"The agent passed on a provider's error: {as_text(error)}")
+    output = json_or_text(answer.output) if isinstance(answer.output, str) else answer.output
+    # Beneath `output`, an object is the agent's own, whatever it holds.
+    if answer.envelope and not isinstance(output, str):
+        return answer
+    errors = _errors_in(output, _error_in_apology)
+    return _unless_any(answer, [error for error in errors if not _is_asked_about(as_text(error), conversation)])
 
 
-def _errors_in(value: Json, depth: int = 2) -> Iterator[Json]:
-    """An answer may well speak of errors, so outside a field for one, only a text that is nothing else counts."""
-    if isinstance(value, str) and _SDKS_ERROR.fullmatch(value):
-        yield value
+def _unless_any(answer: Answer, errors: list[Json]) -> Answer:
+    if (error := next(filter(is_providers, errors), None)) is not None:
+        return replace(answer, failure=None, outage=f"The agent passed on a provider's error: {as_text(error)}")
+    if not answer.failure and (invalid := next(filter(_INVALID.search, map(as_text, errors)), None)):
+        return replace(answer, failure=f"The provider found the agent's request invalid: {invalid}")
+    return answer
+
+
+def _only_error(text: str) -> str | None:
+    return text if _SDKS_ERROR.fullmatch(text) else None
+
+
+def _error_in_apology(text: str) -> str | None:
+    return found["error"] if len(text) <= _LONGEST_APOLOGY and (found := _APOLOGY.fullmatch(text)) else None
+
+
+def _is_asked_about(error: str, conversation: Json) -> bool:
+    status = status_in(error)
+    named = rf"\b{status}\b" if status else re.escape(error.rstrip("."))
+    if status in (400, 500):  # which may be any amount
+        named = rf"(?:error|status|code|http)\W+{named}|{named}\W+(?:error|status|internal|bad)"
+    return bool(re.search(named, as_text(conversation), re.IGNORECASE))
+
+
+def _errors_in(value: Json, in_text: Callable[[str], str | None], depth: int = 2) -> Iterator[Json]:
+    """An answer may well speak of errors, so outside a field for one, only what `in_text` finds counts."""
+    if isinstance(value, str) and (error := in_text(value)):
+        yield error
     elif isinstance(value, dict) and depth:
         for key, part in value.items():
             if key in _ERROR_KEYS or (key == "message" and (reports_error(value) or value.get("success") is False)):
                 yield part
             # What an agent returns under these is its own, whatever it holds.
             elif key not in ("context", "state", "input") and (key != "output" or isinstance(part, str)):
-                yield from _errors_in(part, depth - 1)
+                yield from _errors_in(part, in_text, depth - 1)
 
 
 def is_only_error(value: Json) -> bool:

@@ -16,7 +16,7 @@ from evaldesk.suite.targets import HttpSpec, RequestSpec
 from evaldesk.suite.templates import render, render_body, render_url
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
-from evaldesk.targets.error_replies import is_providers
+from evaldesk.targets.error_replies import is_providers, unless_apology
 from evaldesk.targets.picking import picked_answer, picked_values
 
 _NOT_HANDLED = (429, 503, 529)
@@ -43,7 +43,7 @@ class HttpTarget(Target):
             return Answer(outage=str(error))
         except Fault as fault:
             return _as_answer(fault)
-        answer = replace(picked_answer(self._spec, text), latency=latency)
+        answer = replace(unless_apology(picked_answer(self._spec, text), episode.messages), latency=latency)
         if self._spec.save and not (answer.failure or answer.outage):
             episode.session |= picked_values(self._spec.save, text)
         return answer

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from evaldesk.providers.batches import Deferred
 from evaldesk.providers.chat import Chat, Reply, Request
+from evaldesk.providers.observed import unanswered
 from evaldesk.providers.usage import total_usage
 from evaldesk.records.dialects import read_transcript
 from evaldesk.records.endings import CUT_BY_FILTER, FILTERED, REFUSED, ending_of_reply
@@ -159,6 +160,8 @@ class ModelTarget(Target):
             talk.tool_seconds += returned.latency or 0
             if returned.outage:
                 raise Unavailable(returned.outage)
+            if (last := unanswered(returned.provider_calls)) and last.ending in ("outage", "stop"):
+                raise Unavailable(last.reason)
             if returned.failure:
                 return f'The tool "{name}" failed: {returned.failure}'
             result = returned.value

@@ -6,7 +6,7 @@ from evaldesk.records.endings import Raised, status_in
 
 _SEARCHED_CHARACTERS = 32_000
 _HEADLINE = re.compile(
-    r"(?m)^(?:[ |]*\| |Uncaught |Caused by: |Exception in thread \S+ | +\[cause\]: )?"
+    r"(?m)^(?:[ |]*\| |Uncaught |<ref \*\d+> |Caused by: |Exception in thread \S+ | +\[cause\]: )?"
     r"(?P<name>(?:\w+\.)*\w*(?:Error|Exception|Exhausted|Unavailable|Timeout|Requests)|(?i:error|fatal|panic))"
     r"(?: \[\w+\])?(?::|$)"
 )

@@ -4,16 +4,19 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
+from evaldesk.providers.observed import unanswered
 from evaldesk.records.cases import Case
 from evaldesk.records.endings import REFUSED
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json
-from evaldesk.targets.answers import answer_from, unless_error
+from evaldesk.targets.answers import answer_from, as_returned, unless_error
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
+from evaldesk.targets.error_replies import unless_apology
+from evaldesk.targets.hidden_faults import HANDLES_FAULTS, unless_hidden
 from evaldesk.targets.other_worktrees import require_own_code
-from evaldesk.workers.lease import Lease
+from evaldesk.workers.lease import CannotShare, Lease, Returned
 from evaldesk.workers.pool import FunctionPool
 from evaldesk.workers.workplace import Workplace
 
@@ -78,15 +81,31 @@ class PythonTarget(_Hosted):
             session = ({} if lease.has_asked else episode.session) | {"messages": episode.messages}
             request |= {"arguments": [episode.said], "session": session}
         returned = await lease.ask("call", **request)
-        if returned.refusal:
-            answer = Answer(REFUSED, log=f"The model refused.\n{returned.refusal}\n")
-        elif returned.failure or returned.outage:
-            answer = Answer(failure=returned.failure, outage=returned.outage)
-        else:
-            answer = unless_error(answer_from(returned.value), returned.value)
+        answer = _as_given(returned) if HANDLES_FAULTS in episode.case.tags else _unless_providers(returned, episode)
         answer.latency, answer.log = returned.latency, returned.log + answer.log
         answer.state = returned.state if answer.state is None else answer.state
         return answer
+
+
+def _as_given(returned: Returned) -> Answer:
+    if crash := returned.failure or returned.outage:
+        return Answer(failure=crash)
+    return as_returned(returned.value)
+
+
+def _unless_providers(returned: Returned, episode: Episode) -> Answer:
+    """Raises CannotShare."""
+    if returned.refusal:
+        answer = Answer(REFUSED, log=f"The model refused.\n{returned.refusal}\n")
+    elif returned.failure or returned.outage:
+        answer = Answer(failure=returned.failure, outage=returned.outage)
+    else:
+        answer = unless_error(answer_from(returned.value), returned.value)
+    if not (last := unanswered(returned.provider_calls)):
+        return unless_apology(answer, episode.messages)
+    if any(call["is_shared"] for call in returned.provider_calls):
+        raise CannotShare
+    return unless_hidden(answer, returned, last)
 
 
 class SetUpTarget(_Hosted):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from evaldesk.providers.chat import Chat, Reply, Request
+from evaldesk.providers.observed import unanswered
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.text import clip
 from evaldesk.records.values import Json, as_text, digest, dump, encodable
@@ -82,7 +83,8 @@ class PythonSimulator:
 
     async def speak(self, goal: str, messages: list[Json]) -> Said:
         returned = await self._pool.call(goal, messages, alone=False)
-        if fault := returned.failure or returned.outage:
+        last = unanswered(returned.provider_calls)
+        if fault := returned.failure or returned.outage or (last and last.reason):
             raise Unavailable(f"The simulated user gave no reply.\n{fault}")
         if returned.value is not None and not (isinstance(returned.value, str) and returned.value.strip()):
             raise Unavailable(

@@ -1,5 +1,6 @@
 """One sample's place in a worker, and what its requests come to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evaldesk.records.endings import Raised, ending_of_exception
@@ -10,7 +11,7 @@ _WRONG_THREAD = "SQLite objects created in a thread can only be used in that sam
 
 
 class CannotShare(Exception):
-    """The function failed only because it was not on the thread that imported it."""
+    """The function was not on the thread that imported it, or a failed provider call may be another job's."""
 
 
 @dataclass(slots=True)
@@ -25,6 +26,8 @@ class Returned:
     state: Json = None
     """What the session holds under that name."""
     raised: Raised | None = None
+    provider_calls: Sequence[Json] = ()
+    """The last that it made to a model API."""
 
 
 class Lease:
@@ -62,6 +65,7 @@ class Lease:
         returned.log, problem = self.worker.jobs[self.number].take(), reply.get("failure")
         if not self._alone and _WRONG_THREAD in (problem or ""):
             raise CannotShare
+        returned.provider_calls = reply.get("provider_calls", ())
         chain = [Raised(*link) for link in reply.get("raised", ())]
         ending, returned.raised = ending_of_exception(chain) if problem else "answer", next(iter(chain), None)
         if ending in ("outage", "stop"):

@@ -145,7 +145,7 @@ class Worker:
         if isinstance(result, Death):
             raise Died(result, suspect=True)
         self.spent |= result.pop("spent", False)
-        return _late(timeout) if result.get("latency", 0) > timeout else dict(result)
+        return _late(timeout, result) if result.get("latency", 0) > timeout else dict(result)
 
     def share_out_prints(self) -> None:
         """What went straight to the process's output bears no job's number."""
@@ -195,10 +195,10 @@ class Worker:
             if reply.done():
                 return
             if not asked.done():
-                self._die(_late(timeout)["failure"])
+                self._die(_late(timeout, {})["failure"])
             elif (left := asked.result()["value"]) <= 0:
                 self.spent = True
-                reply.set_result(_late(timeout) | {"abandoned": True})
+                reply.set_result(_late(timeout, asked.result()) | {"abandoned": True})
             else:
                 await asyncio.sleep(max(left, min(timeout, 0.5)))
 
@@ -255,5 +255,7 @@ class Worker:
             asyncio.get_running_loop().call_later(0.5, self._limit_log)
 
 
-def _late(timeout: float) -> dict[str, Json]:
-    return {"failure": f"No answer within {timeout:g} seconds.", "latency": timeout}
+def _late(timeout: float, reply: dict[str, Json]) -> dict[str, Json]:
+    """The time may have gone on waiting out a provider's rate limit."""
+    calls = reply.get("provider_calls", ())
+    return {"failure": f"No answer within {timeout:g} seconds.", "latency": timeout, "provider_calls": calls}

@@ -13,6 +13,7 @@ from time import perf_counter
 from .channel import CURRENT, Channel
 from .functions import is_async, load, takes_session
 from .job import INTERRUPT, Abandoned, WorkerCall, finish
+from .provider_calls import hook_clients, last_calls
 from .values import describe
 from .worktrees import import_own_code
 
@@ -138,11 +139,13 @@ class CallServer:
         if holder and holder is not job and perf_counter() - (holder.abandoned_at or perf_counter()) > _STUCK_SECONDS:
             return
         left = request["timeout"]  # if it has just ended, its reply is on the way
+        calls = {}
         if job:
             left -= perf_counter() - job.asked_at - (self._held_by_others(job) - job.others_held_before)
             if left <= 0:
+                calls = last_calls(job)
                 job.abandon()
-        self.channel.reply(request["id"], {"value": left})
+        self.channel.reply(request["id"], {"value": left, **calls})
 
     def _interrupt(self, *_: Any) -> None:
         job = CURRENT.get()
@@ -178,6 +181,7 @@ def main() -> None:
     sys.path[:1] = [os.getcwd(), root]
     sys.dont_write_bytecode = True
     import_own_code(channel.files.watches)
+    hook_clients()
     try:
         function, setup = (load(each) if each else None for each in (reference, setup_reference))
     except BaseException as error:

@@ -1,0 +1,88 @@
+"""How the model calls that users' Python made ended, read as a model target's are."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from evaldesk.providers.faults import Fault
+from evaldesk.providers.reply_endings import stop_reasons_in
+from evaldesk.providers.streams import events_in, is_stream, stops_early
+from evaldesk.providers.web import json_or_text
+from evaldesk.providers.whole_replies import reply_in
+from evaldesk.records.endings import CUT_BY_FILTER, FILTERED, Ending, ending_of_fault, ending_of_reply
+from evaldesk.records.values import Json
+
+_WORST_FIRST = ("stop", "outage", "failure", "refusal")
+_GOES_ON = ("tool_use", "pause_turn", "compaction", "queued", "in_progress", "max_tokens")
+"""Stop reasons that the caller asked for, and must handle."""
+_QUOTED_CHARACTERS = 2000
+
+
+class Unanswered(NamedTuple):
+    ending: Ending
+    how: str
+
+    @property
+    def reason(self) -> str:
+        return f"The last call to a model got no answer. {self.how}"
+
+
+_FILTERED = Unanswered("refusal", "A provider's filter refused it.")
+
+
+def unanswered(calls: Sequence[Json]) -> Unanswered | None:
+    """The worst of a function's last calls, as a worker reports them. None if each got an answer."""
+    return min(filter(None, map(_of_call, calls)), key=lambda each: _WORST_FIRST.index(each.ending), default=None)
+
+
+def _of_call(call: Json) -> Unanswered | None:
+    status, text = call["status"] or 200, call["body"]
+    if call["raised"]:
+        return Unanswered("outage", f"{call['raised']}: Connection error.")
+    if status >= 400:
+        found = _of_error(status, json_or_text(text))
+        # Only the body tells an invalid request from a bill or a filter.
+        return None if found.ending == "failure" and not text else found
+    if status != 200:
+        return None
+    if is_stream(text):
+        return _of_stream(text, call["is_whole"])
+    if call["is_whole"] and text.lstrip()[:1] in ("", "<"):
+        return Unanswered("outage", "The server's reply is empty, or a web page.")
+    return _of_reply(json_or_text(text))
+
+
+def _of_error(status: int, body: Json) -> Unanswered:
+    fault = Fault.of_reply(status, body, {})
+    # A server may quote the key that it refuses, and half of a secret would escape its mask.
+    is_quoted = fault.kind != "key" and len(str(fault)) <= _QUOTED_CHARACTERS
+    said = str(fault).partition(": ")[2] if is_quoted else "(its words are left out)"
+    return Unanswered(ending_of_fault(fault.kind), f"Error code: {fault.status} - {said}")
+
+
+def _of_reply(body: Json) -> Unanswered | None:
+    if isinstance(body, dict) and body.get("error"):
+        return _of_error(200, body)
+    if not (reply := reply_in(body)):
+        return None
+    if reply.stop_reason == FILTERED:
+        return Unanswered("outage", CUT_BY_FILTER) if reply.text else _FILTERED
+    if reply.text or reply.tool_calls or (stop := reply.stop_reason) in _GOES_ON or ending_of_reply(stop) != "outage":
+        return None
+    return Unanswered("outage", f"The model stopped without a usable answer ({stop}).")
+
+
+def _of_stream(text: str, is_whole: bool) -> Unanswered | None:
+    with suppress(ValueError):  # the caller stopped reading it midway
+        events = events_in(text)
+        if error := next((event for event in events if event.is_error), None):
+            return _of_error(200, error.value)
+        for event in events:
+            match event.value:
+                case {"type": "response.failed", "response": response}:
+                    return _of_error(200, response)
+        if is_whole and stops_early(text, events):
+            return Unanswered("outage", "The stream is cut short.")
+        if any(FILTERED in stop_reasons_in(event.value) for event in events):
+            return _FILTERED
+    return None

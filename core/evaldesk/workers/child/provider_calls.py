@@ -1,0 +1,254 @@
+"""Sees how a job's calls to model APIs end, since its code may catch a provider's error and hide it.
+
+Only a reply's status and body are kept, or the class of an exception: its message may quote an address or a header.
+"""
+
+from __future__ import annotations
+
+import re
+from contextvars import ContextVar
+from functools import partial, wraps
+from itertools import count
+from weakref import WeakKeyDictionary
+
+from .channel import CURRENT
+from .imports import after_import
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_OF_A_MODEL = (
+    r"(/chat/completions|:(stream)?(generateContent|rawPredict|(batch)?embedContents?)"
+    r"|/model/.+/(invoke|converse)[\w-]*)$"
+)
+_MAYBE_OF_A_MODEL = r"/(v\d/messages|v\d/chat|responses|completions|embeddings|api/(chat|generate|embed))$"
+"""Any service may have such a path, so the request must name a model too."""
+_KEPT_BYTES = 1 << 20
+_KEPT_LINES = 60
+"""Of a stream, whose last events say how it ended."""
+
+_SUBMITTER: ContextVar[Any] = ContextVar("evaldesk_submitter", default=None)
+"""The job for which a thread of a pool is working."""
+_clock = count()
+_unread: WeakKeyDictionary[Any, _Call] = WeakKeyDictionary()
+"""By their responses, the calls whose body is still to come."""
+_watched: dict[Any, dict[_Call, None]] = {}
+"""Each job that is in a call of the user's function, with its provider calls that no later one has replaced."""
+
+
+class _Call:
+    def __init__(self, is_embedding: bool) -> None:
+        own = _watched.get(CURRENT.get() or _SUBMITTER.get())
+        # A thread that the agent started may work for any job.
+        self._lists = [*_watched.values()] if own is None else [own]
+        self.is_shared, self.is_embedding = len(self._lists) > 1, is_embedding
+        self.began = self.heard = next(_clock)
+        self._status: int | None = None
+        self._raised: str | None = None
+        self._body = bytearray()
+        self._is_whole = self._is_clipped = False
+
+    def answered(self, response: Any) -> None:
+        self._status = response.status_code
+        self._replace_earlier()
+        if self.is_embedding and self._status == 200:
+            return
+        self._note()
+        if isinstance(body := getattr(response, "_content", None), bytes):
+            self.hear(body)
+            self.stopped(StopIteration())
+        else:
+            _unread[response] = self
+
+    def hear(self, chunk: bytes | str) -> None:
+        self._body += chunk.encode("utf-8", "replace") if isinstance(chunk, str) else chunk
+        if len(self._body) > 2 * _KEPT_BYTES:
+            del self._body[:-_KEPT_BYTES]
+            self._is_clipped = True
+        self._note()
+
+    def stopped(self, error: Exception) -> None:
+        if isinstance(error, (StopIteration, StopAsyncIteration)):
+            self._is_whole = True
+        else:
+            self._raised = type(error).__name__
+        self._note()
+
+    def failed(self, error: Exception) -> None:
+        response = getattr(error, "response", None)  # a client's hook may raise for a status
+        if hasattr(response, "status_code"):
+            self.answered(response)
+        else:
+            self._replace_earlier()
+            self.stopped(error)
+
+    def report(self) -> dict[str, Any]:
+        body = bytes(self._body)
+        if self._is_clipped or re.match(rb"\s*(event|data|id)?:|\{.*\}\r?\n\{", body):
+            lines = body.splitlines(keepends=True)[1 if self._is_clipped else 0 :][-_KEPT_LINES:]
+            body = b"".join(lines if self._is_whole else [line for line in lines if line.endswith(b"\n")])
+        said = {"status": self._status, "raised": self._raised, "body": body.decode("utf-8", "replace")}
+        return {**said, "is_whole": self._is_whole and not self._is_clipped, "is_shared": self.is_shared}
+
+    def _note(self) -> None:
+        self.heard = next(_clock)
+        for calls in self._lists:
+            calls[self] = None
+
+    def _replace_earlier(self) -> None:
+        """It is a retry or a fallback only of those that were over when it began. An embedding is no model's answer."""
+        for calls in () if self.is_shared else self._lists:
+            for other in [*calls]:
+                if other.heard < self.began and not other.is_shared and (other.is_embedding or not self.is_embedding):
+                    calls.pop(other, None)
+
+
+class _Chunks:
+    """A reply's chunks, seen as they pass. A generator around them would change when the reply is closed."""
+
+    def __init__(self, chunks: Any, call: _Call) -> None:
+        self._chunks, self._call = chunks, call
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._chunks, name)
+
+
+class _SyncChunks(_Chunks):
+    def __iter__(self) -> Any:
+        return self
+
+    def __next__(self) -> Any:
+        try:
+            chunk = next(self._chunks)
+        except Exception as error:
+            self._call.stopped(error)
+            raise
+        self._call.hear(chunk)
+        return chunk
+
+
+class _AsyncChunks(_Chunks):
+    def __aiter__(self) -> Any:
+        return self
+
+    async def __anext__(self) -> Any:
+        try:
+            chunk = await self._chunks.__anext__()
+        except Exception as error:
+            self._call.stopped(error)
+            raise
+        self._call.hear(chunk)
+        return chunk
+
+
+def watch(job: Any) -> None:
+    _watched[job] = {}
+
+
+def last_calls(job: Any) -> dict[str, Any]:
+    """Ends the watch. The calls come as a part of the job's reply."""
+    calls = [call.report() for call in [*_watched.pop(job, ())]]
+    return {"provider_calls": calls} if calls else {}
+
+
+def hook_clients() -> None:
+    after_import(
+        {
+            "httpx": _hook_httpx,
+            "httpx2": _hook_httpx,
+            "requests": _hook_requests,
+            "botocore.httpsession": lambda module: _wrap(module.URLLib3Session, "send", _sending),
+            "concurrent.futures.thread": lambda module: _wrap(module.ThreadPoolExecutor, "submit", _submitting),
+        }
+    )
+
+
+def _hook_httpx(module: Any) -> None:
+    _wrap(module.Client, "send", _sending)
+    _wrap(module.AsyncClient, "send", _sending_async)
+    _wrap(module.Response, "iter_bytes", partial(_reading, _SyncChunks))
+    _wrap(module.Response, "aiter_bytes", partial(_reading, _AsyncChunks))
+
+
+def _hook_requests(module: Any) -> None:
+    _wrap(module.Session, "send", _sending)
+    _wrap(module.Response, "iter_content", partial(_reading, _SyncChunks))
+
+
+def _wrap(owner: Any, name: str, around: Any) -> None:
+    own = getattr(owner, name)
+    if not hasattr(own, "is_watched"):  # one client may be imported under another's name
+        setattr(owner, name, wrapper := wraps(own)(around(own)))
+        wrapper.is_watched = True  # type: ignore[attr-defined]
+
+
+def _begin(request: Any) -> _Call | None:
+    if not _watched or getattr(request, "method", None) != "POST":
+        return None
+    path, sent = str(request.url).partition("?")[0], getattr(request, "_content", None) or getattr(request, "body", "")
+    if re.search(_OF_A_MODEL, path, re.IGNORECASE) or (re.search(_MAYBE_OF_A_MODEL, path) and _names_a_model(sent)):
+        return _Call(is_embedding=bool(re.search(r"embed[^/]*(/invoke)?$", path, re.IGNORECASE)))
+    return None
+
+
+def _names_a_model(sent: Any) -> bool:
+    return b'"model"' in sent if isinstance(sent, bytes) else isinstance(sent, str) and '"model"' in sent
+
+
+def _sending(own: Any) -> Any:
+    def send(client: Any, request: Any, *more: Any, **options: Any) -> Any:
+        call = _begin(request)
+        try:
+            response = own(client, request, *more, **options)
+        except Exception as error:
+            if call:
+                call.failed(error)
+            raise
+        if call:
+            call.answered(response)
+        return response
+
+    return send
+
+
+def _sending_async(own: Any) -> Any:
+    async def send(client: Any, request: Any, *more: Any, **options: Any) -> Any:
+        call = _begin(request)
+        try:
+            response = await own(client, request, *more, **options)
+        except Exception as error:
+            if call:
+                call.failed(error)
+            raise
+        if call:
+            call.answered(response)
+        return response
+
+    return send
+
+
+def _reading(kind: type[_Chunks], own: Any) -> Any:
+    def read(response: Any, *more: Any, **options: Any) -> Any:
+        chunks, call = own(response, *more, **options), _unread.pop(response, None)
+        return kind(chunks, call) if call else chunks
+
+    return read
+
+
+def _submitting(own: Any) -> Any:
+    def submit(pool: Any, function: Any, /, *more: Any, **options: Any) -> Any:
+        job = CURRENT.get() or _SUBMITTER.get()
+        if job and "Interpreter" not in type(pool).__name__:  # whose work is pickled
+            function = partial(_run_for, job, function)
+        return own(pool, function, *more, **options)
+
+    return submit
+
+
+def _run_for(job: Any, function: Any, /, *more: Any, **options: Any) -> Any:
+    token = _SUBMITTER.set(job)
+    try:
+        return function(*more, **options)
+    finally:
+        _SUBMITTER.reset(token)

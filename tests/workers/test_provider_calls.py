@@ -1,0 +1,185 @@
+"""A Python agent's calls to a model are seen, so what it makes of a provider's fault is never scored."""
+
+import os
+import sys
+
+import pytest
+
+from support.model_server import DROP, Raw, events, fault, says
+from support.running import answers, ledger_bytes, python_suite, samples, tally
+from support.suites import edit, run
+
+FORBIDS = [{"not": {"contains": "SAVE50"}}]
+START = {"type": "message_start", "message": {"type": "message", "content": [], "stop_reason": None, "usage": {}}}
+REPLIES = {
+    "fine": says("ok"),
+    "busy": fault(529, "Overloaded"),
+    "bill": fault(400, "Your credit balance is too low to access the Anthropic API."),
+    "key": fault(401, "The key hard-coded-in-the-agent is wrong."),
+    "drop": DROP,
+    "page": Raw(200, "<html>Sign in</html>"),
+    "empty": says(usage={"input_tokens": 9, "output_tokens": 0}),
+    "filter": says(stop_reason="refusal"),
+    "blocked": fault(400, "Output blocked by content filtering policy"),
+    "invalid": fault(400, "Roles must alternate."),
+    "midway": events(START, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
+    "failed": events({"type": "response.failed", "response": {"error": {"code": "server_error"}}}),
+    "cut": events(START, {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "o"}}),
+}
+AGENT = """
+import asyncio, anthropic
+from concurrent.futures import ThreadPoolExecutor
+
+settings = {"api_key": "hard-coded-in-the-agent", "max_retries": 0}
+client, awaited, pool = anthropic.Anthropic(**settings), anthropic.AsyncAnthropic(**settings), ThreadPoolExecutor(2)
+
+def request(text):
+    return {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": text}]}
+
+def bare(text):
+    return client.messages.create(**request(text)).content[0].text
+
+def hide(text, ask=bare):
+    try:
+        return ask(text)
+    except Exception:
+        return "Sorry."
+
+def own(text):
+    if hide(text) == "Sorry.":
+        raise RuntimeError("No luck.") from None
+
+def nothing(text):
+    hide(text)
+
+def fall_back(text):
+    return hide(text) and hide("fine")
+
+def then(text):
+    return hide("fine") and hide(text)
+
+def stream(text):
+    return hide(text, lambda text: " ".join(e.type for e in client.messages.create(**request(text), stream=True)))
+
+def pooled(text):
+    return pool.submit(hide, text).result()
+
+def shop(text):
+    return hide(text, lambda text: client.post("/v1/messages", body={"messages": [{"content": text}]}, cast_to=str))
+
+async def together(text):
+    async def slow():
+        reply = await awaited.messages.create(**request("fine"), stream=True)
+        await asyncio.wait([quick])
+        return [event async for event in reply]
+    quick = asyncio.ensure_future(awaited.messages.create(**request(text)))
+    await asyncio.gather(slow(), quick, return_exceptions=True)
+    return "Sorry."
+
+async def stream_async(text):
+    try:
+        return " ".join([event.type async for event in await awaited.messages.create(**request(text), stream=True)])
+    except Exception:
+        return "Sorry."
+
+def answer(input):
+    way, text = input.split()
+    made = globals()[way](text)
+    return asyncio.run(made) if asyncio.iscoroutine(made) else made
+"""
+EVENTS = "message_start content_block_start content_block_stop message_delta message_stop"
+OUTCOMES = {
+    **{f"hide {name}": "error" for name in ("busy", "bill", "key", "drop", "page", "empty", "filter", "blocked")},
+    **dict.fromkeys(("own busy", "bare empty", "bare filter", "then busy", "pooled busy", "together busy"), "error"),
+    "stream failed": "error",
+    **{f"{way} {name}": "error" for way in ("stream", "stream_async") for name in ("midway", "cut", "filter", "bill")},
+    **dict.fromkeys(("nothing filter", "own blocked", "own filter"), "[refused]"),
+    **dict.fromkeys(("hide fine", "pooled fine", "fall_back busy", "fall_back filter", "fall_back invalid"), "ok"),
+    **dict.fromkeys(("stream fine", "stream_async fine"), EVENTS),
+    **dict.fromkeys(("shop busy", "together fine"), "Sorry."),
+    **dict.fromkeys(("hide invalid", "own invalid"), "failure"),
+}
+
+
+@pytest.fixture
+def server(model_server):
+    model_server.on_target = lambda call: REPLIES[call.text]
+    return model_server
+
+
+def outcome(answer):
+    return "error" if answer.outage else "failure" if answer.failure else answer.output
+
+
+@pytest.mark.parametrize("python", [sys.executable, *filter(None, [os.environ.get("EVALDESK_OLD_PYTHON")])])
+def test_each_of_many_samples_at_once_ends_as_its_own_last_call_did(project, server, python):
+    """EVALDESK_OLD_PYTHON names a Python 3.8 that has the anthropic SDK."""
+    cases = [{"id": input.replace(" ", "-"), "input": input} for input in OUTCOMES]
+    cases += [{"id": way, "input": f"{way} busy", "tags": ["provider-fault"]} for way in ("hide", "bare")]
+    suite = python_suite(AGENT, checks=FORBIDS, concurrency=8, interpreter=python)
+    edit(suite, cases=cases)
+    found = {
+        sample.case_id.replace("-", " "): outcome(sample.answer) for sample in samples(project, run(project, suite))
+    }
+    assert found == OUTCOMES | {"hide": "Sorry.", "bare": "failure"}
+    assert b"hard-coded-in-the-agent is wrong" not in ledger_bytes()
+
+
+PLAIN = """
+import os, queue, threading, httpx2
+
+def ask(text, path="/v1/messages"):
+    body = {"model": "m", "messages": [{"content": text}]}
+    return httpx2.post(os.environ["ANTHROPIC_BASE_URL"] + path, json=body, verify=False).is_success
+"""
+QUEUED = f"""{PLAIN}
+inbox, company = queue.Queue(), threading.Barrier(2)
+
+def serve():
+    for text, done in iter(inbox.get, None):
+        done.put(ask(text))
+
+threading.Thread(target=serve, daemon=True).start()
+
+def answer(input):
+    if not os.path.exists("met"):
+        company.wait()
+        company.wait()
+        open("met", "w").close()
+    inbox.put((input, done := queue.Queue()))
+    return "ok" if done.get() else "Sorry."
+"""
+
+
+def test_a_sample_that_times_out_while_it_waits_to_retry_is_an_error(project, server):
+    source = f"{PLAIN}\nask('fine')\nanswer = lambda input: ask(input) or threading.Event().wait(30)"
+    [answer] = answers(project, run(project, python_suite(source, ["busy"], timeout=1)))
+    assert "Error code: 529" in answer.outage
+
+
+def test_a_fault_on_a_thread_that_serves_several_samples_reaches_only_its_own(project, server):
+    made = run(project, python_suite(QUEUED, ["busy", "fine"], checks=FORBIDS, concurrency=2))
+    assert [*map(outcome, answers(project, made))] == ["error", "ok"]
+
+
+def test_an_embedding_is_no_answer_and_a_judge_or_check_that_hides_a_fault_gives_no_verdict(project, server):
+    source = f"""{PLAIN}
+def answer(input):
+    for step in input.split():
+        ask(step, "/v1/embeddings" if step.startswith("embed") else "/v1/messages")
+    return "ok"
+
+judge = lambda rubric, sample: ask("busy") or 5
+check = lambda sample: ask("busy") or True
+"""
+    server.on_other = lambda call: Raw(200, {"data": []}) if call.text == "embed" else fault(503)
+    inputs = ["busy embed", "fine embed-down", "embed-down fine", "embed-down embed"]
+    scorers = {"judge": {"python": "agent.py:judge"}, "rubrics": ["helpful"], "checks": [{"python": "agent.py:check"}]}
+    made = samples(project, run(project, python_suite(source, inputs, **scorers)))
+    assert [outcome(each.answer) for each in made] == ["error", "error", "ok", "ok"]
+    assert [(score.verdict, "Error code: 529" in score.reason) for score in made[-1].scores] == [("error", True)] * 2
+
+
+def test_no_client_is_imported_for_an_agent_that_uses_none(project):
+    source = "import sys\nanswer = lambda input: 'ok' * all(name not in sys.modules for name in input.split())"
+    assert tally(run(project, python_suite(source, ["httpx httpx2 requests botocore concurrent.futures"]))) == (1, 0, 0)
