@@ -325,9 +325,9 @@ def test_an_unquoted_password_is_masked_with_its_spaces(tmp_path):
     assert "[secret:ADMIN_PASSWORD]  # staging" in shown and "wombat" not in shown
 
 
-@pytest.mark.parametrize(("name", "is_private"), [("store.txt", True), ("agent.log", False)])
-def test_a_file_that_a_command_changes_is_private_unless_it_is_a_log(tmp_path, name, is_private):
+@pytest.mark.parametrize("name", ["store.txt", "agent.log"])
+def test_a_file_that_a_command_reads_and_changes_is_private(tmp_path, name):
     files = {"s/run.sh": f"cat {name}; echo >> {name}", ".gitignore": name}
     top = repository(tmp_path / "main", command_suite("sh run.sh") | files)
     (top / "s" / name).write_text(MEMO)
-    assert ("eleven dollars" not in evaldesk(top, "run", "s", "--json").stdout) == is_private
+    assert "eleven dollars" not in evaldesk(top, "run", "s", "--json").stdout

@@ -178,9 +178,9 @@ def test_so_may_python_code_once_its_reads_cannot_be_seen(start, is_private):
     assert ("ottoline" not in bundled(project, run(project, folder))) == is_private
 
 
-def test_an_ordinary_project_loses_nothing(cli):
+def test_an_ordinary_project_loses_only_a_name_from_its_env_file(cli):
     said = "ok, the Kestrel kayak 48213 leaves Lisbon on Friday morning"
-    names = "node_modules/a/b.json", "env/lib/a.txt", "dist/a.js", ".cache/a.json", "agent.log", "logs/a", ".next/a"
+    names = "node_modules/a/b.json", "env/lib/a.txt", "dist/a.js", ".ruff_cache/a", "agent.log", "logs/a", ".next/a"
     names += "nohup.out", "a.log.2027-01-31", ".vercel/output/a.js", "_build/a.html", "coverage.xml"
     names += (".claude/settings.local.json",)
     files = dict.fromkeys(names, said) | {"env/pyvenv.cfg": "", ".env": "MODEL=claude-haiku-4-5\nCITY=Lisbon"}
@@ -194,7 +194,7 @@ def test_an_ordinary_project_loses_nothing(cli):
         write("reports", {"run.json": cli("show", "latest", "--json").stdout})
         cli("export", "latest", "-o", "reports/a.evaldesk")
         left = bundled(project, made := run(project, folder))
-    assert said.lower() in left and "withheld" not in left
+    assert said.replace("Lisbon", "[secret:CITY]").lower() in left and "withheld" not in left
     assert [name for name in made.provenance.local if Path(name).is_absolute()] == []
 
 

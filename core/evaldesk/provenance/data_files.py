@@ -1,4 +1,4 @@
-"""Which of the files that git ignores hold data, unlike dependencies, builds, logs and caches."""
+"""Which of the files that git ignores hold data, unlike dependencies, compiled code and tools' caches."""
 
 import os
 import re
@@ -28,18 +28,25 @@ _BUILDS = {
 """Folders that could as well hold data, each with the files beside it that show it to be a build."""
 _INSTALLED = r"""(?:^|/)(?: node_modules | (?:site|dist)-packages | __pycache__ | \.?venv | [^/]+\.egg-info
   | \.next | \.nuxt | \.output | \.svelte-kit )/"""
-_VOCABULARY = r"(?:^|/)(?: nltk_data/ | (?:tokenizer\.(?:json|model) | vocab\.(?:txt|json) | merges\.txt)$ )"
+_VOCABULARY = r"""(?:^|/)(?: nltk_data/ | data-gym-cache/ | tiktoken[^/]*/
+  | (?:tokenizer\.(?:json|model) | vocab\.(?:txt|json) | merges\.txt)$ )"""
 _BUILT_CODE = re.compile(
     rf"""(?x)(?:{_INSTALLED} | (?:^|/)(?:{"|".join(_BUILDS)})/) .*\.(?:[cm]?js|py|jar|dll|exe)$
     | {_INSTALLED} (?:.*/)? [^./]+$ | {_VOCABULARY}"""
 )
 _TABLE = re.compile(r"(?i)\.(?:[ct]sv|jsonl|ndjson|db|sqlite3?|duckdb|parquet|xlsx?|eml)(?:\.gz)?$")
-_LOG_OR_CACHE = re.compile(r"(?i)(?:^|/)logs?/|\.log(?:[.-]\d+)*(?:\.gz)?$|nohup\.out$|(?:^|[/._-])caches?(?:[/._-]|$)")
+_SHIPPED = re.compile(r"(?i)(?:^|/)(?:dist|build|out)/.*\.(?:json|ya?ml|txt|md|pdf|docx|pkl|pickle)(?:\.gz)?$")
+"""What a build may carry besides code."""
+_LOG = re.compile(r"(?i)(?:^|/)logs?/|\.log(?:[.-]\d+)*(?:\.gz)?$|nohup\.out$")
+_CACHE = re.compile(r"(?i)(?:^|[/._-])caches?(?:[/._-]|$)")
 _OF_TOOLS = re.compile(
     rf"""(?x){_INSTALLED} | {_VOCABULARY}
     | (?:^|/)(?: htmlcov | _build | cdk\.out | playwright-report | storybook-static | \.wrangler/tmp
       | \.(?:git|evaldesk|idea|vscode|tox|nox|eggs|pixi|direnv|hypothesis|gradle|terraform|aws-sam|serverless|vercel)
-      | \.(?:turbo|yarn|pnpm-store|nx|nyc_output|angular|astro|docusaurus|expo|dart_tool) )/
+      | \.(?:turbo|yarn|pnpm-store|nx|nyc_output|angular|astro|docusaurus|expo|dart_tool)
+      | \.(?:pytest|mypy|ruff|parcel|sass|uv|pip|npm|jest|rollup)[._-]cache | \.npm
+      | \.cache/(?:pip|uv|pypoetry|pre-commit|yarn|go-build|clangd|Cypress|ms-playwright|puppeteer|webpack|torch)
+      | models--[^/]+ )/
     | (?:^|/)(?: coverage\.xml | \.claude/settings\.local\.json )$
     | (?:lock\.json|lock\.yaml|\.lock|\.map|\.pid|\.tsbuildinfo|\.coverage|\.evaldesk|\.gitignore|-wal|-shm)$"""
 )
@@ -68,21 +75,28 @@ def is_built(folder: Path, name: str) -> bool:
     return bool(_BUILT_CODE.search(name)) or (not Path(name).suffix and _is_in_build(folder, name))
 
 
+def is_log(name: str) -> bool:
+    return bool(_LOG.search(name))
+
+
 def is_log_or_cache(name: str) -> bool:
-    return bool(_LOG_OR_CACHE.search(name))
+    return is_log(name) or bool(_CACHE.search(name))
 
 
 def is_data(folder: Path, name: str) -> bool:
     """Of a private file that the agent is known to read, by its path from the folder. One that has gone may be data."""
     path = folder / name
     is_hidden = any(part.startswith(".") and part != ".." for part in Path(name).parts)
-    if is_built(folder, name) or is_log_or_cache(name) or _OF_TOOLS.search(name) or name.endswith(_KEYS):
+    if is_built(folder, name) or _OF_TOOLS.search(name) or name.endswith(_KEYS):
         return False
     if is_env_file(path.name) or os.path.isdir(path):  # noqa: PTH112
         return False
+    is_beyond = not path.resolve().is_relative_to(top_of(folder) or folder)
+    if is_beyond and _CACHE.search(f"{Path(name).parent}/"):  # a library's
+        return False
     if _TABLE.search(name):
         return True
-    if is_hidden and not path.resolve().is_relative_to(top_of(folder) or folder):  # a tool's settings, as in ~/.aws
+    if is_hidden and is_beyond:  # a tool's settings, as in ~/.aws
         return False
     if is_binary(path):
         return is_container(path) or is_media(path)
@@ -98,6 +112,19 @@ def is_data(folder: Path, name: str) -> bool:
 
 
 def ignored_data(folder: Path) -> Iterator[Path]:
+    """But for logs, which are not even opened."""
+    return (path for path, name in _ignored(folder) if not is_log(name) and _holds_data(path))
+
+
+def ignored_logs(folder: Path) -> Iterator[Path]:
+    return (path for path, name in _ignored(folder) if is_log(name))
+
+
+def ignored_caches(folder: Path) -> Iterator[Path]:
+    return (path for path, name in _ignored(folder) if _CACHE.search(name))
+
+
+def _ignored(folder: Path) -> Iterator[tuple[Path, str]]:
     """Anywhere in the folder's repository, with its submodules. A service may run from any of its worktrees."""
     if top := top_of(folder):
         worktree, seen = worktree_of(top), set[str]()
@@ -111,7 +138,7 @@ def may_be_data(path: Path) -> bool:
     return not (name.startswith(".") or is_log_or_cache(name) or _OF_TOOLS.search(name))
 
 
-def _ignored_in(top: Path, seen: set[str]) -> Iterator[Path]:
+def _ignored_in(top: Path, seen: set[str]) -> Iterator[tuple[Path, str]]:
     if (real := os.path.realpath(top / ".git")) in seen:
         return
     seen.add(real)
@@ -127,21 +154,24 @@ def _ignored_in(top: Path, seen: set[str]) -> Iterator[Path]:
             yield from _ignored_in(inner, seen) if os.path.lexists(inner / ".git") else ()
 
 
-def _data_at(top: Path, name: str, seen: set[str], is_in_build: bool) -> Iterator[Path]:
+def _data_at(top: Path, name: str, seen: set[str], is_in_build: bool) -> Iterator[tuple[Path, str]]:
     path = top / name
     shown = f"{name}/" if os.path.isdir(path) else name  # noqa: PTH112
-    if is_log_or_cache(shown) or _OF_TOOLS.search(shown) or (real := os.path.realpath(path)) in seen:
+    if _OF_TOOLS.search(shown) or (real := os.path.realpath(path)) in seen:
         return
     seen.add(real)
     with suppress(OSError):  # then the agent cannot read it either
         if path.is_file():
-            is_output = _BUILT_CODE.search(name) or (is_in_build and not _TABLE.search(name))
-            yield from [path] if not is_output and _holds_data(path) else []
+            yield from [(path, name)] if _is_wanted(name, is_in_build) and not _BUILT_CODE.search(name) else []
         elif path.is_dir() and not _is_environment_or_worktree(path):
             is_in_build = is_in_build or _is_build(path)
             for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-                if entry.is_dir() or (_TABLE.search(entry.name) if is_in_build else not entry.name.endswith(_MEDIA)):
+                if entry.is_dir() or _is_wanted(f"{name}/{entry.name}", is_in_build):
                     yield from _data_at(top, f"{name}/{entry.name}", seen, is_in_build)
+
+
+def _is_wanted(name: str, is_in_build: bool) -> bool:
+    return bool(_TABLE.search(name) or _SHIPPED.search(name)) if is_in_build else not name.endswith(_MEDIA)
 
 
 def _is_in_build(folder: Path, name: str) -> bool:
@@ -160,7 +190,9 @@ def _holds_data(path: Path) -> bool:
     """Pictures, programs and weights do not. A `.env` file's values are masked as secrets."""
     if is_env_file(path.name) or is_media(path) or (is_binary(path) and not is_container(path)):
         return False
-    return not is_our_own(path)
+    with suppress(OSError):  # then the agent cannot read it either
+        return not is_our_own(path)
+    return False
 
 
 def is_our_own(path: Path) -> bool:

@@ -15,10 +15,11 @@ from evaldesk.records.runs import Run
 _RECENT_RUNS = 20
 
 
-def left_by_earlier_runs(ledger: Ledger, suite: str) -> set[str]:
-    """The real paths of those that no one has changed since."""
-    runs = list_runs(ledger, suite, "candidate", _RECENT_RUNS)
-    left = {pair for run in runs for pair in get_own_files(ledger, run.id).items()}
+def left_by_earlier_runs(ledger: Ledger, suite: str, folder: Path) -> set[str]:
+    """The real paths of those that no one has changed since. A run turns private if a large file has gone."""
+    runs = [run for run in list_runs(ledger, suite, "candidate", _RECENT_RUNS) if get_own_files(ledger, run.id)]
+    private = unsearchable_files(ledger, folder, runs)
+    left = {pair for run in runs if run.id not in private for pair in get_own_files(ledger, run.id).items()}
     return {path for path in {path for path, key in left if key} if (path, state_hash(Path(path))) in left}
 
 

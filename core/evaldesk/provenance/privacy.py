@@ -10,12 +10,13 @@ from evaldesk.files.git import is_tracked, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import get_own_files, get_private
-from evaldesk.provenance.data_files import is_data
+from evaldesk.provenance.data_files import is_data, is_log
 from evaldesk.provenance.snapshots import size_of
 from evaldesk.provenance.sources import settings_of
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.privacy import Private, scorer_key
 from evaldesk.records.runs import Run
+from evaldesk.suite.identity import declared_files
 from evaldesk.suite.loading import load_suite
 from evaldesk.suite.suite import Suite
 from evaldesk.suite.suite_file import SUITE_FILE, case_files, read_spec
@@ -66,6 +67,8 @@ def data_among(suite: Suite, names: Collection[str]) -> frozenset[str]:
     if not (private := private_among(folder, names)):
         return frozenset()
     own = [*suite.origins.cases, *_prompt_files(suite.target), suite.target and suite.target.recorded]
+    if suite.target and suite.target.command:  # a script names a log in order to write it
+        own += {*filter(is_log, private)}.difference(declared_files(suite.target, folder))
     ruled = {os.path.realpath(folder / name) for name in own if name}
     unruled = (folder / name for name in private if os.path.realpath(folder / name) not in ruled)
     return frozenset(

@@ -32,8 +32,9 @@ from evaldesk.ledger.privacy import (
 )
 from evaldesk.ledger.runs import get_scorers, get_source
 from evaldesk.ledger.samples import walk
-from evaldesk.provenance.data_files import is_built, is_log_or_cache, is_our_own, may_be_data
+from evaldesk.provenance.data_files import is_built, is_our_own, may_be_data
 from evaldesk.provenance.local import state_hash
+from evaldesk.provenance.originals import original_texts
 from evaldesk.provenance.sources import source_hash
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -84,9 +85,8 @@ def remember_private_files(
         of_cases = {_relative(folder, name) for name in of_cases}
     for name in private:
         if phrases_mark(ledger, hashes[name]) is None:
-            shown = _relative(folder, name)
-            is_data = not (is_built(folder, shown) or is_log_or_cache(shown) or shown in of_cases)
-            _remember(ledger, hashes[name], _read(folder / name), is_data, not is_built(folder, shown))
+            is_data = not is_built(folder, shown := _relative(folder, name))
+            _remember(ledger, hashes[name], _read(folder / name), is_data and shown not in of_cases, is_data)
 
 
 def _remember(ledger: Ledger, key: str, read: Text, is_data: bool = True, with_values: bool = True) -> None:
@@ -173,7 +173,7 @@ def private_quotations(
     pruned = [each for each in get_pruned_texts(ledger, suite) if each.name != ANSWERS and _is_still(folder, each)]
     if not (found or pruned or any(texts)):
         return None
-    from evaldesk.redaction.quotations import Quotations, phrases_in, read_phrases
+    from evaldesk.redaction.quotations import Quotations, phrases_in, read_phrases, without
 
     def public() -> Iterator[str]:
         shared = {key for each in provenances for key in (*each.target.values(), *each.files.values())} - keys
@@ -182,7 +182,8 @@ def private_quotations(
         yield from (name for run in runs for name in (run.id, run.name, run.suite))
 
     overrides = (each for run in runs for each in run.options.get("overrides", ()))
-    files = [(name, phrases) for (name, _), phrases in found.items()]
+    originals = original_texts(folder, {name for name, _ in found}) if folder else {}
+    files = [(name, without(phrases, originals.get(name, ()))) for (name, _), phrases in found.items()]
     return Quotations(
         [phrases_in(texts), *(read_phrases(it.phrases) for it in pruned)], public, overrides, files, on_quoted
     )

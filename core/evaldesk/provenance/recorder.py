@@ -16,7 +16,7 @@ from evaldesk.files.remarks import remark
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
-from evaldesk.provenance.data_files import ignored_data, may_be_data
+from evaldesk.provenance.data_files import ignored_caches, ignored_data, ignored_logs, may_be_data
 from evaldesk.provenance.local import (
     ci_run,
     is_local_setting,
@@ -27,6 +27,7 @@ from evaldesk.provenance.local import (
     state_hash,
     unwatched_variables,
 )
+from evaldesk.provenance.logs import LogWatch
 from evaldesk.provenance.own_files import left_by_earlier_runs, remember_own_files
 from evaldesk.provenance.personal_ids import refuse_personal_ids
 from evaldesk.provenance.privacy import data_among, private_parts
@@ -53,6 +54,8 @@ from evaldesk.workers.workplace import Touched
 MAX_KEPT_BYTES = 256 << 10
 _EDITED = "edited"
 """In place of the hash of a file that changed before it could be taken."""
+_LOGS = "logs (until the run has ended)"
+"""It stands for them as a file that cannot be searched, so that a killed run is private."""
 
 
 class SourceRecorder:
@@ -62,12 +65,15 @@ class SourceRecorder:
         self._ledger, self._run, self._suite = ledger, run, suite
         self._written: set[str] = set()
         self._state: set[str] = set()
-        self._own = left_by_earlier_runs(ledger, suite.name)
+        self._own = left_by_earlier_runs(ledger, suite.name, suite.folder)
         self._named: set[str] = set()
         self._read: set[str] = set()
         self._has_presumed = False
         self._began = time.time_ns()
         self._snapshot = Snapshot()
+        self._logs, self._undecided = LogWatch(), str(suite.folder.absolute() / _LOGS)
+        self._caches: set[Path] | None = None
+        """Those that were there before the run."""
         self._comes_and_goes: set[str] = set()
         self._listed: set[Path] = set()
         """The suite's folder, or those above it, where the target has listed them."""
@@ -98,6 +104,10 @@ class SourceRecorder:
         if written or tree != provenance.tree:
             provenance.tree, provenance.local = tree, {name: local[name] for name in local if name not in written}
             self.on_change()
+        if self._has_presumed and self._undecided in provenance.local:
+            self._presume([*self._logs.read()])
+            provenance.local = {name: key for name, key in provenance.local.items() if name != self._undecided}
+            self.on_change()
         remember_own_files(self._ledger, self._run, self._suite.folder, self._own | self._made())
 
     def _made(self) -> set[str]:
@@ -105,7 +115,12 @@ class SourceRecorder:
         folder = self._suite.folder
         databases = (name[1:] for name in self._comes_and_goes if is_database(folder / name[1:]))
         written = {os.path.realpath(folder / name) for name in (*self._written, *databases)}
+        written |= self._new_caches() if self._has_presumed else set()
         return written - {*map(os.path.realpath, self._state)}
+
+    def _new_caches(self) -> set[str]:
+        before = self._caches
+        return set() if before is None else {*map(os.path.realpath, {*ignored_caches(self._suite.folder)} - before)}
 
     def _was_written_unseen(self, name: str) -> bool:
         folder = self._suite.folder
@@ -120,6 +135,12 @@ class SourceRecorder:
     def take_snapshot(self) -> None:
         """Before Python runs, since what it has read is heard of only afterwards."""
         self._snapshot = Snapshot(self._ignored_data())
+        self._look_before()
+
+    def _look_before(self) -> None:
+        if self._caches is None:
+            folder = self._suite.folder
+            self._caches, self._logs = {*ignored_caches(folder)}, LogWatch(ignored_logs(folder))
 
     def of_changed(self, read: Collection[str] | None = None) -> None:
         """What these private files, or all, held before the run changed or removed them.
@@ -132,14 +153,15 @@ class SourceRecorder:
             self._run.provenance.local = earlier | self._run.provenance.local
             self.on_change()
 
-    def of_read(self, paths: Collection[str]) -> None:
-        """What the target was seen to read, wherever it is. One that has gone counts if it was data before the run."""
+    def of_read(self, paths: Collection[str], touched: Touched) -> None:
+        """What the target was seen to read, wherever it is. One that has gone counts if it was there before the run."""
         new = set(paths) - self._read
         self._read |= new
         new = {path for path in new if os.path.realpath(path) not in self._own}
         earlier = (path for path in new if self._is_earlier(path) and not is_installed(path))
-        present = (path for path in earlier if size_of(Path(path)))
-        self._note_data({*present, *self._snapshot.emptied(new)})
+        older = {path for path in new if (touched.get(path) or self._began) < self._began}
+        held = (path for path in earlier if size_of(Path(path)) or (path in older and not os.path.lexists(path)))
+        self._note_data({*held, *self._snapshot.emptied(new)})
 
     def _note_data(self, names: Collection[str]) -> None:
         if data := data_among(self._suite, names):
@@ -151,7 +173,16 @@ class SourceRecorder:
         if self._has_presumed:
             return
         self._has_presumed = True
-        provenance, paths = self._run.provenance, self._ignored_data()
+        paths = self._ignored_data()
+        self._look_before()
+        if self._logs:
+            self._run.provenance.local |= {self._undecided: remember_text(self._ledger, Text("", is_whole=False))}
+            self.on_change()
+        self._presume(paths)
+        self.of_changed()
+
+    def _presume(self, paths: Collection[Path]) -> None:
+        provenance = self._run.provenance
         if len(paths) > MAX_FILES or sum(map(size_of, paths)) > MAX_DATA_BYTES:
             private = Private(frozenset(case.id for case in self._suite.cases), causes=frozenset([TOO_MUCH]))
             largest = listed([os.path.relpath(path) for path in sorted(paths, key=size_of, reverse=True)])
@@ -161,7 +192,6 @@ class SourceRecorder:
             self.on_change()
         else:
             self._note_private(set(map(str, paths)))
-        self.of_changed()
 
     def of_target(self, touched: Touched) -> None:
         provenance = self._run.provenance
@@ -250,7 +280,9 @@ class SourceRecorder:
         return path in self._state or self._written.isdisjoint((path, self._name(path)))
 
     def _ignored_data(self) -> list[Path]:
-        return [path for path in islice(ignored_data(self._suite.folder), MAX_FILES + 1) if path != self._ledger.path]
+        own = self._own | self._new_caches()
+        paths = (path for path in ignored_data(self._suite.folder) if os.path.realpath(path) not in own)
+        return [path for path in islice(paths, MAX_FILES + 1) if path != self._ledger.path]
 
     def _globs(self, touched: Touched, files: Collection[str]) -> dict[str, str]:
         """Those folders also hold reports and baselines, so only files of a kind that the target reads there count."""
@@ -274,6 +306,7 @@ class SourceRecorder:
     def _note_private(self, paths: set[str]) -> None:
         folder, provenance = self._suite.folder, self._run.provenance
         read = [path for path in paths - provenance.local.keys() if Path(path).is_file()]
+        read = [path for path in read if os.path.realpath(path) not in self._own]
         new = {path: state_hash(Path(path)) for path in private_among(folder, read) if not is_bulk(Path(path))}
         self._remember(new)
         if (local := self._unwritten(provenance.local | new)) != provenance.local:

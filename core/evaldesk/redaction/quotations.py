@@ -65,6 +65,10 @@ def phrases_in(texts: Iterable[str], with_values: bool = True) -> Phrases:
     return _distinct(found)
 
 
+def without(phrases: Phrases, texts: Sequence[str]) -> Phrases:
+    return phrases[~np.isin(phrases, phrases_in(texts))] if texts else phrases
+
+
 def _distinct(phrases: Iterable[Phrases]) -> Phrases:
     """In order. `np.unique` takes ten times as long."""
     ordered = np.sort(np.concatenate([*phrases]))

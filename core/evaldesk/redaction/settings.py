@@ -14,19 +14,22 @@ _BARE = r"""| ^\[.* | (?!-\s)(?P<bare>[^\s"'\[\]{},](?:(?![ \t]\#).)*+)"""
 _QUOTING = (".json", ".py", ".js", ".mjs", ".ts")
 _SETTINGS = (*_QUOTING, ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", "rc")
 _NAMED_FOR_SETTINGS = re.compile(r"(?i)^\.|conf(?!identi|er|irm)|setting|env|key")
-_WORD = r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})"
+_CHOICES = """
+anthropic async auto azure bedrock console dark debug dev development disabled english json light local localhost
+memory mysql ollama openai postgresql preview prod production redis sandbox sqlite staging strict trace verbose vertex
+"""
+_USUAL_CHOICES = frozenset(_CHOICES.split())
 _MODELS = r"claude|gpt|o\d\b|gemini|gemma|llama|mistral|qwen|deepseek|text-embedding|[a-z]{1,2}\d+k_base"
 _SETTING = re.compile(
-    rf"""{_WORD}(?:_{_WORD})? | \W*
+    rf"""\W*
   | [-+v]?\d{{1,5}}(?:\.\d{{1,5}}){{0,3}}[a-z%]{{0,2}} | \d{{4}}-\d\d-\d\d
   | (?i:(?:[\w.-]+/)?(?:[a-z]+\.){{0,2}}(?:{_MODELS})[\w.:@-]*)
   | [a-z][a-z\d+]*://[\w.-]*+(?::\d+)?(?:[/._-](?:v\d\w{{0,7}}|[a-z]{{1,14}}|\d{{1,4}})?+)*+""",
     re.VERBOSE,
 )
-_NO_WORD = re.compile(r"(?i)(?=.*[^aeiouy]{5})[a-z]{8,}")
 _NAMES_SETTING = re.compile(
     r"(?i)(?:^|[_.-])(?:model|deployment|region|version|timezone|tz|lang|locale|host|file|dir|path|tokenizer|encoding"
-    r"|embeddings?|embedder|reranker|engine|provider|backend|device|dtype|format|algorithm|metric|mode|level)$"
+    r"|embeddings?|embedder|reranker|engine|provider|backend|device|dtype|format|algorithm|metric|mode|level|env|environment|stage)$"
 )
 
 
@@ -58,10 +61,10 @@ def _values(text: str, file_name: str) -> Iterator[tuple[str, str]]:
 
 def is_setting(name: str, value: str) -> bool:
     is_named_so = _NAMES_SETTING.search(name) and re.fullmatch(r"[\w./:~-]+", value)
-    is_plain = _SETTING.fullmatch(value) and not _NO_WORD.fullmatch(value) and not _may_be_name(value)
+    is_plain = _SETTING.fullmatch(value) or _is_common(value)
     return bool(is_named_so or is_plain) and not is_random(value)
 
 
-def _may_be_name(value: str) -> bool:
-    """Nothing tells a shop's from a person's."""
-    return value.istitle() and value.replace("_", "").isalpha() and not is_everyday(value.lower().encode())
+def _is_common(value: str) -> bool:
+    """Any other word may be a name or a password."""
+    return all(word in _USUAL_CHOICES or is_everyday(word.encode()) for word in value.lower().split("_", 1))

@@ -60,6 +60,9 @@ class Privacy:
         """The case of each, by its id."""
         return {}
 
+    def answer_in(self, incident: Incident) -> Answer | None:
+        return None
+
     def has_output(self, output_hash: str, cases: Collection[str]) -> bool:
         """Whether one of these cases gave it."""
         return False
@@ -156,6 +159,8 @@ class Withholding:
                 return replace(record, text=WITHHELD)
             case Incident() if self._covers(record.case_id, record.scorer):
                 return replace(record, reason=WITHHELD)
+            case Incident() if (answer := self.privacy.answer_in(record)) and self._quotes(answer, without_secrets):
+                return replace(record, reason=WITHHELD)
             case Failure() if self.found.settings or self._covers(record.case_id, record.scorer):
                 return record._replace(reason=WITHHELD)
             case Annotation() | Decision() | Resolution() if record.note and self._is_about_private(record):
@@ -194,7 +199,7 @@ class Withholding:
 
 def parts_of(answer: Answer) -> Iterator[Json]:
     """What the agent said, did and fetched."""
-    yield from (answer.output, answer.context, answer.state)
+    yield from (answer.output, answer.context, answer.state, answer.fields)
     for turn in answer.transcript.turns:
         if isinstance(turn, ToolCall):
             yield turn.arguments

@@ -1,6 +1,7 @@
 """Drawing and scoring samples, many at once."""
 
 import asyncio
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,7 @@ from evaldesk.judge.judges import make_judge
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import is_cancelled
 from evaldesk.ledger.samples import get_samples
+from evaldesk.provenance.data_files import is_log
 from evaldesk.provenance.recorder import SourceRecorder
 from evaldesk.providers.batches import Deferred
 from evaldesk.records.cases import Case
@@ -106,7 +108,8 @@ class Engine:
         read = [path for path, time in touched.items() if time is not None]
         if sources and (state := [path for path, time in touched.items() if time in (REWRITTEN, QUERIED)]):
             sources.of_state(state)
-        self._grader.learn_secrets(touched)
+        logs = {path for path in touched if touched[path] is None and is_log(os.path.relpath(path, place.folder))}
+        self._grader.learn_secrets(path for path in touched if path not in logs)  # our read would pass for the agent's
         touched = {path: None if time == REWRITTEN else time for path, time in touched.items() if time != QUERIED}
         within = {path: time for path, time in touched.items() if Path(path).is_relative_to(place.watched)}
         if sources and len(within) < len(touched):
@@ -118,7 +121,7 @@ class Engine:
         if sources:
             sources.of_changed(read)
             sources.of_listed(read)
-            sources.of_read(() if whose else read)
+            sources.of_read(() if whose else read, touched)
             sources.of_lookups(lookups, whose)
 
     async def work(self, tasks: Iterable[Task], concurrency: int) -> None:

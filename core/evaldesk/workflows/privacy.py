@@ -15,6 +15,7 @@ from evaldesk.ledger.outputs import rubric_versions
 from evaldesk.ledger.privacy import get_private, get_secret_hashes, has_output_of, ids_and_groups
 from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
+from evaldesk.ledger.samples import get_samples
 from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.personal_ids import refuse_personal_ids
 from evaldesk.provenance.privacy import data_read, private_now
@@ -27,7 +28,9 @@ from evaldesk.provenance.private_text import (
 )
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.privacy import IMPORTED, READ_DATA, UNSEARCHED, Private
+from evaldesk.records.reviews import Incident
 from evaldesk.records.runs import Provenance, Run
+from evaldesk.records.samples import Answer
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import listed
 from evaldesk.redaction.former_secrets import FormerSecrets, find_former
@@ -83,6 +86,10 @@ class RunsPrivacy(Privacy):
     def _imported(self) -> frozenset[str]:
         runs = (run for run in self._runs if IMPORTED in get_private(self._ledger, [run.provenance]).causes)
         return frozenset(id for run in runs for id in case_ids(self._ledger, run.id))
+
+    def answer_in(self, incident: Incident) -> Answer | None:
+        samples = get_samples(self._ledger, incident.run, [incident.case_id])[incident.case_id]
+        return next((each.answer for each in samples if each.output_hash == incident.output_hash), None)
 
     def has_output(self, output_hash: str, cases: Collection[str]) -> bool:
         return has_output_of(self._ledger, output_hash, cases)
