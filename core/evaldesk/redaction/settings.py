@@ -37,6 +37,8 @@ def secret_values(text: str, path: str, has_credential: bool) -> dict[str, str]:
     """Each with its name. Empty if this is not a file of secrets."""
     if not (len(text.split()) == 1 or is_file_of_secrets(text, path, has_credential)):
         return {}
+    if re.fullmatch(r"[A-Za-z]{6,7}", text.strip()):  # it is found as a quotation, which withholds more
+        return {}
     values = _values(text, path.rpartition("/")[2])
     return {value: name or "file" for name, value in values if is_value(value) and not is_setting(name, value)}
 
