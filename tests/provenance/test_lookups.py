@@ -11,6 +11,7 @@ import pytest
 
 from evaldesk.comparison.differences import may_score_otherwise, target_differences
 from evaldesk.files.hashes import text_hash
+from evaldesk.provenance.staleness import changes_since
 from evaldesk.workflows.runs.rescore import rescore
 from support.running import answers, model_suite, python_suite, suite_of
 from support.suites import run, run_and_approve, write
@@ -135,13 +136,12 @@ def test_watched_functions_still_work_as_they_did(project):
     assert answers(project, run(project, python_suite(agent(*lines))))[0].output == [True, True, "ok"]
 
 
-def test_a_new_file_of_the_kind_that_the_agent_reads_from_the_suites_own_folder(project):
-    lines = ["return ' '.join(path.read_text() for path in sorted(pathlib.Path().glob('*.md')))"]
-    made = run_and_approve(project, folder := python_suite(agent(*lines), files={"a.md": "ok"}))
-    write(folder, {"report.html": "", ".#a.md": ""})
-    assert "stale" not in codes(project, made)
-    write(folder, {"b.md": "too"})
-    assert "stale" in codes(project, made)
+def test_a_new_file_that_shadows_a_library(project):
+    made = run(project, python_suite(agent("import click, wave", "return 'ok'")))
+    for rival, is_stale in (("sunau.py", False), ("click/__init__.py", True), ("suite/wave.py", True)):
+        write(".", {rival: ""})
+        assert ("stale" in codes(project, made)) == is_stale
+        Path(rival).unlink()
 
 
 @pytest.mark.parametrize("command", ["sh agent.sh", "make -s agent"])
@@ -179,13 +179,12 @@ def test_a_variable_that_is_taken_from_a_copy_or_named_like_a_key(project, monke
     assert "stale" in codes(project, made)
 
 
-def test_a_file_whose_age_decides_whether_it_is_read(project):
-    lines = ["open('out', 'w').close()", "return os.path.getmtime('out') and os.path.getmtime('prompt.md') and 'ok'"]
-    made = run(project, folder := python_suite(agent(*lines), files={"prompt.md": "ok"}))
-    write(folder, {"out": "its own"})
-    assert "stale" not in codes(project, made)
-    write(folder, {"prompt.md": "no"})
-    assert "stale" in codes(project, made)
+def test_a_file_of_which_only_the_age_or_size_is_taken(project):
+    asked = "os.path.getmtime('a'), os.path.getsize('b'), os.stat('c'), pathlib.Path('d').stat()"
+    lines = [asked, "os.path.exists('e'), pathlib.Path('f').is_file()", "return 'ok'"]
+    made = run(project, folder := python_suite(agent(*lines), files=dict.fromkeys("abcdef", "ok")))
+    write(folder, dict.fromkeys("abcdef", "no"))
+    assert changes_since(made, project.load_suite(folder)) == ["a", "b", "c", "d"]
 
 
 def test_variables_that_a_script_destructures(project):
@@ -386,10 +385,10 @@ def test_a_setting_that_is_named_like_a_secret(project, monkeypatch, in_file, na
     assert ("stale" in codes(project, made)) == is_stale
 
 
-@pytest.mark.parametrize(("then", "is_stale"), [("pass", True), ("file.write('more')", False)])
-def test_a_file_that_is_opened_for_update_is_source_until_it_is_written(project, then, is_stale):
+@pytest.mark.parametrize(("then", "is_source"), [("pass", True), ("file.write('more')", False)])
+def test_a_file_that_is_opened_for_update_is_source_until_it_is_written(project, then, is_source):
     lines = [f"with open('data.txt', 'r+') as file: file.read(); {then}", "return 'ok'"]
     made = run(project, folder := python_suite(agent(*lines), cases=3, files={"data.txt": "ok"}))
     assert "stale" not in codes(project, made)
     write(folder, {"data.txt": "no"})
-    assert ("stale" in codes(project, made)) == is_stale
+    assert ("stale" in codes(project, made), "data.txt" in made.provenance.files) == (True, is_source)

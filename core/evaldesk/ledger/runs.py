@@ -14,6 +14,8 @@ from evaldesk.records.runs import GroupTotal, Progress, Provenance, Run, Summary
 from evaldesk.records.scorers import Scorer, ScorerId, read_id, read_ids, write_ids
 from evaldesk.records.values import dump, encodable, now, parse
 
+FINAL = "final:"
+"""Before a run's id, the key of its final hashes among the sources. No bundle asks for such a key."""
 _PLAIN = ("id", "suite", "name", "kind", "status", "started_at", "finished_at", "stop_reason", "only", "baseline")
 _FLAGS = ("judged", "excerpt", "over_budget")
 _COLUMNS = (*_PLAIN, *_FLAGS, "guards", "options", "provenance", "progress", "summary")
@@ -100,6 +102,17 @@ def save_sources(ledger: Ledger, texts: Mapping[str, str]) -> None:
 def get_source(ledger: Ledger, text_hash: str) -> str | None:
     text = ledger.value(f"select {packed('text')} from sources where sources.hash = ?", [text_hash])
     return None if text is None else unpack(text)
+
+
+def save_final_hashes(ledger: Ledger, by_run: Mapping[str, dict[str, list[str]]]) -> None:
+    with ledger.transaction():
+        ledger.write("delete from sources where hash = ?", [(FINAL + id,) for id in by_run])
+        save_sources(ledger, {FINAL + id: dump(hashes) for id, hashes in by_run.items()})
+
+
+def get_final_hashes(ledger: Ledger, run_id: str) -> dict[str, list[str]]:
+    """By path from the project's root, each hash that a file may have without making the run stale."""
+    return dict(parse(get_source(ledger, FINAL + run_id) or "{}"))
 
 
 def save_scorers(ledger: Ledger, suite: str, scorers: Iterable[Scorer]) -> None:

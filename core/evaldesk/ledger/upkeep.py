@@ -9,6 +9,7 @@ from evaldesk.ledger.holds import ARRIVED, IN_SHEET
 from evaldesk.ledger.judge_cache import expiry
 from evaldesk.ledger.locks import lock_path
 from evaldesk.ledger.privacy import OWN, PHRASES, PRUNED, SECRET
+from evaldesk.ledger.runs import FINAL
 from evaldesk.records.values import dump
 
 _LOCK_GRACE_SECONDS = 3600
@@ -25,6 +26,7 @@ _LEFTOVERS = {
         and hash not glob '{PRUNED}*' and hash not glob '{OWN}*'
         and hash not glob '{ARRIVED}*' and replace(hash, '{PHRASES}', '') not in (
         select value from json_each(?2) union
+        select '{FINAL}' || id from runs where id not in {_GONE} union
         select value from runs, json_each(provenance, '$.target') where runs.id not in {_GONE} union
         select value from runs, json_each(provenance, '$.private') where runs.id not in {_GONE} union
         select value from runs, json_each(provenance, '$.scoring_files') where runs.id not in {_GONE} union

@@ -145,8 +145,6 @@ def local_hash(folder: Path, name: str) -> str:
             return text_hash(f"{found} {(folder / name[1:]).readlink()}")
         return found
     path = folder / name.removeprefix(PRESUMED)
-    if name.startswith(PRESUMED) and path.name.startswith("*."):
-        return text_hash(dump(sorted(each.name for each in path.parent.glob(path.name) if is_presumable(each.name))))
     if ".env" not in path.name:
         return state_hash(path)
     with suppress(OSError, ValueError):

@@ -14,6 +14,7 @@ from evaldesk.files.git import git, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.files.remarks import remark
 from evaldesk.ledger.connection import Ledger
+from evaldesk.ledger.places import project_root
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.data_files import ignored_caches, ignored_data, ignored_logs, may_be_data
@@ -42,7 +43,7 @@ from evaldesk.provenance.private_text import (
 )
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
-from evaldesk.provenance.tree import is_newer, tree_of, with_writes
+from evaldesk.provenance.tree import is_newer, tree_of, with_writes, writes_in
 from evaldesk.records.privacy import TOO_MUCH, Private
 from evaldesk.records.runs import OF_SCORERS, Provenance, Run, local_title
 from evaldesk.records.text import listed
@@ -75,8 +76,7 @@ class SourceRecorder:
         self._caches: set[Path] | None = None
         """Those that were there before the run."""
         self._comes_and_goes: set[str] = set()
-        self._listed: set[Path] = set()
-        """The suite's folder, or those above it, where the target has listed them."""
+        self._asked_about: set[str] = set()
         self.on_change: Callable[[], None] = lambda: None
 
     def begin(self, python: str) -> None:
@@ -109,6 +109,18 @@ class SourceRecorder:
             provenance.local = {name: key for name, key in provenance.local.items() if name != self._undecided}
             self.on_change()
         remember_own_files(self._ledger, self._run, self._suite.folder, self._own | self._made())
+
+    def unfingerprinted(self) -> list[Path]:
+        """What the target used and may itself have changed, or read beyond the project. For after the end."""
+        folder, provenance = self._suite.folder, self._run.provenance
+        names = {*map(self._name, self._read), *writes_in(provenance.tree)}
+        names.update(name[1:] for name in self._asked_about if name not in provenance.local and self._is_written(name))
+        if provenance.tree:
+            root = project_root(folder)
+            names.update(self._name(str(path)) for path in self._ignored_data() if path.is_relative_to(root))
+        hashed = (name for name in provenance.local_of_target if not name.startswith(FILE))
+        known = {name.removeprefix(PRESUMED).removesuffix("/") for name in (*provenance.files, *hashed)}
+        return [folder / name for name in names - known]
 
     def _made(self) -> set[str]:
         """The real paths of the files that the run wrote all of. SQLite writes its own unseen."""
@@ -199,7 +211,7 @@ class SourceRecorder:
         self._keep_files(new)
         self._remember(new | {name: local[name] for name in local.keys() - provenance.local.keys()})
         files = self._unwritten(provenance.files | new)
-        local = self._unwritten(self._globs(touched, files) | local | provenance.local)
+        local = self._unwritten(local | provenance.local)
         if (files, local) != (provenance.files, provenance.local):
             provenance.files, provenance.local = files, local
             self.on_change()
@@ -218,6 +230,7 @@ class SourceRecorder:
                 names += [key] if is_setting_variable(key[1:]) else []
                 continue
             kind, name = key[0], self._name(key[1:])
+            self._asked_about.update(() if whose else [kind + name])
             is_hashed = name in hashed or whose + name in provenance.local or whose + kind + name in provenance.local
             if key.endswith(os.sep):  # all of the project
                 if not (whose or provenance.tree):
@@ -247,7 +260,7 @@ class SourceRecorder:
             self.on_change()
 
     def of_elsewhere(self, touched: Touched, whose: str) -> None:
-        """Files beyond the project, by absolute path. Only modules make a run stale, but no private text may leave."""
+        """Files beyond the project, by absolute path. Only modules are fingerprinted, but no private text may leave."""
         self._written.update(path for path, modified in touched.items() if modified is None)
         self._note_private(touched.keys() - self._written)
         modules = (path for path in touched if path.endswith(".py"))
@@ -283,22 +296,6 @@ class SourceRecorder:
         own = self._own | self._new_caches()
         paths = (path for path in ignored_data(self._suite.folder) if os.path.realpath(path) not in own)
         return [path for path in islice(paths, MAX_FILES + 1) if path != self._ledger.path]
-
-    def _globs(self, touched: Touched, files: Collection[str]) -> dict[str, str]:
-        """Those folders also hold reports and baselines, so only files of a kind that the target reads there count."""
-        folder, local = self._suite.folder, self._run.provenance.local
-        self._listed.update(Path(self._name(path)) for path in touched if folder.is_relative_to(path))
-        if not self._listed:
-            return {}
-        read, written = (
-            {PRESUMED + path.with_stem("*").as_posix() for path in map(Path, names) if self._is_listed(path)}
-            for names in (files, self._written)
-        )
-        self._comes_and_goes |= written
-        return {name: local_hash(folder, name) for name in read - local.keys()}
-
-    def _is_listed(self, file: Path) -> bool:
-        return bool(file.suffix) and file.parent in self._listed
 
     def _name(self, path: str) -> str:
         return Path(os.path.relpath(path, self._suite.folder)).as_posix()

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,7 +33,7 @@ _PRINTED = re.compile(
     rb"(?m)^(?:(?:PASS|REVIEW|HOLD|BLOCK|UNDECIDED)  This run |\S+ samples?, \S+ failed, \S+ errors?\b)"
 )
 """The gate's verdict, and a run's counts."""
-_OURS = {SUITE_FILE, BASELINE_FILE, "baseline.outputs", ".gitignore"}
+SUITES_OWN = {SUITE_FILE, BASELINE_FILE, "baseline.outputs", ".gitignore"}
 _BUNDLE = ".evaldesk"
 
 
@@ -43,13 +43,14 @@ def tree_of(suite: Suite, began: int) -> Tree:
     names = _changed(suite, commit)
     if names is None:
         return {}
-    ours = _ours(suite, names) | _as_written(suite, [name for name in names if is_newer(suite.folder / name, began)])
+    newer = [name for name in names if is_newer(suite.folder / name, began)]
+    ours = reports_among(suite.folder, names) | _as_written(suite, newer)
     return {_COMMIT: commit} | {name: ours.get(name) or _hash(suite.folder / name) for name in names}
 
 
 def tree_changes(tree: Tree, suite: Suite) -> list[str]:
     changed = _differing(tree, suite)
-    return sorted(changed - _ours(suite, changed).keys())
+    return sorted(changed - reports_among(suite.folder, changed).keys())
 
 
 def _differing(tree: Tree, suite: Suite) -> set[str]:
@@ -72,14 +73,14 @@ def writes_in(tree: Tree) -> Tree:
 
 def _as_written(suite: Suite, changed: Collection[str]) -> Tree:
     """What changes during a run is taken for the target's work, but a script that git tracks for a person's."""
-    return dict.fromkeys(set(changed) - _tracked(suite, list(filter(is_script, changed))), _WRITTEN)
+    return dict.fromkeys(set(changed) - _tracked(suite.folder, list(filter(is_script, changed))), _WRITTEN)
 
 
-def _ours(suite: Suite, names: Collection[str]) -> Tree:
+def reports_among(folder: Path, names: Collection[str]) -> Tree:
     """Reports, and logs of what evaldesk prints. A tracked file may only quote that."""
-    logs = {name: mark for name in names if (mark := _as_log(suite.folder / name))}
-    reports = (name for name in names if _is_report(suite.folder / name))
-    return {name: logs[name] for name in logs.keys() - _tracked(suite, logs)} | dict.fromkeys(reports, _WRITTEN)
+    logs = {name: mark for name in names if (mark := _as_log(folder / name))}
+    reports = (name for name in names if _is_report(folder / name))
+    return {name: logs[name] for name in logs.keys() - _tracked(folder, logs)} | dict.fromkeys(reports, _WRITTEN)
 
 
 def _as_log(path: Path) -> str | None:
@@ -97,8 +98,8 @@ def _is_piped() -> bool:
     return any(stat.S_ISFIFO(output.st_mode) for output in _outputs())
 
 
-def _tracked(suite: Suite, names: Collection[str]) -> set[str]:
-    listed = git(suite.folder, "--literal-pathspecs", "ls-files", "-z", "--", *names) if names else None
+def _tracked(folder: Path, names: Collection[str]) -> set[str]:
+    listed = git(folder, "--literal-pathspecs", "ls-files", "-z", "--", *names) if names else None
     return set((listed or "").split("\0"))
 
 
@@ -117,18 +118,20 @@ def _head(folder: Path) -> str:
 
 
 def _changed(suite: Suite, commit: str) -> set[str] | None:
-    """Without the files that have rules of their own, or say nothing of the agent."""
-    root, folder = project_root(suite.folder), suite.folder
-    if (paths := changed_since(root, commit)) is None:
+    root = project_root(suite.folder)
+    if (names := changed_since(root, commit)) is None:
         return None
+    counted = without_ruled(suite, (root / name for name in names if not is_installed(name)))
+    return {Path(os.path.relpath(path, suite.folder)).as_posix() for path in counted}
+
+
+def without_ruled(suite: Suite, paths: Iterable[Path]) -> Iterator[Path]:
+    """Without the files that have rules of their own, or say nothing of the agent."""
     named = (*suite.origins.cases, *suite.origins.scorers, suite.origins.target, *scorer_files(suite))
-    ruled = {Path(os.path.normpath(folder / name)) for name in named}
-    counted = (
-        path
-        for path in (root / name for name in paths if not is_installed(name))
-        if not (path in ruled or path.name in _OURS or path.parent == folder / "rubrics" or _is_a_worktree(path))
-    )
-    return {Path(os.path.relpath(path, folder)).as_posix() for path in counted}
+    ruled, rubrics = {Path(os.path.normpath(suite.folder / name)) for name in named}, suite.folder / "rubrics"
+    for path in paths:
+        if not (path in ruled or path.name in SUITES_OWN or path.parent == rubrics or _is_a_worktree(path)):
+            yield path
 
 
 def _is_a_worktree(path: Path) -> bool:

@@ -29,7 +29,7 @@ class Provenance:
     local: dict[str, str] = field(default_factory=dict)
     """The hash of each untracked hidden file and $VARIABLE that the target read or that its settings name.
 
-    Also whether each ?FILE that it only looked for was there, the hash of each =FILE or =GLOB that it is presumed to
+    Also whether each ?FILE that it only looked for was there, the hash of each =FILE that it is presumed to
     read, and, by absolute path, that of each private file beyond the project that users' code read.
     The judge's and the checks' have OF_SCORERS before them.
     """

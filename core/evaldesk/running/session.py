@@ -12,6 +12,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.results import recount
 from evaldesk.ledger.runs import save_run, set_cancelled
 from evaldesk.ledger.samples import next_numbers
+from evaldesk.provenance.final_hashes import FinalHashes
 from evaldesk.provenance.recorder import SourceRecorder
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import OverBudget, StopRun
@@ -30,6 +31,7 @@ class Session:
         assert engine.target
         self.suite, self.run, self.target = suite, run, engine.target
         self._ledger, self._engine, self._sources, self._concurrency = ledger, engine, sources, concurrency
+        self.final_hashes = FinalHashes(ledger, run, suite)
         self._begun = False
 
     async def __aenter__(self) -> Self:
@@ -56,6 +58,7 @@ class Session:
             await self._engine.close()
             if self._begun:  # only now, since a process may write as it ends
                 self._sources.end()
+                self.final_hashes.save(self._sources.unfingerprinted())
 
     def begin(self, new_cases: Sequence[Case] = ()) -> None:
         ledger, run = self._ledger, self.run

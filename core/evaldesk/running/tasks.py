@@ -8,6 +8,7 @@ from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import list_runs
 from evaldesk.ledger.samples import get_samples, pages, walk
+from evaldesk.provenance.final_hashes import changes_after
 from evaldesk.provenance.staleness import target_changes
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -77,7 +78,7 @@ def reusable_runs(ledger: Ledger, suite: Suite) -> list[Run]:
             key = repr((run.provenance.target, run.provenance.files, run.provenance.local, run.provenance.tree))
             if key not in verdicts:
                 verdicts[key] = not target_changes(run, suite)
-            if verdicts[key]:
+            if verdicts[key] and not changes_after(ledger, run, suite):
                 runs.append(run)
     return runs
 

@@ -68,7 +68,7 @@ class FileWatch:
         sys.addaudithook(self._audit)
 
     def watches(self, path: str) -> bool:
-        path = os.path.abspath(path)
+        path = os.path.abspath(path) + os.sep
         return path.startswith(self.root) and not path.startswith(self._libraries) and not path.startswith(_OURS)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -110,7 +110,9 @@ class FileWatch:
             self._seen.add((path, writing))
             path = os.path.abspath(path)
             if self._matters(path):
-                if keeps_text and path not in self._was_read_first and os.path.exists(path):
+                if not writing and self._was_read_first.get(path) is False:  # it reads what it wrote
+                    self._lookups.forget(path)
+                if keeps_text and path not in self._was_read_first and os.path.lexists(path):
                     self._appended.add(path)
                     self._was_read_first[path] = False
                     self._tell(path, self._news.setdefault(path, APPENDED))
@@ -164,10 +166,9 @@ class FileWatch:
         if len(sys.modules) != self._modules:
             self._modules = len(sys.modules)
             for name, module in list(sys.modules.items()):
-                names = getattr(module, "__dict__", {})
-                if isinstance(path := names.get("__file__"), str):
+                if isinstance(path := getattr(module, "__dict__", {}).get("__file__"), str):
                     self._note(path, False)
-                self._lookups.note_rivals(name, names)
+                self._lookups.note_rivals(name)
         self._lookups.note_settings()
         for path, version in list(self._databases.items()):
             if _version_of(path) != version:  # then it is the code's state

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import suppress
-from stat import S_ISDIR
+from stat import S_ISDIR, S_ISREG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FILE, VARIABLE = "?", "$"
 """Before a path, and before a variable's name."""
 PRESUMED = "="
-"""Before the path or glob of files that the code is not seen to read, but probably does."""
+"""Before the path of a file that the code is not seen to read, but probably does."""
 KINDS = (FILE, VARIABLE, PRESUMED)
 MOST_FILES = 1000
 """Of those that are there, and of those that are not."""
@@ -24,6 +24,7 @@ _GO_BETWEENS = {
     *("decouple", "environs", "environ", "starlette"),
 }
 """Modules that look something up only because their caller asked."""
+_MEASURES = ("getmtime", "getctime", "getsize")
 CHOOSE_THE_MODEL = ("_BASE_URL", "_API_BASE", "_MODEL", "OPENAI_ENDPOINT", "OLLAMA_HOST")
 """The ends of the names of variables that count even where only a library reads them."""
 unwatched_stat = os.stat
@@ -33,18 +34,17 @@ class Lookups:
     def __init__(self, watches: Callable[[str], bool], tell: Callable[[str, int | None], None]) -> None:
         """`tell` hears whether each file is there, or None if the code itself makes or removes it."""
         self._watches, self._tell = watches, tell
-        self._seen: set[Any] = set()
+        self._seen: set[Any] = {(FILE, name) for name in (*sys.modules, *sys.builtin_module_names)}
         self._left = {True: MOST_FILES, False: MOST_FILES}
         self._listed: dict[str, str] = {}
         self._settings: set[type] = set()
         # Python has no audit event for any of these.
-        for name, note in (("stat", self._note_file), ("access", self._note_file), ("readlink", self._note_link)):
+        for name, note in (("stat", self._note_stat), ("access", self._note_file), ("readlink", self._note_link)):
             original = getattr(os, name)
             setattr(os, name, watched := _Watched(original, note))
             for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
                 if original in able:
                     able.add(watched)
-        self._watch_ages()
         self._watch_variables(type(os.environ))
         sys.meta_path.append(self)
 
@@ -61,16 +61,16 @@ class Lookups:
                 for path in _files_of(name, folder):
                     self._note_file(path)
 
-    def note_rivals(self, name: str, module: dict[str, Any]) -> None:
-        """The files that Python may import in place of one of the project's modules, if they come to be there."""
-        if (FILE, name) in self._seen or not (self._is_projects(module) or any(map(self._watches, _folders(module)))):
+    def note_rivals(self, name: str) -> None:
+        """The project's files that Python may import in a module's place, if they come to be there."""
+        if (FILE, name) in self._seen:
             return
         self._seen.add((FILE, name))
         package = name.rpartition(".")[0]
         parent = getattr(sys.modules.get(package), "__dict__", {}) if package else {"__path__": sys.path}
-        for folder in _folders(parent):
+        for folder in filter(self._watches, _folders(parent)):
             for path in _files_of(name, os.path.abspath(folder)):
-                if self._watches(path) and not os.path.lexists(path):
+                if not os.path.lexists(path):
                     self._tell(FILE + path, False)
 
     def invalidate_caches(self) -> None:
@@ -108,18 +108,16 @@ class Lookups:
             if self._watches(path := os.path.abspath(os.fsdecode(path))) and os.path.islink(path):
                 self._tell(FILE + path, os.path.exists(path))
 
-    def _watch_ages(self) -> None:
-        """Code that asks when a file changed would read it after an edit."""
-
-        def getmtime(filename: Any) -> float:
-            found = os.stat(filename)
-            with suppress(TypeError):  # a descriptor
-                if not S_ISDIR(found.st_mode) and self._watches(path := os.path.abspath(os.fsdecode(filename))):
+    def _note_stat(self, path: Any) -> None:
+        """Code that asks how old or large a file is depends on what it holds, unlike `exists` and its like."""
+        self._note_file(path)
+        frame: Any = sys._getframe(1).f_back
+        if frame and frame.f_code.co_name == "stat" and not self._is_projects(frame.f_globals):  # pathlib's
+            frame = frame.f_back
+        if frame and (frame.f_code.co_name in _MEASURES or self._is_projects(frame.f_globals)):
+            with suppress(OSError, TypeError, ValueError):
+                if self._watches(path := os.path.abspath(os.fsdecode(path))) and S_ISREG(unwatched_stat(path).st_mode):
                     self._tell(PRESUMED + path, True)
-            return found.st_mtime
-
-        getmtime.__module__, getmtime.__qualname__ = "os.path", "getmtime"  # by which it is pickled
-        os.path.getmtime = getmtime
 
     def _note_spelled(self, path: str) -> None:
         """Nothing shows what is taken from a copy of the environment, so the names that the module spells stand in."""

@@ -20,6 +20,7 @@ from evaldesk.comparison.rules.limits import missed_floors
 from evaldesk.comparison.verdict import Reason
 from evaldesk.files.disk import as_typed
 from evaldesk.ledger.reviews import faulted_outputs
+from evaldesk.provenance.final_hashes import changes_after
 from evaldesk.provenance.privacy import private_parts
 from evaldesk.provenance.staleness import scoring_changes, target_changes
 from evaldesk.records.bars import bars_of
@@ -279,7 +280,7 @@ def _warnings(project: Project, gated: Gated, thin: list[str], unsure: list[str]
         finding = f"Reviewers' rejects and labels on {listed(removed)} no longer apply: no case has that id or input."
         advice = "If only the input was reworded, give the case its old id."
         yield Reason("pass", "labels_orphaned", finding, advice, tuple(removed))
-    if changed := target_changes(run, gated.suite):
+    if changed := target_changes(run, gated.suite) or changes_after(project.ledger, run, gated.suite):
         finding = f"Changed since this run: {listed(changed)}. The baseline will describe the target as it was."
         yield Reason("pass", "target_changed", finding)
     if thin:

@@ -7,6 +7,7 @@ from evaldesk.comparison.rules.facts import Facts
 from evaldesk.files.disk import as_typed
 from evaldesk.ledger.reviews import cases_with_outputs
 from evaldesk.ledger.samples import error_reasons
+from evaldesk.provenance.final_hashes import changes_after
 from evaldesk.provenance.local import ci_run
 from evaldesk.provenance.staleness import changes_since, scoring_changes, unapproved_scoring_files
 from evaldesk.records.baselines import Baseline
@@ -36,7 +37,7 @@ def facts_of(project: Project, suite: Suite, review: Review, checks_only: bool =
         baseline=baseline,
         policy=suite.policy,
         suite_changes=_changes_from(baseline, suite, review) if baseline else (),
-        stale=changes_since(run, suite),
+        stale=changes_since(run, suite) or changes_after(project.ledger, run, suite),
         approved_has_changed=bool(baseline and changes_since(baseline, suite)),
         rejected=[id for id, choice in review.choices.items() if choice == "reject"],
         incidents=_other_incidents(project, review),

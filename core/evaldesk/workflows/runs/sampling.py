@@ -14,6 +14,7 @@ from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.results import get_results, recount
 from evaldesk.ledger.runs import get_run, set_cancelled
+from evaldesk.provenance.final_hashes import changes_after
 from evaldesk.provenance.recorder import SourceRecorder, record_scoring, surroundings
 from evaldesk.provenance.staleness import changes_since
 from evaldesk.provenance.tree import writes_in
@@ -89,8 +90,9 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
     )
 
     async def work() -> None:
+        reusable = reusable_runs(project.ledger, suite) if options.reuse else []  # the target may write as it starts
         async with _session(project, suite, run, options, on_progress) as session:
-            sources = reusable_runs(project.ledger, suite) if options.reuse and session.target.can_repeat else []
+            sources = reusable if session.target.can_repeat else []
             cases = [_planned(case, session.target, options.repeats) for case in chosen]
             run.progress.planned = sum(case.repeats for case in cases)
             for source in sources:
@@ -98,6 +100,7 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
                 run.provenance.local = source.provenance.local_of_target | run.provenance.local
                 earlier = source.provenance.tree
                 run.provenance.tree = (run.provenance.tree or earlier) | writes_in(earlier)
+                session.final_hashes.inherit(source)
             record_scoring(project.ledger, run, suite)
             session.begin(cases)
             await session.draw(reusing_tasks(project.ledger, cases, sources) if sources else planned_tasks(cases))
@@ -195,7 +198,8 @@ def _continue(
     with working_on(project.ledger, run.id):
         # Another process may have added to the run since the caller read it.
         run = get_run(project.ledger, run.id) or run
-        if changed := changes_since(run, suite):
+        # One that was killed has no record of its last writes.
+        if changed := changes_since(run, suite) or (run.finished_at and changes_after(project.ledger, run, suite)):
             raise EvaldeskError(f"Changed since run {run.name}: {listed(changed)}. Samples would mix; start a new run.")
         return _finish(project, run, work(run))
 
