@@ -234,7 +234,8 @@ def test_the_text_of_files_beyond_the_repository_stays_in_the_ledger(tmp_path, w
     assert evaldesk(top, "approve", "latest", "--reason", "First", "--with-outputs").returncode == 0
     prompt.unlink()
     keys.unlink()
-    assert evaldesk(top, "gate", "s", "--run", "latest", "--bundle", "b.evaldesk", "--html", "r.html").returncode == 5
+    gated = evaldesk(top, "gate", "s", "--run", "latest", "--bundle", "b.evaldesk", "--html", "r.html")
+    assert gated.returncode == (5 if where == "." else 0)  # stale, unless the files were a tool's own
     left = [(top / name).read_text() for name in ("r.html", "s/baseline.json", "s/baseline.outputs")]
     left.append(gzip.decompress((top / "b.evaldesk").read_bytes()).decode())
     assert "[withheld" in left[-1]

@@ -99,7 +99,8 @@ def test_what_a_command_writes_and_the_data_that_git_ignores(project):
     write(".", {".git/info/exclude": "index\n"})
     commit(".")
     made = run(project, folder)
-    for name, expected in (("memory", ["memory"]), ("../index/acme", [PRIVATE]), ("agent.log", [])):
+    counted = {"memory": ["memory"], "../index/acme": [PRIVATE], "../index/new": [PRIVATE], "agent.log": []}
+    for name, expected in counted.items():
         with edited(folder / name):
             assert changes(project, made) == expected
     git(".", "checkout", ".")

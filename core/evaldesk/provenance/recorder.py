@@ -117,7 +117,9 @@ class SourceRecorder:
         names.update(name[1:] for name in self._asked_about if name not in provenance.local and self._is_written(name))
         if provenance.tree:
             root = project_root(folder)
-            names.update(self._name(str(path)) for path in self._ignored_data() if path.is_relative_to(root))
+            data = {self._name(str(path)) for path in self._ignored_data() if path.is_relative_to(root)}
+            folders = private_among(folder, {f"{Path(name).parent.as_posix()}/" for name in data})
+            names |= data | {name.removesuffix("/") for name in folders if name != "./"}
         hashed = (name for name in provenance.local_of_target if not name.startswith(FILE))
         known = {name.removeprefix(PRESUMED).removesuffix("/") for name in (*provenance.files, *hashed)}
         return [folder / name for name in names - known]
