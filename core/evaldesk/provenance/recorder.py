@@ -14,7 +14,6 @@ from evaldesk.files.git import git, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.files.remarks import remark
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.places import project_root
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
 from evaldesk.provenance.data_files import ignored_caches, ignored_data, ignored_logs, may_be_data
@@ -43,7 +42,7 @@ from evaldesk.provenance.private_text import (
 )
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
-from evaldesk.provenance.tree import is_newer, tree_of, with_writes, writes_in
+from evaldesk.provenance.tree import ignored_sources, is_newer, tree_of, with_writes, writes_in
 from evaldesk.records.privacy import TOO_MUCH, Private
 from evaldesk.records.runs import OF_SCORERS, Provenance, Run, local_title
 from evaldesk.records.text import listed
@@ -115,11 +114,7 @@ class SourceRecorder:
         folder, provenance = self._suite.folder, self._run.provenance
         names = {*map(self._name, self._read), *writes_in(provenance.tree)}
         names.update(name[1:] for name in self._asked_about if name not in provenance.local and self._is_written(name))
-        if provenance.tree:
-            root = project_root(folder)
-            data = {self._name(str(path)) for path in self._ignored_data() if path.is_relative_to(root)}
-            folders = private_among(folder, {f"{Path(name).parent.as_posix()}/" for name in data})
-            names |= data | {name.removesuffix("/") for name in folders if name != "./"}
+        names.update(ignored_sources(folder) if provenance.tree else ())
         hashed = (name for name in provenance.local_of_target if not name.startswith(FILE))
         known = {name.removeprefix(PRESUMED).removesuffix("/") for name in (*provenance.files, *hashed)}
         return [folder / name for name in names - known]

@@ -6,12 +6,13 @@ import stat
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from evaldesk.files.git import changed_since, git, private_among
 from evaldesk.files.hashes import MISSING, file_hash, text_hash
 from evaldesk.ledger.places import project_root
-from evaldesk.provenance.data_files import is_our_own
+from evaldesk.provenance.data_files import ignored_data, is_log_or_cache, is_our_own
 from evaldesk.provenance.sources import is_installed, is_script, scorer_files
 from evaldesk.records.values import dump
 from evaldesk.suite.baseline_file import BASELINE_FILE
@@ -35,6 +36,7 @@ _PRINTED = re.compile(
 """The gate's verdict, and a run's counts."""
 SUITES_OWN = {SUITE_FILE, BASELINE_FILE, "baseline.outputs", ".gitignore"}
 _BUNDLE = ".evaldesk"
+_MOST_IGNORED = 1000
 
 
 def tree_of(suite: Suite, began: int) -> Tree:
@@ -69,6 +71,16 @@ def with_writes(tree: Tree, suite: Suite) -> Tree:
 
 def writes_in(tree: Tree) -> Tree:
     return {name: key for name, key in tree.items() if key == _WRITTEN}
+
+
+def ignored_sources(folder: Path) -> set[str]:
+    """The project's data that git ignores, and the ignored folders that hold it. Caches are cleared at will."""
+    root = project_root(folder)
+    within = (path for path in ignored_data(folder) if path.is_relative_to(root))
+    paths = (path for path in within if not is_log_or_cache(path.relative_to(root).as_posix()))
+    names = {Path(os.path.relpath(path, folder)) for path in islice(paths, _MOST_IGNORED)}
+    folders = private_among(folder, {f"{name.parent.as_posix()}/" for name in names} - {"./"})
+    return {name.as_posix() for name in (*names, *map(Path, folders))}
 
 
 def _as_written(suite: Suite, changed: Collection[str]) -> Tree:
