@@ -73,7 +73,7 @@ def test_a_copy_of_a_tracked_file_is_private_only_where_it_differs(cli, copy):
     assert output(cli) == WITHHELD
 
 
-def test_a_quotation_in_any_field_takes_its_answer_and_the_reason_for_its_incident(cli):
+def test_a_quotation_in_any_field_takes_its_answer_and_all_that_retells_it(cli):
     _, folder = private_suite("none", "data")
     agent = "import os\ndef answer(input):\n    os.system(':')\n"
     agent += "    return {'output': 'ok', 'fields': {'who': 'enilottO'[::-1], 'has': 'yranac'[::-1]}}"
@@ -81,6 +81,13 @@ def test_a_quotation_in_any_field_takes_its_answer_and_the_reason_for_its_incide
     write(folder, {"data/a.csv": "Ottoline has gout", "agent.py": agent, "judge.py": judge})
     edit(write(folder, {"rubrics/safe.yaml": {"question": "Is it safe?", "safety": True}}), rubrics=["safe"])
     cli("run", "suite", "--name", "first")
+    cli("note", "first", "c0", "It gave away her canary")
     Path("out").mkdir()
     left = leave(cli)
     assert "safe" in left["incident list"] and holding(left, "canary") == []
+
+
+def test_a_quotation_takes_the_whole_of_a_crash(cli):
+    command_suite("cat ../l*/* >&2; exit 1", {"local/a.csv": "Ottoline, 47, flu"}, "local")
+    printed = cli("run", "suite", "--json").stdout
+    assert f'"failure":"{WITHHELD}"' in printed and "flu" not in printed

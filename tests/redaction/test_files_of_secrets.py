@@ -43,6 +43,12 @@ def test_a_secret_by_any_name(cli, name, text, value):
     assert ("canary" in (left := decoded(Path("b.evaldesk"))), "valueerror: no [secret:" in left) == (False, True)
 
 
+def test_so_is_a_short_number_wherever_it_stands_alone():
+    _, folder = private_suite("none", ignored=".env")
+    write(".", {".env": "DOOR=482913"})
+    assert outlet_at(folder).clean("Type 482913, not 4829130") == "Type [secret:DOOR], not 4829130"
+
+
 def test_the_roots_secrets_are_known_from_any_folder(monkeypatch):
     private_suite("none", ignored=".env")
     write(".", {".env": "A=canary-value"})
@@ -59,7 +65,7 @@ def test_a_long_address_is_read_at_once(piece):
 
 def test_plain_settings_are_no_secrets():
     text = """DEBUG=true\nPORT=8080\nTEMPERATURE=0.7\nSTAGE=production\nSORT=created_at\nCACHE=False\nEMPTY=
-    STORE=redis\nAPP_ENV=uat2\nTONE=friendly\nLOG=INFO
+    STORE=redis\nAPP_ENV=uat2\nTONE=friendly\nLOG=INFO\nMAX=128000
     LLM=claude-haiku-4-5-20251001\nJUDGE_MODEL=ours-tuned-v2\nAWS_REGION=us-east-1\nWAIT=30s # in all\n# OLD=a-b-c-d-e
     API=https://api.example.com:8443/v1/chat\nPROMPT_FILE=prompts/system.txt\nSAME=${OTHER}"""
     assert secret_values(text, ".env", False) == {}

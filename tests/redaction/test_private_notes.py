@@ -93,3 +93,12 @@ def test_a_sheet_leaves_out_private_outputs_and_says_so(cli, caplog):
     assert "with 1 output" in cli("queue", "suite", "polite", "--random", "--sheet", "a.csv").stdout
     assert PUBLIC["input"] in decoded(Path("a.csv")) and "canary" not in decoded(Path("a.csv"))
     assert "Left out 1 output, of p0" in caplog.text
+
+
+def test_the_log_has_no_note_of_a_label_under_a_private_rubric(cli):
+    private_suite("rubric")
+    cli("run", "suite")
+    cli("label", "latest", "c0", "local", "fail", "--note", "It names a finch")
+    cli("label", "latest", "c0", "polite", "fail", "--note", "Too curt")
+    printed = cli("log", "--json").stdout
+    assert "Too curt" in printed and "finch" not in printed

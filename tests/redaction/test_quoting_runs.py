@@ -56,7 +56,7 @@ def test_no_field_quotes_a_file_that_the_agent_read(cli, name, then):
         ({"local.yaml": [{"id": "p0", "input": PROMPT}]}, {"cases": [PUBLIC, "local.yaml"]}),
         ({"rubrics/local.yaml": {"question": PROMPT}}, {"rubrics": ["polite", "local"]}),
         ({"local.yaml": {"python": "agent.py:answer", "params": {"rules": PROMPT}}}, {"target": "local.yaml"}),
-        ({"local.txt": PROMPT, "judge.py": f"open('local.txt').read()\n{QUOTING_JUDGE}"}, {}),
+        ({"local.js": PROMPT, "judge.py": f"open('local.js').read()\n{QUOTING_JUDGE}"}, {}),
     ],
 )
 def test_a_public_cases_reason_quotes_nothing_private(cli, files, settings):

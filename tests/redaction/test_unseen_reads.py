@@ -77,7 +77,7 @@ def test_a_hidden_file_that_only_the_judge_reads_is_private_even_once_it_has_gon
     made = run(project, write(folder, {"judge.py": judge, ".data/a.csv": "Ottoline has gout"}))
     (folder / ".data/a.csv").unlink()
     export_bundle(project, [made], Path("b.evaldesk"))
-    assert f"as for {WITHHELD}" in decoded(Path("b.evaldesk"))
+    assert f'"reason":"{WITHHELD}"' in (left := decoded(Path("b.evaldesk"))) and "as for ottoline" not in left
 
 
 def test_a_file_that_it_only_overwrites_was_not_read():

@@ -56,6 +56,18 @@ def test_however_it_is_known_to_have_read_it(cli, code, target):
     assert output(cli) == WITHHELD
 
 
+def test_a_scorer_that_read_private_data_gives_no_reason_until_git_tracks_it(cli):
+    _, folder = private_suite("none", "data")
+    judge = "def judge(rubric, sample):\n    return False, 'Not ' + open('data/a.csv').read()[4:]"
+    write(folder, {"data/a.csv": "7, a closed account", "judge.py": judge})
+    Path("out").mkdir()
+    cli("run", "suite", "--name", "first")
+    assert holding(left := leave(cli), "closed account") == holding(left, "a.csv") == []
+    assert "ok open question" in left["b.evaldesk"]
+    git(folder, "add", "-f", "data/a.csv")
+    assert "closed account" in cli("show", "latest", "--json").stdout
+
+
 def test_or_if_git_ignores_it_only_later(cli):
     _, folder = private_suite("none")
     write(folder, {"a.csv": "7,closed", "agent.py": f"open('a.csv').read()\n{RETELLING}"})

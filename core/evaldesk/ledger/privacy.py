@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.runs import get_source, save_sources
+from evaldesk.ledger.samples import get_samples
 from evaldesk.ledger.texts import packed, unpack
 from evaldesk.records.privacy import Private, SecretHash
 from evaldesk.records.runs import Provenance
+from evaldesk.records.samples import Sample
 from evaldesk.records.values import digest, dump, parse
 
 PHRASES = "phrases:"
@@ -89,6 +91,12 @@ def ids_and_groups(ledger: Ledger, run_id: str) -> list[tuple[str, str]]:
 def has_output_of(ledger: Ledger, output_hash: str, cases: Collection[str]) -> bool:
     rows = ledger.rows("select distinct case_id from samples where output_hash = ?", [output_hash])
     return any(id in cases for (id,) in rows)
+
+
+def sample_with_hash(ledger: Ledger, output_hash: str) -> Sample | None:
+    for run, id in ledger.rows("select run, case_id from samples where output_hash = ? limit 1", [output_hash]):
+        return next(each for each in get_samples(ledger, run, [id])[id] if each.output_hash == output_hash)
+    return None
 
 
 def save_phrases(ledger: Ledger, file_hash: str, phrases: str) -> None:

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from evaldesk.files.git import is_tracked, private_among
 from evaldesk.files.hashes import text_hash
+from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import get_own_files, get_private
+from evaldesk.ledger.runs import get_scorers
 from evaldesk.provenance.data_files import is_data, is_log
 from evaldesk.provenance.snapshots import size_of
 from evaldesk.provenance.sources import settings_of
@@ -86,10 +88,7 @@ def data_now(folder: Path, names: Collection[str], overrides: Sequence[str]) -> 
 
 def data_read(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) -> dict[str, list[str]]:
     """By run, the data that it read and that is still private. No search could show that an answer has none of it."""
-
-    @cache
-    def is_private(name: str) -> bool:
-        return not (folder and is_tracked(folder / name) and not private_among(folder, [name]))
+    is_private = cache(partial(_is_still_private, folder))
 
     @cache
     def ignored_since(names: frozenset[str], overrides: tuple[str, ...]) -> Collection[str]:
@@ -105,6 +104,19 @@ def data_read(ledger: Ledger, folder: Path | None, runs: Iterable[Run]) -> dict[
         if names:
             found[run.id] = sorted(names)
     return found
+
+
+def scorers_of_data(ledger: Ledger, folder: Path | None, run: Run) -> frozenset[str]:
+    """All of its Python ones, if any read data that is still private. Their reasons retell it."""
+    if not any(_is_still_private(folder, name) for name in get_private(ledger, [run.provenance]).scoring_data):
+        return frozenset()
+    scorers = get_scorers(ledger, run.suite, {id for case in get_cases(ledger, run.id) for id in case.scorers})
+    kinds = {id: each.definition.get("judge") or each.definition for id, each in scorers.items()}
+    return frozenset(scorer_key(id) for id in scorers if "python" in kinds[id])
+
+
+def _is_still_private(folder: Path | None, name: str) -> bool:
+    return not (folder and is_tracked(folder / name) and not private_among(folder, [name]))
 
 
 def _prompt_files(target: TargetSpec | None) -> list[str]:

@@ -68,6 +68,7 @@ class SourceRecorder:
         self._own = left_by_earlier_runs(ledger, suite.name, suite.folder)
         self._named: set[str] = set()
         self._read: set[str] = set()
+        self._read_by_scorers: set[str] = set()
         self._has_presumed = False
         self._began = time.time_ns()
         self._snapshot = Snapshot()
@@ -162,19 +163,19 @@ class SourceRecorder:
             self._run.provenance.local = earlier | self._run.provenance.local
             self.on_change()
 
-    def of_read(self, paths: Collection[str], touched: Touched) -> None:
-        """What the target was seen to read, wherever it is. One that has gone counts if it was there before the run."""
-        new = set(paths) - self._read
-        self._read |= new
+    def of_read(self, paths: Collection[str], touched: Touched, whose: str) -> None:
+        """What the code was seen to read, wherever it is. One that has gone counts if it was there before the run."""
+        read = self._read_by_scorers if whose else self._read
+        read.update(new := set(paths) - read)
         new = {path for path in new if os.path.realpath(path) not in self._own}
         earlier = (path for path in new if self._is_earlier(path) and not is_installed(path))
         older = {path for path in new if (touched.get(path) or self._began) < self._began}
         held = (path for path in earlier if size_of(Path(path)) or (path in older and not os.path.lexists(path)))
-        self._note_data({*held, *self._snapshot.emptied(new)})
+        self._note_data({*held, *self._snapshot.emptied(new)}, whose)
 
-    def _note_data(self, names: Collection[str]) -> None:
+    def _note_data(self, names: Collection[str], whose: str = "") -> None:
         if data := data_among(self._suite, names):
-            add_private(self._ledger, self._run.provenance, Private(data=data))
+            add_private(self._ledger, self._run.provenance, Private(scoring_data=data) if whose else Private(data=data))
             self.on_change()
 
     def of_unwatched(self) -> None:

@@ -12,7 +12,7 @@ from evaldesk.records.scorers import TARGET, ScorerId, without_turn
 from evaldesk.records.transcripts import Message, Thinking, ToolCall, Turn
 
 UNREDACTED, TOO_MUCH, UNSEARCHED = "unredacted", "too_much", "unsearched"
-READ_DATA, IMPORTED = "read_data", "imported"
+READ_DATA, SCORED_BY_DATA, IMPORTED = "read_data", "scored_by_data", "imported"
 _OF_FILES = "Text from files that git ignores is left out."
 _AGAIN = "and run again. If the baseline has such a run, approve a new one."
 _CAUSES = {
@@ -21,6 +21,10 @@ _CAUSES = {
     READ_DATA: (
         "All of a run's cases and answers are private, tracked or not: its agent read data from a file that git "
         "ignores, or beyond the repository. If that file is not private, track it with `git add -f`."
+    ),
+    SCORED_BY_DATA: (
+        "The Python checks and judge are private, with their reasons: one read data from a file that git ignores, "
+        "or beyond the repository. If that file is not private, track it with `git add -f`."
     ),
     TOO_MUCH: (
         "All of a run's cases and answers are private, tracked or not: its agent could read over 1,000 files or 32 MiB "
@@ -52,6 +56,8 @@ class Private:
     """Why text is private that is in no file that git ignores."""
     data: frozenset[str] = frozenset()
     """The private files of data that the target read, from the suite's folder. Only its own ledger has their names."""
+    scoring_data: frozenset[str] = frozenset()
+    """The same of its Python judge and checks."""
     imported: frozenset[str] = frozenset()
     """Those of the cases that are private only for the file that they were imported from. The cause tells them."""
 
@@ -63,7 +69,7 @@ class Private:
 
     def written(self) -> dict[str, list[str] | bool]:
         lists = {name: sorted(getattr(self.without_imports(), name)) for name in ("cases", "scorers", "settings")}
-        rare = {name: sorted(it) for name in ("causes", "data") if (it := getattr(self, name))}
+        rare = {name: sorted(it) for name in ("causes", "data", "scoring_data") if (it := getattr(self, name))}
         return {**lists, "prompts": self.prompts, **({"unrecorded": True} if self.unrecorded else {}), **rare}
 
     def without_imports(self) -> "Private":
@@ -110,7 +116,9 @@ def withheld_case(case: Case) -> Case:
     return bare
 
 
-def withheld_sample(sample: Sample, private: Private, has_private_files: bool, whole: bool = False) -> Sample:
+def withheld_sample(
+    sample: Sample, private: Private, has_private_files: bool, whole: bool = False, faults: bool = False
+) -> Sample:
     """An answer may repeat its case, and an error the target's settings. A system prompt may be any file's text."""
     answer, whole = sample.answer, whole or sample.case_id in private.cases
     if whole:
@@ -121,7 +129,7 @@ def withheld_sample(sample: Sample, private: Private, has_private_files: bool, w
         turns = tuple(each if _may_leave(each, private.prompts) else _blank(each) for each in answer.transcript.turns)
         if turns != answer.transcript.turns:
             answer = replace(answer, transcript=replace(answer.transcript, turns=turns), masked=True, log=WITHHELD)
-    faults = whole or bool(private.settings)
+    faults = faults or whole or bool(private.settings)
     if faults and (answer.failure or answer.outage or answer.log):
         answer = replace(answer, failure=answer.failure and WITHHELD, outage=answer.outage and WITHHELD, log=WITHHELD)
     scores = [

@@ -109,7 +109,7 @@ class Secrets:
         return secrets
 
     def add(self, literal: Mapping[str, str], by_any_name: bool = False) -> None:
-        """A short value counts only under a name such as PIN, unless `by_any_name`, when a word counts anywhere."""
+        """A short value counts only under a name such as PIN, unless `by_any_name`, when it counts anywhere."""
         parts = {part: name for value, name in literal.items() for part in _parts(value)}
         forms = ((form, name) for value, name in {**parts, **literal}.items() for form in _forms(value.strip()))
         masks = {form: f"[secret:{name}]" for form, name in forms if len(form) >= _SHORTEST} | dict(self._masks)
@@ -119,7 +119,7 @@ class Secrets:
             value: name for value, name in literal.items() if is_short_secret("PIN" if by_any_name else name, value)
         }
         for value, name in short.items():
-            self._short.setdefault(value, (pattern_of(value, by_any_name and value.isalpha()), f"[secret:{name}]"))
+            self._short.setdefault(value, (pattern_of(value, by_any_name), f"[secret:{name}]"))
 
     def unmistakable(self) -> "Secrets":
         """Those that cannot also be a word, an id or part of a page's markup."""

@@ -22,7 +22,7 @@ _USUAL_CHOICES = frozenset(_CHOICES.split())
 _MODELS = r"claude|gpt|o\d\b|gemini|gemma|llama|mistral|qwen|deepseek|text-embedding|[a-z]{1,2}\d+k_base"
 _SETTING = re.compile(
     rf"""\W*
-  | [-+v]?\d{{1,5}}(?:\.\d{{1,5}}){{0,3}}[a-z%]{{0,2}} | \d{{4}}-\d\d-\d\d
+  | [-+v]?\d{{1,5}}(?:\.\d{{1,5}}){{0,3}}[a-z%]{{0,2}} | \d{{3,4}}000 | \d{{4}}-\d\d-\d\d
   | (?i:(?:[\w.-]+/)?(?:[a-z]+\.){{0,2}}(?:{_MODELS})[\w.:@-]*)
   | [a-z][a-z\d+]*://[\w.-]*+(?::\d+)?(?:[/._-](?:v\d\w{{0,7}}|[a-z]{{1,14}}|\d{{1,4}})?+)*+""",
     re.VERBOSE,

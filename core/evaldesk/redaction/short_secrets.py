@@ -18,9 +18,9 @@ def is_secret_field(name: object) -> bool:
     return isinstance(name, str) and bool(_NAME.search(name))
 
 
-def pattern_of(secret: str, is_rare: bool = False) -> re.Pattern[str]:
-    """`hunter2` is one anywhere, but `4821` or a word not `is_rare` only after the likes of PIN, which is group 1."""
-    is_unlike_text = is_rare or (
+def pattern_of(secret: str, anywhere: bool = False) -> re.Pattern[str]:
+    """`hunter2` is one anywhere, but by default `4821` or `tiger` only after a word such as PIN, which is group 1."""
+    is_unlike_text = anywhere or (
         len(secret) > SHORTEST_PIN and re.search(r"[^\W\d_]", secret) and re.search(r"[\d!#$%&*@^]", secret)
     )
     before = r"(?<![\w-])" if is_unlike_text else rf"(?:(?<![a-z])|(?=[A-Z])){_WORD}{_BETWEEN}"

@@ -1,6 +1,6 @@
 """Leaving out of each record the text that came from private files."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,7 +14,7 @@ from evaldesk.records.privacy import UNREDACTED, Private, withheld_case, withhel
 from evaldesk.records.reviews import Approval, Decision, Incident, Resolution, RubricEdit
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import WITHHELD, Answer, Failure, Sample
-from evaldesk.records.scorers import Scorer, ScorerId
+from evaldesk.records.scorers import TARGET, Scorer, ScorerId
 from evaldesk.records.transcripts import Attachment, ToolCall, ToolResult
 from evaldesk.records.values import Json, as_text
 from evaldesk.redaction.former_secrets import FormerSecrets
@@ -60,8 +60,9 @@ class Privacy:
         """The case of each, by its id."""
         return {}
 
-    def answer_in(self, incident: Incident) -> Answer | None:
-        return None
+    def samples_of(self, said: Annotation | Decision | Incident) -> list[Sample]:
+        """Those that it is about."""
+        return []
 
     def has_output(self, output_hash: str, cases: Collection[str]) -> bool:
         """Whether one of these cases gave it."""
@@ -151,18 +152,22 @@ class Withholding:
                 return withheld_case(record)
             case Sample():
                 kept = withheld_sample(record, self.found, self.privacy.has_files)
-                is_quoting = self._quotes(kept.answer, without_secrets)
-                return withheld_sample(record, self.found, False, whole=True) if is_quoting else kept
+                if self._quotes(parts_of(answer := kept.answer), without_secrets):
+                    return withheld_sample(record, self.found, False, whole=True)
+                is_quoting = self._quotes([answer.log, answer.failure], without_secrets)
+                return withheld_sample(kept, self.found, False, faults=True) if is_quoting else kept
             case Scorer() if self.found.has_scorer(record.id):
                 return Scorer(record.id, record.id.name, {})
             case RubricEdit() if self.found.has_scorer(ScorerId("rubric", record.rubric, record.version)):
                 return replace(record, text=WITHHELD)
-            case Incident() if self._covers(record.case_id, record.scorer):
-                return replace(record, reason=WITHHELD)
-            case Incident() if (answer := self.privacy.answer_in(record)) and self._quotes(answer, without_secrets):
+            case Incident() if self._covers(record.case_id, record.scorer) or self._retells(record, without_secrets):
                 return replace(record, reason=WITHHELD)
             case Failure() if self.found.settings or self._covers(record.case_id, record.scorer):
                 return record._replace(reason=WITHHELD)
+            case Failure() if record.scorer == TARGET and self._quotes([record.reason], without_secrets):
+                return record._replace(reason=WITHHELD)
+            case Annotation() | Decision() if record.note and self._retells(record, without_secrets):
+                return replace(record, note=WITHHELD)
             case Annotation() | Decision() | Resolution() if record.note and self._is_about_private(record):
                 return replace(record, note=WITHHELD)
             case Annotation() | Decision() | Resolution() if (note := self.without_answers(record.note)) != record.note:
@@ -186,11 +191,17 @@ class Withholding:
             return True
         return bool(cases := self.found.cases) and any(self.privacy.has_output(each, cases) for each in outputs)
 
-    def _quotes(self, answer: Answer, without_secrets: Callable[[str], str]) -> bool:
+    def _retells(self, said: Annotation | Decision | Incident, without_secrets: Callable[[str], str]) -> bool:
+        """Whether it is about an answer that is withheld for a quotation."""
+        samples = self.privacy.samples_of(said) if self.privacy.quotations else ()
+        answers = (withheld_sample(each, self.found, self.privacy.has_files).answer for each in samples)
+        return any(self._quotes(parts_of(answer), without_secrets) for answer in answers)
+
+    def _quotes(self, parts: Iterable[Json], without_secrets: Callable[[str], str]) -> bool:
         """One quotation shows that the agent had the file, and the rest of what it said may be too plain to find."""
         if (quotations := self.privacy.quotations) is None:
             return False
-        texts = (without_secrets(as_text(part)) for part in parts_of(answer) if part)
+        texts = (without_secrets(as_text(part)) for part in parts if part)
         return any(quotations.withhold(text) != text for text in texts)
 
     def _covers(self, case_id: str, scorer: ScorerId) -> bool:

@@ -121,7 +121,7 @@ class Engine:
         if sources:
             sources.of_changed(read)
             sources.of_listed(read)
-            sources.of_read(() if whose else read, touched)
+            sources.of_read(read, touched, whose)
             sources.of_lookups(lookups, whose)
 
     async def work(self, tasks: Iterable[Task], concurrency: int) -> None:

@@ -12,13 +12,13 @@ from evaldesk.files.private_names import hashed_name, is_hashed
 from evaldesk.files.remarks import remark, remark_either
 from evaldesk.ledger.cases import case_ids
 from evaldesk.ledger.outputs import rubric_versions
-from evaldesk.ledger.privacy import get_private, get_secret_hashes, has_output_of, ids_and_groups
+from evaldesk.ledger.privacy import get_private, get_secret_hashes, has_output_of, ids_and_groups, sample_with_hash
 from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.ledger.samples import get_samples
 from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.personal_ids import refuse_personal_ids
-from evaldesk.provenance.privacy import data_read, private_now
+from evaldesk.provenance.privacy import data_read, private_now, scorers_of_data
 from evaldesk.provenance.private_text import (
     once_private,
     private_answers,
@@ -26,11 +26,12 @@ from evaldesk.provenance.private_text import (
     remember_pruned,
     unsearchable_files,
 )
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.baselines import Baseline
-from evaldesk.records.privacy import IMPORTED, READ_DATA, UNSEARCHED, Private
-from evaldesk.records.reviews import Incident
+from evaldesk.records.privacy import IMPORTED, READ_DATA, SCORED_BY_DATA, UNSEARCHED, Private
+from evaldesk.records.reviews import Decision, Incident
 from evaldesk.records.runs import Provenance, Run
-from evaldesk.records.samples import Answer
+from evaldesk.records.samples import Sample
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import listed
 from evaldesk.redaction.former_secrets import FormerSecrets, find_former
@@ -79,17 +80,21 @@ class RunsPrivacy(Privacy):
             for run_id, names in files_of(self._ledger, self._folder, self._runs).items():
                 remark("", sentence.format(listed([*map(self._shown, names)])))
                 private |= Private(frozenset(case_ids(self._ledger, run_id)), causes=frozenset([cause]))
+        if scorers := frozenset(key for run in self._runs for key in scorers_of_data(self._ledger, self._folder, run)):
+            private |= Private(scorers=scorers, causes=frozenset([SCORED_BY_DATA]))
         imported = self._imported() - private.cases if IMPORTED in private.causes else frozenset[str]()
-        private = replace(private, data=frozenset(), drafts=self._drafts(private))
+        private = replace(private, data=frozenset(), scoring_data=frozenset(), drafts=self._drafts(private))
         return private | Private(imported, imported=imported)
 
     def _imported(self) -> frozenset[str]:
         runs = (run for run in self._runs if IMPORTED in get_private(self._ledger, [run.provenance]).causes)
         return frozenset(id for run in runs for id in case_ids(self._ledger, run.id))
 
-    def answer_in(self, incident: Incident) -> Answer | None:
-        samples = get_samples(self._ledger, incident.run, [incident.case_id])[incident.case_id]
-        return next((each.answer for each in samples if each.output_hash == incident.output_hash), None)
+    def samples_of(self, said: Annotation | Decision | Incident) -> list[Sample]:
+        if isinstance(said, Decision):
+            return get_samples(self._ledger, said.run, [said.case_id])[said.case_id]
+        hashes = (said.output_hash, said.other_hash if isinstance(said, Annotation) else None)
+        return [sample for each in hashes if each and (sample := sample_with_hash(self._ledger, each))]
 
     def has_output(self, output_hash: str, cases: Collection[str]) -> bool:
         return has_output_of(self._ledger, output_hash, cases)

@@ -3,18 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from evaldesk.ledger.reviews import (
     get_annotations,
     get_decisions,
 )
 from evaldesk.ledger.runs import latest_run
+from evaldesk.records.annotations import Annotation
 from evaldesk.records.modes import without_retracted_words
+from evaldesk.records.reviews import Decision
 from evaldesk.records.samples import WITHHELD
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.entries import Entry
+
+if TYPE_CHECKING:
+    from evaldesk.redaction.withholding import Withholding
 
 
 def log_document(project: Project, entries: Sequence[Entry]) -> list[Json]:
@@ -27,7 +33,12 @@ def shareable_entries(project: Project, entries: Sequence[Entry]) -> list[Entry]
     outlets, cleaned = outlets_by_suite(project, entries), []
     taken_back = {words for suite in outlets for words in _taken_back(project, suite)}
     decisions = cache(lambda run: {(d.case_id, d.reviewer): d.at for d in get_decisions(project.ledger, run)})
+    notes = {suite: _withheld_notes(project, suite, entries, outlets[suite].withholding) for suite in outlets}
     for entry in entries:
+        left = notes[entry.suite]
+        cases = [it._replace(note=left.get(it.note, it.note)) for it in entry.cases]
+        why = outlets[entry.suite].withholding.without_answers(left.get(entry.why, entry.why))
+        entry = replace(entry, cases=cases, why=why)
         if entry.kind in ("label", "preference"):
             key = entry.suite, entry.by, entry.rubric
             cases = [it._replace(note="") if (*key, it.id, it.at) in taken_back else it for it in entry.cases]
@@ -44,6 +55,19 @@ def shareable_entries(project: Project, entries: Sequence[Entry]) -> list[Entry]
             entry = replace(entry, why=outlet.clean(entry.incident).reason)
         cleaned.append(outlet.clean(entry))
     return cleaned
+
+
+def _withheld_notes(
+    project: Project, suite: str, entries: Sequence[Entry], withholding: "Withholding"
+) -> dict[str, str]:
+    """What a bundle has in place of each. An entry lacks the output that its notes are about."""
+    own = [entry for entry in entries if entry.suite == suite]
+    words = {text for entry in own for text in (entry.why, *(it.note for it in entry.cases)) if text}
+    said: list[Annotation | Decision] = [*get_annotations(project.ledger, suite)] if words else []
+    for run in {entry.run for entry in own if entry.run and entry.kind == "decision"}:
+        said += get_decisions(project.ledger, run)
+    pairs = [(each.note, withholding.of(each).note) for each in said if each.note in words]
+    return {note: left for note, left in sorted(pairs, key=lambda pair: pair[1] == WITHHELD) if left != note}
 
 
 def _without_notes(entry: Entry, ids: frozenset[str]) -> Entry:
