@@ -167,7 +167,7 @@ def test_a_key_that_is_replaced_after_the_upgrade_stays_masked(only_searched, le
     cli("runs")
     Path("claims/.env").unlink()
     cli("note", "claimed", "public", "It said ak93jdk2la0s9dk3 aloud")
-    text = exported("claimed")
+    text = exported("claimed", "--with-text")  # or the note goes whole, with the answer that it is about
     assert ("aloud" in text, "ak93jd" in text) == (True, False)
 
 
