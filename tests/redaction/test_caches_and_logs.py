@@ -91,3 +91,13 @@ def test_a_quotation_takes_the_whole_of_a_crash(cli):
     command_suite("cat ../l*/* >&2; exit 1", {"local/a.csv": "Ottoline, 47, flu"}, "local")
     printed = cli("run", "suite", "--json").stdout
     assert f'"failure":"{WITHHELD}"' in printed and "flu" not in printed
+
+
+def test_a_python_agent_may_answer_from_a_cache_that_its_runs_made(cli):
+    _, folder = private_suite("none", "local")
+    agent = "import os\ndef answer(input):\n    if not os.path.exists('local'):\n"
+    agent += f"        print({SAID[::-1]!r}[::-1], end='', file=open('local', 'w'))\n    return open('local').read()"
+    write(folder, {"agent.py": agent})
+    assert [output(cli), output(cli)] == [SAID, SAID]
+    write(folder, {"local": f"{SAID}!"})
+    assert output(cli) == WITHHELD

@@ -157,12 +157,13 @@ def private_quotations(
     private: Private,
     others: Sequence[Run],
     on_quoted: Callable[[str], None],
+    own: Callable[[], Collection[str]],
 ) -> "Quotations | None":
     """None where nothing is private, which spares the import of numpy too.
 
     A note follows its output from run to run, so what the suite's `others` had in private counts too.
     What they had in public does not, since it may have been made private since.
-    `on_quoted` hears of the files that are found to be quoted.
+    `on_quoted` hears of the files that are found to be quoted. `own` gives those that only public runs wrote.
     """
     texts, found, keys = _private_files(ledger, folder, provenances, private, {})
     suite_texts = cache(lambda: _suite_texts(ledger, runs, private))
@@ -170,6 +171,10 @@ def private_quotations(
     if others:
         more, found = _private_in_others(ledger, folder, others, private, found)
         texts = [*{*texts, *more}]
+    if folder and (unrecorded := [name for name, key in found if not key]):
+        left = own()
+        spared = {(name, "") for name in unrecorded if os.path.realpath(folder / name) in left}
+        found = {file: phrases for file, phrases in found.items() if file not in spared}
     pruned = [each for each in get_pruned_texts(ledger, suite) if each.name != ANSWERS and _is_still(folder, each)]
     if not (found or pruned or any(texts)):
         return None

@@ -360,6 +360,7 @@ class SourceRecorder:
 
     def _remember(self, hashes: dict[str, str]) -> None:
         known = {name: key for name, key in hashes.items() if key != _EDITED}
+        known = {name: known[name] for name in known if os.path.realpath(self._suite.folder / name) not in self._own}
         remember_private_files(self._ledger, self._suite.folder, known, self._suite.origins.cases)
 
     def _keep(self, texts: dict[str, str]) -> None:

@@ -17,6 +17,7 @@ from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.ledger.samples import get_samples
 from evaldesk.provenance.migrations import presumed_private
+from evaldesk.provenance.own_files import left_by_earlier_runs
 from evaldesk.provenance.personal_ids import refuse_personal_ids
 from evaldesk.provenance.privacy import data_read, private_now, scorers_of_data
 from evaldesk.provenance.private_text import (
@@ -120,8 +121,19 @@ class RunsPrivacy(Privacy):
         others = [run for run in self._all_runs if run.id not in own]
         private = replace(self._of_suite, drafts=self.found.drafts)
         return private_quotations(
-            self._ledger, self._suite, self._folder, self._runs, self._provenances, private, others, self._tell_quoted
+            self._ledger,
+            self._suite,
+            self._folder,
+            self._runs,
+            self._provenances,
+            private,
+            others,
+            self._tell_quoted,
+            self._own_files,
         )
+
+    def _own_files(self) -> Collection[str]:
+        return left_by_earlier_runs(self._ledger, self._suite, self._folder) if self._folder else ()
 
     @cached_property
     def answers(self) -> "Quotations | None":
