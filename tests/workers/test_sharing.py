@@ -212,3 +212,15 @@ def test_a_low_limit_on_open_files_is_raised(project):
         )
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_a_reply_that_cannot_be_sent_does_not_hang_the_run(project):
+    source = """
+import sys
+
+async def answer(input):
+    sys.__stdout__.detach()
+    return "ok"
+"""
+    [answer] = answers(project, run(project, python_suite(source)))
+    assert (answer.failure, "detached" in answer.log) == ("The process ended with exit status 1.", True)

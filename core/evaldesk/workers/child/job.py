@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import signal
+import sys
 import threading
 from contextlib import suppress
+from os import _exit
 from time import perf_counter, sleep
 
 from .channel import CURRENT
@@ -66,9 +68,7 @@ class WorkerCall:
             if request.get("last"):
                 del self._host.jobs[self.number]
             if not self.abandoned_at:
-                self._host.channel.reply(
-                    request["id"], {"failure": self.exited, "spent": True} if self.exited else reply
-                )
+                self._reply(request["id"], {"failure": self.exited, "spent": True} if self.exited else reply)
             if request.get("last"):
                 break
             request = await self.inbox.get() if self.task else self.inbox.get()
@@ -85,6 +85,16 @@ class WorkerCall:
             self._host.loop.call_soon_threadsafe(lambda: self.inbox.put_nowait(request))
         else:
             self.inbox.put(request)
+
+    def _reply(self, number: int, reply: dict[str, Any]) -> None:
+        """evaldesk would wait for ever for a reply that is lost, but tries again the jobs of a process that ends."""
+        try:
+            self._host.channel.reply(number, reply)
+        except Exception as error:
+            try:
+                print(describe(error)["failure"], file=sys.__stderr__, flush=True)
+            finally:
+                _exit(1)
 
     def _stop(self) -> None:
         self.put(None)
