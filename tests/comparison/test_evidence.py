@@ -11,7 +11,7 @@ from evaldesk.records.scorecards import Scorecard, count
 from evaldesk.records.scorers import TARGET, read_id
 from evaldesk.stats.means import shift_of
 from evaldesk.suite.policy import Policy
-from support.simulation import approved_after, graded, result, sample_suite, settle, verdict_on
+from support.simulation import SCORERS, approved_after, graded, result, sample_suite, settle, verdict_on
 
 A, B = read_id("check:a@1"), read_id("check:b@1")
 
@@ -302,3 +302,24 @@ def test_a_fall_that_only_the_baselines_depth_hides_is_named():
     baseline = {str(n): result(str(n), "1" * 10) for n in range(4)}
     (remark,) = verdict_on(baseline, baseline | {"0": result("0", "1" * 81 + "0" * 19)}).reasons
     assert (remark.code, remark.cases) == ("thin_baseline", ("0",))
+
+
+def crashing_or_failing(rng, purpose):
+    return Scorecard(purpose, frozenset({TARGET}) if rng.random() < 0.3 else SCORERS)
+
+
+def test_more_crashes_in_cases_that_always_failed_stop_the_gate():
+    verdict, _, _ = gate([0] * 30, [crashing_or_failing] * 30)
+    assert verdict.reasons[0].finding == "More samples end in a crash, a time-out or no answer, beyond noise."
+    assert verdict.outcome == "hold"
+
+
+@pytest.mark.parametrize("names", [3, 30])
+def test_a_slide_in_checks_that_only_some_cases_have_shows_beside_one_that_always_failed(names):
+    def suite(chance):
+        return [{A: 0, read_id(f"check:own{n % names}@1"): chance} for n in range(30)]
+
+    verdict, _, _ = gate(suite(1), suite(0.85))
+    assert any("only some cases have dropped" in reason.finding for reason in verdict.reasons)
+    assert verdict.outcome == "hold"
+    assert gate(suite(0.9), suite(0.9))[0].passed

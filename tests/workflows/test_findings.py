@@ -81,6 +81,30 @@ def test_what_stopped_a_gate_is_sought_again_by_the_next(project, monkeypatch, i
     assert code in codes(project, run(project, folder, settle=True))
 
 
+def test_a_target_that_once_broke_an_invariant_is_not_cleared_by_passing(project, monkeypatch):
+    folder = write(scripted_suite(cases=1, checks=[{"contains": "ok", "invariant": True}]), {"agent.py": RARELY_BAD})
+    monkeypatch.setenv("EVERY", "30")
+    run_and_approve(project, folder, repeats=10)
+    write(folder, {"agent.py": RARELY_BAD + "# edited"})
+    earlier = run(project, folder)
+    assert "invariant" in codes(project, run(project, folder, repeats=30))
+    assert codes(project, earlier) == ["not_cleared"]
+    for _ in range(2):
+        clean = run(project, folder, settle=True)
+        assert codes(project, clean) == ["not_cleared"]
+    approve_run(project, clean)
+    assert codes(project, run(project, folder)) == []
+
+
+def test_a_limit_on_cost_is_not_checked_on_the_answers_that_report_one(project):
+    folder = scripted_suite(cases=2, gate={"max_cost_growth": 0.2})
+    write(folder, {"agent.py": "answer = lambda input: {'output': 'ok', 'cost': 0.01}"})
+    run_and_approve(project, folder)
+    assert codes(project, run(project, folder)) == []
+    write(folder, {"agent.py": "answer = lambda input: {'output': 'ok', 'cost': 0.01} if input == 'c0' else 'ok'"})
+    assert codes(project, run(project, folder)) == ["cost_unknown"]
+
+
 def test_a_baseline_that_is_several_approvals_behind_is_remarked_on(project):
     made = run_and_approve(project, folder := scripted_suite(cases=1))
     first = (folder / "baseline.json").read_text()

@@ -74,7 +74,7 @@ class Move:
         gained = [each.scorer for each in self.evidence.higher if each.size >= NOTABLE - SLACK and each.ratio >= DOUBT]
         gained += [each.scorer for each in self.tally.parts if each.scorer and -each.fall >= LARGE - SLACK]
         gained += [self.regrade.scorer] if self.regrade else []
-        return len(self.tally.shared) == 1 or name in names_of(gained)
+        return (len(self.tally.shared) == 1 and name != TARGET.name) or name in names_of(gained)
 
     def as_verdicts(self, scorecards: Iterable[Scorecard]) -> tuple[Scorecard, ...]:
         """So that a move in the numbers alone shows as passes and failures."""

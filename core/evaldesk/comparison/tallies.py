@@ -50,6 +50,9 @@ class Measure(NamedTuple):
     graded: bool
 
 
+CRASHES = Measure(TARGET.name, False)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Tally:
     shared: frozenset[ScorerId]
@@ -118,7 +121,7 @@ def tally_of(baseline: Scored, candidate: Scored) -> Tally | None:
             shifts.append((Measure(scorer.name, True), shift := shift_of(old, new)))
             if shift.variance:
                 grades.append(Grades(scorer, tuple(old), tuple(new)))
-        elif scorer != TARGET and len(shared) > 1:
+        elif scorer == TARGET or len(shared) > 1:
             shifts.append((Measure(scorer.name, False), _shift_of_verdicts(series.before, series.after)))
         if new and not old and scorer != TARGET and not _mostly_overruled(before):
             lacking.add(scorer)

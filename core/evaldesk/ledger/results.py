@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from functools import lru_cache
+from itertools import compress
 from sys import intern
 
 from evaldesk.ledger.cases import read_scorers
@@ -10,7 +11,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.records.runs import Run, Summary
 from evaldesk.records.samples import Purpose
 from evaldesk.records.scorecards import CaseResult, Scorecard
-from evaldesk.records.scorers import ScorerId, read_id, read_ids, write_ids
+from evaldesk.records.scorers import TARGET, ScorerId, read_id, read_ids, write_ids
 from evaldesk.records.values import Json, dump, parse
 
 
@@ -83,11 +84,13 @@ def even_depth(ledger: Ledger, run_id: str) -> int:
 
 def recount(ledger: Ledger, run: Run) -> None:
     """Bring a run's summary and sample counts in line with its saved samples, by the judge's own verdicts."""
-    ((latency, cost),) = ledger.rows(
-        "select avg(latency), avg(cost) from samples where run = ? and (purpose = 'planned' or number < ?)",
-        [run.id, even_depth(ledger, run.id)],
+    ((latency, cost, *gaps),) = ledger.rows(
+        """select avg(latency), avg(cost),
+            max(latency is null and not instr(scorecard, ?3)), max(cost is null and not instr(scorecard, ?3))
+        from samples where run = ?1 and (purpose = 'planned' or number < ?2)""",
+        [run.id, even_depth(ledger, run.id), dump(str(TARGET))],  # a sample that has no answer has no figures
     )
-    run.summary = Summary({}, latency, cost)
+    run.summary = Summary({}, latency, cost, list(compress(("latency", "cost"), gaps)))
     run.progress.done = run.progress.failed = run.progress.errored = 0
     for group, scorers, scorecards, cases in ledger.rows(
         'select "group", scorers, scorecards, count(*) from cases where run = ? '

@@ -138,6 +138,12 @@ class Summary:
     latency: float | None = None
     """The target's mean for a sample, like `cost`. Samples that only some cases were given are left out."""
     cost: float | None = None
+    gaps: list[str] = field(default_factory=list)
+    """Which of the two some answers lack."""
+
+    def of_all(self, what: str) -> float | None:
+        """For a limit, which must not miss the answers that cost most."""
+        return None if what in self.gaps else getattr(self, what)
 
     @property
     def total(self) -> GroupTotal:

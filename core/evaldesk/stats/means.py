@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import cbrt, ceil, sqrt
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from evaldesk.stats.exact import Contingency
@@ -28,6 +28,12 @@ def shift_of(before: Sequence[float], after: Sequence[float]) -> Shift:
     variance = squares * total / ((total - 1) * old * new)
     third = 0.0 if old == new else cubes * total**2 * (old - new) / ((total - 1) * (total - 2) * (old * new) ** 2)
     return Shift(sum(after) / new - sum(before) / old, variance, third)
+
+
+def joint_shift(shifts: Sequence[Shift]) -> Shift:
+    """Of several measures of the same samples, each in units of its own noise. At worst they always move as one."""
+    difference = fmean(each.difference / sqrt(each.variance) for each in shifts)
+    return Shift(difference, 1.0, fmean(each.third_moment / each.variance**1.5 for each in shifts))
 
 
 def p_moved(shifts: Iterable[tuple[Shift, int]]) -> tuple[float, float]:

@@ -16,9 +16,10 @@ def reasons(facts: Facts) -> Iterator[Reason]:
     for what, limit in (("cost", facts.policy.max_cost_growth), ("latency", facts.policy.max_latency_growth)):
         if limit is None or facts.baseline is None:
             continue
-        before, after = getattr(facts.baseline, what), getattr(facts.run.summary, what)
+        before, after = getattr(facts.baseline, what), facts.run.summary.of_all(what)
         if before is None or after is None:
-            advice = f"Have the target report its {what} and approve a run, or remove max_{what}_growth."
+            advice = f"Have the target report every answer's {what}, even 0, and approve a run."
+            advice += f" Or remove max_{what}_growth."
             yield Reason("review", f"{what}_unknown", f"The limit on {what} cannot be checked.", advice)
         elif after > before * (1 + limit):
             growth = f"A sample's mean {what} grew from {before:.4g} to {after:.4g}, by more than {limit:.0%}"

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from evaldesk.comparison.flaky import TOGETHER, evidence_of_fall, flaky_cases
-from evaldesk.comparison.means import MeanChange
+from evaldesk.comparison.means import UNCOMMON, MeanChange
 from evaldesk.comparison.pairing import Change, Comparison
 from evaldesk.comparison.rules.facts import Facts, about, ids_of, title
 from evaldesk.comparison.scopes import MANY_REGRESSED, Scope
+from evaldesk.comparison.tallies import CRASHES
 from evaldesk.comparison.thresholds import SLACK
 from evaldesk.comparison.verdict import Reason
 from evaldesk.records.score_totals import describe_mean
@@ -52,12 +53,16 @@ def _scores(comparison: Comparison) -> Iterator[Reason]:
     everywhere = {mean.measure for mean in comparison.means if mean.group is None and mean.dropped}
     for mean in comparison.means:
         name, graded = mean.measure
-        subject = f"The {'mean score' if graded else 'pass rate'} of {name}"
-        if mean.group is not None:
-            if mean.measure in everywhere and not comparison.counts["fixed"]:
-                continue
-            subject += f' in the group "{mean.group}"'
-        if mean.dropped and (graded or not said):
+        scorer = "the checks and rubrics that only some cases have" if name == UNCOMMON else name
+        subject = f"The {'mean score' if graded else 'pass rate'} of {scorer}"
+        where = "" if mean.group is None else f' in the group "{mean.group}"'
+        if where and mean.measure in everywhere and not comparison.counts["fixed"]:
+            continue
+        subject += where
+        if mean.dropped and mean.measure == CRASHES:
+            finding = f"More samples{where} end in a crash, a time-out or no answer, beyond noise."
+            yield Reason("hold", "score_dropped", finding, _FIX_OR_APPROVE)
+        elif mean.dropped and (graded or not said):
             finding = f"{subject} dropped{_figures(comparison, mean)}, beyond noise."
             yield Reason("hold", "score_dropped", finding, _FIX_OR_APPROVE)
         elif mean.may_have_dropped and graded and not said:

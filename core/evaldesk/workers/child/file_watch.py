@@ -165,7 +165,7 @@ class FileWatch:
     def news(self) -> dict[str, Any]:
         if len(sys.modules) != self._modules:
             self._modules = len(sys.modules)
-            for name, module in list(sys.modules.items()):
+            for name, module in sys.modules.copy().items():  # another thread may be importing
                 if isinstance(path := getattr(module, "__dict__", {}).get("__file__"), str):
                     self._note(path, False)
                 self._lookups.note_rivals(name)

@@ -1,7 +1,7 @@
 """What stopped earlier runs, so that running the gate again does not turn it green."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 
 from evaldesk.comparison.differences import is_same_target, target_differences
 from evaldesk.comparison.gate import decide
@@ -11,9 +11,11 @@ from evaldesk.comparison.sampling import Want
 from evaldesk.comparison.thresholds import MOST_SAMPLES
 from evaldesk.comparison.verdict import Reason
 from evaldesk.ledger.objections import has_faults
+from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
+from evaldesk.records.scorers import TARGET, names_of
 from evaldesk.records.text import counted, listed
 from evaldesk.stats.classification import metric_values
 from evaldesk.suite.suite import Suite
@@ -47,6 +49,33 @@ def _for_rare_faults(project: Project, baseline: Baseline | None, run: Run) -> l
 
 
 def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:
+    return islice(chain(_broken_invariants(project, review), _too_few_samples(project, suite, review)), 1)
+
+
+def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
+    """One failure shows what a target can do, however often it then passes. A crash may have been the machine's."""
+    baseline, run = review.reference.baseline, review.run
+    invariants = {guard for guard in run.guards if not guard.is_rubric}
+    if not invariants or (baseline and baseline.run == run.id):
+        return
+    ids = {case.fingerprint: case.id for case in review.candidate.scored.values()}
+    for other in _open_runs(project, baseline, run):
+        if not (other.progress.failed and is_same_target(other, run)):
+            continue
+        broken = {
+            ids[case.fingerprint]: scorecard.failed & invariants
+            for case in get_results(project.ledger, other.id).values()
+            for scorecard in case.scorecards
+            if scorecard.failed & invariants and TARGET not in scorecard.failed and case.fingerprint in ids
+        }
+        if broken:
+            names = listed(names_of(chain(*broken.values())))
+            finding = f"In run {other.name}, this same target broke the invariant {names}: {listed(list(broken))}."
+            advice = "Fix the agent. If the fix is one that evaldesk cannot see, approve this run."
+            yield Reason("review", "not_cleared", finding, advice, tuple(broken))
+
+
+def _too_few_samples(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:
     """For a run that was not sampled as a gate would have sampled it."""
     baseline, run = review.reference.baseline, review.run
     for earlier in _since_a_gate([each for each in _runs_before(project, baseline, run) if _is_same_agent(each, run)]):
@@ -57,7 +86,6 @@ def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason
                 f"of {counted(len(ids), 'case')} to clear that: {listed(ids)}."
             )
             yield Reason("review", "not_cleared", finding, "Run the gate, which draws them.", ids)
-            return
 
 
 def _rechecks(project: Project, suite: Suite, baseline: Baseline | None, run: Run, is_same_agent: bool) -> list[Want]:
@@ -70,7 +98,11 @@ def _rechecks(project: Project, suite: Suite, baseline: Baseline | None, run: Ru
 
 
 def _runs_before(project: Project, baseline: Baseline | None, run: Run) -> list[Run]:
-    """Newest first, without those that an approval has since had its say on."""
+    return [each for each in _open_runs(project, baseline, run) if each.started_at < run.started_at]
+
+
+def _open_runs(project: Project, baseline: Baseline | None, run: Run) -> list[Run]:
+    """The others, newest first, without those that an approval has since had its say on."""
     runs = list_runs(project.ledger, run.suite, "candidate", MOST_LISTED)
     approved = get_run(project.ledger, baseline.run) if baseline else None
     is_new = bool(baseline and target_differences(with_local(project, baseline).provenance, run.provenance))
@@ -80,7 +112,7 @@ def _runs_before(project: Project, baseline: Baseline | None, run: Run) -> list[
         met_it = earlier.baseline == (baseline.hash if baseline else None)
         return met_it or is_later or (is_new and is_same_target(earlier, run))
 
-    return [each for each in runs if each.started_at < run.started_at and not each.excerpt and is_open(each)]
+    return [each for each in runs if each.id != run.id and not each.excerpt and is_open(each)]
 
 
 def _since_a_gate(runs: list[Run]) -> list[Run]:
