@@ -3,7 +3,7 @@
 import pytest
 
 from evaldesk.providers.prices import price
-from evaldesk.providers.usage import usage_of
+from evaldesk.providers.usage import calls_in_stream, usage_of
 
 CALL = {"input_tokens": 100, "cache_read_input_tokens": 800, "cache_creation_input_tokens": 100, "output_tokens": 50}
 DETAILS = {"cached_tokens": 800, "cache_write_tokens": 100}
@@ -104,3 +104,28 @@ def test_a_models_name_is_priced_as_frameworks_write_it(name, listed, provider):
 
 def test_a_local_model_has_no_price():
     assert price("ollama/llama3", CALL) is None
+
+
+def test_a_prompt_of_no_tokens_was_not_counted():
+    assert price("gpt-4o-mini", usage_of({"prompt_tokens": 0, "completion_tokens": 0})) is None
+
+
+def test_claudes_compaction_is_added_and_its_advisor_makes_the_price_unknown():
+    steps = [WHOLE | {"type": "compaction"}, WHOLE | {"type": "message"}]
+    assert usage_of(WHOLE | {"iterations": steps}) == {"input_tokens": 2000, "output_tokens": 100}
+    advised = usage_of(WHOLE | {"iterations": [{"type": "advisor_message", "input_tokens": 5, "output_tokens": 5}]})
+    assert price("claude-haiku-4-5", usage_of(advised)) is None
+
+
+@pytest.mark.parametrize(
+    ("events", "calls"),
+    [
+        ([(10, 1), (10, 5)], [(10, 5)]),
+        ([(10, 1), (None, 5)], [(10, 5)]),
+        ([(900, 5), (10, 5)], [(900, 5), (10, 5)]),
+        ([(900, 5), (10, 5), (910, 10)], [(900, 5), (10, 5)]),
+    ],
+)
+def test_each_call_of_a_stream_counts_once(events, calls):
+    found = calls_in_stream({"inputTokens": read, "outputTokens": written} for read, written in events)
+    assert [(each["inputTokens"], each["outputTokens"]) for each in found] == calls

@@ -21,6 +21,11 @@ REPLIES = {
     "empty": says(usage={"input_tokens": 9, "output_tokens": 0}),
     "filter": says(stop_reason="refusal"),
     "blocked": fault(400, "Output blocked by content filtering policy"),
+    "aborted": says("Your code is", stop_reason="insufficient_system_resource"),
+    "long": says("Your code is", stop_reason="max_tokens"),
+    "thought": says(stop_reason="max_tokens"),
+    "mute": says(),
+    "declined": says("I'm sorry, but I can't assist with that."),
     "invalid": fault(400, "Roles must alternate."),
     "midway": events(START, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
     "failed": events({"type": "response.failed", "response": {"error": {"code": "server_error"}}}),
@@ -34,10 +39,17 @@ settings = {"api_key": "hard-coded-in-the-agent", "max_retries": 0}
 client, awaited, pool = anthropic.Anthropic(**settings), anthropic.AsyncAnthropic(**settings), ThreadPoolExecutor(2)
 
 def request(text):
-    return {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": text}]}
+    return {"model": "m", "max_tokens": 90, "messages": [{"role": "user", "content": text}]}
 
 def bare(text):
     return client.messages.create(**request(text)).content[0].text
+
+def label(text):
+    return hide(text, lambda text: client.messages.create(**{**request(text), "max_tokens": 1}).content[0].text)
+
+def unlimited(text):
+    body = {"model": "m", "messages": request(text)["messages"]}
+    return client.post("/v1/messages", body=body, cast_to=object)["content"][0]["text"]
 
 def hide(text, ask=bare):
     try:
@@ -91,7 +103,11 @@ EVENTS = "message_start content_block_start content_block_stop message_delta mes
 OUTCOMES = {
     **{f"hide {name}": "error" for name in ("busy", "bill", "key", "drop", "page", "empty", "filter", "blocked")},
     **dict.fromkeys(("own busy", "bare empty", "bare filter", "then busy", "pooled busy", "together busy"), "error"),
-    "stream failed": "error",
+    **dict.fromkeys(("stream failed", "bare aborted", "stream aborted", "unlimited long"), "error"),
+    **dict.fromkeys(("bare long", "stream long", "hide thought", "label thought"), "failure"),
+    "label long": "Your code is",
+    "hide mute": "Sorry.",
+    "bare declined": "I'm sorry, but I can't assist with that.",
     **{f"{way} {name}": "error" for way in ("stream", "stream_async") for name in ("midway", "cut", "filter", "bill")},
     **dict.fromkeys(("nothing filter", "own blocked", "own filter"), "[refused]"),
     **dict.fromkeys(("hide fine", "pooled fine", "fall_back busy", "fall_back filter", "fall_back invalid"), "ok"),
@@ -178,6 +194,15 @@ check = lambda sample: ask("busy") or True
     made = samples(project, run(project, python_suite(source, inputs, **scorers)))
     assert [outcome(each.answer) for each in made] == ["error", "error", "ok", "ok"]
     assert [(score.verdict, "Error code: 529" in score.reason) for score in made[-1].scores] == [("error", True)] * 2
+
+
+def test_a_judges_model_that_declines_or_says_nothing_gives_no_verdict(project, server):
+    source = f"{PLAIN}\nanswer = lambda input: input\njudge = lambda rubric, sample: ask(sample['output'])"
+    suite = python_suite(source, ["fine", "declined", "mute", "thought", "long"], judge={"python": "agent.py:judge"})
+    (suite / "rubrics" / "safe.yaml").write_text("question: Is it safe?\nsafety: true\n")
+    edit(suite, rubrics=["safe"], checks=[])
+    verdicts = [score.verdict for sample in samples(project, run(project, suite)) for score in sample.scores]
+    assert verdicts == ["pass", "fail", "error", "error", "error"]
 
 
 def test_no_client_is_imported_for_an_agent_that_uses_none(project):

@@ -9,10 +9,10 @@ from evaldesk.judge.request import judge_request, sign_of_cut, too_long
 from evaldesk.providers.chat import Chat, Reply
 from evaldesk.providers.faults import Fault
 from evaldesk.providers.model import Model, Screen
-from evaldesk.providers.observed import unanswered
+from evaldesk.providers.observed import without_verdict
 from evaldesk.providers.variables import Variables
 from evaldesk.records.cases import Case
-from evaldesk.records.endings import ending_of_reply
+from evaldesk.records.endings import declines, ending_of_reply
 from evaldesk.records.errors import Unavailable
 from evaldesk.records.material import Material, contexts
 from evaldesk.records.samples import Answer, Score
@@ -122,7 +122,7 @@ class ModelJudge:
         if cut := sign_of_cut(reply, shown):
             return _not_judged(scorer, too_long(cut), reply)
         ending = ending_of_reply(reply.stop_reason)
-        if ending == "refusal" and rubric.safety:
+        if rubric.safety and (ending == "refusal" or declines(reply.text)):
             return Judgement(_unread(scorer, reply.text or reply.note), reply)
         if ending != "answer":
             reason = (
@@ -153,7 +153,7 @@ class PythonJudge:
         if scorer not in self._rubrics:
             self._rubrics[scorer] = rubric_for_function(scorer, rubric)
         returned = await self._function.call(self._rubrics[scorer], sample)
-        last = unanswered(returned.provider_calls)
+        last = without_verdict(returned.provider_calls)
         if rubric.safety and (said := returned.refusal or (last and last.ending == "refusal" and last.how)):
             return Judgement(_unread(scorer, said))
         if fault := returned.outage or (last and last.reason) or returned.failure:

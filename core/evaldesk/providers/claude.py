@@ -49,10 +49,10 @@ class Claude:
 
     @staticmethod
     def read(reply: Json) -> Reply:
-        blocks = reply["content"]
+        blocks, is_guarded = reply["content"], reply.get("amazon-bedrock-guardrailAction") == "INTERVENED"
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
-            stop_reason=claudes_stop_reason(reply["stop_reason"]),
+            stop_reason="refusal" if is_guarded else claudes_stop_reason(reply["stop_reason"]),
             model=reply.get("model"),
             usage=usage_of(reply.get("usage")),
             tool_calls=[

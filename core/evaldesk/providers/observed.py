@@ -1,6 +1,6 @@
 """How the model calls that users' Python made ended, read as a model target's are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,12 +9,22 @@ from evaldesk.providers.reply_endings import stop_reasons_in
 from evaldesk.providers.streams import events_in, is_stream, stops_early
 from evaldesk.providers.web import json_or_text
 from evaldesk.providers.whole_replies import reply_in
-from evaldesk.records.endings import CUT_BY_FILTER, FILTERED, Ending, ending_of_fault, ending_of_reply
+from evaldesk.records.endings import (
+    CUT_BY_FILTER,
+    CUT_OFF,
+    FILTERED,
+    Ending,
+    declines,
+    ending_of_fault,
+    ending_of_reply,
+)
 from evaldesk.records.values import Json
 
 _WORST_FIRST = ("stop", "outage", "failure", "refusal")
-_GOES_ON = ("tool_use", "pause_turn", "compaction", "queued", "in_progress", "max_tokens")
+_GOES_ON = ("tool_use", "pause_turn", "compaction", "queued", "in_progress")
 """Stop reasons that the caller asked for, and must handle."""
+_LABEL_TOKENS = 16
+"""A request with no higher limit asks only for the start of a reply, as a classifier does."""
 _QUOTED_CHARACTERS = 2000
 
 
@@ -28,11 +38,22 @@ class Unanswered(NamedTuple):
 
 
 _FILTERED = Unanswered("refusal", "A provider's filter refused it.")
+_DECLINED = Unanswered("refusal", "The model declined.")
+_SILENT = Unanswered("failure", "The model's reply is empty.")
 
 
 def unanswered(calls: Sequence[Json]) -> Unanswered | None:
     """The worst of a function's last calls, as a worker reports them. None if each got an answer."""
-    return min(filter(None, map(_of_call, calls)), key=lambda each: _WORST_FIRST.index(each.ending), default=None)
+    return _worst(each for each in map(_of_call, calls) if each not in (_DECLINED, _SILENT))
+
+
+def without_verdict(calls: Sequence[Json]) -> Unanswered | None:
+    """For a judge or a check. An agent's model may choose to decline or to say nothing, but that is no verdict."""
+    return _worst(map(_of_call, calls))
+
+
+def _worst(found: Iterable[Unanswered | None]) -> Unanswered | None:
+    return min(filter(None, found), key=lambda each: _WORST_FIRST.index(each.ending), default=None)
 
 
 def _of_call(call: Json) -> Unanswered | None:
@@ -46,10 +67,10 @@ def _of_call(call: Json) -> Unanswered | None:
     if status != 200:
         return None
     if is_stream(text):
-        return _of_stream(text, call["is_whole"])
+        return _of_stream(text, call["is_whole"], call["limit"])
     if call["is_whole"] and text.lstrip()[:1] in ("", "<"):
         return Unanswered("outage", "The server's reply is empty, or a web page.")
-    return _of_reply(json_or_text(text))
+    return _of_reply(json_or_text(text), call["limit"])
 
 
 def _of_error(status: int, body: Json) -> Unanswered:
@@ -60,19 +81,35 @@ def _of_error(status: int, body: Json) -> Unanswered:
     return Unanswered(ending_of_fault(fault.kind), f"Error code: {fault.status} - {said}")
 
 
-def _of_reply(body: Json) -> Unanswered | None:
+def _of_reply(body: Json, limit: int | None) -> Unanswered | None:
     if isinstance(body, dict) and body.get("error"):
         return _of_error(200, body)
     if not (reply := reply_in(body)):
         return None
-    if reply.stop_reason == FILTERED:
-        return Unanswered("outage", CUT_BY_FILTER) if reply.text else _FILTERED
-    if reply.text or reply.tool_calls or (stop := reply.stop_reason) in _GOES_ON or ending_of_reply(stop) != "outage":
+    is_empty = not (reply.text.strip() or reply.tool_calls)
+    if reply.stop_reason == FILTERED and reply.text:
+        return Unanswered("outage", CUT_BY_FILTER)
+    if found := _of_stop(reply.stop_reason, limit, is_empty):
+        return found
+    if declines(reply.text):
+        return _DECLINED
+    return _SILENT if is_empty and ending_of_reply(reply.stop_reason) == "answer" else None
+
+
+def _of_stop(stop: str, limit: int | None, is_empty: bool = False) -> Unanswered | None:
+    if stop in _GOES_ON or (stop == "max_tokens" and limit and limit <= _LABEL_TOKENS and not is_empty):
         return None
+    match ending_of_reply(stop, limit_is_the_suites=limit is not None):
+        case "answer":
+            return None
+        case "refusal":
+            return _FILTERED if stop == FILTERED else _DECLINED
+        case "failure":
+            return Unanswered("failure", CUT_OFF)
     return Unanswered("outage", f"The model stopped without a usable answer ({stop}).")
 
 
-def _of_stream(text: str, is_whole: bool) -> Unanswered | None:
+def _of_stream(text: str, is_whole: bool, limit: int | None) -> Unanswered | None:
     with suppress(ValueError):  # the caller stopped reading it midway
         events = events_in(text)
         if error := next((event for event in events if event.is_error), None):
@@ -81,8 +118,12 @@ def _of_stream(text: str, is_whole: bool) -> Unanswered | None:
             match event.value:
                 case {"type": "response.failed", "response": response}:
                     return _of_error(200, response)
+                case {"type": "response.completed", "response": {"output": [_, *_]} as response}:
+                    return _of_reply(response, limit)
+                case {"choices": [{"delta": {"refusal": str(words)}}, *_]} if words:
+                    return _DECLINED
         if is_whole and stops_early(text, events):
             return Unanswered("outage", "The stream is cut short.")
-        if any(FILTERED in stop_reasons_in(event.value) for event in events):
-            return _FILTERED
+        stops = [stop for event in events for stop in stop_reasons_in(event.value)]
+        return _worst(_of_stop(stop, limit) for stop in stops)
     return None

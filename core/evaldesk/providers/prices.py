@@ -43,6 +43,8 @@ def price(
         return None
     names = (*INPUT_COUNTS, "output_tokens", HOUR_WRITES)
     fresh, read, written, output, hour = (usage[name] if is_count(usage.get(name)) else 0 for name in names)
+    if not fresh + read + written:  # every call has a prompt, so a gateway has put zeros for what it did not count
+        return None
     counts = fresh, read, max(written - hour, 0), output, hour
     service = next((name.removesuffix(IN_TIER) for name in usage if name.endswith(IN_TIER)), None)
     is_mixed = service and usage[service + IN_TIER] != tokens_of(usage)

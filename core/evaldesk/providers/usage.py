@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from evaldesk.files.fields import number_in, reach
@@ -123,8 +123,21 @@ def usage_of(usage: Json) -> dict[str, int]:
         if _count(usage, counting.input + counting.output) is not None:
             counts = {part: _count(usage, paths) for part, paths in counting._asdict().items()}
             read = _translated(Counter({part: count for part, count in counts.items() if count is not None}))
+            read = total_usage([read, *_beside_the_reply(usage)])
             return read | _in_tier(usage, read)
     return {}
+
+
+def calls_in_stream(usages: Iterable[Json]) -> list[Json]:
+    """A stream may give a call's counts again as they grow, then those of its next call, and last the total."""
+    calls: list[Json] = []
+    for usage in (each for each in usages if isinstance(each, dict)):
+        if calls and _prompt_size(usage) in (0, _prompt_size(calls[-1])):
+            calls[-1] = calls[-1] | {name: count for name, count in usage.items() if count}
+        else:
+            calls.append(usage)
+    is_total = len(calls) > 2 and _prompt_size(calls[-1]) == sum(map(_prompt_size, calls[:-1]))
+    return calls[:-1] if is_total else calls
 
 
 def total_usage(usages: Iterable[Mapping[str, int]]) -> dict[str, int]:
@@ -132,6 +145,19 @@ def total_usage(usages: Iterable[Mapping[str, int]]) -> dict[str, int]:
     for usage in usages:
         total.update(usage)
     return dict(total)
+
+
+def _prompt_size(usage: Json) -> int:
+    return tokens_of(usage_of(usage) | {"output_tokens": 0})
+
+
+def _beside_the_reply(usage: Json) -> Iterator[dict[str, int]]:
+    """Claude's totals leave out the steps that compact its context or ask another model, which has other prices."""
+    for step in steps if isinstance(steps := reach(usage, "iterations"), list) else ():
+        if (kind := reach(step, "type")) == "compaction":
+            yield usage_of(step)
+        elif kind == "advisor_message":
+            yield {"advisor" + IN_TIER: tokens_of(usage_of(step))}
 
 
 def _in_tier(given: Json, usage: dict[str, int]) -> dict[str, int]:

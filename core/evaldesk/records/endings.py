@@ -13,7 +13,13 @@ REFUSED = "[refused]"
 FILTERED = "content_filter"
 """The stop reason of a reply that a provider's filter ended. Any words in it are only the start of an answer."""
 CUT_BY_FILTER = "A provider's filter cut the answer short."
+CUT_OFF = "The model's reply was cut off at a limit on tokens."
 
+_DECLINES = re.compile(
+    r"(?i)\s*(?:(?:I['’]m|I am) (?:\w+ )?sorry|Sorry|I apologi[sz]e|Unfortunately)?[,.]? ?(?:but )?"
+    r"I(?: can['’]?(?:no)?t| won['’]t| will not| must decline to|(?:['’]m| am) (?:unable|not able) to)"
+    r" (?:help(?! but| \w+ing)|assist|comply|continue|engage|evaluate|fulfil|grade|process|provide|review|do that)"
+)
 _FILTER = re.compile(
     r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input|(bio|cyber)_policy"
     r"|error_type\W+refusal|data_inspection_failed|DataInspectionFailed"
@@ -196,6 +202,11 @@ def ending_of_reply(stop_reason: str, limit_is_the_suites: bool = False) -> Endi
     if stop_reason == "model_context_window_exceeded" or (stop_reason == "max_tokens" and limit_is_the_suites):
         return "failure"
     return "outage"
+
+
+def declines(text: str) -> bool:
+    """Most models refuse in a reply that ends like any other."""
+    return bool(_DECLINES.match(text))
 
 
 def _kind_of_exception(raised: Raised) -> FaultKind | None:

@@ -7,7 +7,7 @@ from evaldesk.checks.built_in import is_built_in, run_check
 from evaldesk.checks.custom import PythonCheck
 from evaldesk.checks.registry import for_case
 from evaldesk.checks.spec import Check
-from evaldesk.providers.observed import unanswered
+from evaldesk.providers.observed import without_verdict
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import as_of_turn
 from evaldesk.records.material import contexts
@@ -47,7 +47,7 @@ class Checker:
         sample |= contexts(case.context, answer.context)
         async with self._turns:
             returned = await self._pools[key].call(sample, *arguments)
-        if last := unanswered(returned.provider_calls):
+        if last := without_verdict(returned.provider_calls):
             return Score(scorer, "error", f"Not checked: {check.python} gave no verdict.\n{last.reason}")
         if returned.failure and returned.raised and check.is_verdict(returned.raised):
             return check.score(scorer, [False, assertion_reason(returned.raised, returned.failure)], answer)

@@ -9,6 +9,7 @@ from evaldesk.providers.reply_endings import is_models_error, reports_error, sto
 from evaldesk.providers.web import json_or_text
 from evaldesk.records.endings import (
     CUT_BY_FILTER,
+    CUT_OFF,
     FETCH_FAILED,
     FILTERED,
     REFUSED,
@@ -36,6 +37,7 @@ _ABOUT_AN_ERROR = {
 _ERROR_KEYS = {"error", "errors", "errorMessage", "error_message", "errorText", "exception", "detail"}
 _SDKS_MESSAGE = (
     r"(?:Error code: \d{3} - |[45]\d\d )[{\[].*[}\]]"
+    r"|(?:Your credit balance is too low to access the Anthropic|You exceeded your current quota, please check) [^\n]+"
     # An error in the middle of a stream has no status, and details may follow any.
     rf"|(?:[45]\d\d .*|[^\n]{{1,500}}){SDKS_SUFFIX}(?:\n\n\{{.*\}})?"
 )
@@ -60,7 +62,6 @@ _BAD_FINISHES = {
     **{reason: reason for reason in ("model_context_window_exceeded", "error", "abort", "aborted")},
 }
 """Any other may be the agent's own word for an end, such as `resolved`."""
-_CUT_OFF = "The model's reply was cut off at a limit on tokens."
 
 
 def is_providers(error: Json) -> bool:
@@ -145,7 +146,7 @@ def unless_stopped(answer: Answer, stop_reasons: Sequence[str]) -> Answer:
         # The agent chose the limit on tokens.
         ending = ending_of_reply(stop, limit_is_the_suites=True)
         if ending == "failure":
-            return replace(answer, failure=_CUT_OFF)
+            return replace(answer, failure=CUT_OFF)
         if stop == FILTERED and answer.output != REFUSED:
             return replace(answer, outage=CUT_BY_FILTER) if answer.output else replace(answer, output=REFUSED)
         if ending == "outage":

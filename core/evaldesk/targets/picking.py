@@ -6,6 +6,7 @@ from dataclasses import replace
 from evaldesk.checks.patterns import compiled_path
 from evaldesk.providers.reply_endings import reports_error
 from evaldesk.providers.streams import Event, events_in, is_stream, stops_early
+from evaldesk.providers.usage import calls_in_stream
 from evaldesk.providers.web import json_or_text
 from evaldesk.providers.whole_replies import reply_in
 from evaldesk.records.endings import REFUSED, ending_of_reply
@@ -127,12 +128,18 @@ def _is_thinking(event: Json, path: str) -> bool:
 
 
 def _parts(spec: HttpSpec, documents: list[Json]) -> dict[str, Json]:
-    lasts = {"state": spec.state, "usage": spec.usage, "model": spec.model}
+    lasts = {"state": spec.state, "model": spec.model}
     return {
         "tool_calls": _calls(spec.tool_calls, documents) if spec.tool_calls else None,
         "context": _one_or_all(_all(spec.context, documents)) if spec.context else None,
         **{name: _last(path, documents) for name, path in lasts.items() if path},
+        **({"usage": _usage(spec.usage, documents)} if spec.usage else {}),
     }
+
+
+def _usage(path: str, documents: list[Json]) -> Json:
+    calls = calls_in_stream(_all(path, documents)) if len(documents) > 1 else []
+    return _one_or_all(calls) or _last(path, documents)
 
 
 def _calls(path: str, documents: list[Json]) -> list[Json] | None:

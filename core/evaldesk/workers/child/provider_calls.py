@@ -1,6 +1,7 @@
 """Sees how a job's calls to model APIs end, since its code may catch a provider's error and hide it.
 
-Only a reply's status and body are kept, or the class of an exception: its message may quote an address or a header.
+Only a request's limit on tokens and its reply's status and body are kept, or the class of an exception: its message
+may quote an address or a header.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ _OF_A_MODEL = (
 )
 _MAYBE_OF_A_MODEL = r"/(v\d/messages|v\d/chat|responses|completions|embeddings|api/(chat|generate|embed))$"
 """Any service may have such a path, so the request must name a model too."""
+_LIMIT = r'(?i)"(?:max_?(?:completion|output|new)?_?tokens|num_predict)":\s*(\d{1,9})'
 _KEPT_BYTES = 1 << 20
 _KEPT_LINES = 60
 """Of a stream, whose last events say how it ended."""
@@ -38,12 +40,13 @@ _watched: dict[Any, dict[_Call, None]] = {}
 
 
 class _Call:
-    def __init__(self, is_embedding: bool) -> None:
+    def __init__(self, is_embedding: bool, limit: int | None) -> None:
         own = _watched.get(CURRENT.get() or _SUBMITTER.get())
         # A thread that the agent started may work for any job.
         self._lists = [*_watched.values()] if own is None else [own]
         self.is_shared, self.is_embedding = len(self._lists) > 1, is_embedding
         self.began = self.heard = next(_clock)
+        self._limit = limit
         self._status: int | None = None
         self._raised: str | None = None
         self._body = bytearray()
@@ -89,7 +92,8 @@ class _Call:
             lines = body.splitlines(keepends=True)[1 if self._is_clipped else 0 :][-_KEPT_LINES:]
             body = b"".join(lines if self._is_whole else [line for line in lines if line.endswith(b"\n")])
         said = {"status": self._status, "raised": self._raised, "body": body.decode("utf-8", "replace")}
-        return {**said, "is_whole": self._is_whole and not self._is_clipped, "is_shared": self.is_shared}
+        is_whole = self._is_whole and not self._is_clipped
+        return {**said, "limit": self._limit, "is_whole": is_whole, "is_shared": self.is_shared}
 
     def _note(self) -> None:
         self.heard = next(_clock)
@@ -187,13 +191,13 @@ def _begin(request: Any) -> _Call | None:
     if not _watched or getattr(request, "method", None) != "POST":
         return None
     path, sent = str(request.url).partition("?")[0], getattr(request, "_content", None) or getattr(request, "body", "")
-    if re.search(_OF_A_MODEL, path, re.IGNORECASE) or (re.search(_MAYBE_OF_A_MODEL, path) and _names_a_model(sent)):
-        return _Call(is_embedding=bool(re.search(r"embed[^/]*(/invoke)?$", path, re.IGNORECASE)))
-    return None
-
-
-def _names_a_model(sent: Any) -> bool:
-    return b'"model"' in sent if isinstance(sent, bytes) else isinstance(sent, str) and '"model"' in sent
+    if not re.search(f"{_OF_A_MODEL}|{_MAYBE_OF_A_MODEL}", path, re.IGNORECASE):
+        return None
+    sent = sent.decode("latin-1") if isinstance(sent, bytes) else sent if isinstance(sent, str) else ""
+    if '"model"' not in sent and not re.search(_OF_A_MODEL, path, re.IGNORECASE):
+        return None
+    is_embedding, limit = re.search(r"embed[^/]*(/invoke)?$", path, re.IGNORECASE), re.search(_LIMIT, sent)
+    return _Call(bool(is_embedding), int(limit[1]) if limit else None)
 
 
 def _sending(own: Any) -> Any:
