@@ -200,6 +200,15 @@ def test_each_case_is_named_once():
     assert verdict.sentence == "This run must not ship: a critical case regressed."
 
 
+@pytest.mark.parametrize("case", [{A: 0, B: 1}, 0])
+def test_a_critical_case_that_always_fails_is_still_cleared_of_any_other_break(case):
+    rng, agent = random.Random(0), [case, *[{A: 1, B: 1} if case else 1] * 19]
+    baseline = sample_suite(rng, agent, 10)
+    baseline["0"] = baseline["0"]._replace(critical=True)
+    verdict, _, candidate = settle(rng, baseline, agent)
+    assert (codes(verdict), calls(candidate)[:2]) == ([], [9, 1])
+
+
 def test_a_critical_case_is_sampled_until_it_is_clear():
     rng = random.Random(0)
     baseline = sample_suite(rng, [1] * 20, 10)

@@ -250,3 +250,11 @@ def test_an_object_that_holds_nan_is_not_json(project):
     folder = scripted_suite(cases=1, checks=[{"is_json": True}])
     write(folder, {"agent.py": "answer = lambda input: {'total': float('nan')}"})
     assert run(project, folder).pass_rate == 0
+
+
+def test_an_option_does_not_undercut_the_approved_repeats(project):
+    folder = scripted_suite(cases=2, repeats=4)
+    run_and_approve(project, folder)
+    assert codes(project, run(project, folder, repeats=1)) == ["suite_changed"]
+    gated = run(project, folder, repeats=1, settle=True)
+    assert (codes(project, gated), gated.progress.done) == ([], 8)

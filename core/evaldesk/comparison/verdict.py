@@ -99,6 +99,8 @@ class Verdict:
         ships, why = _MEANINGS[self.outcome]
         if self.passed and any(reason.code == "quarantined" for reason in self.reasons):
             why = f"outside the quarantine, {why}"
+        if self.passed and any(reason.code == "checks_only" for reason in self.reasons):
+            ships = "This run passes its checks, but was not judged"
         return f"{ships}: {why if self.passed else _WHY.get(self.reasons[0].code, why)}."
 
     @property

@@ -95,12 +95,13 @@ class _Suite:
         gains = [_weight(gain, forecast.broken, 1 / self._cases, -tally.whole.fall)]
         share = 1 / (self._cases * max(1, len(tally.parts)))
         for series in tally.parts:
-            if series.fall and series[1:] != tally.whole[1:]:
+            # A critical case must clear each scorer, which the whole does not show while another one fails.
+            if (series.fall or critical) and series[1:] != tally.whole[1:]:
                 spread = self._spread(series)
                 part, (fall, gain) = spread.forecast(series.before), spread.ratios(*series[1:])
                 weight = self._fall(series, fall, part.solid, share, critical)
                 falls.append(weight._replace(collapse=weight.collapse / len(tally.parts)))
-                gains.append(_weight(gain, part.broken, share, -series.fall))
+                gains += [_weight(gain, part.broken, share, -series.fall)] if series.fall else []
         lower, higher = regrades(tally, self._scales, 1, critical), regrades(tally, self._scales, -1)
         among = (min(self._critical + 3, self._cases) if critical else self._cases) * max(1, len(tally.grades))
         streaks = self._stays_beyond(tally, 1), self._stays_beyond(tally, -1)

@@ -44,7 +44,7 @@ def deepen_baseline(
     ):
         raise EvaldeskError(f"Every case has {samples} samples or more already. Ask for more with --samples.")
     # Not more of the approved run, whose passes would stand on both sides and hide a case that has broken since.
-    options = RunOptions(repeats=samples)
+    options = RunOptions(repeats=samples, deepens=True)
     if moved_on := target_changes(with_local(project, baseline), suite):
         run = _run_in_copy(project, suite, baseline, options, on_progress)
     else:

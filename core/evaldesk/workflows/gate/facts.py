@@ -1,6 +1,7 @@
 """Gathering what the gate decides on."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from evaldesk.comparison.differences import suite_changes
 from evaldesk.comparison.rules.facts import Facts
@@ -86,10 +87,16 @@ def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]
     files = [f"an edit of {name}, which the judge or a check reads" for name in scoring_changes(baseline, suite)]
     if unseen := unapproved_scoring_files(baseline, review.run, suite):
         files.append(f"the judge or a check now reads {listed(unseen, 3)}")
-    fewer = [
-        id
-        for id, times in baseline.repeats.items()
-        if id in review.candidate.scored and suite.repeats.get(id, 1) < times
-    ]
+    fewer = list(_with_fewer_repeats(baseline, suite, review))
     thinned = [f"{counted(len(fewer), 'case')} with fewer repeats ({listed(fewer, 3)})"] if fewer else []
     return files + thinned + suite_changes(approved, review.candidate.scored)
+
+
+def _with_fewer_repeats(baseline: Baseline, suite: Suite, review: Review) -> Iterator[str]:
+    """By the suite's setting, or by the run's own option."""
+    is_whole = review.run.id != baseline.run and not review.run.excerpt and review.run.status == "complete"
+    for id, times in baseline.repeats.items():
+        if case := review.candidate.scored.get(id):
+            drew_fewer = is_whole and len(case.scorecards) < min(times, baseline.cases[id].depth)
+            if drew_fewer or suite.repeats.get(id, 1) < times:
+                yield id

@@ -66,7 +66,7 @@ class Estimate:
 def estimate_run(project: Project, suite: Suite, options: RunOptions) -> Estimate:
     spec, cases = target_of(suite), cases_to_run(project, suite, options.only, options.states)
     if options.repeats and not spec.recorded:
-        cases = [replace(case, repeats=options.repeats) for case in cases]
+        cases = [replace(case, repeats=options.repeats_of(case)) for case in cases]
     earlier = reusable_runs(project.ledger, suite)
 
     def tasks() -> Iterable[Task]:

@@ -59,10 +59,16 @@ class RunOptions:
     """Ask the judge again, whatever it said before this run."""
     states: States | None = None
     """What `state:` in the filter means, where several runs must choose alike."""
+    deepens: bool = False
+    """It is to be a deeper baseline."""
 
     def __post_init__(self) -> None:
         if self.budget is not None and not 0 < self.budget < math.inf:
             raise EvaldeskError(f"A budget is a number of US dollars above 0, not {self.budget}.")
+
+    def repeats_of(self, case: Case) -> int:
+        """A run that a verdict rests on never draws fewer samples than the suite asks for."""
+        return max(self.repeats or case.repeats, case.repeats if self.settle or self.deepens else 0)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -93,7 +99,7 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
         reusable = reusable_runs(project.ledger, suite) if options.reuse else []  # the target may write as it starts
         async with _session(project, suite, run, options, on_progress) as session:
             sources = reusable if session.target.can_repeat else []
-            cases = [_planned(case, session.target, options.repeats) for case in chosen]
+            cases = [_planned(case, session.target, options) for case in chosen]
             run.progress.planned = sum(case.repeats for case in cases)
             for source in sources:
                 run.provenance.files = source.provenance.files | run.provenance.files
@@ -271,8 +277,8 @@ def _may_be_new(session: Session, baseline: Baseline | None) -> bool:
     )
 
 
-def _planned(case: Case, target: Target, repeats: int | None) -> Case:
-    samples = repeats if repeats and target.can_repeat else target.samples_of(case)
+def _planned(case: Case, target: Target, options: RunOptions) -> Case:
+    samples = options.repeats_of(case) if options.repeats and target.can_repeat else target.samples_of(case)
     return case if samples == case.repeats else replace(case, repeats=samples)
 
 
