@@ -27,8 +27,10 @@ UNTUNED = {
     "middling": lambda rng, cases: [rng.betavariate(8, 3) for _ in range(cases)],
     "half flaky": lambda rng, cases: [rng.choice([0.995, rng.uniform(0.3, 0.95)]) for _ in range(cases)],
     "all 90%": lambda rng, cases: [0.9 for _ in range(cases)],
+    "all 50%": lambda rng, cases: [0.5 for _ in range(cases)],
+    "around 35%": lambda rng, cases: [rng.betavariate(7, 13) for _ in range(cases)],
 }
-"""Only the bar for a collapse in large suites was chosen with any of these in view: "even" and "half flaky"."""
+"""The bar for a collapse in large suites was chosen on "even" and "half flaky", and the narrow fit on "all 50%"."""
 CHECKS = [read_id(f"check:c{n}@1") for n in range(5)]
 
 

@@ -35,6 +35,11 @@ def test_an_unchanged_deterministic_agent_costs_one_call_a_case(agent):
     assert (codes(verdict), set(calls(candidate))) == ([], {1})
 
 
+def test_cases_that_share_one_rate_seldom_raise_a_false_alarm():
+    rng, agent = random.Random(0), [0.5] * 30
+    assert sum(not settle(rng, sample_suite(rng, agent, 10), agent)[0].passed for _ in range(100)) <= 5
+
+
 def test_a_scorer_that_breaks_where_another_always_failed_is_a_regression():
     rest = [{A: 1, B: 1}] * 19
     verdict, comparison, _ = gate([{A: 0, B: 1}, *rest], [{A: 0, B: 0}, *rest])

@@ -93,12 +93,14 @@ class Scope:
 
     def _evidence(self, moves: Mapping[Move, int], gain: bool = False) -> float:
         """That every case passes less often, or more."""
-        logs = [0.0 for _ in SLIDES]
+        logs, variance = [0.0 for _ in SLIDES], 1.0
         for move, cases in moves.items():
             if move.evidence and move.tally and not move.tally.whole.is_thin:
                 for size, each in enumerate((move.evidence.gain if gain else move.evidence.fall).broad):
                     logs[size] += cases * each
-        return self.share * mean_ratio(logs) if any(logs) else 0.0
+                # More samples cannot average out an error that all the cases' forecasts have in common.
+                variance += cases * move.tally.drawn * move.evidence.common_error
+        return self.share * mean_ratio([each / variance for each in logs]) if any(logs) else 0.0
 
     @cached_property
     def looks(self) -> int:

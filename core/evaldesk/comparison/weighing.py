@@ -55,6 +55,8 @@ class Evidence(NamedTuple):
     stays_lower: bool
     """On some scorer, the new rate or every new number is well under the baseline's mean; `stays_higher` likewise."""
     stays_higher: bool
+    common_error: float
+    """The suite's, as its spread gives it."""
     in_company: bool = False
     """Together with others that fell, it is beyond noise."""
     others_fallen: int = 0
@@ -90,7 +92,7 @@ class _Suite:
     def evidence(self, tally: Tally, critical: bool) -> Evidence:
         spread = self._spread(tally.whole)
         forecast, (fall, gain) = spread.forecast(tally.whole.before), spread.ratios(*tally.whole[1:])
-        broke = fall.alone
+        broke, common_error = fall.alone, spread.common_error
         falls = [self._fall(tally.whole, fall, forecast.solid, 1 / self._solid, critical)]
         gains = [_weight(gain, forecast.broken, 1 / self._cases, -tally.whole.fall)]
         share = 1 / (self._cases * max(1, len(tally.parts)))
@@ -106,7 +108,7 @@ class _Suite:
         among = (min(self._critical + 3, self._cases) if critical else self._cases) * max(1, len(tally.grades))
         streaks = self._stays_beyond(tally, 1), self._stays_beyond(tally, -1)
         weights = _strongest(falls), _strongest(gains)
-        return Evidence(*weights, forecast.rate, broke, lower, higher, 1 / among, *streaks)
+        return Evidence(*weights, forecast.rate, broke, lower, higher, 1 / among, *streaks, common_error)
 
     def _stays_beyond(self, tally: Tally, sign: int) -> bool:
         for series in (tally.whole, *tally.parts):

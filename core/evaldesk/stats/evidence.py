@@ -22,6 +22,10 @@ _GRID = 48
 _UNSEEN_CASES = 6
 """The fit adds so many cases of every kind, so that a rate which the baseline lacks stays possible."""
 _STEPS = 30
+_ALIKE_WIDTH, _EDGE = 2, 6
+"""In steps of the grid: how far rates that are alike spread, and how near to 0 or 1 they may centre."""
+_UNLIKE = 0.03
+"""The share of cases that may have any rate, where the others are alike."""
 _MOST_LOG = 200.0
 _ROUNDING = 1e-9
 _MOST_UNDER = 0.7
@@ -59,7 +63,12 @@ class Spread:
         for _ in range(_STEPS):
             shares = shares * ((times / (likelihoods @ shares)) @ likelihoods) + _UNSEEN_CASES / _GRID
             shares /= times.sum() + _UNSEEN_CASES
-        self._log_shares = numpy.log(shares)
+        # A fit that is too wide takes the luckiest cases for the best, and their return to the mean for a fall.
+        narrow = _fit_if_alike(likelihoods, times)
+        alike = 1 / (1 + exp(min(_MOST_LOG, numpy.log((likelihoods @ shares) / (likelihoods @ narrow)) @ times)))
+        self._log_shares = numpy.log(alike * narrow + (1 - alike) * shares)
+        self.common_error = alike / sum(sum(trials) * cases for trials, cases in ordered)
+        """Cases that are alike share the luck of the baseline's mean. This is its variance, against one sample's."""
         self.forecast, self.ratios = cache(self._forecast), cache(self._ratios)
 
     def _forecast(self, before: Trials) -> Forecast:
@@ -80,6 +89,17 @@ class Spread:
 
 
 spread_of = lru_cache(maxsize=256)(Spread)
+
+
+def _fit_if_alike(likelihoods: "Array", times: "Array") -> "Array":
+    """The best of the spreads in which nearly all cases have much the same rate."""
+    import numpy
+
+    steps = numpy.arange(_GRID)
+    bumps = numpy.exp(-0.5 * ((steps - steps[_EDGE:-_EDGE, None]) / _ALIKE_WIDTH) ** 2)
+    fits = (1 - _UNLIKE) * bumps / bumps.sum(axis=1, keepdims=True) + _UNLIKE / _GRID
+    best: Array = fits[(numpy.log(fits @ likelihoods.T) @ times).argmax()]
+    return best
 
 
 def mean_ratio(logs: list[float]) -> float:
