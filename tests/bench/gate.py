@@ -22,15 +22,16 @@ from evaldesk.records.scorers import read_id
 from support.simulation import approved_after, graded, sample_suite, settle
 
 AGENTS = {name: noisy_agent.AGENTS[name] for name in ("tidy", "retail", "airline")}
-UNTUNED = {
+OTHERS = {
     "even": lambda rng, cases: [rng.random() for _ in range(cases)],
     "middling": lambda rng, cases: [rng.betavariate(8, 3) for _ in range(cases)],
     "half flaky": lambda rng, cases: [rng.choice([0.995, rng.uniform(0.3, 0.95)]) for _ in range(cases)],
     "all 90%": lambda rng, cases: [0.9 for _ in range(cases)],
     "all 50%": lambda rng, cases: [0.5 for _ in range(cases)],
     "around 35%": lambda rng, cases: [rng.betavariate(7, 13) for _ in range(cases)],
+    "two humps": lambda rng, cases: [rng.choice([0.4, 0.8]) for _ in range(cases)],
 }
-"""The bar for a collapse in large suites was chosen on "even" and "half flaky", and the narrow fit on "all 50%"."""
+"""Only "two humps" had no say in the bar for a collapse in large suites, or in the fit for cases that are alike."""
 CHECKS = [read_id(f"check:c{n}@1") for n in range(5)]
 
 
@@ -66,7 +67,7 @@ def repeated(trial, trials, *seed):
 
 def cell(name, scenario, trials, cases=50, depth=10):
     def trial(rng):
-        before = (AGENTS | UNTUNED)[name](rng, cases)
+        before = (AGENTS | OTHERS)[name](rng, cases)
         return gate(rng, before, noisy_agent.candidate(rng, before, scenario), depth)
 
     return Outcome(*repeated(trial, trials, name, scenario, cases, depth))
@@ -85,12 +86,12 @@ def table(trials, agents=AGENTS, scenarios=("same", "break1", "half3", "diffuse1
 
 
 def spreads(trials):
-    table(trials, UNTUNED, ("same", "break1", "diffuse10"))
+    table(trials, OTHERS, ("same", "break1", "diffuse10"))
 
 
 def sizes(trials):
     row("agent", "baseline samples", "20 cases", 200, 1000)
-    for name in AGENTS | UNTUNED:
+    for name in AGENTS | OTHERS:
         row(name, 10, *(cell(name, "same", trials, cases) for cases in (20, 200, 1000)))
 
 
