@@ -30,8 +30,8 @@ _WEIGHTS = np.array(
     ],
     np.uint64,
 )
-_FILTER_BITS = 24
-"""A table of the hashes' first bits turns most away without a search."""
+_MAX_FILTER_BITS = 24
+"""A table of the hashes' first bits turns most away without a search. Up to this size, a thousandth of it is set."""
 _LINE_END = re.compile(r'[\n"]')
 _PIECE = re.compile(r"(?s).{1,262144}[^\n]{0,262144}\S*")
 _MASK = re.compile(rf"\[secret:[\w.-]+\]|{re.escape(WITHHELD)}")
@@ -109,8 +109,9 @@ class Quotations:
         self._phrases, self._public = _distinct([*private, *(phrases for _, phrases in files)]), public
         self._files, self._on_quoted, self._named = files, on_quoted, set[str]()
         self._is_traced = np.zeros(len(self._phrases), bool)
-        self._filter = np.zeros(1 << _FILTER_BITS, bool)
-        self._filter[self._phrases >> 64 - _FILTER_BITS] = True
+        self._filter_bits = min(len(self._phrases).bit_length() + 10, _MAX_FILTER_BITS)
+        self._filter = np.zeros(1 << self._filter_bits, bool)
+        self._filter[self._phrases >> 64 - self._filter_bits] = True
         self.withhold = lru_cache(maxsize=128)(self._withhold)  # prompts and reasons come again and again
 
     def _withhold(self, text: str) -> str:
@@ -172,7 +173,7 @@ class Quotations:
 
     def _find(self, hashes: Phrases) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Which of them are private, and their places among the phrases."""
-        likely = self._filter.take((hashes >> 64 - _FILTER_BITS).view(np.intp)).nonzero()[0]
+        likely = self._filter.take((hashes >> 64 - self._filter_bits).view(np.intp)).nonzero()[0]
         if not len(likely):
             return likely, likely
         places = self._phrases.searchsorted(hashes[likely]) % len(self._phrases)
