@@ -24,6 +24,8 @@ _OPEN_FILES = 10240
 _APART: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
     _APART = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+_ONCE_INPUT_ENDS = ("/bin/sh", "-c", 'told=; while read -r id; do told="$told $id"; done; echo "$told" | "$@"', "sh")
+"""Before a command, it puts off its start. The reaper is seldom needed, and a shell waits more cheaply than Python."""
 
 
 def allow_many_files() -> None:
@@ -34,6 +36,11 @@ def allow_many_files() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 <= soft < _OPEN_FILES:
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES) if hard >= 0 else _OPEN_FILES, hard))
+
+
+def _has_shell() -> bool:
+    """Windows has none, and nor have some containers."""
+    return os.name == "posix" and os.access(_ONCE_INPUT_ENDS[0], os.X_OK)
 
 
 class Processes:
@@ -50,7 +57,7 @@ class Processes:
         self, *command: str | Path, variables: Mapping[str, str], **options: Any
     ) -> asyncio.subprocess.Process:
         self._reaper = self._reaper or subprocess.Popen(
-            [sys.executable, "-P", reaper.__file__, self._mark],
+            [*(_ONCE_INPUT_ENDS if _has_shell() else ()), sys.executable, "-P", reaper.__file__, self._mark],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -80,8 +87,9 @@ class Processes:
 
     def close(self) -> None:
         if self._reaper:
-            reaper.end_marked(self._mark)
-            self._reaper.communicate(reaper.SEARCHED.encode())
+            reaper.end_all(self._mark, self._marks)
+            self._reaper.kill()
+            self._reaper.communicate()
             self._reaper = None
 
     def _tell(self, process: asyncio.subprocess.Process) -> None:

@@ -2,10 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
-
-SEARCHED = "searched\n"
-"""Our last word after an orderly end, which spares the script the import of psutil."""
 
 
 def end_marked(variable: str, value: str | None = None) -> None:
@@ -13,8 +11,9 @@ def end_marked(variable: str, value: str | None = None) -> None:
     import psutil
 
     marked = []
-    for process in psutil.process_iter():
+    for pid in (pid for pid in psutil.pids() if _may_have(pid, variable)):
         with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
             mark = process.environ().get(variable)
             if mark is not None and value in (None, mark):
                 marked += [process, *process.children(recursive=True)]
@@ -23,21 +22,31 @@ def end_marked(variable: str, value: str | None = None) -> None:
             process.kill()
 
 
-def main() -> None:
-    groups: set[int] = set()
-    is_searched = False
-    for line in sys.stdin:
-        if line == SEARCHED:
-            is_searched = True
-        else:
-            groups ^= {int(line)}  # each is told when it starts, and again when it has been ended
+def _may_have(pid: int, variable: str) -> bool:
+    """On Linux this rules a process out in a fraction of psutil's time."""
+    if sys.platform == "linux":
+        try:
+            with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:  # noqa: PTH123
+                return variable.encode() in file.read()
+        except OSError:
+            return False
+    return True
+
+
+def end_all(variable: str, groups: Iterable[int]) -> None:
     try:
-        if not is_searched:
-            end_marked(sys.argv[1])
+        end_marked(variable)
     finally:
         for group in groups:
             with suppress(OSError):
                 getattr(os, "killpg", os.kill)(group, 9)
+
+
+def main() -> None:
+    groups: set[int] = set()
+    for group in sys.stdin.read().split():
+        groups ^= {int(group)}  # each is told when it starts, and again when it has been ended
+    end_all(sys.argv[1], groups)
 
 
 if __name__ == "__main__":
