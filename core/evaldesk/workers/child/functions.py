@@ -7,10 +7,13 @@ import importlib.util
 import os
 import sys
 from functools import lru_cache
+from types import FunctionType
 
 TYPE_CHECKING = False  # importing `typing` would double the time that a worker takes to start
 if TYPE_CHECKING:
     from typing import Any
+
+_CO_COROUTINE = 0x80
 
 
 def load(reference: str) -> Any:
@@ -42,7 +45,14 @@ def load(reference: str) -> Any:
 load_once = lru_cache(maxsize=None)(load)
 
 
+def _is_plain(function: Any) -> bool:
+    """Its code then tells all, which spares the import of `inspect`: a quarter of a worker's start."""
+    return type(function) is FunctionType and not vars(function)
+
+
 def is_async(function: Any) -> bool:
+    if _is_plain(function):
+        return bool(function.__code__.co_flags & _CO_COROUTINE)
     import inspect
 
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
@@ -50,6 +60,9 @@ def is_async(function: Any) -> bool:
 
 def takes_session(function: Any) -> bool:
     """A second parameter that has a default and another name is the function's own business."""
+    if _is_plain(function):
+        names = function.__code__.co_varnames[: function.__code__.co_argcount]
+        return names[1:2] == ("session",) or len(names) - len(function.__defaults__ or ()) > 1
     import inspect
 
     try:
