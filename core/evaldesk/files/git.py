@@ -125,19 +125,21 @@ def private_among(folder: Path, names: Collection[str]) -> set[str]:
             else:
                 private.add(name)
     for repository, paths in asked.items():
-        answer = git(repository, "check-ignore", "-z", "--stdin", stdin="\0".join(paths), exits=(0, 1))
-        ignored = set(answer.split("\0")[:-1]) if answer is not None else paths.keys()
-        private.update(name for path in (ignored if ignored <= paths.keys() else paths) for name in paths[path])
-        private.update(name for path in _with_ignored_edits(repository, paths) for name in paths[path])
+        private.update(name for path in _private_in(repository, set(paths)) for name in paths[path])
     return private
 
 
-def _with_ignored_edits(repository: Path, paths: Collection[str]) -> set[str]:
-    """Tracked files under `--skip-worktree` or `--assume-unchanged`, as people keep a key in a file of settings."""
+def _private_in(repository: Path, paths: set[str]) -> set[str]:
+    """With tracked files under `--skip-worktree` or `--assume-unchanged`, as people keep a key in a settings file."""
     few = paths if len(paths) <= _MAX_ARGUMENTS else ()
     listed = (git(repository, "--literal-pathspecs", "ls-files", "-v", "-z", "--", *few) or "").split("\0")
     marked = {f"./{line[2:]}" for line in listed if line[:1] in ("S", "s", "h")}.intersection(paths)
-    return {path for path in marked if (repository / path).exists()}  # a sparse checkout marks what it leaves out
+    marked = {path for path in marked if (repository / path).exists()}  # a sparse checkout marks what it leaves out
+    if paths <= {f"./{line[2:]}" for line in listed}:  # git ignores no file that it tracks
+        return marked
+    answer = git(repository, "check-ignore", "-z", "--stdin", stdin="\0".join(paths), exits=(0, 1))
+    ignored = set(answer.split("\0")[:-1]) if answer is not None else paths
+    return marked | ignored if ignored <= paths else paths
 
 
 def _steps(path: Path, home: Path) -> Iterator[Path]:
