@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 
@@ -38,7 +39,7 @@ def worktree_of(folder: Path) -> Worktree | None:
 
 def top_of(folder: Path) -> Path | None:
     """The nearest folder upwards that has a `.git`, whether or not git can use it."""
-    return next((up for up in (folder, *folder.parents) if os.path.lexists(up / ".git")), None)
+    return next((up for up in chain([folder], folder.parents) if os.path.lexists(f"{up}/.git")), None)
 
 
 def _worktree_at(top: Path) -> Worktree | None:

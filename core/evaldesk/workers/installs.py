@@ -26,7 +26,8 @@ class Install(NamedTuple):
 
 def local_installs(interpreters: Iterable[str]) -> Iterator[Install]:
     """Those made from a folder, as installers record in `direct_url.json`."""
-    for record in _installed(interpreters, "*.dist-info/direct_url.json"):
+    records = (f"{metadata}/direct_url.json" for metadata in _installed(interpreters, ".dist-info"))
+    for record in map(Path, filter(os.path.exists, records)):
         with suppress(OSError, ValueError, KeyError):
             origin = json.loads(record.read_bytes())
             source = Path(unquote(urlsplit(origin["url"]).path)).resolve()
@@ -36,19 +37,24 @@ def local_installs(interpreters: Iterable[str]) -> Iterator[Install]:
 def linked_folders(interpreters: Sequence[str]) -> set[Path]:
     """Where these Pythons' code comes from, by an install, a `.pth` file or PYTHONPATH."""
     paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    paths += (line for file in _installed(interpreters, "*.pth") for line in os.fsdecode(_bytes(file)).splitlines())
+    files = map(Path, _installed(interpreters, ".pth"))
+    paths += (line for file in files for line in os.fsdecode(_bytes(file)).splitlines())
     folders = {Path(path).resolve() for path in paths if Path(path).is_absolute()}
     return folders | {install.source for install in local_installs(interpreters)}
 
 
 def installed_packages(interpreter: str) -> list[str]:
     """Each one's name and version."""
-    return sorted(path.stem for path in _installed([shutil.which(interpreter) or interpreter], "*.dist-info"))
+    paths = _installed([shutil.which(interpreter) or interpreter], ".dist-info")
+    return sorted(path.rpartition(os.sep)[2].removesuffix(".dist-info") for path in paths)
 
 
-def _installed(interpreters: Iterable[str], pattern: str) -> Iterator[Path]:
+def _installed(interpreters: Iterable[str], ending: str) -> Iterator[str]:
+    """As strings: an environment has hundreds, and each worker's start looks through them."""
     for prefix in {Path(each).absolute().parent.parent for each in interpreters}:
-        yield from prefix.glob(f"lib/python*/site-packages/{pattern}")
+        for site in prefix.glob("lib/python*/site-packages"):
+            with suppress(OSError), os.scandir(site) as entries:
+                yield from [entry.path for entry in entries if entry.name.endswith(ending)]
 
 
 def outdated_packages(install: Install, checkout: Path, tested: Path) -> set[Path]:
