@@ -6,6 +6,7 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
@@ -38,14 +39,17 @@ _ABOUT_ONE = re.compile(r"(?i)(?:file|path|dir|name|(?<!webhook_)url|length|poli
 STOCK_PASSWORDS = ("password", "postgres", "changeme")
 """They are also words, and hide nothing."""
 _SHORTEST = 8  # a shorter value could be part of any text
+_MAX_NAMES = 1024  # a command asks about each variable of the environment many times
 _NOT_SCORED = ("log", "failure", "outage", "model", "usage")
 UNQUOTED = "The output holds a secret, so it is not quoted."
 
 
+@lru_cache(maxsize=_MAX_NAMES)
 def looks_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
 
+@lru_cache(maxsize=_MAX_NAMES)
 def names_secret(name: str) -> bool:
     """Whether it is a usual name of a password or token, such as `DB_PASS`, `PGPASSWORD` or `clientSecret`."""
     return bool(_USUAL_NAME.search(name)) and not _ABOUT_ONE.search(name)
