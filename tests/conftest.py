@@ -27,6 +27,11 @@ INHERITED = (
 )
 
 
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # the modules and tests stay to the end, so no later collection need look at them
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test has an empty working folder and home, and no way to reach a real account."""
