@@ -38,6 +38,7 @@ def test_whether_it_takes_a_session(parameters, expected):
     [("def answer(): pass", False), ("async def answer(): pass", True), ("async def answer(): yield", False)],
 )
 def test_whether_it_is_async(source, expected):
-    assert is_async(function := defined(source)) is expected
+    function = defined(source)
+    assert is_async(function) is expected
     function.marked = True
     assert is_async(function) is expected
