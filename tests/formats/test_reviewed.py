@@ -202,3 +202,11 @@ def test_the_log_leaves_out_the_words_that_a_bundle_does(ledger, cli, exported):
     cli("decide", "good", "chat", "accept", "--note", "Sound decision")
     for text in (cli("log", "--json").stdout, exported("good")):
         assert set(re.findall(r"(?:Hasty|Sound) \w+", text)) == {"Sound label", "Sound decision"}
+
+
+def test_the_same_decision_again_keeps_its_reason(ledger, cli, exported):
+    cli("decide", "good", "chat", "reject", "--note", "Sound decision")
+    cli("decide", "good", "chat", "reject")
+    assert "Sound decision" in exported("good")
+    cli("decide", "good", "chat", "reject", "--note", "")
+    assert "Sound decision" not in exported("good")

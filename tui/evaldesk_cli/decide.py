@@ -14,14 +14,14 @@ from evaldesk_cli.output import coloured, print_json, say
 @run_argument
 @click.argument("case_ids", metavar="CASE...", nargs=-1, required=True)
 @click.argument("choice", type=click.Choice(["accept", "reject", "withdraw"]))
-@click.option("--note", "--reason", default="", metavar="TEXT", help="Why.")
+@click.option("--note", "--reason", metavar="TEXT", help="Why. Without it, the same decision again keeps its note.")
 @by_option
 @json_option
 def command(
     reference: str,
     case_ids: tuple[str, ...],
     choice: Literal["accept", "reject", "withdraw"],
-    note: str,
+    note: str | None,
     by: str | None,
     as_json: bool,
 ) -> None:

@@ -15,14 +15,25 @@ from evaldesk.workflows.review.results import inherited_reviews
 
 
 def decide(
-    project: Project, run: Run, case_ids: Collection[str], choice: Choice | None, note: str = "", by: str | None = None
+    project: Project,
+    run: Run,
+    case_ids: Collection[str],
+    choice: Choice | None,
+    note: str | None = None,
+    by: str | None = None,
 ) -> list[Decision]:
-    """One decision on each case, all or none. None withdraws the reviewer's own."""
+    """One decision on each case, all or none. None withdraws the reviewer's own.
+
+    With no `note`, the same choice again keeps its reason. An empty one removes it.
+    """
     if unknown := set(case_ids) - {case.id for case in get_cases(project.ledger, run.id, case_ids)}:
         raise EvaldeskError(f'Run {run.name} has no case "{min(unknown)}". See its cases: evaldesk show {run.id}')
     reviewer, at = project.signature(by), now()
+    own = {each.case_id: each for each in get_decisions(project.ledger, run.id) if each.reviewer == reviewer}
+    kept = {id: each.note for id, each in own.items() if each.choice == choice and note is None}
+    notes = {id: note or kept.get(id, "") for id in case_ids}
     decisions = [
-        Decision(suite=run.suite, run=run.id, case_id=id, choice=choice, reviewer=reviewer, note=note, at=at)
+        Decision(suite=run.suite, run=run.id, case_id=id, choice=choice, reviewer=reviewer, note=notes[id], at=at)
         for id in case_ids
     ]
     decisions = [_with_outputs(project, each) for each in decisions]

@@ -118,7 +118,7 @@ class ReviewRecorder:
             state.choose(earlier)
 
         self.undo_stack.append(UndoEntry(what, ids, undo, choice))
-        self._save(lambda: made.extend(decide(project, run, ids, choice, note)))
+        self._save(lambda: made.extend(decide(project, run, ids, choice, note or None)))
         state.choose(dict.fromkeys(ids, choice))
 
     def _label(self, side: Side, sample: Sample, rubric: str, verdict: PassFail) -> None:
