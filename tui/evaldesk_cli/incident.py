@@ -47,7 +47,8 @@ def list_command(suite: str | None, only_open: bool, as_json: bool) -> None:
     elif states:
         print_table(("id", "status", "suite", "run", "case", "rubric", "opened", "why"), map(_row, states))
     else:
-        say("There are no open incidents." if only_open else "There are no incidents.", err=True)
+        none = "There are no open incidents." if only_open else "There are no incidents."
+        say(project.records_elsewhere() or none, err=True)
 
 
 @command.command("resolve")

@@ -38,7 +38,8 @@ def command(suite: str | None, only: str, limit: int | None, as_json: bool) -> N
     elif only:
         say(f'No entry matches "{only}".', err=True)
     else:
-        say("Nothing is recorded yet. Approve a run: evaldesk approve latest --reason TEXT", err=True)
+        nothing = "Nothing is recorded yet. Approve a run: evaldesk approve latest --reason TEXT"
+        say(project.records_elsewhere() or nothing, err=True)
 
 
 def _row(entry: Entry) -> list[Cell]:

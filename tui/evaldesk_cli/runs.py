@@ -30,7 +30,7 @@ def command(suite: str | None, limit: int | None, as_json: bool) -> None:
     elif runs:
         print_table(("id", "name", "suite", "started", "status", "pass", "cases", "cost"), map(_row, runs))
     else:
-        say("There are no runs yet. Start one: evaldesk run SUITE", err=True)
+        say(project.records_elsewhere() or "There are no runs yet. Start one: evaldesk run SUITE", err=True)
 
 
 def _row(run: Run) -> list[Cell]:

@@ -91,11 +91,7 @@ class Project:
         from evaldesk.suite.loading import load_suite
 
         suite = load_suite(Path(folder), overrides)
-        for root, path in other_ledgers(self.root, self.worktree, self.ledger.path, suite.folder):
-            from evaldesk.workflows.other_ledgers import require_none_in
-
-            with closing((other := Project(root, path)).ledger):
-                require_none_in(other.ledger, root, other.known_folders().get(suite.name), suite, self.root)
+        self._require_records_here(suite)
         known = self.known_folders().get(suite.name)
         if not known and self.ledger.path.exists():
             from evaldesk.workflows.moved_suites import require_not_moved
@@ -108,6 +104,28 @@ class Project:
                 'Give one of them another "name".'
             )
         return suite
+
+    def records_elsewhere(self) -> str:
+        """For when there is nothing to show: where people's records of one of its suites are. Empty if nowhere."""
+        if not other_ledgers(self.root, self.worktree, self.ledger.path, self.root):
+            return ""
+        from evaldesk.suite.loading import load_suite
+
+        for folder in self.suites().values():
+            with suppress(EvaldeskError):  # a suite with a mistake cannot be matched
+                suite = load_suite(folder)
+                try:
+                    self._require_records_here(suite)
+                except EvaldeskError as error:
+                    return str(error)
+        return ""
+
+    def _require_records_here(self, suite: "Suite") -> None:
+        for root, path in other_ledgers(self.root, self.worktree, self.ledger.path, suite.folder):
+            from evaldesk.workflows.other_ledgers import require_none_in
+
+            with closing((other := Project(root, path)).ledger):
+                require_none_in(other.ledger, root, other.known_folders().get(suite.name), suite, self.root)
 
     def remember(self, suite: "Suite") -> None:
         """Record the suite's folder, so that its runs lead back to it wherever it is."""
@@ -157,7 +175,8 @@ class Project:
         if found and not ours:
             raise UnknownRun(f'The run "{reference}" is of the suite {found[0].suite}, not {suite}.')
         if not ours:
-            raise UnknownRun(f'There is no run "{reference}" in {self.ledger.path}. See them all: evaldesk runs')
+            advice = self.records_elsewhere() or "See them all: evaldesk runs"
+            raise UnknownRun(f'There is no run "{reference}" in {self.ledger.path}. {advice}')
         if len({(run.suite, run.name) for run in ours}) > 1:
             options = listed([f"{run.id} ({run.suite})" for run in ours])
             raise EvaldeskError(f'"{reference}" could be {options}. Give the id.')
