@@ -21,6 +21,11 @@ MAX_BYTES = 64 << 10
 """A larger file is data, not settings."""
 INSTALLED = {"site-packages", "dist-packages", "node_modules", "__pycache__"}
 _MAX_NAMES = 10_000
+_MAX_FOLDERS = 500
+_NOT_SEARCHED = {*INSTALLED, ".git", ".evaldesk", ".mypy_cache", ".ruff_cache", "vendor"}
+_OF_OTHERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+"""Each marks an environment or a tool's cache."""
+_CODE = re.compile(r"\.(?:py[ci]?|[cm]?[jt]sx?|map|go|rs|java|class|rb|php|[ch]|html|md|rst)$")
 _NAMED_FOR_SECRETS = re.compile(r"(?i)secret|credential")
 
 
@@ -90,14 +95,13 @@ def settings_files(folder: Path) -> list[Path]:
     """With the untracked files of secrets anywhere in the repository: a service in another folder loads its own."""
     found = list(env_files(folder))
     if top := top_of(folder):
-        # A folder with nothing tracked in it is listed as one name. It may be huge, so only its top is searched.
+        # A folder with nothing tracked in it is listed as one name.
         for name in (git(top, "ls-files", "-z", "--others", "--directory") or "").split("\0")[:-1]:
             path = top / name
             if not name.endswith("/"):
                 found += [path] if _holds_secrets(path.name) else []
             elif path.name not in INSTALLED:
-                is_named_so = _NAMED_FOR_SECRETS.search(path.name)
-                found += sorted(path / each for each in _first_names(path) if is_named_so or _holds_secrets(each))
+                found += sorted(_secret_files_in(path))
     return found
 
 
@@ -105,9 +109,26 @@ def _holds_secrets(name: str) -> bool:
     return is_env_file(name) or bool(_NAMED_FOR_SECRETS.search(name))
 
 
-def _first_names(folder: Path) -> list[str]:
+def _secret_files_in(top: Path) -> Iterator[Path]:
+    """It may be huge, so the search goes level by level, and ends after so many folders or names."""
+    folders, room = [(top, False)], _MAX_NAMES * 3
+    for folder, is_among_secrets in islice(folders, _MAX_FOLDERS):
+        entries, is_top = _first_entries(folder), folder == top
+        goes_deeper = not any(entry.name in _OF_OTHERS for entry in entries)
+        is_named_so = is_among_secrets or bool(_NAMED_FOR_SECRETS.search(folder.name))
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if entry.is_dir(follow_symlinks=False):
+                folders += [(Path(entry), is_named_so)] if goes_deeper and entry.name not in _NOT_SEARCHED else []
+            elif is_named_so or _holds_secrets(entry.name):
+                # Deeper down, code and prose that are named for secrets are a library's.
+                yield from [Path(entry)] if is_top or is_env_file(entry.name) or not _CODE.search(entry.name) else []
+        if (room := room - len(entries)) < 0:
+            return
+
+
+def _first_entries(folder: Path) -> list[os.DirEntry[str]]:
     with suppress(OSError), os.scandir(folder) as entries:
-        return [entry.name for entry in islice(entries, _MAX_NAMES)]
+        return list(islice(entries, _MAX_NAMES))
     return []
 
 
