@@ -27,7 +27,6 @@ def imported(cli):
     write(".", {"log.jsonl": json.dumps(TRACE)})
     Path("out").mkdir()
     cli("import", "traces", "log.jsonl", "--suite", "suite", "--name", "log", "--no-redact")
-    Path("log.jsonl").unlink()
 
 
 def shared(cli, *options):

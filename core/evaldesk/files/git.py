@@ -39,6 +39,16 @@ def is_as_committed(folder: Path, name: str, commit: str) -> bool:
     return committed is not None and committed == git(folder, "hash-object", "--", name)
 
 
+def committed_sizes(folder: Path, names: Collection[str]) -> dict[str, int]:
+    """Of those that the last commit has."""
+    top = top_of(folder)
+    within = [name for name in names if top and Path(os.path.normpath(folder / name)).is_relative_to(top)]
+    if not (asked := [name for name in within if "\n" not in name]):
+        return {}
+    listed = git(folder, "cat-file", "--batch-check=%(objectsize)", stdin="".join(f"HEAD:./{n}\n" for n in asked))
+    return {name: int(size) for name, size in zip(asked, (listed or "").split("\n"), strict=False) if size.isdigit()}
+
+
 def changed_since(folder: Path, commit: str) -> set[str] | None:
     """The files in and below a folder that differ from a commit, or are new and not ignored. None if git cannot say."""
     diff = "-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "--no-renames", "--ignore-submodules=none"

@@ -10,7 +10,7 @@ from evaldesk.ledger.texts import packed, unpack
 from evaldesk.records.privacy import Private, SecretHash
 from evaldesk.records.runs import Provenance
 from evaldesk.records.samples import Sample
-from evaldesk.records.values import digest, dump, parse
+from evaldesk.records.values import Json, digest, dump, parse
 
 PHRASES = "phrases:"
 """Before a private file's hash, the key of its phrases among the sources. No bundle asks for such a key."""
@@ -50,9 +50,17 @@ def set_private(ledger: Ledger, provenance: Provenance, private: Private) -> Non
 def get_private(ledger: Ledger, provenances: Iterable[Provenance]) -> Private:
     found = Private()
     for key in {each.private for each in provenances if each.private}:
-        written = parse(get_source(ledger, key) or "{}")
-        found |= Private(**{name: frozenset(it) if type(it) is list else it for name, it in written.items()})  # type: ignore[arg-type]
+        found |= read_private(parse(key if key.startswith("{") else get_source(ledger, key) or "{}"))
     return found
+
+
+def unsaved_key(private: Private) -> str:
+    """For a provenance that stays in memory. It is the record itself, since a ledger may be read-only."""
+    return dump(private.written()) if private else ""
+
+
+def read_private(written: dict[str, Json]) -> Private:
+    return Private(**{name: frozenset(it) if type(it) is list else it for name, it in written.items()})  # type: ignore[arg-type]
 
 
 def save_secret_hashes(ledger: Ledger, hashes: Iterable[SecretHash]) -> None:

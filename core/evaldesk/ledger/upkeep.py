@@ -8,6 +8,7 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.holds import ARRIVED, IN_SHEET
 from evaldesk.ledger.judge_cache import expiry
 from evaldesk.ledger.locks import lock_path
+from evaldesk.ledger.origins import ORIGINS
 from evaldesk.ledger.privacy import OWN, PHRASES, PRUNED, SECRET
 from evaldesk.ledger.runs import FINAL
 from evaldesk.records.values import dump
@@ -23,7 +24,7 @@ _GONE = "(select value from json_each(?1))"
 _LEFTOVERS = {
     "inputs": f"inputs where fingerprint not in (select fingerprint from cases where run not in {_GONE})",
     "texts": f"""sources where hash not glob '{SECRET}*' and hash not glob '{IN_SHEET}*'
-        and hash not glob '{PRUNED}*' and hash not glob '{OWN}*'
+        and hash not glob '{PRUNED}*' and hash not glob '{OWN}*' and hash not glob '{ORIGINS}*'
         and hash not glob '{ARRIVED}*' and replace(hash, '{PHRASES}', '') not in (
         select value from json_each(?2) union
         select '{FINAL}' || id from runs where id not in {_GONE} union
@@ -71,6 +72,8 @@ def remove_runs(ledger: Ledger, run_ids: Collection[str], kept_texts: Collection
             ledger.write(
                 "delete from sources where hash = ?", [(kind + id,) for id in run_ids for kind in (ARRIVED, OWN)]
             )
+            of_run = "hash > ?1 || ':' and hash < ?1 || ';'"
+            ledger.write(f"delete from sources where {of_run}", [(ORIGINS + id,) for id in run_ids])
         for used, (name, rows) in enumerate(_LEFTOVERS.items(), 1):
             counts[name] = ledger.value(f"select count(*) from {rows}", parameters[:used])
             if really:

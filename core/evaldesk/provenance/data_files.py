@@ -75,6 +75,11 @@ def is_built(folder: Path, name: str) -> bool:
     return bool(_BUILT_CODE.search(name)) or (not Path(name).suffix and _is_in_build(folder, name))
 
 
+def is_tools_copy(path: Path) -> bool:
+    """An editor's backup, or what a build carries."""
+    return path.name.endswith(("~", ".bak", ".orig")) or _is_in_build(Path(), str(path))
+
+
 def is_log(name: str) -> bool:
     return bool(_LOG.search(name))
 
@@ -113,18 +118,26 @@ def is_data(folder: Path, name: str) -> bool:
 
 def ignored_data(folder: Path) -> Iterator[Path]:
     """But for logs, which are not even opened."""
-    return (path for path, name in _ignored(folder) if not is_log(name) and _holds_data(path))
+    return (path for path, name in ignored_files(folder) if not is_log(name) and _holds_data(path))
+
+
+def untracked_data(folder: Path) -> Iterator[Path]:
+    """What would be ignored data, if git ignored it. Code is left out, since it is renamed and removed all the time."""
+    if top := top_of(folder):
+        for name in (git(top, "ls-files", "-z", "--others", "--exclude-standard") or "").split("\0")[:-1]:
+            if not (is_log(name) or is_script(name) or _OF_TOOLS.search(name)) and _is_wanted(name, False):
+                yield from [top / name] if os.path.isfile(top / name) and _holds_data(top / name) else []  # noqa: PTH113
 
 
 def ignored_logs(folder: Path) -> Iterator[Path]:
-    return (path for path, name in _ignored(folder) if is_log(name))
+    return (path for path, name in ignored_files(folder) if is_log(name))
 
 
 def ignored_caches(folder: Path) -> Iterator[Path]:
-    return (path for path, name in _ignored(folder) if _CACHE.search(name))
+    return (path for path, name in ignored_files(folder) if _CACHE.search(name))
 
 
-def _ignored(folder: Path) -> Iterator[tuple[Path, str]]:
+def ignored_files(folder: Path) -> Iterator[tuple[Path, str]]:
     """Anywhere in the folder's repository, with its submodules. A service may run from any of its worktrees."""
     if top := top_of(folder):
         worktree, seen = worktree_of(top), set[str]()

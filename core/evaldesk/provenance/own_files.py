@@ -7,6 +7,7 @@ from evaldesk.files.git import private_among
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import get_own_files, get_private, save_own_files
 from evaldesk.ledger.runs import list_runs
+from evaldesk.provenance.hidden_since import with_hidden_since
 from evaldesk.provenance.local import state_hash
 from evaldesk.provenance.private_text import MAX_FILES, unsearchable_files
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, size_of
@@ -16,9 +17,10 @@ _RECENT_RUNS = 20
 
 
 def left_by_earlier_runs(ledger: Ledger, suite: str, folder: Path) -> set[str]:
-    """The real paths of those that no one has changed since. A run turns private if a large file has gone."""
+    """The real paths of those that no one has changed since. A run may have turned private meanwhile."""
     runs = [run for run in list_runs(ledger, suite, "candidate", _RECENT_RUNS) if get_own_files(ledger, run.id)]
-    private = unsearchable_files(ledger, folder, runs)
+    runs = with_hidden_since(ledger, folder, runs)
+    private = {*unsearchable_files(ledger, folder, runs), *(run.id for run in runs if run.provenance.private)}
     left = {pair for run in runs if run.id not in private for pair in get_own_files(ledger, run.id).items()}
     return {path for path in {path for path, key in left if key} if (path, state_hash(Path(path))) in left}
 

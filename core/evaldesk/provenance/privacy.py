@@ -27,7 +27,7 @@ from evaldesk.suite.targets import Prompted, TargetSpec
 
 def private_parts(suite: Suite) -> Private:
     origins, target = suite.origins, suite.target
-    prompts, recorded = _prompt_files(target), target.recorded if target else None
+    prompts, recorded = prompt_files(target), target.recorded if target else None
     rubrics = list(origins.folder.glob("rubrics/*.yaml"))  # `prefer` takes one that the suite does not list
     named = [SUITE_FILE, origins.target, recorded, *prompts, *origins.cases, *origins.scorers, *rubrics]
     hidden = _private(origins.folder, filter(None, named))
@@ -53,7 +53,7 @@ def private_now(folder: Path, overrides: Sequence[str]) -> Private:
     files: list[str | Path] = []
     with suppress(EvaldeskError):  # where they cannot be listed, only the run's own record can tell
         spec, where = read_spec(folder, overrides)
-        files += [SUITE_FILE, spec.target_file, *_prompt_files(spec.target), *folder.glob("rubrics/*.yaml")]
+        files += [SUITE_FILE, spec.target_file, *prompt_files(spec.target), *folder.glob("rubrics/*.yaml")]
         files += case_files(spec, folder, where, missing=[])
     if not _private(folder, files):
         return Private()
@@ -64,15 +64,20 @@ def private_now(folder: Path, overrides: Sequence[str]) -> Private:
 
 
 def data_among(suite: Suite, names: Collection[str]) -> frozenset[str]:
-    """Of files that the target read, the private ones that hold data. Cases and a model's prompts have their rules."""
+    """Of files that the target read, the private ones that hold data."""
+    return unruled_data(suite, private_among(suite.folder, names))
+
+
+def unruled_data(suite: Suite, names: Collection[str]) -> frozenset[str]:
+    """Those that hold data. Cases and a model's prompts have their rules."""
     folder = suite.folder
-    if not (private := private_among(folder, names)):
+    if not names:
         return frozenset()
-    own = [*suite.origins.cases, *_prompt_files(suite.target), suite.target and suite.target.recorded]
+    own = [*suite.origins.cases, *prompt_files(suite.target), suite.target and suite.target.recorded]
     if suite.target and suite.target.command:  # a script names a log in order to write it
-        own += {*filter(is_log, private)}.difference(declared_files(suite.target, folder))
+        own += {*filter(is_log, names)}.difference(declared_files(suite.target, folder))
     ruled = {os.path.realpath(folder / name) for name in own if name}
-    unruled = (folder / name for name in private if os.path.realpath(folder / name) not in ruled)
+    unruled = (folder / name for name in names if os.path.realpath(folder / name) not in ruled)
     return frozenset(
         name for path in unruled if is_data(folder, name := Path(os.path.relpath(path, folder)).as_posix())
     )
@@ -119,7 +124,7 @@ def _is_still_private(folder: Path | None, name: str) -> bool:
     return not (folder and is_tracked(folder / name) and not private_among(folder, [name]))
 
 
-def _prompt_files(target: TargetSpec | None) -> list[str]:
+def prompt_files(target: TargetSpec | None) -> list[str]:
     model = target.model if target else None
     return [name for name in (model.system_file, model.prompt_file) if name] if isinstance(model, Prompted) else []
 

@@ -141,11 +141,15 @@ def _files_of(provenances: Iterable[Provenance]) -> set[tuple[str, str]]:
     return {(name.removeprefix(OF_SCORERS), key) for name, key in pairs}
 
 
-def once_private(ledger: Ledger, folder: Path, provenances: Iterable[Provenance]) -> set[str]:
-    """Files that git ignored when they were read. Another branch may lack the rule, so only `git add` ends that."""
+def once_private(ledger: Ledger, folder: Path, provenances: Sequence[Provenance]) -> set[str]:
+    """Files that git ignored when they were read. Another branch may lack the rule, so only `git add` ends that.
+
+    With those that have been hidden since.
+    """
     files = _files_of(provenances)
     remembered = {name for name, key in files if phrases_mark(ledger, key) is not None}
-    return {name for name in remembered - private_among(folder, remembered) if not is_tracked(folder / name)}
+    once = {name for name in remembered - private_among(folder, remembered) if not is_tracked(folder / name)}
+    return once | get_private(ledger, provenances).files
 
 
 def private_quotations(

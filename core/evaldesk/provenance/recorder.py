@@ -3,7 +3,7 @@
 import os
 import platform
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from itertools import islice
@@ -16,7 +16,7 @@ from evaldesk.files.remarks import remark
 from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import add_private
 from evaldesk.ledger.runs import save_scorers, save_sources
-from evaldesk.provenance.data_files import ignored_caches, ignored_data, ignored_logs, may_be_data
+from evaldesk.provenance.data_files import ignored_caches, ignored_data, ignored_logs, may_be_data, untracked_data
 from evaldesk.provenance.local import (
     ci_run,
     is_local_setting,
@@ -28,9 +28,11 @@ from evaldesk.provenance.local import (
     unwatched_variables,
 )
 from evaldesk.provenance.logs import LogWatch
+from evaldesk.provenance.origins import note_read_files, note_readable_files, note_suite_files
 from evaldesk.provenance.own_files import left_by_earlier_runs, remember_own_files
+from evaldesk.provenance.passed_text import long_values, passed_files, values_of
 from evaldesk.provenance.personal_ids import refuse_personal_ids
-from evaldesk.provenance.privacy import data_among, private_parts
+from evaldesk.provenance.privacy import private_parts, unruled_data
 from evaldesk.provenance.private_text import (
     BEFORE,
     LISTED,
@@ -42,7 +44,7 @@ from evaldesk.provenance.private_text import (
 )
 from evaldesk.provenance.snapshots import MAX_DATA_BYTES, Snapshot, size_of
 from evaldesk.provenance.sources import is_installed, is_source, listing, scorer_files, settings_of, source_hash
-from evaldesk.provenance.tree import ignored_sources, is_newer, tree_of, with_writes, writes_in
+from evaldesk.provenance.tree import ignored_sources, is_newer, tree_of, with_writes, without_ruled, writes_in
 from evaldesk.records.privacy import TOO_MUCH, Private
 from evaldesk.records.runs import OF_SCORERS, Provenance, Run, local_title
 from evaldesk.records.text import listed
@@ -77,6 +79,7 @@ class SourceRecorder:
         """Those that were there before the run."""
         self._comes_and_goes: set[str] = set()
         self._asked_about: set[str] = set()
+        self._passed: set[tuple[str, str]] = set()
         self.on_change: Callable[[], None] = lambda: None
 
     def begin(self, python: str) -> None:
@@ -95,6 +98,7 @@ class SourceRecorder:
         self._keep_files(provenance.files)
         self._remember(provenance.files)
         self._note_data([name for name in provenance.files if size_of(suite.folder / name)])
+        self._note_passed([*values_of(provenance.local), *(each.partition("=")[2] for each in suite.overrides)])
 
     def end(self) -> None:
         """What changed where no one could see who did it is taken for the target's work, which a check may look at."""
@@ -174,9 +178,18 @@ class SourceRecorder:
         self._note_data({*held, *self._snapshot.emptied(new)}, whose)
 
     def _note_data(self, names: Collection[str], whose: str = "") -> None:
-        if data := data_among(self._suite, names):
+        private = private_among(self._suite.folder, names)
+        note_read_files(self._ledger, self._run, self._suite, {*names} - private, bool(whose))
+        if data := unruled_data(self._suite, private):
             add_private(self._ledger, self._run.provenance, Private(scoring_data=data) if whose else Private(data=data))
             self.on_change()
+
+    def _note_passed(self, values: Iterable[str], whose: str = "") -> None:
+        if new := {value for value in long_values(values) if (whose, value) not in self._passed}:
+            self._passed.update((whose, value) for value in new)
+            passed = passed_files(self._suite.folder, new, [*self._ignored_data(), *self._untracked_data()])
+            self._note_private(passed.quoted)
+            self._note_data(passed.read, whose)
 
     def of_unwatched(self) -> None:
         """Nothing shows what a program or a service reads, so all the data that git ignores counts as read."""
@@ -189,6 +202,7 @@ class SourceRecorder:
             self._run.provenance.local |= {self._undecided: remember_text(self._ledger, Text("", is_whole=False))}
             self.on_change()
         self._presume(paths)
+        note_readable_files(self._ledger, self._run, self._suite, self._untracked_data())
         self.of_changed()
 
     def _presume(self, paths: Collection[Path]) -> None:
@@ -222,6 +236,7 @@ class SourceRecorder:
         if not lookups:
             return
         folder, provenance, names = self._suite.folder, self._run.provenance, []
+        self._note_passed(values_of(lookups), whose)
         hashed = provenance.scoring_files.keys() | scorer_files(self._suite) if whose else provenance.files
         for key, was_there in lookups.items():
             if key.startswith(VARIABLE):
@@ -294,6 +309,12 @@ class SourceRecorder:
         own = self._own | self._new_caches()
         paths = (path for path in ignored_data(self._suite.folder) if os.path.realpath(path) not in own)
         return [path for path in islice(paths, MAX_FILES + 1) if path != self._ledger.path]
+
+    def _untracked_data(self) -> list[Path]:
+        """Only small files, since few are ever made private and every run pays for them."""
+        paths = without_ruled(self._suite, islice(untracked_data(self._suite.folder), MAX_FILES))
+        older = (path for path in paths if not is_newer(path, self._began))
+        return [path for path in older if size_of(path) <= MAX_KEPT_BYTES]
 
     def _name(self, path: str) -> str:
         return Path(os.path.relpath(path, self._suite.folder)).as_posix()
@@ -383,6 +404,7 @@ def record_scoring(ledger: Ledger, run: Run, suite: Suite) -> None:
     refuse_personal_ids(suite.folder, ((case.id, case.group) for case in suite.cases if case.id in private.cases))
     save_scorers(ledger, suite.name, suite.scorers.values())
     add_private(ledger, run.provenance, private)
+    note_suite_files(ledger, run, suite)
     remember_secrets(ledger, suite.folder, suite.specs, ())
     run.guards = frozenset(suite.guards)
     run.provenance.corpus = suite.corpus

@@ -13,6 +13,7 @@ from evaldesk.records.transcripts import Message, Thinking, ToolCall, Turn
 
 UNREDACTED, TOO_MUCH, UNSEARCHED = "unredacted", "too_much", "unsearched"
 READ_DATA, SCORED_BY_DATA, IMPORTED = "read_data", "scored_by_data", "imported"
+GONE = "gone"
 _OF_FILES = "Text from files that git ignores is left out."
 _AGAIN = "and run again. If the baseline has such a run, approve a new one."
 _CAUSES = {
@@ -25,6 +26,10 @@ _CAUSES = {
     SCORED_BY_DATA: (
         "The Python checks and judge are private, with their reasons: one read data from a file that git ignores, "
         "or beyond the repository. If that file is not private, track it with `git add -f`."
+    ),
+    GONE: (
+        "A file that a run rested on counts as ignored: it was moved to where git ignores it, or has gone before git "
+        "had it. If that file is not private, put it back or run again."
     ),
     TOO_MUCH: (
         "All of a run's cases and answers are private, tracked or not: its agent could read over 1,000 files or 32 MiB "
@@ -58,6 +63,8 @@ class Private:
     """The private files of data that the target read, from the suite's folder. Only its own ledger has their names."""
     scoring_data: frozenset[str] = frozenset()
     """The same of its Python judge and checks."""
+    files: frozenset[str] = frozenset()
+    """Any that users' code read and that became private only afterwards."""
     imported: frozenset[str] = frozenset()
     """Those of the cases that are private only for the file that they were imported from. The cause tells them."""
 
@@ -69,7 +76,7 @@ class Private:
 
     def written(self) -> dict[str, list[str] | bool]:
         lists = {name: sorted(getattr(self.without_imports(), name)) for name in ("cases", "scorers", "settings")}
-        rare = {name: sorted(it) for name in ("causes", "data", "scoring_data") if (it := getattr(self, name))}
+        rare = {name: sorted(it) for name in ("causes", "data", "scoring_data", "files") if (it := getattr(self, name))}
         return {**lists, "prompts": self.prompts, **({"unrecorded": True} if self.unrecorded else {}), **rare}
 
     def without_imports(self) -> "Private":

@@ -16,6 +16,7 @@ from evaldesk.ledger.privacy import get_private, get_secret_hashes, has_output_o
 from evaldesk.ledger.reviews import get_incidents, get_rubric_edits
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.ledger.samples import get_samples
+from evaldesk.provenance.hidden_since import with_hidden_since
 from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.own_files import left_by_earlier_runs
 from evaldesk.provenance.personal_ids import refuse_personal_ids
@@ -84,7 +85,8 @@ class RunsPrivacy(Privacy):
         if scorers := frozenset(key for run in self._runs for key in scorers_of_data(self._ledger, self._folder, run)):
             private |= Private(scorers=scorers, causes=frozenset([SCORED_BY_DATA]))
         imported = self._imported() - private.cases if IMPORTED in private.causes else frozenset[str]()
-        private = replace(private, data=frozenset(), scoring_data=frozenset(), drafts=self._drafts(private))
+        none = frozenset[str]()
+        private = replace(private, data=none, scoring_data=none, files=none, drafts=self._drafts(private))
         return private | Private(imported, imported=imported)
 
     def _imported(self) -> frozenset[str]:
@@ -177,11 +179,20 @@ class RunsPrivacy(Privacy):
         """A baseline's counts may come from several."""
         ids = {case.run for side in self._sides if isinstance(side, Baseline) for case in side.cases.values()}
         ids |= {side.id if isinstance(side, Run) else side.run for side in self._sides}
-        return [run for id in ids if (run := get_run(self._ledger, id))]
+        runs = [run for id in ids if (run := get_run(self._ledger, id))]
+        return self._as_now(runs)
 
     @cached_property
     def _all_runs(self) -> list[Run]:
-        return list_runs(self._ledger, self._suite)
+        own = {run.id: run for run in self._runs}
+        runs = list_runs(self._ledger, self._suite)
+        others = self._as_now([run for run in runs if run.id not in own])
+        now = own | {run.id: run for run in others}
+        return [now[run.id] for run in runs]
+
+    def _as_now(self, runs: Sequence[Run]) -> list[Run]:
+        """The suite's own folder may be what has gone."""
+        return with_hidden_since(self._ledger, self._folder or self._project.known_folders().get(self._suite), runs)
 
     @cached_property
     def _provenances(self) -> list[Provenance]:

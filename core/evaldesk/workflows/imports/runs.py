@@ -19,6 +19,7 @@ from evaldesk.ledger.results import recount
 from evaldesk.ledger.reviews import add_annotations, get_labels
 from evaldesk.ledger.runs import save_run, save_scorers
 from evaldesk.ledger.samples import save_samples
+from evaldesk.provenance.origins import note_imported_file
 from evaldesk.provenance.recorder import record_scoring, surroundings
 from evaldesk.providers.usage import usage_of
 from evaldesk.records.annotations import Annotation
@@ -122,6 +123,7 @@ def new_run(suite: Suite, name: str, source: Path) -> Run:
 def keep_private(project: Project, suite: Suite, run: Run, source: Path) -> list[str]:
     """If its file is private. Returns what to tell the user. The caller saves the run."""
     if not (is_private(source) or private_among(suite.folder, [str(source.absolute())])):
+        note_imported_file(project.ledger, run, suite.folder, source)
         return []
     add_private(project.ledger, run.provenance, Private(causes=frozenset([IMPORTED])))
     return ["The file is ignored by git, or beyond the repository, so this run is shared only with --with-text."]

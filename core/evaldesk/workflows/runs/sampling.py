@@ -15,6 +15,7 @@ from evaldesk.ledger.locks import working_on
 from evaldesk.ledger.results import get_results, recount
 from evaldesk.ledger.runs import get_run, set_cancelled
 from evaldesk.provenance.final_hashes import changes_after
+from evaldesk.provenance.origins import inherit_origins
 from evaldesk.provenance.recorder import SourceRecorder, record_scoring, surroundings
 from evaldesk.provenance.staleness import changes_since
 from evaldesk.provenance.tree import writes_in
@@ -107,6 +108,7 @@ def run_suite(project: Project, suite: Suite, options: RunOptions, on_progress: 
                 earlier = source.provenance.tree
                 run.provenance.tree = (run.provenance.tree or earlier) | writes_in(earlier)
                 session.final_hashes.inherit(source)
+                inherit_origins(project.ledger, run, source)
             record_scoring(project.ledger, run, suite)
             session.begin(cases)
             await session.draw(reusing_tasks(project.ledger, cases, sources) if sources else planned_tasks(cases))

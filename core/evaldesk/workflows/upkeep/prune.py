@@ -10,6 +10,7 @@ from evaldesk.ledger import upkeep
 from evaldesk.ledger.file_cache import clear_cache
 from evaldesk.ledger.holds import ARRIVED, IN_SHEET, held_runs
 from evaldesk.ledger.locks import is_worked_on
+from evaldesk.ledger.origins import get_origins
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
@@ -52,8 +53,9 @@ def prune(
         for suite in () if dry_run else {run.suite for run in gone}:
             its_own = [run for run in gone if run.suite == suite]
             RunsPrivacy(project, suite, project.find_folder(suite), its_own).outlive_runs()
-        leftovers = upkeep.remove_runs(ledger, [run.id for run in gone], texts, really=not dry_run)
         staying = {run.id for run in runs} - {run.id for run in gone}
+        texts |= {each.phrases for origins in get_origins(ledger, staying).values() for each in origins}
+        leftovers = upkeep.remove_runs(ledger, [run.id for run in gone], texts, really=not dry_run)
     leftovers["locks"] = upkeep.remove_locks(ledger, staying, really=not dry_run)
     if not dry_run:
         upkeep.compact(ledger)
