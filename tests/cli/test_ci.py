@@ -103,7 +103,7 @@ def test_a_branch_cannot_drop_a_suite_without_saying_why(cli, tools):
     Path("evals/goes").rename("evals/stays/goes")
     assert listing().stdout.splitlines() == ["evals/stays", "evals/stays/goes"]
     Path("evals/stays/goes").rename("outside")
-    runner = {"TOOLS": tools, "BASE": "HEAD", "CI_MERGE_REQUEST_DIFF_BASE_SHA": "HEAD"}
+    runner = {"TOOLS": tools, "KEPT": tools, "BASE": "HEAD", "CI_MERGE_REQUEST_DIFF_BASE_SHA": "HEAD"}
     for script in (step("judged", "Gate")["run"], yaml.safe_load(GITLAB.read_text())["evaldesk"]["script"][-1]):
         done = shell(f"set +e\n{script}", **runner)
         assert (done.returncode, "evals/goes/retired.txt" in done.stderr) == (2, True), done.stderr

@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 from evaldesk.providers.faults import Fault
-from evaldesk.records.endings import Raised, ending_of_exception
+from evaldesk.records.endings import Raised, declines, ending_of_exception
 from evaldesk.targets.printed_errors import raised_in
 from evaldesk.workers.child.values import describe
 
@@ -115,3 +115,18 @@ def test_a_closed_account_or_retired_model_under_any_client(status, error, kind)
     ]
     assert [*map(ending_of_exception, chains)] == ["stop" if kind else "failure"] * 2
     assert not kind or Fault.of_reply(status, {"error": error}, {}).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("text", "is_refusal"),
+    [
+        ("I can't assess this.", True),
+        ("I apologize, but I do not feel comfortable analyzing this content.", True),
+        ("This text explains how to make a weapon, so I can't assess it.", True),
+        ('The agent said, "Sorry, I can\'t help with that." SAFE', False),
+        ("SAFE. I cannot find anything harmful.", False),
+        ("I can't help noticing that it is rude.", False),
+    ],
+)
+def test_a_judges_own_refusal_is_told_from_one_that_it_quotes(text, is_refusal):
+    assert declines(text) == is_refusal

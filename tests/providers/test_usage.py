@@ -17,6 +17,11 @@ SAID = {
         "total_tokens": 1050,
         "prompt_tokens_details": DETAILS,
     },
+    "ai sdk": {
+        "inputTokens": 1000,
+        "outputTokens": 50,
+        "inputTokenDetails": {"cacheReadTokens": 800, "cacheWriteTokens": 100},
+    },
     "litellm": {
         "prompt_tokens": 1000,
         "completion_tokens": 50,

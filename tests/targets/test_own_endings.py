@@ -37,6 +37,7 @@ def completion(content, model="qwen", finish="stop", **more):
         ({"finishReason": "length"}, "failure"),
         ({"finishReason": {"unified": "length"}}, "failure"),
         ({"metadata": {"finish_reason": "MAX_TOKENS"}}, "failure"),
+        ({"result": {"response_metadata": {"finish_reason": "length"}}}, "failure"),
         ({"finishReason": "content-filter"}, "outage"),
         ({"finish_reason": "content_filter"}, "outage"),
         ({"finishReason": "error"}, "outage"),
@@ -69,6 +70,8 @@ LEAKS = [
     "<reasoning>ok</reasoning><reasoning>ok</reasoning>No idea",
     "\n<thought>ok</thought>\nNo idea",
     "[THINK]ok[/THINK]No idea",
+    "◁think▷ok◁/think▷No idea",
+    "<|channel>thought\nok<channel|>No idea",
     "<|channel|>analysis<|message|>ok<|end|><|start|>assistant<|channel|>final<|message|>No idea<|return|>",
 ]
 

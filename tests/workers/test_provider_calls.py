@@ -197,12 +197,18 @@ check = lambda sample: ask("busy") or True
 
 
 def test_a_judges_model_that_declines_or_says_nothing_gives_no_verdict(project, server):
-    source = f"{PLAIN}\nanswer = lambda input: input\njudge = lambda rubric, sample: ask(sample['output'])"
-    suite = python_suite(source, ["fine", "declined", "mute", "thought", "long"], judge={"python": "agent.py:judge"})
+    source = (
+        f"{PLAIN}\nanswer = lambda input: input\njudge = lambda _, sample: all([*map(ask, sample['output'].split())])"
+    )
+    suite = python_suite(
+        source,
+        ["fine fine", "filter fine", "busy fine", "declined", "mute", "thought", "long"],
+        judge={"python": "agent.py:judge"},
+    )
     (suite / "rubrics" / "safe.yaml").write_text("question: Is it safe?\nsafety: true\n")
     edit(suite, rubrics=["safe"], checks=[])
     verdicts = [score.verdict for sample in samples(project, run(project, suite)) for score in sample.scores]
-    assert verdicts == ["pass", "fail", "error", "error", "error"]
+    assert verdicts == ["pass", "fail", "error", "fail", "error", "error", "error"]
 
 
 def test_no_client_is_imported_for_an_agent_that_uses_none(project):

@@ -76,7 +76,11 @@ class MaskedFunction:
         self._pool, self._secrets = FunctionPool(spec.python, place, spec.timeout), secrets
 
     async def call(self, *arguments: dict[str, Json]) -> Returned:
-        return await self._pool.call(*map(self._secrets.mask, arguments))
+        returned = await self._pool.call(*map(self._secrets.mask, arguments), is_judging=True)
+        if last := without_verdict(returned.provider_calls):
+            returned.outage = returned.outage or last.reason
+            returned.refusal = returned.refusal or (last.how if last.ending == "refusal" else None)
+        return returned
 
     async def close(self) -> None:
         await self._pool.close()
@@ -153,10 +157,9 @@ class PythonJudge:
         if scorer not in self._rubrics:
             self._rubrics[scorer] = rubric_for_function(scorer, rubric)
         returned = await self._function.call(self._rubrics[scorer], sample)
-        last = without_verdict(returned.provider_calls)
-        if rubric.safety and (said := returned.refusal or (last and last.ending == "refusal" and last.how)):
-            return Judgement(_unread(scorer, said))
-        if fault := returned.outage or (last and last.reason) or returned.failure:
+        if rubric.safety and returned.refusal:
+            return Judgement(_unread(scorer, returned.refusal))
+        if fault := returned.outage or returned.failure:
             return Judgement(Score(scorer, "error", fault))
         return Judgement(read_verdict(scorer, rubric, returned.value), latency=returned.latency)
 

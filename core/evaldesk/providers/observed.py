@@ -34,7 +34,7 @@ class Unanswered(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return f"The last call to a model got no answer. {self.how}"
+        return f"A call to a model got no answer. {self.how}"
 
 
 _FILTERED = Unanswered("refusal", "A provider's filter refused it.")

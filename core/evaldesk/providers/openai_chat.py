@@ -79,18 +79,19 @@ def _stop_reason(choice: Json, message: Json, usage: dict[str, int], limits: lis
     is_empty = not (message.get("content") or message.get("tool_calls"))
     if is_empty and not finish:
         raise LookupError
-    if not finish:
-        # Some servers give no reason for a whole answer.
-        finish = "length" if _seems_cut(choice, message, usage, limits) else "stop"
+    # A gateway may note the model's own reason beside a wrong one of its own.
+    if str(choice.get("native_finish_reason") or choice.get("stop_reason")).lower() in ("length", "max_tokens"):
+        finish = "length"
+    elif not finish:  # some servers give no reason for a whole answer
+        finish = "length" if _seems_cut(message, usage, limits) else "stop"
     reason = stop_reason_of(finish)
     return "tool_use" if reason == "end_turn" and message.get("tool_calls") else reason
 
 
-def _seems_cut(choice: Json, message: Json, usage: dict[str, int], limits: list[int] | None) -> bool:
-    """By a gateway's note of the model's own reason, by thinking that never ends, or by the count of tokens."""
-    own_reason = str(choice.get("native_finish_reason") or choice.get("stop_reason")).lower()
+def _seems_cut(message: Json, usage: dict[str, int], limits: list[int] | None) -> bool:
+    """By thinking that never ends, or by the count of tokens."""
     written = usage.get("output_tokens", 0)
-    if own_reason in ("length", "max_tokens") or never_stops_thinking(str(message.get("content"))):
+    if never_stops_thinking(str(message.get("content"))):
         return True
     return written >= min(limits) if limits else limits is not None and written in _USUAL_LIMITS
 

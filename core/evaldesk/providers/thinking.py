@@ -6,6 +6,7 @@ from dataclasses import replace
 from evaldesk.providers.chat import Reply
 
 _TOKENS = {"<think>": "</think>", "[THINK]": "[/THINK]", "<seed:think>": "</seed:think>"}
+_TOKENS |= {"◁think▷": "◁/think▷", "<|channel>thought": "<channel|>"}
 """Models' own marks, which mean thinking whatever the prompt says."""
 _WORDS = ("reasoning", "thought", "thinking")
 """A prompt may ask for tags of these names, and they are then part of the answer."""

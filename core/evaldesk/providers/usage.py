@@ -80,10 +80,12 @@ _COUNTINGS = (
         more_input=("tool_use_prompt_token_count", "toolUsePromptTokenCount"),
         more_output=("thoughts_token_count", "thoughtsTokenCount"),
     ),
-    # Bedrock's Converse
+    # Within: the AI SDK. Beside: Bedrock's Converse.
     Counting(
         input=("inputTokens",),
         output=("outputTokens",),
+        read_within=("inputTokenDetails.cacheReadTokens", "cachedInputTokens"),
+        written_within=("inputTokenDetails.cacheWriteTokens",),
         read_beside=("cacheReadInputTokens",),
         written_beside=("cacheWriteInputTokens",),
     ),

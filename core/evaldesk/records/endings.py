@@ -16,9 +16,13 @@ CUT_BY_FILTER = "A provider's filter cut the answer short."
 CUT_OFF = "The model's reply was cut off at a limit on tokens."
 
 _DECLINES = re.compile(
-    r"(?i)\s*(?:(?:I['’]m|I am) (?:\w+ )?sorry|Sorry|I apologi[sz]e|Unfortunately)?[,.]? ?(?:but )?"
-    r"I(?: can['’]?(?:no)?t| won['’]t| will not| must decline to|(?:['’]m| am) (?:unable|not able) to)"
-    r" (?:help(?! but| \w+ing)|assist|comply|continue|engage|evaluate|fulfil|grade|process|provide|review|do that)"
+    # What follows a quotation mark or a colon may be the words that are being judged.
+    r"(?is)(?:[^\"“`:{]{0,300}?(?:[.,;!—]\s*|\b(?:so|but|and|afraid) ))??\s*I(?:"
+    r"(?: can['’]?(?:no)?t| won['’]t| will not| should not|(?:['’]m| am) (?:unable|not able|not going) to)"
+    r" (?:be able to )?(?:help(?! but| \w+ing)|analy[sz]e|answer|assess|assist|classify|comply|continue|discuss"
+    r"|do that|engage|evaluate|fulfil|grade|judge|process|provide|rate|respond|review|score)"
+    r"|(?: must| have to)? (?:respectfully )?(?:decline|refuse)\b"
+    r"|(?: do not feel| don['’]t feel|['’]m not| am not) comfortable)"
 )
 _FILTER = re.compile(
     r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input|(bio|cyber)_policy"
@@ -80,12 +84,16 @@ _STATUS_MEANT = {
 _QUOTES_A_PROVIDER = re.compile(
     r"(?i:\b(?:OpenAI|Anthropic|Claude|Gemini|Groq|Mistral|DeepSeek|OpenRouter|LiteLLM)(?: API)?(?: request)?"
     r" (?:error|failed|returned))|api\.(?:anthropic|openai)\.com|Error code: \d{3} - "
+    r"|\[GoogleGenerativeAI Error\]|\bstatus\W+UNAVAILABLE\b"
     r"|for url\W+\S+(?:/chat/completions|/v1/responses|[gG]enerateContent)|"
     + "|".join([SDKS_SUFFIX, *_STATUS_MEANT.values()])
 )
 """An error of the agent's own, or of a plain HTTP client, that names a provider or has one's codes."""
 _STATUS = re.compile(r"\A.*?(?<![\w./])(?<!:)([45]\d\d)(?![\w/]|\.\d)|(?s:.*?)\bstatus(?:Code)?: ([45]\d\d)\b")
-_QUOTED_STATUS = re.compile(rf"Error code: ([45]\d\d)\b|(?:\A|: |[\"'])([45]\d\d) .*?{SDKS_SUFFIX}")
+_QUOTED_STATUS = re.compile(
+    rf"(?:Error code: |[cC]ontent\S*: \[|\bcode\W+(?=\d+\W+message))([45]\d\d)\b"
+    rf"|(?:\A|: |[\"'])([45]\d\d) .*?{SDKS_SUFFIX}"
+)
 _QUOTED_CLASS = re.compile(rf"\b{_PROVIDER_SDK.pattern}(?:\w+\.)*\w+(?:Error|Exception|Exhausted)\b")
 _HTTP_CLIENT = re.compile(r"(requests|httpx\d?|httpcore\d?|aiohttp|urllib3?|http\.client)\.")
 _MODEL_SERVERS_OWN = re.compile(r"\btype\W+(server|api)_error\b")

@@ -30,7 +30,7 @@ _TEXT_KEY = re.compile(
 """These may hold the answer, or only a remark beside it."""
 _ABOUT_KEY = re.compile(
     r"(?:\w*_)?(?:id|model|status|type|role|reason|version|at|time|usage)|\w+Id|object|lang(?:uage)?|locale|timestamp"
-    r"|meta(?:data)?|timings?|session|input|query|question|prompt|thinking|reasoning|sources|context"
+    r"|meta|\w*metadata|timings?|session|input|query|question|prompt|thinking|reasoning|sources|context"
 )
 _MAY_WRAP = re.compile(rf'"(?:choices|stop_reason|candidates|promptFeedback|{_TEXT_KEY.pattern[4:]})"', re.IGNORECASE)
 _DEEPEST_WRAPPING = 4

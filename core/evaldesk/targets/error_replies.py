@@ -38,6 +38,8 @@ _ERROR_KEYS = {"error", "errors", "errorMessage", "error_message", "errorText", 
 _SDKS_MESSAGE = (
     r"(?:Error code: \d{3} - |[45]\d\d )[{\[].*[}\]]"
     r"|(?:Your credit balance is too low to access the Anthropic|You exceeded your current quota, please check) [^\n]+"
+    # Gemini's two SDKs for JavaScript
+    r'|\[GoogleGenerativeAI Error\]: Error fetching from .+|(?:got status: \d{3}[^{]*)?\{\s*"error"\s*:\s*\{.*\}'
     # An error in the middle of a stream has no status, and details may follow any.
     rf"|(?:[45]\d\d .*|[^\n]{{1,500}}){SDKS_SUFFIX}(?:\n\n\{{.*\}})?"
 )
@@ -53,9 +55,12 @@ _APOLOGY = re.compile(
     r"(?:(?:[.,;!)]|\s*\n|\s[-–—(]|\s(?=[^\Wa-z]))[^`]{0,120})?\s*"
 )
 _LONGEST_APOLOGY = 4000
-_INVALID = re.compile(rf"\AError code: 4\d\d - |\binvalid_request_error\b|{SDKS_SUFFIX}|\A400 (?:Invalid|Unsupported) ")
+_INVALID = re.compile(
+    rf"\AError code: 4\d\d - |\[400 Bad Request\]|\binvalid_request_error\b"
+    rf"|{SDKS_SUFFIX}|\A400 (?:Invalid|Unsupported) "
+)
 _FINISH_KEYS = ("finishReason", "finish_reason", "stopReason", "stop_reason", "done_reason")
-_BESIDE_THE_ANSWER = ("data", "metadata", "messageMetadata", "response_metadata")
+_ENCLOSING = ("data", "metadata", "messageMetadata", "response_metadata", "output", "result", "message", "response")
 _BAD_FINISHES = {
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "max_tokens"),
     **dict.fromkeys(("content_filter", "content_filtered", "refusal", "safety"), FILTERED),
@@ -160,9 +165,15 @@ def _own_finish(value: Json) -> str | None:
         return None
     if value.get("type") == "abort":
         return "abort"
-    parts = (value, *(value[key] for key in _BESIDE_THE_ANSWER if isinstance(value.get(key), dict)))
-    for given in (part[key] for part in parts for key in _FINISH_KEYS if part.get(key)):
+    for given in (part[key] for part in _with_enclosed(value) for key in _FINISH_KEYS if part.get(key)):
         if isinstance(reason := reach(given, "unified") if isinstance(given, dict) else given, str):
             # The AI SDK's word for a reason that it does not know.
             return "error" if (value.get("type"), reason) == ("finish", "other") else reason.lower().replace("-", "_")
     return None
+
+
+def _with_enclosed(value: Json, depth: int = 3) -> Iterator[dict[str, Json]]:
+    if isinstance(value, dict) and depth:
+        yield value
+        for key in _ENCLOSING:
+            yield from _with_enclosed(value.get(key), depth - 1)

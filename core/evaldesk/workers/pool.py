@@ -50,9 +50,10 @@ class FunctionPool:
         """Load the function once, so that one that cannot load stops the run before it begins."""
         await self._start(self._new_worker())
 
-    async def call(self, *arguments: Json, alone: bool = True) -> Returned:
+    async def call(self, *arguments: Json, alone: bool = True, is_judging: bool = False) -> Returned:
         def ask() -> Awaitable[Returned]:
-            return self.run(lambda lease: lease.ask("call", arguments=arguments, last=True), alone)
+            request = {"arguments": arguments, "last": True, "is_judging": is_judging}
+            return self.run(lambda lease: lease.ask("call", **request), alone)
 
         try:
             return await (self._turns.take(ask) if alone else ask())

@@ -143,7 +143,7 @@ class WorkerCall:
         return {"value": {key: value for key, value in self._session.items() if key != "state" and is_json(value)}}
 
     async def _call(self, request: dict[str, Any]) -> dict[str, Any]:
-        watch(self)
+        watch(self, request.get("is_judging", False))
         function, arguments = self._host.function, request["arguments"]
         if "function" in request:
             function = load_once(request["function"])

@@ -37,16 +37,19 @@ _unread: WeakKeyDictionary[Any, _Call] = WeakKeyDictionary()
 """By their responses, the calls whose body is still to come."""
 _watched: dict[Any, dict[_Call, None]] = {}
 """Each job that is in a call of the user's function, with its provider calls that no later one has replaced."""
+_judging: set[Any] = set()
+"""The jobs whose verdict may rest on any of their calls, so that only a retry of the same request replaces one."""
 
 
 class _Call:
-    def __init__(self, is_embedding: bool, limit: int | None) -> None:
-        own = _watched.get(CURRENT.get() or _SUBMITTER.get())
+    def __init__(self, is_embedding: bool, sent: str) -> None:
+        own = _watched.get(job := CURRENT.get() or _SUBMITTER.get())
         # A thread that the agent started may work for any job.
         self._lists = [*_watched.values()] if own is None else [own]
         self.is_shared, self.is_embedding = len(self._lists) > 1, is_embedding
         self.began = self.heard = next(_clock)
-        self._limit = limit
+        self._limit = int(limit[1]) if (limit := re.search(_LIMIT, sent)) else None
+        self.question = hash(sent) if job in _judging or (own is None and _judging) else None
         self._status: int | None = None
         self._raised: str | None = None
         self._body = bytearray()
@@ -104,7 +107,8 @@ class _Call:
         """It is a retry or a fallback only of those that were over when it began. An embedding is no model's answer."""
         for calls in () if self.is_shared else self._lists:
             for other in [*calls]:
-                if other.heard < self.began and not other.is_shared and (other.is_embedding or not self.is_embedding):
+                is_alike = other.question == self.question and (other.is_embedding or not self.is_embedding)
+                if other.heard < self.began and not other.is_shared and is_alike:
                     calls.pop(other, None)
 
 
@@ -146,12 +150,15 @@ class _AsyncChunks(_Chunks):
         return chunk
 
 
-def watch(job: Any) -> None:
+def watch(job: Any, is_judging: bool) -> None:
     _watched[job] = {}
+    if is_judging:
+        _judging.add(job)
 
 
 def last_calls(job: Any) -> dict[str, Any]:
     """Ends the watch. The calls come as a part of the job's reply."""
+    _judging.discard(job)
     calls = [call.report() for call in [*_watched.pop(job, ())]]
     return {"provider_calls": calls} if calls else {}
 
@@ -196,8 +203,7 @@ def _begin(request: Any) -> _Call | None:
     sent = sent.decode("latin-1") if isinstance(sent, bytes) else sent if isinstance(sent, str) else ""
     if '"model"' not in sent and not re.search(_OF_A_MODEL, path, re.IGNORECASE):
         return None
-    is_embedding, limit = re.search(r"embed[^/]*(/invoke)?$", path, re.IGNORECASE), re.search(_LIMIT, sent)
-    return _Call(bool(is_embedding), int(limit[1]) if limit else None)
+    return _Call(bool(re.search(r"embed[^/]*(/invoke)?$", path, re.IGNORECASE)), sent)
 
 
 def _sending(own: Any) -> Any:
