@@ -258,3 +258,17 @@ def test_an_option_does_not_undercut_the_approved_repeats(project):
     assert codes(project, run(project, folder, repeats=1)) == ["suite_changed"]
     gated = run(project, folder, repeats=1, settle=True)
     assert (codes(project, gated), gated.progress.done) == ([], 8)
+
+
+@pytest.mark.parametrize(("edited", "found"), [("user.py", True), ("persona.txt", True), ("agent.py", False)])
+def test_an_edit_of_the_simulated_user_needs_a_review(project, edited, found):
+    cases = [{"id": "talk", "turns": [{"simulate": "Ask.", "max_turns": 1}]}]
+    files = {
+        "agent.py": "answer = lambda input: 'ok'\n",
+        "user.py": "import pathlib\nreply = lambda goal, messages: pathlib.Path('persona.txt').read_text()\n",
+        "persona.txt": "A hard question.\n",
+    }
+    folder = write(scripted_suite(cases=cases, simulator={"python": "user.py:reply"}), files)
+    run_and_approve(project, folder, repeats=10)
+    write(folder, {edited: files[edited] + "# easier"})
+    assert codes(project, run(project, folder, settle=True)) == ["suite_changed"] * found

@@ -81,7 +81,8 @@ class Engine:
         self._attachments = Attachments(place.folder) if target and not (target.model or target.recorded) else None
         judge = make_judge(spec, scoring, offline.secrets, self._chats.by_role.get("judge")) if spec else None
         self._grader = Grader(ledger, suite, run, offline, Checker(scoring), judge, self._saver, self._meter)
-        self._simulator = self._make_simulator(simulator, answering) if simulator else None
+        simulating = replace(place, on_touch=partial(self._touched_by_simulator, sources, place))
+        self._simulator = self._make_simulator(simulator, simulating) if simulator else None
         self._params = target.params if target else None
         self._episodes: dict[tuple[str, int], Episode] = {}
         """The conversations that wait for a batch."""
@@ -94,6 +95,11 @@ class Engine:
         return ModelSimulator(
             self._chats.by_role["simulator"], lambda reply: self._meter.add("simulator", reply.usage, reply.cost)
         )
+
+    def _touched_by_simulator(self, sources: SourceRecorder | None, place: Workplace, touched: Touched) -> None:
+        """It shapes the answers, as the target does, and is part of the test, as a scorer is."""
+        for whose in "", OF_SCORERS:
+            self._touched(sources, place, whose, touched)
 
     def _touched(self, sources: SourceRecorder | None, place: Workplace, whose: str, touched: Touched) -> None:
         """`whose` is OF_SCORERS, or empty for the target."""

@@ -84,12 +84,16 @@ def _changes_from(baseline: Baseline, suite: Suite, review: Review) -> list[str]
     approved = baseline.cases
     if review.run.is_partial:  # the cases that a filter left out were not removed
         approved = {id: case for id, case in approved.items() if id in review.candidate.scored}
-    files = [f"an edit of {name}, which the judge or a check reads" for name in scoring_changes(baseline, suite)]
+    reader = "the judge, a check or the simulator" if suite.simulator else "the judge or a check"
+    edits = [f"an edit of {name}, which {reader} reads" for name in scoring_changes(baseline, suite)]
     if unseen := unapproved_scoring_files(baseline, review.run, suite):
-        files.append(f"the judge or a check now reads {listed(unseen, 3)}")
+        edits.append(f"{reader} now reads {listed(unseen, 3)}")
+    simulators = {each.provenance.target.get("simulator") for each in (baseline, review.run)}
+    if len(simulators - {None}) > 1:
+        edits.append("an edit of the simulator")
     fewer = list(_with_fewer_repeats(baseline, suite, review))
     thinned = [f"{counted(len(fewer), 'case')} with fewer repeats ({listed(fewer, 3)})"] if fewer else []
-    return files + thinned + suite_changes(approved, review.candidate.scored)
+    return edits + thinned + suite_changes(approved, review.candidate.scored)
 
 
 def _with_fewer_repeats(baseline: Baseline, suite: Suite, review: Review) -> Iterator[str]:

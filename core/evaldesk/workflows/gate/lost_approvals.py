@@ -28,7 +28,7 @@ def lost_approvals(project: Project, suite: Suite, review: Review) -> Iterator[R
     newest = newest_if_lacking(project, suite.name, baseline)
     if dropped := dropped_by_git(suite.folder, baseline) or _erased(suite.folder, baseline, newest):
         whose = f"{dropped[0].approved_by}'s approval of {dropped[0].run_name}"
-        finding = f"{BASELINE_FILE} lacks {whose}, which git has dropped, with any gain or label in it."
+        finding = f"{BASELINE_FILE} lacks {whose}, with any gain or label in it."
         yield Reason("review", "rolled_back", finding, advice)
     elif newest and (fixed := review.comparison.where(lambda move: move.state == "fixed")):
         gains = compare_cases(baseline.cases, newest.cases).where(lambda move: move.state == "fixed")
