@@ -251,8 +251,8 @@ def test_a_checks_variable_is_no_change_of_the_target(project, monkeypatch):
     folder = python_suite(agent("return 'ok'"), files={"scorers.py": STRICT, ".strict": ""}, **SCORERS[0])
     before = run(project, folder).provenance
     monkeypatch.setenv("STRICT", "1")
-    after = run(project, folder).provenance
-    assert (target_differences(before, after), may_score_otherwise(before, after)) == ([], True)
+    after = run(project, folder)
+    assert (target_differences(before, after.provenance), may_score_otherwise(before, after)) == ([], True)
 
 
 def test_a_check_that_looks_for_what_a_command_makes(project):

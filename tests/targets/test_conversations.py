@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from evaldesk.comparison.differences import is_unwatched
 from evaldesk.provenance.staleness import changes_since
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.transcripts import Message, ToolCall, ToolResult
@@ -158,6 +159,13 @@ def test_conversations_are_deepened_and_reused_until_a_turn_or_the_simulator_cha
     ).progress.target_calls
     other = project.load_suite(talking("newest", "a", {"simulate": "b"}, simulator=CLAUDE))
     assert changes_since(first, other) == ["the target's simulator"]
+
+
+@pytest.mark.parametrize("sources", [[], ["agent.py"]])
+def test_a_simulators_files_show_nothing_of_a_service(project, model_server, sources):
+    model_server.on_other = lambda call: Raw(200, "ok")
+    target = {"http": f"{model_server.url}/agent", "sources": sources}
+    assert is_unwatched(run(project, talking(target, {"simulate": "b"}, simulator=FUNCTION))) == (not sources)
 
 
 def test_the_budget_counts_the_simulator(project, model_server):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
+from evaldesk.files.hashes import text_hash
 from evaldesk.records.runs import Provenance, Run, local_title
 from evaldesk.records.scorecards import CaseResult
 from evaldesk.records.scorers import ScorerId
@@ -53,12 +54,20 @@ def is_same_target(earlier: Run, run: Run) -> bool:
     return is_comparable and all(each.kind == "file" and not each.before and earlier.is_partial for each in changes)
 
 
-def may_score_otherwise(before: Provenance, after: Provenance) -> bool:
-    """The target has changed, or a file or variable behind a Python check or judge has."""
+def is_unwatched(run: Run) -> bool:
+    """Nothing shows whether its target has changed: it was imported, or is of a service without `sources`."""
+    target = run.provenance.target
+    is_service = "http" in target or target.get("kind") == text_hash("http")
+    return run.is_imported or (is_service and not run.provenance.has_sources)
+
+
+def may_score_otherwise(before: Provenance, run: Run) -> bool:
+    """The target may have changed, or a file or variable behind a Python check or judge has."""
+    after = run.provenance
     helpers, of_scorers = before.scoring_files | before.local, after.local.keys() - after.local_of_target.keys()
     now = after.scoring_files | {name: after.local[name] for name in of_scorers}
     is_rescored = any(helpers.get(name, text) != text for name, text in now.items())
-    return is_rescored or bool(target_differences(before, after))
+    return is_rescored or is_unwatched(run) or bool(target_differences(before, after))
 
 
 def suite_changes(approved: Mapping[str, CaseResult], candidate: Mapping[str, CaseResult]) -> list[str]:

@@ -92,6 +92,7 @@ class SourceRecorder:
         provenance.files = {
             name: source_hash(suite.folder, name) for name in declared_files(suite.target, suite.folder)
         }
+        provenance.has_sources = bool(suite.target.sources)
         provenance.local = local_settings(suite, python)
         if suite.target.command or suite.target.http:
             provenance.tree = tree_of(suite, self._began)

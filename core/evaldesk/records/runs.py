@@ -24,6 +24,8 @@ class Provenance:
     """The hash of each of the target's settings. The ledger keeps the text under that hash."""
     files: dict[str, str] = field(default_factory=dict)
     """Likewise for each source file, by its path from the suite's folder."""
+    has_sources: bool = False
+    """Whether the suite lists the target's `sources`."""
     scoring_files: dict[str, str] = field(default_factory=dict)
     """The hash of each file that a Python judge or check read, and that no scorer's version covers."""
     local: dict[str, str] = field(default_factory=dict)

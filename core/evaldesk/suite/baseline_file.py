@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 FORMAT = 2
 BASELINE_FILE = "baseline.json"
 _LINE_BY_LINE = ("provenance", "labels", "questions", "rejects", "objections", "cases")
-_OF_ONE_LEDGER = ("local", "tree", "private")
+_OF_RUNS_ALONE = ("local", "tree", "private", "has_sources")
 _FIGURES = ("metrics", "means")
 _HEADER = [
     field.name
@@ -86,7 +86,7 @@ def seal(baseline: Baseline) -> tuple[Baseline, str]:
         **({"ancestors": baseline.ancestors} if baseline.ancestors else {}),
         "guards": write_ids(baseline.guards),
         "agreement": {str(id): kappa for id, kappa in baseline.agreement.items()},
-        "provenance": {key: value for key, value in asdict(baseline.provenance).items() if key not in _OF_ONE_LEDGER},
+        "provenance": {key: value for key, value in asdict(baseline.provenance).items() if key not in _OF_RUNS_ALONE},
         "scorers": write_ids(common),
         "bars": {str(id): bar._asdict() for id, bar in sorted(baseline.bars.items())},
         **{name: figures for name in _FIGURES if (figures := getattr(baseline, name))},

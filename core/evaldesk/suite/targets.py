@@ -232,11 +232,6 @@ class _OneKind(Spec):
         return next(kind for kind in self.KINDS if getattr(self, kind) is not None)
 
     @property
-    def is_unwatched(self) -> bool:
-        """Nothing shows whether a service without `sources` has changed."""
-        return self.kind == "http" and not self.sources
-
-    @property
     def model(self) -> ModelSpec | None:
         """The model's settings, whichever API serves it."""
         chosen = getattr(self, self.kind)

@@ -138,8 +138,7 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
         renewed.update(change.id for change in review.comparison.where(lambda move: (move.difference or 0) < 0))
     renewed.update(id for reason in gated.verdict.reasons if reason.code == "flaky_dropped" for id in reason.cases)
     gains = unconfirmed_gains(review.comparison)
-    is_unwatched = run.is_imported or bool(suite.target and suite.target.is_unwatched)
-    has_changed = is_unwatched or may_score_otherwise(review.reference.provenance, run.provenance)
+    has_changed = may_score_otherwise(review.reference.provenance, run)
     if has_changed or is_steady(review.reference.scored):
         renewed.update(gains)  # only in an unchanged, noisy agent is luck the likelier cause
     cases = next_cases(review.comparison, review.reference.scored, review.candidate.scored, renewed, has_changed)

@@ -10,14 +10,13 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
-from evaldesk.files.hashes import text_hash
+from evaldesk.comparison.differences import is_unwatched
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.reviews import get_decisions
 from evaldesk.ledger.samples import get_samples, walk
 from evaldesk.records.cases import Case
 from evaldesk.records.conversations import hash_reply
 from evaldesk.records.reviews import Objection
-from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.scorecards import Scorecard, scorecard_of
 from evaldesk.records.scorers import ScorerId, turn_in
@@ -137,7 +136,7 @@ class Objections:
     def _open(self) -> set[Objection]:
         """Those that hold against this run, whatever its replies."""
         run, standing = self.review.run, self._known.in_run
-        is_new = self.review.is_new_target or (_is_unwatched(run) and run.id != self.review.reference.run_id)
+        is_new = self.review.is_new_target or (is_unwatched(run) and run.id != self.review.reference.run_id)
         lingering = {each for each in standing if each.lingers and is_new and not each.answered}
         own = filter(self._known.is_to_this_target, standing)
         return lingering | {each for each in own if self.review.is_new_target or not each.answered}
@@ -200,13 +199,6 @@ class Objections:
     @cached_property
     def _known(self) -> StandingObjections:
         return StandingObjections(self.project, self.review)
-
-
-def _is_unwatched(run: Run) -> bool:
-    """Nothing shows whether its target has changed: it was imported, or is of a service without `sources`."""
-    target = run.provenance.target
-    is_service = "http" in target or target.get("kind") == text_hash("http")
-    return run.is_imported or (is_service and not run.provenance.files)
 
 
 def _by_case(objections: Iterable[Objection]) -> dict[str, list[Objection]]:

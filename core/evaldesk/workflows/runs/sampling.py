@@ -19,7 +19,6 @@ from evaldesk.provenance.origins import inherit_origins
 from evaldesk.provenance.recorder import SourceRecorder, record_scoring, surroundings
 from evaldesk.provenance.staleness import changes_since
 from evaldesk.provenance.tree import writes_in
-from evaldesk.records.baselines import Baseline
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.runs import Run
@@ -261,7 +260,8 @@ async def _settle(project: Project, session: Session, only: Collection[str] | No
             approvable, also = run.judged and not run.is_partial, still_wanted(comparison, at_least)
             if approvable and baseline:
                 also += to_keep_depth(comparison, baseline.cases, session.suite.policy.depth)
-            wants = next_samples(comparison, session.suite.policy, approvable, also, _may_be_new(session, baseline))
+            may_be_new = bool(baseline and may_score_otherwise(baseline.provenance, run))
+            wants = next_samples(comparison, session.suite.policy, approvable, also, may_be_new)
         else:
             wants = [want for want in suspects(comparison) if want.case_id in only]
         if not wants:
@@ -271,12 +271,6 @@ async def _settle(project: Project, session: Session, only: Collection[str] | No
         from evaldesk.workflows.preferences.gating import ask_for_gate
 
         await ask_for_gate(project, session.suite, run)
-
-
-def _may_be_new(session: Session, baseline: Baseline | None) -> bool:
-    return target_of(session.suite).is_unwatched or bool(
-        baseline and may_score_otherwise(baseline.provenance, session.run.provenance)
-    )
 
 
 def _planned(case: Case, target: Target, options: RunOptions) -> Case:
