@@ -272,3 +272,31 @@ def test_an_edit_of_the_simulated_user_needs_a_review(project, edited, found):
     run_and_approve(project, folder, repeats=10)
     write(folder, {edited: files[edited] + "# easier"})
     assert codes(project, run(project, folder, settle=True)) == ["suite_changed"] * found
+
+
+def _talker(first, last):
+    return {"agent.py": f"answer = lambda input, session: {first!r} if input == 'first' else {last}"}
+
+
+@pytest.mark.parametrize(
+    ("approved_last", "first", "last", "found"),
+    [
+        ("''", "no", "''", ["regressed"]),
+        ("''", "no", "'ok'", ["regressed"]),
+        ("1 / 0", "no", "'ok'", ["regressed"]),
+        ("''", "ok, good", "''", ["regressed"]),
+        ("''", "ok, very good", "''", []),
+        ("1 / 0", "ok, very good", "'ok'", []),
+    ],
+)
+def test_a_case_approved_without_an_answer_may_not_fail_in_a_new_way(project, approved_last, first, last, found):
+    turn = {"user": "first", "checks": [{"contains": "ok"}], "rubrics": ["polite"]}
+    cases = [{"id": "talk", "turns": [turn, "last"]}, {"id": "hello", "input": "first"}]
+    files = {
+        "rubrics/polite.yaml": {"question": "Polite?", "scale": {"1": "no", "3": "fairly", "5": "yes"}, "pass_at": 3},
+        "judge.py": "judge = lambda rubric, sample: 5 if 'very' in sample['output'] else 3",
+    }
+    folder = write(scripted_suite(cases=cases, checks=[{"max_length": 99}], rubrics=[]), files)
+    run_and_approve(project, write(folder, _talker("ok, very good", approved_last)), repeats=10)
+    made = run(project, write(folder, _talker(first, last)), settle=True)
+    assert [code for code in codes(project, made) if code != "score_dropped"] == found

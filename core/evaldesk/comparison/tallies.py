@@ -93,6 +93,11 @@ class Tally:
         return max((series.fall for series in (self.whole, *self.parts) if series.is_thin), default=0)
 
     @property
+    def never_answered(self) -> bool:
+        """In the baseline."""
+        return any(series.scorer == TARGET and not series.before[0] for series in self.parts)
+
+    @property
     def is_mixed(self) -> bool:
         """It both passed and failed, over the two sides."""
         return all(old + new for old, new in zip(self.whole.before, self.whole.after, strict=True))
@@ -109,20 +114,26 @@ def tally_of(baseline: Scored, candidate: Scored) -> Tally | None:
         return None
     parts, grades, shifts, steady, lacking = [], [], [], set(), set()
     for scorer in (TARGET, *sorted(shared)):
+        old, new = numbers_of(before, scorer), numbers_of(after, scorer)
+        if old and new:
+            shifts.append((Measure(scorer.name, True), shift := shift_of(old, new)))
+            if shift.variance:
+                grades.append(Grades(scorer, tuple(old), tuple(new)))
         series = Series(scorer, _trials(before, scorer), _trials(after, scorer))
+        if scorer != TARGET and not _trials(before, TARGET)[0]:
+            # Without an answer nothing passed, but a failure that the approved agent did not have is still new.
+            failures = Series(scorer, _spared(before, scorer), _spared(after, scorer))
+            if sum(failures.before) and failures.fall > 0:
+                parts.append(failures)
+                continue
         if not (sum(series.before) and sum(series.after)):
             continue
         if series.fall <= 0:
             steady.add(scorer)
         if scorer == TARGET or len(shared) > 1:
             parts.append(series)
-        old, new = numbers_of(before, scorer), numbers_of(after, scorer)
-        if old and new:
-            shifts.append((Measure(scorer.name, True), shift := shift_of(old, new)))
-            if shift.variance:
-                grades.append(Grades(scorer, tuple(old), tuple(new)))
-        elif scorer == TARGET or len(shared) > 1:
-            shifts.append((Measure(scorer.name, False), _shift_of_verdicts(series.before, series.after)))
+            if not (old and new):
+                shifts.append((Measure(scorer.name, False), _shift_of_verdicts(series.before, series.after)))
         if new and not old and scorer != TARGET and not _mostly_overruled(before):
             lacking.add(scorer)
     rated, planned = count(after, deep, *RATED), count(after, deep, "planned")
@@ -149,6 +160,12 @@ def _mostly_overruled(scorecards: tuple[Scorecard, ...]) -> bool:
 def _trials(scorecards: tuple[Scorecard, ...], scorer: ScorerId) -> Trials:
     verdicts = [scorecard.verdict_of(scorer) for scorecard in scorecards]
     return verdicts.count("pass"), verdicts.count("fail")
+
+
+def _spared(scorecards: tuple[Scorecard, ...], scorer: ScorerId) -> Trials:
+    """How often the scorer did not fail, and how often it did."""
+    failed = [scorer in each.failed for each in scorecards if scorer not in each.unscored]
+    return failed.count(False), failed.count(True)
 
 
 @lru_cache(maxsize=4096)
