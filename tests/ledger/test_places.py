@@ -256,3 +256,13 @@ def test_an_outer_ledger_counts_and_another_projects_namesake_does_not():
     assert Project.find(top / "b").load_suite(top / "b/suite").name == "suite"
     with pytest.raises(EvaldeskError, match=f"Run this in {top}.$"):
         Project.find(top / "suite").load_suite(top / "suite")
+
+
+def test_a_worktree_that_has_lost_its_repository_starts_no_ledger():
+    top = repository("main")
+    work(Project.find(top), "first")
+    side, moved = worktree(top, "side"), top.rename(top.with_name("moved"))
+    with pytest.raises(EvaldeskError, match="git worktree repair"):
+        Project.find(side)
+    git(moved, "worktree", "repair")
+    assert notes(side) == ["first"]

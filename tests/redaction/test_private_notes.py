@@ -12,7 +12,8 @@ from evaldesk.workflows.notes.modes import notebook
 from evaldesk.workflows.project import Project
 from support.leaks import decoded, holding
 from support.private_files import CASE, PUBLIC, leave, private_suite
-from support.suites import write
+from support.suites import scripted_suite, write
+from support.teams import commit
 
 RETOLD = "she is leaving her wombat"
 
@@ -102,3 +103,27 @@ def test_the_log_has_no_note_of_a_label_under_a_private_rubric(cli):
     cli("label", "latest", "c0", "polite", "fail", "--note", "Too curt")
     printed = cli("log", "--json").stdout
     assert "Too curt" in printed and "finch" not in printed
+
+
+@pytest.mark.parametrize("kind", ["cases", "prompt"])
+def test_peoples_words_are_searched_for_another_suites_private_text(cli, kind):
+    said = "Ottoline Varga owes 4821 euros for the kidney treatment"
+    _, folder = private_suite(kind)
+    write(folder, {"local.yaml": [{"id": "p0", "input": said}], "local.txt": said})
+    scripted_suite("other", cases=1)
+    commit(".")
+    for suite in "suite", "other":
+        cli("run", suite, "--name", suite)
+    cli("note", "other", "c0", f"Same bug as: {said}")
+    cli("approve", "other", "--reason", f"Also fixes: {said}")
+    cli("export", "other", "-o", "b.evaldesk")
+    assert "git ignores" in cli("case", "add", "other", "new", said, exit=2).stderr
+    left = {name: decoded(Path(name)) for name in ("b.evaldesk", "other/baseline.json", "other/suite.yaml")}
+    assert (holding(left, "ottoline"), holding(left, "same bug as")) == ([], ["b.evaldesk"])
+
+
+def test_a_note_is_searched_for_a_private_case_that_has_yet_to_run(cli, project):
+    write("suite", {"local.yaml": [CASE, {"id": "p1", "input": "Ottoline Varga asks about her loan"}]})
+    cli("note", "first", "c0", "As with Ottoline Varga")
+    cli("export", "first", "-o", "b.evaldesk")
+    assert "ottoline" not in decoded(Path("b.evaldesk"))

@@ -211,3 +211,20 @@ def test_the_key_in_an_address_is_masked_where_an_error_quotes_only_the_path(key
     secrets = Secrets.only({f"https://hooks.example.com/deployments/gpt-4o-mini-2024-07-18/{key}?wait=true": "HOOK"})
     said = "Max retries exceeded with url: /deployments/gpt-4o-mini-2024-07-18/{}?wait=true"
     assert secrets.mask(said.format(key)) == said.format("[secret:HOOK]")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_masked"),
+    [
+        ("OPENAI_KEY2", "5d41402abc4b2a76b9719d911017c592", True),
+        ("STRIPE_SK", "5d41402abc4b2a76b9719d911017c592", True),
+        ("DBPASS", "Tr0ub4dorZq81", True),
+        ("UPSTREAM", "Basic YW5uOmh1bnRlcjIy", True),
+        ("GITHUB_SHA", "5d41402abc4b2a76b9719d911017c592", False),
+        ("KEYBOARD", "united-kingdom", False),
+        ("PLAN", "Basic monthly", False),
+    ],
+)
+def test_a_variable_is_known_for_a_secret_by_its_name_and_its_value(monkeypatch, name, value, is_masked):
+    monkeypatch.setenv(name, value)
+    assert Secrets().mask(value) == (f"[secret:{name}]" if is_masked else value)

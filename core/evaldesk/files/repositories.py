@@ -37,6 +37,11 @@ def worktree_of(folder: Path) -> Worktree | None:
     return _worktree_at(top) if top else None
 
 
+def is_cut_off(top: Path) -> bool:
+    """Whether it is a linked worktree whose repository is not where its `.git` says."""
+    return _is_file(top / ".git") and _named_in(top / ".git").parent.name == "worktrees" and not _worktree_at(top)
+
+
 def top_of(folder: Path) -> Path | None:
     """The nearest folder upwards that has a `.git`, whether or not git can use it."""
     return next((up for up in chain([folder], folder.parents) if os.path.lexists(f"{up}/.git")), None)

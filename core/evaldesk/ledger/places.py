@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from evaldesk.files.repositories import Worktree, worktree_of
+from evaldesk.files.repositories import Worktree, is_cut_off, top_of, worktree_of
+from evaldesk.records.errors import EvaldeskError
 
 FOLDER = ".evaldesk"
 _FILE = "ledger.db"
@@ -36,6 +37,11 @@ def ledger_path(root: Path, worktree: Worktree | None) -> Path:
     if (target := link.resolve()) != link and target not in (each.path for each in _former_places(root, worktree)):
         return link
     if not worktree:
+        if (top := top_of(root)) and is_cut_off(top) and not (first.exists() or local.exists()):
+            raise EvaldeskError(
+                f"The worktree {top} cannot reach its repository, which has the ledger. If that has moved, "
+                "run `git worktree repair` in it. Otherwise name a ledger with EVALDESK_LEDGER."
+            )
         return local
     # Some sandboxes keep git's files read-only. What is recorded there is gathered by the first command outside.
     shared = _shared(worktree, root)

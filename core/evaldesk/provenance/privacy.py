@@ -15,6 +15,7 @@ from evaldesk.ledger.runs import get_scorers
 from evaldesk.provenance.data_files import is_data, is_log
 from evaldesk.provenance.snapshots import size_of
 from evaldesk.provenance.sources import settings_of
+from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.privacy import Private, scorer_key
 from evaldesk.records.runs import Run
@@ -49,16 +50,29 @@ def private_parts(suite: Suite) -> Private:
 
 
 def private_now(folder: Path, overrides: Sequence[str]) -> Private:
-    """For files that were ignored only after a run. Most suites have none, and are spared the loading."""
+    """For files that were ignored only after a run."""
+    suite = _if_any_is_private(folder, overrides)
+    return private_parts(suite) if suite else Private()
+
+
+def private_cases_now(folder: Path) -> list[Case]:
+    if (suite := _if_any_is_private(folder, ())) is None:
+        return []
+    private = private_parts(suite).cases
+    return [case for case in suite.cases if case.id in private]
+
+
+def _if_any_is_private(folder: Path, overrides: Sequence[str]) -> Suite | None:
+    """Most suites have no private file, and are spared the loading."""
     files: list[str | Path] = []
     with suppress(EvaldeskError):  # where they cannot be listed, only the run's own record can tell
         spec, where = read_spec(folder, overrides)
         files += [SUITE_FILE, spec.target_file, *prompt_files(spec.target), *folder.glob("rubrics/*.yaml")]
         files += case_files(spec, folder, where, missing=[])
     if not _private(folder, files):
-        return Private()
+        return None
     try:
-        return private_parts(load_suite(folder, overrides, may_lack_cases=True))
+        return load_suite(folder, overrides, may_lack_cases=True)
     except EvaldeskError as error:
         raise EvaldeskError(f"Cannot tell what comes from files that git ignores. {error}") from None
 

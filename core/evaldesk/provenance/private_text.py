@@ -133,6 +133,12 @@ def unsearchable_files(ledger: Ledger, folder: Path | None, runs: Iterable[Run])
     return {id: sorted(names) for id, names in found.items() if names}
 
 
+def has_private_text(ledger: Ledger, runs: Sequence[Run]) -> bool:
+    """By the ledger alone, which is quick."""
+    keys = {key for _, key in _files_of(run.provenance for run in runs)}
+    return any(run.provenance.private for run in runs) or any(phrases_mark(ledger, key) for key in keys)
+
+
 def _files_of(provenances: Iterable[Provenance]) -> set[tuple[str, str]]:
     """Each one's name and hash."""
     pairs = (
@@ -199,11 +205,15 @@ def private_quotations(
 
 
 def private_answers(
-    ledger: Ledger, suite: str, runs: Sequence[Run], cases_of: Mapping[str, Collection[str]]
+    ledger: Ledger, suite: str, runs: Sequence[Run], cases_of: Mapping[str, Collection[str]], unrun: Iterable[Case]
 ) -> "Quotations | None":
-    """Those of these cases, by run. Only people's words are searched for them, since other answers are often alike."""
+    """Those of these cases, by run, and the text of the `unrun` ones.
+
+    Only people's words are searched for them, since other answers are often alike.
+    """
     pruned = [each.phrases for each in get_pruned_texts(ledger, suite) if each.name == ANSWERS]
-    if not ((texts := _answer_texts(ledger, cases_of)) or pruned):
+    texts = _answer_texts(ledger, cases_of).union(*map(_case_texts, unrun))
+    if not (texts or pruned):
         return None
     from evaldesk.redaction.quotations import Quotations, phrases_in, read_phrases
 

@@ -32,9 +32,12 @@ _ARGUMENT = rf"""(?<![\w-])(?:--({_CREDENTIAL})[= ]|({_CREDENTIAL})(?:=|: ))(?![
 _USUAL_NAME = re.compile(
     r"pass(?:word|wd|phrase)|secret|(?:api|access|private|account|license|master|signing|encryption)[_.-]?key"
     r"|(?:token|credentials?|authorization|conn(?:ection)?[_.-]?str(?:ing)?|webhook(?:_url)?|(?<!^)(?<!old)pwd)[\d_]*$"
+    r"|(?:db|pg|sql|redis|mongo|smtp|mail|ftp|ssh|ldap|proxy|admin|root|user|key|store)(?:pass|pw)[\d_]*$"
     r"|(?:^|[_.-])(?:pass|pw|pat|auth|dsn|jwt|bearer|creds|(?-i:SALT|PEPPER|HMAC))[\d_]*$",
     re.IGNORECASE,
 )
+_HINTS_AT_ONE = re.compile(r"(?i)key|tok|auth|pass|cred|priv|(?:^|_)[as]k(?:$|[\d_])")
+"""Enough where the value is random, as in `AZURE_KEY1` or `STRIPE_SK`."""
 _ABOUT_ONE = re.compile(r"(?i)(?:file|path|dir|name|(?<!webhook_)url|length|policy|prompt|message|enabled|askpass)$")
 STOCK_PASSWORDS = ("password", "postgres", "changeme")
 """They are also words, and hide nothing."""
@@ -57,7 +60,7 @@ def names_secret(name: str) -> bool:
 
 def is_bearer(value: str) -> bool:
     """Such a value is a token, whatever its variable is called."""
-    return bool(re.fullmatch(r"Bearer \S+", value))
+    return bool(re.fullmatch(r"Bearer \S+|Basic [\w+/]{14,}=*", value))
 
 
 def is_scored(field: str) -> bool:
@@ -176,7 +179,8 @@ class Secrets:
 
 
 def _is_secret_variable(name: str, value: str) -> bool:
-    return looks_secret(name) or names_secret(name) or is_bearer(value) or is_short_secret(name, value)
+    is_key = is_bearer(value) or bool(_HINTS_AT_ONE.search(name) and is_random(value))
+    return is_key or looks_secret(name) or names_secret(name) or is_short_secret(name, value)
 
 
 def _parts(secret: str) -> Iterator[str]:

@@ -48,9 +48,9 @@ class Privacy:
         return None
 
     @property
-    def answers(self) -> "Quotations | None":
-        """Those of private cases."""
-        return None
+    def retold(self) -> list["Quotations"]:
+        """What only people's words are searched for: the answers of private cases, and other suites' private text."""
+        return []
 
     def refuse_personal_ids(self) -> None:
         """Raises if a private case has one."""
@@ -106,10 +106,11 @@ class Withholding:
         quotations = None if self.with_text else self.privacy.quotations
         return text if quotations is None else self._told(text, quotations.withhold(text))
 
-    def without_answers(self, words: str) -> str:
+    def own_words(self, words: str) -> str:
         """What a person wrote. An answer may retell a private file, or be all that this checkout has of it."""
-        answers = self.privacy.answers if words and not self.with_text else None
-        return words if answers is None else self._told(words, answers.withhold(words))
+        for quotations in self.privacy.retold if words and not self.with_text else ():
+            words = self._told(words, quotations.withhold(words))
+        return words
 
     def refuse_personal_ids(self) -> None:
         if not self.with_text:
@@ -170,9 +171,9 @@ class Withholding:
                 return replace(record, note=WITHHELD)
             case Annotation() | Decision() | Resolution() if record.note and self._is_about_private(record):
                 return replace(record, note=WITHHELD)
-            case Annotation() | Decision() | Resolution() if (note := self.without_answers(record.note)) != record.note:
+            case Annotation() | Decision() | Resolution() if (note := self.own_words(record.note)) != record.note:
                 return replace(record, note=note)
-            case Baseline() | Approval() if (reason := self.without_answers(record.reason)) != record.reason:
+            case Baseline() | Approval() if (reason := self.own_words(record.reason)) != record.reason:
                 return replace(record, reason=reason)
             case Run() if record.stop_reason and self.found.settings:
                 return replace(record, stop_reason=WITHHELD)

@@ -1,7 +1,8 @@
 """What is private in some runs of a suite, by the ledger and by git. Nothing is looked up until it is asked for."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -20,8 +21,9 @@ from evaldesk.provenance.hidden_since import with_hidden_since
 from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.own_files import left_by_earlier_runs
 from evaldesk.provenance.personal_ids import refuse_personal_ids
-from evaldesk.provenance.privacy import data_read, private_now, scorers_of_data
+from evaldesk.provenance.privacy import data_read, private_cases_now, private_now, scorers_of_data
 from evaldesk.provenance.private_text import (
+    has_private_text,
     once_private,
     private_answers,
     private_quotations,
@@ -138,10 +140,24 @@ class RunsPrivacy(Privacy):
         return left_by_earlier_runs(self._ledger, self._suite, self._folder) if self._folder else ()
 
     @cached_property
-    def answers(self) -> "Quotations | None":
+    def retold(self) -> list["Quotations"]:
+        others = (found for other in self._other_suites() for found in (other.quotations, other._answers))
+        return [found for found in (self._answers, *others) if found]
+
+    def _other_suites(self) -> Iterator["RunsPrivacy"]:
+        by_suite = defaultdict(list)
+        for run in list_runs(self._ledger):
+            by_suite[run.suite].append(run)
+        for suite, runs in by_suite.items():
+            if suite != self._suite and has_private_text(self._ledger, runs):
+                yield RunsPrivacy(self._project, suite, self._project.find_folder(suite), runs)
+
+    @cached_property
+    def _answers(self) -> "Quotations | None":
         newest = sorted(self._runs, key=lambda run: run.started_at)[-_NEWEST:]
         cases_of = {run.id: self.found.without_imports().cases for run in newest} | self._arrived(self._all_runs)
-        return private_answers(self._ledger, self._suite, newest, cases_of)
+        unrun = private_cases_now(self._folder) if self._folder else ()
+        return private_answers(self._ledger, self._suite, newest, cases_of, unrun)
 
     def _arrived(self, runs: Sequence[Run]) -> dict[str, frozenset[str]]:
         """The private cases of those that came from another ledger, whose files this checkout may lack."""

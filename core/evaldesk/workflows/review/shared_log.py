@@ -37,7 +37,7 @@ def shareable_entries(project: Project, entries: Sequence[Entry]) -> list[Entry]
     for entry in entries:
         left = notes[entry.suite]
         cases = [it._replace(note=left.get(it.note, it.note)) for it in entry.cases]
-        why = outlets[entry.suite].withholding.without_answers(left.get(entry.why, entry.why))
+        why = outlets[entry.suite].withholding.own_words(left.get(entry.why, entry.why))
         entry = replace(entry, cases=cases, why=why)
         if entry.kind in ("label", "preference"):
             key = entry.suite, entry.by, entry.rubric
