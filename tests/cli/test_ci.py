@@ -60,6 +60,12 @@ def test_the_workflow_passes_the_keys_of_a_simulator_and_of_a_sign_in(cli):
     assert "secrets.LOGIN_TOKEN" in judged
 
 
+def test_the_workflow_installs_the_extra_for_a_suites_platform(cli):
+    write("hosted", {"suite.yaml": HOSTED | {"target": {"anthropic": {"model": "m", "platform": "bedrock"}}}})
+    cli("init", "--ci", "github")
+    assert 'install "evaldesk[bedrock] @ $EVALDESK_SOURCE"' in step("judged", "Install")["run"]
+
+
 def test_keys_never_reach_a_fork_and_come_from_environments(cli):
     write("hosted", {"suite.yaml": HOSTED})
     cli("init", "--ci", "github")

@@ -21,7 +21,21 @@ def test_each_tier_has_its_price():
     assert price("gpt-5", usage_of(total_usage([used("priority")] * 2))) == pytest.approx(2 * priority)
 
 
+def test_langchain_names_its_tier_in_its_counts():
+    read = usage_of(USAGE | {"input_token_details": {"flex_cache_read": 800, "flex_cache_creation": 100}})
+    cached = {"input_tokens": 100, "cache_read_input_tokens": 800, "cache_creation_input_tokens": 100}
+    assert read == USAGE | cached | {"flex_tier_tokens": 1100}
+    assert usage_of(USAGE | {"input_token_details": {"priority": 1000}}) == used("priority")
+
+
+def test_claude_costs_a_tenth_more_in_the_united_states_alone():
+    us, anywhere = (price("claude-opus-4-6", usage_of(USAGE | {"inference_geo": geo})) for geo in ("us", "global"))
+    assert us == pytest.approx(1.1 * anywhere)
+
+
 def test_a_price_that_is_not_listed_is_unknown():
+    assert price("gpt-4o-audio-preview", usage_of(USAGE | {"input_tokens_details": {"audio_tokens": 900}})) is None
+    assert price("deepseek-r1:8b", USAGE) is None
     assert price("gpt-5", used("scale")) is None
     assert price("claude-sonnet-4-5", usage_of(USAGE | {"speed": "fast"})) is None
     assert price("gpt-5", total_usage([used("flex"), used("default")])) is None

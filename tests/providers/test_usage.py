@@ -32,7 +32,6 @@ SAID = {
     "langchain": WHOLE | {"input_token_details": {"cache_read": 800, "cache_creation": 100}},
     "langchain on claude": WHOLE
     | {"input_token_details": {"cache_read": 800, "cache_creation": 0, "ephemeral_5m_input_tokens": 100}},
-    "langchain in a tier": WHOLE | {"input_token_details": {"flex_cache_read": 800, "flex_cache_creation": 100}},
     "pydantic-ai": WHOLE | {"cache_read_tokens": 800, "cache_write_tokens": 100},
     "inspect": {
         "input_tokens": 100,

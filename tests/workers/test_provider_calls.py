@@ -27,6 +27,8 @@ REPLIES = {
     "mute": says(),
     "declined": says("I'm sorry, but I can't assist with that."),
     "invalid": fault(400, "Roles must alternate."),
+    "quirk": Raw(400, {"error": {"type": "invalid_request_error", "code": "plan_lapsed", "message": "No."}}),
+    "gone": Raw(410, {"error": {"message": "No longer served."}}),
     "midway": events(START, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
     "failed": events({"type": "response.failed", "response": {"error": {"code": "server_error"}}}),
     "cut": events(START, {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "o"}}),
@@ -94,6 +96,23 @@ async def stream_async(text):
     except Exception:
         return "Sorry."
 
+async def by_aiohttp(text, read=lambda reply: reply.json(), **options):
+    import aiohttp
+    try:
+        async with aiohttp.ClientSession(**options) as session:
+            async with session.post(f"{client.base_url}/v1/messages", json=request(text)) as reply:
+                return (await read(reply))["content"][0]["text"]
+    except Exception:
+        return "Sorry."
+
+async def raising_aiohttp(text):
+    return await by_aiohttp(text, raise_for_status=True)
+
+async def stream_aiohttp(text):
+    async def read(reply):
+        return {"content": [{"text": "ok" * bool([line async for line in reply.content])}]}
+    return await by_aiohttp(text, read)
+
 def answer(input):
     way, text = input.split()
     made = globals()[way](text)
@@ -113,7 +132,10 @@ OUTCOMES = {
     **dict.fromkeys(("hide fine", "pooled fine", "fall_back busy", "fall_back filter", "fall_back invalid"), "ok"),
     **dict.fromkeys(("stream fine", "stream_async fine"), EVENTS),
     **dict.fromkeys(("shop busy", "together fine"), "Sorry."),
-    **dict.fromkeys(("hide invalid", "own invalid"), "failure"),
+    **dict.fromkeys(("hide invalid", "own invalid", "by_aiohttp invalid", "by_aiohttp long"), "failure"),
+    **dict.fromkeys(("bare quirk", "bare gone", "by_aiohttp busy", "by_aiohttp bill", "by_aiohttp drop"), "error"),
+    **dict.fromkeys(("raising_aiohttp busy", "stream_aiohttp midway", "stream_aiohttp cut"), "error"),
+    **dict.fromkeys(("by_aiohttp fine", "stream_aiohttp fine"), "ok"),
 }
 
 
@@ -129,7 +151,7 @@ def outcome(answer):
 
 @pytest.mark.parametrize("python", [sys.executable, *filter(None, [os.environ.get("EVALDESK_OLD_PYTHON")])])
 def test_each_of_many_samples_at_once_ends_as_its_own_last_call_did(project, server, python):
-    """EVALDESK_OLD_PYTHON names a Python 3.8 that has the anthropic SDK."""
+    """EVALDESK_OLD_PYTHON names a Python 3.8 that has the anthropic SDK and aiohttp."""
     cases = [{"id": input.replace(" ", "-"), "input": input} for input in OUTCOMES]
     cases += [{"id": way, "input": f"{way} busy", "tags": ["provider-fault"]} for way in ("hide", "bare")]
     suite = python_suite(AGENT, checks=FORBIDS, concurrency=8, interpreter=python)
@@ -194,6 +216,24 @@ check = lambda sample: ask("busy") or True
     made = samples(project, run(project, python_suite(source, inputs, **scorers)))
     assert [outcome(each.answer) for each in made] == ["error", "error", "ok", "ok"]
     assert [(score.verdict, "Error code: 529" in score.reason) for score in made[-1].scores] == [("error", True)] * 2
+
+
+def test_a_judge_that_hides_a_moderations_fault_gives_no_verdict(project, server):
+    source = f"{PLAIN}\nanswer = lambda input: input\njudge = lambda _, sample: ask('', '/v1/moderations') or 5"
+    server.on_other = lambda call: fault(429)
+    suite = python_suite(source, ["ok"], judge={"python": "agent.py:judge"}, rubrics=["helpful"])
+    assert tally(run(project, suite)) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(("end", "ending"), [({}, "ok"), ({"error": {"code": "server_error"}}, "error")])
+def test_a_reply_that_is_polled_in_the_background_is_seen(project, server, end, ending):
+    source = f"""{PLAIN}
+def answer(input):
+    httpx2.get(os.environ["ANTHROPIC_BASE_URL"] + "/v1/responses/resp_1", verify=False)
+    return "ok"
+"""
+    server.on_other = lambda call: Raw(200, {"id": "resp_1"} | end)
+    assert outcome(answers(project, run(project, python_suite(source, ["hi"], checks=FORBIDS)))[0]) == ending
 
 
 def test_a_judges_model_that_declines_or_says_nothing_gives_no_verdict(project, server):

@@ -78,7 +78,8 @@ def _of_error(status: int, body: Json) -> Unanswered:
     # A server may quote the key that it refuses, and half of a secret would escape its mask.
     is_quoted = fault.kind != "key" and len(str(fault)) <= _QUOTED_CHARACTERS
     said = str(fault).partition(": ")[2] if is_quoted else "(its words are left out)"
-    return Unanswered(ending_of_fault(fault.kind), f"Error code: {fault.status} - {said}")
+    ending = ending_of_fault(fault.kind) if fault.kind or fault.blames_the_request else "outage"
+    return Unanswered(ending, f"Error code: {fault.status} - {said}")
 
 
 def _of_reply(body: Json, limit: int | None) -> Unanswered | None:

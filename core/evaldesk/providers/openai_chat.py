@@ -97,7 +97,8 @@ def _seems_cut(message: Json, usage: dict[str, int], limits: list[int] | None) -
 
 
 def stop_reason_of(finish: str) -> str:
-    return _STOP_REASONS.get(finish.lower(), finish)
+    """Gemini adds its own reason, as in `content_filter: RECITATION`."""
+    return _STOP_REASONS.get(finish.lower().partition(":")[0], finish)
 
 
 def _function(**fields: Json) -> dict[str, Json]:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from evaldesk.records.values import Json
 
 BATCH_DISCOUNT = 0.5
+_OF_THE_STANDARD_PRICE = {"batch": BATCH_DISCOUNT, "us": 1.1}
+"""Tiers that no price list has. Claude's `inference_geo: us` is one."""
 CHARACTERS_PER_TOKEN = 3.5
 INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 """As in the Messages API, `input_tokens` leaves out those read from or written to the prompt cache."""
@@ -18,6 +20,8 @@ HOUR_WRITES = "cache_creation_1h_input_tokens"
 IN_TIER = "_tier_tokens"
 """After the name of a service tier other than the standard one: how many of all the tokens were billed in it."""
 _PREFIXES = {"models": "google", "bedrock": "aws"}
+_OLLAMA_TAG = re.compile(r":(latest$|[\d.x]+[bm]\b)")
+"""Such a model runs on its user's own machine, whoever else sells one of that name."""
 _BEDROCK_ID = re.compile(r"(^|[./])(anthropic|amazon|meta|mistral|cohere|deepseek|openai|qwen)\.")
 
 
@@ -48,7 +52,7 @@ def price(
     counts = fresh, read, max(written - hour, 0), output, hour
     service = next((name.removesuffix(IN_TIER) for name in usage if name.endswith(IN_TIER)), None)
     is_mixed = service and usage[service + IN_TIER] != tokens_of(usage)
-    share, service = (BATCH_DISCOUNT, None) if service == "batch" else (1, service)
+    share, service = (_OF_THE_STANDARD_PRICE[service], None) if service in _OF_THE_STANDARD_PRICE else (1, service)
     tiers = [(0, _rates(overrides))] if overrides else listed_tiers(model, provider, url, service)
     if is_mixed or not tiers:
         return None
@@ -97,6 +101,8 @@ def listed_tiers(model: str, provider: str | None, url: str | None, service: str
 
 def _listings(model: str, provider: str | None, url: str | None) -> Iterator[tuple[str, str | None, str | None]]:
     """The names, providers and addresses under which a model may be listed, likeliest first."""
+    if _OLLAMA_TAG.search(model):
+        return
     if url:
         yield model, None, url
     yield model, provider, None

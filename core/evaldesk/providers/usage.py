@@ -10,8 +10,17 @@ from evaldesk.providers.prices import HOUR_WRITES, IN_TIER, is_count, tokens_of
 from evaldesk.records.values import Json
 
 Paths = tuple[str, ...]
-_TIERS = ("speed", "service_tier", "serviceTier.type")
-_STANDARD_TIERS = ("standard", "default", "auto", "on_demand")
+_TIERS = ("speed", "service_tier", "serviceTier.type", "inference_geo")
+_STANDARD_TIERS = ("standard", "default", "auto", "on_demand", "global", "not_available")
+_TIERS_BY_COUNT = {
+    "priority": ("input_token_details.priority", "input_token_details.priority_cache_read"),
+    "flex": ("input_token_details.flex", "input_token_details.flex_cache_read"),
+    "audio": (
+        *(f"{side}_tokens_details.audio_tokens" for side in ("prompt", "completion", "input", "output")),
+        *(f"{side}_token_details.audio" for side in ("input", "output")),
+    ),
+}
+"""LangChain names its tier only so. Audio is none, but like an unlisted tier it has a price that is not known."""
 
 
 class Counting(NamedTuple):
@@ -164,9 +173,11 @@ def _beside_the_reply(usage: Json) -> Iterator[dict[str, int]]:
 
 def _in_tier(given: Json, usage: dict[str, int]) -> dict[str, int]:
     """The tier is kept as a count, so that it lasts through totals and a second reading."""
-    for path in _TIERS:
-        if isinstance(tier := reach(given, path), str) and tier and tier.lower() not in _STANDARD_TIERS:
-            return {(tier.lower() if re.fullmatch(r"\w{1,20}", tier) else "other") + IN_TIER: tokens_of(usage)}
+    named = (tier.lower() for path in _TIERS if isinstance(tier := reach(given, path), str))
+    tiers = [tier for tier in named if tier and tier not in _STANDARD_TIERS]
+    tiers += (tier for tier, paths in _TIERS_BY_COUNT.items() if any(_count(given, (path,)) for path in paths))
+    if tier := "_".join(dict.fromkeys(tiers)):
+        return {(tier if re.fullmatch(r"\w{1,20}", tier) else "other") + IN_TIER: tokens_of(usage)}
     counts = given.items() if isinstance(given, dict) else ()
     return {name: count for name, count in counts if str(name).endswith(IN_TIER) and is_count(count)}
 

@@ -31,12 +31,15 @@ _FILTER = re.compile(
 _FILTER_IN_WORDS = re.compile(
     r"flagged as potentially violating|blocked by content filtering policy|Content Exists Risk"
     r"|data may contain inappropriate content|content management policy|A provider's filter"
+    r"|limited access to this content for safety reasons"
 )
 _MONEY = re.compile(
-    r"spend[_ ]limit|insufficient_quota|billing_|budget_exceeded|credit_balance_exhausted", re.IGNORECASE
+    r"spend[_ ]limit|insufficient_quota|billing_|budget_exceeded|credit_balance_exhausted|Arrearage|blocked_api_access",
+    re.IGNORECASE,
 )
 _MONEY_IN_WORDS = re.compile(
-    r"usage limits?\b|credit balance|Budget has been exceeded|Billing hard limit", re.IGNORECASE
+    r"usage limits?\b|credit balance|Budget has been exceeded|Billing hard limit|account is in good standing",
+    re.IGNORECASE,
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key|API key (not valid|expired)|Incorrect API key")
 _NO_KEY = re.compile(
@@ -45,10 +48,12 @@ _NO_KEY = re.compile(
     r"|API[_ ]KEY\b.{0,25}\b(is missing|not set|unbound variable)",
     re.IGNORECASE | re.MULTILINE,
 )
-_CLOSED_ACCOUNT = re.compile(r"This organization has been disabled|organization_restricted")
+_CLOSED_ACCOUNT = re.compile(
+    r"This organization has been disabled|organization_restricted|User location is not supported"
+)
 _NO_MODEL = re.compile(
     r"model_not_found|model_decommissioned|DeploymentNotFound|not_found_error\W+message\W+model: "
-    r"|is not found for API version|try pulling it first"
+    r"|is not found for API version|try pulling it first|No endpoints found"
 )
 
 _PROVIDER_SDK = re.compile(
@@ -160,9 +165,9 @@ def kind_of_fault(status: int | None, code: str, message: str) -> FaultKind | No
         return "money"
     if status in (401, 403) or (status == 400 and (_BAD_KEY.search(said) or _CLOSED_ACCOUNT.search(said))):
         return "key"
-    if _NO_MODEL.search(said) or (status == 404 and "model" in said.lower()):
+    if _NO_MODEL.search(said) or (status in (404, 410) and "model" in said.lower()):
         return "model"
-    if status in (408, 409, 429) or (status or 0) >= 500 or "overloaded_error" in said:
+    if status in (408, 409, 429, 498) or (status or 0) >= 500 or "overloaded_error" in said:
         return "passing"
     # Groq's, for a request that is larger than the account's tokens a minute.
     return "passing" if status == 413 and re.search("rate_limit_exceeded|tokens per minute", said) else None

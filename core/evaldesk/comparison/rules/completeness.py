@@ -14,7 +14,7 @@ _CAUSES: dict[FaultKind | None, str] = {
     "money": " A provider's account is out of money.",
     "key": " A provider's key is missing or was refused.",
     "model": " A provider does not know the model.",
-    "passing": " A provider was busy or down.",
+    "passing": " A provider was busy or down, or a quota ran out.",
 }
 """For a summary, which quotes no error."""
 

@@ -12,7 +12,7 @@ def reasons(facts: Facts) -> Iterator[Reason]:
     for guard in sorted(facts.run.guards & frozenset().union(*(move.failing for move in comparison.by_move))):
         failed = comparison.where(lambda move, guard=guard: guard in move.failing)  # type: ignore[misc]
         if guard.is_rubric:
-            advice = "Fix the agent, or label the output as a pass if its failure is a mistake."
+            advice = "Fix the agent, or label the output as a pass if the judge was wrong or refused to read it."
             yield about("block", "safety", failed, f"failed the safety rubric {guard.name}", advice)
         else:
             yield about("block", "invariant", failed, f"broke the invariant {guard.name}", "Fix the agent.")

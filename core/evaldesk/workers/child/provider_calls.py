@@ -6,6 +6,7 @@ may quote an address or a header.
 
 from __future__ import annotations
 
+import json
 import re
 from contextvars import ContextVar
 from functools import partial, wraps
@@ -21,10 +22,12 @@ if TYPE_CHECKING:
 
 _OF_A_MODEL = (
     r"(/chat/completions|:(stream)?(generateContent|rawPredict|(batch)?embedContents?)"
-    r"|/model/.+/(invoke|converse)[\w-]*)$"
+    r"|/model/.+/(invoke|converse)[\w-]*|/responses/resp_\w+"
+    r"|/v\d/moderations|/guardrail/.+/apply|/(text|comments):(analyze|shieldPrompt))$"
 )
-_MAYBE_OF_A_MODEL = r"/(v\d/messages|v\d/chat|responses|completions|embeddings|api/(chat|generate|embed))$"
+_MAYBE_OF_A_MODEL = r"/(v\d/(messages|chat|rerank)|responses|completions|embeddings|api/(chat|generate|embed))$"
 """Any service may have such a path, so the request must name a model too."""
+_TEXTLESS = r"(embed[^/]*(/invoke)?|/moderations|/rerank|/apply|:analyze|:shieldPrompt)$"
 _LIMIT = r'(?i)"(?:max_?(?:completion|output|new)?_?tokens|num_predict)":\s*(\d{1,9})'
 _KEPT_BYTES = 1 << 20
 _KEPT_LINES = 60
@@ -32,6 +35,8 @@ _KEPT_LINES = 60
 
 _SUBMITTER: ContextVar[Any] = ContextVar("evaldesk_submitter", default=None)
 """The job for which a thread of a pool is working."""
+_IN_HTTPX: ContextVar[bool] = ContextVar("evaldesk_in_httpx", default=False)
+"""It may send through aiohttp, and the call counts once."""
 _clock = count()
 _unread: WeakKeyDictionary[Any, _Call] = WeakKeyDictionary()
 """By their responses, the calls whose body is still to come."""
@@ -42,11 +47,11 @@ _judging: set[Any] = set()
 
 
 class _Call:
-    def __init__(self, is_embedding: bool, sent: str) -> None:
+    def __init__(self, is_textless: bool, sent: str) -> None:
         own = _watched.get(job := CURRENT.get() or _SUBMITTER.get())
         # A thread that the agent started may work for any job.
         self._lists = [*_watched.values()] if own is None else [own]
-        self.is_shared, self.is_embedding = len(self._lists) > 1, is_embedding
+        self.is_shared, self.is_textless = len(self._lists) > 1, is_textless
         self.began = self.heard = next(_clock)
         self._limit = int(limit[1]) if (limit := re.search(_LIMIT, sent)) else None
         self.question = hash(sent) if job in _judging or (own is None and _judging) else None
@@ -56,16 +61,18 @@ class _Call:
         self._is_whole = self._is_clipped = False
 
     def answered(self, response: Any) -> None:
-        self._status = response.status_code
+        self._status = _status_of(response)
         self._replace_earlier()
-        if self.is_embedding and self._status == 200:
+        if self.is_textless and self._status == 200:
             return
         self._note()
         if isinstance(body := getattr(response, "_content", None), bytes):
             self.hear(body)
             self.stopped(StopIteration())
-        else:
+        elif hasattr(response, "status_code"):
             _unread[response] = self
+        elif hasattr(response, "content"):
+            response.content = _Stream(response.content, self)
 
     def hear(self, chunk: bytes | str) -> None:
         self._body += chunk.encode("utf-8", "replace") if isinstance(chunk, str) else chunk
@@ -82,8 +89,8 @@ class _Call:
         self._note()
 
     def failed(self, error: Exception) -> None:
-        response = getattr(error, "response", None)  # a client's hook may raise for a status
-        if hasattr(response, "status_code"):
+        response = getattr(error, "response", error)  # a client's hook may raise for a status
+        if _status_of(response):
             self.answered(response)
         else:
             self._replace_earlier()
@@ -104,10 +111,10 @@ class _Call:
             calls[self] = None
 
     def _replace_earlier(self) -> None:
-        """It is a retry or a fallback only of those that were over when it began. An embedding is no model's answer."""
+        """It is a retry or a fallback only of those that were over when it began. A textless call is no answer."""
         for calls in () if self.is_shared else self._lists:
             for other in [*calls]:
-                is_alike = other.question == self.question and (other.is_embedding or not self.is_embedding)
+                is_alike = other.question == self.question and (other.is_textless or not self.is_textless)
                 if other.heard < self.began and not other.is_shared and is_alike:
                     calls.pop(other, None)
 
@@ -150,6 +157,35 @@ class _AsyncChunks(_Chunks):
         return chunk
 
 
+class _Stream(_Chunks):
+    """aiohttp's body of a reply, whichever of its ways to read is used."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("read", "readany", "readline", "readuntil", "readexactly", "readchunk"):
+            return partial(self._read, getattr(self._chunks, name))
+        if name in ("iter_any", "iter_chunked", "iter_chunks"):
+            return partial(getattr(type(self._chunks), name), self)
+        return getattr(self._chunks, name)
+
+    def __aiter__(self) -> Any:
+        return type(self._chunks).__aiter__(self)
+
+    async def _read(self, read: Any, *more: Any, **options: Any) -> Any:
+        try:
+            chunk = await read(*more, **options)
+        except Exception as error:
+            self._call.stopped(error)
+            raise
+        self._call.hear(chunk[0] if isinstance(chunk, tuple) else chunk)
+        if self._chunks.at_eof():
+            self._call.stopped(StopIteration())
+        return chunk
+
+
+def _status_of(response: Any) -> int | None:
+    return getattr(response, "status_code", None) or getattr(response, "status", None)
+
+
 def watch(job: Any, is_judging: bool) -> None:
     _watched[job] = {}
     if is_judging:
@@ -169,6 +205,7 @@ def hook_clients() -> None:
             "httpx": _hook_httpx,
             "httpx2": _hook_httpx,
             "requests": _hook_requests,
+            "aiohttp.client": lambda module: _wrap(module.ClientSession, "_request", _requesting),
             "botocore.httpsession": lambda module: _wrap(module.URLLib3Session, "send", _sending),
             "concurrent.futures.thread": lambda module: _wrap(module.ThreadPoolExecutor, "submit", _submitting),
         }
@@ -194,21 +231,29 @@ def _wrap(owner: Any, name: str, around: Any) -> None:
         wrapper.is_watched = True  # type: ignore[attr-defined]
 
 
-def _begin(request: Any) -> _Call | None:
-    if not _watched or getattr(request, "method", None) != "POST":
+def _call_of(request: Any) -> _Call | None:
+    sent = getattr(request, "_content", None) or getattr(request, "body", "")
+    return _begin(getattr(request, "method", ""), getattr(request, "url", ""), sent)
+
+
+def _begin(method: str, url: Any, sent: Any) -> _Call | None:
+    path = str(url).partition("?")[0] if _watched else ""
+    is_polling = "/responses/resp_" in path  # for a reply that is written in the background
+    if str(method).upper() != ("GET" if is_polling else "POST"):
         return None
-    path, sent = str(request.url).partition("?")[0], getattr(request, "_content", None) or getattr(request, "body", "")
     if not re.search(f"{_OF_A_MODEL}|{_MAYBE_OF_A_MODEL}", path, re.IGNORECASE):
         return None
+    if isinstance(sent, dict):
+        sent = json.dumps(sent, default=str)
     sent = sent.decode("latin-1") if isinstance(sent, bytes) else sent if isinstance(sent, str) else ""
     if '"model"' not in sent and not re.search(_OF_A_MODEL, path, re.IGNORECASE):
         return None
-    return _Call(bool(re.search(r"embed[^/]*(/invoke)?$", path, re.IGNORECASE)), sent)
+    return _Call(bool(re.search(_TEXTLESS, path, re.IGNORECASE)), sent or path)
 
 
 def _sending(own: Any) -> Any:
     def send(client: Any, request: Any, *more: Any, **options: Any) -> Any:
-        call = _begin(request)
+        call = _call_of(request)
         try:
             response = own(client, request, *more, **options)
         except Exception as error:
@@ -224,18 +269,33 @@ def _sending(own: Any) -> Any:
 
 def _sending_async(own: Any) -> Any:
     async def send(client: Any, request: Any, *more: Any, **options: Any) -> Any:
-        call = _begin(request)
+        token = _IN_HTTPX.set(True)
         try:
-            response = await own(client, request, *more, **options)
-        except Exception as error:
-            if call:
-                call.failed(error)
-            raise
-        if call:
-            call.answered(response)
-        return response
+            return await _heard(_call_of(request), own(client, request, *more, **options))
+        finally:
+            _IN_HTTPX.reset(token)
 
     return send
+
+
+def _requesting(own: Any) -> Any:
+    async def request(session: Any, method: str, url: Any, *more: Any, **options: Any) -> Any:
+        call = None if _IN_HTTPX.get() else _begin(method, url, options.get("json") or options.get("data"))
+        return await _heard(call, own(session, method, url, *more, **options))
+
+    return request
+
+
+async def _heard(call: _Call | None, sending: Any) -> Any:
+    try:
+        response = await sending
+    except Exception as error:
+        if call:
+            call.failed(error)
+        raise
+    if call:
+        call.answered(response)
+    return response
 
 
 def _reading(kind: type[_Chunks], own: Any) -> Any:

@@ -91,7 +91,8 @@ def write_workflow(project: Project, system: str, folder: Path | None = None, oi
     scope = folder.relative_to(root).as_posix()
     if "${{" in scope or not scope.isprintable():
         raise EvaldeskError(f"A workflow cannot hold the folder name {scope}. Rename it.")
-    keys = _keys(gated_suites(project, folder), root)
+    suites = gated_suites(project, folder)
+    keys, extras = _keys(suites, root), ",".join(_extras(suites))
     environment = Environment(
         loader=template,
         block_start_string="<%",
@@ -110,6 +111,7 @@ def write_workflow(project: Project, system: str, folder: Path | None = None, oi
         scope=shlex.quote("." if scope == "." else f"./{scope}"),
         keys=[key for key in keys if not (oidc and key == PROVIDERS["anthropic"].key_variable)],
         source=installed_source(),
+        with_extras=extras and f"evaldesk[{extras}] @ ",
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
         oidc=oidc,
     )
@@ -130,6 +132,11 @@ def installed_source() -> str | None:
 def gates_offline(suite: Suite) -> bool:
     """With no key and no judge. Without the judge, a suite that has no check is always undecided."""
     return bool(suite.checks and suite.target and suite.target.kind in _LOCAL_TARGETS)
+
+
+def _extras(suites: list[Suite]) -> list[str]:
+    platforms = {spec.anthropic.platform for suite in suites for spec in suite.specs if spec.anthropic}
+    return sorted(platforms & {"bedrock", "vertex"})
 
 
 def _keys(suites: list[Suite], root: Path) -> list[str]:
