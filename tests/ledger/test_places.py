@@ -266,3 +266,12 @@ def test_a_worktree_that_has_lost_its_repository_starts_no_ledger():
         Project.find(side)
     git(moved, "worktree", "repair")
     assert notes(side) == ["first"]
+
+
+def test_a_new_worktree_finds_a_ledger_that_was_moved_into_the_repository():
+    scripted_suite(Path("service/suite"), cases=1, judge=None, rubrics=[])
+    work(Project(Path("service")), "first")
+    top = repository("main", "other")
+    Path("service").rename(top / "service")
+    commit(top)
+    assert notes(worktree(top, "side") / "service") == ["first"]

@@ -142,3 +142,14 @@ def test_a_file_of_secrets_is_found_deep_in_an_ignored_folder(cli, monkeypatch):
     write("out", {"deploy/env/staging.env": "PROMPT=zq81canary44Xv7"})
     cli("run", "suite", "--name", "first")
     assert not leaves(cli)
+
+
+def test_a_file_that_was_seen_to_be_ignored_stays_private_until_git_tracks_it(cli):
+    untracked("data")
+    cli("run", "suite", "--name", "first")
+    ignore("local.*")
+    assert not leaves(cli)
+    ignore("")
+    assert not leaves(cli)
+    commit(".")
+    assert leaves(cli)

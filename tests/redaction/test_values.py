@@ -232,3 +232,18 @@ def test_a_file_that_cannot_be_searched_makes_the_run_private(monkeypatch, why):
         write(".", {"data/a": "other"})
     assert '"output":"ok canary"' not in bundled(project, made)
     assert "cases and answers are private" in export_bundle(project, [made], Path("b.evaldesk"))[-1]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "row", "other", "said"),
+    [
+        ("windows-1251", "Аглая Вержбицкая,хронический панкреатит", "Иван Петров,заказ доставлен", "Это Вержбицкая."),
+        ("shift_jis", "鷹司綾乃,慢性膵炎で通院しています", "山田太郎,注文は配達されました", "お客様は鷹司綾乃様です"),
+        ("utf-8", "김서윤,만성췌장염", "박민수,정상", "고객은 김서윤님입니다"),
+        ("utf-8", "김서윤,만성췌장염", "박민수,정상", "병명은 만성췌장염입니다"),
+        ("utf-8", "王小明,慢性胰腺炎", "李四,正常", "他患有慢性胰腺炎多年"),
+    ],
+)
+def test_a_cell_is_found_in_any_script_and_encoding(encoding, row, other, said):
+    Path("a.csv").write_text("\n".join(["name,note", row, *[other] * 20]), encoding)
+    assert WITHHELD in Quotations([phrases_in([embedded_text.text_in(Path("a.csv")).text])]).withhold(said)

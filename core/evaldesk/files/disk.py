@@ -37,16 +37,8 @@ def read_text(path: Path) -> str:
 
 
 def read_encoded(path: Path) -> tuple[str, str]:
-    """A file's text, and the encoding in which to write it back.
-
-    chardet alone decides, for UTF-8 too. It is slow to start, but a short cut around it is a second detector.
-    """
-    from chardet import detect
-
-    data = read_bytes(path)
-    encoding = detect(
-        data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=_RARE.split(), no_match_encoding=None
-    )["encoding"]
+    """A file's text, and the encoding in which to write it back."""
+    encoding = encoding_of(data := read_bytes(path))
     try:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError:
@@ -56,6 +48,15 @@ def read_encoded(path: Path) -> tuple[str, str]:
     if not data.startswith(BOM_UTF8):
         remark(f"Read {as_typed(path.resolve())} as {encoding}. If its letters look wrong, save it as UTF-8.")
     return text, str(encoding)
+
+
+def encoding_of(data: bytes) -> str | None:
+    """chardet alone decides, for UTF-8 too. It is slow to start, but a short cut around it is a second detector."""
+    from chardet import detect
+
+    return detect(
+        data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=_RARE.split(), no_match_encoding=None
+    )["encoding"]
 
 
 def lines_of(text: str) -> Iterable[str]:

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from evaldesk.files.disk import encoding_of
 from evaldesk.files.documents import PDF, Texts, is_encoded_mail, mail_texts, pdf_texts
 
 MAX_READ_BYTES = 16 << 20
@@ -117,13 +118,9 @@ def _text(data: bytes) -> Text:
 
 
 def _decoded(data: bytes) -> str:
-    if data.startswith(_UTF_16):
-        return data.decode("utf-16", "replace")
-    text = data.decode(errors="replace")
     if _is_binary(data):  # as the `strings` command finds them
-        return "\n".join(_STRING.findall(text))
-    # Nothing says which encoding the agent reads it in, and Excel's is the likeliest other.
-    return f"{text}\n{data.decode('cp1252', 'replace')}" if "\ufffd" in text[:-1] else text
+        return "\n".join(_STRING.findall(data.decode(errors="replace")))
+    return data.decode(encoding_of(data) or "utf-8", "replace")
 
 
 def _unpacked(data: bytes, depth: int = 0) -> Texts:

@@ -25,9 +25,14 @@ def project_root(start: Path) -> Path:
     """The nearest folder upwards that has `.evaldesk` or `.git`, or that has a ledger of its own in its repository."""
     worktree = worktree_of(start)
     for up in (start, *start.parents):
-        if (up / FOLDER).exists() or (up / ".git").exists() or (worktree and _shared(worktree, up).exists()):
+        if (up / FOLDER).exists() or (up / ".git").exists() or (worktree and _has_ledger(worktree, up)):
             return up
     return start
+
+
+def _has_ledger(worktree: Worktree, root: Path) -> bool:
+    """In its place, or in another worktree from which no command has gathered it yet."""
+    return any(map(os.path.exists, (_shared(worktree, root), *(each.path for each in _former_places(root, worktree)))))
 
 
 def ledger_path(root: Path, worktree: Worktree | None) -> Path:

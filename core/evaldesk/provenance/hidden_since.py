@@ -9,11 +9,11 @@ from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 
-from evaldesk.files.git import git, private_among
+from evaldesk.files.git import git, is_tracked, private_among
 from evaldesk.files.repositories import top_of, worktree_of
 from evaldesk.ledger.cases import get_cases
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.origins import get_origins
+from evaldesk.ledger.origins import add_origins, get_origins
 from evaldesk.ledger.privacy import get_private, unsaved_key
 from evaldesk.provenance.data_files import ignored_files, is_tools_copy
 from evaldesk.provenance.origins import content_of
@@ -38,6 +38,10 @@ def with_hidden_since(ledger: Ledger, folder: Path | None, runs: Sequence[Run]) 
     for each in (each for found in origins.values() for each in found):
         by_worktree[each.worktree].append(each)
     checkouts = {name: _Checkout(_folder_in(name, folder), found) for name, found in by_worktree.items()}
+    for id, found in origins.items():
+        ignored = {replace(it, was_ignored=True) for it in found if it.name in checkouts[it.worktree].ignored}
+        with suppress(EvaldeskError):  # a ledger may be read-only
+            add_origins(ledger, id, [*ignored.difference(found)])
     return [_as_now(ledger, run, origins[run.id], checkouts) for run in runs]
 
 
@@ -90,10 +94,12 @@ def _folder_in(name: str, folder: Path) -> Path:
 class _Checkout:
     """Most runs ask the same of it, and most files are where they were."""
 
-    def __init__(self, folder: Path, origins: Iterable[Origin]) -> None:
+    def __init__(self, folder: Path, origins: Collection[Origin]) -> None:
         self.folder, self._top = folder, top_of(folder) or folder
         # A moved suite's old names may lead out of the repository.
         self.ignored = private_among(folder, set(filter(self._is_at_hand, {each.name for each in origins})))
+        formerly = {each.name for each in origins if each.was_ignored} - self.ignored
+        self.ignored |= {name for name in formerly if (folder / name).exists() and not is_tracked(folder / name)}
         self._content, self._where = cache(content_of), cache(self._find)
         self._is_in_history, self._public = cache(self._ask_history), cache(self._load_public)
 

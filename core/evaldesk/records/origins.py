@@ -20,5 +20,7 @@ class Origin:
     size: int = 0
     hash: str = ""
     is_committed: bool = False
+    was_ignored: bool = False
+    """At some time since the run. Another branch may lack the rule."""
     worktree: str = ""
     """The one that had it."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from evaldesk.records.samples import WITHHELD
 from evaldesk.redaction.everyday_words import SMALL_WORDS
-from evaldesk.redaction.values import PHRASE_WORDS, is_telling_cell, spelled_values, values_in
+from evaldesk.redaction.values import PHRASE_WORDS, UNSPACED_PHRASE, is_telling_cell, spelled_values, values_in
 from evaldesk.redaction.words import UNSPACED, WORD, plain, words_of
 
 Phrases: TypeAlias = NDArray[np.uint64]
@@ -39,6 +39,7 @@ _BASE64 = re.compile(r"(?a)(?<![\w+/-])(?=[\w+/-]{16})(?:[\w+/-]{60,}+(?:\r?\n|(
 """As mail and file APIs take a text, on one line or several."""
 _BATCH = 1 << 18
 _TELLING_WORDS = 3
+_OF_A_CHARACTER = _TELLING_WORDS / UNSPACED_PHRASE
 _MAX_NAMED = 5
 
 
@@ -140,6 +141,8 @@ class Quotations:
             covered[starts[private & (lengths > offset)] + offset + 1] = True
         edges = np.flatnonzero(covered[1:] != covered[:-1]).tolist()
         values = set(starts[private & (lengths < min(_LINE_LENGTHS))].tolist())
+        cells = starts[private & (lengths < PHRASE_WORDS)].tolist()
+        values.update(start for start in cells if UNSPACED.match(words[start].decode()))
         for start, end in zip(edges[::2], edges[1::2], strict=True):
             if _is_telling(words[start:end]) or not values.isdisjoint(range(start, end)):
                 self._trace(found[private & (starts >= start) & (starts < end)])
@@ -207,5 +210,5 @@ def _runs(words: Iterable[int]) -> Phrases:
 
 def _is_telling(words: list[bytes]) -> bool:
     """Any two texts share the likes of "if you would like to"."""
-    weight = sum(0.4 if UNSPACED.match(word.decode()) else word not in SMALL_WORDS for word in words)
+    weight = sum(_OF_A_CHARACTER if UNSPACED.match(word.decode()) else word not in SMALL_WORDS for word in words)
     return weight >= _TELLING_WORDS or is_telling_cell(words)

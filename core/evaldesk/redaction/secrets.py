@@ -30,7 +30,8 @@ _CREDENTIAL = (
 )
 _ARGUMENT = rf"""(?<![\w-])(?:--({_CREDENTIAL})[= ]|({_CREDENTIAL})(?:=|: ))(?![-$])((?:Bearer |Basic )?[^\s'"&]+)"""
 _USUAL_NAME = re.compile(
-    r"pass(?:word|wd|phrase)|secret|(?:api|access|private|account|license|master|signing|encryption)[_.-]?key"
+    r"pass(?:word|wd|phrase)|secret|mnemonic|seed_?phrase"
+    r"|(?:api|access|private|account|license|master|signing|encryption)[_.-]?key"
     r"|(?:token|credentials?|authorization|conn(?:ection)?[_.-]?str(?:ing)?|webhook(?:_url)?|(?<!^)(?<!old)pwd)[\d_]*$"
     r"|(?:db|pg|sql|redis|mongo|smtp|mail|ftp|ssh|ldap|proxy|admin|root|user|key|store)(?:pass|pw)[\d_]*$"
     r"|(?:^|[_.-])(?:pass|pw|pat|auth|dsn|jwt|bearer|creds|(?-i:SALT|PEPPER|HMAC))[\d_]*$",

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from evaldesk.redaction.everyday_words import is_everyday
-from evaldesk.redaction.words import words_of
+from evaldesk.redaction.words import UNSPACED, words_of
 
 PHRASE_WORDS = 5
 """So many in a row are a quotation wherever they stand."""
+UNSPACED_PHRASE = 8
+"""Likewise, where each character counts as a word."""
 _CELL_END = re.compile(r"""[,;|\t<>"`]|\b\w++(?:["']:|: )|(?<!\w)'|'(?!\w)""")
 """A key is no cell: the agent's code and answers use it too."""
 _IN_PROSE = re.compile(r"(?<=\w)[,;] (?=\w)")
@@ -37,6 +39,8 @@ def values_in(plain_text: str) -> Iterator[list[bytes]]:
         its_words = words_of(cell)
         if 2 < len(its_words) < PHRASE_WORDS or (is_telling_cell(its_words) and all(map(_is_uncommon, its_words))):
             yield its_words
+        elif PHRASE_WORDS <= len(its_words) < UNSPACED_PHRASE and UNSPACED.match(its_words[0].decode()):
+            yield from (its_words[: PHRASE_WORDS - 1], its_words[1 - PHRASE_WORDS :])
     # One uncommon word is enough in a table's cell, such as "in prison", but not in a clause, such as "of course".
     for cell in set(_CELL_END.sub("\n", _IN_PROSE.sub(" ", plain_text)).split("\n")):
         if len(pair := words_of(cell)) == 2 and is_telling_cell(pair) and cell.rstrip()[-1] not in ".!?:":
@@ -60,7 +64,7 @@ def spelled_values(plain_text: str) -> Iterator[tuple[bytes, tuple[int, int]]]:
 def is_telling_cell(words: list[bytes]) -> bool:
     if len(words) == 1:
         word = words[0].decode()
-        has_no_capitals = word.isalpha() and word == word.upper()  # as in Arabic or Korean, whose names are short
+        has_no_capitals = word.isalpha() and word == word.upper()  # as in Arabic, whose names are short
         return len(word) >= (2 if has_no_capitals else _SHORTEST_CELL) and not is_everyday(words[0])
     return len(words) < PHRASE_WORDS and any(map(_is_uncommon, words))
 

@@ -12,8 +12,8 @@ _SIGN = re.compile(r"[^\x00-\x7f\w]")
 _JOINERS = b"-_"
 """They are dropped, so that a date or a name in code is one word."""
 _AS_JOINER = dict.fromkeys("\u2010\u2011\u00ad", "-")
-_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Lao, Japanese and Chinese put no space between words, so each character counts as one."""
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+"""Thai, Lao, Japanese and Chinese put no space between words, nor Korean before a particle. Each character is one."""
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 WORD = re.compile(rf"[{_UNSPACED}]-*|[^\W_{_UNSPACED}](?:[^\W{_UNSPACED}]|-)*+")
 """In plain text, it matches once for each of `words_of`."""
