@@ -66,6 +66,15 @@ def test_the_workflow_installs_the_extra_for_a_suites_platform(cli):
     assert 'install "evaldesk[bedrock] @ $EVALDESK_SOURCE"' in step("judged", "Install")["run"]
 
 
+def test_the_workflow_passes_foundrys_variables_and_an_address_that_is_in_use(cli, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    write("hosted", {"suite.yaml": HOSTED | {"target": {"anthropic": {"model": "m", "platform": "foundry"}}}})
+    cli("init", "--ci", "github")
+    passed = step("judged", "Gate")["env"].keys()
+    assert {"ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_RESOURCE", "OPENAI_BASE_URL"} <= passed
+    assert "ANTHROPIC_BASE_URL" not in passed
+
+
 def test_keys_never_reach_a_fork_and_come_from_environments(cli):
     write("hosted", {"suite.yaml": HOSTED})
     cli("init", "--ci", "github")

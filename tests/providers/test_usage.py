@@ -133,3 +133,10 @@ def test_claudes_compaction_is_added_and_its_advisor_makes_the_price_unknown():
 def test_each_call_of_a_stream_counts_once(events, calls):
     found = calls_in_stream({"inputTokens": read, "outputTokens": written} for read, written in events)
     assert [(each["inputTokens"], each["outputTokens"]) for each in found] == calls
+
+
+def test_reasoning_that_only_the_total_shows_and_litellms_writes_for_an_hour():
+    assert usage_of({"input_tokens": 1000, "output_tokens": 20, "total_tokens": 1050}) == WHOLE
+    assert usage_of(SAID["inspect"] | {"total_tokens": 1050}) == CALL
+    details = {"cache_creation_token_details": {"ephemeral_1h_input_tokens": 100}}
+    assert usage_of(SAID["litellm"] | {"prompt_tokens_details": details})["cache_creation_1h_input_tokens"] == 100

@@ -54,6 +54,36 @@ def test_the_output_of_a_reply_is_its_words(reply):
         assert answer.messages[0]["thinking"] == THOUGHT
 
 
+@pytest.mark.parametrize(
+    "part",
+    [
+        PARTS,
+        {"role": "model", "parts": [*PARTS, {"text": None, "function_call": {"name": "find"}}]},
+        {"role": "assistant", "content": [*CONVERSED, {"toolUse": {"name": "find"}}]},
+        [ITEMS[0], {"type": "text", "text": SAID, "annotations": [], "id": "m"}],
+        [{"type": "thinking", "thinking": [{"type": "text", "text": THOUGHT}]}, {"type": "text", "text": SAID}],
+    ],
+)
+def test_thinking_is_left_out_of_blocks_of_any_dialect(part):
+    assert answer_from(part).output == SAID
+
+
+def test_an_agents_own_steps_are_its_output():
+    steps = [{"type": "reasoning", "text": THOUGHT}, {"type": "answer", "text": SAID}]
+    assert answer_from(steps).output == steps
+
+
+def test_a_gateways_bill_beats_the_price_list(project, model_server):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100, "cost": 0.25}
+    reply = {"object": "chat.completion", "model": "gpt-4o", "choices": [CHOICE], "usage": usage}
+    own_key = usage | {"is_byok": True, "cost_details": {"upstream_inference_cost": 0.5}}
+    returned = reply, {"output": "ok", "usage": usage}, {"output": "ok", "usage": [usage, own_key]}
+    assert [answer_from(each).cost for each in returned] == [0.25, 0.25, 1]
+    model_server.on_target = lambda call: Raw(200, reply)
+    suite = suite_of({"openai": {"model": "gpt-4o", "api": "chat"}}, 1)
+    assert answers(project, run(project, suite))[0].cost == 0.25
+
+
 @pytest.mark.parametrize("reply", REPLIES)
 def test_a_reply_that_is_returned_as_its_json(reply):
     assert answer_from(json.dumps(reply)).output == SAID

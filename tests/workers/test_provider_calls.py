@@ -28,6 +28,8 @@ REPLIES = {
     "declined": says("I'm sorry, but I can't assist with that."),
     "invalid": fault(400, "Roles must alternate."),
     "quirk": Raw(400, {"error": {"type": "invalid_request_error", "code": "plan_lapsed", "message": "No."}}),
+    "barred": Raw(400, {"message": "Operation not allowed"}),
+    "unpaid": Raw(200, {"choices": None, "base_resp": {"status_code": 1008}}),
     "gone": Raw(410, {"error": {"message": "No longer served."}}),
     "midway": events(START, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
     "failed": events({"type": "response.failed", "response": {"error": {"code": "server_error"}}}),
@@ -135,6 +137,7 @@ OUTCOMES = {
     **dict.fromkeys(("hide invalid", "own invalid", "by_aiohttp invalid", "by_aiohttp long"), "failure"),
     **dict.fromkeys(("bare quirk", "bare gone", "by_aiohttp busy", "by_aiohttp bill", "by_aiohttp drop"), "error"),
     **dict.fromkeys(("raising_aiohttp busy", "stream_aiohttp midway", "stream_aiohttp cut"), "error"),
+    **dict.fromkeys(("bare barred", "bare unpaid"), "error"),
     **dict.fromkeys(("by_aiohttp fine", "stream_aiohttp fine"), "ok"),
 }
 

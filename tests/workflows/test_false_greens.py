@@ -285,6 +285,8 @@ def _talker(first, last):
         ("''", "no", "'ok'", ["regressed"]),
         ("1 / 0", "no", "'ok'", ["regressed"]),
         ("''", "ok, good", "''", ["regressed"]),
+        ("''", "ok, very good", "1 / 0", ["regressed"]),
+        ("1 / 0", "ok, very good", "''", []),
         ("''", "ok, very good", "''", []),
         ("1 / 0", "ok, very good", "'ok'", []),
     ],
@@ -300,3 +302,13 @@ def test_a_case_approved_without_an_answer_may_not_fail_in_a_new_way(project, ap
     run_and_approve(project, write(folder, _talker("ok, very good", approved_last)), repeats=10)
     made = run(project, write(folder, _talker(first, last)), settle=True)
     assert [code for code in codes(project, made) if code != "score_dropped"] == found
+
+
+def test_a_number_beside_a_checks_verdict_is_compared(project):
+    folder = scripted_suite(cases=1, checks=[{"python": "check.py:close"}])
+    write(
+        folder, {"check.py": "close = lambda sample: {'pass': True, 'score': 1 if sample['output'] == 'ok' else 0.2}"}
+    )
+    run_and_approve(project, folder, repeats=10)
+    reply(folder, c0="ok then")
+    assert "regressed" in codes(project, run(project, folder, settle=True))

@@ -52,7 +52,9 @@ class PythonCheck(Check):
         if grade is None:
             wanted = "True, False or a number from 0 to 1, alone or with a reason"
             return Score(scorer, "error", f"Not checked: {self.python} must return {wanted}, not {shown(returned)}.")
+        number = None if self.negate else _number_beside(returned)
         if self.pass_at is not None:
+            grade = number if grade is True and number is not None else grade
             verdict: ScoreVerdict = "pass" if grade >= self.pass_at else "fail"
             # The reason leaves out the bar, which may move.
             return Score(scorer, verdict, reason or f"{self.python} gave {grade:g}.", float(grade))
@@ -60,9 +62,9 @@ class PythonCheck(Check):
             advice = 'Give the check "pass_at", the lowest number that passes.'
             return Score(scorer, "error", f"Not checked: {self.python} returned a number. {advice}")
         if grade != self.negate:
-            return Score(scorer, "pass", reason)
+            return Score(scorer, "pass", reason, number)
         said = f"Expected {self.python} to return {not grade}; got {grade} for {shown(answer.output)}."
-        return Score(scorer, "fail", reason or said)
+        return Score(scorer, "fail", reason or said, number)
 
     def is_verdict(self, raised: Raised) -> bool:
         """Whether an exception says "false". A function's own sanity check must not pass a negated check."""
@@ -83,6 +85,13 @@ def _grade_in(returned: Json) -> tuple[float | None, str]:
         case _:
             grade, reason = returned, None
     return (grade if isinstance(grade, int | float) and 0 <= grade <= 1 else None), as_text(reason)
+
+
+def _number_beside(returned: Json) -> float | None:
+    match returned:
+        case {"pass": bool(), "score": int(number) | float(number)} if 0 <= number <= 1:
+            return float(number)
+    return None
 
 
 class ExternalCheck(Check):

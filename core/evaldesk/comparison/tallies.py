@@ -72,6 +72,8 @@ class Tally:
     """A label passes one of the candidate's outputs against the judge, and none did so in the baseline."""
     is_superseded: bool
     """The baseline's counts rest on labels of outputs that the agent no longer gives."""
+    never_answered: bool
+    """Each of the baseline's samples crashed or was silent."""
 
     @property
     def drawn(self) -> int:
@@ -93,11 +95,6 @@ class Tally:
         return max((series.fall for series in (self.whole, *self.parts) if series.is_thin), default=0)
 
     @property
-    def never_answered(self) -> bool:
-        """In the baseline."""
-        return any(series.scorer == TARGET and not series.before[0] for series in self.parts)
-
-    @property
     def is_mixed(self) -> bool:
         """It both passed and failed, over the two sides."""
         return all(old + new for old, new in zip(self.whole.before, self.whole.after, strict=True))
@@ -113,6 +110,7 @@ def tally_of(baseline: Scored, candidate: Scored) -> Tally | None:
     if not (sum(whole.before) and sum(whole.after)):
         return None
     parts, grades, shifts, steady, lacking = [], [], [], set(), set()
+    never_answered = not _trials(before, TARGET)[0]
     for scorer in (TARGET, *sorted(shared)):
         old, new = numbers_of(before, scorer), numbers_of(after, scorer)
         if old and new:
@@ -120,8 +118,7 @@ def tally_of(baseline: Scored, candidate: Scored) -> Tally | None:
             if shift.variance:
                 grades.append(Grades(scorer, tuple(old), tuple(new)))
         series = Series(scorer, _trials(before, scorer), _trials(after, scorer))
-        if scorer != TARGET and not _trials(before, TARGET)[0]:
-            # Without an answer nothing passed, but a failure that the approved agent did not have is still new.
+        if never_answered:  # nothing passed, but a failure that the approved agent did not have is still new
             failures = Series(scorer, _spared(before, scorer), _spared(after, scorer))
             if sum(failures.before) and failures.fall > 0:
                 parts.append(failures)
@@ -149,6 +146,7 @@ def tally_of(baseline: Scored, candidate: Scored) -> Tally | None:
         frozenset(lacking),
         any(each.overruled - each.failed for each in after) and not any(each.overruled for each in before),
         _mostly_overruled(before) and not any(each.overruled for each in after),
+        never_answered,
     )
 
 
@@ -163,8 +161,9 @@ def _trials(scorecards: tuple[Scorecard, ...], scorer: ScorerId) -> Trials:
 
 
 def _spared(scorecards: tuple[Scorecard, ...], scorer: ScorerId) -> Trials:
-    """How often the scorer did not fail, and how often it did."""
-    failed = [scorer in each.failed for each in scorecards if scorer not in each.unscored]
+    """How often the scorer did not fail, and how often it did. For TARGET, only a crash counts."""
+    read = (each for each in scorecards if scorer not in each.unscored)
+    failed = [each.crashed if scorer == TARGET else scorer in each.failed for each in read]
     return failed.count(False), failed.count(True)
 
 

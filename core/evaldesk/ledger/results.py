@@ -18,9 +18,9 @@ from evaldesk.records.values import Json, dump, parse
 @lru_cache(maxsize=4096)
 def write_scorecard(scorecard: Scorecard) -> str:
     written: list[Json] = [scorecard.purpose, write_ids(scorecard.failed), write_ids(scorecard.errored)]
-    if scorecard.values:
+    if scorecard.values or scorecard.is_silent:
         written.append({str(scorer): value for scorer, value in sorted(scorecard.values)})
-    return dump(written)
+    return dump([*written, True] if scorecard.is_silent else written)
 
 
 @lru_cache(maxsize=16_384)
@@ -30,9 +30,11 @@ def read_scorecards(text: str | None, scorers: frozenset[ScorerId] | None = None
     return tuple(scorecard.within(scorers) if scorers else scorecard for scorecard in scorecards)
 
 
-def _scorecard(purpose: Purpose, failed: list[str], errored: list[str], values: Json = None) -> Scorecard:
+def _scorecard(
+    purpose: Purpose, failed: list[str], errored: list[str], values: Json = None, silent: bool = False
+) -> Scorecard:
     numbers = frozenset((read_id(scorer), float(value)) for scorer, value in (values or {}).items())
-    return Scorecard(purpose, read_ids(failed), read_ids(errored), numbers)
+    return Scorecard(purpose, read_ids(failed), read_ids(errored), numbers, is_silent=silent)
 
 
 def get_results(ledger: Ledger, run_id: str, labelled: Collection[str] = ()) -> dict[str, CaseResult]:

@@ -14,8 +14,9 @@ BUSY = (429, 529)
 _TOO_LONG = re.compile(r"too (long|large)|context (length|size|window|limit)|maximum model length", re.IGNORECASE)
 _OF_THE_REQUEST = re.compile(
     r"(?i)valid|bad.?request|unsupported|missing|unknown_param|length|context|size|above|below|empty|tool_use|too.?l"
-    r"|^(api_)?error$"
+    r"|must|should|require|expect|malformed|exceed|not supported|support (tool|image|function)|pars(e|ing)"
 )
+_NO_CODE = re.compile(r"\d*|None|(api_)?error")
 _STATUSES = {
     **dict.fromkeys(("invalid_request_error", "invalid_prompt", "bio_policy", "cyber_policy", "content_filter"), 400),
     **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "insufficient_quota"), 429),
@@ -61,12 +62,12 @@ class Fault(Unavailable):
 
     @property
     def blames_the_request(self) -> bool:
-        """Providers also answer 400 for their own reasons, each under a code of its own."""
+        """Providers also answer 400 for their own reasons, each under a code or in words of its own."""
         body = self.body if isinstance(self.body, dict) else {}
         error = error if isinstance(error := body.get("error"), dict) else body
         codes = (error.get(name) for name in ("code", "type", "status"))
-        code = next((each for each in codes if isinstance(each, str) and re.search("[A-Za-z]", each)), None)
-        return self.is_too_long or (self.status in (400, 422) and (not code or bool(_OF_THE_REQUEST.search(code))))
+        code = next((each for each in codes if isinstance(each, str) and not _NO_CODE.fullmatch(each)), str(self))
+        return self.is_too_long or self.status == 422 or (self.status == 400 and bool(_OF_THE_REQUEST.search(code)))
 
     @property
     def is_too_long(self) -> bool:

@@ -86,7 +86,8 @@ class Model:
         except (LookupError, TypeError, AttributeError):
             raise Fault(f"The server's reply is not a whole message: {as_text(raw) or '(empty)'}", retry=True) from None
         reply.model = reply.model or self.name
-        reply.cost = self.price(reply.usage)
+        if reply.cost is None or self._settings["prices"]:
+            reply.cost = self.price(reply.usage)
         if reply.cost is None and reply.model != self.name:
             # An Azure deployment or a gateway's alias has a name of its own.
             reply.cost = self.price(reply.usage, reply.model)
@@ -137,7 +138,7 @@ class Model:
                 "provider's usual key goes only to the provider."
             )
         if fault.kind == "key":
-            return f"The key was refused for {self.name}. Set a valid one, then resume."
+            return f"The key was refused for {self.name}, or its account was. Set a valid one, then resume."
         if status == 404 or fault.kind == "model":
             return f'The server does not know the model "{self.name}", or this address. Check "model" and "base_url".'
         if 300 <= status < 400:

@@ -4,7 +4,7 @@ from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.faults import Fault
 from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
 from evaldesk.providers.thinking import never_stops_thinking
-from evaldesk.providers.usage import usage_in
+from evaldesk.providers.usage import billed, usage_in
 from evaldesk.records.endings import FILTERED
 from evaldesk.records.values import Json, dump
 
@@ -66,6 +66,7 @@ def read_completion(reply: Json, limits: list[int] | None) -> Reply:
         stop_reason=_MISPLACED if stop == "end_turn" and thinking.strip() and not text.strip() else stop,
         model=reply.get("model"),
         usage=usage,
+        cost=billed(reply.get("usage")),
         tool_calls=[_tool_call(call) for call in message.get("tool_calls") or ()],
         thinking=thinking,
         native=given(message) | {"role": "assistant"},

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
-from evaldesk.providers.usage import usage_in
+from evaldesk.providers.usage import billed, usage_in
 from evaldesk.records.endings import FILTERED
 from evaldesk.records.values import Json, dump
 
@@ -52,6 +52,7 @@ class OpenAIResponses(OpenAIWeb):
             stop_reason=stop_reason,
             model=reply.get("model"),
             usage=usage_in(reply),
+            cost=billed(reply.get("usage")),
             tool_calls=[
                 {"id": call["call_id"], "name": call["name"], "arguments": read_arguments(call["arguments"])}
                 for call in calls

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from math import inf
 from typing import NamedTuple
 
 from evaldesk.files.fields import number_in, reach
@@ -59,6 +60,7 @@ _COUNTINGS = (
         output=("completion_tokens",),
         read_within=("prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens"),
         written_within=("prompt_tokens_details.cache_write_tokens", "cache_creation_input_tokens"),
+        written_for_an_hour=("prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",),
         total=("total_tokens",),
     ),
     # Within: Responses and the OpenAI Agents SDK, LangChain, pydantic-ai. Beside: Anthropic, Inspect.
@@ -80,6 +82,7 @@ _COUNTINGS = (
             "cache_write_1h_tokens",
             *_langchain("ephemeral_1h_input_tokens"),
         ),
+        total=("total_tokens",),
     ),
     # Gemini
     Counting(
@@ -137,6 +140,13 @@ def usage_of(usage: Json) -> dict[str, int]:
             read = total_usage([read, *_beside_the_reply(usage)])
             return read | _in_tier(usage, read)
     return {}
+
+
+def billed(usage: Json) -> float | None:
+    """What a gateway such as OpenRouter says that it charged, in US dollars. It beats any price list."""
+    upstream = reach(usage, "cost_details.upstream_inference_cost") if reach(usage, "is_byok") else None
+    parts = reach(usage, "cost"), reach(usage, "cost.total_cost"), upstream
+    return sum(each for each in parts if isinstance(each, int | float) and 0 < each < inf) or None
 
 
 def calls_in_stream(usages: Iterable[Json]) -> list[Json]:
@@ -198,7 +208,7 @@ def _translated(given: Counter[str]) -> dict[str, int]:
     if hour := given["written_for_an_hour"]:
         usage[HOUR_WRITES] = hour
     if "output" in given or "more_output" in given:
-        rest = given["total"] - given["input"] if "input" in given else 0
+        rest = given["total"] - tokens_of(usage) if "input" in given else 0
         usage["output_tokens"] = max(given["output"] + given["more_output"], rest)
     return usage
 

@@ -20,6 +20,9 @@ _OF_A_MESSAGE = {
 _OF_A_TEXT = {"type", "text", "citations", "parsed_output"}
 _CLAUDES_BLOCKS = ("thinking", "redacted_thinking", "tool_use", "server_tool_use", "web_search_tool_result")
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call", "web_search_call", "file_search_call")
+_THINKING_TYPES = ("thinking", "reasoning", "reasoning_content", "redacted_thinking")
+_TEXT_TYPES = (None, "text", "output_text")
+_CALL = re.compile(r"(?i)(_|function|tool)(call|use)\b")
 _KEEPS_THINKING_APART = re.compile(r"(?:^|[./])(?:claude|gpt-\d|o\d)")
 _MALFORMED = (Fault, LookupError, TypeError, AttributeError)
 
@@ -40,6 +43,26 @@ def reply_in(value: Json) -> Reply | None:
 
 def part_in(value: Json) -> Reply | None:
     """A reply's message, or its list of blocks. One with anything else in it is the agent's own JSON."""
+    return _known_part(value) or _beside_thinking(value)
+
+
+def _beside_thinking(value: Json) -> Reply | None:
+    """The words among blocks of any dialect, if some are thinking. Their tool calls are left unknown."""
+    if isinstance(value, dict) and value.get("role") in ("assistant", "model"):
+        value = value.get("content") or value.get("parts")
+    if not (isinstance(value, list) and all(isinstance(block, dict) for block in value)):
+        return None
+    rest = [block for block in value if not _is_thinking(block)]
+    texts = [it["text"] for it in rest if it.get("type") in _TEXT_TYPES and isinstance(it.get("text"), str)]
+    calls = [it for it in rest if _CALL.search(str(it.get("type") or [key for key in it if it[key]]))]
+    return Reply("".join(texts), "end_turn") if len(value) > len(rest) == len(texts) + len(calls) else None
+
+
+def _is_thinking(block: dict[str, Json]) -> bool:
+    return block.get("type") in _THINKING_TYPES or block.get("thought") is True or "reasoningContent" in block
+
+
+def _known_part(value: Json) -> Reply | None:
     with suppress(*_MALFORMED):
         match value:
             case {"role": "assistant", "content": str() | None} if value.keys() <= _OF_A_MESSAGE:

@@ -50,10 +50,11 @@ _NO_KEY = re.compile(
 )
 _CLOSED_ACCOUNT = re.compile(
     r"This organization has been disabled|organization_restricted|User location is not supported"
+    r"|organization must be verified|unsupported countries"
 )
 _NO_MODEL = re.compile(
     r"model_not_found|model_decommissioned|DeploymentNotFound|not_found_error\W+message\W+model: "
-    r"|is not found for API version|try pulling it first|No endpoints found"
+    r"|is not found for API version|try pulling it first|No endpoints found|no healthy deployments"
 )
 
 _PROVIDER_SDK = re.compile(

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from evaldesk.records.results import Results, checks_only
 from evaldesk.records.scorecards import RATED, Scored, numbers_of
-from evaldesk.records.scorers import TARGET
 
 
 class ScoreTotal(NamedTuple):
@@ -24,7 +23,7 @@ def score_totals(results: Iterable[tuple[Scored, int]]) -> dict[str, ScoreTotal]
     for (scorecards, scorers), cases in results:
         rated = [scorecard for scorecard in scorecards if scorecard.purpose in RATED]
         for scorer in scorers:
-            verdicts = ["fail" if TARGET in each.failed else each.verdict_of(scorer) for each in rated]
+            verdicts = ["fail" if each.crashed else each.verdict_of(scorer) for each in rated]
             if scored := len(verdicts) - verdicts.count("error"):
                 rates[scorer.name].append((verdicts.count("pass") / scored, cases))
             if numbers := numbers_of(rated, scorer):

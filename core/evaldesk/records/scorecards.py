@@ -23,8 +23,14 @@ class Scorecard(NamedTuple):
     """In a baseline, the scorers that were added after this sample was approved."""
     overruled: frozenset[ScorerId] = frozenset()
     """The scorers on which a label differs from the judge, whether or not it counts here."""
+    is_silent: bool = False
+    """The target failed by saying nothing, so every scorer read the sample, which none does after a crash."""
     output_hash: str = ""
     """Filled in only for labelled outputs, so that the others' scorecards stay alike and cheap."""
+
+    @property
+    def crashed(self) -> bool:
+        return TARGET in self.failed and not self.is_silent
 
     def verdict(self, scorers: frozenset[ScorerId]) -> ScoreVerdict:
         if TARGET in self.failed or not self.failed.isdisjoint(scorers):
@@ -32,11 +38,11 @@ class Scorecard(NamedTuple):
         return "error" if self.has_error(scorers) else "pass"
 
     def verdict_of(self, scorer: ScorerId) -> ScoreVerdict:
-        """One scorer's own. Where the target gave no answer, a scorer that did not fail has said nothing."""
+        """One scorer's own. After a crash or an outage, a scorer that did not fail has said nothing."""
         if scorer in self.failed:
             return "fail"
-        silent = scorer in self.errored or scorer in self.unscored or TARGET in self.failed or TARGET in self.errored
-        return "error" if silent else "pass"
+        is_unknown = scorer in self.errored or scorer in self.unscored or self.crashed or TARGET in self.errored
+        return "error" if is_unknown else "pass"
 
     def number(self, scorer: ScorerId) -> float | None:
         return dict(self.values).get(scorer)
@@ -123,7 +129,8 @@ def scorecard_of(sample: Sample) -> Scorecard:
             errored.append(score.scorer)
         if score.value is not None:
             values.append((score.scorer, score.value))
-    return Scorecard(sample.purpose, frozenset(failed), frozenset(errored), frozenset(values))
+    is_silent = TARGET in failed and not sample.answer.failure
+    return Scorecard(sample.purpose, frozenset(failed), frozenset(errored), frozenset(values), is_silent=is_silent)
 
 
 @lru_cache(maxsize=16_384)

@@ -198,6 +198,7 @@ def _write_scorecard(scorecard: Scorecard) -> dict[str, Json]:
         "values": {str(scorer): value for scorer, value in sorted(scorecard.values)},
         "unscored": write_ids(scorecard.unscored),
         "output": scorecard.output_hash,
+        "silent": scorecard.is_silent,
     }
     return {key: value for key, value in written.items() if value}
 
@@ -210,6 +211,8 @@ def _read_case(id: str, case: Json, common: frozenset[ScorerId]) -> CaseResult:
         scorecard = _scorecard(scorers, tuple(failed), tuple(errored), tuple(values.items()), kind.get("output", ""))
         if "unscored" in kind:
             scorecard = scorecard._replace(unscored=read_ids(kind["unscored"]))
+        if kind.get("silent"):
+            scorecard = scorecard._replace(is_silent=True)
         scorecards += (scorecard,) * kind["n"]
     critical = case.get("critical", False)
     return CaseResult(id, case["group"], case["fingerprint"], critical, scorers, scorecards, case["run"])

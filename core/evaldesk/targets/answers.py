@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evaldesk.providers.chat import given
 from evaldesk.providers.prices import price
-from evaldesk.providers.usage import total_usage, usage_of
+from evaldesk.providers.usage import billed, total_usage, usage_of
 from evaldesk.providers.web import json_or_text
 from evaldesk.providers.whole_replies import part_in, reply_in
 from evaldesk.records.dialects import read_transcript
@@ -56,7 +56,7 @@ def of_reply(envelope: dict[str, Json], came: Json) -> Answer | None:
         reply = reply_in(whole) or part_in(whole)
     if not reply:
         return None
-    parts = given({"usage": reply.usage, "model": reply.model})
+    parts = given({"usage": reply.usage, "model": reply.model, "cost": reply.cost})
     if envelope.get("messages") is None:  # which show more calls than the last reply does
         # One with no tool call may have followed others that had some.
         parts["tool_calls"] = [call for call in reply.tool_calls if isinstance(call["name"], str)] or None
@@ -92,14 +92,15 @@ def unwrap(envelope: dict[str, Json]) -> Answer:
         state=envelope.get("state"),
         usage=usage if isinstance(usage, dict) else None,
         model=as_text(model) or None,
-        cost=cost if _is_amount(cost) else None,
+        cost=cost if _is_amount(cost) else billed(usage),
     )
 
 
 def _of_calls(calls: list[dict[str, Json]], default: Json) -> dict[str, Json]:
     """Each call is priced by itself, since its model and its length set its rates."""
     models, usages = [as_text(call.get("model", default)) for call in calls], [usage_of(call) for call in calls]
-    costs = [price(model, usage) if model and usage else None for model, usage in zip(models, usages, strict=True)]
+    listed = (price(model, usage) if model and usage else None for model, usage in zip(models, usages, strict=True))
+    costs = [billed(call) or cost for call, cost in zip(calls, listed, strict=True)]
     # Naming the model of unknown price keeps the total from being priced as another's.
     model = models[costs.index(None)] if None in costs else models[-1]
     return {"usage": total_usage(usages), "model": model, "cost": total(costs)}

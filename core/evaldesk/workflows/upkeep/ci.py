@@ -1,6 +1,7 @@
 """A workflow for a CI system, and the suites that it gates."""
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 
 from minijinja import Environment
 
+from evaldesk.files.dotenv import dotenv_near
 from evaldesk.files.git import git
 from evaldesk.files.named_variables import variables_under
 from evaldesk.files.repositories import top_of
@@ -105,11 +107,12 @@ def write_workflow(project: Project, system: str, folder: Path | None = None, oi
         trim_blocks=True,
         auto_escape_callback=lambda name: False,
     )
+    claude = PROVIDERS["anthropic"]
     text = environment.render_template(
         f"{system}.yml",
         jobs=_JOBS,
         scope=shlex.quote("." if scope == "." else f"./{scope}"),
-        keys=[key for key in keys if not (oidc and key == PROVIDERS["anthropic"].key_variable)],
+        keys=[key for key in keys if not (oidc and key in (claude.key_variable, claude.address_variable))],
         source=installed_source(),
         with_extras=extras and f"evaldesk[{extras}] @ ",
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
@@ -146,6 +149,11 @@ def _keys(suites: list[Suite], root: Path) -> list[str]:
         names.update(named_variables(spec))
         if isinstance(spec.model, OpenAISpec) and spec.model.api_version:
             names.update([PROVIDERS["azure"].key_variable, PROVIDERS["azure"].address_variable])
+        if spec.anthropic and spec.anthropic.platform == "foundry":
+            names.update([PROVIDERS["foundry"].key_variable, "ANTHROPIC_FOUNDRY_RESOURCE"])
+        # Without its address, a gateway's key would go to the provider. An empty address would break an SDK.
+        given = {*filter(os.environ.get, os.environ), *dotenv_near(root), *spec.dotenv()}
+        names.update(given.intersection(each.address_variable for each in PROVIDERS.values()))
     if programs := [suite for suite in suites if any(spec and spec.kind in _PROGRAMS for spec in suite.specs)]:
         # Code elsewhere also reads keys that an evaluation should not get, such as those for payments.
         names.update(filter(_MODELS_KEY.fullmatch, variables_under(root)))
