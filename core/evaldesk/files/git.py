@@ -4,14 +4,16 @@ import os
 import subprocess
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
-from evaldesk.files.repositories import top_of
+from evaldesk.files.repositories import git_directory, top_of
 
 _SEARCHED_COMMITS = 20
 _MAX_ARGUMENTS = 200
+_SMALL_INDEX_BYTES = 1 << 20
 _CLOCK_SKEW = timedelta(days=1)
 
 
@@ -141,15 +143,33 @@ def private_among(folder: Path, names: Collection[str]) -> set[str]:
 
 def _private_in(repository: Path, paths: set[str]) -> set[str]:
     """With tracked files under `--skip-worktree` or `--assume-unchanged`, as people keep a key in a settings file."""
-    few = paths if len(paths) <= _MAX_ARGUMENTS else ()
-    listed = (git(repository, "--literal-pathspecs", "ls-files", "-v", "-z", "--", *few) or "").split("\0")
-    marked = {f"./{line[2:]}" for line in listed if line[:1] in ("S", "s", "h")}.intersection(paths)
+    tags = _tags(repository, paths)
+    marked = {path for path in paths if tags.get(path) in ("S", "s", "h")}
     marked = {path for path in marked if (repository / path).exists()}  # a sparse checkout marks what it leaves out
-    if paths <= {f"./{line[2:]}" for line in listed}:  # git ignores no file that it tracks
+    if paths <= tags.keys():  # git ignores no file that it tracks
         return marked
     answer = git(repository, "check-ignore", "-z", "--stdin", stdin="\0".join(paths), exits=(0, 1))
     ignored = set(answer.split("\0")[:-1]) if answer is not None else paths
     return marked | ignored if ignored <= paths else paths
+
+
+def _tags(repository: Path, paths: set[str]) -> dict[str, str]:
+    """Of those that git tracks, at least. One command asks dozens of times, so a small index is listed whole, once."""
+    with suppress(OSError):
+        index = Path(repository, os.environ.get("GIT_INDEX_FILE") or git_directory(repository) / "index").stat()
+        if index.st_size <= _SMALL_INDEX_BYTES:
+            return _all_tags(repository, (index.st_ino, index.st_size, index.st_ctime_ns))
+    return _list_tags(repository, paths if len(paths) <= _MAX_ARGUMENTS else ())
+
+
+@lru_cache(maxsize=8)
+def _all_tags(repository: Path, version_of_index: object) -> dict[str, str]:
+    return _list_tags(repository, ())
+
+
+def _list_tags(repository: Path, paths: Collection[str]) -> dict[str, str]:
+    listed = git(repository, "--literal-pathspecs", "ls-files", "-v", "-z", "--", *paths) or ""
+    return {f"./{line[2:]}": line[0] for line in listed.split("\0")[:-1]}
 
 
 def _steps(path: Path, home: Path) -> Iterator[Path]:

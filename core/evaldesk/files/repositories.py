@@ -47,8 +47,13 @@ def top_of(folder: Path) -> Path | None:
     return next((up for up in chain([folder], folder.parents) if os.path.lexists(f"{up}/.git")), None)
 
 
+def git_directory(top: Path) -> Path:
+    """That worktree's own."""
+    return _named_in(top / ".git") if _is_file(top / ".git") else (top / ".git").resolve()
+
+
 def _worktree_at(top: Path) -> Worktree | None:
-    own = _named_in(top / ".git") if _is_file(top / ".git") else (top / ".git").resolve()
+    own = git_directory(top)
     if _is_file(own / "commondir"):
         return Worktree(top, own.name, _named_in(own / "commondir"))
     return Worktree(top, "", own) if _is_git_directory(own) else None
