@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import sys
 import venv
-from pathlib import Path
+from contextlib import chdir
 
 import pytest
+from click.testing import CliRunner
 
 from evaldesk.workers.child.file_watch import may_be_private
+from evaldesk_cli.main import evaldesk as commands
 
 SUITE = "target: {python: agent.py:answer}\nchecks: [{contains: ok}]\ncases: [{id: a, input: hi}]\n"
 HOOK = "import os, sys\nsys.path.append(os.environ['SHOP'])\n"
@@ -22,8 +24,8 @@ def git(folder, *words):
 
 
 def evaldesk(folder, *words, **variables):
-    program = Path(sys.executable).with_name("evaldesk")
-    return subprocess.run([program, *words], cwd=folder, env=os.environ | variables, capture_output=True, text=True)
+    with chdir(folder):
+        return CliRunner().invoke(commands, words, env=variables, catch_exceptions=False)
 
 
 def repository(top, files):
@@ -157,7 +159,7 @@ def test_a_suite_in_a_worktree_below_is_run_as_from_that_worktree(tmp_path):
     main = repository(tmp_path / "main", agent | {".gitignore": ".worktrees"})
     assert "100.0% pass" in evaldesk(main, "run", "s").stdout
     other = broken_worktree(main, main / ".worktrees/w", "shop.py", "REPLY = 'broken here'")
-    assert evaldesk(main, "gate", ".worktrees/w/s", "--name", "below").returncode == 3
+    assert evaldesk(main, "gate", ".worktrees/w/s", "--name", "below").exit_code == 3
     assert "broken here" in evaldesk(other, "show", "latest", "a").stdout
     (other / "shop.py").write_text("REPLY = 'ok'")
     assert "since this run: ../shop.py" in evaldesk(main, "gate", ".worktrees/w/s", "--run", "below").stdout
@@ -207,12 +209,13 @@ def test_a_key_in_any_folder_of_the_repository_is_masked(tmp_path, name):
     assert "[secret:CRM_TOKEN]" in shown and "wombat" not in shown
 
 
-def test_a_remark_holds_no_key(tmp_path):
+def test_a_remark_holds_no_key(tmp_path, caplog):
     top = repository(tmp_path / "main", {"s/agent.py": "def answer(input): return 'ok'"})
     (top / "s/.env").write_text("CRM_TOKEN=wombat8812Abc9x")
     (top / "s/suite.yaml").write_text(SUITE.replace("[{id: a, input: hi}]", "wombat8812Abc9x.csv"))
     (top / "s/wombat8812Abc9x.csv").write_text("id,input,n\na,hi,1\nb,ho,2\nTotal,,3\n")
-    said = evaldesk(top, "lint", "s").stderr
+    evaldesk(top, "lint", "s")
+    said = caplog.text
     assert "row of totals" in said and "[secret:CRM_TOKEN]" in said and "wombat" not in said
 
 
@@ -231,11 +234,11 @@ def test_the_text_of_files_beyond_the_repository_stays_in_the_ledger(tmp_path, w
     agent = f"def answer(input): return 'ok ' + open({str(prompt)!r}).read() + open({str(keys)!r}).read().split()[-1]"
     top = repository(tmp_path / "main", {"s/agent.py": agent})
     evaldesk(top, "run", "s", "--repeats", "5")
-    assert evaldesk(top, "approve", "latest", "--reason", "First", "--with-outputs").returncode == 0
+    assert evaldesk(top, "approve", "latest", "--reason", "First", "--with-outputs").exit_code == 0
     prompt.unlink()
     keys.unlink()
     gated = evaldesk(top, "gate", "s", "--run", "latest", "--bundle", "b.evaldesk", "--html", "r.html")
-    assert gated.returncode == (5 if where == "." else 0)  # stale, unless the files were a tool's own
+    assert gated.exit_code == (5 if where == "." else 0)  # stale, unless the files were a tool's own
     left = [(top / name).read_text() for name in ("r.html", "s/baseline.json", "s/baseline.outputs")]
     left.append(gzip.decompress((top / "b.evaldesk").read_bytes()).decode())
     assert "[withheld" in left[-1]
