@@ -304,6 +304,16 @@ def test_a_case_approved_without_an_answer_may_not_fail_in_a_new_way(project, ap
     assert [code for code in codes(project, made) if code != "score_dropped"] == found
 
 
+@pytest.mark.parametrize("bar", [{}, {"pass_at": 0.8}])
+@pytest.mark.parametrize("worse", [{"pass": False, "score": 0.25}, {"pass": False}, False])
+def test_a_failing_checks_number_may_not_fall_or_vanish(project, bar, worse):
+    folder = scripted_suite(cases=1, checks=[{"python": "check.py:close"} | bar], judge=None, rubrics=[])
+    source = f"close = lambda sample: {{'pass': False, 'score': 0.75}} if sample['output'] == 'ok' else {worse}"
+    run_and_approve(project, write(folder, {"check.py": source}), repeats=10)
+    reply(folder, c0="no")
+    assert "regressed" in codes(project, run(project, folder, settle=True))
+
+
 def test_a_number_beside_a_checks_verdict_is_compared(project):
     folder = scripted_suite(cases=1, checks=[{"python": "check.py:close"}])
     write(

@@ -54,7 +54,8 @@ class PythonCheck(Check):
             return Score(scorer, "error", f"Not checked: {self.python} must return {wanted}, not {shown(returned)}.")
         number = None if self.negate else _number_beside(returned)
         if self.pass_at is not None:
-            grade = number if grade is True and number is not None else grade
+            if number is not None and (grade or number < self.pass_at):  # no number passes what the function failed
+                grade = number
             verdict: ScoreVerdict = "pass" if grade >= self.pass_at else "fail"
             # The reason leaves out the bar, which may move.
             return Score(scorer, verdict, reason or f"{self.python} gave {grade:g}.", float(grade))

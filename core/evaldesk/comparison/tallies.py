@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from evaldesk.comparison.thresholds import MOST_IF_THIN, MOST_SAMPLES
-from evaldesk.records.scorecards import RATED, Count, Scorecard, Scored, count, numbers_of
+from evaldesk.records.scorecards import RATED, Count, Scorecard, Scored, count, grades_of, numbers_of
 from evaldesk.records.scorers import TARGET, ScorerId
 from evaldesk.stats.evidence import Trials
 from evaldesk.stats.means import Shift, shift_of
@@ -113,6 +113,8 @@ def tally_of(baseline: Scored, candidate: Scored) -> Tally | None:
     never_answered = not _trials(before, TARGET)[0]
     for scorer in (TARGET, *sorted(shared)):
         old, new = numbers_of(before, scorer), numbers_of(after, scorer)
+        if old and scorer != TARGET:
+            old, new = grades_of(before, scorer), grades_of(after, scorer)
         if old and new:
             shifts.append((Measure(scorer.name, True), shift := shift_of(old, new)))
             if shift.variance:

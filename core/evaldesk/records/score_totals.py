@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from evaldesk.records.results import Results, checks_only
-from evaldesk.records.scorecards import RATED, Scored, numbers_of
+from evaldesk.records.scorecards import RATED, Scored, grades_of
 
 
 class ScoreTotal(NamedTuple):
@@ -20,13 +20,15 @@ def score_totals(results: Iterable[tuple[Scored, int]]) -> dict[str, ScoreTotal]
     """Given how many cases scored like each result. As in the suite's pass rate, every case weighs the same."""
     rates: dict[str, list[tuple[float, int]]] = defaultdict(list)
     means: dict[str, list[tuple[float, int]]] = defaultdict(list)
+    results = list(results)
+    graded = {id for (scorecards, _), _ in results for each in scorecards for id, _ in each.values}
     for (scorecards, scorers), cases in results:
         rated = [scorecard for scorecard in scorecards if scorecard.purpose in RATED]
         for scorer in scorers:
             verdicts = ["fail" if each.crashed else each.verdict_of(scorer) for each in rated]
             if scored := len(verdicts) - verdicts.count("error"):
                 rates[scorer.name].append((verdicts.count("pass") / scored, cases))
-            if numbers := numbers_of(rated, scorer):
+            if scorer in graded and (numbers := grades_of(rated, scorer)):
                 means[scorer.name].append((sum(numbers) / len(numbers), cases))
     return {name: ScoreTotal(name, _mean(rates[name]), _mean(means[name])) for name in sorted(rates)}
 

@@ -145,6 +145,14 @@ def numbers_of(scorecards: Iterable[Scorecard], scorer: ScorerId) -> list[float]
     return [value for scorecard in scorecards for id, value in scorecard.values if id == scorer]
 
 
+def grades_of(scorecards: Iterable[Scorecard], scorer: ScorerId) -> list[float]:
+    """Of a scorer that gives numbers. A check may fail early, with none, and that must not lift its mean."""
+    if scorer.is_rubric:
+        return numbers_of(scorecards, scorer)
+    numbers = (dict(each.values).get(scorer, 0.0 if scorer in each.failed else None) for each in scorecards)
+    return [number for number in numbers if number is not None]
+
+
 def mean_rate(counts: Iterable[tuple[Count, int]]) -> float | None:
     """The mean of cases' rates, given each distinct count and how many cases have it."""
     total = cases = 0.0
