@@ -3,7 +3,7 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 
 import pytest
@@ -228,7 +228,7 @@ def test_a_file_is_hashed_in_pieces_as_it_would_be_whole(end):
 
 
 @pytest.mark.parametrize("history", ["inner", "renamed", "before git"])
-def test_a_suite_whose_records_are_in_another_ledger_is_refused_until_they_are_merged(history):
+def test_a_suite_whose_records_are_in_another_ledger_is_refused_until_they_are_merged(cli, history):
     scripted_suite("main/p/suite", cases=1, judge=None, rubrics=[])
     top, here, folder = Path("main").resolve(), "", "p/suite"
     (top / "p/.evaldesk").mkdir()
@@ -241,10 +241,10 @@ def test_a_suite_whose_records_are_in_another_ledger_is_refused_until_they_are_m
         here, folder = "q", "q/suite"
     with pytest.raises(EvaldeskError, match="records of the suite") as refusal:
         Project.find(top / here).load_suite(top / folder)
-    assert f"move the files of {inner.ledger.path.parent} into {top / here / '.evaldesk'}." in str(refusal.value)
-    (top / here / ".evaldesk").mkdir(exist_ok=True)
-    for file in inner.ledger.path.parent.glob("[!.]*"):
-        file.rename(top / here / ".evaldesk" / file.name)
+    assert f"evaldesk import ledger {inner.ledger.path}" in str(refusal.value)
+    with chdir(top / here):
+        cli("import", "ledger", shutil.copy(inner.ledger.path, "copy.db"), exit=2)
+        cli("import", "ledger", inner.ledger.path)
     assert (Project.find(top / here).load_suite(top / folder).name, notes(top / here)) == ("suite", ["kept"])
 
 

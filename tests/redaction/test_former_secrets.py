@@ -107,3 +107,10 @@ def test_a_setting_in_a_file_of_secrets_is_not_masked(cli, folder, monkeypatch, 
     monkeypatch.setenv("SAID", line)
     cli("run", "suite")
     assert line in cli("show", "latest", "--json").stdout
+
+
+def test_a_key_that_only_a_note_has_met_is_remembered(cli, folder):
+    write(".", {".env": "NEW_API_KEY=canary44zz81kq0a7\n"})
+    cli("note", "first", "c0", "Now canary44zz81kq0a7")
+    Path(".env").unlink()
+    assert holding(leave(cli), "canary44") == []

@@ -68,6 +68,14 @@ def test_thinking_is_left_out_of_blocks_of_any_dialect(part):
     assert answer_from(part).output == SAID
 
 
+def test_a_streams_other_fragments_are_joined_by_their_call():
+    thoughts = [{"type": "reasoning-delta", "n": n, "delta": text} for n, text in enumerate(["a ke", "y"])]
+    calls = [{"type": "input", "callId": id, "part": f"{id}{n}"} for n in (1, 2) for id in "xy"]
+    stream = "".join(f"data: {json.dumps(each)}\n\n" for each in [*thoughts, *calls, {"delta": "ok"}])
+    events = picked(stream, stream="$.delta").fields["events"]
+    assert [each.get("delta") or each["part"] for each in events] == ["a key", "x1x2", "y1y2"]
+
+
 def test_an_agents_own_steps_are_its_output():
     steps = [{"type": "reasoning", "text": THOUGHT}, {"type": "answer", "text": SAID}]
     assert answer_from(steps).output == steps

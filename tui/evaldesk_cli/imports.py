@@ -144,6 +144,21 @@ def bundle(path: Path, as_json: bool) -> None:
         say(sentence, err=as_json)
 
 
+@command.command("ledger")
+@file_argument
+def ledger(path: Path) -> None:
+    """Move an earlier ledger of this project, which another command has named, into the present one.
+
+    \b
+    Example:
+      evaldesk import ledger .git/evaldesk/projects/app/ledger.db
+    """
+    from evaldesk.workflows.imports.ledgers import import_ledger
+
+    import_ledger(project := Project.find(), path)
+    say(f"Its records are now in {project.ledger.path}.")
+
+
 def _bar(text: str) -> float:
     number = number_in(text)
     if number is None:

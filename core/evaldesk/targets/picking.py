@@ -16,6 +16,7 @@ from evaldesk.records.values import Json, as_text
 from evaldesk.suite.targets import HttpSpec
 from evaldesk.targets.answers import answer_from, answer_in
 from evaldesk.targets.error_replies import is_providers, unless_passed_on, unless_unfinished
+from evaldesk.targets.fragments import joined
 
 _RAW_FRAMES = (
     'The reply is a stream of events. Give "stream", the JSONPath to the text in each, as in stream: $.delta. '
@@ -34,9 +35,9 @@ def picked_answer(spec: HttpSpec, text: str) -> Answer:
         try:
             return _streamed(spec, text)
         except ValueError as error:
-            return Answer(outage=f"The stream cannot be read: {error}", log=clip(text, 2000))
+            return Answer(outage=f"The stream cannot be read: {error}", log=_first_event(text))
     if spec.stream is None and is_stream(text):
-        return Answer(outage=_RAW_FRAMES, log=clip(text, 2000))
+        return Answer(outage=_RAW_FRAMES, log=_first_event(text))
     if not spec.output:
         answer = answer_in(text)
         return Answer(outage=_NO_ANSWER, log=clip(text, 2000)) if _is_no_answer(answer) else answer
@@ -59,6 +60,11 @@ def picked_answer(spec: HttpSpec, text: str) -> Answer:
     if reports_error(document) and not (answer.outage or answer.failure or "error" in spec.output.lower()):
         return replace(answer, failure=_BESIDE_AN_ERROR, log=clip(text, 2000))
     return answer
+
+
+def _first_event(stream: str) -> str:
+    """More might spell a secret in fragments."""
+    return clip("".join(stream.lstrip().splitlines(keepends=True)[:2]), 2000)
 
 
 def _is_no_answer(answer: Answer) -> bool:
@@ -88,7 +94,7 @@ def _streamed(spec: HttpSpec, text: str) -> Answer:
         unread = [value for value, each in zip(values, pieces, strict=True) if not each]
     else:
         output, unread = _last(spec.output or "$", values), []
-    answer = answer_from({"output": output, **_parts(spec, values), **({"events": unread} if unread else {})})
+    answer = answer_from({"output": output, **_parts(spec, values), **({"events": joined(unread)} if unread else {})})
     if error:
         fault = f"The stream reported an error: {error.text}"
         answer.failure, answer.outage = (None, fault) if is_providers(error.text) else (fault, answer.outage)

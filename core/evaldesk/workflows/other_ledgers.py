@@ -1,9 +1,9 @@
 """The current folder chooses the ledger, so what people said of a suite may be in another of the repository's."""
 
 from pathlib import Path
+from shlex import quote
 
 from evaldesk.ledger.connection import Ledger
-from evaldesk.ledger.places import FOLDER
 from evaldesk.ledger.reviews import reviewed_suites
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.suite.suite import Suite
@@ -21,5 +21,5 @@ def require_none_in(ledger: Ledger, its_root: Path, known: Path | None, suite: S
     said = f'People\'s records of the suite "{suite.name}" are in {ledger.path}, which is not the ledger of {root}.'
     advice = [f"Run this in {its_root}."] if its_root.is_dir() else []
     if not root.is_relative_to(its_root):  # the ledger of an outer project has its other suites too
-        advice.append(f"To merge it into this one, move the files of {ledger.path.parent} into {root / FOLDER}.")
+        advice.append(f"To merge it into this one, run: evaldesk import ledger {quote(str(ledger.path))}")
     raise EvaldeskError(" ".join([said, *advice]))

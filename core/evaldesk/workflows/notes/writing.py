@@ -12,6 +12,7 @@ from evaldesk.records.text import counted
 from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.labelling import sample_of, subject_of
+from evaldesk.workflows.review.quoted_secrets import remember_for
 
 MAX_NOTE_CHARACTERS = 20_000
 
@@ -32,6 +33,7 @@ def write_note(
         if (earlier.subject, earlier.turn, earlier.note) == (made.subject, made.turn, made.note):
             return earlier
     add_annotations(project.ledger, [made])
+    remember_for(project, run.suite, text)
     return made
 
 

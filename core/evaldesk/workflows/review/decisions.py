@@ -11,6 +11,7 @@ from evaldesk.records.reviews import Choice, Decision, Reject
 from evaldesk.records.runs import Run
 from evaldesk.records.values import new_id, now
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.quoted_secrets import remember_for
 from evaldesk.workflows.review.results import inherited_reviews
 
 
@@ -38,6 +39,7 @@ def decide(
     ]
     decisions = [_with_outputs(project, each) for each in decisions]
     add_decisions(project.ledger, decisions)
+    remember_for(project, run.suite, note)
     return decisions
 
 

@@ -23,6 +23,7 @@ from evaldesk.records.reviews import Incident, Resolution
 from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import digest
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.quoted_secrets import remember_for
 from evaldesk.workflows.review.results import as_answers_to, labels_of
 
 
@@ -121,6 +122,7 @@ def resolve_incident(project: Project, incident: Incident, note: str, by: str | 
     with project.ledger.transaction(durable=True):
         add_incidents(project.ledger, [incident])
         add_resolutions(project.ledger, [resolution])
+    remember_for(project, incident.suite, note)
     return resolution
 
 

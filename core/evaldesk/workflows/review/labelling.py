@@ -22,6 +22,7 @@ from evaldesk.records.scorers import ScorerId
 from evaldesk.records.text import suggestion
 from evaldesk.records.values import digest, new_id, now
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.quoted_secrets import remember_for
 from evaldesk.workflows.review.results import inherited_reviews, labels_of
 
 
@@ -73,6 +74,7 @@ def label(
     earlier = annotations_on(project.ledger, run.suite, [made.output_hash]) if note is None else []
     recorded = keeping_note(made, earlier)
     add_annotations(project.ledger, recorded)
+    remember_for(project, run.suite, note)
     return recorded[0]
 
 
@@ -81,6 +83,7 @@ def keep_note(project: Project, suite: str, output: Output, text: str) -> None:
     subject = Subject(suite, output.run, output.case, output.sample, output.output_hash)
     id = digest([suite, project.reviewer, output.output_hash, text], 24)
     add_annotations(project.ledger, [subject.annotation(project.reviewer, kind="note", note=text, id=id)])
+    remember_for(project, suite, text)
 
 
 def sample_of(project: Project, run: Run, case_id: str, number: int) -> Sample:
