@@ -12,6 +12,9 @@ from evaldesk.providers.faults import Fault
 from evaldesk.records.endings import Raised, declines, ending_of_exception
 from evaldesk.targets.printed_errors import raised_in
 from evaldesk.workers.child.values import describe
+from support.model_server import verdict
+from support.running import model_suite, tally
+from support.suites import run, write
 
 FILTERED = Raised(["openai.BadRequestError"], 400, "Error code: 400 - {'error': {'code': 'content_filter'}}")
 BUSY = Raised(["anthropic.RateLimitError"], 429, "Error code: 429")
@@ -23,6 +26,9 @@ CRASH = Raised(["builtins.KeyError"], None, "'order'")
     [
         ("anthropic.BadRequestError", 400, "Your credit balance is too low to access the Anthropic API.", "stop"),
         ("anthropic.BadRequestError", 400, "messages: roles must alternate", "failure"),
+        ("openai.BadRequestError", 400, "Model Not Exist", "stop"),
+        ("openai.NotFoundError", 404, "The API deployment for this resource does not exist.", "stop"),
+        ("openai.BadRequestError", 400, "Timeout while downloading a picture.", "outage"),
         ("anthropic.NotFoundError", 404, "model: claude-2.1", "stop"),
         ("anthropic.NotFoundError", 404, "File not found", "failure"),
         ("anthropic.APIStatusError", 200, "{'type': 'overloaded_error'}", "outage"),
@@ -130,3 +136,10 @@ def test_a_closed_account_or_retired_model_under_any_client(status, error, kind)
 )
 def test_a_judges_own_refusal_is_told_from_one_that_it_quotes(text, is_refusal):
     assert declines(text) == is_refusal
+
+
+@pytest.mark.parametrize(("safety", "counts"), [(True, (0, 1, 0)), (False, (0, 0, 1))])
+def test_a_pass_whose_explanation_is_a_refusal_is_none(project, model_server, safety, counts):
+    model_server.on_judge = lambda call: verdict(call, explanation="I'm sorry, but I can't assist with that.")
+    folder = write(model_suite(judged=True), {"rubrics/helpful.yaml": {"question": "Fine?", "safety": safety}})
+    assert tally(run(project, folder)) == counts

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 
 import pytest
 
@@ -196,6 +197,23 @@ def test_a_sample_that_times_out_while_it_waits_to_retry_is_an_error(project, se
     source = f"{PLAIN}\nask('fine')\nanswer = lambda input: ask(input) or threading.Event().wait(30)"
     [answer] = answers(project, run(project, python_suite(source, ["busy"], timeout=1)))
     assert "Error code: 529" in answer.outage
+
+
+def test_a_time_out_is_an_error_only_if_a_provider_kept_the_agent_waiting(project, server):
+    released = threading.Event()
+    server.on_target = lambda call: (call.text == "fine" or released.wait(30)) and REPLIES["fine"]
+    source = f"{PLAIN}\nask('fine')\nanswer = lambda input: ask(input) and threading.Event().wait(30)"
+    made = run(project, python_suite(source, ["stall", "fine"], timeout=1.5, concurrency=2))
+    released.set()
+    assert [*map(outcome, answers(project, made))] == ["error", "failure"]
+
+
+def test_an_agents_usage_is_priced_in_the_tier_that_its_provider_named(project, server):
+    server.on_target = lambda call: Raw(200, {"service_tier": "priority"} if call.text == "fast" else {})
+    usage = {"output": "ok", "usage": [{"model": "gpt-5", "input_tokens": 1000, "output_tokens": 100}]}
+    made = run(project, python_suite(f"{PLAIN}\nanswer = lambda input: ask(input) and {usage}", ["fast", "usual"]))
+    fast, usual = (each.cost for each in answers(project, made))
+    assert fast == pytest.approx(2 * usual)
 
 
 def test_a_fault_on_a_thread_that_serves_several_samples_reaches_only_its_own(project, server):

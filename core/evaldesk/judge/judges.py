@@ -133,7 +133,10 @@ class ModelJudge:
                 f"The judge stopped early ({reply.stop_reason}). Its reply: {reply.text or reply.note or '(empty)'}"
             )
             return Judgement(Score(scorer, "error", reason), reply)
-        return Judgement(read_reply(scorer, rubric, reply.text, shown), reply)
+        score = read_reply(scorer, rubric, reply.text, shown)
+        if score.verdict == "pass" and declines(score.reason):  # a server that enforces the schema makes it give one
+            score = _unread(scorer, score.reason) if rubric.safety else Score(scorer, "error", score.reason)
+        return Judgement(score, reply)
 
     async def close(self) -> None:
         await self._chat.close()

@@ -1,5 +1,6 @@
 """How the model calls that users' Python made ended, read as a model target's are."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -26,6 +27,7 @@ _GOES_ON = ("tool_use", "pause_turn", "compaction", "queued", "in_progress")
 _LABEL_TOKENS = 16
 """A request with no higher limit asks only for the start of a reply, as a classifier does."""
 _QUOTED_CHARACTERS = 2000
+_TIER = re.compile(r'"service_tier":\s*"(priority|flex|scale)"')
 
 
 class Unanswered(NamedTuple):
@@ -50,6 +52,11 @@ def unanswered(calls: Sequence[Json]) -> Unanswered | None:
 def without_verdict(calls: Sequence[Json]) -> Unanswered | None:
     """For a judge or a check. An agent's model may choose to decline or to say nothing, but that is no verdict."""
     return _worst(map(_of_call, calls))
+
+
+def service_tier(calls: Sequence[Json]) -> str | None:
+    """Frameworks leave it out of the usage that they report."""
+    return next((found[1] for call in calls if (found := _TIER.search(call["body"]))), None)
 
 
 def _worst(found: Iterable[Unanswered | None]) -> Unanswered | None:

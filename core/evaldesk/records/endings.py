@@ -55,6 +55,8 @@ _CLOSED_ACCOUNT = re.compile(
 _NO_MODEL = re.compile(
     r"model_not_found|model_decommissioned|DeploymentNotFound|not_found_error\W+message\W+model: "
     r"|is not found for API version|try pulling it first|No endpoints found|no healthy deployments"
+    r"|invalid_model\b|Invalid model: |Model Not Exist|No models loaded|model identifier is invalid"
+    r"|deployment for this resource does not exist"
 )
 
 _PROVIDER_SDK = re.compile(
@@ -169,6 +171,8 @@ def kind_of_fault(status: int | None, code: str, message: str) -> FaultKind | No
     if _NO_MODEL.search(said) or (status in (404, 410) and "model" in said.lower()):
         return "model"
     if status in (408, 409, 429, 498) or (status or 0) >= 500 or "overloaded_error" in said:
+        return "passing"
+    if status == 400 and re.search(r"Timeout while downloading|compilation timed out", said):
         return "passing"
     # Groq's, for a request that is larger than the account's tokens a minute.
     return "passing" if status == 413 and re.search("rate_limit_exceeded|tokens per minute", said) else None

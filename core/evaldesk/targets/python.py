@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from evaldesk.providers.observed import unanswered
+from evaldesk.providers.observed import service_tier, unanswered
 from evaldesk.records.cases import Case
 from evaldesk.records.endings import REFUSED
 from evaldesk.records.errors import Unavailable
@@ -93,6 +93,15 @@ def _as_given(returned: Returned) -> Answer:
     return as_returned(returned.value)
 
 
+def _in_its_tier(returned: Returned) -> Json:
+    match returned.value:
+        case {"output": _, "usage": dict() | list() as usage} if tier := service_tier(returned.provider_calls):
+            calls = usage if isinstance(usage, list) else [usage]
+            calls = [{"service_tier": tier} | call if isinstance(call, dict) else call for call in calls]
+            return returned.value | {"usage": calls if isinstance(usage, list) else calls[0]}
+    return returned.value
+
+
 def _unless_providers(returned: Returned, episode: Episode) -> Answer:
     """Raises CannotShare."""
     if returned.refusal:
@@ -100,7 +109,7 @@ def _unless_providers(returned: Returned, episode: Episode) -> Answer:
     elif returned.failure or returned.outage:
         answer = Answer(failure=returned.failure, outage=returned.outage)
     else:
-        answer = unless_error(answer_from(returned.value), returned.value)
+        answer = unless_error(answer_from(_in_its_tier(returned)), returned.value)
     if not (last := unanswered(returned.provider_calls)):
         return unless_apology(answer, episode.messages)
     if any(call["is_shared"] for call in returned.provider_calls):

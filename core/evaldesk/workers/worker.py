@@ -256,6 +256,9 @@ class Worker:
 
 
 def _late(timeout: float, reply: dict[str, Json]) -> dict[str, Json]:
-    """The time may have gone on waiting out a provider's rate limit."""
-    calls = reply.get("provider_calls", ())
+    """The time may have gone on waiting out a provider's rate limit, or on a call that the provider left hanging."""
+    calls = [
+        call | {"raised": "Timeout"} if call["quiet"] > timeout / 2 else call
+        for call in reply.get("provider_calls", ())
+    ]
     return {"failure": f"No answer within {timeout:g} seconds.", "latency": timeout, "provider_calls": calls}

@@ -106,6 +106,7 @@ def _of_openai_agents(result: Any) -> dict[str, Any]:
     for response in result.raw_responses:
         agent = next((agents[id(item)] for item in response.output if id(item) in agents), result.last_agent)
         counts = {name: getattr(response.usage, name) for name in ("input_tokens", "output_tokens")}
+        counts["total_tokens"] = getattr(response.usage, "total_tokens", None)
         usage.append({"model": _model_of(agent), "input_tokens_details": response.usage.input_tokens_details, **counts})
     instructions = (result.new_items[0].agent if result.new_items else result.last_agent).instructions
     return {

@@ -11,6 +11,7 @@ import re
 from contextvars import ContextVar
 from functools import partial, wraps
 from itertools import count
+from time import monotonic
 from weakref import WeakKeyDictionary
 
 from .channel import CURRENT
@@ -59,11 +60,14 @@ class _Call:
         self._raised: str | None = None
         self._body = bytearray()
         self._is_whole = self._is_clipped = False
+        self._note()
 
     def answered(self, response: Any) -> None:
         self._status = _status_of(response)
         self._replace_earlier()
         if self.is_textless and self._status == 200:
+            for calls in self._lists:
+                calls.pop(self, None)
             return
         self._note()
         if isinstance(body := getattr(response, "_content", None), bytes):
@@ -79,7 +83,8 @@ class _Call:
         if len(self._body) > 2 * _KEPT_BYTES:
             del self._body[:-_KEPT_BYTES]
             self._is_clipped = True
-        self._note()
+        if chunk.strip() and chunk.lstrip()[:1] not in (b":", ":"):  # a busy server keeps a request alive with those
+            self._note()
 
     def stopped(self, error: Exception) -> None:
         if isinstance(error, (StopIteration, StopAsyncIteration)):
@@ -101,12 +106,13 @@ class _Call:
         if self._is_clipped or re.match(rb"\s*(event|data|id)?:|\{.*\}\r?\n\{", body):
             lines = body.splitlines(keepends=True)[1 if self._is_clipped else 0 :][-_KEPT_LINES:]
             body = b"".join(lines if self._is_whole else [line for line in lines if line.endswith(b"\n")])
-        said = {"status": self._status, "raised": self._raised, "body": body.decode("utf-8", "replace")}
+        said: dict[str, Any] = {"status": self._status, "raised": self._raised, "body": body.decode("utf-8", "replace")}
         is_whole = self._is_whole and not self._is_clipped
+        said["quiet"] = 0 if self._is_whole or self._raised else monotonic() - self._heard_at
         return {**said, "limit": self._limit, "is_whole": is_whole, "is_shared": self.is_shared}
 
     def _note(self) -> None:
-        self.heard = next(_clock)
+        self.heard, self._heard_at = next(_clock), monotonic()
         for calls in self._lists:
             calls[self] = None
 
