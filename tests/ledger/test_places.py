@@ -254,7 +254,7 @@ def test_an_outer_ledger_counts_and_another_projects_namesake_does_not():
     for name in "b", "suite":
         (top / name / ".evaldesk").mkdir()
     assert Project.find(top / "b").load_suite(top / "b/suite").name == "suite"
-    with pytest.raises(EvaldeskError, match=f"Run this in {top}.$"):
+    with pytest.raises(EvaldeskError, match=f"Run this in {top}. To merge"):
         Project.find(top / "suite").load_suite(top / "suite")
 
 
@@ -275,3 +275,17 @@ def test_a_new_worktree_finds_a_ledger_that_was_moved_into_the_repository():
     Path("service").rename(top / "service")
     commit(top)
     assert notes(worktree(top, "side") / "service") == ["first"]
+
+
+def test_a_repository_inside_another_is_told_of_its_records_there(cli):
+    top = repository("main", "app/suite")
+    outer = Project.find(top)
+    made = run(outer, top / "app/suite")
+    decision = Decision(suite="suite", run=made.id, case_id="c0", choice="reject", reviewer="reviewer", note="outer")
+    add_decisions(outer.ledger, [decision])
+    git(top / "app", "init")
+    with chdir(top / "app"):
+        assert str(outer.ledger.path) in cli("run", "suite", exit=2).stderr
+        cli("import", "ledger", outer.ledger.path)
+        cli("run", "suite")
+    assert notes(top / "app") == notes(top) == ["outer"]

@@ -26,6 +26,7 @@ CRASH = Raised(["builtins.KeyError"], None, "'order'")
     [
         ("anthropic.BadRequestError", 400, "Your credit balance is too low to access the Anthropic API.", "stop"),
         ("anthropic.BadRequestError", 400, "messages: roles must alternate", "failure"),
+        ("openai.BadRequestError", None, "API key expired. Please renew the API key.", "stop"),
         ("openai.BadRequestError", 400, "Model Not Exist", "stop"),
         ("openai.NotFoundError", 404, "The API deployment for this resource does not exist.", "stop"),
         ("openai.BadRequestError", 400, "Timeout while downloading a picture.", "outage"),

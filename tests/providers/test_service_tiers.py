@@ -35,6 +35,8 @@ def test_claude_costs_a_tenth_more_in_the_united_states_alone():
 
 def test_a_price_that_is_not_listed_is_unknown():
     assert price("gpt-4o-audio-preview", usage_of(USAGE | {"input_tokens_details": {"audio_tokens": 900}})) is None
+    spoken = {"promptTokenCount": 9, "candidatesTokenCount": 1, "promptTokensDetails": [{"modality": "AUDIO"}]}
+    assert price("gemini-2.5-flash", usage_of(spoken)) is None
     assert price("deepseek-r1:8b", USAGE) is None
     assert price("gpt-5", used("scale")) is None
     assert price("claude-sonnet-4-5", usage_of(USAGE | {"speed": "fast"})) is None

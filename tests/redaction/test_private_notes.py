@@ -125,5 +125,6 @@ def test_peoples_words_are_searched_for_another_suites_private_text(cli, kind):
 def test_a_note_is_searched_for_a_private_case_that_has_yet_to_run(cli, project):
     write("suite", {"local.yaml": [CASE, {"id": "p1", "input": "Ottoline Varga asks about her loan"}]})
     cli("note", "first", "c0", "As with Ottoline Varga")
+    write("suite", {"local.yaml": [CASE]})
     cli("export", "first", "-o", "b.evaldesk")
     assert "ottoline" not in decoded(Path("b.evaldesk"))

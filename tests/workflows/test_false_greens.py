@@ -322,3 +322,10 @@ def test_a_number_beside_a_checks_verdict_is_compared(project):
     run_and_approve(project, folder, repeats=10)
     reply(folder, c0="ok then")
     assert "regressed" in codes(project, run(project, folder, settle=True))
+
+
+def test_a_check_on_tool_calls_does_not_ask_for_a_refusal(project):
+    folder = scripted_suite(cases=1, checks=[{"tool_called": "find"}], judge=None, rubrics=[])
+    source = "answer = lambda input: {'output': '%s', 'tool_calls': [{'name': 'find', 'arguments': {}}]}"
+    run_and_approve(project, write(folder, {"agent.py": source % "Found."}), repeats=10)
+    assert "errors" in codes(project, run(project, write(folder, {"agent.py": source % "[refused]"})))

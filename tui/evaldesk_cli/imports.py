@@ -147,7 +147,7 @@ def bundle(path: Path, as_json: bool) -> None:
 @command.command("ledger")
 @file_argument
 def ledger(path: Path) -> None:
-    """Move an earlier ledger of this project, which another command has named, into the present one.
+    """Merge an earlier ledger of this project, which another command has named, into the present one.
 
     \b
     Example:

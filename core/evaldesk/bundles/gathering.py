@@ -48,7 +48,7 @@ def _take_in(stray: Stray, path: Path) -> None:
             claim_runs(old)
         aside = path.with_name(f"merged-{new_id(8)}")
         if is_second := path.exists():
-            _merge(stray, path)
+            copy_in(stray, path)
         # The ledger goes last, since it is what tells the next command that there is more to move.
         for file in _files_beside(stray.path):
             name = file.relative_to(stray.path.parent)
@@ -63,7 +63,7 @@ def _require_closed(ledger: Path) -> None:
         raise EvaldeskError("Another program has it open. Close that, and try again.")
 
 
-def _merge(stray: Stray, path: Path) -> None:
+def copy_in(stray: Stray, path: Path) -> None:
     with (
         closing(ledger_at(stray.path)) as old,
         closing(ledger_at(path, stray.worktree)) as ledger,

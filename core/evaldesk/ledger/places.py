@@ -92,14 +92,22 @@ def strays(root: Path, worktree: Worktree | None) -> list[Stray]:
 
 
 def other_ledgers(root: Path, worktree: Worktree | None, own: Path, folder: Path) -> list[tuple[Path, Path]]:
-    """Those that may have records of a suite's folder, each after its project's root. None if `own` was named."""
+    """Those that may have records of a suite's folder, in any repository around it, each after its project's root.
+
+    None if `own` was named.
+    """
     if own != ledger_path(root, worktree):
         return []
     found = {path: up for up in (folder, *folder.parents) for path in _local_places(up)}
-    if holding := worktree_of(folder):
-        projects = holding.store(_STORE) / "projects"
-        found |= {path: holding.top / path.parent.relative_to(projects) for path in sorted(projects.rglob(_FILE))}
+    holding = worktree_of(folder)
+    while holding:
+        for kind in ("projects", "modules"):
+            store = holding.store(_STORE) / kind
+            found |= {path: holding.top / path.parent.relative_to(store) for path in sorted(store.rglob(_FILE))}
+        absorbed = sorted(holding.common.glob(f"modules/*/{_STORE}/{_FILE}"))
+        found |= {path: holding.top / path.parents[1].name for path in absorbed}
         found[_shared(holding, holding.top)] = holding.top
+        holding = worktree_of(holding.top.parent) if holding.top.name else None
     others = [(up, path) for path, up in found.items() if os.path.isfile(path) and path.resolve() != own.resolve()]  # noqa: PTH113
     return [(up, path) for up, path in others if not path.parent.name.startswith("merged-")]
 

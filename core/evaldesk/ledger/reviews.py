@@ -141,3 +141,9 @@ def reviewed_suites(ledger: Ledger) -> set[str]:
     """Those with a label, note, decision or incident."""
     tables = ("annotations", "decisions", "incidents")
     return {name for (name,) in ledger.rows(" union ".join(f"select suite from {table}" for table in tables))}
+
+
+def record_ids(ledger: Ledger, suite: str) -> set[str]:
+    """Of all that people said of it."""
+    tables = ("annotations", "decisions", "incidents", "resolutions")
+    return {id for table in tables for (id,) in ledger.rows(f"select id from {table} where suite = ?", [suite])}

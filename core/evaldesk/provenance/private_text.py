@@ -224,6 +224,14 @@ def private_answers(
     return Quotations([phrases_in(texts), *map(read_phrases, pruned)], public)
 
 
+def remember_quoted(ledger: Ledger, suite: str, cases: Iterable[Case], words: str) -> None:
+    if texts := [text for case in cases for text in _case_texts(case)]:
+        from evaldesk.redaction.quotations import Quotations, phrases_in, write_phrases
+
+        if Quotations([phrases := phrases_in(texts)]).withhold(words) != words:
+            save_pruned_texts(ledger, suite, [PrunedText(ANSWERS, "", write_phrases(phrases))])
+
+
 def _answer_texts(ledger: Ledger, cases_of: Mapping[str, Collection[str]]) -> set[str]:
     walks = (walk(ledger, run, get_cases(ledger, run, [*ids])) for run, ids in cases_of.items() if ids)
     answers = (sample.answer for each in walks for _, samples in each for sample in samples)

@@ -87,10 +87,9 @@ class Model:
             raise Fault(f"The server's reply is not a whole message: {as_text(raw) or '(empty)'}", retry=True) from None
         reply.model = reply.model or self.name
         if reply.cost is None or self._settings["prices"]:
-            reply.cost = self.price(reply.usage)
-        if reply.cost is None and reply.model != self.name:
-            # An Azure deployment or a gateway's alias has a name of its own.
-            reply.cost = self.price(reply.usage, reply.model)
+            # A gateway's alias has a name of its own. An Azure deployment may keep that of its former model.
+            names = [reply.model] if self.server.platform == "azure" else [self.name, reply.model]
+            reply.cost = next((cost for name in names if (cost := self.price(reply.usage, name)) is not None), None)
         return reply
 
     def refusal(self, fault: Fault) -> Reply:

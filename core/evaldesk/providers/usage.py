@@ -22,6 +22,7 @@ _TIERS_BY_COUNT = {
     ),
 }
 """LangChain names its tier only so. Audio is none, but like an unlisted tier it has a price that is not known."""
+_BY_MODALITY = ("promptTokensDetails", "prompt_tokens_details", "candidatesTokensDetails", "candidates_tokens_details")
 
 
 class Counting(NamedTuple):
@@ -186,6 +187,8 @@ def _in_tier(given: Json, usage: dict[str, int]) -> dict[str, int]:
     named = (tier.lower() for path in _TIERS if isinstance(tier := reach(given, path), str))
     tiers = [tier for tier in named if tier and tier not in _STANDARD_TIERS]
     tiers += (tier for tier, paths in _TIERS_BY_COUNT.items() if any(_count(given, (path,)) for path in paths))
+    details = (each for path in _BY_MODALITY if isinstance(found := reach(given, path), list) for each in found)
+    tiers += ("audio" for each in details if reach(each, "modality") == "AUDIO")
     if tier := "_".join(dict.fromkeys(tiers)):
         return {(tier if re.fullmatch(r"\w{1,20}", tier) else "other") + IN_TIER: tokens_of(usage)}
     counts = given.items() if isinstance(given, dict) else ()

@@ -80,8 +80,9 @@ FETCH_FAILED = "fetch failed"
 _STATUS_MEANT = {
     400: r"\b(?:invalid_request_error|invalid_prompt|budget_exceeded|billing_hard_limit_reached)\b"
     rf"|Your credit balance is too low|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}",
-    401: rf"\b(?:authentication_error|invalid_api_key)\b|{_CLOSED_ACCOUNT.pattern}",
-    402: r"\b(?:billing_error|insufficient_quota|credit_balance_exhausted)\b|You exceeded your current quota",
+    401: rf"\b(?:authentication_error|invalid_api_key)\b|{_CLOSED_ACCOUNT.pattern}|{_BAD_KEY.pattern}",
+    402: r"\b(?:billing_error|insufficient_quota|credit_balance_exhausted)\b|You exceeded your current quota"
+    r"|account is in good standing|Budget has been exceeded",
     404: _NO_MODEL.pattern,
     429: r"\b(?:rate_limit_error|rate_limit_exceeded|RESOURCE_EXHAUSTED|ThrottlingException)\b|Rate limit reached for ",
     500: r"The server had an error|\bapi_error\W+message\W+Internal server error",
@@ -172,7 +173,7 @@ def kind_of_fault(status: int | None, code: str, message: str) -> FaultKind | No
         return "model"
     if status in (408, 409, 429, 498) or (status or 0) >= 500 or "overloaded_error" in said:
         return "passing"
-    if status == 400 and re.search(r"Timeout while downloading|compilation timed out", said):
+    if status == 400 and re.search(r"Timeout while downloading|timed out|communicating with MCP server", said):
         return "passing"
     # Groq's, for a request that is larger than the account's tokens a minute.
     return "passing" if status == 413 and re.search("rate_limit_exceeded|tokens per minute", said) else None

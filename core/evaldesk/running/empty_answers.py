@@ -1,6 +1,7 @@
 """An answer with nothing in it passes every check that only forbids, so it fails unless its case asks for more."""
 
 import re
+from dataclasses import replace
 
 from evaldesk.checks.built_in import demands_more_than, is_built_in, run_check
 from evaldesk.checks.values import ValueCheck, spelled
@@ -61,6 +62,10 @@ def is_turned_away(suite: Suite, case: Case, answer: Answer) -> bool:
         return False
     checks = {id: check for id in case.scorers if (check := suite.checks.get(id)) and is_built_in(check)}
     asking = [id for id in checks if _demands(suite, id, case, REFUSED, is_read=False)]
+    if answer.output == REFUSED and not case.turns:  # one that any words would pass, as on tool calls, asks for none
+        other = replace(answer, output="x" * len(REFUSED))
+        if all(run_check(id, checks[id], case, other).verdict == "pass" for id in asking):
+            return True
     return not asking or any(run_check(id, checks[id], case, answer).verdict != "pass" for id in asking)
 
 

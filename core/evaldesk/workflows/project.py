@@ -125,7 +125,9 @@ class Project:
             from evaldesk.workflows.other_ledgers import require_none_in
 
             with closing((other := Project(root, path)).ledger):
-                require_none_in(other.ledger, root, other.known_folders().get(suite.name), suite, self.root)
+                require_none_in(
+                    other.ledger, self.ledger, root, other.known_folders().get(suite.name), suite, self.root
+                )
 
     def remember(self, suite: "Suite") -> None:
         """Record the suite's folder, so that its runs lead back to it wherever it is."""

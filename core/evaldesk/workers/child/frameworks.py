@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _FINISHED = ("stop", "end_turn", "stop_sequence", "tool_call", "tool_calls", "tool_use")
 _RENAMED = {key: f"graph_{key}" for key in ("usage", "model", "cost", "tool_calls", "unavailable")}
 """A graph's own keys of these names say nothing of its calls."""
-_OF_A_BILL = ("cost", "cost_details", "is_byok")
+_OF_A_BILL = ("cost", "cost_details", "is_byok", "iterations", "inference_geo", "speed", "service_tier")
 
 
 def in_envelope(value: Any, counted: dict[Any, Any]) -> Any:
@@ -168,7 +168,8 @@ def _of_langgraph(value: Any, counted: dict[Any, Any]) -> dict[str, Any] | None:
     for reply in replies:
         if reply.usage_metadata and (reply.id or id(reply)) not in counted:
             about = reply.response_metadata
-            bill = {key: part for key, part in (about.get("token_usage") or {}).items() if key in _OF_A_BILL}
+            own = about.get("token_usage") or about.get("usage")
+            bill = {key: own[key] for key in _OF_A_BILL if key in own} if isinstance(own, dict) else {}
             usage.append({"model": about.get("model_name") or about.get("model"), **bill, **reply.usage_metadata})
     counted.update({reply.id or id(reply): reply for reply in replies})
     last = replies[-1].response_metadata if replies and replies[-1] is messages[-1] else {}

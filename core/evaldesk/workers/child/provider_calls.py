@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial, wraps
 from itertools import count
@@ -73,6 +74,9 @@ class _Call:
         if isinstance(body := getattr(response, "_content", None), bytes):
             self.hear(body)
             self.stopped(StopIteration())
+        elif type(response).__name__ == "AWSResponse":
+            with suppress(AttributeError):
+                response.raw.read = partial(self._read_raw, response.raw.read)
         elif hasattr(response, "status_code"):
             _unread[response] = self
         elif hasattr(response, "content"):
@@ -110,6 +114,18 @@ class _Call:
         is_whole = self._is_whole and not self._is_clipped
         said["quiet"] = 0 if self._is_whole or self._raised else monotonic() - self._heard_at
         return {**said, "limit": self._limit, "is_whole": is_whole, "is_shared": self.is_shared}
+
+    def _read_raw(self, read: Any, amt: int | None = None, *more: Any, **options: Any) -> Any:
+        """botocore hands its caller the connection's own body."""
+        try:
+            chunk = read(amt, *more, **options)
+        except Exception as error:
+            self.stopped(error)
+            raise
+        self.hear(chunk or b"")
+        if amt is None or (amt and not chunk):
+            self.stopped(StopIteration())
+        return chunk
 
     def _note(self) -> None:
         self.heard, self._heard_at = next(_clock), monotonic()

@@ -1,10 +1,18 @@
-"""A person may quote a key that no run has seen, and its file may be gone by the time that the words are shared."""
+"""A person may quote a key or a private case that no run has met, and whose file is gone when the words are shared."""
 
+from contextlib import suppress
+
+from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.project import Project
 
 
 def remember_for(project: Project, suite: str, words: str | None) -> None:
-    if words:
-        from evaldesk.provenance.private_text import remember_secrets
+    if not words:
+        return
+    from evaldesk.provenance.privacy import private_cases_now
+    from evaldesk.provenance.private_text import remember_quoted, remember_secrets
 
-        remember_secrets(project.ledger, project.find_folder(suite) or project.root, (), ())
+    folder = project.find_folder(suite)
+    remember_secrets(project.ledger, folder or project.root, (), ())
+    with suppress(EvaldeskError):  # a mistake in the suite must not seem to have lost the words
+        remember_quoted(project.ledger, suite, private_cases_now(folder) if folder else (), words)

@@ -22,6 +22,7 @@ from evaldesk.records.values import as_text, digest
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.notes.writing import in_place_of
 from evaldesk.workflows.project import Project
+from evaldesk.workflows.review.quoted_secrets import remember_for
 from evaldesk.workflows.rubrics.sheets import RowKey, is_sheet_column
 
 _COLUMNS = ("key", "case", "question", "input", "output", "verdict", "note", "verdicts", "notes")
@@ -84,6 +85,7 @@ def import_labels(project: Project, path: Path, suite: str, by: str) -> SheetImp
         noted = [each if key in new else _as_note(each) for key, each in said.items() if each.note]
         written = list(_rewritten_notes(noted, get_annotations(project.ledger, suite)))
         add_annotations(project.ledger, written)
+    remember_for(project, suite, "\n".join(each.note for each in noted))
     notes = sum(1 for each in written if each.note)
     replaced = sum(1 for key in new if key in own and own[key].verdict)
     return SheetImport(len(new), replaced, len(said) - len(new) - notes, notes, blank)
