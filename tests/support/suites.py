@@ -19,6 +19,14 @@ def judge(rubric, sample):
     word = rubric["question"].rstrip("?").split()[-1]
     return {"verdict": "fail" if word in sample["output"] else "pass", "explanation": f"looked for {word}"}
 """
+IN_TURN = """
+import itertools, json, pathlib
+calls = {}
+
+def answer(input):
+    replies = json.loads(pathlib.Path("replies.json").read_text()).get(input, ["ok"])
+    return next(calls.setdefault(input, itertools.cycle(replies)))
+"""
 
 
 def write(folder, files):

@@ -7,7 +7,7 @@ import pytest
 
 from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.review.labelling import label
-from support.suites import reply, run, run_and_approve, scripted_suite, write
+from support.suites import IN_TURN, reply, run, run_and_approve, scripted_suite, write
 from support.teams import approve_run, checkout, gate
 
 JUDGE = "def judge(rubric, sample):\n    return int(sample['output'][-1])\n"
@@ -94,3 +94,20 @@ def test_one_lower_sample_of_a_steady_case_needs_a_review_beside_a_noisy_one(pro
     run_and_approve(project, folder, repeats=10)
     reply(folder, c0=["ok 4"], c1=noisy)
     assert gate(project, run(project, folder)).review.comparison.by_id["c0"].move.shown_state == "suspect"
+
+
+def test_cases_that_rose_a_little_hide_no_slide_beside_a_check(project):
+    folder = write(scripted_suite(cases=12), {"judge.py": JUDGE, "rubrics/polite.yaml": RUBRIC, "agent.py": IN_TURN})
+    reply(folder, **{f"c{n}": ["ok 5", "ok 4"] if n < 10 else ["ok 5"] for n in range(12)})
+    run_and_approve(project, folder, repeats=10)
+    reply(folder, **{f"c{n}": ["ok 4" if n < 5 else "ok 5"] for n in range(12)})
+    assert gate(project, run(project, folder, settle=True)).verdict.outcome == "hold"
+
+
+def test_a_steady_number_that_is_always_lower_has_stepped_though_it_varies(project):
+    files = {"judge.py": "judge = lambda _, sample: float(sample['output'][3:])", "agent.py": IN_TURN}
+    folder = write(scripted_suite(cases=12), files | {"rubrics/polite.yaml": RUBRIC})
+    reply(folder, **(steady := {f"c{n}": ["ok 5"] for n in range(12)}))
+    run_and_approve(project, folder, repeats=10)
+    reply(folder, **steady | {"c0": ["ok 4.9", "ok 4.8"]})
+    assert gate(project, run(project, folder, settle=True)).review.comparison.by_id["c0"].move.state == "regressed"

@@ -6,17 +6,9 @@ from evaldesk.suite.baseline_file import read_baseline
 from evaldesk.workflows.baselines.approve import plan_approval
 from evaldesk.workflows.review.labelling import label
 from evaldesk.workflows.runs.rescore import rescore_both
-from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
+from support.suites import IN_TURN, edit, reply, run, run_and_approve, scripted_suite, write
 from support.teams import approve_run, codes, commit, gate, git
 
-IN_TURN = """
-import itertools, json, pathlib
-calls = {}
-
-def answer(input):
-    replies = json.loads(pathlib.Path("replies.json").read_text()).get(input, ["ok"])
-    return next(calls.setdefault(input, itertools.cycle(replies)))
-"""
 FLAKY = ["ok"] * 9 + ["no"]
 
 

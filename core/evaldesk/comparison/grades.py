@@ -27,7 +27,7 @@ class Regrade(NamedTuple):
     is_unheard_of: bool
     """It moved further than any case's numbers vary in the baseline, and if that is thin, than its new ones do."""
     is_steady: bool
-    """Every sample gave one number, and now every sample gives another. That counts, however small the step."""
+    """Every sample gave one number, and now every sample is beyond it. That counts, however small the step."""
 
     def as_verdict(self, scorecard: Scorecard) -> Scorecard:
         """With the scorer's bar half-way between the two means, where it tells one side from the other."""
@@ -76,5 +76,5 @@ def _regrade(grades: Grades, scale: Scale, sign: int, critical: bool) -> Regrade
     if grades.is_thin:
         noise = max(noise, max(new) - min(new)) if len(new) >= DEEP_ENOUGH else inf
     is_unheard_of = moved > max(noise, STEP * scale.length)
-    is_steady = len(set(old)) == len(set(new)) == 1
+    is_steady = len(set(old)) == 1 and max(new) < old[0]
     return Regrade(grades.scorer, before, after, moved / scale.length, ratio, grades.is_thin, is_unheard_of, is_steady)

@@ -9,8 +9,8 @@ from evaldesk.comparison.follow_ups import follow_up
 from evaldesk.comparison.grades import Regrade
 from evaldesk.comparison.signs import sign_of
 from evaldesk.comparison.tallies import Tally
-from evaldesk.comparison.thresholds import DOUBT, LARGE, NOTABLE, SLACK
-from evaldesk.comparison.weighing import Evidence
+from evaldesk.comparison.thresholds import DOUBT, LARGE, MOST_SAMPLES, NOTABLE, SLACK, STEP
+from evaldesk.comparison.weighing import SAG, Evidence
 from evaldesk.records.scorecards import RATED, Count, Scorecard, Scored, count
 from evaldesk.records.scorers import TARGET, ScorerId, names_of
 
@@ -73,6 +73,9 @@ class Move:
             return False
         gained = [each.scorer for each in self.evidence.higher if each.size >= NOTABLE - SLACK and each.ratio >= DOUBT]
         gained += [each.scorer for each in self.tally.parts if each.scorer and -each.fall >= LARGE - SLACK]
+        if self.tally.drawn >= MOST_SAMPLES:  # so many that a smaller gain is no luck
+            gained += [each.scorer for each in self.evidence.higher if each.size >= STEP - SLACK]
+            gained += [each.scorer for each in self.tally.parts if each.scorer and -each.fall >= SAG - SLACK]
         gained += [self.regrade.scorer] if self.regrade else []
         return (len(self.tally.shared) == 1 and name != TARGET.name) or name in names_of(gained)
 
