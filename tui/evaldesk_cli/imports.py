@@ -155,8 +155,7 @@ def ledger(path: Path) -> None:
     """
     from evaldesk.workflows.imports.ledgers import import_ledger
 
-    import_ledger(project := Project.find(), path)
-    say(f"Its records are now in {project.ledger.path}.")
+    say(f"Its records are now in {import_ledger(Project.find(), path)}.")
 
 
 def _bar(text: str) -> float:

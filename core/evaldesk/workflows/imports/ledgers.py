@@ -8,8 +8,8 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.workflows.project import Project
 
 
-def import_ledger(project: Project, path: Path) -> None:
-    """The files beside it move too, so it must be in a folder of evaldesk's own."""
+def import_ledger(project: Project, path: Path) -> Path:
+    """Gives the project's own. The files beside it move too, so it must be in a folder of evaldesk's own."""
     own, path = project.ledger.path, path.resolve()
     folders = (project.root, *project.suites().values())
     others = (other for folder in folders for other in other_ledgers(project.root, project.worktree, own, folder))
@@ -22,3 +22,4 @@ def import_ledger(project: Project, path: Path) -> None:
         copy_in(Stray(path, worktree), own)  # that project goes on using it
     elif gather([Stray(path, worktree)], own, worktree) != own:
         raise EvaldeskError(f"{path} cannot be moved. Close any program that has it open, and try again.")
+    return own
