@@ -76,6 +76,11 @@ def test_a_streams_other_fragments_are_joined_by_their_call():
     assert [each.get("delta") or each["part"] for each in events] == ["a key", "x1x2", "y1y2"]
 
 
+def test_an_event_that_is_nested_too_deeply_is_an_error():
+    stream = 'data: {"x": ' + "[" * 600 + "]" * 600 + '}\n\ndata: {"delta": "ok"}\n\n'
+    assert "nested past the limit" in picked(stream, stream="$.delta").outage
+
+
 def test_an_agents_own_steps_are_its_output():
     steps = [{"type": "reasoning", "text": THOUGHT}, {"type": "answer", "text": SAID}]
     assert answer_from(steps).output == steps

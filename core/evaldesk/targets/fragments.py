@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from evaldesk.files.disk import TOO_DEEP, is_too_deep
 from evaldesk.records.values import Json
 
 _NAMES_THE_KIND = re.compile(r"type|event|(tool_?)?[nN]ame")
@@ -13,7 +14,12 @@ _Path = tuple[str | int, ...]
 
 
 def joined(events: Sequence[Json]) -> list[Json]:
-    """Events of one shape, and of one call, become one. Each of their texts is joined, unless it is always the same."""
+    """Events of one shape, and of one call, become one. Each of their texts is joined, unless it is always the same.
+
+    Raises ValueError.
+    """
+    if is_too_deep(list(events)):
+        raise ValueError(f"an event is {TOO_DEEP}.")
     leaves = [dict(_leaves(event)) for event in events]
     seen = Counter(leaf for each in leaves for leaf in each.items())
 
