@@ -127,6 +127,29 @@ def edits(trials):
         row(change, *(Outcome(*repeated(partial(trial, name=n, change=change), trials, n, change)) for n in AGENTS))
 
 
+def gains(trials):
+    """An edit makes one case better, its run is approved, and the edit is reverted."""
+
+    def four_or_five(share):
+        return lambda rng, purpose: graded(4 + (rng.random() < share), 0)(rng, purpose)
+
+    def trial(rng, name, change):
+        others = AGENTS[name](rng, 49)
+        if change.startswith("4"):
+            others = [graded(2 + 2.6 * chance, 0.4) for chance in others]
+        unfixed, fixed = ([case, *others] for case in changes[change])
+        baseline = sample_suite(rng, unfixed, 10)
+        _, comparison, candidate = settle(rng, baseline, fixed, edited=True)
+        approved = approved_after(comparison, baseline, candidate, edited=True)
+        return (settle(rng, approved, unfixed, edited=True)[1].by_id["0"].move.state == "regressed",)
+
+    changes = {f"{old:.0%} to {new:.0%}": (old, new) for old, new in ((0, 0.3), (0, 0.5), (0, 0.8), (0.2, 0.8))}
+    changes["4 to 5, on 70% of samples"] = four_or_five(0), four_or_five(0.7)
+    row("the revert is caught", *AGENTS)
+    for change in changes:
+        row(change, *(f"{repeated(partial(trial, name=n, change=change), trials, n, change)[0]:.1%}" for n in AGENTS))
+
+
 def scorers(trials):
     """Five checks share each case's failures."""
 
@@ -210,7 +233,8 @@ def rounds(trials):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (table, spreads, sizes, thin, critical, edits, scorers, grades, rounds)}
+    every_part = table, spreads, sizes, thin, critical, edits, gains, scorers, grades, rounds
+    parts = {part.__name__: part for part in every_part}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--trials", type=int, default=200)

@@ -38,6 +38,27 @@ def test_a_partial_fix_is_approved_and_its_revert_caught(fixed):
     assert codes(settle(rng, approved, [in_turn("0000000001"), *STEADY], edited=True)[0]) == ["regressed"]
 
 
+@pytest.mark.parametrize("fixed", ["01", "0011", "0001110011"])
+def test_a_fix_that_works_half_the_time_is_found_though_it_begins_badly(fixed):
+    rng = random.Random(0)
+    baseline = sample_suite(rng, [0, *STEADY], 10)
+    _, comparison, candidate = settle(rng, baseline, [in_turn(fixed), *STEADY], edited=True)
+    approved = approved_after(comparison, baseline, candidate, edited=True)
+    assert count(*approved["0"].scored).rate >= 0.45
+    assert codes(settle(rng, approved, [0, *STEADY], edited=True)[0]) == ["regressed"]
+
+
+@pytest.mark.parametrize("fixed", ["54", "5445555455"])
+def test_a_number_that_is_often_higher_than_ever_is_approved_and_its_revert_caught(fixed):
+    rng, numbers = random.Random(0), cycle(fixed)
+    others, four = [graded(4, 0.7, bar=1)] * 20, graded(4, 0)
+    baseline = sample_suite(rng, [four, *others], 10)
+    better = [lambda rng, purpose: graded(int(next(numbers)), 0)(rng, purpose), *others]
+    _, comparison, candidate = settle(rng, baseline, better, edited=True)
+    approved = approved_after(comparison, baseline, candidate, edited=True)
+    assert settle(rng, approved, [four, *others], edited=True)[1].by_id["0"].move.state == "regressed"
+
+
 @pytest.mark.parametrize("depth", [1, 3, 10])
 @pytest.mark.parametrize("step", [1, 0.05])
 def test_a_steady_number_that_steps_counts_among_noisy_ones(depth, step):

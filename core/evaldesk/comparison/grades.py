@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from math import inf
-from statistics import fmean, median
+from statistics import fmean, median, median_high
 from typing import NamedTuple
 
 from evaldesk.comparison.tallies import DEEP_ENOUGH, Grades, Tally
@@ -28,6 +28,8 @@ class Regrade(NamedTuple):
     """It moved further than any case's numbers vary in the baseline, and if that is thin, than its new ones do."""
     is_steady: bool
     """Every sample gave one number, and now every sample is beyond it. That counts, however small the step."""
+    has_collapsed: bool
+    """Half the old numbers or more are a step beyond every new one."""
 
     def as_verdict(self, scorecard: Scorecard) -> Scorecard:
         """With the scorer's bar half-way between the two means, where it tells one side from the other."""
@@ -67,6 +69,11 @@ def stays_beyond(grades: Grades, scale: Scale, sign: int) -> bool:
     return not grades.is_thin and round(_usual(grades, sign) - nearest, 9) >= STEP * scale.length
 
 
+def share_outdoing(grades: Grades, scale: Scale) -> float:
+    """Of the new numbers, those that are a step over every old one."""
+    return fmean(round(number - max(grades.before), 9) >= STEP * scale.length for number in grades.after)
+
+
 def _usual(grades: Grades, sign: int) -> float:
     """Times the sign. A few very bad samples pull the mean down, and would hide a fall of all the good ones."""
     return max(sign * fmean(grades.before), sign * median(grades.before))
@@ -82,4 +89,6 @@ def _regrade(grades: Grades, scale: Scale, sign: int, critical: bool) -> Regrade
         noise = max(noise, max(new) - min(new)) if len(new) >= DEEP_ENOUGH else inf
     is_unheard_of = moved > max(noise, STEP * scale.length)
     is_steady = len(set(old)) == 1 and max(new) < old[0]
-    return Regrade(grades.scorer, before, after, moved / scale.length, ratio, grades.is_thin, is_unheard_of, is_steady)
+    has_collapsed = round(median_high(old) - max(new), 9) >= STEP * scale.length
+    size = moved / scale.length
+    return Regrade(grades.scorer, before, after, size, ratio, grades.is_thin, is_unheard_of, is_steady, has_collapsed)

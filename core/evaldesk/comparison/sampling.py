@@ -23,6 +23,8 @@ FLAKY_DOUBT = 0.4
 """A flaky case gets more while the evidence that they fell together is above this, times the samples it has."""
 SAGGED_SAMPLES = 18
 """Once one case has regressed, another that sagged, to a half or under, gets up to so many samples."""
+FAILING_SAMPLES = 4
+"""Edits are aimed at cases that never passed. So many samples show a fix that works half the time, 15 times in 16."""
 
 
 class Want(NamedTuple):
@@ -98,6 +100,8 @@ def _for_streaks(comparison: Comparison) -> Iterator[Want]:
     """One sample of a flaky case cannot tell it from one that now always fails, or always passes."""
     for change in comparison.where(_is_on_a_streak):
         yield Want(change.id, "confirm", a_few_more(change.move.after.scored))
+    for change in comparison.where(lambda move: move.tally and move.tally.never_passed):
+        yield Want(change.id, "confirm", FAILING_SAMPLES - change.move.after.scored)
     for change in comparison.where(lambda move: move.tally and move.tally.has_settled and not _is_on_a_streak(move)):
         yield Want(change.id, "confirm", a_few_more(change.move.after.scored, min(DEEP, change.move.before.scored)))
 

@@ -82,7 +82,7 @@ def _is_suspect(lower: Regrade, share: float, drawn: int, critical: bool) -> boo
     elif critical:
         is_large = lower.ratio * share >= DOUBT and lower.size >= STEP - SLACK
     else:
-        is_large = lower.ratio >= ALARM and lower.size >= NOTABLE - SLACK
+        is_large = lower.ratio >= ALARM and (lower.size >= NOTABLE - SLACK or lower.has_collapsed)
     return is_large or lower.ratio * share >= UNCLEARED
 
 

@@ -110,6 +110,10 @@ class Tally:
         return any(each.has_settled for each in self.grades if not each.is_thin)
 
     @property
+    def never_passed(self) -> list[Series]:
+        return [series for series in (self.whole, *self.parts) if not (series.is_thin or series.before[0])]
+
+    @property
     def is_mixed(self) -> bool:
         """It both passed and failed, over the two sides."""
         return all(old + new for old, new in zip(self.whole.before, self.whole.after, strict=True))

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from math import log
 from typing import NamedTuple
 
-from evaldesk.comparison.grades import Regrade, regrades, scales_of, stays_beyond
+from evaldesk.comparison.grades import Regrade, regrades, scales_of, share_outdoing, stays_beyond
 from evaldesk.comparison.tallies import Series, Tally
-from evaldesk.comparison.thresholds import ALARM, DOUBT
+from evaldesk.comparison.thresholds import ALARM, DOUBT, NOTABLE, SLACK
 from evaldesk.stats.evidence import Ratios, Spread, Trials, mean_ratio, spread_of
 
 COMPANY = 2
@@ -53,8 +53,9 @@ class Evidence(NamedTuple):
     share: float
     """What turns the ratio of one of those into evidence."""
     stays_lower: bool
-    """On some scorer, the new rate or every new number is well under the baseline's mean; `stays_higher` likewise."""
+    """On some scorer, the new rate or every new number is well under the baseline's mean."""
     stays_higher: bool
+    """Likewise, or the new samples are often better than every old one."""
     common_error: float
     """The suite's, as its spread gives it."""
     in_company: bool = False
@@ -106,7 +107,7 @@ class _Suite:
                 gains += [_weight(gain, part.broken, share, -series.fall)] if series.fall else []
         lower, higher = regrades(tally, self._scales, 1, critical), regrades(tally, self._scales, -1)
         among = (min(self._critical + 3, self._cases) if critical else self._cases) * max(1, len(tally.grades))
-        streaks = self._stays_beyond(tally, 1), self._stays_beyond(tally, -1)
+        streaks = self._stays_beyond(tally, 1), self._stays_beyond(tally, -1) or self._often_outdoes(tally)
         weights = _strongest(falls), _strongest(gains)
         return Evidence(*weights, forecast.rate, broke, lower, higher, 1 / among, *streaks, common_error)
 
@@ -115,6 +116,12 @@ class _Suite:
             if not series.is_thin and round(sign * series.fall, 9) >= (SAG if 0 in series.after else MIXED_SAG):
                 return True
         return any(stays_beyond(grades, self._scales[grades.scorer], sign) for grades in tally.grades)
+
+    def _often_outdoes(self, tally: Tally) -> bool:
+        """Whether a notable share of the new samples are better than every old one, as after a partial fix."""
+        shares = [-series.fall for series in tally.never_passed]
+        shares += [share_outdoing(grades, self._scales[grades.scorer]) for grades in tally.grades if not grades.is_thin]
+        return any(share >= NOTABLE - SLACK for share in shares)
 
     def _fall(self, series: Series, ratios: Ratios, solid: float, share: float, critical: bool) -> Weight:
         """Critical cases share their own allowance of luck, and count in full however flaky they were."""
