@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from evaldesk.records.endings import ending_of_exception
-from evaldesk.targets.printed_errors import raised_in
+from evaldesk.targets.printed_errors import fault_in, raised_in
 from support.model_server import fault
 from support.running import answers, suite_of, tally
 from support.suites import run
@@ -59,6 +59,8 @@ UNPAID = "BadRequestError: 400 Your credit balance is too low"
         (python(IN_A_STREAM % "validationException"), "failure"),
         ("", "failure"),
         (python("KeyError: 429"), "failure"),
+        (python("RuntimeError: Set OPENAI_API_KEY first"), "stop"),
+        (python("NameError: name 'OPENAI_API_KEY' is not defined"), "failure"),
         (python(LIMITED, "StopIteration", between="Trying again.\n"), "failure"),
         (python("ValueError: order 503 is unknown"), "failure"),
         (python(LIMITED, "KeyError: 'city'", between="Trying again.\n"), "failure"),
@@ -70,6 +72,24 @@ UNPAID = "BadRequestError: 400 Your credit balance is too low"
 )
 def test_whose_fault_a_crash_is(log, ending):
     assert ending_of_exception(raised_in(log)) == ending
+
+
+@pytest.mark.parametrize(
+    ("log", "is_fault"),
+    [
+        (f"ERROR:agent:The model failed\n{python(LIMITED)}Using the stock reply.\n", True),
+        ("WARNING model call failed: Error code: 529 - Overloaded\n", True),
+        (python("openai.APIConnectionError: Connection error."), True),
+        (node(UNPAID, "node_modules/@anthropic-ai/sdk"), True),
+        (f"Retrying ask in 1 seconds as it raised {LIMITED}\n", False),
+        (python(LIMITED) + 'HTTP Request: POST /v1/messages "HTTP/1.1 200 OK"\n', False),
+        (python("anthropic.BadRequestError: Error code: 400 - {'message': 'Roles must alternate.'}"), False),
+        ("POST https://api.anthropic.com/v1/messages took 512 ms\n", False),
+        ("Error: telemetry: connect ECONNREFUSED 127.0.0.1:4318\n", False),
+    ],
+)
+def test_a_fault_in_the_log_of_a_program_that_answered(log, is_fault):
+    assert bool(fault_in(log)) == is_fault
 
 
 def test_a_program_that_uses_the_real_sdk(project, model_server):
@@ -84,9 +104,10 @@ def test_a_program_that_uses_the_real_sdk(project, model_server):
     [
         ("echo ok; echo 'openai.ContentFilterFinishReasonError: rejected' >&2; exit 1", (0, 0, 1)),
         ("echo 'Error: Error code: 400 - Billing hard limit has been reached'; exit 1", (0, 0, 1)),
-        (f'echo ok; echo "{LIMITED}" >&2', (1, 0, 0)),
+        (f'echo ok; echo "{LIMITED}" >&2', (0, 0, 1)),
+        (f'echo ok; echo "{LIMITED}" >&2; echo "Retrying in 2s" >&2', (1, 0, 0)),
         (f'echo "{LIMITED}" >&2; kill -9 $$', (0, 1, 0)),
     ],
 )
-def test_the_log_counts_only_where_the_program_gave_up(project, script, expected):
+def test_the_log_counts_unless_the_program_tried_again_or_was_killed(project, script, expected):
     assert tally(run(project, suite_of({"command": "sh agent.sh"}, files={"agent.sh": script}))) == expected

@@ -376,7 +376,28 @@ def test_a_missing_key_that_the_agent_hides_is_an_error(project, monkeypatch):
             return "Let me get a colleague."
     """
     (made,) = answers(project, run(project, python_suite(agent, checks=FORBIDS)))
-    assert "Error code: 401" in made.outage
+    assert "found no API key" in made.outage
+
+
+def test_a_key_that_is_missing_on_import_spoils_the_answers_that_call_no_model(project, model_server):
+    model_server.script(says("From the model."))
+    agent = """
+    import anthropic, os
+    key = os.environ.pop("ANTHROPIC_API_KEY")
+    try:
+        anthropic.Anthropic().models.list()
+    except TypeError:
+        os.environ["ANTHROPIC_API_KEY"] = key
+    def answer(input):
+        if input == "stock":
+            return "Let me get a colleague."
+        return anthropic.Anthropic().messages.create(model="m", max_tokens=99, messages=[]).content[0].text
+    """
+    made = answers(project, run(project, python_suite(agent, ["stock", "model"], checks=FORBIDS)))
+    assert sorted((each.output, bool(each.outage)) for each in made) == [
+        ("From the model.", False),
+        ("Let me get a colleague.", True),
+    ]
 
 
 @pytest.mark.parametrize("path", ["/v1/chat/completions/", "/serving-endpoints/llama/invocations"])

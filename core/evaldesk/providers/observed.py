@@ -89,6 +89,8 @@ def _worst(found: Iterable[Unanswered | None]) -> Unanswered | None:
 
 def _of_call(call: Json) -> Unanswered | None:
     status, text = call["status"] or 200, call["body"]
+    if call["raised"] == "NoKey":
+        return Unanswered("stop", "The SDK found no API key, so nothing was sent.")
     if call["raised"]:
         return Unanswered("outage", f"{call['raised']}: Connection error.")
     if status >= 400:

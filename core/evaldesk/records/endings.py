@@ -52,7 +52,9 @@ SDK_LACKS_KEY = re.compile(
 _NO_KEY = re.compile(
     rf"{SDK_LACKS_KEY.pattern}|Missing credentials|No API key was provided"
     r"|(Set the|Did not find) \W?\w+_API_KEY|^(KeyError: )?'\w+_API_(KEY|TOKEN)'$"
-    r"|API[_ ]KEY\b.{0,25}\b(is missing|not set|unbound variable)",
+    r"|API[_ ]KEY\b.{0,25}\b(is missing|not set|unbound variable)"
+    # An error of the agent's own that names the variable, unless as a name in its code.
+    r"|\A.*(?<!name ')(?<!attribute ')(?-i:\b(ANTHROPIC|(AZURE_)?OPENAI|GEMINI|GOOGLE|GROQ|OPENROUTER)_API_KEY\b)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CLOSED_ACCOUNT = re.compile(

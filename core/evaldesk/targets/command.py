@@ -18,7 +18,8 @@ from evaldesk.records.values import dump
 from evaldesk.targets.answers import answer_in, unless_error
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
-from evaldesk.targets.error_replies import unless_apology, unless_keyless
+from evaldesk.targets.error_replies import unless_apology, unless_keyless, unless_logged
+from evaldesk.targets.hidden_faults import HANDLES_FAULTS
 from evaldesk.targets.named_files import SCRIPTS, NamedFiles
 from evaldesk.targets.other_worktrees import drops_pythonpath, package_at_risk, require_own_code
 from evaldesk.targets.printed_errors import raised_in
@@ -95,7 +96,9 @@ class CommandTarget(Target):
             else:
                 answer.failure = fault
         answer.latency, answer.log = latency, log + answer.log
-        return unless_keyless(answer, log)
+        if HANDLES_FAULTS in episode.case.tags:
+            return answer
+        return unless_logged(unless_keyless(answer, log), log, episode.messages)
 
     async def close(self) -> None:
         self._processes.close()

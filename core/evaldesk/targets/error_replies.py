@@ -24,6 +24,8 @@ from evaldesk.records.endings import (
 )
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text
+from evaldesk.targets.hidden_faults import ADVICE
+from evaldesk.targets.printed_errors import fault_in
 
 _STATUSES = {"status", "statusCode", "status_code", "code"}
 _ABOUT_AN_ERROR = {
@@ -107,6 +109,13 @@ def unless_keyless(answer: Answer, log: str) -> Answer:
     if answer.outage or not (found := SDK_LACKS_KEY.search(log)):
         return answer
     return replace(answer, failure=None, outage=f"The agent logged that it has no key for its model: {found[0]}")
+
+
+def unless_logged(answer: Answer, log: str, conversation: Json) -> Answer:
+    """An agent whose calls are not seen may log a provider's fault, and answer with stock words."""
+    if answer.outage or answer.failure or not (fault := fault_in(log)) or _is_asked_about(fault, conversation):
+        return answer
+    return replace(answer, outage=f"The agent logged a provider's error, and no retry: {fault}\n{ADVICE}")
 
 
 def _unless_any(answer: Answer, errors: list[Json]) -> Answer:

@@ -9,13 +9,13 @@ from evaldesk.workers.lease import Returned
 
 HANDLES_FAULTS = "provider-fault"
 """The tag of a case that tests what the agent does when its provider fails."""
-_ADVICE = f'If the case tests how the agent handles that, give it the tag "{HANDLES_FAULTS}".'
+ADVICE = f'If the case tests how the agent handles that, give it the tag "{HANDLES_FAULTS}".'
 
 
 def unless_hidden(answer: Answer, returned: Returned, last: Unanswered) -> Answer:
     if answer.outage or (returned.failure and last.ending == "failure"):
         return answer
-    reason = "\n".join(filter(None, [last.reason, _ADVICE, answer.failure]))
+    reason = "\n".join(filter(None, [last.reason, ADVICE, answer.failure]))
     if last.ending == "failure":
         return replace(answer, failure=reason)
     # A refusal is scored and may pass, so it must stand for no words of the agent's, and for no bug or time-out.

@@ -13,7 +13,7 @@ from evaldesk.records.values import Json
 from evaldesk.targets.answers import answer_from, as_returned, unless_error
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
-from evaldesk.targets.error_replies import unless_apology, unless_keyless
+from evaldesk.targets.error_replies import unless_apology, unless_keyless, unless_logged
 from evaldesk.targets.hidden_faults import HANDLES_FAULTS, unless_hidden
 from evaldesk.targets.other_worktrees import require_own_code
 from evaldesk.workers.lease import CannotShare, Lease, Returned
@@ -111,7 +111,8 @@ def _unless_providers(returned: Returned, episode: Episode) -> Answer:
     else:
         answer = unless_error(answer_from(_in_its_tier(returned)), returned.value)
     if not (last := unanswered(returned.provider_calls)):
-        return unless_keyless(unless_apology(answer, episode.messages), returned.log)
+        answer = unless_keyless(unless_apology(answer, episode.messages), returned.log)
+        return answer if returned.provider_calls else unless_logged(answer, returned.log, episode.messages)
     if any(call["is_shared"] for call in returned.provider_calls):
         raise CannotShare
     return unless_hidden(answer, returned, last)

@@ -44,6 +44,12 @@ _watched: dict[Any, dict[ProviderCall, None]] = {}
 """Each job that is in a call of the user's function, with its provider calls that no retry has replaced."""
 _failed_on_import: list[dict[str, Any]] = []
 """Every job of this process lacks what they should have brought, such as an index."""
+_keyless_on_import: list[dict[str, Any]] = []
+"""The client may be one that the code never uses, so these count only for a job that calls no model."""
+
+
+class NoKey(Exception):
+    pass
 
 
 class ProviderCall:
@@ -141,15 +147,15 @@ def watch(job: Any) -> None:
 
 def calls_made(job: Any) -> dict[str, Any]:
     """Ends the watch. The calls come as a part of the job's reply."""
-    calls = _failed_on_import + [call.report() for call in [*_watched.pop(job, ())]]
+    calls = _failed_on_import + ([call.report() for call in [*_watched.pop(job, ())]] or _keyless_on_import)
     return {"provider_calls": calls} if calls else {}
 
 
 def end_import(job: Any) -> None:
-    """A client that has no key may be one that the code never uses."""
-    calls = [call.report() for call in [*_watched.pop(job)] if call.question != hash("")]
-    failed = (call for call in calls if call["raised"] or (call["status"] or 0) >= 400)
-    _failed_on_import.extend({**call, "is_last": False, "quiet": 0} for call in failed)
+    for call in [call.report() for call in [*_watched.pop(job)]]:
+        if call["raised"] or (call["status"] or 0) >= 400:
+            kept = _keyless_on_import if call["raised"] == NoKey.__name__ else _failed_on_import
+            kept.append({**call, "is_last": False, "quiet": 0})
 
 
 def begin(method: str, url: Any, sent: Any) -> ProviderCall | None:
@@ -169,14 +175,14 @@ def begin(method: str, url: Any, sent: Any) -> ProviderCall | None:
 
 
 def needing_key(own: Any) -> Any:
-    """An SDK that has no key raises before it sends anything, which counts as a call that was refused."""
+    """An SDK that has no key raises before it sends anything, which counts as a call that failed."""
 
     def checked(*more: Any, **options: Any) -> Any:
         try:
             return own(*more, **options)
         except Exception as error:
             if _watched and re.search(_NO_KEY, str(error)):
-                ProviderCall(False, "").answered(401, "")
+                ProviderCall(False, "").failed(NoKey())
             raise
 
     return checked
