@@ -272,3 +272,16 @@ def test_an_approvals_reason_is_withheld_once_the_file_that_it_quotes_is_ignored
     for options in [], ["--json"]:
         said = cli("baseline", "show", "suite", *options).output
         assert "Fixes:" in said and "canary" not in said
+
+
+def test_a_key_of_a_private_expected_answer_names_a_scorer_only_if_it_is_the_schemas(cli):
+    git(".", "init")
+    ignore("private.json")
+    cases = [{"id": f"c{n}", "input": "Split it", "expected": {"total": 5, f"canary {n}": 2}} for n in range(3)]
+    suite = "target: {python: 'agent.py:answer'}\nchecks: [{fields: $expected}]\ncases: [private.json]"
+    agent = "answer = lambda input: {'total': 5}"
+    write(Path("suite"), {"suite.yaml": suite, "private.json": json.dumps(cases), "agent.py": agent})
+    approve_then_break(cli)
+    files = leave(cli)
+    assert holding(files, "canary") == []
+    assert "fields.total" in files["baseline.json"]

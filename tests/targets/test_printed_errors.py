@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from evaldesk.records.endings import ending_of_exception
-from evaldesk.targets.printed_errors import fault_in, raised_in
+from evaldesk.targets.logged_faults import fault_in
+from evaldesk.targets.printed_errors import raised_in
 from support.model_server import fault
 from support.running import answers, suite_of, tally
 from support.suites import run
@@ -81,6 +82,15 @@ def test_whose_fault_a_crash_is(log, ending):
         ("WARNING model call failed: Error code: 529 - Overloaded\n", True),
         (python("openai.APIConnectionError: Connection error."), True),
         (node(UNPAID, "node_modules/@anthropic-ai/sdk"), True),
+        ("LLM call failed: 429 Requests to the ChatCompletions_Create Operation have exceeded token rate limit", True),
+        ("Failed: Error: 401 Incorrect API key provided", True),
+        ("LLM call failed: Connection error.", True),
+        ('{"level":"error","body":{"error":{"code":"insufficient_quota"}}}\nRetrying\n', True),
+        (f"LLM failed after retrying: {LIMITED}", True),
+        ("Failed to export spans: error 429 Too Many Requests", False),
+        ("model=gpt-4o errors: 0 tokens: 512", False),
+        ("OpenAI returned 512 tokens", False),
+        ("WARNING: the model is deprecated", False),
         (f"Retrying ask in 1 seconds as it raised {LIMITED}\n", False),
         (python(LIMITED) + 'HTTP Request: POST /v1/messages "HTTP/1.1 200 OK"\n', False),
         (python("anthropic.BadRequestError: Error code: 400 - {'message': 'Roles must alternate.'}"), False),
@@ -90,6 +100,10 @@ def test_whose_fault_a_crash_is(log, ending):
 )
 def test_a_fault_in_the_log_of_a_program_that_answered(log, is_fault):
     assert bool(fault_in(log)) == is_fault
+
+
+def test_a_log_may_repeat_the_error_that_a_user_asks_about():
+    assert not fault_in("Question: why the error insufficient_quota?", ["why the error insufficient_quota?"])
 
 
 def test_a_program_that_uses_the_real_sdk(project, model_server):

@@ -359,6 +359,40 @@ async def test_a_call_that_the_agent_gives_up_waiting_for_is_an_error(monkeypatc
     assert (found and found.ending) == ending
 
 
+@pytest.mark.parametrize(("other_began", "ending"), [(None, "outage"), (0, None), (5, "outage")])
+def test_a_call_that_is_left_waiting_on_a_thread_is_an_error_unless_it_lost_a_race(other_began, ending):
+    provider_calls.watch(job := object())
+    token = CURRENT.set(job)
+    call, other = (provider_calls.begin("POST", "/chat/completions", sent) for sent in ("usual", "other"))
+    CURRENT.reset(token)
+    call.began_at -= 5
+    if other_began is not None:
+        other.began_at = call.began_at + other_began
+        other.answered(200, "")
+    found = unanswered(provider_calls.calls_made(job, has_returned=True)["provider_calls"])
+    assert (found and found.ending) == ending
+
+
+def searched(*codes):
+    results = [{"type": "web_search_tool_result", "content": {"error_code": code} if code else []} for code in codes]
+    return {"type": "message", "stop_reason": "end_turn", "content": [*results, {"type": "text", "text": "Well."}]}
+
+
+@pytest.mark.parametrize(
+    ("body", "ending"),
+    [
+        (searched("unavailable"), "outage"),
+        (searched("too_many_requests", None), None),
+        (searched("max_uses_exceeded"), None),
+        ({"object": "response", "output": [{"type": "web_search_call", "status": "failed"}]}, "outage"),
+    ],
+)
+def test_an_outage_of_the_providers_own_search_is_no_answer(body, ending):
+    call = {"status": 200, "raised": None, "body": json.dumps(body), "is_whole": True, "limit": 99, "is_last": True}
+    found = unanswered([call])
+    assert (found and found.ending) == ending
+
+
 def test_no_client_is_imported_for_an_agent_that_uses_none(project):
     source = "import sys\nanswer = lambda input: 'ok' * all(name not in sys.modules for name in input.split())"
     assert tally(run(project, python_suite(source, ["httpx httpx2 requests botocore concurrent.futures"]))) == (1, 0, 0)

@@ -156,3 +156,11 @@ def test_a_few_very_low_numbers_hide_no_fall_of_the_good_ones(project):
     run_and_approve(project, folder, repeats=10)
     reply(folder, c0=["ok 4"] * 7 + ["ok 1"] * 3, **others)
     assert gate(project, run(project, folder, settle=True)).review.comparison.by_id["c0"].move.state == "regressed"
+
+
+def test_an_edit_of_the_judge_beside_one_of_the_agent_hides_no_fall(project, cli):
+    run_and_approve(project, folder := graded_suite(c0="ok 5", c1="ok 5"), repeats=10)
+    reply(write(folder, {"judge.py": f"{JUDGE}# A comment.\n"}), c0="ok 4", c1="ok 4")
+    assert "To compare them first: evaldesk rescore" in cli("gate", folder, exit=3).output
+    cli("rescore", "latest")
+    assert "dropped from 5.00 to 4.00" in cli("gate", folder, "--run", "latest", exit=4).output

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evaldesk.comparison.grades import Regrade, regrades, scales_of, share_outdoing, stays_beyond
 from evaldesk.comparison.tallies import Series, Tally
-from evaldesk.comparison.thresholds import ALARM, DOUBT, NOTABLE, SLACK
+from evaldesk.comparison.thresholds import ALARM, DOUBT, MOST_SAMPLES, NOTABLE, SLACK
 from evaldesk.stats.evidence import Ratios, Spread, Trials, mean_ratio, spread_of
 
 COMPANY = 2
@@ -121,7 +121,9 @@ class _Suite:
         """Whether a notable share of the new samples are better than every old one, as after a partial fix."""
         shares = [-series.fall for series in tally.never_passed]
         shares += [share_outdoing(grades, self._scales[grades.scorer]) for grades in tally.grades if not grades.is_thin]
-        return any(share >= NOTABLE - SLACK for share in shares)
+        # Approving each hard case that had a lucky run would lift the baseline.
+        least = NOTABLE if tally.drawn < MOST_SAMPLES else SAG
+        return any(share >= least - SLACK for share in shares)
 
     def _fall(self, series: Series, ratios: Ratios, solid: float, share: float, critical: bool) -> Weight:
         """Critical cases share their own allowance of luck, and count in full however flaky they were."""

@@ -8,12 +8,13 @@ from itertools import groupby
 from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any
 
+from evaldesk.files.fields import reach
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.faults import Fault, Unreachable
 from evaldesk.providers.servers import Server
 from evaldesk.providers.usage import usage_of
 from evaldesk.providers.web import load
-from evaldesk.records.endings import FILTERED
+from evaldesk.records.endings import FILTERED, TOOL_IS_DOWN
 from evaldesk.records.errors import StopRun
 from evaldesk.records.values import Json, as_text
 
@@ -50,9 +51,11 @@ class Claude:
     @staticmethod
     def read(reply: Json) -> Reply:
         blocks, is_guarded = reply["content"], reply.get("amazon-bedrock-guardrailAction") == "INTERVENED"
+        results = [block for block in blocks if block["type"].endswith("_tool_result")]
+        stop_reason = TOOL_IS_DOWN if any(map(is_tools_outage, results[-1:])) else reply["stop_reason"]
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
-            stop_reason="refusal" if is_guarded else claudes_stop_reason(reply["stop_reason"]),
+            stop_reason="refusal" if is_guarded else claudes_stop_reason(stop_reason),
             model=reply.get("model"),
             usage=usage_of(reply.get("usage")),
             tool_calls=[
@@ -163,6 +166,11 @@ class Claude:
 def claudes_stop_reason(given: str) -> str:
     """Its `refusal` is a classifier that broke in. When the model itself declines, it ends its turn."""
     return FILTERED if given == "refusal" else given
+
+
+def is_tools_outage(block: Json) -> bool:
+    """Of a server tool's result. Its other errors, such as a query that is too long, are the model's doing."""
+    return reach(block, "content.error_code") in ("unavailable", "too_many_requests")
 
 
 def _thinking_budget(thinking: dict[str, Json] | None) -> int:

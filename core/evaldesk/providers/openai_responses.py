@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evaldesk.providers.chat import ChatMessage, Reply, Request, given
 from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
 from evaldesk.providers.usage import billed, usage_in
-from evaldesk.records.endings import FILTERED
+from evaldesk.records.endings import FILTERED, TOOL_IS_DOWN
 from evaldesk.records.values import Json, dump
 
 ONLY_COMMENTARY = "it gave only commentary"
@@ -39,11 +39,14 @@ class OpenAIResponses(OpenAIWeb):
         calls = [item for item in items if item["type"] == "function_call"]
         parts = [part for message in (messages if calls else final or messages) for part in message["content"]]
         thoughts = [item.get("content") or item.get("summary") or () for item in items if item["type"] == "reasoning"]
+        searches = {item.get("status") for item in items if item["type"] in ("web_search_call", "file_search_call")}
         if reply["status"] != "completed":
             reason = (reply.get("incomplete_details") or {}).get("reason") or reply["status"]
             stop_reason = _INCOMPLETE.get(reason, reason)
         elif any(part["type"] == "refusal" for part in parts):
             stop_reason = "refusal"
+        elif searches == {"failed"}:  # one of several may have been of a page that is not there
+            stop_reason = TOOL_IS_DOWN
         elif messages and not (final or calls):
             stop_reason = ONLY_COMMENTARY
         else:

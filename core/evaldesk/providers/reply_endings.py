@@ -1,8 +1,9 @@
 """What a reply, or an event of a stream, says of how it ended."""
 
-from evaldesk.providers.claude import claudes_stop_reason
+from evaldesk.providers.claude import claudes_stop_reason, is_tools_outage
 from evaldesk.providers.openai_chat import stop_reason_of
 from evaldesk.providers.whole_replies import reply_in
+from evaldesk.records.endings import TOOL_IS_DOWN
 from evaldesk.records.values import Json
 
 _GRAPHQL = {"data", "errors", "extensions"}
@@ -35,6 +36,8 @@ def stop_reasons_in(value: Json) -> list[str]:
             return stop_reasons_in({"object": "response", "output": []} | response)
         case {"delta": {"stop_reason": str(stop)}}:
             return [] if stop == "pause_turn" else [claudes_stop_reason(stop)]
+        case {"content_block": block} if is_tools_outage(block):
+            return [TOOL_IS_DOWN]
         case {"messageStop": {"stopReason": str(stop)}}:
             return stop_reasons_in({"output": {}, "stopReason": stop})
         case dict():

@@ -13,6 +13,8 @@ REFUSED = "[refused]"
 FILTERED = "content_filter"
 """The stop reason of a reply that a provider's filter ended. Any words in it are only the start of an answer."""
 CUT_BY_FILTER = "A provider's filter cut the answer short."
+TOOL_IS_DOWN = "a tool of the provider's own was unavailable"
+"""The stop reason of a reply that the model had to write without its web search, or the like."""
 CUT_OFF = "The model's reply was cut off at a limit on tokens."
 
 _DECLINES = re.compile(
@@ -109,12 +111,12 @@ _STATUS_MEANT = {
     r"|model is (?:currently )?overloaded",
 }
 """A provider's codes and words, which outlast its status in a stream and in what an agent passes on."""
+PROVIDERS_WORDS = re.compile("|".join([SDKS_SUFFIX, *_STATUS_MEANT.values()]))
 _QUOTES_A_PROVIDER = re.compile(
     r"(?i:\b(?:OpenAI|Anthropic|Claude|Gemini|Groq|Mistral|DeepSeek|OpenRouter|LiteLLM)(?: API)?(?: request)?"
     r" (?:error|failed|returned))|api\.(?:anthropic|openai)\.com|Error code: (?:\d{3} - |429|5\d\d)"
     r"|\[GoogleGenerativeAI Error\]|\bstatus\W+UNAVAILABLE\b"
-    r"|for url\W+\S+(?:/chat/completions|/v1/responses|[gG]enerateContent)|"
-    + "|".join([SDKS_SUFFIX, *_STATUS_MEANT.values()])
+    r"|for url\W+\S+(?:/chat/completions|/v1/responses|[gG]enerateContent)|" + PROVIDERS_WORDS.pattern
 )
 """An error of the agent's own, or of a plain HTTP client, that names a provider or has one's codes."""
 _STATUS = re.compile(r"\A.*?(?<![\w./])(?<!:)([45]\d\d)(?![\w/]|\.\d)|(?s:.*?)\bstatus(?:Code)?: ([45]\d\d)\b")

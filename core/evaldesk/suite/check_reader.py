@@ -1,15 +1,12 @@
 """From checks as written to a suite's scorers. The files that a check names are part of its version."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import cast
 
 from evaldesk.checks.custom import PythonCheck
-from evaldesk.checks.fields import Fields
 from evaldesk.checks.references import is_reference
-from evaldesk.checks.registry import expanded, for_case, read_check
+from evaldesk.checks.registry import expanded, read_check
 from evaldesk.checks.spec import Check
 from evaldesk.files.disk import read_bytes, read_text
 from evaldesk.files.hashes import file_hash
@@ -17,7 +14,7 @@ from evaldesk.files.json_text import parse_json
 from evaldesk.files.locations import Where, within
 from evaldesk.files.yaml_text import parse_yaml
 from evaldesk.records.errors import EvaldeskError
-from evaldesk.records.scorers import ScorerId, without_turn
+from evaldesk.records.scorers import ScorerId
 from evaldesk.records.values import Json
 from evaldesk.suite.cases import matching_files
 from evaldesk.suite.suite import Suite
@@ -30,8 +27,7 @@ class CheckReader:
         self._suite, self._folder = suite, folder
         self._ids: dict[tuple[str, bool, int | None], ScorerId] = {}
         self._schema, self._hashes = cache(self._read_schema), cache(self._hash_files)
-        self._source, self._field = cache(read_bytes), cache(self._add_field)
-        self._of_fields: set[ScorerId] = set()
+        self._source = cache(read_bytes)
 
     def add(self, written: list[Json], where: Where, of_one_case: bool, turn: int | None = None) -> Iterator[ScorerId]:
         """Gives the scorers' ids. An item may itself be a list, as a YAML alias of several checks is."""
@@ -46,24 +42,7 @@ class CheckReader:
                 self._ids[key] = self._suite.add_check(check)
                 if schema_file:
                     self._suite.origins.scorers[schema_file].append(self._ids[key])
-                if isinstance(check, Fields) and check.pass_at == 1 and check.field is None:
-                    self._of_fields.add(self._ids[key])
             yield self._ids[key]
-
-    def with_fields(self, scorers: frozenset[ScorerId], expected: Json) -> frozenset[ScorerId]:
-        """Where all fields must be right, each is a scorer too, so that one which is wrong hides no other."""
-        for scorer in scorers & self._of_fields:
-            with suppress(ValueError):  # the check itself says what the case lacks
-                names = for_case(cast(Fields, self._suite.checks[scorer]), expected).names()
-                scorers = scorers.union(self._field(scorer, name) for name in names)
-        return scorers
-
-    def _add_field(self, whole: ScorerId, field: str) -> ScorerId:
-        plain = "".join(each if each.isprintable() and each != "@" else "_" for each in field)
-        name = f"{without_turn(whole.name)}.{plain}"
-        check = read_check(self._suite.checks[whole].settings | {"field": field, "name": name}, lambda _: name)
-        check.turn = self._suite.checks[whole].turn
-        return self._suite.add_check(check)
 
     def _read(self, written: Json, where: Where, of_one_case: bool) -> tuple[Check, str]:
         """With the name of its schema's file, if it has one."""

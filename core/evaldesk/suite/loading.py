@@ -14,6 +14,7 @@ from evaldesk.records.values import Json
 from evaldesk.suite.case_files import names_a_file, read_cases
 from evaldesk.suite.cases import CaseSpec, TurnSpec
 from evaldesk.suite.check_reader import CheckReader
+from evaldesk.suite.field_scorers import add_field_scorers
 from evaldesk.suite.groups import Groups
 from evaldesk.suite.rubrics import Rubric, parse_rubric, rubric_path, rubric_text
 from evaldesk.suite.suite import Origins, Suite
@@ -36,6 +37,7 @@ def load_suite(folder: Path, overrides: Sequence[str] = (), may_lack_cases: bool
     suite.common = reader.scorers(spec.checks, spec.rubrics, where, of_one_case=False)
     for file, table in _case_tables(spec, folder, where, suite.missing_cases if may_lack_cases else None).items():
         reader.read(table, str(file.absolute()))
+    add_field_scorers(suite)
     if suite.missing_cases:
         return suite
     if not suite.cases and (spec.target or spec.cases):
@@ -135,7 +137,7 @@ class _CaseReader:
             critical=spec.critical,
             trace_id=spec.trace_id,
             fields=spec.fields,
-            scorers=self._checks.with_fields(scorers, spec.expected),
+            scorers=scorers,
             files=self._files(spec, where),
         )
 

@@ -18,8 +18,9 @@ from evaldesk.records.values import dump
 from evaldesk.targets.answers import answer_in, unless_error
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
-from evaldesk.targets.error_replies import unless_apology, unless_keyless, unless_logged
+from evaldesk.targets.error_replies import unless_apology
 from evaldesk.targets.hidden_faults import HANDLES_FAULTS
+from evaldesk.targets.logged_faults import unless_keyless, unless_logged
 from evaldesk.targets.named_files import SCRIPTS, NamedFiles
 from evaldesk.targets.other_worktrees import drops_pythonpath, package_at_risk, require_own_code
 from evaldesk.targets.printed_errors import raised_in

@@ -24,8 +24,6 @@ from evaldesk.records.endings import (
 )
 from evaldesk.records.samples import Answer
 from evaldesk.records.values import Json, as_text
-from evaldesk.targets.hidden_faults import ADVICE
-from evaldesk.targets.printed_errors import fault_in
 
 _STATUSES = {"status", "statusCode", "status_code", "code"}
 _ABOUT_AN_ERROR = {
@@ -60,7 +58,7 @@ _APOLOGY = re.compile(
     r"|Request failed with status code \d{3}"
     rf'|"?(?:The (?=api_key |OPENAI_))?(?:{SDK_LACKS_KEY.pattern})[^\n]*'
     # An honest answer may begin with "Connection error."
-    rf"|(?<=[:(\s])(?:{SDKS_CUT}|{FETCH_FAILED}))"
+    rf"|(?<=[:(\s])(?:{SDKS_CUT}|{FETCH_FAILED}|Overloaded\b))"
     r"(?:(?:[.,;!)]|\s*\n|\s[-–—(]|\s(?=[^\Wa-z]))[^`]{0,120})?\s*"
 )
 _ADMISSION = re.compile(r"(?i)sorry|error|wrong|fail|unable|unavailable")
@@ -102,20 +100,6 @@ def unless_apology(answer: Answer, conversation: Json) -> Answer:
         return answer
     errors = _errors_in(output, _error_in_apology)
     return _unless_any(answer, [error for error in errors if not _is_asked_about(as_text(error), conversation)])
-
-
-def unless_keyless(answer: Answer, log: str) -> Answer:
-    """An agent that cannot call its model may log that, and answer with stock words."""
-    if answer.outage or not (found := SDK_LACKS_KEY.search(log)):
-        return answer
-    return replace(answer, failure=None, outage=f"The agent logged that it has no key for its model: {found[0]}")
-
-
-def unless_logged(answer: Answer, log: str, conversation: Json) -> Answer:
-    """An agent whose calls are not seen may log a provider's fault, and answer with stock words."""
-    if answer.outage or answer.failure or not (fault := fault_in(log)) or _is_asked_about(fault, conversation):
-        return answer
-    return replace(answer, outage=f"The agent logged a provider's error, and no retry: {fault}\n{ADVICE}")
 
 
 def _unless_any(answer: Answer, errors: list[Json]) -> Answer:

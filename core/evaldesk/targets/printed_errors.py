@@ -2,7 +2,7 @@
 
 import re
 
-from evaldesk.records.endings import BEDROCKS_ERROR, SDKS_SUFFIX, Raised, ending_of_exception, status_in
+from evaldesk.records.endings import SDKS_SUFFIX, Raised, status_in
 
 _SEARCHED_CHARACTERS = 32_000
 _HEADLINE = re.compile(
@@ -22,11 +22,6 @@ _OF_A_PROVIDER = re.compile(
 _OF_AN_HTTP_CLIENT = re.compile(
     r"\A[45]\d\d |status code|returned error|\bHTTP\b|Too Many Requests|Service Unavailable"
 )
-_BY_AN_SDK = re.compile(
-    r"\A(?:anthropic|openai|litellm|groq|google\.genai)\.[\w.]+:|\bat .*node_modules/(?:@anthropic-ai|openai|@ai-sdk)/"
-    rf"|Error code: [45]\d\d\b|{SDKS_SUFFIX}|{BEDROCKS_ERROR}|\Agoogle\.api_core\.exceptions\.ResourceExhausted"
-)
-_RETRIED = re.compile(r"(?i)\b(?:retrying|will retry|trying again|backing off|200 OK)\b")
 
 
 def raised_in(log: str) -> list[Raised]:
@@ -40,14 +35,6 @@ def raised_in(log: str) -> list[Raised]:
         chain.append(_raised(headline["name"] or "Error", _LED_TO.split(text)[0].strip()))
         end = headline.start()
     return chain or [_raised("Error", log.rpartition("\n")[2])]
-
-
-def fault_in(log: str) -> str | None:
-    """A provider's fault that is the log's last error, in an SDK's own words, with no word of a retry."""
-    last = raised_in(log)[0]
-    if _BY_AN_SDK.search(last.message) and not _RETRIED.search(last.message):
-        return None if ending_of_exception([last]) == "failure" else last.message.partition("\n")[0]
-    return None
 
 
 def _raised(name: str, text: str) -> Raised:

@@ -13,8 +13,9 @@ from evaldesk.records.values import Json
 from evaldesk.targets.answers import answer_from, as_returned, unless_error
 from evaldesk.targets.base import Target
 from evaldesk.targets.episodes import Episode
-from evaldesk.targets.error_replies import unless_apology, unless_keyless, unless_logged
+from evaldesk.targets.error_replies import unless_apology
 from evaldesk.targets.hidden_faults import HANDLES_FAULTS, unless_hidden
+from evaldesk.targets.logged_faults import unless_keyless, unless_logged
 from evaldesk.targets.other_worktrees import require_own_code
 from evaldesk.workers.lease import CannotShare, Lease, Returned
 from evaldesk.workers.pool import FunctionPool

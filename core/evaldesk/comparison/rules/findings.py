@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from shlex import quote
 
+from evaldesk.comparison.differences import target_differences
 from evaldesk.comparison.pairing import Change
 from evaldesk.comparison.renewal import labelled_in_place_of_numbers
 from evaldesk.comparison.rules.facts import Facts, about
@@ -27,6 +28,9 @@ def reasons(facts: Facts) -> Iterator[Reason]:
     if changes := _not_compared(facts):
         advice = f"Score the baseline's outputs again (evaldesk rescore {facts.run.id}), or review and approve the run."
         yield about("undecided", "not_compared", changes, "cannot be compared, since a check or rubric changed", advice)
+    elif edited := _edited_with_the_target(facts):
+        finding = f"The target changed along with {listed(edited)}, so a fall in those scores would not show."
+        yield Reason("review", "means_unknown", finding, f"To compare them first: evaldesk rescore {facts.run.id}")
     for rubric, ids in facts.unconfirmed.items():
         finding = f"People passed {counted(len(ids), 'case')} under another wording of {rubric.name}: {listed(ids)}."
         confirm = f"If that still holds: evaldesk rubric confirm {facts.folder} {quote(without_turn(rubric.name))}"
@@ -52,6 +56,19 @@ def _not_compared(facts: Facts) -> list[Change]:
                 unshared.append(change)
     paired = sum(1 for change in facts.comparison.changes if change.baseline and change.candidate) if unshared else 0
     return unshared if unshared and len(unshared) == paired else unlike
+
+
+def _edited_with_the_target(facts: Facts) -> list[str]:
+    """The scorers that give numbers, whose new version has not read the baseline's outputs."""
+    if not (facts.baseline and target_differences(facts.baseline.provenance, facts.run.provenance)):
+        return []
+    names = set()
+    for change in facts.comparison.where(lambda move: move.state == "edited"):
+        before, after = change.baseline, change.candidate
+        if before and after and before.fingerprint == after.fingerprint:
+            graded = {id for each in before.scorecards for id, _ in each.values} - after.scorers
+            names |= {id.name for id in graded} & {id.name for id in after.scorers}
+    return sorted(names)
 
 
 def _identity(scorer: ScorerId) -> object:

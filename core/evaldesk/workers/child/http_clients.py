@@ -219,6 +219,7 @@ class _SyncChunks(_Chunks):
         return self
 
     def __next__(self) -> Any:
+        self._call.is_awaited = True
         try:
             chunk = next(self._chunks)
         except Exception as error:
@@ -233,10 +234,14 @@ class _AsyncChunks(_Chunks):
         return self
 
     async def __anext__(self) -> Any:
+        self._call.is_awaited = True
         try:
             chunk = await self._chunks.__anext__()
         except Exception as error:
             self._call.stopped(error)
+            raise
+        except BaseException:
+            self._call.cancelled()
             raise
         self._call.hear(chunk)
         return chunk

@@ -123,7 +123,7 @@ class WorkerCall:
             reply = await step(request)
         except BaseException as error:
             reply = describe(error)
-        reply.update(calls_made(self))
+        reply.update(calls_made(self, has_returned=True))
         latency = perf_counter() - started - (self.waited - waited)
         if request["do"] == "call" and "function" not in request and not self.abandoned_at:
             reply.update(await self._look(request))

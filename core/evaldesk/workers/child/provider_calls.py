@@ -33,7 +33,7 @@ _NO_KEY = r"Could not resolve authentication|Missing credentials|api_key client 
 _KEPT_BYTES = 1 << 20
 _KEPT_LINES = 60
 """Of a stream, whose last events say how it ended. So many of its first with words show whether the model declined."""
-_HAS_WORDS = rb'"(content|text|response)":\s*"[^"]'
+_HAS_WORDS = rb'"(content|text|response|error_code)":\s*"[^"]'
 _PATIENCE_SECONDS = 1
 """A caller that cancels a call sooner has changed its mind, and was not kept waiting."""
 
@@ -61,7 +61,8 @@ class ProviderCall:
         self.began = self.heard = next(_clock)
         self._limit = int(limit[1]) if (limit := re.search(_LIMIT, sent)) else None
         self.question = hash(sent)
-        self.is_last, self.has_rival = True, False
+        self.began_at = monotonic()
+        self.is_last, self.has_rival, self.is_awaited = True, False, True
         self._events: AwsEvents | None = None
         self._status: int | None = None
         self._raised: str | None = None
@@ -71,6 +72,7 @@ class ProviderCall:
 
     def answered(self, status: int | None, content_type: str) -> bool:
         """Whether its body matters."""
+        self.is_awaited = False
         self._status, self._events = status, AwsEvents() if content_type == CONTENT_TYPE else None
         self._replace_earlier()
         if self.is_textless and status == 200:
@@ -81,6 +83,7 @@ class ProviderCall:
         return True
 
     def hear(self, chunk: bytes | str) -> None:
+        self.is_awaited = False
         if self._events and isinstance(chunk, bytes):
             chunk = self._events.feed(chunk)
         self._body += chunk.encode("utf-8", "replace") if isinstance(chunk, str) else chunk
@@ -93,6 +96,7 @@ class ProviderCall:
             self._is_whole = True
 
     def stopped(self, error: Exception) -> None:
+        self.is_awaited = False
         if isinstance(error, (StopIteration, StopAsyncIteration)):
             self._is_whole = True
         else:
@@ -105,9 +109,14 @@ class ProviderCall:
         self.stopped(error)
 
     def cancelled(self) -> None:
-        """With no reply. Unless another call was answered first, the caller's own time-out has run out."""
-        if not self.has_rival and monotonic() - self._heard_at >= _PATIENCE_SECONDS:
+        if self.is_overdue:
             self.failed(TimeoutError())
+        self.is_awaited = False
+
+    @property
+    def is_overdue(self) -> bool:
+        """If its caller stops waiting now, then its own time-out has run out. A call that lost a race is not."""
+        return self.is_awaited and not self.has_rival and monotonic() - self.began_at >= _PATIENCE_SECONDS
 
     def report(self) -> dict[str, Any]:
         body = bytes(self._body)
@@ -130,10 +139,13 @@ class ProviderCall:
 
     def _replace_earlier(self) -> None:
         """It follows only those that were over when it began. A textless call is no answer."""
-        for calls in () if self.is_shared else self._lists:
+        for calls in self._lists:
             for other in [*calls]:
-                other.has_rival = True
-                if other.heard > self.began or other.is_shared or other is self:
+                if other is self:
+                    continue
+                # One that began much later is a fallback.
+                other.has_rival |= other.is_shared or self.began_at - other.began_at < _PATIENCE_SECONDS
+                if other.heard > self.began or other.is_shared or self.is_shared:
                     continue
                 if other.question == self.question:
                     calls.pop(other, None)
@@ -145,9 +157,14 @@ def watch(job: Any) -> None:
     _watched[job] = {}
 
 
-def calls_made(job: Any) -> dict[str, Any]:
+def calls_made(job: Any, has_returned: bool = False) -> dict[str, Any]:
     """Ends the watch. The calls come as a part of the job's reply."""
-    calls = _failed_on_import + ([call.report() for call in [*_watched.pop(job, ())]] or _keyless_on_import)
+    own = [
+        # A thread cannot be cancelled, so a caller with a deadline leaves it waiting.
+        {**call.report(), "raised": "TimeoutError"} if has_returned and call.is_overdue else call.report()
+        for call in [*_watched.pop(job, ())]
+    ]
+    calls = _failed_on_import + (own or _keyless_on_import)
     return {"provider_calls": calls} if calls else {}
 
 

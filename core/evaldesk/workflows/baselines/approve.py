@@ -272,7 +272,9 @@ def _warnings(project: Project, gated: Gated, thin: list[str], unsure: list[str]
         if knows or baseline.approved_at > run.started_at:
             moved = f"The baseline has moved since this run began: {baseline.approved_by} approved {baseline.run_name}."
             yield Reason("pass", "baseline_moved", moved)
-    yield from (replace(reason, outcome="pass") for reason in gated.verdict.reasons if reason.code == "not_cleared")
+    for reason in gated.verdict.reasons:
+        if reason.code in ("not_cleared", "means_unknown") and reason.outcome == "review":
+            yield replace(reason, outcome="pass")
     if orphaned := _rubrics_left_with_failing_labels(gated):
         finding = f"Reviewers' failing labels under {listed(orphaned)} no longer apply: no rubric has that name."
         advice = "If it was renamed and reworded at once, run the suite with the new name and the old wording first."
