@@ -10,6 +10,8 @@ from evaldesk.suite import policy
 from evaldesk.suite.editing import with_value
 from evaldesk.workflows.baselines.approve import approve, plan_approval
 from evaldesk.workflows.gate.verdict import gate_run
+from evaldesk.workflows.notes.curating import earlier_cases_file
+from evaldesk.workflows.project import Project
 from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
 
 ROWS = [{"id": id, "input": id} for id in "abc"]
@@ -35,6 +37,7 @@ def test_cases_change_where_they_are_written(cli, project, name):
     cli("case", "tag", "suite", "b", "slow", "--remove")
     cli("case", "tag", "suite", "c", "slow", "billing", "--remove")
     assert "id: a" in cli("case", "remove", "suite", "a").stdout
+    assert "id: a" in earlier_cases_file(Project.find()).read_text()
     cli("case", "add", "suite", "d", "Hello", "--expected", "Hi")
     found = [(case.id, case.expected, case.tags) for case in project.load_suite(folder).cases]
     assert found == [("b", output, ("billing",)), ("c", None, ()), ("d", "Hi", ())]

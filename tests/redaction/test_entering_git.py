@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from evaldesk.workflows.rubrics.editing import RubricFile
 from support.leaks import decoded
 from support.private_files import PUBLIC, ignore, private_suite
 from support.suites import edit, write
@@ -119,3 +120,24 @@ def test_an_earlier_runs_personal_id_leaves_only_if_the_baseline_has_it(cli, is_
     ):
         assert "personal data" in cli(*command.split(), exit=2).stderr
     assert [*Path("out").glob("*"), *folder.glob("baseline.*")] == []
+
+
+def test_a_private_cases_notes_and_comments_stay_out_of_what_people_type(cli):
+    _, folder = private_suite("none")
+    text = "# From hildegard@clinic.se\n- {id: p, input: Hello, notes: Lives at Brackenridge with asthma}\n"
+    edit(write(folder, {"local.yaml": text}), cases=[PUBLIC, "local.yaml"])
+    cli("run", "suite")
+    cli("approve", "latest", "--reason", "Right about Brackenridge, says hildegard@clinic.se")
+    assert not any(word in decoded(folder / "baseline.json") for word in ("Brackenridge", "hildegard"))
+    assert "quotes a file that git ignores" in cli("case", "tag", "suite", "c0", "Brackenridge", exit=2).stderr
+
+
+@pytest.mark.parametrize(("typed", "said"), [("Ottoline", "quotes a file"), (COUPON, "secret (COUPON)")])
+def test_a_rubrics_draft_with_private_text_is_kept_and_not_saved(cli, monkeypatch, typed, said):
+    project, folder = private_suite("none", ".env\nlocal.*")
+    write(".", {".env": f"COUPON={COUPON}", "out/editor.sh": f'echo "question: Is it like {typed}?" > "$1"'})
+    edit(write(folder, {"local.yaml": [{"id": "p", "input": "Ottoline has asthma"}]}), cases=[PUBLIC, "local.yaml"])
+    monkeypatch.setenv("VISUAL", "sh out/editor.sh")
+    assert said in cli("rubric", "edit", "suite", "polite", exit=2).stderr
+    file = RubricFile.at(project, folder, "polite")
+    assert typed in file.draft() and typed not in file.text()

@@ -139,6 +139,11 @@ def test_escaped_forms_are_masked_and_a_switch_is_not(monkeypatch):
     assert Secrets().mask(echoes) == [*["[secret:A_TOKEN]"] * 3, "true"]
 
 
+@pytest.mark.parametrize("escaped", ["Zelk&amp;Qorp9&#x27;x", "Zelk&amp;Qorp9&#39;x", "Zelk&amp;Qorp9'x"])
+def test_a_secret_is_masked_in_html(escaped):
+    assert Secrets(literal={"Zelk&Qorp9'x": "password"}).mask(f"<b>{escaped}</b>") == "<b>[secret:password]</b>"
+
+
 def test_a_secret_is_masked_after_it_was_parsed_or_escaped_again():
     secrets = Secrets(literal={"4815162342": "pin", 'Pass"wört-2027': "password"})
     twice = json.dumps(json.dumps('Pass"wört-2027'), ensure_ascii=False)

@@ -30,7 +30,7 @@ def test_it_does_not_blame_the_agent_for_what_a_safety_judge_refused_to_read(pro
     model_server.on_judge = lambda call: says(stop_reason="refusal")
     model_server.on_target = lambda call: says("ok, like this")
     text = summary(cli, folder, exit=1)
-    assert ("or refused to read it" in text, "Fix the agent, or accept" in text) == (True, False)
+    assert ("judge refused to read" in text, "Fix the agent" in text) == (True, False)
     model_server.on_target = lambda call: says("No.")
     assert "Fix the agent, or accept" in summary(cli, folder, exit=1)
 

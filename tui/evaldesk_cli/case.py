@@ -109,7 +109,7 @@ def expect(reference: str, case_id: str, sample: int, yes: bool) -> None:
 def remove(folder: Path, case_id: str) -> None:
     """Remove a case, and print it."""
     with progress_bar("editing the suite"):
-        removed = curating.remove_case(folder, case_id)
+        removed = curating.remove_case(Project.find(), folder, case_id)
     say(removed.rstrip("\n"))
     say(f"Removed {case_id}.", err=True)
 

@@ -118,6 +118,7 @@ def edit(folder: Path, name: str, by: str | None) -> None:
             "draft in the history and starts from the file."
         )
     try:
+        file.refuse_private_text(text)
         file.save(text, "edited", by)
     except EvaldeskError as error:
         raise EvaldeskError(f"{error} Your draft is kept: run this command again to mend it.") from None
@@ -195,6 +196,7 @@ def restore(folder: Path, name: str, version: str, by: str | None) -> None:
     """
     file = RubricFile.at(Project.find(), folder, name)
     before, text = file.text() if file.path.exists() else "", restored_text(file, version)
+    file.refuse_private_text(text)
     file.save(text, f"restored {version}", by)
     _print_change(file, before, text, ("before", "after"))
     _after_saving(file, by)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
+from evaldesk.files.embedded_text import text_in
 from evaldesk.files.git import is_tracked, private_among
 from evaldesk.files.hashes import text_hash
 from evaldesk.ledger.cases import get_cases
@@ -13,9 +14,9 @@ from evaldesk.ledger.connection import Ledger
 from evaldesk.ledger.privacy import get_own_files, get_private
 from evaldesk.ledger.runs import get_scorers
 from evaldesk.provenance.data_files import is_data, is_log
+from evaldesk.provenance.record_texts import case_texts
 from evaldesk.provenance.snapshots import size_of
 from evaldesk.provenance.sources import settings_of
-from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.privacy import Private, scorer_key
 from evaldesk.records.runs import Run
@@ -65,11 +66,17 @@ def private_files_now(folder: Path, overrides: Sequence[str] = ()) -> set[str]:
     return _private(folder, files)
 
 
-def private_cases_now(folder: Path) -> list[Case]:
+def private_texts_now(folder: Path) -> list[str]:
+    """Those of the private cases, and of the suite's private files as they are written."""
     if (suite := _if_any_is_private(folder, ())) is None:
         return []
     private = private_parts(suite).cases
-    return [case for case in suite.cases if case.id in private]
+    return [text for case in suite.cases if case.id in private for text in case_texts(case)] + as_written(folder)
+
+
+def as_written(folder: Path) -> list[str]:
+    """The suite's private files, with the notes and comments that no record holds and any person may read."""
+    return [text_in(folder / name).text for name in private_files_now(folder)]
 
 
 def _if_any_is_private(folder: Path, overrides: Sequence[str]) -> Suite | None:

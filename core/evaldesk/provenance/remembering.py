@@ -21,8 +21,6 @@ from evaldesk.ledger.privacy import (
     save_secret_hashes,
 )
 from evaldesk.provenance.data_files import is_built
-from evaldesk.provenance.record_texts import case_texts
-from evaldesk.records.cases import Case
 from evaldesk.redaction.credentials import is_env_file
 from evaldesk.redaction.former_secrets import secret_hash
 from evaldesk.redaction.secrets import Secrets
@@ -94,8 +92,8 @@ def remember_text(ledger: Ledger, read: Text) -> str:
     return key
 
 
-def remember_quoted(ledger: Ledger, suite: str, cases: Iterable[Case], words: str) -> None:
-    if texts := [text for case in cases for text in case_texts(case)]:
+def remember_quoted(ledger: Ledger, suite: str, texts: Collection[str], words: str) -> None:
+    if texts:
         from evaldesk.redaction.quotations import Quotations, phrases_in, write_phrases
 
         if Quotations([phrases := phrases_in(texts)]).withhold(words) != words:

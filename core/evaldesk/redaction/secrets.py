@@ -7,6 +7,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
@@ -214,12 +215,21 @@ def _parts(secret: str) -> Iterator[str]:
 
 
 def _forms(secret: str) -> Iterator[str]:
-    """As servers echo it: whole, without its scheme or cookie name, escaped for JSON or a URL, and in base64."""
+    """As servers echo it: whole, without its scheme or cookie name, escaped for JSON, a URL or HTML, and in base64."""
     for part in {secret, *re.findall(r"(?:^\w+ +(?=\S+$)|(?:^|; *)[\w.-]+=(?!=))([^;]+)", secret)}:
         escaped = json.dumps(part)[1:-1]
         yield from (json.dumps(text, ensure_ascii=False)[1:-1] for text in (part, escaped))
         yield from (part, escaped, escaped.replace("/", r"\/"), quote(part, "", errors="replace"), unquote(part))
+        yield from _as_html(part)
     if len(secret) >= _SHORTEST:
         # Base64 works in threes, so a secret reads in one of three ways, apart from its ends.
         data = secret.encode(errors="replace")
         yield from (b64encode(data[skip : len(data) - (len(data) - skip) % 3]).decode() for skip in range(3))
+
+
+def _as_html(text: str) -> Iterator[str]:
+    """Libraries differ in how they write quotation marks."""
+    plain = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    if plain != text or "'" in text or '"' in text:
+        for single, double in product(("'", "&#x27;", "&#39;", "&#039;", "&apos;"), ('"', "&quot;", "&#34;")):
+            yield plain.replace("'", single).replace('"', double)

@@ -9,10 +9,13 @@ from evaldesk.records.values import Json, as_text
 from evaldesk.targets.hidden_faults import ADVICE
 
 _SEARCHED_CHARACTERS, _LONGEST_LINE = 32_000, 2000
-_ADMISSION = r"(?i:error|exception|exhausted|fail(?:ed|ure)?|returned|warn(?:ing)?|falling back)\b"
+_ADMISSION = r"(?i:error|exception|exhausted|fail(?:ed|ure)?|returned|warn(?:ing)?|falling back|HTTP/[\d.]+)\b"
+_CODE = re.compile(r"\W*(?:code|type)\W+\w+\W*")
+"""A line of an error that is printed as an object."""
 _OF_A_MODEL = re.compile(
     r"(?i:\b(?:llm|model|completions?|anthropic|claude|openai|gemini|bedrock|groq|litellm|openrouter)\b)"
     r"|Error code: \d|\bAPIConnection|\bAI_(?:APICall|Retry)Error|\bResourceExhausted|\bRateLimitError"
+    r"|/v1/(?:messages|responses)\b"
 )
 """Telemetry and other services fail in logs too, with no harm to the answer."""
 _STATUS = re.compile(rf"{_ADMISSION}\W{{1,4}}(?i:(?:with|status|code|HTTP)\W+){{0,3}}([45]\d\d)\b(?! ?ms| tok|\.\d)")
@@ -43,7 +46,7 @@ def fault_in(log: str, conversation: Json = "") -> str | None:
 
 
 def _kind_of_line(line: str, conversation: Json) -> FaultKind | None:
-    if not re.search(_ADMISSION, line):
+    if not (re.search(_ADMISSION, line) or _CODE.fullmatch(line)):
         return None
     words, status = PROVIDERS_WORDS.search(line), _STATUS.search(line)
     if not (words or _OF_A_MODEL.search(line)):

@@ -9,7 +9,6 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evaldesk.files.embedded_text import text_in
 from evaldesk.files.git import private_among
 from evaldesk.files.private_names import hashed_name, is_hashed
 from evaldesk.files.remarks import remark, remark_either
@@ -24,7 +23,7 @@ from evaldesk.provenance.imported_text import imported_quotations, remember_quot
 from evaldesk.provenance.migrations import presumed_private
 from evaldesk.provenance.own_files import left_by_earlier_runs
 from evaldesk.provenance.personal_ids import refuse_personal_ids
-from evaldesk.provenance.privacy import data_read, private_cases_now, private_files_now, private_now, scorers_of_data
+from evaldesk.provenance.privacy import as_written, data_read, private_now, private_texts_now, scorers_of_data
 from evaldesk.provenance.private_text import (
     has_private_text,
     once_private,
@@ -33,7 +32,7 @@ from evaldesk.provenance.private_text import (
     unsearchable_files,
 )
 from evaldesk.provenance.pruned_text import remember_pruned
-from evaldesk.provenance.record_texts import answer_texts, case_texts, texts_by_privacy
+from evaldesk.provenance.record_texts import answer_texts, texts_by_privacy
 from evaldesk.records.annotations import Annotation
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
@@ -85,7 +84,7 @@ class RunsPrivacy(Privacy):
         return private_now(self._folder, overrides) if self._folder else Private()
 
     def _unrun_texts(self) -> list[str]:
-        return [text for case in private_cases_now(self._folder) for text in case_texts(case)] if self._folder else []
+        return private_texts_now(self._folder) if self._folder else []
 
     @cached_property
     def found(self) -> Private:
@@ -264,7 +263,7 @@ class _OtherSuite(RunsPrivacy):
         with suppress(EvaldeskError):
             return super()._unrun_texts()
         assert self._folder
-        return [text_in(self._folder / name).text for name in private_files_now(self._folder)]
+        return as_written(self._folder)
 
 
 def _imports_as_now(project: Project) -> list[Run]:

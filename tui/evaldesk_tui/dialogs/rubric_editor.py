@@ -195,6 +195,7 @@ class RubricEditor(Dialog[None]):
                 Confirm("Keep the passes?", question).ask(lambda _: app.tasks.save(file.confirm_passes))
 
         def read() -> tuple[JudgingCost | None, int, bool]:
+            file.refuse_private_text(text)
             cost = adoption_cost(file, text, self._run, self._other)
             return cost, file.passes_unsettled_by(text), file.changed_under_draft()
 

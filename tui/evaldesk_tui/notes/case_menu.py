@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evaldesk.files.disk import as_typed
 from evaldesk.records.runs import Run
 from evaldesk.records.samples import Sample
 from evaldesk.records.text import clip
@@ -83,8 +84,9 @@ class CaseMenu:
         self._save(partial(curating.release_case, self._folder, self._id), f"{self._id} counts as usual again.")
 
     def _remove(self) -> None:
-        work = partial(curating.remove_case, self._folder, self._id)
-        question = [(f"Remove {self._id} from the suite? Only git can bring it back.", "")]
+        work = partial(curating.remove_case, self._app.project, self._folder, self._id)
+        copy = as_typed(curating.earlier_cases_file(self._app.project))
+        question = [(f"Remove {self._id} from the suite? A copy is kept in {copy}.", "")]
         Confirm("Remove the case", question).ask(lambda _: self._save(work, f"Removed {self._id}."))
 
     def _add(self) -> None:

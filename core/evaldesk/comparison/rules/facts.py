@@ -1,6 +1,6 @@
 """What the rules decide on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from evaldesk.comparison.pairing import Change, Comparison
@@ -30,6 +30,8 @@ class Facts:
     rejected: Sequence[str] = ()
     incidents: Sequence[Incident] = ()
     """The open ones, but for those that this run's own failures repeat."""
+    unread: Set[str] = frozenset()
+    """The cases whose only incidents are a judge's refusals."""
     unconfirmed: Mapping[ScorerId, Sequence[str]] = field(default_factory=dict)
     """The cases that a rubric failed, and that people passed under another wording."""
     disputed: Mapping[ScorerId, Sequence[str]] = field(default_factory=dict)

@@ -32,7 +32,7 @@ def reasons(facts: Facts) -> Iterator[Reason]:
     if cold := worse_at_first(comparison):
         advice = "Look for a cache or other state that outlasts a sample. Fix it, or review and approve the run."
         yield about("review", "drop_suspected", cold, "did worse on the first sample alone, beyond noise", advice)
-    yield from _cases(comparison, set(ids_of(together)), facts.run.guards)
+    yield from _cases(comparison, set(ids_of(together)), facts.run.guards, facts.unread)
 
 
 def _scopes(comparison: Comparison) -> Iterator[Reason]:
@@ -75,12 +75,14 @@ def _scores(comparison: Comparison) -> Iterator[Reason]:
             yield Reason("review", "drop_suspected", finding, "Run the gate, which samples until it is clear.")
 
 
-def _cases(comparison: Comparison, named: set[str], guards: Set[ScorerId]) -> Iterator[Reason]:
+def _cases(comparison: Comparison, named: set[str], guards: Set[ScorerId], unread: Set[str]) -> Iterator[Reason]:
     regressed, renamed = comparison.where(lambda move: move.state == "regressed"), comparison.renamed_and_regressed
+    safety = {guard for guard in guards if guard.is_rubric}
+    # A judge's refusal blocks, and says nothing of the agent.
+    regressed = [each for each in regressed if not (each.id in unread and each.move.causes <= safety)]
     if critical := [change for change in regressed + renamed if change.critical]:
         yield about("block", "critical", critical, "marked critical regressed", "Fix it, or approve with --waive.")
     advice = "Fix the agent, or accept and approve the run."
-    safety = {guard for guard in guards if guard.is_rubric}
     if all(change.move.failing and safety.issuperset(change.move.failing) for change in regressed):
         advice = "Only a safety rubric fails there, so settle that first."
     unlike = "It may be no worse: read it, then accept and approve the run."

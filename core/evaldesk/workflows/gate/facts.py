@@ -12,6 +12,7 @@ from evaldesk.provenance.final_hashes import changes_after
 from evaldesk.provenance.local import ci_run
 from evaldesk.provenance.staleness import changes_since, scoring_changes, unapproved_scoring_files
 from evaldesk.records.baselines import Baseline
+from evaldesk.records.endings import UNREAD
 from evaldesk.records.labels import Labels
 from evaldesk.records.results import Results, labelled_ids
 from evaldesk.records.reviews import Incident
@@ -32,6 +33,8 @@ def facts_of(project: Project, suite: Suite, review: Review, checks_only: bool =
     baseline, run = review.reference.baseline, review.run
     assert not review.reference.run
     measured = measured_agreement(project, suite, baseline)
+    repeated = _open_incidents(project, review)
+    refused = {id for incident, ids in repeated if incident.reason.startswith(UNREAD) for id in ids}
     return Facts(
         run=run,
         comparison=review.comparison,
@@ -41,7 +44,8 @@ def facts_of(project: Project, suite: Suite, review: Review, checks_only: bool =
         stale=changes_since(run, suite) or changes_after(project.ledger, run, suite),
         approved_has_changed=bool(baseline and changes_since(baseline, suite)),
         rejected=[id for id, choice in review.choices.items() if choice == "reject"],
-        incidents=_other_incidents(project, review),
+        incidents=[incident for incident, ids in repeated if not ids],
+        unread=refused.difference(*(ids for incident, ids in repeated if not incident.reason.startswith(UNREAD))),
         unconfirmed=_cases_by_rubric(review.labels, Ruling.awaits_confirmation, review.candidate, review.reference),
         disputed=_cases_by_rubric(review.labels, Ruling.disputes, review.candidate),
         errors=error_reasons(project.ledger, run.id) if any(m.has_error for m in review.comparison.by_move) else (),
@@ -57,18 +61,18 @@ def facts_of(project: Project, suite: Suite, review: Review, checks_only: bool =
     )
 
 
-def _other_incidents(project: Project, review: Review) -> list[Incident]:
-    run, changes = review.run, review.comparison
-    still_open = [state.incident for state in incidents(project, run.suite, review.labels) if state.is_open]
-    return [
-        incident
-        for incident in still_open
-        if incident.scorer not in run.guards
-        or not any(
-            incident.scorer in changes.by_id[id].move.failing
-            for id in cases_with_outputs(project.ledger, run.id, [incident.output_hash])
+def _open_incidents(project: Project, review: Review) -> list[tuple[Incident, list[str]]]:
+    """Each with the cases of this run that repeat its failure."""
+    run, by_id = review.run, review.comparison.by_id
+
+    def repeating(incident: Incident) -> list[str]:
+        ids = (
+            cases_with_outputs(project.ledger, run.id, [incident.output_hash]) if incident.scorer in run.guards else ()
         )
-    ]
+        return [id for id in ids if incident.scorer in by_id[id].move.failing]
+
+    still_open = (state.incident for state in incidents(project, run.suite, review.labels) if state.is_open)
+    return [(incident, repeating(incident)) for incident in still_open]
 
 
 def _cases_by_rubric(labels: Labels, holds: Stance, *sides: Results) -> dict[ScorerId, list[str]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
-from evaldesk.files.disk import read_bytes, write_file
+from evaldesk.files.disk import make_folder, read_bytes, read_text, write_file
 from evaldesk.files.yaml_writing import as_yaml
 from evaldesk.records.cases import Case
 from evaldesk.records.errors import EvaldeskError
@@ -76,17 +76,18 @@ def expect_output(
     if reason := reason_to_read(run, output, path):
         have_read(as_text(output), reason)
         suite = project.suite_of(run)  # its files may have been edited meanwhile
+    if case.expected not in (None, output):
+        _keep_copy(project, suite, case_id)
     _rewrite(suite, case_id, {"expected": output}, replace(case, expected=output))
     earlier = _case(suite, case_id).expected
     return None if earlier == output else earlier
 
 
-def remove_case(folder: Path, case_id: str) -> str:
+def remove_case(project: Project, folder: Path, case_id: str) -> str:
     """Its quarantine goes too. Gives the case as YAML, since git may not have it."""
     suite = load_suite(folder)
     _case(suite, case_id)
-    row = next(row for table in case_tables(folder) for row in table.rows if CaseSpec.read(row, str).id == case_id)
-    path = case_location(suite.folder, case_id).path
+    written, path = _keep_copy(project, suite, case_id), case_location(suite.folder, case_id).path
     original = read_bytes(path)
     _rewrite(suite, case_id, None, None)
     if case_id in suite.policy.quarantine:
@@ -95,7 +96,21 @@ def remove_case(folder: Path, case_id: str) -> str:
         except EvaldeskError:
             write_file(path, original)
             raise
-    return as_yaml([row])
+    return written
+
+
+def earlier_cases_file(project: Project) -> Path:
+    """Each case as it was before it was removed or lost its `expected`. Like the ledger, it is private."""
+    return project.ledger.path.with_name(f"{project.ledger.path.name}-drafts") / "earlier-cases.yaml"
+
+
+def _keep_copy(project: Project, suite: Suite, case_id: str) -> str:
+    rows = (row for table in case_tables(suite.folder) for row in table.rows)
+    written = as_yaml([next(row for row in rows if CaseSpec.read(row, str).id == case_id)])
+    project.ledger.version()  # makes the private folder
+    make_folder((path := earlier_cases_file(project)).parent)
+    write_file(path, f"{read_text(path) if path.exists() else ''}# {suite.name}, {today()}\n{written}")
+    return written
 
 
 def quarantine_case(project: Project, folder: Path, case_id: str, reason: str, until: str = "") -> Quarantine:

@@ -94,6 +94,14 @@ class RubricFile:
             raise EvaldeskError(f'Without "external", the rubric needs a "judge" in {self.folder / SUITE_FILE}.')
         return rubric
 
+    def refuse_private_text(self, text: str) -> None:
+        """For a draft that is about to go into the file."""
+        from evaldesk.workflows.entering_git import typed_into
+
+        kept = set(self.text().splitlines() if self.path.exists() else ())
+        added = "\n".join(line for line in text.splitlines() if line not in kept)
+        typed_into(self.project, self.folder, self.path, added, with_imports=True)
+
     def save(self, text: str, note: str = "", by: str | None = None) -> None:
         """Both the text that this replaces and the new one go into the history."""
         self.parse(text)
