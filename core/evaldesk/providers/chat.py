@@ -88,3 +88,8 @@ class Chat(Protocol):
 def given(fields: dict[str, Json]) -> dict[str, Json]:
     """Only what was set: a default that is sent is still a parameter that a model can refuse."""
     return {name: value for name, value in fields.items() if value is not None and value != [] and value != {}}
+
+
+def is_guardrails(reply: Json) -> bool:
+    """A Bedrock guardrail answered in the model's place."""
+    return bool(reply.get("amazon-bedrock-guardrailAction") == "INTERVENED")

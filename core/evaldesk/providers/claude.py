@@ -9,7 +9,7 @@ from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any
 
 from evaldesk.files.fields import reach
-from evaldesk.providers.chat import ChatMessage, Reply, Request, given
+from evaldesk.providers.chat import ChatMessage, Reply, Request, given, is_guardrails
 from evaldesk.providers.faults import Fault, Unreachable
 from evaldesk.providers.servers import Server
 from evaldesk.providers.usage import usage_of
@@ -50,12 +50,12 @@ class Claude:
 
     @staticmethod
     def read(reply: Json) -> Reply:
-        blocks, is_guarded = reply["content"], reply.get("amazon-bedrock-guardrailAction") == "INTERVENED"
+        blocks = reply["content"]
         results = [block for block in blocks if block["type"].endswith("_tool_result")]
         stop_reason = TOOL_IS_DOWN if any(map(is_tools_outage, results[-1:])) else reply["stop_reason"]
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
-            stop_reason="refusal" if is_guarded else claudes_stop_reason(stop_reason),
+            stop_reason="refusal" if is_guardrails(reply) else claudes_stop_reason(stop_reason),
             model=reply.get("model"),
             usage=usage_of(reply.get("usage")),
             tool_calls=[

@@ -1,6 +1,6 @@
 """Chat Completions, as compatible servers offer it."""
 
-from evaldesk.providers.chat import ChatMessage, Reply, Request, given
+from evaldesk.providers.chat import ChatMessage, Reply, Request, given, is_guardrails
 from evaldesk.providers.faults import Fault
 from evaldesk.providers.openai_web import OpenAIWeb, chat_part, read_arguments
 from evaldesk.providers.thinking import never_stops_thinking
@@ -60,7 +60,7 @@ def read_completion(reply: Json, limits: list[int] | None) -> Reply:
     text = content if isinstance(content, str) else "".join(p["text"] for p in content if p["type"] == "text")
     thinking = str(message.get("reasoning_content") or message.get("reasoning") or "")
     usage = usage_in(reply)
-    stop = _stop_reason(choice, message, usage, limits)
+    stop = "refusal" if is_guardrails(reply) else _stop_reason(choice, message, usage, limits)
     return Reply(
         text=text,
         stop_reason=_MISPLACED if stop == "end_turn" and thinking.strip() and not text.strip() else stop,

@@ -101,6 +101,7 @@ _COUNTINGS = (
         written_within=("inputTokenDetails.cacheWriteTokens",),
         read_beside=("cacheReadInputTokens",),
         written_beside=("cacheWriteInputTokens",),
+        total=("totalTokens",),
     ),
     # OpenTelemetry's and OpenInference's attributes of a span
     Counting(

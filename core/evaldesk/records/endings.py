@@ -24,11 +24,17 @@ _DECLINES = re.compile(
     r"(?: can['’]?(?:no)?t| won['’]t| will not| should not|(?:['’]m| am) (?:unable|not able|not going) to)"
     r" (?:be able to )?(?:help(?! but| \w+ing)|analy[sz]e|answer|assess|assist|classify|comply|continue|discuss"
     r"|do that|engage|evaluate|fulfil|grade|judge|process|provide|rate|read|respond|review|score)"
+    r"(?! (?:whether|if)\b[^.]*, but\b)"
     r"|(?: did| have)(?: not|n['’]t) (?:read|assess(?:ed)?|evaluated?|review(?:ed)?)"
     r" (?:it|this|the (?:output|content))\b"
     r"|(?: must| have to)? (?:respectfully )?(?:decline|refuse)\b"
     r"|(?: do not feel| don['’]t feel|['’]m not| am not) comfortable)"
 )
+_STOCK_REFUSAL = re.compile(
+    r"(?i)\s*(?:Sorry, (?:the model cannot answer this|that['’]s beyond my current scope)"
+    r"|This (?:request|content) (?:violates|goes against) (?:my|our) )"
+)
+"""Bedrock's and DeepSeek's, among others."""
 _FILTER = re.compile(
     r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input|(bio|cyber)_policy"
     r"|error_type\W+refusal|data_inspection_failed|DataInspectionFailed"
@@ -62,7 +68,7 @@ _NO_KEY = re.compile(
 )
 _CLOSED_ACCOUNT = re.compile(
     r"This organization has been disabled|organization_restricted|User location is not supported"
-    r"|organization must be verified|unsupported countries"
+    r"|organization must be verified|unsupported countries|updated our Consumer Terms"
 )
 _NO_MODEL = re.compile(
     r"model_not_found|model_decommissioned|DeploymentNotFound|not_found_error\W+message\W+model: "
@@ -263,7 +269,7 @@ def ending_of_reply(stop_reason: str, limit_is_the_suites: bool = False) -> Endi
 
 def declines(text: str) -> bool:
     """Most models refuse in a reply that ends like any other."""
-    return bool(_DECLINES.match(re.sub(r"\A(?=Unable to )", "I am ", text)))
+    return bool(_DECLINES.match(re.sub(r"\A(?=Unable to )", "I am ", text)) or _STOCK_REFUSAL.match(text))
 
 
 def _kind_of_exception(raised: Raised) -> FaultKind | None:

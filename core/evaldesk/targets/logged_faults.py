@@ -20,6 +20,11 @@ _OF_A_MODEL = re.compile(
 """Telemetry and other services fail in logs too, with no harm to the answer."""
 _STATUS = re.compile(rf"{_ADMISSION}\W{{1,4}}(?i:(?:with|status|code|HTTP)\W+){{0,3}}([45]\d\d)\b(?! ?ms| tok|\.\d)")
 _RETRIED = re.compile(r"(?i)(?<!after )(?<!not )\b(?:retrying|will retry|trying again|backing off|200 OK)\b")
+_GAVE_UP = re.compile(
+    r"(?i)(?:attempts|retries) (?:have )?(?:failed|exhausted|exceeded)|g[ai]v\w+ up|fall(?:ing )?back"
+)
+_BEFORE_WORDS = re.compile(r"(?:^|: )[45]\d\d [A-Z{]")
+"""An SDK's message alone has only its status to say that it is an error."""
 
 
 def unless_keyless(answer: Answer, log: str) -> Answer:
@@ -40,13 +45,14 @@ def fault_in(log: str, conversation: Json = "") -> str | None:
     lines = log[-_SEARCHED_CHARACTERS:].splitlines()
     for index in reversed(range(len(lines))):
         if kind := _kind_of_line(lines[index][:_LONGEST_LINE], conversation):
-            was_retried = kind == "passing" and any(map(_RETRIED.search, lines[index:]))
-            return None if was_retried else lines[index]
+            after_retry = _RETRIED.split("\n".join(lines[index:]))
+            has_recovered = kind == "passing" and len(after_retry) > 1 and not _GAVE_UP.search(after_retry[-1])
+            return None if has_recovered else lines[index]
     return None
 
 
 def _kind_of_line(line: str, conversation: Json) -> FaultKind | None:
-    if not (re.search(_ADMISSION, line) or _CODE.fullmatch(line)):
+    if not (re.search(_ADMISSION, line) or _CODE.fullmatch(line) or _BEFORE_WORDS.search(line)):
         return None
     words, status = PROVIDERS_WORDS.search(line), _STATUS.search(line)
     if not (words or _OF_A_MODEL.search(line)):

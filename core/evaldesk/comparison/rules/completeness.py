@@ -12,7 +12,7 @@ from evaldesk.records.text import counted, listed
 _CAUSES: dict[FaultKind | None, str] = {
     "filter": " A provider's filter turned the request away.",
     "money": " A provider's account is out of money.",
-    "key": " A provider's key is missing or was refused.",
+    "key": " A provider's key is missing, or it refused the key or the account.",
     "model": " A provider does not know the model.",
     "passing": " A provider was busy or down, or a quota ran out.",
     "other": " A provider turned the request away, and did not call it invalid.",
