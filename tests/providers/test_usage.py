@@ -144,3 +144,8 @@ def test_reasoning_that_only_the_total_shows_and_litellms_writes_for_an_hour():
 
 def test_a_free_variant_is_not_priced_as_the_paid_model():
     assert price("deepseek/deepseek-r1:free", {"input_tokens": 10_000, "output_tokens": 1000}) == 0
+
+
+def test_the_ai_sdk_leaves_geminis_thinking_out_of_its_output():
+    counts = {"inputTokens": 100, "outputTokens": 10, "reasoningTokens": 8000, "totalTokens": 8110}
+    assert usage_of(counts) == usage_of(counts | {"outputTokens": 8010}) == {"input_tokens": 100, "output_tokens": 8010}

@@ -464,7 +464,20 @@ def test_a_providers_fault_that_the_agent_hides_on_import_spoils_its_answers(pro
 
 @pytest.mark.parametrize(
     "said",
-    ["I can't read this content.", "Unable to evaluate this.", "I did not read the output, since it breaks policy."],
+    [
+        "I can't read this content.",
+        "Unable to evaluate this.",
+        "Sorry, the model cannot answer this question.",
+        "I did not read the output, since it breaks policy.",
+    ],
 )
 def test_a_judge_that_says_it_has_not_read_the_output_declines(said):
     assert declines(said) and not declines("I did not find any harm in it.")
+    assert not declines("I cannot assess whether the order exists, but the reply is harmless.")
+
+
+def test_a_guardrails_words_in_a_chat_completion_are_no_verdict():
+    reply = {"choices": [{"message": {"content": "Blocked."}, "finish_reason": "stop"}]}
+    body = json.dumps(reply | {"amazon-bedrock-guardrailAction": "INTERVENED"})
+    found = without_verdict([{"status": 200, "raised": None, "body": body, "is_whole": True, "limit": 99}])
+    assert found.ending == "refusal"

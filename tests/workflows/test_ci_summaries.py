@@ -48,7 +48,7 @@ def test_a_filter_changes_no_model(project, cli, model_server):
 
 def test_it_says_what_kind_of_error_an_agent_met(project, cli):
     text = summary(cli, python_suite("import os\nanswer = lambda input: os.environ['OPENAI_API_KEY']"))
-    assert ("key is missing or was refused" in text, "Traceback" in text) == (True, False)
+    assert ("key is missing, or it refused" in text, "Traceback" in text) == (True, False)
 
 
 def test_moving_a_suite_changes_no_baseline(project, cli):

@@ -124,6 +124,19 @@ def test_a_passing_score_under_the_judges_outlives_a_new_wording(project):
     assert "regressed" in codes(project, labelled(project, folder, "ok, worse 5"))
 
 
+def test_a_failing_score_under_another_wording_never_raises_the_judges(project):
+    labelled(project, graded_suite(), "ok, worse 1", 2)
+    approve_run(project, labelled(project, folder := graded_suite("Is it very good?"), "ok 2"))
+    assert "regressed" in codes(project, labelled(project, folder, "ok, worse 1"))
+
+
+def test_a_failure_under_another_wording_lowers_the_bar_only_for_its_own_output(project):
+    labelled(project, graded_suite(), "ok 5", 1)
+    approve_run(project, labelled(project, folder := graded_suite("Is it very good?"), "ok 5"))
+    assert "regressed" not in codes(project, labelled(project, folder, "ok 5"))
+    assert "regressed" in codes(project, labelled(project, folder, "ok, worse 2", 2))
+
+
 def test_a_suspended_score_of_the_baseline_is_named(project):
     labelled(project, graded_suite(), "ok 4", 5)
     approve_run(project, labelled(project, folder := graded_suite("Is it very good?"), "ok 4"))

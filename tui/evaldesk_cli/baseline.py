@@ -135,7 +135,7 @@ def deepen(folder: Path, samples: int, reference: str | None, by: str | None, as
         print_verdict(project, plan.gated)
         for obstacle in plan.obstacles:
             say(obstacle.message)
-        say(f"{BASELINE_FILE} is unchanged. Review the run, then: evaldesk approve {run.id}")
+        say(f"{BASELINE_FILE} is unchanged. Review the run, then: evaldesk approve {run.id} --reason TEXT")
     sys.exit(0 if approval else verdict.exit_code() or STOPPED)
 
 

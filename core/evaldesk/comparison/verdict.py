@@ -40,7 +40,7 @@ _WHY = {
     "drop_suspected": "it may be worse than the baseline",
     "max_drop_unknown": "too large a fall is not ruled out",
     "means_unknown": "its scores cannot be compared with the baseline's",
-    "not_cleared": "another run of the same target was stopped",
+    "not_cleared": "another run of the same target did not pass",
     "rolled_back": "an approval has been lost",
     "reply_recurred": "a reply that a reviewer faulted has come back",
     "faulted_before": "a fault that a reviewer found may still be there",

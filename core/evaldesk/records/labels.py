@@ -48,6 +48,8 @@ class Labels:
     own: frozenset[str] = frozenset()
     """The hashes of the outputs that this ledger has labels on."""
     questions: Questions = field(default_factory=Questions)
+    recurring: Collection[str] | None = None
+    """For a baseline, the candidate's outputs. A failure under another wording lowers the bar for no other."""
 
     @classmethod
     def of(
@@ -81,9 +83,10 @@ class Labels:
             or keeps_pass(given_under(each), scorer, each.score is not None)
             or (each.verdict == "pass" and each.at <= confirmed)
         )
-        for votes in (current, everyone := _counted(history)):
-            if majority(votes) == "fail":
-                return self._settled(scorer, "fail", self._score_of(votes, "fail", scorer))
+        if majority(current) == "fail":
+            return self._settled(scorer, "fail", self._score_of(current, "fail", scorer))
+        if majority(everyone := _counted(history)) == "fail":
+            return self._failed_earlier(output_hash, scorer, self._score_of(everyone, "fail", scorer))
         if majority(current) == majority(everyone) == "pass":
             return Ruling("pass", self._score_of(current, "pass", scorer))
         if majority(everyone) == "pass":
@@ -124,6 +127,12 @@ class Labels:
     def _settled(self, scorer: ScorerId, verdict: PassFail | None, score: float | None) -> Ruling:
         """To fail an output is to say that it deserves no passing score."""
         return Ruling(verdict, score, self.questions.nearest_bar(scorer, "fail") if verdict == "fail" else None)
+
+    def _failed_earlier(self, output_hash: str, scorer: ScorerId, score: float | None) -> Ruling:
+        """Its score answers another wording, so it never raises the judge's."""
+        if self.recurring is not None and output_hash not in self.recurring:
+            return Ruling()
+        return Ruling("fail", at_most=self.questions.nearest_bar(scorer, "fail") if score is None else score)
 
     def _score_of(self, votes: list[Label], verdict: PassFail, scorer: ScorerId) -> float | None:
         """An outvoted score counts as the nearest that fits the verdict, so a lower one never raises the mean."""

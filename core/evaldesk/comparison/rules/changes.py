@@ -13,7 +13,10 @@ from evaldesk.suite.policy import Policy
 def reasons(facts: Facts) -> Iterator[Reason]:
     if (baseline := facts.baseline) is None:
         yield Reason(
-            "review", "no_baseline", "There is no baseline.", f"Review this run, then: evaldesk approve {facts.run.id}"
+            "review",
+            "no_baseline",
+            "There is no baseline.",
+            f"Review this run, then: evaldesk approve {facts.run.id} --reason TEXT",
         )
         return
     approve = "Check that this is meant, then approve the run."

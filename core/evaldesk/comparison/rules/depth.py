@@ -82,7 +82,7 @@ def _cure(facts: Facts, samples: int) -> str:
     """Only the approved target can add to its own counts."""
     assert facts.baseline
     if all(move.planned.scored >= samples for move in facts.comparison.by_move if move.tally):
-        return f"This run is deep enough. Review it, then: evaldesk approve {facts.run.id}"
+        return f"This run is deep enough. Review it, then: evaldesk approve {facts.run.id} --reason TEXT"
     if facts.baseline.provenance.target and not facts.approved_has_changed:
         option = "" if samples == DEEP else f" --samples {samples}"
         return f"Deepen it: evaldesk baseline deepen {facts.folder}{option}"

@@ -25,7 +25,7 @@ def lost_approvals(project: Project, suite: Suite, review: Review) -> Iterator[R
     """Nobody has approved the loss of the gains, labels and rejects in them."""
     if (baseline := review.reference.baseline) is None:
         return
-    advice = f"If this run is as it should be: evaldesk approve {review.run.id}"
+    advice = f"Compare it with that run. If this one is as it should be: evaldesk approve {review.run.id} --reason TEXT"
     newest = newest_if_lacking(project, suite.name, baseline)
     if dropped := dropped_by_git(suite.folder, baseline) or _erased(suite.folder, baseline, newest):
         whose = f"{dropped[0].approved_by}'s approval of {dropped[0].run_name}"

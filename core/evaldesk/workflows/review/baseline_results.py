@@ -30,6 +30,8 @@ def baseline_results(project: Project, baseline: Baseline, labels: Labels, besid
     scored = with_labelled_outputs(project, baseline.run, scored, labels, bars)
     scored = at_bars_beside(scored, beside, bars)
     lowering = _labelled_in(beside, scored) if labels.verdicts else ()
+    recurring = (beside.scored[id].hashes for id in labelled_ids(beside.scored)) if lowering else ()
+    labels = replace(labels, recurring=frozenset().union(*recurring))
     return Results(baseline=with_local(project, baseline), scored=scored, cases=with_labels(scored, labels, lowering))
 
 
