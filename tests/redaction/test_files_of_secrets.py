@@ -87,3 +87,12 @@ def test_a_value_that_git_tracks_is_no_secret():
     write(".", {".env": "ASK=open question\nQUEUE=second-line\nA=canary-leaked\n"})
     cleaned = outlet_at(folder).clean(["open question", "second-line", "canary-leaked"])
     assert cleaned == ["open question", "second-line", "[secret:A]"]
+
+
+def test_the_comments_of_an_env_file_are_masked_unless_git_has_them(cli):
+    _, folder = private_suite("none", ".env")
+    commit(write(".", {".env.example": "# Copy this file first\n"}))
+    write(".", {".env": "# Copy this file first\n# Login of canary Brackwater\nPORT=80  # it was canary77 before\n"})
+    write(folder, {"agent.py": "answer = lambda input: open('../.env').read()"})
+    printed = cli("run", "suite", "--json").stdout
+    assert ("canary" in printed, "Copy this file" in printed) == (False, True)

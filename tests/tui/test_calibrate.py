@@ -392,3 +392,13 @@ async def test_keys_wait_for_the_editors_own_dialogs(project, misjudged):
         await type_ahead(driver, "3", "e", "ctrl+t", *"jk", "escape", "ctrl+s", "n")
         assert "The same as the file" in driver.screen and "Adopt the draft?" not in driver.screen
     assert (folder / "rubrics/polite.yaml").read_text() == RUBRIC
+
+
+async def test_typing_adds_to_the_note_of_the_last_label(project, misjudged):
+    async with workstation(project) as driver:
+        await driver.press("3", "p")
+        for word in "one", "two":
+            await driver.press("N")
+            await driver.type(word)
+            await driver.press("enter")
+    assert get_labels(project.ledger, "suite")[-1].note == "onetwo"

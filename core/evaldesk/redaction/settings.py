@@ -14,6 +14,7 @@ _BARE = r"""| ^\[.* | (?!-\s)(?P<bare>[^\s"'\[\]{},](?:(?![ \t]\#).)*+)"""
 _QUOTING = (".json", ".py", ".js", ".mjs", ".ts")
 _SETTINGS = (*_QUOTING, ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", "rc")
 _NAMED_FOR_SETTINGS = re.compile(r"(?i)^\.|conf(?!identi|er|irm)|setting|env|key")
+_COMMENT_WORDS = 3
 _CHOICES = """
 anthropic async auto azure bedrock console dark debug dev development disabled english json light local localhost
 memory mysql ollama openai postgresql preview prod production redis sandbox sqlite staging strict trace verbose vertex
@@ -41,6 +42,12 @@ def secret_values(text: str, path: str, has_credential: bool) -> dict[str, str]:
         return {}
     values = _values(text, path.rpartition("/")[2])
     return {value: name or "file" for name, value in values if is_value(value) and not is_setting(name, value)}
+
+
+def comments_in(text: str) -> dict[str, str]:
+    """Those of `.env` that are longer than a heading. People note whose login it is there, and what it was before."""
+    comments = (each.strip("# \t\r") for each in re.findall(r"(?m)(?:^|[ \t])#(.*)", text))
+    return {each: "comment" for each in comments if len(each.split()) >= _COMMENT_WORDS}
 
 
 def is_file_of_secrets(text: str, path: str, has_credential: bool) -> bool:

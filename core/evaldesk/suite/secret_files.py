@@ -14,7 +14,7 @@ from evaldesk.files.repositories import top_of, upwards, worktree_of
 from evaldesk.records.values import dump
 from evaldesk.redaction.credentials import credentials_in, is_env_file
 from evaldesk.redaction.secrets import Secrets
-from evaldesk.redaction.settings import secret_values
+from evaldesk.redaction.settings import comments_in, secret_values
 from evaldesk.redaction.variables import shaped_secrets
 
 if TYPE_CHECKING:
@@ -69,7 +69,8 @@ def _possible_in(paths: list[Path], folder: Path, loaded: Collection[str]) -> Se
     for path in paths:
         if INSTALLED.isdisjoint(path.parts) and (text := _text(path)):
             name = Path(os.path.relpath(path, folder)).as_posix()
-            if values := secret_values(text, name, bool(credentials_in(text, path.name))):
+            values = comments_in(text) if is_env_file(path.name) else {}
+            if values := values | secret_values(text, name, bool(credentials_in(text, path.name))):
                 found[name] = values
     hidden = private_among(folder, found)
     hidden |= {name for name in found.keys() - hidden if is_env_file(Path(name).name) and not is_tracked(folder / name)}

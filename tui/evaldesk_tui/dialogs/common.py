@@ -149,8 +149,8 @@ class Prompt(Dialog[str]):
         """With an `unsent_key`, what is typed and not entered comes back under it."""
         super().__init__(heading)
         self._hint, self._value, self._key = hint, one_line(value), unsent_key
-        shown = self.unsent(unsent_key, self._value)
-        self._box = LineBox(shown, compact=True, select_on_focus=shown == self._value)
+        # A key replaces what is selected, which suits a suggestion and not a person's words.
+        self._box = LineBox(self.unsent(unsent_key, self._value), compact=True, select_on_focus=not unsent_key)
 
     def compose_body(self) -> ComposeResult:
         yield Lines([(self._hint, "dim")])

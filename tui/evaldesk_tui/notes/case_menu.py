@@ -65,7 +65,8 @@ class CaseMenu:
             work = partial(curating.set_tags, self._app.project, self._folder, self._id, names_in(text))
             self._save(work, f"Tagged {self._id}.")
 
-        Prompt(f"Tags of {self._id}", "With commas between them:", ", ".join(self._case.tags)).ask(typed)
+        tags, key = ", ".join(self._case.tags), f"tags {self._folder} {self._id}"
+        Prompt(f"Tags of {self._id}", "With commas between them:", tags, key).ask(typed)
 
     def _ask_quarantine(self) -> None:
         def ask_until(reason: str) -> None:

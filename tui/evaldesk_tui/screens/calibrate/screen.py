@@ -17,7 +17,7 @@ from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.notes.subjects import NotePlace
 from evaldesk.workflows.rubrics.queues import LISTS, QueuePage, QueuePlace, queue_page, runs_to_pick
 from evaldesk_tui.background import DIALOG
-from evaldesk_tui.dialogs.common import Pick, Prompt, Reader, named
+from evaldesk_tui.dialogs.common import UNSENT, Pick, Prompt, Reader, named
 from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.notes.actions import note_at, show_modes
@@ -304,9 +304,16 @@ class CalibrateScreen(BaseScreen):
         show_modes(self.app, self.app.selection.suite)
 
     def action_note_last(self) -> None:
+        prefix = f"label {self.session.page.judged.name} "
         if (last := self.session.last_label) is None:
-            raise EvaldeskError("You have given no label here yet.")
-        key = f"label {self.session.page.judged.name} {last.output.run} {last.output.case} {last.output.sample}"
+            unsent = self.app.memory.get(UNSENT, {})
+            left = (
+                f' Not saved, on {key.removeprefix(prefix)}: "{unsent[key]}"'
+                for key in unsent
+                if key.startswith(prefix)
+            )
+            raise EvaldeskError(f"You have given no label since you opened this.{''.join(left)}")
+        key = f"{prefix}{last.output.run} {last.output.case} {last.output.sample}"
         prompt = Prompt(f"Note on {last.output.case}", f"You labelled it {last.verdict}.", last.note, key)
         prompt.ask(partial(self.session.annotate, last))
 
