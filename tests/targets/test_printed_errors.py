@@ -94,6 +94,7 @@ def test_whose_fault_a_crash_is(log, ending):
         ("Using stock words: 401 Incorrect API key provided", True),
         ("OpenAI error: 429 Slow down. Retrying...\nAll attempts failed.", True),
         ("Model input: 512 Tokens", False),
+        ("ERROR:root:Error generating reply: Request timed out.", True),
         ("Failed to export spans: error 429 Too Many Requests", False),
         ("model=gpt-4o errors: 0 tokens: 512", False),
         ("OpenAI returned 512 tokens", False),

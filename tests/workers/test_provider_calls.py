@@ -373,6 +373,28 @@ def test_a_call_that_is_left_waiting_on_a_thread_is_an_error_unless_it_lost_a_ra
     assert (found and found.ending) == ending
 
 
+@pytest.mark.parametrize(("model", "ending"), [("pro", None), ("flash", "outage")])
+def test_a_retry_clears_a_fault_only_for_the_model_that_the_path_names(model, ending):
+    provider_calls.watch(job := object())
+    token = CURRENT.set(job)
+    for name, status in ("pro", 429), (model, 200):
+        sent = json.dumps({"contents": "Hi", "metadata": {"trace": status}})
+        provider_calls.begin("POST", f"http://127.0.0.1/v1/models/{name}:generateContent", sent).answered(status, "")
+    CURRENT.reset(token)
+    found = unanswered(provider_calls.calls_made(job)["provider_calls"])
+    assert (found and found.ending) == ending
+
+
+def test_a_providers_fault_that_the_set_up_hides_is_an_error(project, model_server):
+    model_server.script(REPLIES["bill"])
+    folder = python_suite(
+        f"{AGENT}\nanswer = lambda input: 'Nothing.'\nprepare = lambda session: hide('Seed') and None"
+    )
+    edit(folder, target={"python": "agent.py:answer", "setup": "agent.py:prepare"})
+    (made,) = answers(project, run(project, folder))
+    assert "credit balance" in made.outage
+
+
 def searched(*codes):
     results = [{"type": "web_search_tool_result", "content": {"error_code": code} if code else []} for code in codes]
     return {"type": "message", "stop_reason": "end_turn", "content": [*results, {"type": "text", "text": "Well."}]}

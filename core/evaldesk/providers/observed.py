@@ -16,6 +16,7 @@ from evaldesk.records.endings import (
     CUT_BY_FILTER,
     CUT_OFF,
     FILTERED,
+    NO_ANSWER,
     Ending,
     declines,
     ending_of_fault,
@@ -42,7 +43,7 @@ class Unanswered(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return f"A call to a model got no answer. {self.how}"
+        return f"{NO_ANSWER} {self.how}"
 
 
 _FILTERED = Unanswered("refusal", "A provider's filter refused it.")

@@ -15,6 +15,7 @@ FILTERED = "content_filter"
 CUT_BY_FILTER = "A provider's filter cut the answer short."
 TOOL_IS_DOWN = "a tool of the provider's own was unavailable"
 """The stop reason of a reply that the model had to write without its web search, or the like."""
+NO_ANSWER = "A call to a model got no answer."
 UNREAD = "The judge refused to read this output, so a person must."
 CUT_OFF = "The model's reply was cut off at a limit on tokens."
 

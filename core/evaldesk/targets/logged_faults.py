@@ -15,7 +15,7 @@ _CODE = re.compile(r"\W*(?:code|type)\W+\w+\W*")
 _OF_A_MODEL = re.compile(
     r"(?i:\b(?:llm|model|completions?|anthropic|claude|openai|gemini|bedrock|groq|litellm|openrouter)\b)"
     r"|Error code: \d|\bAPIConnection|\bAI_(?:APICall|Retry)Error|\bResourceExhausted|\bRateLimitError"
-    r"|/v1/(?:messages|responses)\b"
+    r"|/v1/(?:messages|responses)\b|: (?:Connection error|Request timed out)\.\s*$"
 )
 """Telemetry and other services fail in logs too, with no harm to the answer."""
 _STATUS = re.compile(rf"{_ADMISSION}\W{{1,4}}(?i:(?:with|status|code|HTTP)\W+){{0,3}}([45]\d\d)\b(?! ?ms| tok|\.\d)")

@@ -45,7 +45,7 @@ class _Hosted(Target):
         episode.lease, log = lease, ""
         if self._pool.setup:
             opened = await lease.ask("open", session=episode.session | {"messages": []})
-            if fault := opened.failure or opened.outage:
+            if fault := opened.failure or opened.outage or _hidden_in(opened, episode):
                 if not lease.is_over:
                     await lease.ask("close", last=True)
                 return Answer(outage=f"The set-up failed.\n{fault}", log=opened.log)
@@ -86,6 +86,12 @@ class PythonTarget(_Hosted):
         answer.latency, answer.log = returned.latency, returned.log + answer.log
         answer.state = returned.state if answer.state is None else answer.state
         return answer
+
+
+def _hidden_in(opened: Returned, episode: Episode) -> str | None:
+    """A provider's fault that a set-up caught. The agent then lacks what it should have brought."""
+    found = None if HANDLES_FAULTS in episode.case.tags else unanswered(opened.provider_calls)
+    return found.reason if found and found.ending != "failure" else None
 
 
 def _as_given(returned: Returned) -> Answer:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evaldesk.comparison.pairing import Comparison
 from evaldesk.comparison.rules.facts import Facts, ids_of
 from evaldesk.comparison.verdict import Reason
-from evaldesk.records.endings import FaultKind, kind_passed_on
+from evaldesk.records.endings import NO_ANSWER, FaultKind, kind_passed_on
 from evaldesk.records.scorers import TARGET
 from evaldesk.records.text import counted, listed
 
@@ -49,7 +49,7 @@ def reasons(facts: Facts) -> Iterator[Reason]:
         reached = f"{cases - len(errored):,} of {counted(cases, 'case')} {'judged' if judged else 'scored'}"
         where = listed(sorted({"the target" if s == TARGET else s.name for s, _, _ in facts.errors})) or "samples"
         finding = f"{reached}; errors from {where} in {listed(ids_of(errored))}."
-        finding += _CAUSES.get(kind_passed_on(facts.errors[0][1]), "") if facts.errors else ""
+        finding += _cause_of(facts.errors[0][1]) if facts.errors else ""
         yield Reason(
             "undecided",
             "errors",
@@ -69,6 +69,10 @@ def reasons(facts: Facts) -> Iterator[Reason]:
         yield Reason("undecided", "stale", f"Changed since this run: {listed(facts.stale)}.", "Run the suite again.")
     if facts.checks_only and not facts.run.judged:
         yield Reason("pass", "checks_only", "Only the checks were run. Gate with the judge before a release.")
+
+
+def _cause_of(error: str) -> str:
+    return _CAUSES.get(kind_passed_on(error), f" {NO_ANSWER}" if NO_ANSWER in error else "")
 
 
 def _always_crashed(comparison: Comparison) -> bool:

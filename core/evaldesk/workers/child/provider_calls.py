@@ -29,6 +29,7 @@ _MAYBE_OF_A_MODEL = r"/(v\d/(messages|chat|rerank)|responses|completions|embeddi
 """Any service may have such a path, so the request must name a model too."""
 _TEXTLESS = r"(embed[^/]*(/invoke)?|/moderations|/rerank|/apply|:analyze|:shieldPrompt)$"
 _LIMIT = r'(?i)"(?:max_?(?:completion|output|new)?_?tokens|num_predict)":\s*(\d{1,9})'
+_METADATA = r'"metadata":\s*\{[^{}]*\}'
 _NO_KEY = r"Could not resolve authentication|Missing credentials|api_key client option must be set"
 _KEPT_BYTES = 1 << 20
 _KEPT_LINES = 60
@@ -188,7 +189,9 @@ def begin(method: str, url: Any, sent: Any) -> ProviderCall | None:
     sent = sent.decode("latin-1") if isinstance(sent, bytes) else sent if isinstance(sent, str) else ""
     if '"model"' not in sent and not re.search(_OF_A_MODEL, path, re.IGNORECASE):
         return None
-    return ProviderCall(bool(re.search(_TEXTLESS, path, re.IGNORECASE)), sent or path)
+    # Several APIs name the model in the path. Another host may serve the same one.
+    asked = path.split("/", 3)[-1] + re.sub(_METADATA, "", sent)
+    return ProviderCall(bool(re.search(_TEXTLESS, path, re.IGNORECASE)), asked)
 
 
 def needing_key(own: Any) -> Any:
