@@ -131,6 +131,7 @@ class WorkerCall:
         return {**reply, "latency": latency, "held": self.held}
 
     async def _open(self, request: dict[str, Any]) -> dict[str, Any]:
+        watch(self)
         made = await self._result(self._host.setup(self._session))
         if hasattr(made, "__anext__"):
             await self._result(made.__anext__())
