@@ -25,6 +25,10 @@ KINDS = {
     "sheet": ({"local.csv": "id,input,theirs\np0,canary,canary\n"}, {"cases": [PUBLIC, "local.csv"]}),
     "rubric": ({"rubrics/local.yaml": {"question": "Is it free of canary?"}}, {"rubrics": ["polite", "local"]}),
     "schema": ({"local.json": {"const": "canary"}}, {"checks": [{"contains": "ok"}, {"json_schema": "local.json"}]}),
+    "check": (
+        {"local.py": "def check(sample):\n    return False, 'It names the canary'"},
+        {"checks": [{"contains": "ok"}, {"python": "local.py:check"}]},
+    ),
     "prompt": ({"local.txt": "canary", "agent.py": AGENT % "{open('local.txt').read()}"}, {}),
     "attachment": (
         {"local.pdf": "%PDF- canary", "agent.py": "def answer(input):\n    return 'ok' + open('local.pdf').read()"},

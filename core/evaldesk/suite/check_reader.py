@@ -37,20 +37,20 @@ class CheckReader:
                 continue
             key = repr(item), of_one_case, turn
             if key not in self._ids:
-                check, schema_file = self._read(item, within(where, index), of_one_case)
+                check, file = self._read(item, within(where, index), of_one_case)
                 check.turn = turn
                 self._ids[key] = self._suite.add_check(check)
-                if schema_file:
-                    self._suite.origins.scorers[schema_file].append(self._ids[key])
+                if file:
+                    self._suite.origins.scorers[file].append(self._ids[key])
             yield self._ids[key]
 
     def _read(self, written: Json, where: Where, of_one_case: bool) -> tuple[Check, str]:
-        """With the name of its schema's file, if it has one."""
-        check, schema_file = read_check(written, where), ""
+        """With the name of its schema's or its function's file, if it has one."""
+        check, file = read_check(written, where), ""
         try:
             if isinstance(name := check.settings.get("json_schema"), str) and not is_reference(name):
                 check = read_check(expanded(written) | {"json_schema": self._schema(name)}, lambda _: name)
-                schema_file = name
+                file = name
             if isinstance(check, PythonCheck):
                 check.depends_on["files"] = self._hashes(check.module, *check.sources or ())
                 if file := self._file_of(check.module):
@@ -60,7 +60,7 @@ class CheckReader:
         if check.invariant and of_one_case:
             # Otherwise the same check would block in other cases, where it is not invariant.
             check.depends_on["invariant"] = True
-        return check, schema_file
+        return check, file
 
     def _read_schema(self, name: str) -> Json:
         path = self._folder / name
