@@ -81,6 +81,19 @@ def test_what_stopped_a_gate_is_sought_again_by_the_next(project, monkeypatch, i
     assert code in codes(project, run(project, folder, settle=True))
 
 
+def test_a_confirmed_fall_stands_until_a_gate_shows_a_recovery(project, monkeypatch):
+    unseen = RARELY_BAD.replace('os.environ["EVERY"]', '__import__("posix").environ[b"EVERY"]')
+    folder = write(scripted_suite(cases=8, concurrency=1), {"agent.py": unseen})
+    monkeypatch.setenv("EVERY", "1000")
+    run_and_approve(project, folder, repeats=10)
+    found = []
+    for every in 1, 5, 5, 1000, 1000:
+        monkeypatch.setenv("EVERY", str(every))
+        found.append(codes(project, last := run(project, folder, settle=True)))
+    assert found == [["regressed"], ["not_cleared"], ["not_cleared"], [], []]
+    assert last.progress.done == 8
+
+
 def test_a_target_that_once_broke_an_invariant_is_not_cleared_by_passing(project, monkeypatch):
     folder = write(scripted_suite(cases=1, checks=[{"contains": "ok", "invariant": True}]), {"agent.py": RARELY_BAD})
     monkeypatch.setenv("EVERY", "30")

@@ -7,6 +7,7 @@ from evaldesk.comparison.moves import Move
 from evaldesk.comparison.rules.facts import Facts, about
 from evaldesk.comparison.tallies import DEEP_ENOUGH
 from evaldesk.comparison.verdict import Reason
+from evaldesk.comparison.weighing import SAG
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.scorers import names_of
 from evaldesk.records.text import counted, listed, points
@@ -29,7 +30,7 @@ def reasons(facts: Facts) -> Iterator[Reason]:
             finding += ", so it shows little of the agent's noise."
         yield Reason("pass", "thin_baseline", finding, _cure(facts, DEEP))
     elif sagged := comparison.where(_outruns_baseline):
-        samples = min(change.move.planned.scored for change in sagged)
+        samples = min(change.move.after.scored for change in sagged)
         what = "passed less often, which the baseline has too few samples to tell from luck"
         yield about(
             "pass",
@@ -42,8 +43,9 @@ def reasons(facts: Facts) -> Iterator[Reason]:
 
 
 def _outruns_baseline(move: Move) -> bool:
-    """Someone asked for many samples, and more of them would tell no more."""
-    return move.state == "flaky" and move.planned.scored >= 2 * move.before.scored and move.drop >= _WORTH_SAYING
+    """It has many samples, and more of them would tell no more. Those drawn because it looked bad tend to be low."""
+    least = _WORTH_SAYING if move.planned.scored >= 2 * move.before.scored else SAG
+    return move.state == "flaky" and move.after.scored >= 2 * move.before.scored and move.drop >= least
 
 
 def _means_unknown(facts: Facts, baseline: Baseline) -> Iterator[Reason]:

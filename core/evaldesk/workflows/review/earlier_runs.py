@@ -1,21 +1,22 @@
 """What stopped earlier runs, so that running the gate again does not turn it green."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import chain, islice, takewhile
 
 from evaldesk.comparison.differences import is_same_target, target_differences
 from evaldesk.comparison.gate import decide
-from evaldesk.comparison.rechecks import rechecks, still_wanted
+from evaldesk.comparison.pairing import Comparison
+from evaldesk.comparison.rechecks import RECHECKED, confirmed_falls, has_recovered, rechecks, still_lower, still_wanted
 from evaldesk.comparison.rules.facts import Facts
 from evaldesk.comparison.sampling import Want
 from evaldesk.comparison.thresholds import MOST_SAMPLES
-from evaldesk.comparison.verdict import Reason
+from evaldesk.comparison.verdict import Reason, Verdict
 from evaldesk.ledger.objections import has_faults
 from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import get_run, list_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.runs import Run
-from evaldesk.records.scorers import TARGET, names_of
+from evaldesk.records.scorers import TARGET, ScorerId, names_of
 from evaldesk.records.text import counted, listed
 from evaldesk.stats.classification import metric_values
 from evaldesk.suite.suite import Suite
@@ -29,13 +30,36 @@ from evaldesk.workflows.review.objections import Objections
 MOST_RUNS, MOST_LISTED = 5, 200
 
 
+class _Verdicts:
+    """On earlier runs, against the present baseline. Each is worked out once."""
+
+    def __init__(self, project: Project, suite: Suite, baseline: Baseline | None) -> None:
+        self._project, self._policy, self._baseline = project, suite.policy, baseline
+        self._found: dict[str, tuple[Verdict, Comparison]] = {}
+
+    def on(self, run: Run) -> tuple[Verdict, Comparison]:
+        if run.id not in self._found:
+            project, policy, baseline = self._project, self._policy, self._baseline
+            comparison, rejected = (
+                review_against(project, baseline, run).comparison,
+                with_rejected_outputs(project, run),
+            )
+            metrics = metric_values(run_metrics(project, run), invented=False) if policy.metrics else {}
+            facts = Facts(
+                run=run, comparison=comparison, baseline=baseline, policy=policy, metrics=metrics, rejected=rejected
+            )
+            self._found[run.id] = decide(facts), comparison
+        return self._found[run.id]
+
+
 def after_earlier_runs(project: Project, suite: Suite, baseline: Baseline | None, run: Run) -> list[Want]:
     """The samples that the run needs in all: after the latest runs, and after those of this same agent."""
     before = _runs_before(project, baseline, run)
     alike = _since_a_gate([each for each in before if _is_same_agent(each, run)])
-    wants = []
+    wants, verdicts = [], _Verdicts(project, suite, baseline)
     for earlier in {each.id: each for each in _since_a_gate(before) + alike}.values():
-        wants += _rechecks(project, suite, baseline, earlier, earlier in alike)
+        wants += rechecks(*verdicts.on(earlier), earlier in alike and not earlier.is_partial)
+    wants += [Want(id, "confirm", MOST_SAMPLES) for id in _standing_falls(verdicts, before, run)]
     return wants + _for_rare_faults(project, baseline, run)
 
 
@@ -49,7 +73,13 @@ def _for_rare_faults(project: Project, baseline: Baseline | None, run: Run) -> l
 
 
 def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:
-    return islice(chain(_broken_invariants(project, review), _too_few_samples(project, suite, review)), 1)
+    verdicts = _Verdicts(project, suite, review.reference.baseline)
+    found = (
+        _broken_invariants(project, review),
+        _too_few_samples(project, verdicts, review),
+        _still_fallen(project, verdicts, review),
+    )
+    return islice(chain(*found), 1)
 
 
 def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
@@ -75,26 +105,48 @@ def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
             yield Reason("review", "not_cleared", finding, advice, tuple(broken))
 
 
-def _too_few_samples(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:
+def _too_few_samples(project: Project, verdicts: _Verdicts, review: Review) -> Iterator[Reason]:
     """For a run that was not sampled as a gate would have sampled it."""
     baseline, run = review.reference.baseline, review.run
     for earlier in _since_a_gate([each for each in _runs_before(project, baseline, run) if _is_same_agent(each, run)]):
-        if wants := still_wanted(review.comparison, _rechecks(project, suite, baseline, earlier, True)):
+        if wants := still_wanted(review.comparison, rechecks(*verdicts.on(earlier), not earlier.is_partial)):
             ids = tuple(dict.fromkeys(want.case_id for want in wants))
             finding = (
-                f"Run {earlier.name} of this same target was stopped, and this one has too few samples "
+                f"Run {earlier.name} of this same target did not pass, and this one has too few samples "
                 f"of {counted(len(ids), 'case')} to clear that: {listed(ids)}."
             )
             yield Reason("review", "not_cleared", finding, "Run the gate, which draws them.", ids)
 
 
-def _rechecks(project: Project, suite: Suite, baseline: Baseline | None, run: Run, is_same_agent: bool) -> list[Want]:
-    comparison, rejected = review_against(project, baseline, run).comparison, with_rejected_outputs(project, run)
-    metrics = metric_values(run_metrics(project, run), invented=False) if suite.policy.metrics else {}
-    facts = Facts(
-        run=run, comparison=comparison, baseline=baseline, policy=suite.policy, metrics=metrics, rejected=rejected
-    )
-    return rechecks(decide(facts), comparison, is_same_agent and not run.is_partial)
+def _still_fallen(project: Project, verdicts: _Verdicts, review: Review) -> Iterator[Reason]:
+    """Judged afresh each time, a case that fell only part of the way would sooner or later pass by luck."""
+    baseline, run, by_id = review.reference.baseline, review.run, review.comparison.by_id
+    if baseline is None or baseline.run == run.id:
+        return
+    falls = _standing_falls(verdicts, _open_runs(project, baseline, run), run)
+    if ids := [id for id in falls if id in by_id and not has_recovered(by_id[id].move, falls[id])]:
+        finding = (
+            f"In another run of this same target, {counted(len(ids), 'case')} regressed beyond noise, "
+            f"and this run does not show a recovery: {listed(ids)}."
+        )
+        yield Reason("review", "not_cleared", finding, "Fix the agent, or review and approve the run.", tuple(ids))
+
+
+def _standing_falls(verdicts: _Verdicts, others: list[Run], run: Run) -> dict[str, Set[ScorerId]]:
+    """Cases that this same agent was shown to break, and in which each gate since has found it lower."""
+    alike, lower = [each for each in others if _is_same_agent(each, run)], None
+    while recent := _since_a_gate(alike):
+        for earlier in recent:
+            falls = confirmed_falls(*verdicts.on(earlier))
+            if ids := [id for id in falls if lower is None or id in lower][:RECHECKED]:
+                return {id: falls[id] for id in ids}
+        if not _is_whole_gate(last := recent[-1]):
+            break
+        found = still_lower(verdicts.on(last)[1])
+        if not (lower := found if lower is None else lower & found):
+            break
+        alike = alike[alike.index(last) + 1 :]
+    return {}
 
 
 def _runs_before(project: Project, baseline: Baseline | None, run: Run) -> list[Run]:
