@@ -210,6 +210,7 @@ def test_renaming_a_check_or_a_rubric_hides_no_regression(project, broken):
     gated = gate(project, run(project, folder))
     assert gated.verdict.outcome == "block"
     assert [change.move.state for change in gated.review.comparison.changes] == ["regressed", "edited"]
+    assert "with the rubric polite renamed to civil" in " ".join(gated.facts.suite_changes)
 
 
 @pytest.mark.parametrize("critical", [False, True])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evaldesk.files.hashes import text_hash
 from evaldesk.records.runs import Provenance, Run, local_title
 from evaldesk.records.scorecards import CaseResult
-from evaldesk.records.scorers import ScorerId
+from evaldesk.records.scorers import ScorerId, renamings
 from evaldesk.records.text import counted, listed
 
 
@@ -92,9 +92,12 @@ def suite_changes(approved: Mapping[str, CaseResult], candidate: Mapping[str, Ca
 
 
 def _scorer_changes(before: frozenset[ScorerId], after: frozenset[ScorerId]) -> list[str]:
-    gone, come = ({_describe(scorer) for scorer in side} for side in (before - after, after - before))
+    renamed = renamings(before, after)
+    old, new = before - after - renamed.keys(), after - before - {*renamed.values()}
+    gone, come = ({_describe(scorer) for scorer in side} for side in (old, new))
     verbs = {"changed": gone & come, "removed": gone - come, "added": come - gone}
-    return [f"with {scorer} {verb}" for verb, scorers in verbs.items() for scorer in sorted(scorers)]
+    phrases = [f"with {scorer} {verb}" for verb, scorers in verbs.items() for scorer in sorted(scorers)]
+    return phrases + [f"with {_describe(id)} renamed to {renamed[id].name}" for id in sorted(renamed)]
 
 
 def _describe(scorer: ScorerId) -> str:

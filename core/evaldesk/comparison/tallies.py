@@ -1,6 +1,5 @@
 """One case's samples on both sides, counted on each scorer that the sides share."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from evaldesk.comparison.thresholds import MOST_IF_THIN, MOST_SAMPLES
 from evaldesk.records.scorecards import RATED, Count, Scorecard, Scored, count, grades_of, numbers_of
-from evaldesk.records.scorers import TARGET, ScorerId
+from evaldesk.records.scorers import TARGET, ScorerId, renamings
 from evaldesk.stats.evidence import Trials
 from evaldesk.stats.means import Shift, shift_of
 
@@ -18,7 +17,6 @@ DEEP_ENOUGH = 5
 """A baseline with fewer samples of a case is thin: it cannot tell a broken case from one that had been lucky."""
 SETTLED_SHARE = 0.6
 """Luck repeats a number that is so common ten times over in under 1% of cases."""
-_HASH = re.compile(r"[0-9a-f]{8,}")
 
 
 class Series(NamedTuple):
@@ -224,11 +222,9 @@ def _shift_of_verdicts(before: Trials, after: Trials) -> Shift:
 
 
 def as_named_now(baseline: Scored, scorers: frozenset[ScorerId]) -> Scored:
-    """A version that is a hash covers all of a scorer but its name, so renaming one hides no regression."""
+    """So that renaming a scorer hides no regression."""
     scorecards, earlier = baseline
-    added = {id.version: id for id in sorted(scorers - earlier) if _HASH.fullmatch(id.version)}
-    renamed = {id: added[id.version] for id in earlier - scorers if id.version in added}
-    if not renamed:
+    if not (renamed := renamings(earlier, scorers)):
         return baseline
 
     def rename(ids: frozenset[ScorerId]) -> frozenset[ScorerId]:

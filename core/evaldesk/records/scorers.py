@@ -99,3 +99,9 @@ def write_ids(ids: Iterable[ScorerId]) -> list[str]:
 
 def names_of(ids: Iterable[ScorerId]) -> list[str]:
     return sorted({id.name for id in ids})
+
+
+def renamings(earlier: frozenset[ScorerId], now: frozenset[ScorerId]) -> dict[ScorerId, ScorerId]:
+    """A version that is a hash covers all of a scorer but its name."""
+    added = {id.version: id for id in sorted(now - earlier) if id.has_hash}
+    return {id: added[id.version] for id in earlier - now if id.version in added}
