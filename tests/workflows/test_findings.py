@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evaldesk.suite.baseline_file import read_baseline
-from evaldesk.workflows.baselines.approve import plan_approval
+from evaldesk.workflows.baselines.approve import approve, plan_approval
 from evaldesk.workflows.review.decisions import decide, undo_decisions
 from evaldesk.workflows.review.incidents import all_incidents, resolve_incident
 from evaldesk.workflows.review.labelling import label, undo_label
@@ -72,7 +72,7 @@ def test_what_stopped_a_gate_is_sought_again_by_the_next(project, monkeypatch, i
     assert codes(project, run(project, folder, settle=True)) == []  # its one sample passes by luck
     assert code in codes(project, run(project, folder, repeats=27))
     assert codes(project, lucky := run(project, folder)) == ["not_cleared"]
-    assert [warning.code for warning in plan_approval(project, lucky).warnings] == ["not_cleared"]
+    assert [each.code for each in plan_approval(project, lucky).refusals(accept_regressions=True)] == ["waiver"]
     for _ in range(2):
         assert code in codes(project, run(project, folder, settle=True))
     write(folder, {"agent.py": "answer = lambda input: 'ok'"})  # as on another branch
@@ -105,7 +105,7 @@ def test_a_target_that_once_broke_an_invariant_is_not_cleared_by_passing(project
     for _ in range(2):
         clean = run(project, folder, settle=True)
         assert codes(project, clean) == ["not_cleared"]
-    approve_run(project, clean)
+    approve(project, plan_approval(project, clean), "It was the machine", waive=True)
     assert codes(project, run(project, folder)) == []
 
 

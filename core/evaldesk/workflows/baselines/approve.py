@@ -138,6 +138,8 @@ def _plan(project: Project, suite: Suite, run: Run) -> ApprovalPlan:
         renewed.update(change.id for change in review.comparison.where(lambda move: (move.difference or 0) < 0))
     falls = (reason for reason in gated.verdict.reasons if reason.code in ("flaky_dropped", "drop_suspected"))
     renewed.update(id for reason in falls for id in reason.cases)
+    uncleared = (id for reason in gated.verdict.reasons if reason.code == "not_cleared" for id in reason.cases)
+    renewed.update(id for id in uncleared if review.comparison.by_id[id].move.after.scored >= suite.policy.depth)
     gains = unconfirmed_gains(review.comparison)
     has_changed = may_score_otherwise(review.reference.provenance, run)
     if has_changed or is_steady(review.reference.scored):
@@ -249,6 +251,7 @@ def _waivers(gated: Gated) -> Iterator[Reason]:
     comparison = gated.review.comparison
     findings = list(missed_floors(comparison, gated.suite.policy))
     findings += [reason.finding for reason in figures.reasons(gated.facts) if reason.code == "floor"]
+    findings += [reason.finding for reason in gated.verdict.reasons if reason.code == "not_cleared"]
     changed = [
         change.id
         for change in comparison.changes
@@ -273,7 +276,7 @@ def _warnings(project: Project, gated: Gated, thin: list[str], unsure: list[str]
             moved = f"The baseline has moved since this run began: {baseline.approved_by} approved {baseline.run_name}."
             yield Reason("pass", "baseline_moved", moved)
     for reason in gated.verdict.reasons:
-        if reason.code in ("not_cleared", "means_unknown") and reason.outcome == "review":
+        if (reason.code, reason.outcome) == ("means_unknown", "review"):
             yield replace(reason, outcome="pass")
     if orphaned := _rubrics_left_with_failing_labels(gated):
         finding = f"Reviewers' failing labels under {listed(orphaned)} no longer apply: no rubric has that name."
@@ -295,7 +298,13 @@ def _warnings(project: Project, gated: Gated, thin: list[str], unsure: list[str]
         if fixes:
             few += f" That includes {counted(len(fixes), 'unconfirmed fix', 'unconfirmed fixes')}."
         yield Reason("pass", "thin", few, advice)
-    if unsure:
+    if excused := [id for id in unsure if (tally := gated.review.comparison.by_id[id].move.tally) and tally.is_excused]:
+        finding = (
+            f"The earlier counts stay for {listed(excused)}, where too few labels overrule the judge to show a fix."
+        )
+        advice = "Label the other samples too, or mend the rubric. Until then a revert would not show."
+        yield Reason("pass", "gains_unknown", finding, advice, tuple(excused))
+    if unsure := [id for id in unsure if id not in excused]:
         finding = f"The earlier counts stay for {listed(unsure)}, which did better on too few samples to show a fix."
         advice = f"To find out, first run: evaldesk gate {gated.facts.folder}" if run.provenance.target else ""
         yield Reason("pass", "gains_unknown", finding, advice, tuple(unsure))

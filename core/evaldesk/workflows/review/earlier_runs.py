@@ -75,14 +75,14 @@ def _for_rare_faults(project: Project, baseline: Baseline | None, run: Run) -> l
 def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:
     verdicts = _Verdicts(project, suite, review.reference.baseline)
     found = (
-        _broken_invariants(project, review),
+        broken_invariants(project, review),
         _too_few_samples(project, verdicts, review),
         _still_fallen(project, verdicts, review),
     )
     return islice(chain(*found), 1)
 
 
-def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
+def broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
     """One failure shows what a target can do, however often it then passes. A crash may have been the machine's."""
     baseline, run = review.reference.baseline, review.run
     invariants = {guard for guard in run.guards if not guard.is_rubric}
@@ -101,7 +101,7 @@ def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
         if broken:
             names = listed(names_of(chain(*broken.values())))
             finding = f"In run {other.name}, this same target broke the invariant {names}: {listed(list(broken))}."
-            advice = "Fix the agent. If the fix is one that evaldesk cannot see, approve this run."
+            advice = "Fix the agent. If the fix is one that evaldesk cannot see, approve this run with --waive."
             yield Reason("review", "not_cleared", finding, advice, tuple(broken))
 
 
@@ -129,7 +129,7 @@ def _still_fallen(project: Project, verdicts: _Verdicts, review: Review) -> Iter
             f"In another run of this same target, {counted(len(ids), 'case')} regressed beyond noise, "
             f"and this run does not show a recovery: {listed(ids)}."
         )
-        yield Reason("review", "not_cleared", finding, "Fix the agent, or review and approve the run.", tuple(ids))
+        yield Reason("review", "not_cleared", finding, "Fix the agent, or approve the run with --waive.", tuple(ids))
 
 
 def _standing_falls(verdicts: _Verdicts, others: list[Run], run: Run) -> dict[str, Set[ScorerId]]:
