@@ -144,6 +144,11 @@ def test_a_secret_is_masked_in_html(escaped):
     assert Secrets(literal={"Zelk&Qorp9'x": "password"}).mask(f"<b>{escaped}</b>") == "<b>[secret:password]</b>"
 
 
+def test_a_key_is_masked_in_capitals():
+    key = "9f86d081884c7d659a2feaa0c55ad015"
+    assert Secrets(literal={key: "key"}).mask(key.upper()) == "[secret:key]"
+
+
 def test_a_secret_is_masked_after_it_was_parsed_or_escaped_again():
     secrets = Secrets(literal={"4815162342": "pin", 'Pass"wört-2027': "password"})
     twice = json.dumps(json.dumps('Pass"wört-2027'), ensure_ascii=False)

@@ -95,6 +95,8 @@ def test_whose_fault_a_crash_is(log, ending):
         ("OpenAI error: 429 Slow down. Retrying...\nAll attempts failed.", True),
         ("Model input: 512 Tokens", False),
         ("ERROR:root:Error generating reply: Request timed out.", True),
+        ("OpenAI call failed, using fallback: The operation was aborted due to timeout", True),
+        ("LLM call failed: 404 Client Error: Not Found for url: http://localhost/v1/chat/completions", True),
         ("Failed to export spans: error 429 Too Many Requests", False),
         ("model=gpt-4o errors: 0 tokens: 512", False),
         ("OpenAI returned 512 tokens", False),

@@ -61,3 +61,12 @@ def test_one_window_leaves_what_another_typed(project, traces):
     assert MemoryFile(project).recall() == {"notes": {"a": "first, more", "b": "second"}}
     (file,) = project.ledger.path.parent.glob("*workstation.json")
     assert file.stat().st_mode & 0o777 == 0o600
+
+
+def test_two_windows_that_type_in_one_dialog_keep_the_words_of_both(project):
+    project.ledger.version()
+    one, other = MemoryFile(project), MemoryFile(project)
+    for window, words in (one, "first"), (other, "sec"), (other, "second"):
+        window.stage({"unsent notes": {"a": words}, "runs": {"at": words}})
+        window.write()
+    assert MemoryFile(project).recall() == {"unsent notes": {"a": "first / second"}, "runs": {"at": "second"}}

@@ -166,7 +166,7 @@ OUTCOMES = {
     **dict.fromkeys(("stream_urllib midway", "stream_urllib cut"), "error"),
     **dict.fromkeys(("by_urllib fine", "stream_urllib fine"), "ok"),
     **dict.fromkeys(("stream fine", "stream_async fine"), EVENTS),
-    **dict.fromkeys(("shop busy", "together fine"), "Sorry."),
+    "together fine": "Sorry.",
     **dict.fromkeys(("hide invalid", "own invalid", "by_aiohttp invalid", "by_aiohttp long"), "failure"),
     **dict.fromkeys(("bare quirk", "bare gone", "by_aiohttp busy", "by_aiohttp bill", "by_aiohttp drop"), "error"),
     **dict.fromkeys(("raising_aiohttp busy", "stream_aiohttp midway", "stream_aiohttp cut"), "error"),
@@ -395,6 +395,25 @@ def test_a_providers_fault_that_the_set_up_hides_is_an_error(project, model_serv
     assert "credit balance" in made.outage
 
 
+def test_an_answer_with_no_call_is_an_error_once_another_sample_has_met_an_outage(project, model_server):
+    model_server.script(REPLIES["busy"])
+    breaker = "\ntried = []\ndef answer(input):\n    return 'Later.' if tried else tried.append(1) or hide(input)"
+    made = answers(project, run(project, python_suite(AGENT + breaker, ["a", "b"], checks=FORBIDS, concurrency=1)))
+    assert [bool(each.outage) for each in made] == [True, True]
+
+
+@pytest.mark.parametrize("is_last", [True, False])
+def test_a_pause_is_an_error_unless_another_call_follows(is_last):
+    body = json.dumps(searched() | {"stop_reason": "pause_turn"})
+    calls = [{"status": 200, "raised": None, "body": body, "is_whole": True, "limit": 99, "is_last": is_last}]
+    assert bool(unanswered(calls)) == bool(without_verdict(calls)) == is_last
+
+
+def test_another_services_fault_is_the_agents_to_handle(project, server):
+    (made,) = answers(project, run(project, python_suite(AGENT, ["shop busy"], checks=FORBIDS)))
+    assert outcome(made) == "Sorry."
+
+
 def searched(*codes):
     results = [{"type": "web_search_tool_result", "content": {"error_code": code} if code else []} for code in codes]
     return {"type": "message", "stop_reason": "end_turn", "content": [*results, {"type": "text", "text": "Well."}]}
@@ -456,7 +475,9 @@ def test_a_key_that_is_missing_on_import_spoils_the_answers_that_call_no_model(p
     ]
 
 
-@pytest.mark.parametrize("path", ["/v1/chat/completions/", "/serving-endpoints/llama/invocations"])
+@pytest.mark.parametrize(
+    "path", ["/v1/chat/completions/", "/serving-endpoints/llama/invocations", "/v1/vector_stores/vs_1/search"]
+)
 def test_other_paths_of_a_model(path):
     provider_calls.watch(job := object())
     assert provider_calls.begin("POST", f"http://127.0.0.1{path}", "{}")

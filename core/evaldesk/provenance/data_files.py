@@ -35,7 +35,7 @@ _BUILT_CODE = re.compile(
     | {_INSTALLED} (?:.*/)? [^./]+$ | {_VOCABULARY}"""
 )
 _TABLE = re.compile(r"(?i)\.(?:[ct]sv|jsonl|ndjson|db|sqlite3?|duckdb|parquet|xlsx?|eml)(?:\.gz)?$")
-_SHIPPED = re.compile(r"(?i)(?:^|/)(?:dist|build|out)/.*\.(?:json|ya?ml|txt|md|pdf|docx|pkl|pickle)(?:\.gz)?$")
+_SHIPPED = re.compile(r"(?i)(?:^|/)(?:dist|build|out)/.*\.(?:json|ya?ml|xml|txt|md|pdf|docx|pkl|pickle)(?:\.gz)?$")
 """What a build may carry besides code."""
 _LOG = re.compile(r"(?i)(?:^|/)logs?/|\.log(?:[.-]\d+)*(?:\.gz)?$|nohup\.out$")
 _CACHE = re.compile(r"(?i)(?:^|[/._-])caches?(?:[/._-]|$)")

@@ -25,7 +25,7 @@ from evaldesk.records.endings import (
 from evaldesk.records.values import Json, as_text
 
 _WORST_FIRST = ("stop", "outage", "failure", "refusal")
-_GOES_ON = ("tool_use", "pause_turn", "compaction", "queued", "in_progress", "load", "unload")
+_GOES_ON = ("tool_use", "compaction", "queued", "in_progress", "load", "unload")
 """Stop reasons that the caller asked for, and must handle."""
 _LABEL_TOKENS = 16
 """A request with no higher limit asks only for the start of a reply, as a classifier does."""
@@ -49,6 +49,7 @@ class Unanswered(NamedTuple):
 _FILTERED = Unanswered("refusal", "A provider's filter refused it.")
 _DECLINED = Unanswered("refusal", "The model declined.")
 _SILENT = Unanswered("failure", "The model's reply is empty.")
+_PAUSED = Unanswered("outage", "The provider paused the model, and no call let it go on (pause_turn).")
 _CUT_BY_FILTER = Unanswered("outage", CUT_BY_FILTER)
 
 
@@ -104,7 +105,8 @@ def _of_call(call: Json) -> Unanswered | None:
         return _of_stream(text, call["is_whole"], call["limit"])
     if call["is_whole"] and text.lstrip()[:1] in ("", "<"):
         return Unanswered("outage", "The server's reply is empty, or a web page.")
-    return _of_reply(json_or_text(text), call["limit"])
+    fault = _of_reply(json_or_text(text), call["limit"])
+    return None if fault == _PAUSED and not call["is_last"] else fault
 
 
 def _of_error(status: int, body: Json) -> Unanswered:
@@ -133,6 +135,8 @@ def _of_reply(body: Json, limit: int | None) -> Unanswered | None:
 
 
 def _of_stop(stop: str, limit: int | None, is_empty: bool = False) -> Unanswered | None:
+    if stop == "pause_turn":
+        return _PAUSED
     if stop in _GOES_ON or (stop == "max_tokens" and limit and limit <= _LABEL_TOKENS and not is_empty):
         return None
     match ending_of_reply(stop, limit_is_the_suites=limit is not None):

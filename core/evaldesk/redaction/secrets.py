@@ -215,12 +215,13 @@ def _parts(secret: str) -> Iterator[str]:
 
 
 def _forms(secret: str) -> Iterator[str]:
-    """As servers echo it: whole, without its scheme or cookie name, escaped for JSON, a URL or HTML, and in base64."""
+    """As servers echo it: whole, without its scheme or cookie name, escaped, in another case, and in base64."""
     for part in {secret, *re.findall(r"(?:^\w+ +(?=\S+$)|(?:^|; *)[\w.-]+=(?!=))([^;]+)", secret)}:
         escaped = json.dumps(part)[1:-1]
         yield from (json.dumps(text, ensure_ascii=False)[1:-1] for text in (part, escaped))
         yield from (part, escaped, escaped.replace("/", r"\/"), quote(part, "", errors="replace"), unquote(part))
         yield from _as_html(part)
+        yield from (part.upper(), part.lower()) if is_random(part) else ()
     if len(secret) >= _SHORTEST:
         # Base64 works in threes, so a secret reads in one of three ways, apart from its ends.
         data = secret.encode(errors="replace")

@@ -19,6 +19,7 @@ _OF_A_MODEL = re.compile(
 )
 """Telemetry and other services fail in logs too, with no harm to the answer."""
 _STATUS = re.compile(rf"{_ADMISSION}\W{{1,4}}(?i:(?:with|status|code|HTTP)\W+){{0,3}}([45]\d\d)\b(?! ?ms| tok|\.\d)")
+_TIMED_OUT = re.compile(r"\b(?:Read|Connect)Timeout\b|\bTimeoutError\b|due to timeout|timed out")
 _RETRIED = re.compile(r"(?i)(?<!after )(?<!not )\b(?:retrying|will retry|trying again|backing off|200 OK)\b")
 _GAVE_UP = re.compile(
     r"(?i)(?:attempts|retries) (?:have )?(?:failed|exhausted|exceeded)|g[ai]v\w+ up|fall(?:ing )?back"
@@ -60,6 +61,10 @@ def _kind_of_line(line: str, conversation: Json) -> FaultKind | None:
     # A log may repeat what a user has asked about.
     if (sign := words[0] if words else status and status[1]) and sign in as_text(conversation):
         return None
-    if words or status:
-        return kind_passed_on(line) or (kind_of_fault(int(status[1]), line, "") if status else None)
+    if status:
+        return kind_passed_on(line) or kind_of_fault(int(status[1]), line, "model")
+    if words:
+        return kind_passed_on(line)
+    if _TIMED_OUT.search(line):
+        return "passing"
     return kind_passed_on(re.sub(r"\b\d{3}\b", "", line))  # any other number is a time or a count

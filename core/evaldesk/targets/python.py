@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from evaldesk.providers.observed import service_tier, unanswered
@@ -68,6 +69,7 @@ class PythonTarget(_Hosted):
     ) -> None:
         super().__init__(pool, is_alone)
         self._place, self._scripts = place, scripts
+        self._earlier_fault: str | None = None
 
     async def start(self) -> None:
         require_own_code([], self._scripts, self._place)
@@ -82,9 +84,21 @@ class PythonTarget(_Hosted):
             session = ({} if lease.has_asked else episode.session) | {"messages": episode.messages}
             request |= {"arguments": [episode.said], "session": session}
         returned = await lease.ask("call", **request)
-        answer = _as_given(returned) if HANDLES_FAULTS in episode.case.tags else _unless_providers(returned, episode)
+        if HANDLES_FAULTS in episode.case.tags:
+            answer = _as_given(returned)
+        else:
+            answer = self._unless_after_fault(_unless_providers(returned, episode), returned)
         answer.latency, answer.log = returned.latency, returned.log + answer.log
         answer.state = returned.state if answer.state is None else answer.state
+        return answer
+
+    def _unless_after_fault(self, answer: Answer, returned: Returned) -> Answer:
+        """An agent may remember an outage, as a circuit breaker does, and stop calling its model."""
+        if returned.provider_calls:
+            self._earlier_fault = self._earlier_fault or answer.outage
+        elif self._earlier_fault and not answer.outage:
+            outage = f"The agent called no model, after a provider's fault in another sample.\n{self._earlier_fault}"
+            return replace(answer, failure=None, outage=outage)
         return answer
 
 

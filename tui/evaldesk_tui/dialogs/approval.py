@@ -13,6 +13,7 @@ from evaldesk.records.runs import Run
 from evaldesk.records.text import counted
 from evaldesk.suite.policy import DEEP
 from evaldesk.workflows.baselines.approve import ApprovalPlan, approve, plan_approval
+from evaldesk.workflows.watching.memory import REASONS
 from evaldesk_tui.dialogs.approval_terms import term_lines
 from evaldesk_tui.dialogs.common import Dialog
 from evaldesk_tui.lines import spread, wrap
@@ -25,7 +26,6 @@ from evaldesk_tui.widgets.text_boxes import LineBox
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
 
-_DRAFTS = "approval reasons"
 _MOST_LINES = 26
 
 
@@ -75,7 +75,7 @@ class ApprovalDialog(Dialog[None]):
 
     def on_mount(self) -> None:
         self._options.display = False
-        self._reason.insert_text_at_cursor(self.app.memory.get(_DRAFTS, {}).get(self._run.id, ""))
+        self._reason.insert_text_at_cursor(self.app.memory.get(REASONS, {}).get(self._run.id, ""))
         self.set_focus(self._reason)
         self._load()
 
@@ -127,7 +127,7 @@ class ApprovalDialog(Dialog[None]):
             self.app.tasks.save(work, partial(self._approved, self.app), partial(self._refused, self.app))
 
     def _approved(self, app: "Workstation", _: object) -> None:
-        app.memory.get(_DRAFTS, {}).pop(self._run.id, None)
+        app.memory.get(REASONS, {}).pop(self._run.id, None)
         app.tell(f"{self._run.name} is now the baseline of {self._run.suite}. Commit its baseline.json.")
         if self.is_attached and self.is_current:
             self.dismiss(None)
@@ -213,7 +213,7 @@ class ApprovalDialog(Dialog[None]):
         self._make_room()
 
     def _keep_draft(self) -> None:
-        drafts = self.app.memory.setdefault(_DRAFTS, {})
+        drafts = self.app.memory.setdefault(REASONS, {})
         drafts[self._run.id] = self._reason.value
         if not self._reason.value:
             del drafts[self._run.id]

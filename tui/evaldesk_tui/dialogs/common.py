@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 
 from evaldesk.records.errors import EvaldeskError
+from evaldesk.workflows.watching.memory import UNSENT
 from evaldesk_tui.clipboard import copy
 from evaldesk_tui.lines import one_line
 from evaldesk_tui.styles import Line, Span
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
 
 T = TypeVar("T")
-UNSENT = "unsent notes"
 
 
 class Dialog(ModalScreen[T | None]):

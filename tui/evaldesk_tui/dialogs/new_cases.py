@@ -33,7 +33,7 @@ class NewCasesDialog(Dialog[None]):
     def __init__(self, draft: Draft) -> None:
         super().__init__(f"New case for {draft.path.name}", "-large")
         self._draft, self._saving = draft, False
-        self._key = f"cases {draft.path} {draft.text}"
+        self._key = f"cases {draft.path.parent.name}/{draft.path.name} {draft.text}"
         self._text = TextBox(self.unsent(self._key, draft.text), compact=True, show_line_numbers=True)
         self._problem = Static(id="problem", markup=False)
 

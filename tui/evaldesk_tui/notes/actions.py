@@ -14,8 +14,9 @@ from evaldesk.records.values import as_text
 from evaldesk.workflows.notes.modes import Mode, notebook
 from evaldesk.workflows.notes.subjects import NotePlace, NoteSubject, places_in, subject_at
 from evaldesk.workflows.notes.writing import mark_read, rewrite_note
+from evaldesk.workflows.watching.memory import UNSENT
 from evaldesk_tui.background import DIALOG
-from evaldesk_tui.dialogs.common import UNSENT, named, pick_if_several
+from evaldesk_tui.dialogs.common import named, pick_if_several
 from evaldesk_tui.notes.note_dialog import NoteDialog
 
 if TYPE_CHECKING:

@@ -65,7 +65,7 @@ class CaseMenu:
             work = partial(curating.set_tags, self._app.project, self._folder, self._id, names_in(text))
             self._save(work, f"Tagged {self._id}.")
 
-        tags, key = ", ".join(self._case.tags), f"tags {self._folder} {self._id}"
+        tags, key = ", ".join(self._case.tags), f"tags {self._run.suite} {self._id}"
         Prompt(f"Tags of {self._id}", "With commas between them:", tags, key).ask(typed)
 
     def _ask_quarantine(self) -> None:
@@ -79,7 +79,7 @@ class CaseMenu:
 
         hint = "It will still run and show, and invariants and safety rubrics will still block. Why is it flaky?"
         reason = self._quarantine.reason if self._quarantine else ""
-        Prompt(f"Quarantine {self._id}", hint, reason, f"quarantine {self._folder} {self._id}").ask(ask_until)
+        Prompt(f"Quarantine {self._id}", hint, reason, f"quarantine {self._run.suite} {self._id}").ask(ask_until)
 
     def _release(self) -> None:
         self._save(partial(curating.release_case, self._folder, self._id), f"{self._id} counts as usual again.")

@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 _OF_A_MODEL = (
     r"(/chat/completions|:(stream)?(generateContent|rawPredict|(batch)?embedContents?)"
     r"|/model/.+/(invoke|converse)[\w-]*|endpoints/[^/]+/invocations|/responses/resp_\w+"
+    r"|/vector_stores/[^/]+/search|/v\d/(audio/(speech|trans\w+)|images/(generations|edits))"
     r"|/v\d/moderations|/guardrail/.+/apply|/(text|comments):(analyze|shieldPrompt))$"
 )
 _MAYBE_OF_A_MODEL = r"/(v\d/(messages|chat|rerank)|responses|completions|embeddings|api/(chat|generate|embed))$"
 """Any service may have such a path, so the request must name a model too."""
-_TEXTLESS = r"(embed[^/]*(/invoke)?|/moderations|/rerank|/apply|:analyze|:shieldPrompt)$"
+_TEXTLESS = r"(embed[^/]*(/invoke)?|/moderations|/rerank|/apply|/search|/(audio|images)/\w+|:analyze|:shieldPrompt)$"
 _LIMIT = r'(?i)"(?:max_?(?:completion|output|new)?_?tokens|num_predict)":\s*(\d{1,9})'
 _METADATA = r'"metadata":\s*\{[^{}]*\}'
 _NO_KEY = r"Could not resolve authentication|Missing credentials|api_key client option must be set"

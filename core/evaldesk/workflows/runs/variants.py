@@ -49,7 +49,7 @@ def plan_variants(
             options = replace(options, states=states_for(project, suite, options.only))
         shown = clean(secrets_of(*suite.specs).mask(list(values)))
         labels = [
-            _label(key, value) if value == typed[key] and len(value) <= _LONGEST_IN_NAME else _label(key, f"#{place}")
+            _label(key, value) if value == typed[key] and _suits_a_name(value) else _label(key, f"#{place}")
             for key, value in zip(choices, shown, strict=True)
             for place in [choices[key].index(typed[key]) + 1]
         ]
@@ -70,6 +70,11 @@ def run_variants(project: Project, variants: Sequence[Variant], on_progress: OnP
         if run.status != "complete":
             return
         spent += run.progress.cost
+
+
+def _suits_a_name(value: str) -> bool:
+    """A name always leaves the ledger, and a sentence may be a private file's."""
+    return len(value) <= _LONGEST_IN_NAME and len(value.split()) < 3
 
 
 def _label(key: str, value: str) -> str:

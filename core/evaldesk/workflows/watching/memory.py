@@ -9,6 +9,10 @@ from evaldesk.records.errors import EvaldeskError
 from evaldesk.records.values import Json, dump, parse
 from evaldesk.workflows.project import Project
 
+UNSENT, REASONS, LABEL_NOTES = _TYPED = "unsent notes", "approval reasons", "notes awaiting labels"
+"""The parts that hold people's words."""
+_BETWEEN = " / "
+
 
 class MemoryFile:
     """Each worktree has its own. Its windows share it, so each writes only what it has changed."""
@@ -45,10 +49,15 @@ class MemoryFile:
             return {}
 
 
-def _with_changes(stored: Json, before: Json, after: Json) -> Json:
+def _with_changes(stored: Json, before: Json, after: Json, is_typed: bool = False) -> Json:
+    if is_typed and isinstance(stored, str) and isinstance(after, str) and stored not in (before, after):
+        # Another window has typed here too.
+        return f"{stored.removesuffix(f'{_BETWEEN}{before}')}{_BETWEEN}{after}"
     if not (isinstance(stored, dict) and isinstance(after, dict)):
         return after
     before = before if isinstance(before, dict) else {}
     kept = {key: value for key, value in stored.items() if key in after or key not in before or value != before[key]}
     changed = (key for key in after if key not in before or after[key] != before[key])
-    return kept | {key: _with_changes(stored.get(key), before.get(key), after[key]) for key in changed}
+    return kept | {
+        key: _with_changes(stored.get(key), before.get(key), after[key], is_typed or key in _TYPED) for key in changed
+    }

@@ -16,8 +16,9 @@ from evaldesk.records.text import local_time
 from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.notes.subjects import NotePlace
 from evaldesk.workflows.rubrics.queues import LISTS, QueuePage, QueuePlace, queue_page, runs_to_pick
+from evaldesk.workflows.watching.memory import UNSENT
 from evaldesk_tui.background import DIALOG
-from evaldesk_tui.dialogs.common import UNSENT, Pick, Prompt, Reader, named
+from evaldesk_tui.dialogs.common import Pick, Prompt, Reader, named
 from evaldesk_tui.dialogs.editors import edit_rubric
 from evaldesk_tui.lines import one_line, spread, wrap
 from evaldesk_tui.notes.actions import note_at, show_modes

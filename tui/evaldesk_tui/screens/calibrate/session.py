@@ -14,11 +14,10 @@ from evaldesk.suite.rubrics import Rubric
 from evaldesk.workflows.review.labelling import keep_note, label, undo_if_saved
 from evaldesk.workflows.rubrics.calibration import DRAWN, Queue
 from evaldesk.workflows.rubrics.queues import AHEAD, LISTS, QueueItem, QueuePage, QueuePlace
+from evaldesk.workflows.watching.memory import LABEL_NOTES
 
 if TYPE_CHECKING:
     from evaldesk_tui.app import Workstation
-
-_NOTES = "notes awaiting labels"
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class LabellingSession:
         self._app, self._changed = app, changed
         self.queue = page.queue
         self.done: list[LabelOrSkip] = []
-        self.notes: dict[str, str] = app.memory.setdefault(_NOTES, {}).setdefault(page.judged.name, {})
+        self.notes: dict[str, str] = app.memory.setdefault(LABEL_NOTES, {}).setdefault(page.judged.name, {})
         """Those that await a label, by output hash. They outlast the workstation."""
         self._revealed: set[str] = set()
         self.take(page)
