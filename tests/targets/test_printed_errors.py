@@ -97,6 +97,10 @@ def test_whose_fault_a_crash_is(log, ending):
         ("ERROR:root:Error generating reply: Request timed out.", True),
         ("OpenAI call failed, using fallback: The operation was aborted due to timeout", True),
         ("LLM call failed: 404 Client Error: Not Found for url: http://localhost/v1/chat/completions", True),
+        ("OpenAI call failed: RateLimitError", True),
+        (f"attempt 3/3, retrying: {LIMITED}", True),
+        (f"{LIMITED}. Retrying with gpt-4o-mini", True),
+        (f"attempt 1 failed: {LIMITED}\nattempt 2 succeeded", False),
         ("Failed to export spans: error 429 Too Many Requests", False),
         ("model=gpt-4o errors: 0 tokens: 512", False),
         ("OpenAI returned 512 tokens", False),
@@ -130,6 +134,7 @@ def test_a_program_that_uses_the_real_sdk(project, model_server):
         ("echo 'Error: Error code: 400 - Billing hard limit has been reached'; exit 1", (0, 0, 1)),
         (f'echo ok; echo "{LIMITED}" >&2', (0, 0, 1)),
         (f'echo ok; echo "{LIMITED}" >&2; echo "Retrying in 2s" >&2', (1, 0, 0)),
+        ("""echo '{"type": "result", "is_error": true, "result": "Credit balance is too low"}'""", (0, 0, 1)),
         (f'echo "{LIMITED}" >&2; kill -9 $$', (0, 1, 0)),
     ],
 )

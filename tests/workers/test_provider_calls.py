@@ -414,6 +414,14 @@ def test_another_services_fault_is_the_agents_to_handle(project, server):
     assert outcome(made) == "Sorry."
 
 
+@pytest.mark.parametrize(("tokens", "ending"), [(0, "outage"), (1, None)])
+def test_an_empty_stream_of_no_tokens_is_from_no_model(tokens, ending):
+    last = {"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": {"completion_tokens": tokens}}
+    body = f"data: {json.dumps(last)}\n\ndata: [DONE]\n\n"
+    found = unanswered([{"status": 200, "raised": None, "body": body, "is_whole": True, "limit": 9, "is_last": True}])
+    assert (found and found.ending) == ending
+
+
 def searched(*codes):
     results = [{"type": "web_search_tool_result", "content": {"error_code": code} if code else []} for code in codes]
     return {"type": "message", "stop_reason": "end_turn", "content": [*results, {"type": "text", "text": "Well."}]}

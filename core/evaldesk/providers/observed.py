@@ -34,6 +34,7 @@ _BEGINS_TO_DECLINE = re.compile(
 )
 _QUOTED_CHARACTERS = 2000
 _CALLS_A_TOOL = re.compile(r'"(?:tool_calls|function_?[cC]all)":\s*[\[{]\s*[{"]')
+_OUTPUT_TOKENS = re.compile(r'"(?:completion|output)_tokens":\s*(\d+)')
 _TIER = re.compile(r'"service_tier":\s*"(priority|flex|scale)"')
 
 
@@ -49,6 +50,7 @@ class Unanswered(NamedTuple):
 _FILTERED = Unanswered("refusal", "A provider's filter refused it.")
 _DECLINED = Unanswered("refusal", "The model declined.")
 _SILENT = Unanswered("failure", "The model's reply is empty.")
+_FROM_NO_MODEL = Unanswered("outage", "The stream is empty, and counts no tokens.")
 _PAUSED = Unanswered("outage", "The provider paused the model, and no call let it go on (pause_turn).")
 _CUT_BY_FILTER = Unanswered("outage", CUT_BY_FILTER)
 
@@ -171,7 +173,8 @@ def _of_stream(text: str, is_whole: bool, limit: int | None) -> Unanswered | Non
         if declines(words):
             return _DECLINED
         if set(stops) == {"end_turn"} and not (words.strip() or _CALLS_A_TOOL.search(text)):
-            return _SILENT
+            # A model that chooses silence still spends a token on stopping.
+            return _FROM_NO_MODEL if _OUTPUT_TOKENS.findall(text)[-1:] == ["0"] else _SILENT
     return None
 
 

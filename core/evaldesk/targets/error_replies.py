@@ -136,11 +136,15 @@ def _errors_in(value: Json, in_text: Callable[[str], str | None], depth: int = 2
         yield error
     elif isinstance(value, dict) and depth:
         for key, part in value.items():
-            if key in _ERROR_KEYS or (key == "message" and (reports_error(value) or value.get("success") is False)):
+            if key in _ERROR_KEYS or (key in ("message", "result") and _has_failed(value)):
                 yield part
             # What an agent returns under these is its own, whatever it holds.
             elif key not in ("context", "state", "input") and (key != "output" or isinstance(part, str)):
                 yield from _errors_in(part, in_text, depth - 1)
+
+
+def _has_failed(value: dict[str, Json]) -> bool:
+    return reports_error(value) or value.get("success") is False or value.get("is_error") is True
 
 
 def is_only_error(value: Json) -> bool:

@@ -19,11 +19,18 @@ _OF_A_MODEL = re.compile(
 )
 """Telemetry and other services fail in logs too, with no harm to the answer."""
 _STATUS = re.compile(rf"{_ADMISSION}\W{{1,4}}(?i:(?:with|status|code|HTTP)\W+){{0,3}}([45]\d\d)\b(?! ?ms| tok|\.\d)")
-_TIMED_OUT = re.compile(r"\b(?:Read|Connect)Timeout\b|\bTimeoutError\b|due to timeout|timed out")
-_RETRIED = re.compile(r"(?i)(?<!after )(?<!not )\b(?:retrying|will retry|trying again|backing off|200 OK)\b")
+_BY_NAME = re.compile(
+    r"\b(?:Read|Connect)Timeout\b|due to timeout|timed out"
+    r"|\b(?:(?:API)?Timeout|APIConnection|APIStatus|RateLimit|Overloaded|InternalServer|Authentication)Error\b"
+)
+"""Some log only an error's class, to keep prompts out of their logs."""
+_RETRIED = re.compile(
+    r"(?i)(?<!after )(?<!not )\b(?:retrying(?! with)|will retry|trying again|backing off|200 OK|attempt \d+ succeeded)\b"
+)
 _GAVE_UP = re.compile(
     r"(?i)(?:attempts|retries) (?:have )?(?:failed|exhausted|exceeded)|g[ai]v\w+ up|fall(?:ing )?back"
 )
+_LAST_ATTEMPT = re.compile(r"(?i)attempt\W+(\d+)(?:/| of )\1\b")
 _BEFORE_WORDS = re.compile(r"(?:^|: )[45]\d\d [A-Z{]")
 """An SDK's message alone has only its status to say that it is an error."""
 
@@ -47,7 +54,8 @@ def fault_in(log: str, conversation: Json = "") -> str | None:
     for index in reversed(range(len(lines))):
         if kind := _kind_of_line(lines[index][:_LONGEST_LINE], conversation):
             after_retry = _RETRIED.split("\n".join(lines[index:]))
-            has_recovered = kind == "passing" and len(after_retry) > 1 and not _GAVE_UP.search(after_retry[-1])
+            gave_up = _GAVE_UP.search(after_retry[-1]) or _LAST_ATTEMPT.search(lines[index])
+            has_recovered = kind == "passing" and len(after_retry) > 1 and not gave_up
             return None if has_recovered else lines[index]
     return None
 
@@ -65,6 +73,6 @@ def _kind_of_line(line: str, conversation: Json) -> FaultKind | None:
         return kind_passed_on(line) or kind_of_fault(int(status[1]), line, "model")
     if words:
         return kind_passed_on(line)
-    if _TIMED_OUT.search(line):
-        return "passing"
+    if _BY_NAME.search(line):
+        return kind_passed_on(line) or "passing"
     return kind_passed_on(re.sub(r"\b\d{3}\b", "", line))  # any other number is a time or a count
