@@ -144,9 +144,10 @@ def test_a_secret_is_masked_in_html(escaped):
     assert Secrets(literal={"Zelk&Qorp9'x": "password"}).mask(f"<b>{escaped}</b>") == "<b>[secret:password]</b>"
 
 
-def test_a_key_is_masked_in_capitals():
+@pytest.mark.parametrize("change", [str.upper, lambda key: f"{key[:15]}\n  {key[15:]}"])
+def test_a_key_is_masked_in_capitals_and_over_two_lines(change):
     key = "9f86d081884c7d659a2feaa0c55ad015"
-    assert Secrets(literal={key: "key"}).mask(key.upper()) == "[secret:key]"
+    assert Secrets(literal={key: "key"}).mask(change(key)) == "[secret:key]"
 
 
 def test_a_secret_is_masked_after_it_was_parsed_or_escaped_again():

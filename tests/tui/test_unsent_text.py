@@ -70,3 +70,13 @@ def test_two_windows_that_type_in_one_dialog_keep_the_words_of_both(project):
         window.stage({"unsent notes": {"a": words}, "runs": {"at": words}})
         window.write()
     assert MemoryFile(project).recall() == {"unsent notes": {"a": "first / second"}, "runs": {"at": "second"}}
+
+
+def test_worktrees_share_unsent_words_and_not_their_place(project, monkeypatch):
+    project.ledger.version()
+    with monkeypatch.context() as linked:
+        linked.setattr(project.ledger, "worktree", "other")
+        (window := MemoryFile(project)).stage(memory := {"unsent notes": {"a": "words"}, "compare": ["r", "c"]})
+        window.write()
+        assert MemoryFile(project).recall() == memory
+    assert MemoryFile(project).recall() == {"unsent notes": {"a": "words"}}

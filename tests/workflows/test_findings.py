@@ -56,6 +56,7 @@ import itertools, os
 calls = itertools.count(1)
 answer = lambda input: "bad" if input == "c0" and next(calls) % int(os.environ["EVERY"]) == 0 else "ok"
 """
+CHANGES_UNSEEN = RARELY_BAD.replace('os.environ["EVERY"]', '__import__("posix").environ[b"EVERY"]')
 
 
 @pytest.mark.parametrize(
@@ -82,8 +83,7 @@ def test_what_stopped_a_gate_is_sought_again_by_the_next(project, monkeypatch, i
 
 
 def test_a_confirmed_fall_stands_until_a_gate_shows_a_recovery(project, monkeypatch):
-    unseen = RARELY_BAD.replace('os.environ["EVERY"]', '__import__("posix").environ[b"EVERY"]')
-    folder = write(scripted_suite(cases=8, concurrency=1), {"agent.py": unseen})
+    folder = write(scripted_suite(cases=8, concurrency=1), {"agent.py": CHANGES_UNSEEN})
     monkeypatch.setenv("EVERY", "1000")
     run_and_approve(project, folder, repeats=10)
     found = []
@@ -92,6 +92,17 @@ def test_a_confirmed_fall_stands_until_a_gate_shows_a_recovery(project, monkeypa
         found.append(codes(project, last := run(project, folder, settle=True)))
     assert found == [["regressed"], ["not_cleared"], ["not_cleared"], [], []]
     assert last.progress.done == 8
+
+
+def test_a_confirmed_fall_outlives_a_new_case(project, monkeypatch):
+    folder = write(scripted_suite(cases=8, concurrency=1), {"agent.py": CHANGES_UNSEEN})
+    monkeypatch.setenv("EVERY", "1000")
+    run_and_approve(project, folder, repeats=10)
+    monkeypatch.setenv("EVERY", "1")
+    run(project, folder, settle=True)
+    monkeypatch.setenv("EVERY", "5")
+    edit(folder, cases=[{"id": f"c{n}", "input": f"c{n}"} for n in range(9)])
+    assert codes(project, run(project, folder, settle=True)) == ["suite_changed", "not_cleared"]
 
 
 def test_a_target_that_once_broke_an_invariant_is_not_cleared_by_passing(project, monkeypatch):

@@ -105,7 +105,8 @@ FETCH_FAILED = "fetch failed"
 """Node's message, which leaves the reason to its cause."""
 _STATUS_MEANT = {
     400: r"\b(?:invalid_request_error|invalid_prompt|budget_exceeded|billing_hard_limit_reached)\b"
-    rf"|[Cc]redit balance is too low|Claude AI usage limit reached|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}",
+    r"|(?:Your c|C)redit balance is too low|Claude AI usage limit reached"
+    rf"|{_FILTER.pattern}|{_FILTER_IN_WORDS.pattern}",
     401: rf"\b(?:authentication_error|invalid_api_key)\b|{_CLOSED_ACCOUNT.pattern}|{_BAD_KEY.pattern}",
     402: r"\b(?:billing_error|insufficient_quota|credit_balance_exhausted)\b|You exceeded your current quota"
     r"|account is in good standing|Budget has been exceeded|Insufficient Balance|requires more credits",

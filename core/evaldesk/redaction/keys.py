@@ -47,6 +47,13 @@ def mask_clipped(text: str, half: str, secret: str, mask: str) -> str:
     return mask[::step].join([first, *ends])[::step]
 
 
+def mask_wrapped(text: str, secret: str, mask: str) -> str:
+    """Where a key was broken over lines."""
+    if secret[:8] not in text and secret[-8:] not in text:
+        return text
+    return re.sub(r"(?:\s|\\n)*+".join(map(re.escape, secret)), lambda _: mask, text)
+
+
 def _has_long_word(text: str) -> bool:
     """Sixteen of a key's characters in a row. Every text that leaves is asked, and a pattern is far slower."""
     return b"x" * 16 in text.encode("ascii", "replace").translate(_AS_X)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
-from evaldesk.redaction.keys import halves, is_random, mask_clipped
+from evaldesk.redaction.keys import halves, is_random, mask_clipped, mask_wrapped
 from evaldesk.redaction.short_secrets import is_secret_field, is_short_secret, pattern_of
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -173,6 +173,8 @@ class Secrets:
             for secret, mask in self._masks if len(value) >= _SHORTEST else ():
                 if secret in value:
                     value = value.replace(secret, mask)
+            for _, secret, mask in self._halves if "\n" in value or "\\n" in value else ():
+                value = mask_wrapped(value, secret, mask)
             for half, secret, mask in self._halves if len(value) >= 2 * _SHORTEST else ():
                 if half in value:
                     value = mask_clipped(value, half, secret, mask)

@@ -25,7 +25,8 @@ _BY_NAME = re.compile(
 )
 """Some log only an error's class, to keep prompts out of their logs."""
 _RETRIED = re.compile(
-    r"(?i)(?<!after )(?<!not )\b(?:retrying(?! with)|will retry|trying again|backing off|200 OK|attempt \d+ succeeded)\b"
+    r"(?i)(?<!after )(?<!not )\b(?:retrying(?! with)|will retry|trying again|backing off"
+    r"|200 OK|attempt \d+ succeeded)\b"
 )
 _GAVE_UP = re.compile(
     r"(?i)(?:attempts|retries) (?:have )?(?:failed|exhausted|exceeded)|g[ai]v\w+ up|fall(?:ing )?back"

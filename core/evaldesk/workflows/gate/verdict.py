@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from evaldesk.comparison.gate import decide
 from evaldesk.comparison.renewal import labelled_in_place_of_numbers
@@ -23,7 +22,7 @@ from evaldesk.workflows.gate.lost_approvals import behind_ledger, lost_approvals
 from evaldesk.workflows.project import Project
 from evaldesk.workflows.review.comparing import Faulted, Review, review_against
 from evaldesk.workflows.review.decisions import rejects_in_force
-from evaldesk.workflows.review.earlier_runs import broken_invariants, uncleared
+from evaldesk.workflows.review.earlier_runs import uncleared
 from evaldesk.workflows.review.objections import with_earlier_faults
 
 
@@ -68,11 +67,8 @@ def gate_review(
 
         further += preference_reasons(project, suite, review)
     verdict = decide(facts).adding(further)
-    if verdict.passed:
-        lost = lost_approvals(project, suite, review) if is_checked_out else ()
-        verdict = verdict.adding([*uncleared(project, suite, review), *lost])
-    elif verdict.outcome in ("review", "hold"):  # or approving the run would end that finding unseen
-        verdict = verdict.adding([*islice(broken_invariants(project, review), 1)])
+    lost = lost_approvals(project, suite, review) if verdict.passed and is_checked_out else ()
+    verdict = verdict.adding([*uncleared(project, suite, review, verdict), *lost])
     return Gated(suite, review, facts, verdict)
 
 

@@ -72,17 +72,18 @@ def _for_rare_faults(project: Project, baseline: Baseline | None, run: Run) -> l
     return [Want(id, "confirm", MOST_SAMPLES) for id in sorted(unproven)]
 
 
-def uncleared(project: Project, suite: Suite, review: Review) -> Iterator[Reason]:
+def uncleared(project: Project, suite: Suite, review: Review, verdict: Verdict) -> Iterator[Reason]:
+    """Also beside a milder finding, or approving the run would end these unseen."""
     verdicts = _Verdicts(project, suite, review.reference.baseline)
     found = (
-        broken_invariants(project, review),
-        _too_few_samples(project, verdicts, review),
+        _broken_invariants(project, review),
+        _too_few_samples(project, verdicts, review) if verdict.passed else (),
         _still_fallen(project, verdicts, review),
     )
-    return islice(chain(*found), 1)
+    return islice(chain(*found), 1 if verdict.outcome in ("pass", "review", "hold") else 0)
 
 
-def broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
+def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
     """One failure shows what a target can do, however often it then passes. A crash may have been the machine's."""
     baseline, run = review.reference.baseline, review.run
     invariants = {guard for guard in run.guards if not guard.is_rubric}
@@ -124,7 +125,8 @@ def _still_fallen(project: Project, verdicts: _Verdicts, review: Review) -> Iter
     if baseline is None or baseline.run == run.id:
         return
     falls = _standing_falls(verdicts, _open_runs(project, baseline, run), run)
-    if ids := [id for id in falls if id in by_id and not has_recovered(by_id[id].move, falls[id])]:
+    unnamed = (id for id in falls if id in by_id and by_id[id].move.state not in ("regressed", "removed"))
+    if ids := [id for id in unnamed if not has_recovered(by_id[id].move, falls[id])]:
         finding = (
             f"In another run of this same target, {counted(len(ids), 'case')} regressed beyond noise, "
             f"and this run does not show a recovery: {listed(ids)}."
@@ -133,8 +135,8 @@ def _still_fallen(project: Project, verdicts: _Verdicts, review: Review) -> Iter
 
 
 def _standing_falls(verdicts: _Verdicts, others: list[Run], run: Run) -> dict[str, Set[ScorerId]]:
-    """Cases that this same agent was shown to break, and in which each gate since has found it lower."""
-    alike, lower = [each for each in others if _is_same_agent(each, run)], None
+    """Cases that this same target was shown to break, and in which each gate since has found it lower."""
+    alike, lower = [each for each in others if is_same_target(each, run)], None
     while recent := _since_a_gate(alike):
         for earlier in recent:
             falls = confirmed_falls(*verdicts.on(earlier))

@@ -11,26 +11,28 @@ from evaldesk.workflows.project import Project
 
 UNSENT, REASONS, LABEL_NOTES = _TYPED = "unsent notes", "approval reasons", "notes awaiting labels"
 """The parts that hold people's words."""
+_WORKTREES = "worktrees"
 _BETWEEN = " / "
 
 
 class MemoryFile:
-    """Each worktree has its own. Its windows share it, so each writes only what it has changed."""
+    """Windows share it, so each writes only what it has changed. Words outlive a worktree, and its place does not."""
 
     def __init__(self, project: Project) -> None:
-        ledger = project.ledger.path
-        self._path = ledger.with_name(
-            "-".join(filter(None, [ledger.name, project.ledger.worktree, "workstation.json"]))
-        )
+        self._path = project.ledger.path.with_name(f"{project.ledger.path.name}-workstation.json")
+        self._worktree = project.ledger.worktree
         self._written = self._staged = self._read()
         self._writing = threading.Lock()
 
     def recall(self) -> dict[str, Json]:
-        return deepcopy(self._staged)
+        own = self._staged.get(_WORKTREES, {}).get(self._worktree, {}) if self._worktree else self._staged
+        return deepcopy(_places(own) | _words(self._staged))
 
     def stage(self, memory: dict[str, Json]) -> bool:
         """Take a copy for `write`, which another thread may call. Gives whether it is new."""
-        if changed := memory != self._staged:
+        if self._worktree:
+            memory = {_WORKTREES: self._staged.get(_WORKTREES, {}) | {self._worktree: _places(memory)}} | _words(memory)
+        if changed := (memory := self._staged | memory) != self._staged:
             self._staged = deepcopy(memory)
         return changed
 
@@ -47,6 +49,14 @@ class MemoryFile:
             return dict(parse(self._path.read_text("utf-8")))
         except (OSError, ValueError, TypeError):
             return {}
+
+
+def _words(memory: dict[str, Json]) -> dict[str, Json]:
+    return {key: memory[key] for key in _TYPED if key in memory}
+
+
+def _places(memory: dict[str, Json]) -> dict[str, Json]:
+    return {key: value for key, value in memory.items() if key not in (*_TYPED, _WORKTREES)}
 
 
 def _with_changes(stored: Json, before: Json, after: Json, is_typed: bool = False) -> Json:
