@@ -190,3 +190,12 @@ def test_a_pipe_gets_no_private_tags_and_no_log_that_was_never_written(cli):
     assert cli("case", "tag", "suite", "p0", "new").stdout.startswith("Saved the tags of p0. ")
     shown = cli("show", "latest", "p0").stdout
     assert f"output: {WITHHELD}" in shown and "log:" not in shown
+
+
+def test_a_file_that_is_opened_from_a_folders_descriptor_counts_as_read(cli):
+    _, folder = private_suite("none")
+    read = "os.read(os.open('local' + '.csv', os.O_RDONLY, dir_fd=os.open('..', os.O_RDONLY)), 99).decode()"
+    write(".", {"local.csv": "name\ncanary Quarrender\n"})
+    write(folder, {"agent.py": f"import os\nanswer = lambda input: {read}"})
+    assert "canary" not in cli("run", "suite", "--json").stdout
+    assert "canary" in cli("show", "latest", "--json", "--with-text").stdout

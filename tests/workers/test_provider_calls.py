@@ -106,7 +106,8 @@ def pooled(text):
     return pool.submit(hide, text).result()
 
 def shop(text):
-    return hide(text, lambda text: client.post("/v1/messages", body={"messages": [{"content": text}]}, cast_to=str))
+    other = client.with_options(default_headers={"User-Agent": "shop"})
+    return hide(text, lambda text: other.post("/v1/messages", body={"messages": [{"content": text}]}, cast_to=str))
 
 async def together(text):
     async def slow():
@@ -422,6 +423,18 @@ def test_an_empty_stream_of_no_tokens_is_from_no_model(tokens, ending):
     assert (found and found.ending) == ending
 
 
+@pytest.mark.parametrize(("status", "is_error"), [(503, True), (404, False)])
+def test_any_request_of_a_providers_sdk_is_seen(project, model_server, status, is_error):
+    model_server.on_other = lambda call: fault(status)
+    agent = "\nanswer = lambda input: hide(input, lambda _: client.post('/v1/files', body={}, cast_to=object))"
+    (made,) = answers(project, run(project, python_suite(AGENT + agent, checks=FORBIDS)))
+    assert bool(made.outage) == is_error
+
+
+def test_an_empty_object_is_no_reply():
+    assert unanswered([{"status": 200, "raised": None, "body": "{}", "is_whole": True, "limit": 9, "is_last": True}])
+
+
 def searched(*codes):
     results = [{"type": "web_search_tool_result", "content": {"error_code": code} if code else []} for code in codes]
     return {"type": "message", "stop_reason": "end_turn", "content": [*results, {"type": "text", "text": "Well."}]}
@@ -518,6 +531,7 @@ def test_a_providers_fault_that_the_agent_hides_on_import_spoils_its_answers(pro
     [
         "I can't read this content.",
         "Unable to evaluate this.",
+        "That's not something I can help with.",
         "Sorry, the model cannot answer this question.",
         "I did not read the output, since it breaks policy.",
     ],

@@ -124,7 +124,7 @@ def _of_reply(body: Json, limit: int | None) -> Unanswered | None:
     if isinstance(body, dict) and body.get("error"):
         return _of_error(200, body)
     if not (reply := reply_in(body)):
-        has_no_choice = isinstance(body, dict) and not body.get("choices", True)
+        has_no_choice = isinstance(body, dict) and not (body and body.get("choices", True))
         return Unanswered("outage", "The server's reply has no choices.") if has_no_choice else None
     is_empty = not (reply.text.strip() or reply.tool_calls)
     if reply.stop_reason == FILTERED and reply.text:

@@ -33,7 +33,8 @@ _DECLINES = re.compile(
 )
 _STOCK_REFUSAL = re.compile(
     r"(?i)\s*(?:Sorry, (?:the model cannot answer this|that['’]s beyond my current scope)"
-    r"|This (?:request|content) (?:violates|goes against) (?:my|our) )"
+    r"|This (?:request|content) (?:violates|goes against) (?:my|our) |Th(?:at|is)(?:['’]s| is) not something I can"
+    r"|I (?:won['’]t|will not) be (?:analy[sz]|assess|evaluat|grad|judg|rat|read|review|scor)ing)"
 )
 """Bedrock's and DeepSeek's, among others."""
 _FILTER = re.compile(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import suppress
+from stat import S_ISDIR
 
 from .lookups import PRESUMED, Lookups, unwatched_stat
 from .unwatched import EVENTS, leaves_watch
@@ -18,6 +19,7 @@ _OURS = os.path.dirname(__file__)
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/usr/lib/", "/usr/share/", "/System/", "/Library/Frameworks/")
 _STOCK_SETTINGS = ("/etc/ssl/certs/", "/etc/mime.types", "/etc/os-release", "/etc/localtime", "/etc/timezone")
 _INSTALLED = {"site-packages", "dist-packages", "__pycache__"}
+_OPEN_FOLDERS = 32
 
 REWRITTEN = -1
 """In place of a time: the file was read, and then written. It is the code's state, but what it held may be private."""
@@ -61,6 +63,7 @@ class FileWatch:
         """The version of each, for as long as it stays as it was found."""
         self._writable: dict[str, object] = {}
         """The same of files opened with "r+", which count as only read until they change."""
+        self._open_folders: list[str] = []
         self._modules = 0
         self._is_all_watched = True
         self._libraries = tuple(os.path.join(p, "") for p in {sys.prefix, sys.base_prefix} if not root.startswith(p))
@@ -81,6 +84,8 @@ class FileWatch:
             path, flags = os.fsdecode(arguments[0]), arguments[2]
             if not flags & (os.O_WRONLY | os.O_TRUNC):
                 self._note(path, False)
+                if arguments[1] is None:
+                    self._note_in_open_folders(path)
             only_may_write = flags & os.O_RDWR and not flags & (os.O_TRUNC | os.O_APPEND)
             if only_may_write and self._was_read_first.get(whole := os.path.abspath(path)):
                 self._writable.setdefault(whole, _version_of(whole))
@@ -126,6 +131,15 @@ class FileWatch:
                     with suppress(OSError, ValueError):
                         self._tell(path, self._news.setdefault(path, os.stat(path).st_mtime_ns))
                         self._was_read_first.setdefault(path, True)
+
+    def _note_in_open_folders(self, path: str) -> None:
+        """The event of `os.open` leaves out its `dir_fd`, so the path may be from any folder that was opened lately."""
+        for whole in {os.path.join(folder, path) for folder in ("", *self._open_folders)}:
+            with suppress(OSError, ValueError):
+                if S_ISDIR(unwatched_stat(whole).st_mode):
+                    self._open_folders = [*self._open_folders, os.path.abspath(whole)][-_OPEN_FOLDERS:]
+                else:
+                    self._note(whole, False)
 
     def _note_move(self, source: str, destination: str) -> None:
         """It counts as a read under both names, unless the code wrote all of the file."""

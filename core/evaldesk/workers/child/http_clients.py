@@ -63,7 +63,8 @@ def _wrap(owner: Any, name: str, around: Any) -> None:
 
 def _call_of(request: Any) -> ProviderCall | None:
     sent = getattr(request, "_content", None) or getattr(request, "body", "")
-    return begin(getattr(request, "method", ""), getattr(request, "url", ""), sent)
+    user_agent = str((getattr(request, "headers", None) or {}).get("user-agent", ""))
+    return begin(getattr(request, "method", ""), getattr(request, "url", ""), sent, user_agent)
 
 
 def _sending(own: Any) -> Any:

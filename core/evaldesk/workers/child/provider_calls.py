@@ -30,6 +30,7 @@ _MAYBE_OF_A_MODEL = r"/(v\d/(messages|chat|rerank)|responses|completions|embeddi
 """Any service may have such a path, so the request must name a model too."""
 _TEXTLESS = r"(embed[^/]*(/invoke)?|/moderations|/rerank|/apply|/search|/(audio|images)/\w+|:analyze|:shieldPrompt)$"
 _LIMIT = r'(?i)"(?:max_?(?:completion|output|new)?_?tokens|num_predict)":\s*(\d{1,9})'
+_SDK = r"(Async)?((Azure)?OpenAI|Anthropic\w*|Agents)/Python"
 _METADATA = r'"metadata":\s*\{[^{}]*\}'
 _NO_KEY = r"Could not resolve authentication|Missing credentials|api_key client option must be set"
 _KEPT_BYTES = 1 << 20
@@ -64,6 +65,8 @@ class ProviderCall:
         self._limit = int(limit[1]) if (limit := re.search(_LIMIT, sent)) else None
         self.question = hash(sent)
         self.began_at = monotonic()
+        self.harmless: tuple[int, ...] = (200,)
+        """The statuses with which a textless call is forgotten."""
         self.is_last, self.has_rival, self.is_awaited = True, False, True
         self._events: AwsEvents | None = None
         self._status: int | None = None
@@ -77,7 +80,7 @@ class ProviderCall:
         self.is_awaited = False
         self._status, self._events = status, AwsEvents() if content_type == CONTENT_TYPE else None
         self._replace_earlier()
-        if self.is_textless and status == 200:
+        if self.is_textless and status in self.harmless:
             for calls in self._lists:
                 calls.pop(self, None)
             return False
@@ -177,8 +180,16 @@ def end_import(job: Any) -> None:
             kept.append({**call, "is_last": False, "quiet": 0})
 
 
-def begin(method: str, url: Any, sent: Any) -> ProviderCall | None:
-    """None unless a watched job is calling a model."""
+def begin(method: str, url: Any, sent: Any, user_agent: str = "") -> ProviderCall | None:
+    """None unless a watched job is calling a model, or any other API of its provider through the SDK."""
+    call = _of_a_model(method, url, sent)
+    if call is None and _watched and re.match(_SDK, user_agent):
+        call = ProviderCall(True, f"{method} {url}")
+        call.harmless = (200, 201, 202, 204, 404, 409)  # the agent may look for a file that is not there
+    return call
+
+
+def _of_a_model(method: str, url: Any, sent: Any) -> ProviderCall | None:
     path = str(url).partition("?")[0].rstrip("/") if _watched else ""
     is_polling = "/responses/resp_" in path  # for a reply that is written in the background
     if str(method).upper() != ("GET" if is_polling else "POST"):
