@@ -10,6 +10,7 @@ from evaldesk.workflows.review.decisions import decide, undo_decisions
 from evaldesk.workflows.review.incidents import all_incidents, resolve_incident
 from evaldesk.workflows.review.labelling import label, undo_label
 from evaldesk.workflows.runs.rescore import rescore, rescore_both
+from evaldesk.workflows.upkeep.prune import prune
 from support.suites import edit, reply, run, run_and_approve, scripted_suite, write
 from support.teams import approve_run, checkout, codes, gate, safety_suite
 
@@ -118,6 +119,22 @@ def test_a_target_that_once_broke_an_invariant_is_not_cleared_by_passing(project
         assert codes(project, clean) == ["not_cleared"]
     approve(project, plan_approval(project, clean), "It was the machine", waive=True)
     assert codes(project, run(project, folder)) == []
+
+
+@pytest.mark.parametrize("change", [{"name": "agrees"}, {"ignore_case": True}])
+def test_a_broken_invariant_outlives_its_edit_and_a_prune(project, monkeypatch, change):
+    check = {"contains": "ok", "invariant": True}
+    folder = write(scripted_suite(cases=1, checks=[check]), {"agent.py": RARELY_BAD})
+    monkeypatch.setenv("EVERY", "3")
+    run_and_approve(project, folder)
+    broken = run(project, folder, repeats=3)
+    edit(folder, checks=[check | change])
+    lucky = run(project, folder)
+    prune(project, keep=1, older_than_days=0)
+    assert "not_cleared" in codes(project, lucky)
+    edit(folder, checks=[{"max_length": 9, "name": "contains", "invariant": True}])
+    rescore(project, broken)
+    assert "not_cleared" not in codes(project, run(project, folder))
 
 
 def test_a_limit_on_cost_is_not_checked_on_the_answers_that_report_one(project):

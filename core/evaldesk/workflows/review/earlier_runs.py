@@ -86,13 +86,15 @@ def uncleared(project: Project, suite: Suite, review: Review, verdict: Verdict) 
 def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
     """One failure shows what a target can do, however often it then passes. A crash may have been the machine's."""
     baseline, run = review.reference.baseline, review.run
-    invariants = {guard for guard in run.guards if not guard.is_rubric}
-    if not invariants or (baseline and baseline.run == run.id):
+    # An edit or a new name does not undo what the invariant found.
+    in_force = {each for guard in run.guards if not guard.is_rubric for each in (guard.name, guard.version)}
+    if not in_force or (baseline and baseline.run == run.id):
         return
     ids = {case.fingerprint: case.id for case in review.candidate.scored.values()}
     for other in _open_runs(project, baseline, run):
         if not (other.progress.failed and is_same_target(other, run)):
             continue
+        invariants = {guard for guard in other.guards if not guard.is_rubric and in_force & {guard.name, guard.version}}
         broken = {
             ids[case.fingerprint]: scorecard.failed & invariants
             for case in get_results(project.ledger, other.id).values()
@@ -103,6 +105,8 @@ def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
             names = listed(names_of(chain(*broken.values())))
             finding = f"In run {other.name}, this same target broke the invariant {names}: {listed(list(broken))}."
             advice = "Fix the agent. If the fix is one that evaldesk cannot see, approve this run with --waive."
+            if not invariants <= run.guards:
+                advice += f" If the check was at fault: evaldesk rescore {other.id}"
             yield Reason("review", "not_cleared", finding, advice, tuple(broken))
 
 

@@ -11,6 +11,7 @@ from evaldesk.ledger.file_cache import clear_cache
 from evaldesk.ledger.holds import ARRIVED, IN_SHEET, held_runs
 from evaldesk.ledger.locks import is_worked_on
 from evaldesk.ledger.origins import get_origins
+from evaldesk.ledger.results import get_results
 from evaldesk.ledger.runs import list_runs
 from evaldesk.records.baselines import Baseline
 from evaldesk.records.errors import EvaldeskError
@@ -49,6 +50,7 @@ def prune(
         texts = {h for each in baselines for h in (*each.provenance.target.values(), *each.provenance.files.values())}
         runs = list_runs(ledger)
         old = _old(runs, keep, cutoff)
+        needed |= _with_broken_invariants(project, old)
         gone = [run for run in old if run.id not in needed and not is_worked_on(ledger, run.id)]
         for suite in () if dry_run else {run.suite for run in gone}:
             its_own = [run for run in gone if run.suite == suite]
@@ -67,9 +69,30 @@ def prune(
 def _baselines(project: Project) -> list[Baseline]:
     """Those on disk in any worktree, and all that could be restored."""
     kept = [parse_baseline(text, "A baseline in the ledger") for text in upkeep.kept_baselines(project.ledger)]
+    return kept + _on_disk(project)
+
+
+def _on_disk(project: Project) -> list[Baseline]:
     checkouts = [project, *(Project(root, project.ledger.path) for root in project.other_roots())]
     folders = {folder for each in checkouts for folder in each.suites().values()}
-    return kept + [baseline for folder in folders if (baseline := read_baseline(folder))]
+    return [baseline for folder in folders if (baseline := read_baseline(folder))]
+
+
+def _with_broken_invariants(project: Project, runs: list[Run]) -> set[str]:
+    """Until the next approval, the gate holds each against its target."""
+    if not (guarded := [run for run in runs if run.guards and run.progress.failed and run.baseline]):
+        return set()
+    present = {baseline.hash for baseline in _on_disk(project)}
+    return {
+        run.id
+        for run in guarded
+        if run.baseline in present
+        and any(
+            each.failed & run.guards
+            for case in get_results(project.ledger, run.id).values()
+            for each in case.scorecards
+        )
+    }
 
 
 def _named_on_branches(project: Project) -> set[str]:
