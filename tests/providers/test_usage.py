@@ -149,3 +149,8 @@ def test_a_free_variant_is_not_priced_as_the_paid_model():
 def test_the_ai_sdk_leaves_geminis_thinking_out_of_its_output():
     counts = {"inputTokens": 100, "outputTokens": 10, "reasoningTokens": 8000, "totalTokens": 8110}
     assert usage_of(counts) == usage_of(counts | {"outputTokens": 8010}) == {"input_tokens": 100, "output_tokens": 8010}
+
+
+def test_crewai_counts_cached_tokens_within_its_prompt():
+    usage = usage_of({"prompt_tokens": 100, "cached_prompt_tokens": 90, "completion_tokens": 1})
+    assert usage == {"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": 1}

@@ -150,6 +150,11 @@ def test_a_key_is_masked_in_capitals_and_over_two_lines(change):
     assert Secrets(literal={key: "key"}).mask(change(key)) == "[secret:key]"
 
 
+@pytest.mark.parametrize("logins", ['{"ann": "Wombat#4412", "team": "billing-eu"}', "ro:billing-eu,app:Wombat#4412"])
+def test_a_password_in_a_table_of_logins_is_masked(logins):
+    assert Secrets(literal={logins: "LOGINS"}).mask("Wombat#4412 of billing-eu") == "[secret:LOGINS] of billing-eu"
+
+
 def test_a_secret_is_masked_after_it_was_parsed_or_escaped_again():
     secrets = Secrets(literal={"4815162342": "pin", 'Pass"wört-2027': "password"})
     twice = json.dumps(json.dumps('Pass"wört-2027'), ensure_ascii=False)

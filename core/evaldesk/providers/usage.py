@@ -55,11 +55,16 @@ def _langchain(name: str) -> Paths:
 
 
 _COUNTINGS = (
-    # Chat Completions, with DeepSeek's and LiteLLM's additions
+    # Chat Completions, with DeepSeek's, LiteLLM's and CrewAI's additions
     Counting(
         input=("prompt_tokens",),
         output=("completion_tokens",),
-        read_within=("prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens"),
+        read_within=(
+            "prompt_tokens_details.cached_tokens",
+            "prompt_cache_hit_tokens",
+            "cache_read_input_tokens",
+            "cached_prompt_tokens",
+        ),
         written_within=("prompt_tokens_details.cache_write_tokens", "cache_creation_input_tokens"),
         written_for_an_hour=("prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",),
         total=("total_tokens",),

@@ -24,6 +24,7 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _CONNECTION_PASSWORD = re.compile(r"""(?i)(?:^|[\s;])(?:password|passwd|pwd) ?= ?('[^']+'|"[^"]+"|\{[^}]+\}|[^\s;]+)""")
 _LOGIN = re.compile(r"[\w.-]+[:/](?!/)(?:(\S+)@[^@\s]+|(?=\S*\d)(?=\S*[A-Za-z])([^\s/]+))")
 """`user:password@host` or `user/password`. With no host, only what is unlike a word or a port is a password."""
+_LIKE_A_PASSWORD = re.compile(r"(?!.*//)(?=.*[A-Za-z])(?:(?=.*[!#$%&*?^~])\S+|(?=.*[A-Z])(?=.*[a-z])(?=.*\d)\w+)")
 _URL_PATH = re.compile(r"""://[^/?\s]*+([^\s,;"']+)""")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&#\s]+)")
@@ -209,6 +210,9 @@ def _parts(secret: str) -> Iterator[str]:
         yield from (text for text, _ in field_secrets(json.loads(secret)))
     yield from (text for text, _ in command_secrets(secret.split(";")) if text not in STOCK_PASSWORDS)
     yield from filter(is_random, re.split(r"""[\s,;"'\[\]]+""", secret))
+    # In a table of logins, as in {"ann": "Wombat#4412"} or app:X,ro:Y, only its shape tells a password.
+    listed = re.findall(r'"((?:[^"\\]|\\.)*)"', secret) if secret.startswith(("{", "[")) else ()
+    yield from filter(_LIKE_A_PASSWORD.fullmatch, [*listed, *re.findall(r"(?:^|[,; ])[\w.@-]+[:=]([^,;\s]+)", secret)])
     if login := _LOGIN.fullmatch(secret):
         yield from (password for password in login.groups() if password and password not in STOCK_PASSWORDS)
     # A webhook's key is in its path, which an HTTP client's error quotes without the host.
