@@ -101,6 +101,7 @@ def test_whose_fault_a_crash_is(log, ending):
         (f"attempt 3/3, retrying: {LIMITED}", True),
         (f"{LIMITED}. Retrying with gpt-4o-mini", True),
         (f"attempt 1 failed: {LIMITED}\nattempt 2 succeeded", False),
+        ("LLM call failed status=529 type=overloaded_error retrying=false", True),
         ("Failed to export spans: error 429 Too Many Requests", False),
         ("model=gpt-4o errors: 0 tokens: 512", False),
         ("OpenAI returned 512 tokens", False),

@@ -1,6 +1,8 @@
 """The workstation: four screens over one project."""
 
 import asyncio
+import signal
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -104,9 +106,20 @@ class Workstation(DiscreetApp):
         self.switch_mode("compare" if self.landing or self.selection.run else "runs")
         self.set_interval(WATCH_SECONDS, self._watch_ledger)
         self.set_interval(WATCH_SECONDS, self._keep_memory)
+        if sys.platform != "win32" and not self.is_headless and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hang_up)
+
+    def _hang_up(self) -> None:
+        """The terminal has closed, perhaps just after the last key."""
+        self._write_memory()
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGHUP)
 
     def on_unmount(self) -> None:
         self.tasks.close()
+        self._write_memory()
+
+    def _write_memory(self) -> None:
         self._memory_file.stage(self.memory | {"theme": self.theme})
         self._memory_file.write()
 
@@ -215,7 +228,7 @@ class Workstation(DiscreetApp):
             self.tasks.load("version", partial(ledger_stamp, self.project), self._note_version, lambda _: None)
 
     def _keep_memory(self) -> None:
-        """As it changes, since closing the terminal ends the app without an unmount."""
+        """As it changes, since a kill ends the app without an unmount."""
         if self._memory_file.stage(self.memory | {"theme": self.theme}):
             self.tasks.load("memory", self._memory_file.write, lambda _: None)
 

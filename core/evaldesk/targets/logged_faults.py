@@ -25,7 +25,7 @@ _BY_NAME = re.compile(
 )
 """Some log only an error's class, to keep prompts out of their logs."""
 _RETRIED = re.compile(
-    r"(?i)(?<!after )(?<!not )\b(?:retrying(?! with)|will retry|trying again|backing off"
+    r"(?i)(?<!after )(?<!not )\b(?:retrying(?! with|\W+(?:false|no|0)\b)|will retry|trying again|backing off"
     r"|200 OK|attempt \d+ succeeded)\b"
 )
 _GAVE_UP = re.compile(
