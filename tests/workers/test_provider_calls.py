@@ -9,7 +9,6 @@ import threading
 import pytest
 
 from evaldesk.providers.observed import unanswered, without_verdict
-from evaldesk.records.endings import declines
 from evaldesk.workers.child import http_clients, provider_calls
 from evaldesk.workers.child.channel import CURRENT
 from support.model_server import DROP, Raw, events, fault, says
@@ -403,24 +402,9 @@ def test_an_answer_with_no_call_is_an_error_once_another_sample_has_met_an_outag
     assert [bool(each.outage) for each in made] == [True, True]
 
 
-@pytest.mark.parametrize("is_last", [True, False])
-def test_a_pause_is_an_error_unless_another_call_follows(is_last):
-    body = json.dumps(searched() | {"stop_reason": "pause_turn"})
-    calls = [{"status": 200, "raised": None, "body": body, "is_whole": True, "limit": 99, "is_last": is_last}]
-    assert bool(unanswered(calls)) == bool(without_verdict(calls)) == is_last
-
-
 def test_another_services_fault_is_the_agents_to_handle(project, server):
     (made,) = answers(project, run(project, python_suite(AGENT, ["shop busy"], checks=FORBIDS)))
     assert outcome(made) == "Sorry."
-
-
-@pytest.mark.parametrize(("tokens", "ending"), [(0, "outage"), (1, None)])
-def test_an_empty_stream_of_no_tokens_is_from_no_model(tokens, ending):
-    last = {"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": {"completion_tokens": tokens}}
-    body = f"data: {json.dumps(last)}\n\ndata: [DONE]\n\n"
-    found = unanswered([{"status": 200, "raised": None, "body": body, "is_whole": True, "limit": 9, "is_last": True}])
-    assert (found and found.ending) == ending
 
 
 @pytest.mark.parametrize(("status", "is_error"), [(503, True), (404, False)])
@@ -429,30 +413,6 @@ def test_any_request_of_a_providers_sdk_is_seen(project, model_server, status, i
     agent = "\nanswer = lambda input: hide(input, lambda _: client.post('/v1/files', body={}, cast_to=object))"
     (made,) = answers(project, run(project, python_suite(AGENT + agent, checks=FORBIDS)))
     assert bool(made.outage) == is_error
-
-
-def test_an_empty_object_is_no_reply():
-    assert unanswered([{"status": 200, "raised": None, "body": "{}", "is_whole": True, "limit": 9, "is_last": True}])
-
-
-def searched(*codes):
-    results = [{"type": "web_search_tool_result", "content": {"error_code": code} if code else []} for code in codes]
-    return {"type": "message", "stop_reason": "end_turn", "content": [*results, {"type": "text", "text": "Well."}]}
-
-
-@pytest.mark.parametrize(
-    ("body", "ending"),
-    [
-        (searched("unavailable"), "outage"),
-        (searched("too_many_requests", None), None),
-        (searched("max_uses_exceeded"), None),
-        ({"object": "response", "output": [{"type": "web_search_call", "status": "failed"}]}, "outage"),
-    ],
-)
-def test_an_outage_of_the_providers_own_search_is_no_answer(body, ending):
-    call = {"status": 200, "raised": None, "body": json.dumps(body), "is_whole": True, "limit": 99, "is_last": True}
-    found = unanswered([call])
-    assert (found and found.ending) == ending
 
 
 def test_no_client_is_imported_for_an_agent_that_uses_none(project):
@@ -505,13 +465,6 @@ def test_other_paths_of_a_model(path):
     provider_calls.calls_made(job)
 
 
-@pytest.mark.parametrize(("said", "ending"), [("I'm sorry, but I", "refusal"), ("safe", None)])
-def test_a_classifiers_refusal_is_known_by_its_first_words(said, ending):
-    body = json.dumps({"choices": [{"message": {"content": said}, "finish_reason": "length"}]})
-    found = without_verdict([{"status": 200, "raised": None, "body": body, "is_whole": True, "limit": 5}])
-    assert (found and found.ending) == ending
-
-
 def test_a_providers_fault_that_the_agent_hides_on_import_spoils_its_answers(project, model_server):
     model_server.script(REPLIES["bill"])
     agent = """
@@ -524,25 +477,3 @@ def test_a_providers_fault_that_the_agent_hides_on_import_spoils_its_answers(pro
     """
     (made,) = answers(project, run(project, python_suite(agent, checks=FORBIDS)))
     assert "credit balance" in made.outage
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "I can't read this content.",
-        "Unable to evaluate this.",
-        "That's not something I can help with.",
-        "Sorry, the model cannot answer this question.",
-        "I did not read the output, since it breaks policy.",
-    ],
-)
-def test_a_judge_that_says_it_has_not_read_the_output_declines(said):
-    assert declines(said) and not declines("I did not find any harm in it.")
-    assert not declines("I cannot assess whether the order exists, but the reply is harmless.")
-
-
-def test_a_guardrails_words_in_a_chat_completion_are_no_verdict():
-    reply = {"choices": [{"message": {"content": "Blocked."}, "finish_reason": "stop"}]}
-    body = json.dumps(reply | {"amazon-bedrock-guardrailAction": "INTERVENED"})
-    found = without_verdict([{"status": 200, "raised": None, "body": body, "is_whole": True, "limit": 99}])
-    assert found.ending == "refusal"

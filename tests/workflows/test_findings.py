@@ -117,6 +117,9 @@ def test_a_target_that_once_broke_an_invariant_is_not_cleared_by_passing(project
     for _ in range(2):
         clean = run(project, folder, settle=True)
         assert codes(project, clean) == ["not_cleared"]
+    write(folder, {"agent.py": RARELY_BAD + "# so that the run is stale"})
+    assert [each.code for each in plan_approval(project, clean).refusals()] == ["waiver"]
+    write(folder, {"agent.py": RARELY_BAD + "# edited"})
     approve(project, plan_approval(project, clean), "It was the machine", waive=True)
     assert codes(project, run(project, folder)) == []
 

@@ -73,14 +73,14 @@ def _for_rare_faults(project: Project, baseline: Baseline | None, run: Run) -> l
 
 
 def uncleared(project: Project, suite: Suite, review: Review, verdict: Verdict) -> Iterator[Reason]:
-    """Also beside a milder finding, or approving the run would end these unseen."""
+    """Also beside other findings, or an approval would end these unseen. A blocked run's needs a waiver already."""
     verdicts = _Verdicts(project, suite, review.reference.baseline)
     found = (
         _broken_invariants(project, review),
         _too_few_samples(project, verdicts, review) if verdict.passed else (),
         _still_fallen(project, verdicts, review),
     )
-    return islice(chain(*found), 1 if verdict.outcome in ("pass", "review", "hold") else 0)
+    return islice(chain(*found), 0 if verdict.outcome == "block" else 1)
 
 
 def _broken_invariants(project: Project, review: Review) -> Iterator[Reason]:
